@@ -1,0 +1,26 @@
+/*
+ * Errors and warnings. The library never prints: an error is a GError, and warnings collect in an
+ * array of strings. Each message names the cause and then the remedy.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define ERROR_DOMAIN (error_domain())
+
+enum error_code {
+	ERROR_INPUT,	   /* unreadable, foreign or damaged input */
+	ERROR_UNSUPPORTED, /* valid input that we cannot take */
+	ERROR_EMPTY,	   /* nothing to put in a profile */
+	ERROR_OUTPUT,
+	ERROR_USAGE,
+};
+
+GQuark error_domain(void);
+
+/* Sets *error and yields false, for `return fail(...)`. */
+#define fail(error, code, ...) (g_set_error(error, ERROR_DOMAIN, code, __VA_ARGS__), false)
+
+/* Appends to an array of strings that frees its elements with g_free. */
+#define warn(warnings, ...) g_ptr_array_add(warnings, g_strdup_printf(__VA_ARGS__))

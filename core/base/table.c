@@ -1,0 +1,59 @@
+#include "core/base/table.h"
+
+#include <string.h>
+
+enum {
+	INITIAL_SLOTS = 64
+};
+
+static void allocate(struct table *table, size_t slots)
+{
+	table->slots = g_aligned_alloc0(slots, sizeof(struct slot), sizeof(struct slot));
+	table->mask = slots - 1;
+}
+
+static struct slot *free_slot(const struct table *table, uint64_t a, uint64_t b)
+{
+	size_t i = table_home(table, a, b);
+	while (!slot_is_free(&table->slots[i]))
+		i = (i + 1) & table->mask;
+	return &table->slots[i];
+}
+
+static void grow(struct table *table)
+{
+	struct table old = *table;
+	allocate(table, (old.mask + 1) * 2);
+	TABLE_FOREACH(entry, &old)
+		*free_slot(table, entry->a, entry->b) = *entry;
+	table_clear(&old);
+}
+
+void table_init(struct table *table)
+{
+	allocate(table, INITIAL_SLOTS);
+	table->used = 0;
+}
+
+void table_clear(struct table *table)
+{
+	g_aligned_free(table->slots);
+	*table = (struct table){0};
+}
+
+void table_empty(struct table *table)
+{
+	memset(table->slots, 0, (table->mask + 1) * sizeof(struct slot));
+	table->used = 0;
+}
+
+struct slot *table_add(struct table *table, uint64_t a, uint64_t b)
+{
+	/* A second probe is a mispredicted branch, so the table stays at most half full. */
+	if (++table->used > table->mask / 2)
+		grow(table);
+	struct slot *slot = free_slot(table, a, b);
+	slot->a = a;
+	slot->b = b;
+	return slot;
+}

@@ -1,0 +1,52 @@
+/* Instruction lengths and branch kinds, per instruction set. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum isa {
+	ISA_A64,
+	ISA_A32,
+	ISA_T32,
+};
+
+/* What an instruction does to control flow. */
+enum flow {
+	FLOW_NONE,
+	FLOW_BARRIER, /* no branch, but CoreSight gives it an atom: ISB, TSTART */
+	FLOW_WAIT,    /* likewise, on trace units that trace WFI and WFE */
+	FLOW_JUMP,
+	FLOW_CALL,
+	FLOW_INDIRECT_JUMP,
+	FLOW_INDIRECT_CALL,
+	FLOW_RETURN,
+	FLOW_EXCEPTION_RETURN,
+};
+
+struct instruction {
+	uint8_t length; /* 0 if the bytes hold no whole instruction */
+	enum flow flow;
+	bool conditional;
+	int64_t displacement; /* of a direct branch's target from the instruction's start */
+};
+
+static inline bool flow_is_branch(enum flow flow)
+{
+	return flow >= FLOW_JUMP;
+}
+
+static inline bool flow_is_indirect(enum flow flow)
+{
+	return flow >= FLOW_INDIRECT_JUMP;
+}
+
+static inline bool flow_is_call(enum flow flow)
+{
+	return flow == FLOW_CALL || flow == FLOW_INDIRECT_CALL;
+}
+
+struct instruction a64_decode(uint32_t opcode);
+
+/* Decodes the instruction at `bytes`. For A32 and T32, only the length is known. */
+struct instruction isa_decode(enum isa isa, const uint8_t *bytes, size_t available);

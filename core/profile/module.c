@@ -1,0 +1,74 @@
+#include "core/profile/module.h"
+
+#include <string.h>
+
+struct build_id build_id_from(const uint8_t *bytes, size_t size)
+{
+	struct build_id id = {.size = MIN(size, MAX_BUILD_ID_SIZE)};
+	memcpy(id.bytes, bytes, id.size);
+	return id;
+}
+
+bool build_id_equal(const struct build_id *a, const struct build_id *b)
+{
+	return !memcmp(a->bytes, b->bytes, MAX_BUILD_ID_SIZE);
+}
+
+char *build_id_text(const struct build_id *id)
+{
+	GString *text = g_string_new("");
+	for (size_t i = 0; i < id->size; i++)
+		g_string_append_printf(text, "%02x", id->bytes[i]);
+	return g_string_free(text, false);
+}
+
+static void module_free(void *pointer)
+{
+	struct module *module = pointer;
+	g_free(module->path);
+	g_free(module);
+}
+
+static unsigned identity_hash(const void *pointer)
+{
+	const struct module *module = pointer;
+	unsigned hash;
+	memcpy(&hash, module->build_id.bytes, sizeof(hash));
+	return module->build_id.size ? hash : g_str_hash(module->path);
+}
+
+static int identity_equal(const void *left, const void *right)
+{
+	const struct module *a = left, *b = right;
+	if (a->build_id.size && b->build_id.size)
+		return build_id_equal(&a->build_id, &b->build_id);
+	return a->build_id.size == b->build_id.size && g_str_equal(a->path, b->path);
+}
+
+void modules_init(struct modules *modules)
+{
+	modules->list = g_ptr_array_new_with_free_func(module_free);
+	modules->by_identity = g_hash_table_new(identity_hash, identity_equal);
+	modules_intern(modules, "[unknown]", &(struct build_id){0});
+}
+
+void modules_clear(struct modules *modules)
+{
+	g_hash_table_unref(modules->by_identity);
+	g_ptr_array_unref(modules->list);
+}
+
+struct module *modules_intern(struct modules *modules, const char *path, const struct build_id *id)
+{
+	struct module wanted = {.index = modules->list->len, .path = (char *)path, .build_id = *id};
+	struct module *module = g_hash_table_lookup(modules->by_identity, &wanted);
+	if (module)
+		return module;
+	if (wanted.index == MAX_MODULES)
+		return modules_at(modules, 0);
+	module = g_memdup2(&wanted, sizeof(wanted));
+	module->path = g_strdup(path);
+	g_ptr_array_add(modules->list, module);
+	g_hash_table_add(modules->by_identity, module);
+	return module;
+}

@@ -1,0 +1,87 @@
+#include "core/profile/profile.h"
+
+static void thread_clear(void *thread)
+{
+	g_free(((struct thread *)thread)->name);
+}
+
+struct profile *profile_new(void)
+{
+	struct profile *profile = g_new0(struct profile, 1);
+	modules_init(&profile->modules);
+	profile->ranges = ARRAY_OF(struct range_count);
+	profile->branches = ARRAY_OF(struct branch_count);
+	profile->threads = ARRAY_OF(struct thread);
+	g_array_set_clear_func(profile->threads, thread_clear);
+	profile->contexts = ARRAY_OF(struct context);
+	profile->context_ranges = ARRAY_OF(struct range_count);
+	return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+	modules_clear(&profile->modules);
+	g_array_unref(profile->ranges);
+	g_array_unref(profile->branches);
+	g_array_unref(profile->threads);
+	g_array_unref(profile->contexts);
+	g_array_unref(profile->context_ranges);
+	g_free(profile);
+}
+
+uint32_t profile_add_thread(struct profile *profile, int32_t pid, int32_t tid, const char *name)
+{
+	struct thread thread = {pid, tid, g_strdup(name)};
+	struct context root = {CONTEXT_THREAD, profile->contexts->len, profile->threads->len,
+			       NOWHERE};
+	g_array_append_val(profile->threads, thread);
+	g_array_append_val(profile->contexts, root);
+	return root.parent;
+}
+
+uint32_t profile_add_context(struct profile *profile, uint32_t parent, enum context_kind kind,
+			     location_t site)
+{
+	struct context child = {kind, parent, profile_context(profile, parent)->thread, site};
+	g_array_append_val(profile->contexts, child);
+	return profile->contexts->len - 1;
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct range_count *a = left, *b = right;
+	return COMPARE(a->context, b->context) ?: COMPARE(a->first, b->first) ?:
+	       COMPARE(a->last, b->last) ?: COMPARE(a->isa, b->isa);
+}
+
+static int compare_branches(const void *left, const void *right)
+{
+	const struct branch_count *a = left, *b = right;
+	return COMPARE(a->from, b->from) ?: COMPARE(a->to, b->to);
+}
+
+static void sum_equal_entries(GArray *array, GCompareFunc compare, size_t count_offset)
+{
+	g_array_sort(array, compare);
+	size_t size = g_array_get_element_size(array), kept = 0;
+	for (size_t i = 0; i < array->len; i++) {
+		char *entry = array->data + i * size, *next = array->data + kept * size;
+		if (kept && !compare(next - size, entry)) {
+			G_STRUCT_MEMBER(uint64_t, next - size, count_offset) +=
+				G_STRUCT_MEMBER(uint64_t, entry, count_offset);
+		} else {
+			memmove(next, entry, size);
+			kept++;
+		}
+	}
+	g_array_set_size(array, kept);
+}
+
+void profile_normalize(struct profile *profile)
+{
+	size_t range_count = offsetof(struct range_count, count);
+	sum_equal_entries(profile->ranges, compare_ranges, range_count);
+	sum_equal_entries(profile->context_ranges, compare_ranges, range_count);
+	sum_equal_entries(profile->branches, compare_branches,
+			  offsetof(struct branch_count, count));
+}

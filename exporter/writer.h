@@ -1,0 +1,25 @@
+/* What a format's writer is given. Writers know the profile and the binaries, and no trace. */
+#pragma once
+
+#include "core/profile/profile.h"
+#include "symbolize/binaries.h"
+
+struct writer_input {
+	const struct profile *profile; /* normalized, and not empty */
+	struct binaries *binaries;
+	/*
+	 * Of struct module, by path; code ran in each. Exactly one for a per-binary format, else
+	 * those that the user selected, or all. Formats with call stacks write every module, and
+	 * take the first program among these for the main binary.
+	 */
+	const GPtrArray *modules;
+	GPtrArray *warnings;
+};
+
+/* Appends the whole file to `out`. A writer fails with ERROR_EMPTY rather than write nothing. */
+typedef bool writer_fn(const struct writer_input *input, GString *out, GError **error);
+
+writer_fn write_folded;
+writer_fn write_llvm_text;
+writer_fn write_pprof;
+writer_fn write_ranges;

@@ -1,0 +1,46 @@
+/*
+ * One ELF file or memory dump: its code bytes, its functions and its source lines. All addresses
+ * are file offsets. Results live as long as the binary.
+ */
+#pragma once
+
+#include "core/profile/module.h"
+
+struct binary;
+
+/* These five may be called from any thread. */
+
+const char *binary_path(const struct binary *binary);
+const struct build_id *binary_build_id(const struct binary *binary);
+
+/* The whole file. */
+const uint8_t *binary_bytes(const struct binary *binary, size_t *size);
+
+bool binary_is_entry_point(const struct binary *binary, uint64_t offset);
+
+/* Finds the start of the function that holds `offset`, from symbols, else from .eh_frame. */
+bool binary_function_start(struct binary *binary, uint64_t offset, uint64_t *start);
+
+/* The rest is for one thread at a time. */
+
+/* Equal functions of one binary are the same object. */
+struct function {
+	const char *name; /* the linkage name where there is one, so mangled */
+	const char *file; /* "" if unknown */
+	uint32_t line;	  /* of its declaration; 0 if unknown */
+};
+
+/* One level of an inline stack. Equal stacks of one binary are the same object. */
+struct frame {
+	const struct function *function;
+	const struct frame *caller; /* where this function was inlined, or NULL */
+	const char *file;	    /* of `line`; "" if unknown */
+	uint32_t line;		    /* 0 if unknown */
+	uint32_t discriminator;
+};
+
+/*
+ * Returns the innermost frame of the instruction at `offset`: from DWARF, else one frame with no
+ * line from the ELF symbols, else NULL. Each offset is resolved once.
+ */
+const struct frame *binary_frame_at(struct binary *binary, uint64_t offset);

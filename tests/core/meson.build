@@ -1,0 +1,4 @@
+suites += {
+  'core/base': core,
+  'core/profile': core,
+}

@@ -1,0 +1,25 @@
+cunit = dependency('cunit')
+
+support = declare_dependency(
+  dependencies: [core, cunit],
+  link_with: static_library('support',
+    'support/check.c',
+    'support/shell.c',
+    c_args: [
+      '-DSOURCE_DIR="@0@"'.format(meson.project_source_root()),
+      '-DTOOLS_DIR="@0@"'.format(meson.project_build_root() / 'tools'),
+    ],
+    dependencies: [core, cunit]))
+
+# Each folder adds its suites as 'folder/name': dependencies, for folder/name_test.c.
+suites = {}
+subdir('core')
+subdir('decoder')
+subdir('symbolize')
+subdir('exporter')
+subdir('tools')
+
+foreach path, needs : suites
+  program = executable(path.underscorify(), path + '_test.c', dependencies: [support, needs])
+  test(path, program, timeout: 600)
+endforeach

@@ -1,0 +1,20 @@
+/* Commands and files for tests. Returned strings live until the test ends. */
+#pragma once
+
+#include "tests/support/check.h"
+
+struct result {
+	int status;
+	const char *out, *err;
+};
+
+/* Runs a bash command, with pipefail, and the trace2prof under test first on the PATH. */
+struct result shell(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Likewise, but returns standard output, and ends the test if the command fails. */
+#define SHELL_OK(...) shell_output(shell(__VA_ARGS__), __FILE__, __LINE__)
+
+const char *shell_output(struct result result, const char *file, int line);
+
+void write_file(const char *path, const char *contents);
+const char *read_file(const char *path);
