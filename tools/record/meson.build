@@ -1,0 +1,34 @@
+plugin_dir = get_option('libdir') / 'trace2prof'
+
+# QEMU loads it, and has no sanitizer runtime.
+plugin = shared_module('trace2prof-qemu',
+  'plugin/plugin.c',
+  'plugin/regions.c',
+  name_prefix: '',
+  include_directories: root,
+  dependencies: glib,
+  gnu_symbol_visibility: 'hidden',
+  override_options: ['b_sanitize=none'],
+  install: true,
+  install_dir: plugin_dir)
+
+# A relative path lets an installed tree move.
+plugin_dir_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to', get_option('prefix') / get_option('bindir'), get_option('prefix') / plugin_dir,
+  check: true).stdout().strip()
+
+record_needs = [core, perf_writer, dependency('libelf'), dependency('libdw')]
+record = declare_dependency(
+  dependencies: record_needs,
+  link_with: static_library('record',
+    'emulator.c',
+    'etm_encoder.c',
+    'follow.c',
+    'program.c',
+    'record.c',
+    'tracer.c',
+    c_args: [
+      '-DPLUGIN_NAME="trace2prof-qemu.so"',
+      '-DPLUGIN_DIR_FROM_BINDIR="@0@"'.format(plugin_dir_from_bindir),
+    ],
+    dependencies: record_needs))

@@ -1,0 +1,83 @@
+/* QEMU maps the guest's files into its own process, so the host's kernel knows them. */
+#include "tools/record/plugin/regions.h"
+
+#include <glib.h>
+#include <string.h>
+
+static GSList *known;
+static struct region *confirmed; /* found since the last doubt */
+
+static bool contains(const struct region *region, uint64_t address)
+{
+	return region->start <= address && address < region->end;
+}
+
+/* Parses "start-end permissions offset device inode path". The path points into `line`. */
+static struct region parse(char *line, uint64_t guest_base)
+{
+	struct region region = {0};
+	region.start = g_ascii_strtoull(line, &line, 16) - guest_base;
+	region.end = g_ascii_strtoull(line + strlen("-"), &line, 16) - guest_base;
+	region.offset = g_ascii_strtoull(line + strlen(" rwxp "), &line, 16);
+	region.inode = g_ascii_strtoull(strchrnul(line + strlen(" "), ' '), &line, 10);
+	region.path = strchrnul(line, '/');
+	return region;
+}
+
+static char *unescape(const char *path)
+{
+	GString *text = g_string_new(path);
+	g_string_replace(text, "\\012", "\n", 0);
+	return g_string_free(text, false);
+}
+
+static struct region ask_kernel(uint64_t address, uint64_t guest_base)
+{
+	g_autofree char *maps = NULL;
+	g_file_get_contents("/proc/thread-self/maps", &maps, NULL, NULL);
+	for (char *rest = maps, *line; (line = strsep(&rest, "\n")) && *line;) {
+		struct region region = parse(line, guest_base);
+		if (contains(&region, address)) {
+			region.path = unescape(region.path);
+			return region;
+		}
+	}
+	/* The program has left us no descriptor or no /proc, so its page stays nameless. */
+	uint64_t page = address & ~UINT64_C(0xfff);
+	return (struct region){.start = page, .end = page + 0x1000, .path = g_strdup("")};
+}
+
+static bool covers(const struct region *old, const struct region *new)
+{
+	return old->start <= new->start &&new->end <= old->end && old->inode == new->inode &&
+	       !strcmp(old->path, new->path) &&
+	       (!*old->path || old->start - old->offset == new->start - new->offset);
+}
+
+static struct region *intern(struct region found)
+{
+	for (GSList *link = known, *next; link; link = next) {
+		struct region *old = link->data;
+		next = link->next;
+		if (covers(old, &found)) {
+			g_free(found.path);
+			return old;
+		}
+		if (old->start < found.end && found.start < old->end)
+			known = g_slist_delete_link(known, link);
+	}
+	known = g_slist_prepend(known, g_memdup2(&found, sizeof(found)));
+	return known->data;
+}
+
+struct region *regions_find(uint64_t address, uint64_t guest_base)
+{
+	if (!confirmed || !contains(confirmed, address))
+		confirmed = intern(ask_kernel(address, guest_base));
+	return confirmed;
+}
+
+void regions_doubt(void)
+{
+	confirmed = NULL;
+}

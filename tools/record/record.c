@@ -1,0 +1,147 @@
+#include "tools/record/record.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "core/base/error.h"
+#include "tools/record/follow.h"
+#include "tools/record/program.h"
+
+#define DEBIAN_SYSROOT "/usr/aarch64-linux-gnu"
+
+enum {
+	EXIT_USAGE = 2,
+	EXIT_SIGNAL_BASE = 128,
+};
+
+struct options {
+	char *output, *sysroot;
+	gboolean emulate;
+	char **command;
+};
+
+static bool parse_options(struct options *options, int argc, char **argv, GError **error)
+{
+	const GOptionEntry entries[] = {
+		{"output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output,
+		 "Where to write the recording (perf.data)", "OUT"},
+		{"emulate", 0, 0, G_OPTION_ARG_NONE, &options->emulate,
+		 "Run an AArch64 program under QEMU, and record what a trace unit would", NULL},
+		{"sysroot", 0, 0, G_OPTION_ARG_FILENAME, &options->sysroot,
+		 "The root of its libraries ($QEMU_LD_PREFIX, else " DEBIAN_SYSROOT ")", "DIR"},
+		{G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->command, NULL,
+		 NULL},
+		G_OPTION_ENTRY_NULL,
+	};
+	g_set_prgname("trace2prof record");
+	g_autoptr(GOptionContext) context = g_option_context_new("-- PROGRAM [ARGUMENT...]");
+	g_option_context_set_summary(context, "Record a program's branch trace.");
+	g_option_context_set_strict_posix(context, true);
+	g_option_context_add_main_entries(context, entries, NULL);
+	if (!g_option_context_parse(context, &argc, &argv, error))
+		return false;
+	if (!options->command)
+		return fail(error, ERROR_USAGE, "no program to record");
+	if (!g_strcmp0(options->output, "-"))
+		return fail(error, ERROR_USAGE,
+			    "standard output is the program's, so -o must name a file");
+
+	if (!options->output)
+		options->output = g_strdup("perf.data");
+	if (!options->sysroot)
+		options->sysroot = g_strdup(g_getenv("QEMU_LD_PREFIX") ?: DEBIAN_SYSROOT);
+	return true;
+}
+
+static void append_word(GString *line, const char *word)
+{
+	bool is_plain = g_regex_match_simple("^[\\w./=:,+-]+\\z", word, G_REGEX_RAW, 0);
+	g_autofree char *quoted = g_shell_quote(word);
+	g_string_append_printf(line, " %s", is_plain ? word : quoted);
+}
+
+static bool refuse_hardware(const struct options *options, GError **error)
+{
+	g_autoptr(GString) line = g_string_new("perf record -e cs_etm//u -o");
+	append_word(line, options->output);
+	append_word(line, "--");
+	for (char **word = options->command; *word; word++)
+		append_word(line, *word);
+	return fail(error, ERROR_UNSUPPORTED,
+		    "record does not drive trace hardware. Add --emulate to run an AArch64 program "
+		    "under QEMU, or on a machine with CoreSight run:\n  %s",
+		    line->str);
+}
+
+static void warn_of_unfollowed(const struct ring *ring, enum ending ending)
+{
+	unsigned threads = ring->other_threads, forks = ring->forks;
+	if (threads)
+		fprintf(stderr,
+			"trace2prof: warning: only the first thread was recorded, not the %u that "
+			"it started. Run the work on the first thread to profile it.\n",
+			threads);
+	if (forks)
+		fprintf(stderr,
+			"trace2prof: warning: %u child process%s not recorded. Record a child's "
+			"program directly to profile it.\n",
+			forks, forks == 1 ? " was" : "es were");
+	if (ending == ENDING_EXEC)
+		fputs("trace2prof: warning: the recording ends where the program called exec. "
+		      "Record "
+		      "the new program directly to profile it.\n",
+		      stderr);
+}
+
+/* As a shell reports it. */
+static int exit_status_of(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? EXIT_SIGNAL_BASE + WTERMSIG(wait_status)
+					: WEXITSTATUS(wait_status);
+}
+
+static bool record_emulated(const struct options *options, int *status, GError **error)
+{
+	g_autofree char *path = program_find(options->command[0], options->sysroot, error);
+	if (!path)
+		return false;
+	g_autoptr(Tracer) tracer = tracer_new(options->output, error);
+	if (!tracer)
+		return false;
+	__attribute__((cleanup(emulator_clear))) struct emulator emulator = {0};
+	if (!emulator_start(&emulator, path, options->command, options->sysroot, error))
+		return false;
+	if (!emulator_peek(&emulator, 0))
+		return fail(error, ERROR_EMPTY,
+			    "QEMU ended before it ran any of %s. See its message above; the plugin "
+			    "is written for QEMU 7.2.",
+			    path);
+
+	g_autofree char *name = g_path_get_basename(path);
+	tracer_exec(tracer, emulator.pid, name);
+	enum ending ending = follow_thread(&emulator, tracer);
+	warn_of_unfollowed(emulator.ring, ending);
+	*status = exit_status_of(emulator.wait_status);
+	return tracer_finish(tracer, error);
+}
+
+int record_main(int argc, char **argv)
+{
+	struct options options = {0};
+	g_autoptr(GError) error = NULL;
+	int status = EXIT_FAILURE;
+	if (!parse_options(&options, argc, argv, &error)) {
+		fprintf(stderr, "trace2prof: %s. See `trace2prof record --help`.\n",
+			error->message);
+		status = EXIT_USAGE;
+	} else if (!(options.emulate ? record_emulated(&options, &status, &error)
+				     : refuse_hardware(&options, &error))) {
+		fprintf(stderr, "trace2prof: %s\n", error->message);
+		status = EXIT_FAILURE;
+	}
+	g_free(options.output);
+	g_free(options.sysroot);
+	g_strfreev(options.command);
+	return status;
+}
