@@ -31,7 +31,7 @@ const char *shell_output(struct result result, const char *file, int line)
 
 void write_file(const char *path, const char *contents)
 {
-	REQUIRE(g_file_set_contents_full(path, contents, -1, G_FILE_SET_CONTENTS_NONE, 0644, NULL));
+	REQUIRE(g_file_set_contents(path, contents, -1, NULL));
 }
 
 const char *read_file(const char *path)
