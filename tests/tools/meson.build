@@ -1,0 +1,4 @@
+suites += {
+  'tools/record': [],
+  'tools/record_perf': [],
+}

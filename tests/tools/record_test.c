@@ -1,0 +1,130 @@
+/* The record command as a command: streams, status, output file and errors. */
+#include "tests/tools/scenarios.h"
+
+static void check_refusal(const char *command, int status, const char *message)
+{
+	write_file("perf.data", "earlier");
+	struct result result = shell("%s", command);
+	CHECK_EQUAL(result.status, status);
+	CHECK_CONTAINS(result.err, message);
+	CHECK_TEXT(SHELL_OK("cat perf.data*"), "earlier");
+}
+
+TEST(streams_and_status_pass_through)
+{
+	build_scenarios("");
+	struct result result = shell("printf input | " RECORD "copy_input 7");
+	CHECK_EQUAL(result.status, 7);
+	CHECK_TEXT(result.out, "input");
+	CHECK_TEXT(result.err, "to standard error\n");
+	CHECK_TEXT(SHELL_OK("head -c 8 perf.data"), "PERFILE2");
+}
+
+TEST(arguments_pass_through)
+{
+	build_scenarios("");
+	CHECK_TEXT(SHELL_OK("PATH=$PWD:$PATH trace2prof record -o 'a b' --emulate "
+			    "scenarios -o '' --help $'\\xff' -- x"),
+		   "<scenarios><-o><><--help><\xff><--><x>");
+	CHECK_TEXT(SHELL_OK("ls"), "a b\nscenarios\n");
+}
+
+TEST(a_request_to_stop_reaches_the_program_and_the_recording_is_kept)
+{
+	build_scenarios("");
+	struct result result = shell("mkfifo out; " RECORD "waits 10 > out & read -r < out; "
+				     "test ! -e perf.data && kill $! && wait $!");
+	CHECK_EQUAL(result.status, 128 + SIGTERM);
+	CHECK_CONTAINS(SHELL_OK("perf buildid-list"), "/scenarios\n");
+}
+
+TEST(the_program_does_not_outlive_a_killed_recorder)
+{
+	build_scenarios("");
+	/* The pipe ends when its last writer does. */
+	CHECK_EQUAL(shell("mkfifo out; " RECORD "waits 10 > out & "
+			  "{ read -r && kill -9 $! && timeout 50 cat; } < out")
+			    .status,
+		    0);
+	CHECK_EQUAL(shell("test -e perf.data").status, 1);
+}
+
+TEST(the_sysroot_comes_from_the_option_else_the_environment)
+{
+	build_scenarios("");
+	SHELL_OK("mkdir -p root/lib && cp /usr/aarch64-linux-gnu/lib/{ld-*,libc.so.6} root/lib");
+	CHECK_CONTAINS(SHELL_OK("QEMU_LD_PREFIX=root trace2prof record --emulate ./scenarios && "
+				"perf buildid-list"),
+		       "/root/lib/libc.so.6");
+	CHECK_CONTAINS(SHELL_OK("rm perf.data; QEMU_LD_PREFIX=absent trace2prof record --emulate "
+				"--sysroot root ./scenarios && perf buildid-list"),
+		       "/root/lib/libc.so.6");
+}
+
+TEST(wrong_usage)
+{
+	check_refusal("trace2prof record --emulate", 2, "no program");
+	check_refusal("trace2prof record --emulate --", 2, "no program");
+	check_refusal("trace2prof record --bogus x", 2, "--bogus");
+	check_refusal("trace2prof record --emulate -o - x", 2, "must name a file");
+	CHECK_CONTAINS(SHELL_OK("trace2prof record --help"), "--sysroot");
+}
+
+TEST(without_emulate_it_prints_the_perf_command)
+{
+	check_refusal("trace2prof record -o 'my out' -- ./server --port=80 'a;b'", 1,
+		      "perf record -e cs_etm//u -o 'my out' -- ./server --port=80 'a;b'\n");
+}
+
+TEST(programs_that_cannot_run_are_refused)
+{
+	check_refusal("trace2prof record --emulate ./absent", 1, "no executable file ./absent");
+	check_refusal("echo true > script; chmod +x script; trace2prof record --emulate ./script",
+		      1, "not a readable ELF program");
+	check_refusal("echo | clang-19 --target=x86_64-linux-gnu -fuse-ld=lld -nostdlib -xc - && "
+		      "trace2prof record --emulate ./a.out",
+		      1, "not a little-endian AArch64 program");
+	build_scenarios("-Wl,--dynamic-linker=/lib/absent.so");
+	check_refusal("trace2prof record --emulate ./scenarios", 1, "loader /lib/absent.so");
+	build_scenarios("-c");
+	check_refusal("chmod +x scenarios; trace2prof record --emulate ./scenarios", 1,
+		      "QEMU ended before it ran any");
+}
+
+TEST(a_missing_qemu_is_named)
+{
+	build_scenarios("-static");
+	check_refusal("tool=$(command -v trace2prof); PATH=$PWD $tool record --emulate ./scenarios",
+		      1, "Install the package qemu-user");
+}
+
+TEST(an_unwritable_output_is_refused_before_the_program_runs)
+{
+	build_scenarios("-static");
+	struct result result = shell("trace2prof record --emulate -o absent/out ./scenarios");
+	CHECK_EQUAL(result.status, 1);
+	CHECK_TEXT(result.out, "");
+	CHECK_CONTAINS(result.err, "cannot write absent/out");
+	check_refusal("mkfifo pipe; trace2prof record --emulate -o pipe ./scenarios", 1,
+		      "not a regular file");
+}
+
+TEST(a_failed_write_leaves_the_earlier_file)
+{
+	build_scenarios("-static");
+	/* The limit applies to the shared ring too, and leaves room for that. */
+	check_refusal("trap '' XFSZ; ulimit -f 7000; " RECORD "calls 3000000", 1,
+		      "cannot write perf.data: File too large");
+}
+
+TEST(the_installed_tool_finds_its_plugin)
+{
+	build_scenarios("-static");
+	SHELL_OK("meson install -C \"$(dirname \"$(command -v trace2prof)\")/..\" --no-rebuild "
+		 "--destdir \"$PWD/a,b=c\"");
+	const char *record =
+		"\"$(find a,b=c -type f -name trace2prof)\" record --emulate ./scenarios";
+	CHECK_TEXT(SHELL_OK("%s", record), "<./scenarios>");
+	SHELL_OK("find a,b=c -name '*qemu.so' -delete");
+	check_refusal(record, 1, "trace2prof-qemu.so is missing");
+}
