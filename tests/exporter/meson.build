@@ -1,0 +1,3 @@
+suites += {
+  'exporter/stacks/demangle': exporter,
+}

@@ -1,0 +1,287 @@
+/*
+ * pprof's gzipped protocol buffer. Messages that follow each other read as one with their lists
+ * joined, so each entry is written when it is first needed and none is kept.
+ */
+#include "exporter/gzip.h"
+#include "exporter/stacks/demangle.h"
+#include "exporter/stacks/prune.h"
+#include "exporter/writer.h"
+
+#include <pprof.pb-c.h>
+
+enum {
+	SAMPLE_BUDGET = 200000,
+	MAX_LABELS = 3,
+};
+
+static const char *const value_names[VALUE_KINDS] = {
+	[VALUE_INSTRUCTIONS] = "instructions",
+};
+
+struct encoder {
+	ProtobufCBuffer buffer; /* first, as protobuf-c hands it back to `append` */
+	struct gzip *gzip;
+	const struct profile *profile;
+	const struct stacks *stacks;
+	GHashTable *strings;	/* their indexes */
+	struct table functions; /* their ids, by function and file */
+	uint32_t *mapping_ids;	/* by module */
+	uint32_t *location_ids; /* by place; 0 until it is written */
+	uint32_t mappings, locations;
+};
+
+static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
+{
+	gzip_write(((struct encoder *)buffer)->gzip, bytes, size);
+}
+
+/* Writes a profile of these fields. */
+#define EMIT(encoder, ...)                                                              \
+	pprof__profile__pack_to_buffer(                                                 \
+		&(Pprof__Profile){PROTOBUF_C_MESSAGE_INIT(&pprof__profile__descriptor), \
+				  __VA_ARGS__},                                         \
+		&(encoder)->buffer)
+
+static int64_t string_index(struct encoder *encoder, const char *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+	void *index;
+	if (!g_hash_table_lookup_extended(encoder->strings, valid, NULL, &index)) {
+		index = GUINT_TO_POINTER(g_hash_table_size(encoder->strings));
+		EMIT(encoder, .n_string_table = 1, .string_table = &valid);
+		g_hash_table_insert(encoder->strings, g_steal_pointer(&valid), index);
+	}
+	return GPOINTER_TO_UINT(index);
+}
+
+static void write_sample_types(struct encoder *encoder)
+{
+	for (int kind = 0; kind < VALUE_KINDS; kind++) {
+		Pprof__ValueType type = PPROF__VALUE_TYPE__INIT, *entry = &type;
+		type.type = string_index(encoder, value_names[kind]);
+		type.unit = string_index(encoder, "count");
+		EMIT(encoder, .n_sample_type = 1, .sample_type = &entry);
+	}
+	int64_t name = string_index(encoder, value_names[VALUE_INSTRUCTIONS]);
+	EMIT(encoder, .default_sample_type = name);
+}
+
+static uint64_t address_of(const struct module *module, uint64_t offset)
+{
+	return module->map_start - module->map_offset + offset;
+}
+
+/* The file offsets that a mapping must cover; `end` is 0 if none. */
+struct extent {
+	uint64_t start, end;
+};
+
+static void write_mapping(struct encoder *encoder, const struct module *module,
+			  struct extent extent)
+{
+	/* A module can have code outside the first of its segments to be mapped. */
+	uint64_t start = MIN(extent.start, module->map_offset);
+	uint64_t end = MAX(extent.end, module->map_offset + module->map_size);
+	g_autofree char *build_id = build_id_text(&module->build_id);
+
+	Pprof__Mapping mapping = PPROF__MAPPING__INIT, *entry = &mapping;
+	mapping.id = encoder->mapping_ids[module->index] = ++encoder->mappings;
+	mapping.memory_start = address_of(module, start);
+	mapping.memory_limit = address_of(module, end);
+	mapping.file_offset = start;
+	mapping.filename = string_index(encoder, module->path);
+	mapping.build_id = string_index(encoder, build_id);
+	mapping.has_functions = mapping.has_filenames = true;
+	mapping.has_line_numbers = mapping.has_inline_frames = true;
+	EMIT(encoder, .n_mapping = 1, .mapping = &entry);
+}
+
+static void write_mappings(struct encoder *encoder, const GPtrArray *selected)
+{
+	const struct modules *modules = &encoder->profile->modules;
+	g_autofree struct extent *extents = g_new0(struct extent, modules->list->len);
+	ARRAY_FOREACH(const struct place, place, encoder->stacks->places.list) {
+		struct extent *extent = &extents[location_module(place->location)];
+		uint64_t offset = location_offset(place->location);
+		extent->start = extent->end ? MIN(extent->start, offset) : offset;
+		extent->end = MAX(extent->end, offset + 1);
+	}
+	for (size_t i = 0; i < selected->len && !encoder->mappings; i++) {
+		const struct module *module = g_ptr_array_index(selected, i);
+		if (module->is_program && extents[module->index].end)
+			write_mapping(encoder, module, extents[module->index]);
+	}
+	for (uint32_t i = 1; i < modules->list->len; i++)
+		if (extents[i].end && !encoder->mapping_ids[i])
+			write_mapping(encoder, modules_at(modules, i), extents[i]);
+}
+
+/* A line's file is that of its function, so a function has an entry for each of its files. */
+static uint64_t function_id(struct encoder *encoder, const struct frame *frame)
+{
+	int64_t file = string_index(encoder, frame->file);
+	struct slot *slot = table_get(&encoder->functions, (uintptr_t)frame->function, file);
+	if (!slot->count) {
+		g_autofree char *name = demangle(frame->function->name);
+		Pprof__Function function = PPROF__FUNCTION__INIT, *entry = &function;
+		function.id = slot->count = encoder->functions.used;
+		function.name = string_index(encoder, name);
+		function.system_name = string_index(encoder, frame->function->name);
+		function.filename = file;
+		function.start_line = frame->function->line;
+		EMIT(encoder, .n_function = 1, .function = &entry);
+	}
+	return slot->count;
+}
+
+static void write_location(struct encoder *encoder, const struct place *place, uint64_t id)
+{
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+	for (const struct frame *frame = place->frame; frame; frame = frame->caller) {
+		Pprof__Line line = PPROF__LINE__INIT;
+		line.function_id = function_id(encoder, frame);
+		line.line = frame->line;
+		g_ptr_array_add(lines, g_memdup2(&line, sizeof(line)));
+	}
+	const struct module *module =
+		modules_at(&encoder->profile->modules, location_module(place->location));
+	Pprof__Location location = PPROF__LOCATION__INIT, *entry = &location;
+	location.id = id;
+	location.mapping_id = encoder->mapping_ids[module->index];
+	location.address = address_of(module, location_offset(place->location));
+	location.n_line = lines->len;
+	location.line = (Pprof__Line **)lines->pdata;
+	EMIT(encoder, .n_location = 1, .location = &entry);
+}
+
+static uint64_t location_id(struct encoder *encoder, uint32_t place)
+{
+	uint32_t *id = &encoder->location_ids[place];
+	if (!*id) {
+		*id = ++encoder->locations;
+		write_location(encoder, places_at(&encoder->stacks->places, place), *id);
+	}
+	return *id;
+}
+
+struct labels {
+	size_t count;
+	Pprof__Label storage[MAX_LABELS], *entries[MAX_LABELS];
+};
+
+static Pprof__Label *add_label(struct encoder *encoder, struct labels *labels, const char *key)
+{
+	Pprof__Label *label = &labels->storage[labels->count];
+	labels->entries[labels->count++] = label;
+	pprof__label__init(label);
+	label->key = string_index(encoder, key);
+	return label;
+}
+
+static void add_id_label(struct encoder *encoder, struct labels *labels, const char *key,
+			 int32_t id)
+{
+	if (id < 0)
+		return;
+	Pprof__Label *label = add_label(encoder, labels, key);
+	label->num = id;
+	/* pprof drops a 0 that has no unit. The unit that it assumes for the others is the key. */
+	label->num_unit = id ? 0 : label->key;
+}
+
+static void label_thread(struct encoder *encoder, struct labels *labels, uint32_t index)
+{
+	const struct thread *thread =
+		&g_array_index(encoder->profile->threads, struct thread, index);
+	labels->count = 0;
+	add_id_label(encoder, labels, "pid", thread->pid);
+	add_id_label(encoder, labels, "tid", thread->tid);
+	if (*thread->name) {
+		Pprof__Label *label = add_label(encoder, labels, "comm");
+		label->str = string_index(encoder, thread->name);
+	}
+}
+
+/* Fills `ids` with room for a leaf, and then the locations of its callers. */
+static void list_callers(struct encoder *encoder, uint32_t caller, GArray *ids)
+{
+	const struct stacks *stacks = encoder->stacks;
+	g_array_set_size(ids, 1);
+	for (; !stacks_is_root(stacks, caller); caller = stacks_caller(stacks, caller)->parent) {
+		uint64_t id = location_id(encoder, stacks_caller(stacks, caller)->place);
+		g_array_append_val(ids, id);
+	}
+}
+
+static void write_samples(struct encoder *encoder)
+{
+	g_autoptr(GArray) ids = ARRAY_OF(uint64_t);
+	struct labels labels;
+	const struct caller *previous = NULL;
+	ARRAY_FOREACH(struct sample, sample, encoder->stacks->samples) {
+		const struct caller *caller = stacks_caller(encoder->stacks, sample->caller);
+		if (!previous || caller->thread != previous->thread)
+			label_thread(encoder, &labels, caller->thread);
+		if (caller != previous)
+			list_callers(encoder, sample->caller, ids);
+		previous = caller;
+		g_array_index(ids, uint64_t, 0) = location_id(encoder, sample->place);
+
+		Pprof__Sample message = PPROF__SAMPLE__INIT, *entry = &message;
+		message.n_location_id = ids->len;
+		message.location_id = (uint64_t *)ids->data;
+		message.n_value = VALUE_KINDS;
+		message.value = (int64_t *)sample->values;
+		message.n_label = labels.count;
+		message.label = labels.entries;
+		EMIT(encoder, .n_sample = 1, .sample = &entry);
+	}
+}
+
+static void write_comment(struct encoder *encoder, const char *comment)
+{
+	int64_t index = string_index(encoder, comment);
+	EMIT(encoder, .n_comment = 1, .comment = &index);
+}
+
+static void write_comments(struct encoder *encoder, const struct pruning *pruning)
+{
+	if (encoder->profile->recursion_folded)
+		write_comment(
+			encoder,
+			"Recursion is folded: a call site that recurs in a stack is shown once.");
+	g_autofree char *note = pruning_describe(pruning);
+	if (note)
+		write_comment(encoder, note);
+}
+
+bool write_pprof(const struct writer_input *input, GString *out, GError **error)
+{
+	g_autoptr(Stacks) stacks = stacks_new(input->profile, input->binaries, DETAIL_LINES, error);
+	if (!stacks)
+		return false;
+	struct pruning pruning = stacks_prune(stacks, SAMPLE_BUDGET);
+
+	struct encoder encoder = {
+		.buffer = {append},
+		.gzip = gzip_new(out),
+		.profile = input->profile,
+		.stacks = stacks,
+		.strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.mapping_ids = g_new0(uint32_t, input->profile->modules.list->len),
+		.location_ids = g_new0(uint32_t, stacks->places.list->len),
+	};
+	table_init(&encoder.functions);
+	string_index(&encoder, "");
+	write_sample_types(&encoder);
+	write_comments(&encoder, &pruning);
+	write_mappings(&encoder, input->modules);
+	write_samples(&encoder);
+
+	gzip_finish(encoder.gzip);
+	g_hash_table_unref(encoder.strings);
+	table_clear(&encoder.functions);
+	g_free(encoder.mapping_ids);
+	g_free(encoder.location_ids);
+	return true;
+}

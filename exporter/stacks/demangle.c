@@ -1,0 +1,86 @@
+#include "exporter/stacks/demangle.h"
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Without this, libiberty declares a basename that conflicts with glibc's. */
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+enum {
+	/*
+	 * The demangler works on the stack, so by default it refuses symbols over 1 KB. Templates
+	 * often exceed that, and a symbol of this length still fits.
+	 */
+	LONGEST_SYMBOL = 8192,
+};
+
+/* Returns the length of the operator at `text`, whose angle brackets enclose nothing, or 0. */
+static size_t operator_length(const char *name, const char *text)
+{
+	static const char *const names[] = {
+		"operator<=>", "operator<<=", "operator>>=", "operator->*",
+		"operator<<",  "operator>>",  "operator<=",  "operator>=",
+		"operator->",  "operator<",   "operator>",   NULL,
+	};
+	/* In expressions. There, a comparison by `>` comes in parentheses instead. */
+	static const char *const after_operand[] = {"<<", ">>", "<=", ">=", "<(", NULL};
+
+	char before = text > name ? text[-1] : ' ';
+	if (g_ascii_isalnum(before) || before == '_')
+		return 0;
+	for (const char *const *known = before == ')' ? after_operand : names; *known; known++)
+		if (**known == *text && g_str_has_prefix(text, *known))
+			return strcspn(*known, "(");
+	return 0;
+}
+
+/* Returns the end of the template arguments that open at `text`, or NULL if they never close. */
+static const char *skip_arguments(const char *name, const char *text)
+{
+	int brackets = 1, parentheses = 0;
+	for (text++; *text; text += operator_length(name, text) ?: 1) {
+		parentheses += (*text == '(') - (*text == ')');
+		if (!parentheses && !operator_length(name, text))
+			brackets += (*text == '<') - (*text == '>');
+		if (!brackets)
+			return text + 1;
+	}
+	return NULL;
+}
+
+static char *without_template_arguments(const char *name)
+{
+	g_autoptr(GString) kept = g_string_new("");
+	for (const char *text = name; *text;) {
+		if (*text != '<') {
+			size_t length = operator_length(name, text) ?: 1;
+			g_string_append_len(kept, text, length);
+			text += length;
+			continue;
+		}
+		text = skip_arguments(name, text);
+		if (!text)
+			return g_strdup(name);
+		if (g_str_has_suffix(kept->str, " ")) /* as in `operator< <int>` */
+			g_string_truncate(kept, kept->len - 1);
+	}
+	return g_strdup(kept->str);
+}
+
+static char *demangle_cxx(const char *symbol)
+{
+	if (strlen(symbol) > LONGEST_SYMBOL)
+		return NULL;
+	g_autofree char *name = cplus_demangle_v3(symbol, DMGL_NO_RECURSE_LIMIT);
+	return name ? without_template_arguments(name) : NULL;
+}
+
+char *demangle(const char *symbol)
+{
+	/* Rust goes first, since its older symbols are also valid C++. */
+	g_autofree char *name = rust_demangle(symbol, DMGL_NO_OPTS) ?: demangle_cxx(symbol);
+	return g_utf8_make_valid(name ?: symbol, -1);
+}

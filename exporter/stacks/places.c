@@ -1,0 +1,127 @@
+#include "exporter/stacks/places.h"
+
+#include "core/base/array.h"
+
+#include <inttypes.h>
+
+void places_init(struct places *places, const struct modules *modules, struct binaries *binaries)
+{
+	*places = (struct places){
+		.list = ARRAY_OF(struct place),
+		.modules = modules,
+		.binaries = binaries,
+		.names = g_string_chunk_new(4096),
+		.owned = g_ptr_array_new_with_free_func(g_free),
+	};
+	table_init(&places->by_frame);
+	table_init(&places->by_call_site);
+	table_init(&places->bare_frames);
+	table_init(&places->functions);
+}
+
+void places_clear(struct places *places)
+{
+	g_array_unref(places->list);
+	g_string_chunk_free(places->names);
+	g_ptr_array_unref(places->owned);
+	table_clear(&places->by_frame);
+	table_clear(&places->by_call_site);
+	table_clear(&places->bare_frames);
+	table_clear(&places->functions);
+}
+
+/* Returns the copy of `value` that `table` holds under this key, and makes it if there is none. */
+static const void *intern(struct places *places, struct table *table, const void *a, const void *b,
+			  const void *value, size_t size)
+{
+	struct slot *slot = table_get(table, (uintptr_t)a, (uintptr_t)b);
+	if (!slot->pointer) {
+		void *copy = g_memdup2(value, size);
+		g_ptr_array_add(places->owned, copy);
+		slot->pointer = copy;
+	}
+	return slot->pointer;
+}
+
+static const struct frame *bare_frame(struct places *places, const struct function *function,
+				      const struct frame *caller)
+{
+	struct frame frame = {.function = function, .caller = caller, .file = function->file};
+	return intern(places, &places->bare_frames, function, caller, &frame, sizeof(frame));
+}
+
+static const struct frame *without_lines(struct places *places, const struct frame *frame)
+{
+	return frame ? bare_frame(places, frame->function, without_lines(places, frame->caller))
+		     : NULL;
+}
+
+static const struct frame *named_frame(struct places *places, const char *name)
+{
+	struct function wanted = {g_string_chunk_insert_const(places->names, name), "", 0};
+	const struct function *function =
+		intern(places, &places->functions, wanted.name, NULL, &wanted, sizeof(wanted));
+	return bare_frame(places, function, NULL);
+}
+
+static const struct frame *frame_at(struct places *places, location_t location)
+{
+	const struct module *module = modules_at(places->modules, location_module(location));
+	if (!module->index)
+		return named_frame(places, module->path);
+
+	uint64_t offset = location_offset(location), start;
+	struct binary *binary = binaries_find(places->binaries, module);
+	const struct frame *frame = binary ? binary_frame_at(binary, offset) : NULL;
+	if (frame)
+		return frame;
+	if (binary && binary_function_start(binary, offset, &start))
+		offset = start;
+	g_autofree char *file = g_path_get_basename(module->path);
+	g_autofree char *name = g_strdup_printf("%s+0x%" PRIx64, file, offset);
+	return named_frame(places, name);
+}
+
+static uint32_t add_place(struct places *places, struct place place)
+{
+	g_array_append_val(places->list, place);
+	return places->list->len - 1;
+}
+
+/* `bare` is the frame's place without lines, or NULL if that is the one wanted. */
+static uint32_t place_of_frame(struct places *places, const struct frame *frame,
+			       location_t location, const uint32_t *bare)
+{
+	struct slot *slot =
+		table_get(&places->by_frame, (uintptr_t)frame, location_module(location));
+	if (!slot->count) {
+		struct place place = {location, frame, bare ? *bare : places->list->len};
+		slot->count = add_place(places, place) + 1;
+	}
+	struct place *place = &g_array_index(places->list, struct place, slot->count - 1);
+	place->location = MIN(place->location, location);
+	return slot->count - 1;
+}
+
+uint32_t places_of_instruction(struct places *places, location_t location)
+{
+	const struct frame *frame = frame_at(places, location);
+	uint32_t bare = place_of_frame(places, without_lines(places, frame), location, NULL);
+	return place_of_frame(places, frame, location, &bare);
+}
+
+uint32_t places_of_call(struct places *places, location_t site)
+{
+	struct slot *slot = table_get(&places->by_call_site, site, true);
+	if (!slot->count) {
+		const struct frame *frame = frame_at(places, site);
+		uint32_t bare = place_of_frame(places, without_lines(places, frame), site, NULL);
+		slot->count = add_place(places, (struct place){site, frame, bare}) + 1;
+	}
+	return slot->count - 1;
+}
+
+uint32_t places_named(struct places *places, const char *name)
+{
+	return place_of_frame(places, named_frame(places, name), NOWHERE, NULL);
+}

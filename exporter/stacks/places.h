@@ -1,0 +1,43 @@
+/*
+ * Places: the entries of call stacks. Every place has an inline stack, made up where no binary
+ * gives one. Places are numbered in order of first use.
+ */
+#pragma once
+
+#include "core/base/table.h"
+#include "symbolize/binaries.h"
+
+struct place {
+	location_t location;	   /* of its lowest instruction; NOWHERE if it is not code */
+	const struct frame *frame; /* never NULL */
+	uint32_t without_lines;	   /* the place with the same functions and no line numbers */
+};
+
+struct places {
+	GArray *list; /* of struct place */
+
+	const struct modules *modules;
+	struct binaries *binaries;
+	struct table by_frame, by_call_site;
+	struct table bare_frames; /* by function and caller: the frames without lines */
+	struct table functions;	  /* by name: those that we made up */
+	GStringChunk *names;
+	GPtrArray *owned;
+};
+
+void places_init(struct places *places, const struct modules *modules, struct binaries *binaries);
+void places_clear(struct places *places);
+
+/* The place of all instructions that have this one's inline stack. */
+uint32_t places_of_instruction(struct places *places, location_t location);
+
+/* The place of this call alone. */
+uint32_t places_of_call(struct places *places, location_t site);
+
+/* A place that is not code, such as "[gap]". */
+uint32_t places_named(struct places *places, const char *name);
+
+static inline const struct place *places_at(const struct places *places, uint32_t index)
+{
+	return &g_array_index(places->list, struct place, index);
+}

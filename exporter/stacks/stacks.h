@@ -1,0 +1,59 @@
+/*
+ * Symbolized call stacks and their counts: what the formats for people share. The order of
+ * everything here follows from the profile alone.
+ */
+#pragma once
+
+#include "core/profile/profile.h"
+#include "exporter/stacks/places.h"
+
+/* What a sample counts. */
+enum value {
+	VALUE_INSTRUCTIONS,
+	VALUE_KINDS,
+};
+
+/* A node of the tree of callers. A parent precedes its children. */
+struct caller {
+	uint32_t parent; /* a root, which stands for a thread and has no place, is its own parent */
+	uint32_t place;
+	uint32_t thread; /* index into the profile's threads */
+};
+
+/* What ran at one place under one stack of callers. */
+struct sample {
+	uint32_t caller, place;
+	uint64_t values[VALUE_KINDS];
+};
+
+struct stacks {
+	struct places places;
+	GArray *callers; /* of struct caller */
+	GArray *samples; /* of struct sample, by caller */
+};
+
+enum detail {
+	DETAIL_FUNCTIONS,
+	DETAIL_LINES,
+};
+
+/* Fails if the profile has no stacks. The result borrows the profile and the binaries. */
+struct stacks *stacks_new(const struct profile *profile, struct binaries *binaries,
+			  enum detail detail, GError **error);
+void stacks_free(struct stacks *stacks);
+
+typedef struct stacks Stacks;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stacks, stacks_free)
+
+/* Sums the samples that have the same caller and place. They must be in order of caller. */
+void stacks_sum_equal_samples(struct stacks *stacks);
+
+static inline const struct caller *stacks_caller(const struct stacks *stacks, uint32_t index)
+{
+	return &g_array_index(stacks->callers, struct caller, index);
+}
+
+static inline bool stacks_is_root(const struct stacks *stacks, uint32_t caller)
+{
+	return stacks_caller(stacks, caller)->parent == caller;
+}

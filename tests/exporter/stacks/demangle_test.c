@@ -1,0 +1,44 @@
+#include "exporter/stacks/demangle.h"
+#include "tests/support/check.h"
+
+#define CHECK_NAME(symbol, name) CHECK_TEXT(until_test_ends(demangle(symbol)), name)
+
+TEST(other_names_stay_as_they_are)
+{
+	CHECK_NAME("f", "f");
+	CHECK_NAME("sort.part.0", "sort.part.0");
+	CHECK_NAME("_Zbroken", "_Zbroken");
+	CHECK_NAME("_Reset<1>", "_Reset<1>");
+	CHECK_NAME("caf\xe9", "caf\uFFFD");
+}
+
+TEST(cxx_names_lose_parameters_and_template_arguments)
+{
+	CHECK_NAME("_ZNSt6vectorIiSaIiEE9push_backERKi", "std::vector::push_back");
+	CHECK_NAME("_ZN12_GLOBAL__N_13runEv.cold", "(anonymous namespace)::run");
+	CHECK_NAME("_ZZ4mainENKUliE_clEi", "main::{lambda(int)#1}::operator()");
+	CHECK_NAME("_ZN1AIXgtLi1ELi2EEE1fEv", "A::f");
+	CHECK_NAME("_ZN1AIXltLi1ELi2EEE1fEv", "A::f");
+}
+
+TEST(operators_keep_their_brackets)
+{
+	CHECK_NAME("_ZlsIiEvR1AT_", "operator<<");
+	CHECK_NAME("_ZltIiEbR1AT_", "operator<");
+	CHECK_NAME("_ZN1AIiEptEv", "A::operator->");
+	CHECK_NAME("_ZN1AIiEssERKS0_", "A::operator<=>");
+	CHECK_NAME("_ZN11my_operatorIiE1fEv", "my_operator::f");
+}
+
+TEST(long_cxx_symbols_are_demangled)
+{
+	const char *arguments = until_test_ends(g_strnfill(900, 'i'));
+	CHECK_NAME(text("_ZN1AI%sE1fE%s", arguments, arguments), "A::f");
+}
+
+TEST(rust_names_of_both_schemes_are_demangled)
+{
+	CHECK_NAME("_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE",
+		   "core::ptr::drop_in_place<u8>");
+	CHECK_NAME("_RNvNtCs1234_4shop5stock5count", "shop::stock::count");
+}
