@@ -8,10 +8,21 @@
 
 struct binary;
 
-/* These five may be called from any thread. */
+/* Each fails with a message that begins with the path and gives no remedy. */
+struct binary *binary_open_elf(const char *path, GError **error);
+struct binary *binary_open_dump(const char *path, GError **error);
+void binary_free(struct binary *binary);
+
+typedef struct binary Binary;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
+
+/* These six may be called from any thread. */
 
 const char *binary_path(const struct binary *binary);
 const struct build_id *binary_build_id(const struct binary *binary);
+
+/* Why the file cannot supply code, as a phrase to follow its path; or NULL. */
+const char *binary_defect(const struct binary *binary);
 
 /* The whole file. */
 const uint8_t *binary_bytes(const struct binary *binary, size_t *size);

@@ -1,0 +1,13 @@
+symbolize_needs = [core, dependency('libelf'), dependency('libdw')]
+
+symbolize = declare_dependency(
+  dependencies: symbolize_needs,
+  link_with: static_library('symbolize',
+    'binaries.c',
+    'binary.c',
+    'eh_frame.c',
+    'elf_file.c',
+    'plt.c',
+    'spans.c',
+    'symbols.c',
+    dependencies: symbolize_needs))

@@ -1,0 +1,100 @@
+#include "symbolize/elf_file.h"
+
+#include "core/base/array.h"
+
+#include <elfutils/libdwelf.h>
+
+static void read_code_segments(struct elf_file *file)
+{
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
+			g_array_append_val(file->code_segments, segment);
+}
+
+static bool code_was_removed(const struct elf_file *file)
+{
+	for (struct section section = {0}; elf_file_next_section(file, &section);)
+		if (section.header.sh_type == SHT_NOBITS && g_str_equal(section.name, ".text"))
+			return true;
+	return false;
+}
+
+static const char *find_defect(const struct elf_file *file)
+{
+	if (code_was_removed(file))
+		return "holds only debug information, not code";
+	size_t size = 0;
+	elf_rawfile(file->elf, &size);
+	ARRAY_FOREACH(GElf_Phdr, segment, file->code_segments)
+		if (segment->p_offset > size || segment->p_filesz > size - segment->p_offset)
+			return "is cut short";
+	return file->code_segments->len ? NULL : "has no executable segment";
+}
+
+struct elf_file *elf_file_new(int fd)
+{
+	elf_version(EV_CURRENT);
+	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	GElf_Ehdr header;
+	if (!gelf_getehdr(elf, &header) || elf_cntl(elf, ELF_C_FDREAD)) {
+		elf_end(elf);
+		return NULL;
+	}
+
+	struct elf_file *file = g_new(struct elf_file, 1);
+	*file = (struct elf_file){elf, header, .code_segments = ARRAY_OF(GElf_Phdr)};
+	const void *id;
+	ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
+	if (id_size > 0)
+		file->build_id = build_id_from(id, id_size);
+	read_code_segments(file);
+	file->defect = find_defect(file);
+	return file;
+}
+
+void elf_file_free(struct elf_file *file)
+{
+	g_array_unref(file->code_segments);
+	elf_end(file->elf);
+	g_free(file);
+}
+
+bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+	ARRAY_FOREACH(GElf_Phdr, segment, file->code_segments) {
+		if (offset - segment->p_offset < segment->p_filesz) {
+			*address = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+	ARRAY_FOREACH(GElf_Phdr, segment, file->code_segments) {
+		if (address - segment->p_vaddr < segment->p_filesz) {
+			*offset = address - segment->p_vaddr + segment->p_offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_file_next_section(const struct elf_file *file, struct section *section)
+{
+	section->handle = elf_nextscn(file->elf, section->handle);
+	size_t names;
+	if (!gelf_getshdr(section->handle, &section->header) ||
+	    elf_getshdrstrndx(file->elf, &names))
+		return false;
+	section->name = elf_strptr(file->elf, names, section->header.sh_name) ?: "";
+	return true;
+}
+
+Elf_Data *section_data(const struct section *section)
+{
+	Elf_Data *data = elf_getdata(section->handle, NULL);
+	return data && data->d_buf ? data : NULL;
+}

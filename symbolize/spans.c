@@ -1,0 +1,45 @@
+#include "symbolize/spans.h"
+
+void spans_add(GArray *spans, uint64_t start, uint64_t end, void *owner)
+{
+	struct span span = {start, end, owner, NULL};
+	if (start < end)
+		g_array_append_val(spans, span);
+}
+
+static int outermost_first(const void *left, const void *right)
+{
+	const struct span *a = left, *b = right;
+	return COMPARE(a->start, b->start) ?: COMPARE(b->end, a->end);
+}
+
+static const struct span *first_to_reach(const struct span *span, uint64_t address)
+{
+	while (span && span->end <= address)
+		span = span->outer;
+	return span;
+}
+
+void spans_sort(GArray *spans)
+{
+	g_array_sort(spans, outermost_first); /* stable */
+	const struct span *previous = NULL;
+	ARRAY_FOREACH(struct span, span, spans) {
+		span->outer = first_to_reach(previous, span->start);
+		previous = span;
+	}
+}
+
+const struct span *spans_find(const GArray *spans, uint64_t address)
+{
+	const struct span *all = (const struct span *)spans->data;
+	size_t low = 0, high = spans->len;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (all[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? first_to_reach(&all[low - 1], address) : NULL;
+}

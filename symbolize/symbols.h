@@ -1,0 +1,21 @@
+/* The functions of an ELF file as far as they are known without DWARF. Immutable once read. */
+#pragma once
+
+#include "symbolize/elf_file.h"
+#include "symbolize/spans.h"
+
+struct symbol {
+	const char *name;
+	uint64_t address, size;
+	uint64_t section_end;
+};
+
+struct symbols {
+	GArray *all;	   /* of struct symbol: those in code, by address, the best alias first */
+	GArray *functions; /* of struct span, owned by a name, or by NULL if there is none */
+	GStringChunk *stub_names;
+};
+
+/* Reads .symtab, .dynsym, the PLT and .eh_frame. The result must not outlive `file`. */
+struct symbols *symbols_read(const struct elf_file *file);
+void symbols_free(struct symbols *symbols);
