@@ -48,8 +48,7 @@ static uint64_t branches_to(const char *function, const char *flags)
 TEST(a_dynamic_program_has_every_branch)
 {
 	build_scenarios("");
-	SHELL_OK("echo 'void counted_in_library(void) {}' | "
-		 "aarch64-linux-gnu-gcc -shared -o library.so -xc -");
+	SHELL_OK(BUILD_LIBRARY);
 	SHELL_OK(RECORD "loads ./library.so");
 	const char *truth = jumps_between(SHELL_OK(SINGLE_STEP("loads ./library.so")));
 	REQUIRE(strlen(truth) > 100000);
@@ -83,9 +82,8 @@ TEST(system_calls_and_syncs_look_as_on_hardware)
 	CHECK_CONTAINS(packets, "I_ASYNC I_TRACE_INFO I_ADDR_CTXT_L_64IS0");
 	CHECK_LACKS(packets, "I_BAD");
 	CHECK_LACKS(packets, "I_RESERVED");
-	CHECK_TEXT(SHELL_OK(PERF "script --itrace=b -F flags,ip | grep -c 'tr end  *syscall'"),
-		   SHELL_OK(CLEAN_ENVIRONMENT "qemu-aarch64 -strace $PWD/scenarios calls 1 2>&1 | "
-					      "grep -c '^[0-9]* [a-z_0-9]*('"));
+	CHECK_TEXT(SHELL_OK(PERF "report -D | grep -c 'I_EXCEPT.* Call;'"),
+		   SHELL_OK("qemu-aarch64 -strace scenarios calls 1 2>&1 | wc -l"));
 }
 
 static void check_scenario(const char *arguments, int status, uint64_t calls, const char *warning)

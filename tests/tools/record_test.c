@@ -38,6 +38,13 @@ TEST(a_request_to_stop_reaches_the_program_and_the_recording_is_kept)
 	CHECK_CONTAINS(SHELL_OK("perf buildid-list"), "/scenarios\n");
 }
 
+TEST(nohup_protects_the_program)
+{
+	build_scenarios("");
+	CHECK_EQUAL(shell(RECORD "dies 1").status, 128 + SIGHUP);
+	CHECK_EQUAL(shell("nohup " RECORD "dies 1").status, 0);
+}
+
 TEST(the_program_does_not_outlive_a_killed_recorder)
 {
 	build_scenarios("");

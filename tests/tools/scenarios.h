@@ -12,6 +12,10 @@
 	CLEAN_ENVIRONMENT "qemu-aarch64 -L /usr/aarch64-linux-gnu -singlestep -d exec,nochain " \
 			  "$PWD/scenarios " arguments " 2>&1 >/dev/null | cut -d/ -f2"
 
+#define BUILD_LIBRARY                                                                            \
+	"echo 'void counted_in_library(void) {}' | aarch64-linux-gnu-gcc -shared -o library.so " \
+	"-xc -"
+
 static inline void build_scenarios(const char *flags)
 {
 	SHELL_OK("aarch64-linux-gnu-gcc -O1 %s -o scenarios '%s'", flags,

@@ -64,9 +64,13 @@ static bool share_ring(struct emulator *emulator, int fd, GError **error)
 	return true;
 }
 
-/* Without a reader, the plugin would wait for ever. */
-static void die_with_parent(G_GNUC_UNUSED void *data)
+static void prepare_child(void *inherited_actions)
 {
+	/* GLib has reset these, which would undo nohup. */
+	const struct sigaction *actions = inherited_actions;
+	for (size_t i = 0; i < G_N_ELEMENTS(relayed_signals); i++)
+		sigaction(relayed_signals[i], &actions[i], NULL);
+	/* Without a reader, the plugin would wait for ever. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
@@ -81,11 +85,15 @@ static char *plugin_option(const char *plugin, int ring_fd)
 
 static bool spawn(struct emulator *emulator, char **command, GError **error)
 {
+	struct sigaction actions[G_N_ELEMENTS(relayed_signals)];
+	for (size_t i = 0; i < G_N_ELEMENTS(relayed_signals); i++)
+		sigaction(relayed_signals[i], NULL, &actions[i]);
+
 	g_autoptr(GError) cause = NULL;
 	if (!g_spawn_async(NULL, command, NULL,
 			   G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
 				   G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
-			   die_with_parent, NULL, &emulator->pid, &cause))
+			   prepare_child, actions, &emulator->pid, &cause))
 		return fail(error, ERROR_UNSUPPORTED,
 			    "cannot run " QEMU ": %s. Install the package qemu-user.",
 			    cause->message);

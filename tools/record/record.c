@@ -121,9 +121,11 @@ static bool record_emulated(const struct options *options, int *status, GError *
 	g_autofree char *name = g_path_get_basename(path);
 	tracer_exec(tracer, emulator.pid, name);
 	enum ending ending = follow_thread(&emulator, tracer);
+	if (!tracer_finish(tracer, error))
+		return false;
 	warn_of_unfollowed(emulator.ring, ending);
 	*status = exit_status_of(emulator.wait_status);
-	return tracer_finish(tracer, error);
+	return true;
 }
 
 int record_main(int argc, char **argv)

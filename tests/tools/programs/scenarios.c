@@ -170,7 +170,7 @@ static void loads(const char *path)
 	dlclose(library);
 }
 
-/* Each letter names a file of code. Runs them at one address: once, twice and so on. */
+/* Each letter names a file with code 64 KiB in. Runs them at one address: once, twice and so on. */
 static void remaps(const char *names)
 {
 	void *code = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -179,7 +179,7 @@ static void remaps(const char *names)
 		if (!file)
 			exit(EXIT_FAILURE);
 		code = mmap(code, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, fileno(file),
-			    0);
+			    0x10000);
 		fclose(file);
 		for (int run = 0; run <= i; run++)
 			((void (*)(void))code)();
