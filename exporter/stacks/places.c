@@ -58,7 +58,8 @@ static const struct frame *without_lines(struct places *places, const struct fra
 
 static const struct frame *named_frame(struct places *places, const char *name)
 {
-	struct function wanted = {g_string_chunk_insert_const(places->names, name), "", 0};
+	struct function wanted = {.name = g_string_chunk_insert_const(places->names, name),
+				  .file = ""};
 	const struct function *function =
 		intern(places, &places->functions, wanted.name, NULL, &wanted, sizeof(wanted));
 	return bare_frame(places, function, NULL);
