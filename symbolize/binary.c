@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/table.h"
+#include "symbolize/debug_info.h"
 #include "symbolize/symbols.h"
 
 #include <errno.h>
@@ -16,7 +17,10 @@ struct binary {
 
 	struct symbols *symbols; /* read on first use */
 
-	GHashTable *frames;
+	struct frames *frames;	       /* NULL until a frame is asked for, as are the next two */
+	struct debug_info *debug_info; /* stays NULL without DWARF */
+	struct table frames_by_address;
+	GHashTable *symbols_by_stem; /* made on first use */
 };
 
 static bool open_regular_file(const char *path, int *fd, GError **error)
@@ -51,7 +55,6 @@ static struct binary *binary_open(const char *path, bool is_elf, GError **error)
 		return NULL;
 	struct binary *binary = g_new0(struct binary, 1);
 	binary->path = g_strdup(path);
-	binary->frames = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	if (!load(binary, fd, is_elf, error))
 		g_clear_pointer(&binary, binary_free);
 	close(fd);
@@ -70,7 +73,10 @@ struct binary *binary_open_dump(const char *path, GError **error)
 
 void binary_free(struct binary *binary)
 {
-	g_hash_table_unref(binary->frames);
+	g_clear_pointer(&binary->symbols_by_stem, g_hash_table_unref);
+	table_clear(&binary->frames_by_address);
+	g_clear_pointer(&binary->debug_info, debug_info_free);
+	g_clear_pointer(&binary->frames, frames_free);
 	g_clear_pointer(&binary->symbols, symbols_free);
 	g_clear_pointer(&binary->elf, elf_file_free);
 	g_clear_pointer(&binary->contents, g_mapped_file_unref);
@@ -131,23 +137,84 @@ bool binary_function_start(struct binary *binary, uint64_t offset, uint64_t *sta
 	return function && elf_file_offset(binary->elf, function->start, start);
 }
 
+static void prepare_frames(struct binary *binary)
+{
+	if (binary->frames)
+		return;
+	binary->frames = frames_new();
+	binary->debug_info = debug_info_open(binary->path, binary->frames);
+	table_init(&binary->frames_by_address);
+}
+
+static const struct frame *resolve(struct binary *binary, uint64_t address)
+{
+	const char *no_file = frames_file(binary->frames, NULL, NULL);
+	struct frame frame = {.file = no_file};
+	if (binary->debug_info)
+		debug_info_locate(binary->debug_info, address, &frame);
+	if (!frame.function) {
+		const struct span *symbol = spans_find(symbols_of(binary)->functions, address);
+		if (!symbol || !symbol->owner)
+			return NULL;
+		struct function function = {.name = symbol->owner, .file = no_file};
+		frame.function = frames_function(binary->frames, &function);
+	}
+	return frames_frame(binary->frames, &frame);
+}
+
 const struct frame *binary_frame_at(struct binary *binary, uint64_t offset)
 {
 	uint64_t address;
 	if (!address_of(binary, offset, &address))
 		return NULL;
-	const struct span *symbol = spans_find(symbols_of(binary)->functions, address);
-	if (!symbol || !symbol->owner)
-		return NULL;
-	struct {
-		struct frame frame;
-		struct function function;
-	} *both = g_hash_table_lookup(binary->frames, symbol);
-	if (!both) {
-		both = g_malloc(sizeof(*both));
-		both->function = (struct function){symbol->owner, "", 0};
-		both->frame = (struct frame){.function = &both->function, .file = ""};
-		g_hash_table_insert(binary->frames, (void *)symbol, both);
+	prepare_frames(binary);
+	struct slot *slot = table_find(&binary->frames_by_address, address, 1);
+	if (!slot) {
+		slot = table_add(&binary->frames_by_address, address, 1);
+		slot->pointer = resolve(binary, address);
 	}
-	return &both->frame;
+	return slot->pointer;
+}
+
+bool binary_lost_lines(const struct binary *binary)
+{
+	return binary->debug_info && debug_info_lost_lines(binary->debug_info);
+}
+
+static const char *symbol_at(const GPtrArray *family, uint64_t address)
+{
+	for (size_t i = 0; family && i < family->len; i++) {
+		const struct symbol *symbol = g_ptr_array_index(family, i);
+		if (symbol->address == address)
+			return symbol->name;
+	}
+	return NULL;
+}
+
+GArray *binary_parts_named(struct binary *binary, const char *name)
+{
+	GArray *parts = ARRAY_OF(struct code_part);
+	prepare_frames(binary);
+	if (!binary->debug_info)
+		return parts;
+	if (!binary->symbols_by_stem)
+		binary->symbols_by_stem = symbols_by_stem(symbols_of(binary));
+
+	const GPtrArray *family = g_hash_table_lookup(binary->symbols_by_stem, name);
+	for (size_t i = 0; family && i < family->len; i++) {
+		const struct symbol *symbol = g_ptr_array_index(family, i);
+		debug_info_read_unit(binary->debug_info, symbol->address);
+	}
+	g_autoptr(GArray) spans = ARRAY_OF(struct span);
+	debug_info_add_code(binary->debug_info, name, spans);
+	ARRAY_FOREACH(struct span, span, spans) {
+		struct code_part part = {.symbol = symbol_at(family, span->start)};
+		uint64_t last;
+		if (!elf_file_offset(binary->elf, span->start, &part.start) ||
+		    !elf_file_offset(binary->elf, span->end - 1, &last))
+			continue;
+		part.end = last + 1;
+		g_array_append_val(parts, part);
+	}
+	return parts;
 }

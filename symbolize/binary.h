@@ -39,6 +39,7 @@ struct function {
 	const char *name; /* the linkage name where there is one, so mangled */
 	const char *file; /* "" if unknown */
 	uint32_t line;	  /* of its declaration; 0 if unknown */
+	bool in_dwarf;	  /* false if only an ELF symbol names it */
 };
 
 /* One level of an inline stack. Equal stacks of one binary are the same object. */
@@ -51,7 +52,23 @@ struct frame {
 };
 
 /*
- * Returns the innermost frame of the instruction at `offset`: from DWARF, else one frame with no
- * line from the ELF symbols, else NULL. Each offset is resolved once.
+ * Returns the innermost frame of the instruction at `offset`: from DWARF, else one frame named by
+ * an ELF symbol, else NULL. Each offset is resolved once.
  */
 const struct frame *binary_frame_at(struct binary *binary, uint64_t offset);
+
+/* Whether some frame so far lacks its line because a line table could not be read. */
+bool binary_lost_lines(const struct binary *binary);
+
+/* A contiguous piece of a function. */
+struct code_part {
+	uint64_t start, end; /* `end` is exclusive */
+	const char *symbol;  /* at `start`: the function's name, perhaps with a suffix; or NULL */
+};
+
+/*
+ * Returns a new array of struct code_part: all code, not inlined, that DWARF gives this name. That
+ * takes in cold parts, clones and static functions of other units, which compilers' profiles cannot
+ * tell apart. Only units that a frame or a symbol of this name points to are searched.
+ */
+GArray *binary_parts_named(struct binary *binary, const char *name);

@@ -152,3 +152,32 @@ void symbols_free(struct symbols *symbols)
 	g_string_chunk_free(symbols->stub_names);
 	g_free(symbols);
 }
+
+static unsigned stem_hash(const void *name)
+{
+	unsigned hash = 0;
+	for (const char *letter = name; *letter && *letter != '.'; letter++)
+		hash = hash * 33 + *letter;
+	return hash;
+}
+
+static int stem_equal(const void *a, const void *b)
+{
+	size_t length = strcspn(a, ".");
+	return length == strcspn(b, ".") && !memcmp(a, b, length);
+}
+
+GHashTable *symbols_by_stem(const struct symbols *symbols)
+{
+	GHashTable *stems = g_hash_table_new_full(stem_hash, stem_equal, NULL,
+						  (GDestroyNotify)g_ptr_array_unref);
+	ARRAY_FOREACH(struct symbol, symbol, symbols->all) {
+		GPtrArray *family = g_hash_table_lookup(stems, symbol->name);
+		if (!family) {
+			family = g_ptr_array_new();
+			g_hash_table_insert(stems, (void *)symbol->name, family);
+		}
+		g_ptr_array_add(family, symbol);
+	}
+	return stems;
+}

@@ -19,3 +19,9 @@ struct symbols {
 /* Reads .symtab, .dynsym, the PLT and .eh_frame. The result must not outlive `file`. */
 struct symbols *symbols_read(const struct elf_file *file);
 void symbols_free(struct symbols *symbols);
+
+/*
+ * Returns a new table from a name to a GPtrArray of the struct symbol that agree with it up to the
+ * first dot, as `f`, `f.cold` and `f.part.0` do.
+ */
+GHashTable *symbols_by_stem(const struct symbols *symbols);

@@ -1,0 +1,230 @@
+#include "symbolize/debug_info.h"
+
+#include "symbolize/die.h"
+#include "symbolize/lines.h"
+
+#include <dwarf.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+/* A function's own code, or one inlined copy of a function. */
+struct scope {
+	const struct function *function; /* NULL if it has no name */
+	const struct frame *caller;
+};
+
+struct subprogram {
+	Dwarf_Die die;
+	struct subprogram *namesake; /* the previous one with this name */
+	struct scope scope;
+	GArray *inlined; /* of struct span, owned by a struct scope; NULL until needed */
+};
+
+struct unit {
+	Dwarf_Die die;
+	GArray *subprograms; /* of struct span, owned by a struct subprogram; NULL until needed */
+	struct lines *lines; /* NULL until needed */
+};
+
+struct debug_info {
+	Dwarf *dwarf;
+	struct frames *frames;
+	GArray *units;	    /* of struct unit */
+	GArray *unit_spans; /* of struct span, owned by a struct unit */
+	GPtrArray *subprograms, *scopes;
+	GHashTable *subprograms_by_name;
+};
+
+static void unit_clear(void *pointer)
+{
+	struct unit *unit = pointer;
+	g_clear_pointer(&unit->subprograms, g_array_unref);
+	g_clear_pointer(&unit->lines, lines_free);
+}
+
+static void subprogram_free(void *pointer)
+{
+	struct subprogram *subprogram = pointer;
+	g_clear_pointer(&subprogram->inlined, g_array_unref);
+	g_free(subprogram);
+}
+
+static void list_units(struct debug_info *info)
+{
+	struct unit unit = {0};
+	for (Dwarf_CU *at = NULL;
+	     !dwarf_get_units(info->dwarf, at, &at, NULL, NULL, &unit.die, NULL);)
+		if (unit.die.cu)
+			g_array_append_val(info->units, unit);
+	/* Several units can claim one C++ inline function. The linker kept the first one's code. */
+	for (size_t i = info->units->len; i--;) {
+		struct unit *listed = &g_array_index(info->units, struct unit, i);
+		die_add_spans(&listed->die, info->unit_spans, listed);
+	}
+	spans_sort(info->unit_spans);
+}
+
+struct debug_info *debug_info_open(const char *path, struct frames *frames)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return NULL;
+	Dwarf *dwarf = dwarf_begin(fd, DWARF_C_READ);
+	close(fd);
+	if (!dwarf)
+		return NULL;
+
+	struct debug_info *info = g_new(struct debug_info, 1);
+	*info = (struct debug_info){
+		.dwarf = dwarf,
+		.frames = frames,
+		.units = ARRAY_OF(struct unit),
+		.unit_spans = ARRAY_OF(struct span),
+		.subprograms = g_ptr_array_new_with_free_func(subprogram_free),
+		.scopes = g_ptr_array_new_with_free_func(g_free),
+		.subprograms_by_name = g_hash_table_new(g_str_hash, g_str_equal),
+	};
+	g_array_set_clear_func(info->units, unit_clear);
+	list_units(info);
+	return info;
+}
+
+void debug_info_free(struct debug_info *info)
+{
+	g_hash_table_unref(info->subprograms_by_name);
+	g_ptr_array_unref(info->scopes);
+	g_ptr_array_unref(info->subprograms);
+	g_array_unref(info->unit_spans);
+	g_array_unref(info->units);
+	dwarf_end(info->dwarf);
+	g_free(info);
+}
+
+static void add_subprogram(struct debug_info *info, struct unit *unit, Dwarf_Die *die)
+{
+	if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
+		return;
+	const char *name = die_name(die);
+	if (!name)
+		return;
+	struct subprogram *subprogram = g_new(struct subprogram, 1);
+	*subprogram = (struct subprogram){
+		*die, .namesake = g_hash_table_lookup(info->subprograms_by_name, name)};
+	g_ptr_array_add(info->subprograms, subprogram);
+	g_hash_table_insert(info->subprograms_by_name, (void *)name, subprogram);
+	die_add_spans(die, unit->subprograms, subprogram);
+}
+
+/* Functions also lie within namespaces, classes and, as lambdas do, other functions. */
+static void add_subprograms(struct debug_info *info, struct unit *unit, Dwarf_Die *parent,
+			    unsigned depth)
+{
+	DIE_FOREACH_CHILD(die, parent) {
+		int tag = dwarf_tag(die);
+		if (tag == DW_TAG_subprogram)
+			add_subprogram(info, unit, die);
+		if (tag != DW_TAG_inlined_subroutine && depth < MAX_DIE_DEPTH)
+			add_subprograms(info, unit, die, depth + 1);
+	}
+}
+
+static void *owner_at(const GArray *spans, uint64_t address)
+{
+	const struct span *span = spans_find(spans, address);
+	return span ? span->owner : NULL;
+}
+
+static const GArray *subprograms_of(struct debug_info *info, struct unit *unit)
+{
+	if (!unit->subprograms) {
+		unit->subprograms = ARRAY_OF(struct span);
+		add_subprograms(info, unit, &unit->die, 0);
+		spans_sort(unit->subprograms);
+	}
+	return unit->subprograms;
+}
+
+static struct scope *inlined_scope(struct debug_info *info, const struct scope *outer,
+				   Dwarf_Die *die)
+{
+	struct frame site = {outer->function, outer->caller, NULL, 0, 0};
+	die_call_site(die, info->frames, &site);
+	struct scope *scope = g_new(struct scope, 1);
+	*scope = (struct scope){die_function(die, info->frames), frames_frame(info->frames, &site)};
+	g_ptr_array_add(info->scopes, scope);
+	return scope;
+}
+
+static void add_inlined(struct debug_info *info, GArray *spans, const struct scope *outer,
+			Dwarf_Die *parent, unsigned depth)
+{
+	if (depth == MAX_DIE_DEPTH)
+		return;
+	DIE_FOREACH_CHILD(die, parent) {
+		int tag = dwarf_tag(die);
+		if (tag == DW_TAG_inlined_subroutine) {
+			struct scope *scope = inlined_scope(info, outer, die);
+			die_add_spans(die, spans, scope);
+			if (scope->function)
+				add_inlined(info, spans, scope, die, depth + 1);
+		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+			   tag == DW_TAG_catch_block) {
+			add_inlined(info, spans, outer, die, depth + 1);
+		}
+	}
+}
+
+static const struct scope *scope_at(struct debug_info *info, struct subprogram *subprogram,
+				    uint64_t address)
+{
+	if (!subprogram->inlined) {
+		subprogram->scope.function = die_function(&subprogram->die, info->frames);
+		subprogram->inlined = ARRAY_OF(struct span);
+		add_inlined(info, subprogram->inlined, &subprogram->scope, &subprogram->die, 0);
+		spans_sort(subprogram->inlined);
+	}
+	return owner_at(subprogram->inlined, address) ?: &subprogram->scope;
+}
+
+void debug_info_locate(struct debug_info *info, uint64_t address, struct frame *frame)
+{
+	struct unit *unit = owner_at(info->unit_spans, address);
+	if (!unit)
+		return;
+	if (!unit->lines)
+		unit->lines = lines_read(&unit->die);
+	lines_locate(unit->lines, address, info->frames, frame);
+
+	struct subprogram *subprogram = owner_at(subprograms_of(info, unit), address);
+	if (!subprogram)
+		return;
+	const struct scope *scope = scope_at(info, subprogram, address);
+	if (scope->function) {
+		frame->function = scope->function;
+		frame->caller = scope->caller;
+	} else {
+		*frame = *scope->caller; /* a nameless callee counts toward the line of its call */
+	}
+}
+
+bool debug_info_lost_lines(const struct debug_info *info)
+{
+	ARRAY_FOREACH(struct unit, unit, info->units)
+		if (unit->lines && lines_unreadable(unit->lines))
+			return true;
+	return false;
+}
+
+void debug_info_read_unit(struct debug_info *info, uint64_t address)
+{
+	struct unit *unit = owner_at(info->unit_spans, address);
+	if (unit)
+		subprograms_of(info, unit);
+}
+
+void debug_info_add_code(struct debug_info *info, const char *name, GArray *spans)
+{
+	struct subprogram *subprogram = g_hash_table_lookup(info->subprograms_by_name, name);
+	for (; subprogram; subprogram = subprogram->namesake)
+		die_add_spans(&subprogram->die, spans, NULL);
+}

@@ -1,0 +1,27 @@
+/*
+ * An index of a file's DWARF that grows on demand: a unit is read when an address in it is first
+ * asked for, and a function's inlined calls likewise. libdw's own look-ups need .debug_aranges,
+ * which clang omits, miss inlined calls, and take milliseconds each.
+ */
+#pragma once
+
+#include "symbolize/frames.h"
+#include "symbolize/spans.h"
+
+struct debug_info;
+
+/* Returns NULL if the file has no DWARF. `frames` must outlive the result. */
+struct debug_info *debug_info_open(const char *path, struct frames *frames);
+void debug_info_free(struct debug_info *info);
+
+/* Fills in as much of the innermost frame at `address` as is known, and leaves the rest. */
+void debug_info_locate(struct debug_info *info, uint64_t address, struct frame *frame);
+
+/* Whether some unit that was needed has a line table that could not be read. */
+bool debug_info_lost_lines(const struct debug_info *info);
+
+/* Reads the unit that holds `address`, if there is one. */
+void debug_info_read_unit(struct debug_info *info, uint64_t address);
+
+/* Adds to `spans` the code of the functions called `name` in the units read so far. */
+void debug_info_add_code(struct debug_info *info, const char *name, GArray *spans);

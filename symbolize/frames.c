@@ -1,0 +1,90 @@
+#include "symbolize/frames.h"
+
+#include "core/base/table.h"
+
+struct frames {
+	GStringChunk *files;
+	struct table files_by_pointers; /* (name, directory) as they were passed in */
+	GHashTable *functions, *frames;
+};
+
+static unsigned function_hash(const void *pointer)
+{
+	const struct function *function = pointer;
+	return g_str_hash(function->name) + function->line;
+}
+
+static int function_equal(const void *left, const void *right)
+{
+	const struct function *a = left, *b = right;
+	return a->file == b->file && a->line == b->line && a->in_dwarf == b->in_dwarf &&
+	       g_str_equal(a->name, b->name);
+}
+
+static unsigned frame_hash(const void *pointer)
+{
+	const struct frame *frame = pointer;
+	uintptr_t place = (uintptr_t)frame->function * 31 + (uintptr_t)frame->caller;
+	return (place * 31 + frame->discriminator) * 8191 + frame->line;
+}
+
+static int frame_equal(const void *left, const void *right)
+{
+	const struct frame *a = left, *b = right;
+	return a->function == b->function && a->caller == b->caller && a->file == b->file &&
+	       a->line == b->line && a->discriminator == b->discriminator;
+}
+
+struct frames *frames_new(void)
+{
+	struct frames *frames = g_new(struct frames, 1);
+	frames->files = g_string_chunk_new(4096);
+	table_init(&frames->files_by_pointers);
+	frames->functions = g_hash_table_new_full(function_hash, function_equal, g_free, NULL);
+	frames->frames = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL);
+	return frames;
+}
+
+void frames_free(struct frames *frames)
+{
+	g_hash_table_unref(frames->frames);
+	g_hash_table_unref(frames->functions);
+	table_clear(&frames->files_by_pointers);
+	g_string_chunk_free(frames->files);
+	g_free(frames);
+}
+
+const char *frames_file(struct frames *frames, const char *directory, const char *name)
+{
+	static const char unknown[] = "";
+	if (!name)
+		return unknown;
+	struct slot *slot =
+		table_get(&frames->files_by_pointers, (uintptr_t)name, (uintptr_t)directory);
+	if (!slot->pointer) {
+		bool join = directory && *directory == '/' && *name != '/';
+		g_autofree char *path = g_build_filename(join ? directory : "", name, NULL);
+		slot->pointer = g_string_chunk_insert_const(frames->files, path);
+	}
+	return slot->pointer;
+}
+
+static const void *intern(GHashTable *set, const void *value, size_t size)
+{
+	void *kept = g_hash_table_lookup(set, value);
+	if (!kept) {
+		kept = g_memdup2(value, size);
+		g_hash_table_add(set, kept);
+	}
+	return kept;
+}
+
+const struct function *frames_function(struct frames *frames, const struct function *function)
+{
+	return intern(frames->functions, function, sizeof(*function));
+}
+
+const struct frame *frames_frame(struct frames *frames, const struct frame *frame)
+{
+	return intern(frames->frames, frame, sizeof(*frame));
+}

@@ -1,0 +1,19 @@
+/* Holds each function, frame and file name of a binary once, so that pointers can be compared. */
+#pragma once
+
+#include "symbolize/binary.h"
+
+struct frames;
+
+struct frames *frames_new(void);
+void frames_free(struct frames *frames);
+
+/*
+ * Returns `name`, below `directory` if that is absolute and `name` is not; "" for a NULL name.
+ * Both strings must outlive `frames`.
+ */
+const char *frames_file(struct frames *frames, const char *directory, const char *name);
+
+/* Files must come from frames_file. Names are not copied. */
+const struct function *frames_function(struct frames *frames, const struct function *function);
+const struct frame *frames_frame(struct frames *frames, const struct frame *frame);
