@@ -1,0 +1,172 @@
+#include "exporter/sample_profile.h"
+
+#include "core/base/array.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+/* An entry of `all_lines`. */
+struct owned_line {
+	struct sample_line line;
+	const struct sample_function *function;
+};
+
+static int compare_sites(struct sample_site a, struct sample_site b)
+{
+	return COMPARE(a.line_offset, b.line_offset) ?: COMPARE(a.discriminator, b.discriminator);
+}
+
+static unsigned site_hash(const struct sample_function *function, struct sample_site site)
+{
+	return ((uintptr_t)function * 31 + site.discriminator) * 8191 + site.line_offset;
+}
+
+static unsigned function_hash(const void *pointer)
+{
+	const struct sample_function *function = pointer;
+	return site_hash(function->caller, function->site) + (uintptr_t)function->name;
+}
+
+static int function_equal(const void *left, const void *right)
+{
+	const struct sample_function *a = left, *b = right;
+	return a->name == b->name && a->caller == b->caller && !compare_sites(a->site, b->site);
+}
+
+static void function_free(void *pointer)
+{
+	struct sample_function *function = pointer;
+	g_ptr_array_unref(function->lines);
+	g_ptr_array_unref(function->inlinees);
+	g_free(function);
+}
+
+static unsigned line_hash(const void *pointer)
+{
+	const struct owned_line *owned = pointer;
+	return site_hash(owned->function, owned->line.site);
+}
+
+static int line_equal(const void *left, const void *right)
+{
+	const struct owned_line *a = left, *b = right;
+	return a->function == b->function && !compare_sites(a->line.site, b->line.site);
+}
+
+static void line_free(void *pointer)
+{
+	struct owned_line *owned = pointer;
+	g_clear_pointer(&owned->line.targets, g_array_unref);
+	g_free(owned);
+}
+
+struct sample_profile *sample_profile_new(void)
+{
+	struct sample_profile *profile = g_new(struct sample_profile, 1);
+	*profile = (struct sample_profile){
+		.functions = g_ptr_array_new(),
+		.names = g_string_chunk_new(4096),
+		.all_functions =
+			g_hash_table_new_full(function_hash, function_equal, function_free, NULL),
+		.all_lines = g_hash_table_new_full(line_hash, line_equal, line_free, NULL),
+	};
+	return profile;
+}
+
+void sample_profile_free(struct sample_profile *profile)
+{
+	g_hash_table_unref(profile->all_lines);
+	g_hash_table_unref(profile->all_functions);
+	g_string_chunk_free(profile->names);
+	g_ptr_array_unref(profile->functions);
+	g_free(profile);
+}
+
+const char *sample_profile_name(struct sample_profile *profile, const char *name)
+{
+	return g_string_chunk_insert_const(profile->names, name);
+}
+
+struct sample_function *sample_profile_function(struct sample_profile *profile,
+						struct sample_function *caller,
+						struct sample_site site, const char *name)
+{
+	struct sample_function wanted = {.name = name, .caller = caller, .site = site};
+	struct sample_function *function = g_hash_table_lookup(profile->all_functions, &wanted);
+	if (function)
+		return function;
+	wanted.lines = g_ptr_array_new();
+	wanted.inlinees = g_ptr_array_new();
+	function = g_memdup2(&wanted, sizeof(wanted));
+	g_hash_table_add(profile->all_functions, function);
+	g_ptr_array_add(caller ? caller->inlinees : profile->functions, function);
+	return function;
+}
+
+struct sample_line *sample_profile_line(struct sample_profile *profile,
+					struct sample_function *function, struct sample_site site)
+{
+	struct owned_line wanted = {{.site = site}, function};
+	struct owned_line *owned = g_hash_table_lookup(profile->all_lines, &wanted);
+	if (!owned) {
+		owned = g_memdup2(&wanted, sizeof(wanted));
+		g_hash_table_add(profile->all_lines, owned);
+		g_ptr_array_add(function->lines, &owned->line);
+	}
+	return &owned->line;
+}
+
+struct sample_target *sample_line_target(struct sample_line *line, const char *name)
+{
+	if (!line->targets)
+		line->targets = ARRAY_OF(struct sample_target);
+	ARRAY_FOREACH(struct sample_target, target, line->targets)
+		if (target->name == name)
+			return target;
+	struct sample_target target = {name, 0};
+	g_array_append_val(line->targets, target);
+	return &g_array_index(line->targets, struct sample_target, line->targets->len - 1);
+}
+
+static int hottest_target_first(const void *left, const void *right)
+{
+	const struct sample_target *a = left, *b = right;
+	return COMPARE(b->count, a->count) ?: strcmp(a->name, b->name);
+}
+
+static int lines_by_site(const void *left, const void *right)
+{
+	const struct sample_line *const *a = left, *const *b = right;
+	return compare_sites((*a)->site, (*b)->site);
+}
+
+static int inlinees_by_site(const void *left, const void *right)
+{
+	const struct sample_function *const *a = left, *const *b = right;
+	return compare_sites((*a)->site, (*b)->site) ?: strcmp((*a)->name, (*b)->name);
+}
+
+static int hottest_function_first(const void *left, const void *right)
+{
+	const struct sample_function *const *a = left, *const *b = right;
+	return COMPARE((*b)->total, (*a)->total) ?: strcmp((*a)->name, (*b)->name);
+}
+
+static void sort_function(void *pointer, G_GNUC_UNUSED void *unused)
+{
+	struct sample_function *function = pointer;
+	g_ptr_array_sort(function->lines, lines_by_site);
+	for (size_t i = 0; i < function->lines->len; i++) {
+		struct sample_line *line = g_ptr_array_index(function->lines, i);
+		if (line->targets)
+			g_array_sort(line->targets, hottest_target_first);
+	}
+	g_ptr_array_sort(function->inlinees, inlinees_by_site);
+	g_ptr_array_foreach(function->inlinees, sort_function, NULL);
+}
+
+void sample_profile_sort(struct sample_profile *profile)
+{
+	g_ptr_array_sort(profile->functions, hottest_function_first);
+	g_ptr_array_foreach(profile->functions, sort_function, NULL);
+}

@@ -1,0 +1,66 @@
+/*
+ * A sample profile as LLVM models it: counts by source line, in a tree of inlined calls. It knows
+ * no addresses and no file format.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+/* A place within a function. */
+struct sample_site {
+	uint32_t line_offset; /* from the function's declaration */
+	uint32_t discriminator;
+};
+
+struct sample_target {
+	const char *name;
+	uint64_t count;
+};
+
+struct sample_line {
+	struct sample_site site;
+	uint64_t count;
+	GArray *targets; /* of struct sample_target; NULL if the line calls nothing */
+};
+
+/* A top-level function, or an inlined copy of one. */
+struct sample_function {
+	const char *name;
+	struct sample_function *caller; /* NULL at the top level */
+	struct sample_site site;	/* within `caller` */
+	uint64_t total;			/* executed bytes, those of inlinees included */
+	uint64_t head;			/* entries; top level only */
+	GPtrArray *lines;		/* of struct sample_line */
+	GPtrArray *inlinees;		/* of struct sample_function */
+};
+
+struct sample_profile {
+	GPtrArray *functions; /* of top-level struct sample_function */
+
+	GStringChunk *names;
+	GHashTable *all_functions, *all_lines;
+};
+
+struct sample_profile *sample_profile_new(void);
+void sample_profile_free(struct sample_profile *profile);
+
+typedef struct sample_profile SampleProfile;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SampleProfile, sample_profile_free)
+
+/* Returns the profile's one copy of a name. The calls below take only such names. */
+const char *sample_profile_name(struct sample_profile *profile, const char *name);
+
+/* These find their result, or add it with no counts. `caller` is NULL for the top level. */
+struct sample_function *sample_profile_function(struct sample_profile *profile,
+						struct sample_function *caller,
+						struct sample_site site, const char *name);
+struct sample_line *sample_profile_line(struct sample_profile *profile,
+					struct sample_function *function, struct sample_site site);
+struct sample_target *sample_line_target(struct sample_line *line, const char *name);
+
+/*
+ * Puts every list in the order in which it is written: top-level functions by falling total, lines
+ * and inlinees by site, targets by falling count, and ties by name.
+ */
+void sample_profile_sort(struct sample_profile *profile);
