@@ -1,3 +1,10 @@
+hand_profile = declare_dependency(
+  dependencies: exporter,
+  link_with: static_library('hand_profile', 'hand_profile.c', dependencies: [exporter, support]))
+
 suites += {
+  'exporter/folded': hand_profile,
+  'exporter/pprof': hand_profile,
   'exporter/stacks/demangle': exporter,
+  'exporter/stacks/prune': hand_profile,
 }

@@ -1,0 +1,86 @@
+#include "tests/exporter/hand_profile.h"
+
+const char *const NESTED_PROGRAM = "static inline __attribute__((always_inline)) void inner(void)\n"
+				   "{\n"
+				   "	asm volatile(\"nop; nop; nop\");\n"
+				   "}\n"
+				   "void work(void)\n"
+				   "{\n"
+				   "	asm volatile(\"nop\");\n"
+				   "	inner();\n"
+				   "	asm volatile(\"nop; nop\");\n"
+				   "}\n"
+				   "void main(void)\n"
+				   "{\n"
+				   "	asm volatile(\"bl work\");\n"
+				   "	asm volatile(\"bl work\");\n"
+				   "}\n"
+				   "void relay(void)\n"
+				   "{\n"
+				   "	asm volatile(\".rept 8; bl relay; .endr\");\n"
+				   "}\n";
+
+void compile(const char *file, const char *source, const char *flags)
+{
+	write_file("program.c", source);
+	/* In a shared object this small, addresses are file offsets. */
+	SHELL_OK("aarch64-linux-gnu-gcc -O1 -shared -nostdlib -Wl,-Bsymbolic,--build-id %s "
+		 "program.c -o %s",
+		 flags, file);
+}
+
+struct module *add_module(struct profile *profile, const char *file)
+{
+	const char *hex = SHELL_OK("readelf -n %s | awk '/Build ID/ { printf $3 }'", file);
+	struct build_id id = {.size = strlen(hex) / 2};
+	for (size_t i = 0; i < id.size; i++)
+		id.bytes[i] = g_ascii_xdigit_value(hex[2 * i]) << 4 |
+			      g_ascii_xdigit_value(hex[2 * i + 1]);
+	const char *path = until_test_ends(g_canonicalize_filename(file, NULL));
+	struct module *module = modules_intern(&profile->modules, path, &id);
+	module->map_start = 0x400000;
+	module->map_size = 0x1000;
+	return module;
+}
+
+location_t locate(const struct module *module, const char *symbol)
+{
+	const char *line = SHELL_OK("nm -p %s | grep ' %s$'", module->path, symbol);
+	return location_at(module->index, g_ascii_strtoull(line, NULL, 16));
+}
+
+void add_range(struct profile *profile, uint32_t context, location_t first, unsigned instructions,
+	       uint64_t runs)
+{
+	struct range_count range = {first, first + 4 * (instructions - 1), runs, ISA_A64, context};
+	g_array_append_val(profile->context_ranges, range);
+}
+
+uint64_t add_large_thread(struct profile *profile, const struct module *module, unsigned contexts)
+{
+	location_t work = locate(module, "work"), relay = locate(module, "relay");
+	uint32_t root = profile_add_thread(profile, 1, 1, "large");
+	uint32_t top = profile_add_context(profile, root, CONTEXT_CALL, locate(module, "main"));
+	uint64_t total = 0;
+	for (unsigned i = 0; i < contexts; i++) {
+		uint32_t context =
+			profile_add_context(profile, top + i / 8, CONTEXT_CALL, relay + i % 8 * 4);
+		uint64_t runs = i < 8 ? 100000 : 1;
+		add_range(profile, context, work, 6, runs);
+		total += runs;
+	}
+	return total;
+}
+
+const char *write_profile(writer_fn *writer, struct profile *profile, const char *path)
+{
+	profile_normalize(profile);
+	g_autoptr(Binaries) binaries = binaries_new(&(struct binary_search){0}, NULL);
+	g_autoptr(GPtrArray) warnings = g_ptr_array_new_null_terminated(1, g_free, true);
+	g_autoptr(GString) out = g_string_new("");
+	struct writer_input input = {profile, binaries, profile->modules.list, warnings};
+	REQUIRE(writer(&input, out, NULL));
+	REQUIRE(g_file_set_contents_full(path, out->str, out->len, G_FILE_SET_CONTENTS_NONE, 0644,
+					 NULL));
+	return until_test_ends(g_strjoinv("\n", (char **)warnings->pdata));
+}

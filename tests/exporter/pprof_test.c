@@ -1,0 +1,175 @@
+/* Every profile here is judged by what `go tool pprof` reads in it. */
+#include "tests/exporter/hand_profile.h"
+
+/* Writes the profile, and removes the binaries, which pprof must not need. */
+static void save(struct profile *profile)
+{
+	CHECK_TEXT(write_profile(write_pprof, profile, "out"), "");
+	SHELL_OK("gzip -t <out && rm -f program library");
+}
+
+/* Returns a report without its padding, and with the working directory left out of paths. */
+static const char *pprof(const char *options)
+{
+	struct result result = shell(
+		"go tool pprof %s out | sed -E \"s|$PWD/||g; s/ +/ /g; s/^ | $//g\"", options);
+	CHECK_EQUAL(result.status, 0);
+	CHECK_TEXT(result.err, "");
+	return result.out;
+}
+
+/* `main` runs 2 instructions, and calls `work` 10 times from line 13 and once from line 14. */
+static struct profile *nested_profile(const char *flags)
+{
+	compile("program", NESTED_PROGRAM, flags);
+	struct profile *profile = profile_new();
+	struct module *module = add_module(profile, "program");
+	module->is_program = true;
+	location_t in_main = locate(module, "main"), work = locate(module, "work");
+	uint32_t root = profile_add_thread(profile, 7, 8, "worker");
+	add_range(profile, root, in_main, 2, 1);
+	add_range(profile, profile_add_context(profile, root, CONTEXT_CALL, in_main), work, 6, 10);
+	uint32_t second = profile_add_context(profile, root, CONTEXT_CALL, in_main + 4);
+	add_range(profile, second, work, 2, 1);
+	add_range(profile, second, work + 8, 4, 1);
+	return profile;
+}
+
+TEST(each_instruction_counts_at_its_line_under_its_call_site)
+{
+	g_autoptr(Profile) profile = nested_profile("-g");
+	save(profile);
+	const char *top = pprof("-top -lines");
+	CHECK_CONTAINS(top, "Type: instructions\n");
+	CHECK_CONTAINS(top, "flat flat% sum% cum cum%\n"
+			    "33 48.53% 48.53% 33 48.53% inner program.c:3 (inline)\n"
+			    "22 32.35% 80.88% 22 32.35% work program.c:9\n"
+			    "11 16.18% 97.06% 11 16.18% work program.c:7\n"
+			    "1 1.47% 98.53% 61 89.71% main program.c:13\n"
+			    "1 1.47% 100% 7 10.29% main program.c:14\n"
+			    "0 0% 100% 33 48.53% work program.c:8\n");
+	/* The two ranges that split `inner` make one sample. */
+	CHECK_CONTAINS(pprof("-traces -lines"), "\n3 inner program.c:3 (inline)\n"
+						"work program.c:8\n"
+						"main program.c:14\n");
+}
+
+TEST(locations_have_addresses_and_functions_have_start_lines)
+{
+	g_autoptr(Profile) profile = nested_profile("-g");
+	const struct module *module = modules_at(&profile->modules, 1);
+	unsigned long work = 0x400000 + location_offset(locate(module, "work"));
+	save(profile);
+	const char *raw = pprof("-raw");
+	CHECK_CONTAINS(raw, "instructions/count[dflt]\n");
+	CHECK_CONTAINS(raw,
+		       text("%#lx M=1 inner program.c:3 s=1\nwork program.c:8 s=5\n", work + 4));
+	CHECK_LACKS(raw, "Comment");
+}
+
+TEST(the_program_is_the_first_mapping)
+{
+	compile("library", "void help(void) {}", "");
+	compile("program", NESTED_PROGRAM, "-g");
+	g_autoptr(Profile) profile = profile_new();
+	struct module *library = add_module(profile, "library");
+	struct module *program = add_module(profile, "program");
+	program->is_program = true;
+	/* Its code lies before the segment that was mapped first. */
+	library->map_start = 0x801000;
+	library->map_offset = 0x1000;
+	location_t help = locate(library, "help");
+	uint32_t root = profile_add_thread(profile, 1, 1, "");
+	add_range(profile, root, help, 1, 1);
+	add_range(profile, root, locate(program, "main"), 1, 1);
+	save(profile);
+	unsigned long offset = location_offset(help);
+	CHECK_CONTAINS(pprof("-raw"),
+		       text("Mappings\n1: 0x400000/0x401000/0x0 program %s [FN][FL][LN][IN]\n"
+			    "2: %#lx/0x802000/%#lx library %s [FN][FL][LN][IN]\n",
+			    (char *)until_test_ends(build_id_text(&program->build_id)),
+			    0x800000 + offset, offset,
+			    (char *)until_test_ends(build_id_text(&library->build_id))));
+}
+
+TEST(samples_are_labelled_with_their_threads)
+{
+	g_autoptr(Profile) profile = nested_profile("-g");
+	location_t work = locate(modules_at(&profile->modules, 1), "work");
+	add_range(profile, profile_add_thread(profile, 0, 0, "idle\xff"), work, 1, 100);
+	add_range(profile, profile_add_thread(profile, -1, -1, ""), work, 1, 200);
+	save(profile);
+	const char *traces = pprof("-traces");
+	CHECK_CONTAINS(traces, "-\ncomm: worker\npid: 7\ntid: 8\n30 inner (inline)\n");
+	CHECK_CONTAINS(traces, "-\ncomm: idle\uFFFD\npid: 0\ntid: 0\n100 work\n");
+	CHECK_CONTAINS(traces, "-\n200 work\n");
+	CHECK_CONTAINS(pprof("-top -tagfocus tid=8 2>&1"),
+		       "accounting for 68, 18.48% of 368 total");
+}
+
+TEST(gaps_unknown_callers_and_folded_recursion_show)
+{
+	g_autoptr(Profile) profile = nested_profile("-g");
+	const struct module *absent =
+		modules_intern(&profile->modules, "/no/absent.so", &(struct build_id){0});
+	uint32_t context = profile_add_context(profile, 0, CONTEXT_GAP, NOWHERE);
+	context = profile_add_context(profile, context, CONTEXT_CALL, NOWHERE);
+	context =
+		profile_add_context(profile, context, CONTEXT_CALL, location_at(absent->index, 32));
+	add_range(profile, context, locate(modules_at(&profile->modules, 1), "work"), 1, 5);
+	profile->recursion_folded = true;
+	save(profile);
+	CHECK_CONTAINS(pprof("-traces"), "\n5 work\nabsent.so+0x20\n[unknown]\n[gap]\n-");
+	CHECK_CONTAINS(pprof("-comments"), "Recursion is folded");
+}
+
+TEST(without_dwarf_functions_are_symbols)
+{
+	g_autoptr(Profile) profile = nested_profile("");
+	save(profile);
+	CHECK_CONTAINS(pprof("-top"),
+		       "66 97.06% 97.06% 66 97.06% work\n2 2.94% 100% 68 100% main\n");
+}
+
+TEST(without_symbols_functions_are_the_offsets_of_their_starts)
+{
+	g_autoptr(Profile) profile = nested_profile("-fvisibility=hidden");
+	unsigned long work = location_offset(locate(modules_at(&profile->modules, 1), "work"));
+	SHELL_OK("aarch64-linux-gnu-strip program");
+	save(profile);
+	CHECK_CONTAINS(pprof("-top"), text("\n66 97.06%% 97.06%% 66 97.06%% program+%#lx\n", work));
+}
+
+TEST(names_are_demangled_and_valid_text)
+{
+	g_autoptr(Profile) profile = nested_profile("-fvisibility=hidden");
+	SHELL_OK("aarch64-linux-gnu-objcopy --redefine-sym work=_ZN4shop4workIiEEvT_ "
+		 "--redefine-sym main=$'a b;\"c\\n\\xff' program");
+	save(profile);
+	CHECK_CONTAINS(pprof("-traces"), "\n60 shop::work\na b;\"c\n\uFFFD\n");
+	CHECK_CONTAINS(pprof("-raw"), "shop::work :0 s=0(_ZN4shop4workIiEEvT_)\n");
+}
+
+TEST(a_profile_always_gives_the_same_bytes)
+{
+	g_autoptr(Profile) profile = nested_profile("-g");
+	add_large_thread(profile, modules_at(&profile->modules, 1), 1000);
+	write_profile(write_pprof, profile, "first");
+	write_profile(write_pprof, profile, "second");
+	CHECK_EQUAL(shell("cmp first second").status, 0);
+}
+
+TEST(pruning_keeps_own_totals_and_outer_totals)
+{
+	compile("program", NESTED_PROGRAM, "-g");
+	g_autoptr(Profile) profile = profile_new();
+	unsigned long runs = add_large_thread(profile, add_module(profile, "program"), 200000);
+	save(profile);
+	const char *top = pprof("-top");
+	CHECK_CONTAINS(top, "Pruned for size: the coldest 20% of the instructions have no line");
+	CHECK_CONTAINS(top, text("\n%lu 50.00%% 50.00%% %lu 50.00%% inner (inline)\n"
+				 "%lu 50.00%% 100%% %lu 100%% work\n",
+				 3 * runs, 3 * runs, 3 * runs, 6 * runs));
+	CHECK_CONTAINS(top, text(" %lu 100%% main\n", 6 * runs));
+	CHECK_CONTAINS(top, " [pruned]\n");
+}
