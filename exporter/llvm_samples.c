@@ -87,11 +87,6 @@ static const struct frame *dwarf_frame_at(struct builder *builder, uint64_t offs
 	return frame && frame->function->in_dwarf ? frame : NULL;
 }
 
-static struct sample_line *line_of(struct builder *builder, const struct frame *frame)
-{
-	return sample_profile_line(builder->samples, function_of(builder, frame), site_of(frame));
-}
-
 /* 0 if the file holds no instruction there. */
 static unsigned length_at(const struct builder *builder, enum isa isa, uint64_t offset)
 {
@@ -100,34 +95,77 @@ static unsigned length_at(const struct builder *builder, enum isa isa, uint64_t 
 	return isa_decode(isa, builder->code + offset, builder->code_size - offset).length;
 }
 
-static void add_instruction(struct builder *builder, uint64_t offset, unsigned length,
-			    uint64_t count)
+/* A run of instructions that share one frame. */
+struct stretch {
+	const struct frame *frame; /* NULL outside DWARF's functions */
+	uint64_t size;
+};
+
+static void add_stretch(struct builder *builder, struct stretch stretch, uint64_t count)
 {
-	const struct frame *frame = dwarf_frame_at(builder, offset);
-	if (!frame)
+	if (!stretch.frame)
 		return;
-	struct sample_line *line = line_of(builder, frame);
-	line->count = MAX(line->count, count * duplication_factor(frame->discriminator));
-	for (struct sample_function *at = function_of(builder, frame); at; at = at->caller)
-		at->total += count * length;
+	struct sample_function *function = function_of(builder, stretch.frame);
+	struct sample_line *line =
+		sample_profile_line(builder->samples, function, site_of(stretch.frame));
+	line->count = MAX(line->count, count * duplication_factor(stretch.frame->discriminator));
+	for (; function; function = function->caller)
+		function->total += count * stretch.size;
+}
+
+/* Adds the instructions from `start` up to `end`, each of which ran `count` times. */
+static void add_code(struct builder *builder, uint64_t start, uint64_t end, enum isa isa,
+		     uint64_t count)
+{
+	struct stretch stretch = {0};
+	unsigned length;
+	for (uint64_t at = start; at < end && (length = length_at(builder, isa, at));
+	     at += length) {
+		const struct frame *frame = dwarf_frame_at(builder, at);
+		if (frame != stretch.frame) {
+			add_stretch(builder, stretch, count);
+			stretch = (struct stretch){frame, 0};
+		}
+		stretch.size += length;
+	}
+	add_stretch(builder, stretch, count);
+}
+
+/* A place where the execution count changes. */
+struct step {
+	uint64_t offset;
+	uint64_t change; /* modulo 2^64 */
+	enum isa isa;
+};
+
+static int compare_steps(const void *left, const void *right)
+{
+	const struct step *a = left, *b = right;
+	return COMPARE(a->offset, b->offset);
 }
 
 /* Ranges overlap, and a line's count needs the sum for each of its instructions. */
 static void add_executed_code(struct builder *builder)
 {
-	struct table counts; /* (offset, length) to count */
-	table_init(&counts);
+	g_autoptr(GArray) steps = ARRAY_OF(struct step);
 	ARRAY_FOREACH(struct range_count, range, builder->profile->ranges) {
 		if (location_module(range->first) != builder->module)
 			continue;
-		uint64_t at = location_offset(range->first), last = location_offset(range->last);
-		for (unsigned length; at <= last && (length = length_at(builder, range->isa, at));
-		     at += length)
-			table_get(&counts, at, length)->count += range->count;
+		uint64_t last = location_offset(range->last);
+		struct step pair[] = {
+			{location_offset(range->first), range->count, range->isa},
+			{last + length_at(builder, range->isa, last), -range->count, range->isa},
+		};
+		g_array_append_vals(steps, pair, G_N_ELEMENTS(pair));
 	}
-	TABLE_FOREACH(slot, &counts)
-		add_instruction(builder, slot->a, slot->b, slot->count);
-	table_clear(&counts);
+	g_array_sort(steps, compare_steps);
+
+	uint64_t count = 0;
+	ARRAY_FOREACH(struct step, step, steps) {
+		if (count)
+			add_code(builder, step[-1].offset, step->offset, step->isa, count);
+		count += step->change;
+	}
 }
 
 /* The DWARF name of the function, not inlined, that holds `offset`; or NULL. */
@@ -149,19 +187,6 @@ static const GArray *parts_named(struct builder *builder, const char *name)
 	return parts;
 }
 
-static void add_zero_lines(struct builder *builder, const struct code_part *part, enum isa isa)
-{
-	const struct frame *previous = NULL;
-	unsigned length;
-	for (uint64_t at = part->start; at < part->end && (length = length_at(builder, isa, at));
-	     at += length) {
-		const struct frame *frame = dwarf_frame_at(builder, at);
-		if (frame && frame != previous)
-			line_of(builder, frame);
-		previous = frame;
-	}
-}
-
 /* To the compiler an absent line is unknown and a zero is cold, so list all of what was entered. */
 static void add_cold_code(struct builder *builder)
 {
@@ -173,7 +198,7 @@ static void add_cold_code(struct builder *builder)
 			continue;
 		const GArray *parts = parts_named(builder, name);
 		ARRAY_FOREACH(struct code_part, part, parts)
-			add_zero_lines(builder, part, range->isa);
+			add_code(builder, part->start, part->end, range->isa, 0);
 	}
 }
 
@@ -201,7 +226,8 @@ static void add_call(struct builder *builder, const struct branch_count *branch,
 	const struct frame *frame = dwarf_frame_at(builder, location_offset(branch->from));
 	if (!frame)
 		return;
-	struct sample_line *line = line_of(builder, frame);
+	struct sample_line *line =
+		sample_profile_line(builder->samples, function_of(builder, frame), site_of(frame));
 	sample_line_target(line, callee)->count += branch->count;
 	if (frame->caller)
 		return;

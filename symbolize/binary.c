@@ -1,7 +1,6 @@
 #include "symbolize/binary.h"
 
 #include "core/base/error.h"
-#include "core/base/table.h"
 #include "symbolize/debug_info.h"
 #include "symbolize/symbols.h"
 
@@ -9,6 +8,16 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum {
+	PAGE_ADDRESSES = 64
+};
+
+/* The frames of neighbouring addresses. They are asked for together, so they are kept together. */
+struct frame_page {
+	uint64_t resolved; /* a bit for each */
+	const struct frame *frames[PAGE_ADDRESSES];
+};
 
 struct binary {
 	char *path;
@@ -19,8 +28,8 @@ struct binary {
 
 	struct frames *frames;	       /* NULL until a frame is asked for, as are the next two */
 	struct debug_info *debug_info; /* stays NULL without DWARF */
-	struct table frames_by_address;
-	GHashTable *symbols_by_stem; /* made on first use */
+	GHashTable *pages;	       /* of struct frame_page, by number */
+	GHashTable *symbols_by_stem;   /* made on first use */
 };
 
 static bool open_regular_file(const char *path, int *fd, GError **error)
@@ -74,7 +83,7 @@ struct binary *binary_open_dump(const char *path, GError **error)
 void binary_free(struct binary *binary)
 {
 	g_clear_pointer(&binary->symbols_by_stem, g_hash_table_unref);
-	table_clear(&binary->frames_by_address);
+	g_clear_pointer(&binary->pages, g_hash_table_unref);
 	g_clear_pointer(&binary->debug_info, debug_info_free);
 	g_clear_pointer(&binary->frames, frames_free);
 	g_clear_pointer(&binary->symbols, symbols_free);
@@ -143,7 +152,7 @@ static void prepare_frames(struct binary *binary)
 		return;
 	binary->frames = frames_new();
 	binary->debug_info = debug_info_open(binary->path, binary->frames);
-	table_init(&binary->frames_by_address);
+	binary->pages = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
 static const struct frame *resolve(struct binary *binary, uint64_t address)
@@ -162,18 +171,30 @@ static const struct frame *resolve(struct binary *binary, uint64_t address)
 	return frames_frame(binary->frames, &frame);
 }
 
+static struct frame_page *page_of(struct binary *binary, uint64_t offset)
+{
+	void *number = GSIZE_TO_POINTER(offset / PAGE_ADDRESSES);
+	struct frame_page *page = g_hash_table_lookup(binary->pages, number);
+	if (!page) {
+		page = g_new0(struct frame_page, 1);
+		g_hash_table_insert(binary->pages, number, page);
+	}
+	return page;
+}
+
 const struct frame *binary_frame_at(struct binary *binary, uint64_t offset)
 {
 	uint64_t address;
 	if (!address_of(binary, offset, &address))
 		return NULL;
 	prepare_frames(binary);
-	struct slot *slot = table_find(&binary->frames_by_address, address, 1);
-	if (!slot) {
-		slot = table_add(&binary->frames_by_address, address, 1);
-		slot->pointer = resolve(binary, address);
+	struct frame_page *page = page_of(binary, offset);
+	unsigned index = offset % PAGE_ADDRESSES;
+	if (!(page->resolved >> index & 1)) {
+		page->resolved |= UINT64_C(1) << index;
+		page->frames[index] = resolve(binary, address);
 	}
-	return slot->pointer;
+	return page->frames[index];
 }
 
 bool binary_lost_lines(const struct binary *binary)
