@@ -78,7 +78,7 @@ static void add_functions(const struct eh_frame *frames, GArray *spans)
 
 void eh_frame_add_functions(const struct elf_file *file, GArray *spans)
 {
-	for (struct section section = {0}; elf_file_next_section(file, &section);) {
+	for (struct section section = {0}; section_next(file->elf, &section);) {
 		if (!g_str_equal(section.name, ".eh_frame"))
 			continue;
 		struct eh_frame frames = {file->header.e_ident, section_data(&section),

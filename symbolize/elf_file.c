@@ -14,7 +14,7 @@ static void read_code_segments(struct elf_file *file)
 
 static bool code_was_removed(const struct elf_file *file)
 {
-	for (struct section section = {0}; elf_file_next_section(file, &section);)
+	for (struct section section = {0}; section_next(file->elf, &section);)
 		if (section.header.sh_type == SHT_NOBITS && g_str_equal(section.name, ".text"))
 			return true;
 	return false;
@@ -82,14 +82,13 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *of
 	return false;
 }
 
-bool elf_file_next_section(const struct elf_file *file, struct section *section)
+bool section_next(Elf *elf, struct section *section)
 {
-	section->handle = elf_nextscn(file->elf, section->handle);
+	section->handle = elf_nextscn(elf, section->handle);
 	size_t names;
-	if (!gelf_getshdr(section->handle, &section->header) ||
-	    elf_getshdrstrndx(file->elf, &names))
+	if (!gelf_getshdr(section->handle, &section->header) || elf_getshdrstrndx(elf, &names))
 		return false;
-	section->name = elf_strptr(file->elf, names, section->header.sh_name) ?: "";
+	section->name = elf_strptr(elf, names, section->header.sh_name) ?: "";
 	return true;
 }
 

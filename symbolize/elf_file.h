@@ -21,14 +21,14 @@ void elf_file_free(struct elf_file *file);
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
 bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset);
 
-/* A section, for `for (struct section s = {0}; elf_file_next_section(file, &s);)`. */
+/* A section, for `for (struct section s = {0}; section_next(elf, &s);)`. */
 struct section {
 	Elf_Scn *handle;
 	GElf_Shdr header;
 	const char *name; /* "" if unreadable */
 };
 
-bool elf_file_next_section(const struct elf_file *file, struct section *section);
+bool section_next(Elf *elf, struct section *section);
 
 /* Returns NULL if the file lacks the section's contents. */
 Elf_Data *section_data(const struct section *section);

@@ -1,30 +1,74 @@
 #include "symbolize/lines.h"
 
+#include "core/base/array.h"
 #include "symbolize/die.h"
+#include "symbolize/line_program.h"
 
 #include <dwarf.h>
 
 struct lines {
-	Dwarf_Lines *rows; /* by address, and then as in the file */
-	size_t count;
+	GArray *rows; /* of struct line_row, by address; NULL without a readable table */
+	Dwarf_Files *files;
 	const char *directory;
 	bool unreadable;
-	size_t finger; /* the last search's result; the next is usually close behind it */
 };
+
+static struct line_row row_from_libdw(Dwarf_Line *line)
+{
+	struct line_row row = {0};
+	Dwarf_Files *files;
+	size_t file = 0;
+	int number = 0;
+	dwarf_lineaddr(line, &row.address);
+	dwarf_line_file(line, &files, &file);
+	dwarf_lineno(line, &number);
+	dwarf_linediscriminator(line, &row.discriminator);
+	dwarf_lineendsequence(line, &row.ends_sequence);
+	row.file = file;
+	row.line = number;
+	return row;
+}
+
+static uint64_t address_of(Dwarf_Lines *table, size_t index)
+{
+	Dwarf_Addr address;
+	return dwarf_lineaddr(dwarf_onesrcline(table, index), &address) ? UINT64_MAX : address;
+}
+
+static GArray *read_rows(Dwarf_Die *unit)
+{
+	Dwarf_Lines *table;
+	size_t count;
+	if (dwarf_getsrclines(unit, &table, &count))
+		return NULL;
+	bool has_discarded_code = address_of(table, 0) == 0;
+	if (has_discarded_code)
+		return line_program_rows(unit);
+
+	GArray *rows = ARRAY_OF(struct line_row);
+	for (size_t i = 0; i < count; i++) {
+		/* Of several rows at one address, only the last describes an instruction. */
+		if (address_of(table, i) == address_of(table, i + 1))
+			continue;
+		struct line_row row = row_from_libdw(dwarf_onesrcline(table, i));
+		g_array_append_val(rows, row);
+	}
+	return rows;
+}
 
 struct lines *lines_read(Dwarf_Die *unit)
 {
 	struct lines *lines = g_new0(struct lines, 1);
 	lines->directory = die_directory(unit);
-	if (dwarf_getsrclines(unit, &lines->rows, &lines->count)) {
-		lines->count = 0;
-		lines->unreadable = dwarf_hasattr(unit, DW_AT_stmt_list);
-	}
+	if (!dwarf_getsrcfiles(unit, &lines->files, NULL))
+		lines->rows = read_rows(unit);
+	lines->unreadable = !lines->rows && dwarf_hasattr(unit, DW_AT_stmt_list);
 	return lines;
 }
 
 void lines_free(struct lines *lines)
 {
+	g_clear_pointer(&lines->rows, g_array_unref);
 	g_free(lines);
 }
 
@@ -33,45 +77,25 @@ bool lines_unreadable(const struct lines *lines)
 	return lines->unreadable;
 }
 
-static bool starts_after(const struct lines *lines, size_t row, uint64_t address)
+static const struct line_row *row_at(const GArray *rows, uint64_t address)
 {
-	Dwarf_Addr start;
-	return dwarf_lineaddr(dwarf_onesrcline(lines->rows, row), &start) || start > address;
+	const struct line_row *row = (const struct line_row *)rows->data;
+	if (!rows->len || row->address > address)
+		return NULL;
+	for (size_t left = rows->len; left > 1; left -= left / 2)
+		if (row[left / 2].address <= address)
+			row += left / 2;
+	return row->ends_sequence ? NULL : row;
 }
 
-/* The number of rows that start at or before `address`. */
-static size_t rows_up_to(const struct lines *lines, uint64_t address)
+void lines_locate(const struct lines *lines, uint64_t address, struct frames *frames,
+		  struct frame *frame)
 {
-	size_t low = 0, high = lines->count;
-	if (lines->finger && !starts_after(lines, lines->finger - 1, address)) {
-		low = high = lines->finger;
-		for (size_t step = 1; !starts_after(lines, high, address); step *= 2) {
-			low = high + 1;
-			high = MIN(high + step, lines->count);
-		}
-	}
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (starts_after(lines, middle, address))
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
-}
-
-void lines_locate(struct lines *lines, uint64_t address, struct frames *frames, struct frame *frame)
-{
-	lines->finger = rows_up_to(lines, address);
-	if (!lines->finger)
+	const struct line_row *row = lines->rows ? row_at(lines->rows, address) : NULL;
+	if (!row)
 		return;
-	/* Of several rows at one address, only the last describes the instruction. */
-	Dwarf_Line *row = dwarf_onesrcline(lines->rows, lines->finger - 1);
-	bool past_end;
-	int line;
-	if (dwarf_lineendsequence(row, &past_end) || past_end || dwarf_lineno(row, &line))
-		return;
-	frame->file = frames_file(frames, lines->directory, dwarf_linesrc(row, NULL, NULL));
-	frame->line = line;
-	dwarf_linediscriminator(row, &frame->discriminator);
+	frame->file = frames_file(frames, lines->directory,
+				  dwarf_filesrc(lines->files, row->file, NULL, NULL));
+	frame->line = row->line;
+	frame->discriminator = row->discriminator;
 }

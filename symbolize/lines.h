@@ -15,5 +15,5 @@ void lines_free(struct lines *lines);
 bool lines_unreadable(const struct lines *lines);
 
 /* Sets the file, line and discriminator of the instruction at `address`, if a row covers it. */
-void lines_locate(struct lines *lines, uint64_t address, struct frames *frames,
+void lines_locate(const struct lines *lines, uint64_t address, struct frames *frames,
 		  struct frame *frame);

@@ -108,10 +108,10 @@ GArray *plt_stubs(const struct elf_file *file)
 {
 	struct plt plt = {.stubs = ARRAY_OF(struct plt_stub)};
 	table_init(&plt.by_slot);
-	for (struct section section = {0}; elf_file_next_section(file, &section);)
+	for (struct section section = {0}; section_next(file->elf, &section);)
 		if (g_str_has_prefix(section.name, ".plt") || g_str_equal(section.name, ".iplt"))
 			find_stubs(&plt, file, &section);
-	for (struct section section = {0}; elf_file_next_section(file, &section);)
+	for (struct section section = {0}; section_next(file->elf, &section);)
 		if (section.header.sh_type == SHT_RELA && (section.header.sh_flags & SHF_ALLOC))
 			name_targets(&plt, file->elf, &section);
 	table_clear(&plt.by_slot);

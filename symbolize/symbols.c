@@ -129,7 +129,7 @@ struct symbols *symbols_read(const struct elf_file *file)
 	struct symbols *symbols = g_new(struct symbols, 1);
 	*symbols = (struct symbols){ARRAY_OF(struct symbol), ARRAY_OF(struct span),
 				    g_string_chunk_new(4096)};
-	for (struct section section = {0}; elf_file_next_section(file, &section);)
+	for (struct section section = {0}; section_next(file->elf, &section);)
 		if (section.header.sh_type == SHT_SYMTAB || section.header.sh_type == SHT_DYNSYM)
 			read_table(file, &section, symbols->all);
 	g_array_sort(symbols->all, by_address_then_merit);
