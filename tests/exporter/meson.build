@@ -3,6 +3,7 @@ hand_profile = declare_dependency(
   link_with: static_library('hand_profile', 'hand_profile.c', dependencies: [exporter, support]))
 
 suites += {
+  'exporter/llvm_text': exporter,
   'exporter/folded': hand_profile,
   'exporter/pprof': hand_profile,
   'exporter/stacks/demangle': exporter,
