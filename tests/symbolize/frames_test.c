@@ -38,6 +38,16 @@ TEST(cxx_stacks_agree_with_llvm_symbolizer)
 	check_every_address();
 }
 
+TEST(a_discarded_functions_lines_stay_out_of_live_code)
+{
+	/* Its rows run from address 0 across all of this PIE. */
+	SHELL_OK("{ echo 'volatile int sink; void discarded(void) {'; seq -f 'sink = %%g;' 900; "
+		 "echo '} static int twice(void) { return sink + sink; }'; "
+		 "echo 'int main(void) { return twice() * twice(); }'; } >big.c && " GCC
+		 " -O2 -g -ffunction-sections -Wl,--gc-sections big.c -o program");
+	check_every_address();
+}
+
 TEST(equal_stacks_and_functions_are_one_object)
 {
 	build_c_program(GCC " -O2 -g");

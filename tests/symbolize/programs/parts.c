@@ -58,15 +58,11 @@ NOINLINE static int tail(int value)
 
 static int (*volatile handlers[])(int) = {tail, other_unit, other_unit, sum};
 
-/* Once the linker discards this, its rows run from address 0 across the live code of a PIE. */
+/* For the linker to discard. */
 void unused(void);
 void unused(void)
 {
-#pragma GCC unroll 200
-	for (int i = 0; i < 200; i++) {
-		sink = i;
-		sink += 2;
-	}
+	sink = 0;
 }
 
 int main(int argc, char **argv)
