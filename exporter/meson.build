@@ -2,17 +2,30 @@ perf_writer = declare_dependency(
   dependencies: core,
   link_with: static_library('perf_writer', 'perf_writer.c', dependencies: core))
 
-exporter_needs = [core, symbolize, proto, cc.find_library('iberty'), dependency('zlib')]
+exporter_needs = [
+  decoder,
+  symbolize,
+  proto,
+  cc.find_library('iberty'),
+  dependency('jansson'),
+  dependency('zlib'),
+]
 
 exporter = declare_dependency(
   dependencies: exporter_needs,
   link_with: static_library('exporter',
+    'export.c',
     'folded.c',
+    'formats.c',
     'gzip.c',
     'llvm_samples.c',
     'llvm_text.c',
+    'losses.c',
+    'output.c',
     'pprof.c',
+    'ranges.c',
     'sample_profile.c',
+    'selection.c',
     'stacks/demangle.c',
     'stacks/places.c',
     'stacks/prune.c',

@@ -1,3 +1,8 @@
 subdir('record')
 
-executable('trace2prof', 'cli/main.c', dependencies: record, install: true)
+executable('trace2prof',
+  'cli/export.c',
+  'cli/main.c',
+  'cli/outcome.c',
+  dependencies: [exporter, record],
+  install: true)

@@ -11,6 +11,7 @@ enum loss {
 	LOSS_MISSING_TRACE,  /* bytes that the kernel announced and the file lacks */
 	LOSS_OVERFLOW,	     /* times that a trace unit dropped packets */
 	LOSS_BAD_PACKET,     /* packets that could not be decoded */
+	LOSS_UNSYNCED,	     /* bytes before a stream's first synchronization point */
 	LOSS_UNKNOWN_SOURCE, /* bytes from a trace ID that the recording does not describe */
 	LOSS_UNMAPPED,	     /* times that execution reached an address with no mapping */
 	LOSS_MISSING_CODE,   /* times that it reached a module whose bytes were not at hand */

@@ -1,25 +1,46 @@
 /* The trace2prof command: picks a subcommand. */
-#include <glib.h>
+#include <locale.h>
+#include <stdbool.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 
+#include "tools/cli/commands.h"
+#include "tools/cli/outcome.h"
 #include "tools/record/record.h"
 
 static const struct command {
 	const char *name, *summary;
 	int (*run)(int argc, char **argv);
 } commands[] = {
+	{"export", "turn recordings into a profile", export_main},
 	{"record", "record a program's branch trace", record_main},
 };
 
+static void print_usage(FILE *stream)
+{
+	fputs("Usage: trace2prof COMMAND [--help] ...\n", stream);
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
+}
+
 int main(int argc, char **argv)
 {
-	for (size_t i = 0; argc > 1 && i < G_N_ELEMENTS(commands); i++)
-		if (!strcmp(argv[1], commands[i].name))
-			return commands[i].run(argc - 1, argv + 1);
-
-	fputs("Usage: trace2prof COMMAND [--help] ...\n", stderr);
-	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-		fprintf(stderr, "  %-8s %s\n", commands[i].name, commands[i].summary);
-	return 2;
+	setlocale(LC_CTYPE, "");
+	const char *word = argc > 1 ? argv[1] : "";
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+		if (!g_str_equal(word, commands[i].name))
+			continue;
+		g_autofree char *name = g_strconcat("trace2prof ", word, NULL);
+		g_set_prgname(name);
+		return commands[i].run(argc - 1, argv + 1);
+	}
+	if (g_str_equal(word, "--version")) {
+		puts("trace2prof " TRACE2PROF_VERSION);
+		return EXIT_SUCCESS;
+	}
+	bool wants_help = g_str_equal(word, "--help") || g_str_equal(word, "-h");
+	if (*word && !wants_help)
+		fprintf(stderr, "trace2prof: there is no command \"%s\"\n", word);
+	print_usage(wants_help ? stdout : stderr);
+	return wants_help ? EXIT_SUCCESS : EXIT_USAGE;
 }

@@ -1,0 +1,17 @@
+/* All that the decoder asks of binaries. Any thread may call these. Offsets are file offsets. */
+#pragma once
+
+#include "core/profile/module.h"
+
+struct code_provider {
+	void *self;
+
+	/* The module's whole file, which must outlive decoding, or NULL. */
+	const uint8_t *(*bytes)(void *self, const struct module *module, size_t *size);
+
+	bool (*is_entry_point)(void *self, const struct module *module, uint64_t offset);
+
+	/* Finds the start of the function that holds `offset`. */
+	bool (*function_start)(void *self, const struct module *module, uint64_t offset,
+			       uint64_t *start);
+};

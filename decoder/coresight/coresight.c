@@ -1,0 +1,158 @@
+#include "decoder/coresight/coresight.h"
+
+#include "core/base/error.h"
+#include "decoder/coresight/native.h"
+#include "decoder/coresight/pieces.h"
+#include "decoder/coresight/reference.h"
+#include "decoder/coresight/snapshot.h"
+#include "decoder/coresight/units.h"
+
+struct coresight {
+	struct source source;
+	struct session session;
+	enum engine engine;
+	GPtrArray *buffers;
+	GArray *cutters; /* one per buffer */
+	GByteArray *scratch;
+	struct snapshot *snapshot; /* or NULL */
+};
+
+struct engines {
+	const struct coresight *coresight;
+	struct etm_reference *reference;
+	GArray *periods;
+};
+
+static bool read_pieces(struct source *source, size_t buffer, size_t size, GPtrArray *pieces,
+			struct stats *stats)
+{
+	struct coresight *coresight = (struct coresight *)source;
+	return cutter_read(&g_array_index(coresight->cutters, struct cutter, buffer),
+			   g_byte_array_set_size(coresight->scratch, size)->data, size, pieces,
+			   stats);
+}
+
+static void *new_engines(const struct source *source)
+{
+	const struct coresight *coresight = (const struct coresight *)source;
+	struct engines engines = {coresight, etm_reference_new(&coresight->session),
+				  ARRAY_OF(struct period)};
+	return g_memdup2(&engines, sizeof(engines));
+}
+
+static void free_engines(void *self)
+{
+	struct engines *engines = self;
+	etm_reference_free(engines->reference);
+	g_array_unref(engines->periods);
+	g_free(engines);
+}
+
+static bool decode_piece(void *self, const struct piece *piece, struct walk *walk, GError **error)
+{
+	struct engines *engines = self;
+	const struct session *session = &engines->coresight->session;
+	enum engine engine = engines->coresight->engine;
+	schedule_piece(session, piece, engines->periods);
+	if (engine != ENGINE_REFERENCE) {
+		walk_begin(walk, piece->tid, piece->until, piece->order);
+		const char *obstacle = etm_native_decode(session, piece, engines->periods, walk);
+		if (!obstacle)
+			return true;
+		if (engine == ENGINE_NATIVE)
+			return fail(error, ERROR_UNSUPPORTED,
+				    "the native decoder does not take %s; use --decoder auto",
+				    obstacle);
+	}
+	walk_begin(walk, piece->tid, piece->until, piece->order);
+	return etm_reference_decode(engines->reference, piece, engines->periods, walk, error);
+}
+
+static void coresight_free(struct source *source)
+{
+	struct coresight *coresight = (struct coresight *)source;
+	g_array_unref(coresight->cutters);
+	g_ptr_array_unref(coresight->buffers);
+	g_array_unref(coresight->session.units);
+	g_byte_array_unref(coresight->scratch);
+	g_clear_pointer(&coresight->snapshot, snapshot_free);
+	g_free(coresight);
+}
+
+/* Takes the units and the buffers. */
+static struct coresight *coresight_new(struct session session, GPtrArray *buffers,
+				       const struct decode_options *options)
+{
+	session.has_timestamps = !options->timeless;
+	ARRAY_FOREACH(struct unit, unit, session.units) {
+		session.has_timestamps &= unit_has_timestamps(unit);
+		session.clock.valid &= unit->has_kernel_clock;
+	}
+	session.clock.valid &= session.has_timestamps;
+
+	struct coresight *coresight = g_new(struct coresight, 1);
+	*coresight = (struct coresight){
+		.source = {0, read_pieces, new_engines, free_engines, decode_piece, coresight_free},
+		.session = session,
+		.engine = options->engine,
+		.buffers = buffers,
+		.cutters = ARRAY_OF(struct cutter),
+		.scratch = g_byte_array_new(),
+	};
+	g_array_set_clear_func(coresight->cutters, cutter_clear);
+	return coresight;
+}
+
+static void add_cutter(struct coresight *coresight, const struct buffer *buffer, GArray *fragments)
+{
+	struct cutter cutter = {
+		.session = &coresight->session, .buffer = buffer, .fragments = fragments};
+	g_array_append_val(coresight->cutters, cutter);
+	coresight->source.buffer_count++;
+}
+
+struct source *coresight_from_recording(const struct recording *recording,
+					const struct machine *machine,
+					const struct decode_options *options, struct stats *stats,
+					GError **error)
+{
+	GArray *units = units_from_recording(recording, error);
+	if (!units)
+		return NULL;
+	struct session session = {
+		.machine = machine,
+		.units = units,
+		.thread_source = recording->per_thread ? THREAD_FROM_BUFFER : THREAD_FROM_TRACE,
+		.clock = recording->clock,
+	};
+	struct coresight *coresight =
+		coresight_new(session, g_ptr_array_ref(recording->buffers), options);
+	for (size_t i = 0; i < recording->buffers->len; i++) {
+		struct buffer *buffer = g_ptr_array_index(recording->buffers, i);
+		add_cutter(coresight, buffer,
+			   fragments_of(buffer, recording->file->data_is_cut, stats));
+	}
+	return &coresight->source;
+}
+
+struct source *coresight_from_snapshot(const char *folder, struct machine *machine,
+				       const struct decode_options *options, GError **error)
+{
+	struct snapshot *snapshot = snapshot_read(folder, machine, error);
+	if (!snapshot)
+		return NULL;
+	struct session session = {.machine = machine,
+				  .units = g_array_ref(snapshot->units),
+				  .thread_source = THREAD_FROM_CPU};
+	struct coresight *coresight =
+		coresight_new(session, g_ptr_array_new_with_free_func(buffer_free), options);
+	coresight->snapshot = snapshot;
+	ARRAY_FOREACH(struct snapshot_buffer, file, snapshot->buffers) {
+		struct buffer *buffer = buffer_new(file->descriptor, file->cpu, -1);
+		g_ptr_array_add(coresight->buffers, buffer);
+		g_array_append_vals(buffer->payloads, &(struct payload){.size = file->size}, 1);
+		struct fragment whole = {.size = file->size, .cpu = file->cpu, .raw = file->raw};
+		add_cutter(coresight, buffer, g_array_append_val(ARRAY_OF(struct fragment), whole));
+	}
+	return &coresight->source;
+}

@@ -1,0 +1,22 @@
+/* The stretches of a buffer that hold unbroken trace. Decoding starts afresh in each. */
+#pragma once
+
+#include "core/profile/stats.h"
+#include "decoder/perf/buffer.h"
+
+struct fragment {
+	uint64_t position, size;
+	kernel_time_t after, until; /* the times of the AUX record before it, and of its own */
+	int32_t tid, cpu;	    /* -1 if unknown */
+	bool raw;		    /* one unit's bytes, not frames */
+};
+
+/*
+ * Returns an array of struct fragment: the AUX records' ranges, as far as payloads hold them. Also
+ * sorts the payloads and trims their overlap. Bytes that no AUX record announces are fragments too,
+ * except in a cut file, which has also lost the mappings that they need.
+ */
+GArray *fragments_of(struct buffer *buffer, bool file_is_cut, struct stats *stats);
+
+/* Reads a part of a fragment, which may span payloads. */
+bool fragment_read(const struct buffer *buffer, uint64_t position, size_t size, uint8_t *bytes);

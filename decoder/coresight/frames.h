@@ -1,0 +1,29 @@
+/* The 16-byte frames in which a sink interleaves the streams of several trace units. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+enum {
+	FRAME_SIZE = 16,
+	TRACE_IDS = 0x70
+};
+
+struct streams {
+	uint8_t current_id;	      /* 0 while bytes belong to no one */
+	GByteArray *by_id[TRACE_IDS]; /* NULL until an ID has bytes */
+	uint8_t ids[TRACE_IDS];	      /* those that have bytes, in order of appearance */
+	size_t id_count;
+};
+
+/* The bytes of `id`, which is added if it is new. */
+GByteArray *streams_get(struct streams *streams, uint8_t id);
+
+/* Frees all bytes and forgets the current ID. */
+void streams_reset(struct streams *streams);
+
+/*
+ * Appends the data of `count` frames to their streams. Returns how many it unpacked: fewer if the
+ * next one is a barrier, which the sink's driver writes where trace was lost.
+ */
+size_t frames_unpack(struct streams *streams, const uint8_t *frames, size_t count);

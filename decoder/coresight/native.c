@@ -1,0 +1,196 @@
+#include "decoder/coresight/native.h"
+
+#include "core/base/array.h"
+
+/* What the stream must still give, after a sync, before its atoms can be followed. */
+enum awaiting {
+	AWAITING_INFO,
+	AWAITING_CONTEXT,
+	AWAITING_NOTHING
+};
+
+struct native {
+	const struct session *session;
+	struct walk *walk;
+	struct parser parser;
+	enum awaiting awaiting;
+	uint64_t atom_flags;
+	size_t atom_limit;
+};
+
+/* Nearly all trace is atoms, and then the address that their last branch went to. */
+static void follow_common_packets(struct native *native, const uint8_t *end)
+{
+	struct cursor *bytes = &native->parser.bytes;
+	if (bytes->left <= PARSER_MARGIN)
+		return;
+	const uint8_t *at = bytes->at, *limit = MIN(end, at + bytes->left - PARSER_MARGIN);
+	struct walk *walk = native->walk;
+	while (at < limit) {
+		uint64_t word = load_u64(at);
+		size_t count = count_atom_bytes(word, native->atom_limit);
+		at += count;
+		if (G_LIKELY(count))
+			walk_follow(walk, (word & ~(UINT64_MAX << 8 * count)) ^ native->atom_flags);
+		const struct address_form *form = address_form_of(at);
+		if (G_LIKELY(form->size))
+			walk_to(walk, take_address(native->parser.history, form, at));
+		else if (!count)
+			break;
+		at += form->size;
+	}
+	cursor_take(bytes, at - bytes->at);
+}
+
+/* Whether an instruction that has an atom lies in the `size` bytes from the position. */
+static bool find_waypoint(const struct native *native, uint64_t size, uint64_t *waypoint)
+{
+	const struct walk *walk = native->walk;
+	size_t available = 0;
+	const uint8_t *code = NULL;
+	for (uint64_t at = 0; at < size; at += 4, code += 4, available -= 4) {
+		if (available < 4)
+			code = walk_peek(walk, walk->address + at, &available);
+		if (!code || available < 4)
+			return false;
+		enum flow flow = a64_decode(load_u32(code)).flow;
+		if (flow != FLOW_NONE && (flow != FLOW_WAIT || native->atom_flags)) {
+			*waypoint = walk->address + at;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The branch at `source` was taken, and none before it. */
+static void follow_source_address(struct native *native, uint64_t source)
+{
+	struct walk *walk = native->walk;
+	if (!walk_resolve(walk) || walk->address > source)
+		walk_to(walk, source);
+	uint64_t waypoint;
+	while (walk->position == POSITION_KNOWN && walk->address <= source &&
+	       find_waypoint(native, source - walk->address, &waypoint))
+		walk_follow(walk, ONE_NOT_TAKEN ^ native->atom_flags);
+	walk_follow(walk, ONE_TAKEN ^ native->atom_flags);
+}
+
+/* Code ran up to the address at which the exception will return, with no branch on the way. */
+static void follow_exception(struct native *native, uint64_t address)
+{
+	struct walk *walk = native->walk;
+	if (walk_resolve(walk) && walk->address < address) {
+		uint64_t size = MIN(address - walk->address, UINT32_MAX), waypoint;
+		if (find_waypoint(native, size, &waypoint)) {
+			walk_lose(walk, LOSS_BAD_PACKET);
+			return;
+		}
+		walk_stretch(walk, (struct stretch){.size = size, .isa = ISA_A64});
+	}
+	walk_stop(walk, STOP_EXCEPTION);
+}
+
+static void resynchronize(struct native *native)
+{
+	parser_seek_sync(&native->parser);
+	native->awaiting = AWAITING_INFO;
+}
+
+static void follow_flow(struct native *native, const struct packet *packet)
+{
+	if (native->awaiting != AWAITING_NOTHING)
+		walk_stop(native->walk, STOP_SILENCE);
+	else if (packet->kind == PACKET_ATOMS)
+		walk_follow(native->walk, packet->atoms ^ native->atom_flags);
+	else if (packet->kind == PACKET_SOURCE_ADDRESS)
+		follow_source_address(native, packet->address);
+	else
+		follow_exception(native, packet->address);
+}
+
+static void follow_packet(struct native *native, const struct packet *packet)
+{
+	struct walk *walk = native->walk;
+	if (packet->kind == PACKET_ADDRESS || packet->address_is_target)
+		walk_to(walk, packet->address);
+	if (packet->has_context) {
+		session_set_context(native->session, native->parser.unit, &packet->context, walk);
+		native->awaiting = AWAITING_NOTHING;
+	}
+	switch (packet->kind) {
+	case PACKET_ATOMS:
+	case PACKET_SOURCE_ADDRESS:
+	case PACKET_EXCEPTION:
+		follow_flow(native, packet);
+		break;
+	case PACKET_INFO:
+		walk->returns.depth = 0;
+		break;
+	case PACKET_TIMESTAMP:
+		if (native->session->has_timestamps)
+			walk_set_order(walk, native->parser.time);
+		break;
+	case PACKET_TRACE_ON:
+	case PACKET_RESET:
+		walk_stop(walk, STOP_SILENCE);
+		break;
+	default:
+		break;
+	}
+}
+
+/* False if the packet brings code that is not AArch64. */
+static bool decode_packet(struct native *native)
+{
+	struct cursor before = native->parser.bytes;
+	struct packet packet = parser_next(&native->parser);
+	if (packet.kind == PACKET_BAD) {
+		/* It may have swallowed the start of the next sync. */
+		native->parser.bytes = cursor_over(before.at + 1, before.left - 1);
+		walk_lose(native->walk, LOSS_BAD_PACKET);
+		resynchronize(native);
+	} else if (packet.kind == PACKET_OVERFLOW) {
+		walk_lose(native->walk, LOSS_OVERFLOW);
+		resynchronize(native);
+	} else if (packet.kind == PACKET_DISCARD) {
+		walk_stop(native->walk, STOP_SILENCE);
+		resynchronize(native);
+	} else if (native->awaiting == AWAITING_INFO) {
+		native->awaiting = packet.kind == PACKET_INFO ? AWAITING_CONTEXT : AWAITING_INFO;
+	} else if (packet.has_context && !packet.context.is_64_bit) {
+		return false;
+	} else {
+		follow_packet(native, &packet);
+	}
+	return true;
+}
+
+const char *etm_native_decode(const struct session *session, const struct piece *piece,
+			      const GArray *periods, struct walk *walk)
+{
+	const struct unit *unit = piece->origin;
+	if (unit_obstacle(unit))
+		return unit_obstacle(unit);
+	struct native native = {
+		.session = session,
+		.walk = walk,
+		.parser = parser_over(piece->bytes->data, piece->bytes->len, unit),
+		.atom_flags = unit_traces_waits(unit) ? ATOMS_WITH_WAITS : 0,
+		.atom_limit = runs_are_crowded(walk->runs) ? 1 : MAX_PACKED_ATOM_BYTES,
+	};
+	walk->dialect = &etm_dialect;
+	walk->returns.enabled = unit_has_return_stack(unit);
+
+	const struct cursor *bytes = &native.parser.bytes;
+	ARRAY_FOREACH(struct period, period, periods) {
+		const uint8_t *end = piece->bytes->data + period->end;
+		walk_set_time(walk, period->time);
+		while (bytes->left && bytes->at < end) {
+			if (native.awaiting == AWAITING_NOTHING)
+				follow_common_packets(&native, end);
+			if (bytes->at < end && !decode_packet(&native))
+				return "AArch32 code";
+		}
+	}
+	return NULL;
+}

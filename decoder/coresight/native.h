@@ -1,0 +1,8 @@
+/* Our own engine, for AArch64 code under ETMv4 and ETE. */
+#pragma once
+
+#include "decoder/coresight/schedule.h"
+
+/* Drives a walk that has just begun. Returns NULL, or what it met and cannot take. */
+const char *etm_native_decode(const struct session *session, const struct piece *piece,
+			      const GArray *periods, struct walk *walk);

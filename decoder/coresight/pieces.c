@@ -1,0 +1,210 @@
+#include "decoder/coresight/pieces.h"
+
+#include "core/base/array.h"
+#include "decoder/coresight/units.h"
+
+/* Raw trace has no ID of its own. */
+enum {
+	RAW_ID = 1
+};
+
+/* One read of one fragment. */
+struct reading {
+	struct cutter *cutter;
+	const struct fragment *fragment;
+	GPtrArray *pieces;
+	struct stats *stats;
+};
+
+void cutter_clear(void *pointer)
+{
+	struct cutter *cutter = pointer;
+	streams_reset(&cutter->streams);
+	g_array_unref(cutter->fragments);
+}
+
+static const struct unit *unit_of(const struct reading *reading, uint8_t id)
+{
+	const GArray *units = reading->cutter->session->units;
+	int32_t cpu = reading->fragment->cpu;
+	if (!reading->fragment->raw)
+		return units_find_id(units, id, cpu);
+	return units_find_cpu(units, cpu) ?: &g_array_index(units, struct unit, 0);
+}
+
+static int32_t first_thread(const struct reading *reading, const struct unit *unit)
+{
+	switch (reading->cutter->session->thread_source) {
+	case THREAD_FROM_CPU:
+		return thread_of_cpu(unit->cpu);
+	case THREAD_FROM_BUFFER:
+		return reading->cutter->buffer->tid;
+	default:
+		return reading->fragment->tid;
+	}
+}
+
+static uint64_t order_of(const struct reading *reading, const struct unit *unit,
+			 const GByteArray *bytes)
+{
+	if (!reading->cutter->session->has_timestamps)
+		return reading->fragment->until;
+	struct parser parser =
+		parser_over(bytes->data, unit_speaks_etm4(unit) ? bytes->len : 0, unit);
+	for (enum packet_kind kind; (kind = parser_next(&parser).kind) > PACKET_BAD;)
+		if (kind == PACKET_TIMESTAMP)
+			return parser.time;
+	return reading->cutter->order;
+}
+
+static void drop_unsynced(GByteArray *bytes, const struct unit *unit, struct stats *stats)
+{
+	struct parser parser = parser_over(bytes->data, bytes->len, unit);
+	parser_seek_sync(&parser);
+	size_t unsynced = bytes->len - parser.bytes.left;
+	stats->loss[LOSS_UNSYNCED] += unsynced;
+	if (unsynced)
+		g_byte_array_remove_range(bytes, 0, unsynced);
+}
+
+/* Makes a piece of the stream up to `end`, and keeps the bytes from `keep` for the next. */
+static void emit(const struct reading *reading, uint8_t id, const struct unit *unit, size_t keep,
+		 size_t end)
+{
+	struct cutter *cutter = reading->cutter;
+	g_autoptr(GByteArray) bytes = cutter->streams.by_id[id];
+	cutter->streams.by_id[id] =
+		g_byte_array_append(g_byte_array_new(), bytes->data + keep, bytes->len - keep);
+	g_byte_array_set_size(bytes, end);
+	if (unit_speaks_etm4(unit))
+		drop_unsynced(bytes, unit, reading->stats);
+	if (!bytes->len)
+		return;
+	cutter->order = order_of(reading, unit, bytes);
+	struct piece piece = {
+		.bytes = g_steal_pointer(&bytes),
+		.origin = unit,
+		.tid = first_thread(reading, unit),
+		.after = reading->fragment->after,
+		.until = reading->fragment->until,
+		.order = cutter->order,
+	};
+	g_ptr_array_add(reading->pieces, g_memdup2(&piece, sizeof(piece)));
+}
+
+/*
+ * The size of the packets from a sync up to its address, or 0 if decoding could not start from
+ * them alone. Both pieces get them: that address may be the target of the branch before the cut.
+ */
+static size_t measure_restart(const uint8_t *sync, size_t available, const struct unit *unit)
+{
+	struct parser parser = parser_over(sync, available, unit);
+	bool has_info = false, has_context = false;
+	for (;;) {
+		struct packet packet = parser_next(&parser);
+		has_info |= packet.kind == PACKET_INFO;
+		has_context |= has_info && packet.has_context;
+		switch (packet.kind) {
+		case PACKET_ADDRESS:
+			return has_context ? available - parser.bytes.left : 0;
+		case PACKET_SYNC:
+		case PACKET_INFO:
+		case PACKET_TRACE_ON:
+		case PACKET_CONTEXT:
+		case PACKET_TIMESTAMP:
+		case PACKET_OTHER:
+			break;
+		default:
+			return 0;
+		}
+	}
+}
+
+/* Without converted timestamps, an exec is placed by looking at the whole fragment. */
+static bool may_cut(const struct reading *reading, const struct unit *unit)
+{
+	const struct session *session = reading->cutter->session;
+	const struct fragment *fragment = reading->fragment;
+	return !unit_obstacle(unit) &&
+	       (session->clock.valid ||
+		machine_stable_until(session->machine, fragment->after) >= fragment->until);
+}
+
+static void emit_up_to_last_sync(const struct reading *reading, uint8_t id, const struct unit *unit,
+				 size_t new_bytes)
+{
+	const GByteArray *bytes = reading->cutter->streams.by_id[id];
+	if (bytes->len < SYNC_SIZE || !may_cut(reading, unit))
+		return;
+	size_t searched = bytes->len - MIN(bytes->len, new_bytes);
+	for (size_t at = bytes->len - SYNC_SIZE; at > searched; at--) {
+		if (bytes->data[at] || !is_sync(bytes->data + at))
+			continue;
+		size_t restart = measure_restart(bytes->data + at, bytes->len - at, unit);
+		if (restart) {
+			emit(reading, id, unit, at, at + restart);
+			return;
+		}
+	}
+}
+
+/* Emits all that the streams hold if they end here, else what can be cut off. */
+static void emit_streams(const struct reading *reading, size_t new_bytes, bool streams_end)
+{
+	struct streams *streams = &reading->cutter->streams;
+	for (size_t i = 0; i < streams->id_count; i++) {
+		uint8_t id = streams->ids[i];
+		GByteArray *bytes = streams->by_id[id];
+		if (!bytes->len)
+			continue;
+		const struct unit *unit = unit_of(reading, id);
+		if (!unit) {
+			reading->stats->loss[LOSS_UNKNOWN_SOURCE] += bytes->len;
+			g_byte_array_set_size(bytes, 0);
+		} else if (streams_end) {
+			emit(reading, id, unit, bytes->len, bytes->len);
+		} else {
+			emit_up_to_last_sync(reading, id, unit, new_bytes);
+		}
+	}
+	if (streams_end)
+		streams_reset(streams);
+}
+
+static void add_frames(const struct reading *reading, const uint8_t *frames, size_t count)
+{
+	for (size_t done = 0;; done++) {
+		done += frames_unpack(&reading->cutter->streams, frames + done * FRAME_SIZE,
+				      count - done);
+		if (done == count)
+			return;
+		emit_streams(reading, 0, true);
+	}
+}
+
+bool cutter_read(struct cutter *cutter, uint8_t *scratch, size_t size, GPtrArray *pieces,
+		 struct stats *stats)
+{
+	if (cutter->next_fragment == cutter->fragments->len)
+		return false;
+	const struct fragment *fragment =
+		&g_array_index(cutter->fragments, struct fragment, cutter->next_fragment);
+	struct reading reading = {cutter, fragment, pieces, stats};
+	uint64_t left = fragment->size - cutter->done;
+	size = MIN(size - size % FRAME_SIZE, left);
+	bool readable =
+		fragment_read(cutter->buffer, fragment->position + cutter->done, size, scratch);
+	if (!readable)
+		stats->loss[LOSS_MISSING_TRACE] += left;
+	else if (fragment->raw)
+		g_byte_array_append(streams_get(&cutter->streams, RAW_ID), scratch, size);
+	else
+		add_frames(&reading, scratch, size / FRAME_SIZE);
+	stats->trace_bytes += readable ? size : 0;
+
+	bool fragment_ends = !readable || size == left;
+	emit_streams(&reading, size, fragment_ends);
+	cutter->done = fragment_ends ? 0 : cutter->done + size;
+	cutter->next_fragment += fragment_ends;
+	return true;
+}

@@ -1,0 +1,25 @@
+/*
+ * Turns one buffer's fragments into pieces: one per trace ID, and long ones cut at synchronization
+ * points, which bounds memory and lets one stream use every core.
+ */
+#pragma once
+
+#include "decoder/coresight/fragments.h"
+#include "decoder/coresight/frames.h"
+#include "decoder/coresight/session.h"
+
+struct cutter {
+	const struct session *session;
+	const struct buffer *buffer;
+	GArray *fragments;
+	size_t next_fragment;
+	uint64_t done; /* bytes of that fragment */
+	struct streams streams;
+	uint64_t order; /* of the latest piece */
+};
+
+void cutter_clear(void *pointer);
+
+/* See `read` in struct source. `scratch` holds at least `size` bytes. */
+bool cutter_read(struct cutter *cutter, uint8_t *scratch, size_t size, GPtrArray *pieces,
+		 struct stats *stats);

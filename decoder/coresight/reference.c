@@ -1,0 +1,256 @@
+/*
+ * OpenCSD reports ranges, and keeps two things to itself: the target of a branch after which the
+ * trace stops, and that its return stack has gone stale in code it could not read. So where nothing
+ * is speculative and packets take effect at once, we also watch them for addresses, and keep only
+ * ranges that start where the walk stands.
+ */
+#include "decoder/coresight/reference.h"
+
+#include "core/base/array.h"
+#include "decoder/coresight/opencsd.h"
+
+struct etm_reference {
+	const struct session *session;
+	GHashTable *trees; /* by unit, made when its first trace arrives */
+
+	const struct unit *unit;
+	struct walk *walk;
+	bool watches_packets;
+	bool in_exception;	/* between an exception packet and its element */
+	bool address_is_target; /* of that exception */
+};
+
+struct etm_reference *etm_reference_new(const struct session *session)
+{
+	struct etm_reference *reference = g_new0(struct etm_reference, 1);
+	reference->session = session;
+	reference->trees = g_hash_table_new_full(NULL, NULL, NULL, opencsd_free);
+	return reference;
+}
+
+void etm_reference_free(struct etm_reference *reference)
+{
+	g_hash_table_unref(reference->trees);
+	g_free(reference);
+}
+
+/* One instruction at a time: OpenCSD would cache more, and not notice when the mappings change. */
+static uint32_t read_code(const void *self, ocsd_vaddr_t address,
+			  G_GNUC_UNUSED ocsd_mem_space_acc_t space, uint32_t wanted, uint8_t *bytes)
+{
+	size_t available;
+	const uint8_t *code =
+		walk_peek(((const struct etm_reference *)self)->walk, address, &available);
+	size_t size = code ? MIN(MIN(wanted, available), 4) : 0;
+	if (size)
+		memcpy(bytes, code, size);
+	return size;
+}
+
+static void watch_packet(struct etm_reference *reference, const ocsd_etmv4_i_pkt *packet)
+{
+	struct walk *walk = reference->walk;
+	switch ((int)packet->type) {
+	case ETM4_PKT_I_ADDR_CTXT_L_32IS0 ... ETM4_PKT_I_ADDR_CTXT_L_64IS1:
+	case ETM4_PKT_I_ADDR_MATCH ... ETM4_PKT_I_ADDR_L_64IS1:
+		if (!reference->in_exception || reference->address_is_target)
+			walk_to(walk, packet->v_addr.val);
+		break;
+	case ETE_PKT_I_SRC_ADDR_MATCH ... ETE_PKT_I_SRC_ADDR_L_64IS1:
+		if (!walk_resolve(walk) || walk->address > packet->v_addr.val)
+			walk_to(walk, packet->v_addr.val);
+		break;
+	case ETM4_PKT_I_EXCEPT:
+		reference->in_exception = true;
+		reference->address_is_target = packet->exception_info.addr_interp == 2;
+		break;
+	case ETM4_PKT_I_TRACE_INFO:
+		walk->returns.depth = 0;
+		break;
+	case ETM4_PKT_I_TRACE_ON:
+		walk_stop(walk, STOP_SILENCE);
+		break;
+	default:
+		break;
+	}
+}
+
+static void on_packet(const void *self, ocsd_datapath_op_t operation,
+		      G_GNUC_UNUSED ocsd_trc_index_t index, const void *pointer,
+		      G_GNUC_UNUSED uint32_t size, G_GNUC_UNUSED const uint8_t *bytes)
+{
+	struct etm_reference *reference = (struct etm_reference *)self;
+	const ocsd_etmv4_i_pkt *packet = pointer;
+	if (operation != OCSD_OP_DATA)
+		return;
+	if (packet->type == ETM4_PKT_I_OVERFLOW)
+		reference->walk->path.stats.loss[LOSS_OVERFLOW]++;
+	else if (reference->watches_packets)
+		watch_packet(reference, packet);
+}
+
+static enum flow flow_of(const ocsd_generic_trace_elem *range)
+{
+	bool links = range->last_i_subtype == OCSD_S_INSTR_BR_LINK;
+	if (range->last_i_type == OCSD_INSTR_BR)
+		return links ? FLOW_CALL : FLOW_JUMP;
+	if (range->last_i_type != OCSD_INSTR_BR_INDIRECT)
+		return FLOW_NONE;
+	if (range->last_i_subtype == OCSD_S_INSTR_V8_ERET)
+		return FLOW_EXCEPTION_RETURN;
+	if (range->last_i_subtype == OCSD_S_INSTR_NONE)
+		return FLOW_INDIRECT_JUMP;
+	return links ? FLOW_INDIRECT_CALL : FLOW_RETURN;
+}
+
+/* Whether the walk is now at `address`. */
+static bool reach(const struct etm_reference *reference, uint64_t address)
+{
+	struct walk *walk = reference->walk;
+	if (!reference->watches_packets)
+		walk_to(walk, address);
+	else if (walk_resolve(walk) && walk->address != address)
+		walk_stop(walk, STOP_SILENCE);
+	return walk->position == POSITION_KNOWN;
+}
+
+static void on_range(const struct etm_reference *reference, const ocsd_generic_trace_elem *range)
+{
+	struct stretch stretch = {
+		.size = range->en_addr - range->st_addr,
+		.isa = range->isa == ocsd_isa_aarch64 ? ISA_A64
+		       : range->isa == ocsd_isa_arm   ? ISA_A32
+						      : ISA_T32,
+		.flow = reference->in_exception ? FLOW_NONE : flow_of(range),
+		.taken = range->last_instr_exec,
+	};
+	if (reach(reference, range->st_addr))
+		walk_stretch(reference->walk, stretch);
+}
+
+static void on_exception(struct etm_reference *reference, const ocsd_generic_trace_elem *exception)
+{
+	struct walk *walk = reference->walk;
+	if (reference->watches_packets)
+		walk_resolve(walk);
+	else if (walk->position == POSITION_AWAITED && exception->excep_ret_addr)
+		walk_to(walk, exception->en_addr);
+	walk_stop(walk, STOP_EXCEPTION);
+	reference->in_exception = false;
+}
+
+static void on_context(const struct etm_reference *reference, const ocsd_pe_context *context)
+{
+	struct pe_context ours = {.level = context->el_valid ? context->exception_level : 0,
+				  .has_vmid = context->vmid_valid,
+				  .has_id = context->ctxt_id_valid,
+				  .vmid = context->vmid,
+				  .id = context->context_id};
+	session_set_context(reference->session, reference->unit, &ours, reference->walk);
+}
+
+static void on_lost_sync(struct etm_reference *reference, unsync_info_t reason)
+{
+	if (reason == UNSYNC_BAD_PACKET)
+		walk_lose(reference->walk, LOSS_BAD_PACKET);
+	else
+		walk_stop(reference->walk, reason == UNSYNC_OVERFLOW ? STOP_LOSS : STOP_SILENCE);
+	reference->in_exception = false;
+}
+
+static void on_trace_on(const struct etm_reference *reference, trace_on_reason_t reason)
+{
+	if (reason == TRACE_ON_OVERFLOW && !unit_speaks_etm4(reference->unit))
+		walk_lose(reference->walk, LOSS_OVERFLOW);
+	else if (!reference->watches_packets)
+		walk_stop(reference->walk, STOP_SILENCE);
+}
+
+static ocsd_datapath_resp_t on_element(const void *self, G_GNUC_UNUSED ocsd_trc_index_t index,
+				       G_GNUC_UNUSED uint8_t id,
+				       const ocsd_generic_trace_elem *element)
+{
+	struct etm_reference *reference = (struct etm_reference *)self;
+	switch (element->elem_type) {
+	case OCSD_GEN_TRC_ELEM_INSTR_RANGE:
+		on_range(reference, element);
+		break;
+	case OCSD_GEN_TRC_ELEM_ADDR_NACC:
+		if (reach(reference, element->st_addr) && walk_enter(reference->walk))
+			walk_stop(reference->walk, STOP_SILENCE);
+		break;
+	case OCSD_GEN_TRC_ELEM_EXCEPTION:
+		on_exception(reference, element);
+		break;
+	case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
+		on_context(reference, &element->context);
+		break;
+	case OCSD_GEN_TRC_ELEM_TIMESTAMP:
+		if (reference->session->has_timestamps)
+			walk_set_order(reference->walk, element->timestamp);
+		break;
+	case OCSD_GEN_TRC_ELEM_TRACE_ON:
+		on_trace_on(reference, element->trace_on_reason);
+		break;
+	case OCSD_GEN_TRC_ELEM_NO_SYNC:
+	case OCSD_GEN_TRC_ELEM_EO_TRACE:
+		on_lost_sync(reference, element->unsync_eot_info);
+		break;
+	case OCSD_GEN_TRC_ELEM_ADDR_UNKNOWN:
+	case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
+		walk_stop(reference->walk, STOP_SILENCE);
+		break;
+	default:
+		break;
+	}
+	return OCSD_RESP_CONT;
+}
+
+static void signal_tree(dcd_tree_handle_t tree, ocsd_datapath_op_t operation)
+{
+	uint32_t unused;
+	ocsd_dt_process_data(tree, operation, 0, 0, NULL, &unused);
+}
+
+static void feed_tree(struct etm_reference *reference, dcd_tree_handle_t tree,
+		      const GByteArray *bytes, size_t start, size_t end)
+{
+	while (start < end) {
+		uint32_t used = 0;
+		ocsd_datapath_resp_t response = ocsd_dt_process_data(
+			tree, OCSD_OP_DATA, start, end - start, bytes->data + start, &used);
+		if (OCSD_DATA_RESP_IS_FATAL(response)) {
+			on_lost_sync(reference, UNSYNC_BAD_PACKET);
+			signal_tree(tree, OCSD_OP_RESET);
+		}
+		start += MAX(used, 1);
+	}
+}
+
+bool etm_reference_decode(struct etm_reference *reference, const struct piece *piece,
+			  const GArray *periods, struct walk *walk, GError **error)
+{
+	const struct unit *unit = piece->origin;
+	dcd_tree_handle_t tree = g_hash_table_lookup(reference->trees, unit);
+	if (!tree) {
+		struct opencsd_callbacks callbacks = {reference, on_element, on_packet, read_code};
+		tree = opencsd_new(unit, &callbacks, error);
+		if (!tree)
+			return false;
+		g_hash_table_insert(reference->trees, (void *)unit, tree);
+	}
+	reference->unit = unit;
+	reference->walk = walk;
+	reference->watches_packets = !unit_obstacle(unit);
+	walk->returns.enabled = reference->watches_packets && unit_has_return_stack(unit);
+
+	size_t start = 0;
+	ARRAY_FOREACH(struct period, period, periods) {
+		walk_set_time(walk, period->time);
+		feed_tree(reference, tree, piece->bytes, start, period->end);
+		start = period->end;
+	}
+	signal_tree(tree, OCSD_OP_EOT);
+	signal_tree(tree, OCSD_OP_RESET);
+	return true;
+}

@@ -1,0 +1,45 @@
+/* What all parts of the CoreSight decoder know about one recording. */
+#pragma once
+
+#include "decoder/coresight/packets.h"
+#include "decoder/flow/source.h"
+
+enum thread_source {
+	THREAD_FROM_TRACE,  /* per-CPU buffers */
+	THREAD_FROM_BUFFER, /* per-thread buffers */
+	THREAD_FROM_CPU,    /* a snapshot has memory per core, and no processes */
+};
+
+struct session {
+	const struct machine *machine;
+	GArray *units;
+	enum thread_source thread_source;
+	bool has_timestamps;	      /* they order the streams */
+	struct time_conversion clock; /* valid if they also choose the mappings */
+};
+
+/* The made-up thread that runs a snapshot's core. */
+static inline int32_t thread_of_cpu(int32_t cpu)
+{
+	return -2 - cpu;
+}
+
+/* The thread that runs in `context`, given the one that ran before. */
+static inline int32_t session_thread(const struct session *session, const struct unit *unit,
+				     const struct pe_context *context, int32_t before)
+{
+	if (session->thread_source != THREAD_FROM_TRACE)
+		return before;
+	if (unit_has_thread_in_vmid(unit))
+		return context->has_vmid ? (int32_t)context->vmid : before;
+	return context->has_id ? (int32_t)context->id : before;
+}
+
+static inline void session_set_context(const struct session *session, const struct unit *unit,
+				       const struct pe_context *context, struct walk *walk)
+{
+	/* Under a kernel at EL2, code at EL1 is a guest's, and none of our mappings describe it. */
+	bool in_guest = session->thread_source != THREAD_FROM_CPU &&
+			unit_has_thread_in_vmid(unit) && context->level == 1;
+	walk_set_thread(walk, session_thread(session, unit, context, walk->tid), in_guest);
+}

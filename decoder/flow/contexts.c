@@ -1,0 +1,99 @@
+#include "decoder/flow/contexts.h"
+
+enum {
+	MAX_VISITS = (1 << 19) - 1,
+	MAX_CONTEXTS = 4 << 20, /* beyond it, a new call stays in its caller's context */
+};
+
+void contexts_init(struct contexts *contexts, struct profile *profile)
+{
+	contexts->profile = profile;
+	table_init(&contexts->children);
+	table_init(&contexts->visits);
+	table_init(&contexts->totals);
+}
+
+/*
+ * A call site that is already on the stack leads back to the context it led to then. Otherwise a
+ * function that calls itself twice would have a context for every call it ever made.
+ */
+static bool find_recursion(const struct profile *profile, location_t site, uint32_t *index)
+{
+	for (;;) {
+		const struct context *context = profile_context(profile, *index);
+		if (context->kind == CONTEXT_THREAD)
+			return false;
+		if (context->site == site)
+			return true;
+		*index = context->parent;
+	}
+}
+
+static uint32_t add_child(struct profile *profile, uint32_t parent, location_t site)
+{
+	if (site == NOWHERE && profile_context(profile, parent)->kind == CONTEXT_GAP)
+		return parent;
+	if (site == NOWHERE)
+		return profile_add_context(profile, parent, CONTEXT_GAP, NOWHERE);
+	uint32_t outer = parent;
+	bool recursive = find_recursion(profile, site, &outer);
+	if (!recursive && profile->contexts->len < MAX_CONTEXTS)
+		return profile_add_context(profile, parent, CONTEXT_CALL, site);
+	profile->recursion_folded = true;
+	return recursive ? outer : parent;
+}
+
+uint32_t contexts_child(struct contexts *contexts, uint32_t parent, location_t site)
+{
+	uint64_t nonzero_parent = (uint64_t)parent + 1;
+	struct slot *slot = table_find(&contexts->children, site, nonzero_parent);
+	if (G_UNLIKELY(!slot)) {
+		slot = table_add(&contexts->children, site, nonzero_parent);
+		slot->extra = add_child(contexts->profile, parent, site);
+	}
+	return slot->extra;
+}
+
+static void expand_visits(struct contexts *contexts)
+{
+	TABLE_FOREACH(visit, &contexts->visits) {
+		const struct run *run = (const void *)visit->a;
+		uint32_t context = visit->b;
+		for (size_t i = 0; i < run->block_count; i++) {
+			const struct block *block = run->blocks[i];
+			table_get(&contexts->totals, (uintptr_t)block, context)->count +=
+				visit->count;
+			if (block->taken && flow_is_call(block->flow))
+				context = contexts_child(contexts, context, block->last);
+		}
+	}
+	table_empty(&contexts->visits);
+}
+
+struct slot *contexts_first_visit(struct contexts *contexts, const struct run *run,
+				  uint32_t context)
+{
+	if (contexts->visits.used == MAX_VISITS)
+		expand_visits(contexts);
+	struct slot *slot = table_add(&contexts->visits, (uintptr_t)run, context);
+	for (size_t i = 0; i < run->call_count; i++)
+		context = contexts_child(contexts, context, run->calls[i].site);
+	slot->extra = context;
+	return slot;
+}
+
+void contexts_finish(struct contexts *contexts)
+{
+	struct profile *profile = contexts->profile;
+	expand_visits(contexts);
+	table_clear(&contexts->visits);
+	table_clear(&contexts->children);
+	TABLE_FOREACH(total, &contexts->totals) {
+		const struct block *block = (const void *)total->a;
+		struct range_count range = {block->first, block->last, total->count, block->isa,
+					    total->b};
+		g_array_append_val(profile->context_ranges, range);
+		profile->stats.instructions += total->count * block->instructions;
+	}
+	table_clear(&contexts->totals);
+}

@@ -1,0 +1,35 @@
+/* Counts by calling context: grows the profile's context tree and tallies the runs under it. */
+#pragma once
+
+#include "core/base/table.h"
+#include "core/profile/profile.h"
+#include "decoder/flow/runs.h"
+
+struct contexts {
+	struct profile *profile;
+	struct table children; /* by site and parent */
+	struct table visits; /* by run and context; `extra` is the context after the run's calls */
+	struct table totals; /* by block and context */
+};
+
+void contexts_init(struct contexts *contexts, struct profile *profile);
+
+/* Stores the counts in the profile, and frees the rest. */
+void contexts_finish(struct contexts *contexts);
+
+/* The context that a call at `site` leads to, or for NOWHERE, untraced frames. */
+uint32_t contexts_child(struct contexts *contexts, uint32_t parent, location_t site);
+
+struct slot *contexts_first_visit(struct contexts *contexts, const struct run *run,
+				  uint32_t context);
+
+/* Counts a run that starts in `context`, and returns the context in which it ends. */
+static inline uint32_t contexts_visit(struct contexts *contexts, const struct run *run,
+				      uint32_t context)
+{
+	struct slot *slot = table_find(&contexts->visits, (uintptr_t)run, context);
+	if (G_UNLIKELY(!slot))
+		slot = contexts_first_visit(contexts, run, context);
+	slot->count++;
+	return slot->extra;
+}

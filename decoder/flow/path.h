@@ -1,0 +1,42 @@
+/* What an engine makes of one piece of trace: the runs in order, divided into segments. */
+#pragma once
+
+#include "core/profile/stats.h"
+#include "decoder/flow/runs.h"
+#include "decoder/machine/machine.h"
+
+enum stop {
+	STOP_EXCEPTION, /* a system call, interrupt or fault, due to return to the stop address */
+	STOP_SILENCE,	/* the trace does not go on: a filter, a switch, unreadable code, its end */
+	STOP_LOSS,	/* an overflow, or damage */
+};
+
+/*
+ * One thread in one version of its address space, without a gap. A branch that awaits its target
+ * goes to the start of the next step. If the stop address is known, the last step is an empty run
+ * that marks it.
+ */
+struct segment {
+	const struct task *task;
+	size_t first_step, step_count;
+	uint64_t order;			      /* ascending within a path; see struct piece */
+	uint64_t start_address, stop_address; /* the latter 0 if unknown */
+	enum stop stop;
+	bool enters_handler; /* the trace went straight here from an exception */
+};
+
+/* A module that execution reached and whose bytes were not at hand. */
+struct miss {
+	uint32_t module;
+	uint64_t count;
+};
+
+struct path {
+	const struct run **steps;
+	size_t step_count;
+	GArray *segments;
+	GArray *misses;
+	struct stats stats;
+};
+
+void path_free(void *pointer);

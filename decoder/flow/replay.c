@@ -1,0 +1,289 @@
+#include "decoder/flow/replay.h"
+
+#include "decoder/flow/contexts.h"
+
+/* Deeper than any real stack: calls that never return have piled up. */
+enum {
+	MAX_DEPTH = 1 << 20
+};
+
+enum frame_kind {
+	FRAME_CALL,
+	FRAME_INTERRUPT, /* a handler runs above it */
+	FRAME_UNTRACED,	 /* code outside the trace has called back into it */
+};
+
+struct stack_frame {
+	location_t site, back; /* NOWHERE in an untraced frame */
+	uint32_t context;      /* to go back to */
+	enum frame_kind kind;
+};
+
+struct stack {
+	struct stack_frame *frames;
+	size_t depth, capacity;
+	uint32_t root, context;
+
+	/* How the last segment ended. */
+	enum stop stop;
+	location_t stop_location;
+	const struct run *last_run;
+	bool was_lost;
+};
+
+struct replay {
+	const struct machine *machine;
+	struct contexts contexts;
+	struct stack *by_task;
+	struct table functions; /* the start of the function at a location, in `extra` */
+	struct table jumps;	/* by source and target; `extra` is whether the jump unwinds */
+};
+
+struct replay *replay_new(const struct machine *machine, struct profile *profile)
+{
+	struct replay *replay = g_new(struct replay, 1);
+	replay->machine = machine;
+	contexts_init(&replay->contexts, profile);
+	replay->by_task = g_new0(struct stack, machine->tasks->len);
+	table_init(&replay->functions);
+	table_init(&replay->jumps);
+	return replay;
+}
+
+void replay_finish(struct replay *replay)
+{
+	contexts_finish(&replay->contexts);
+	for (size_t i = 0; i < replay->machine->tasks->len; i++)
+		g_free(replay->by_task[i].frames);
+	g_free(replay->by_task);
+	table_clear(&replay->functions);
+	table_clear(&replay->jumps);
+	g_free(replay);
+}
+
+static const struct module *module_of(const struct replay *replay, location_t location)
+{
+	return modules_at(replay->machine->modules, location_module(location));
+}
+
+/* NOWHERE if unknown. */
+static location_t function_at(struct replay *replay, location_t location)
+{
+	if (location == NOWHERE)
+		return NOWHERE;
+	struct slot *slot = table_get(&replay->functions, location, 0);
+	const struct code_provider *code = replay->machine->code;
+	uint64_t start;
+	if (!slot->count++ && code->function_start(code->self, module_of(replay, location),
+						   location_offset(location), &start))
+		slot->extra = location_at(location_module(location), start);
+	return slot->extra;
+}
+
+static bool starts_function(struct replay *replay, location_t location)
+{
+	return location != NOWHERE && function_at(replay, location) == location;
+}
+
+static inline void push(struct stack *stack, struct stack_frame frame)
+{
+	if (G_UNLIKELY(stack->depth == stack->capacity)) {
+		stack->capacity = MAX(2 * stack->capacity, 16);
+		stack->frames = g_renew(struct stack_frame, stack->frames, stack->capacity);
+	}
+	stack->frames[stack->depth++] = frame;
+}
+
+static inline void pop_to(struct stack *stack, size_t depth)
+{
+	stack->depth = depth;
+	stack->context = stack->frames[depth].context;
+}
+
+static void push_special(struct replay *replay, struct stack *stack, enum frame_kind kind,
+			 location_t site)
+{
+	push(stack, (struct stack_frame){site, site, stack->context, kind});
+	stack->context = contexts_child(&replay->contexts, stack->context, site);
+}
+
+static bool top_is(const struct stack *stack, enum frame_kind kind)
+{
+	return stack->depth && stack->frames[stack->depth - 1].kind == kind;
+}
+
+static inline bool return_to_top(struct stack *stack, location_t target)
+{
+	if (G_UNLIKELY(!stack->depth || stack->frames[stack->depth - 1].back != target))
+		return false;
+	pop_to(stack, stack->depth - 1);
+	return true;
+}
+
+/* With `only_interrupts`, this finds where a signal handler's return leads. */
+static bool return_to_outer(struct stack *stack, location_t target, bool only_interrupts)
+{
+	for (size_t depth = stack->depth; target != NOWHERE && depth--;) {
+		const struct stack_frame *frame = &stack->frames[depth];
+		if (frame->back == target && (!only_interrupts || frame->kind == FRAME_INTERRUPT)) {
+			pop_to(stack, depth);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A thrown exception or a longjmp lands in the middle of a function that is on the stack. */
+static bool unwind_to_function(struct replay *replay, struct stack *stack, location_t target)
+{
+	location_t function = function_at(replay, target);
+	for (size_t depth = stack->depth; function != NOWHERE && function != target && depth--;) {
+		if (function_at(replay, stack->frames[depth].site) == function) {
+			pop_to(stack, depth);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool unwind(struct replay *replay, struct stack *stack, location_t target)
+{
+	return return_to_outer(stack, target, false) || unwind_to_function(replay, stack, target);
+}
+
+static void forget_frames(struct replay *replay, struct stack *stack)
+{
+	stack->depth = 0;
+	stack->context = contexts_child(&replay->contexts, stack->root, NOWHERE);
+}
+
+static location_t last_instruction(const struct run *run)
+{
+	return run->blocks[run->block_count - 1]->last;
+}
+
+static void unmatched_return(struct replay *replay, struct stack *stack, location_t target)
+{
+	/* Above any other kind of frame, the caller is code that we never saw make the call. */
+	if (!unwind(replay, stack, target) && (!stack->depth || top_is(stack, FRAME_CALL)))
+		forget_frames(replay, stack);
+}
+
+static void indirect_jump(struct replay *replay, struct stack *stack, const struct run *run,
+			  location_t target)
+{
+	struct slot *jump = table_get(&replay->jumps, (uintptr_t)run, target);
+	/* Jump tables stay in their function, and tail calls go to the start of one. */
+	if (G_UNLIKELY(!jump->count++))
+		jump->extra =
+			!starts_function(replay, target) &&
+			function_at(replay, target) != function_at(replay, last_instruction(run));
+	if (G_UNLIKELY(jump->extra))
+		unwind(replay, stack, target);
+}
+
+static inline void follow_exit(struct replay *replay, struct stack *stack, const struct run *run,
+			       location_t target)
+{
+	if (run->exit >= FLOW_RETURN) {
+		if (G_UNLIKELY(target == NOWHERE || !return_to_top(stack, target)))
+			unmatched_return(replay, stack, target);
+	} else if (run->exit == FLOW_INDIRECT_JUMP) {
+		indirect_jump(replay, stack, run, target);
+	}
+}
+
+static inline void follow_calls(struct replay *replay, struct stack *stack, const struct run *run)
+{
+	uint32_t context = stack->context;
+	stack->context = contexts_visit(&replay->contexts, run, context);
+	for (size_t i = 0; i < run->call_count; i++) {
+		const struct call *call = &run->calls[i];
+		if (i)
+			context = contexts_child(&replay->contexts, context, call[-1].site);
+		push(stack, (struct stack_frame){call->site, call->back, context, FRAME_CALL});
+	}
+}
+
+/* The thread branched to code that is filtered out or unreadable, and is back at `start`. */
+static bool resume_after_untraced(struct replay *replay, struct stack *stack, location_t start)
+{
+	const struct run *run = stack->last_run;
+	if (stack->stop != STOP_SILENCE || run->exit == FLOW_NONE)
+		return false;
+	/* A window of trace can end at any branch, so within a module only the plain case counts.
+	 */
+	if (location_module(stack->stop_location) == location_module(run->start))
+		return flow_is_call(run->exit) && return_to_top(stack, start);
+
+	if (run->exit == FLOW_RETURN && top_is(stack, FRAME_UNTRACED))
+		pop_to(stack, stack->depth - 1);
+	if (unwind(replay, stack, start))
+		return true;
+	if (!starts_function(replay, start))
+		return false;
+	if (!top_is(stack, FRAME_UNTRACED))
+		push_special(replay, stack, FRAME_UNTRACED, NOWHERE);
+	return true;
+}
+
+/* Where the kernel is not traced, a signal shows as an exception that resumes in a handler. */
+static bool resume_after_signal(struct replay *replay, struct stack *stack, location_t start)
+{
+	if (stack->stop != STOP_EXCEPTION)
+		return false;
+	if (return_to_outer(stack, start, true))
+		return true;
+	/* In a trace with gaps, a window that starts at a function is likelier than a signal. */
+	if (stack->was_lost || !starts_function(replay, start))
+		return false;
+	push_special(replay, stack, FRAME_INTERRUPT, stack->stop_location);
+	return true;
+}
+
+static void start_thread(struct replay *replay, struct stack *stack, const struct task *task,
+			 location_t start)
+{
+	const struct code_provider *code = replay->machine->code;
+	stack->root = stack->context = profile_add_thread(
+		replay->contexts.profile, MAX(task->pid, -1), MAX(task->tid, -1), task->name);
+	stack->was_lost =
+		!code->is_entry_point(code->self, module_of(replay, start), location_offset(start));
+	if (stack->was_lost)
+		forget_frames(replay, stack);
+}
+
+static void join_segment(struct replay *replay, struct stack *stack, const struct task *task,
+			 enum join join, location_t start)
+{
+	if (join == JOIN_FIRST) {
+		start_thread(replay, stack, task, start);
+	} else if (join == JOIN_HANDLER) {
+		push_special(replay, stack, FRAME_INTERRUPT, stack->stop_location);
+	} else if (stack->depth > MAX_DEPTH ||
+		   (join == JOIN_GAP && !resume_after_untraced(replay, stack, start) &&
+		    !resume_after_signal(replay, stack, start))) {
+		forget_frames(replay, stack);
+		stack->was_lost = true;
+	}
+}
+
+void replay_segment(void *self, const struct segment *segment, const struct run *const *steps,
+		    enum join join)
+{
+	struct replay *replay = self;
+	struct stack *stack = &replay->by_task[segment->task->index];
+	join_segment(replay, stack, segment->task, join, steps[0]->start);
+
+	size_t last = segment->step_count - 1;
+	for (size_t i = 0; i < last; i++) {
+		follow_calls(replay, stack, steps[i]);
+		follow_exit(replay, stack, steps[i], steps[i + 1]->start);
+	}
+	follow_calls(replay, stack, steps[last]);
+
+	bool has_stop_mark = segment->stop_address && last;
+	stack->stop = segment->stop;
+	stack->stop_location = has_stop_mark ? steps[last]->start : NOWHERE;
+	stack->last_run = steps[last - has_stop_mark];
+}

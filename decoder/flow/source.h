@@ -1,0 +1,49 @@
+/* What a trace protocol offers the workers: its trace in pieces, and engines to decode them. */
+#pragma once
+
+#include "decoder/flow/walk.h"
+
+/* Trace of one stream that decodes on its own, on any core. */
+struct piece {
+	GByteArray *bytes;
+	const void *origin; /* the source's own description of the stream */
+	int32_t tid;	    /* the thread, until the trace names another */
+
+	/* It was written after the one time, and no later than the other. */
+	kernel_time_t after, until;
+
+	/* Its first trace timestamp, or where there are none, a kernel time that orders it. */
+	uint64_t order;
+
+	uint64_t horizon; /* no later piece has a lower order; set by the feed */
+};
+
+void piece_free(void *pointer);
+
+struct source {
+	size_t buffer_count;
+
+	/*
+	 * Reads on in one buffer, for about `size` bytes, and appends any pieces that they
+	 * complete. False at the buffer's end. One worker at a time calls this.
+	 */
+	bool (*read)(struct source *source, size_t buffer, size_t size, GPtrArray *pieces,
+		     struct stats *stats);
+
+	/* Each worker has engines of its own. */
+	void *(*new_engines)(const struct source *source);
+	void (*free_engines)(void *engines);
+
+	/* Begins the walk and drives it through the piece. Damage is no failure. */
+	bool (*decode)(void *engines, const struct piece *piece, struct walk *walk, GError **error);
+
+	void (*free)(struct source *source);
+};
+
+static inline void source_free(struct source *source)
+{
+	source->free(source);
+}
+
+typedef struct source Source;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)

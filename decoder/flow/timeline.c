@@ -1,0 +1,119 @@
+#include "decoder/flow/timeline.h"
+
+#include "core/base/array.h"
+
+/* Beyond this, memory matters more than order. Misordered segments show as gaps. */
+enum {
+	MAX_WAITING_STEPS = 8 << 20
+};
+
+/* The kernel restarts a system call, or skips an instruction that it has emulated. */
+enum {
+	RESUME_SLACK = 4
+};
+
+struct waiting_path {
+	struct path *path;
+	size_t next_segment;
+	uint64_t serial;
+};
+
+struct timeline {
+	segment_fn *visit;
+	void *self;
+	GSequence *waiting;
+	size_t waiting_steps;
+	uint64_t serial;
+	struct segment *latest; /* by task */
+	uint64_t gaps;
+};
+
+struct timeline *timeline_new(const struct machine *machine, segment_fn *visit, void *self)
+{
+	struct timeline *timeline = g_new(struct timeline, 1);
+	*timeline = (struct timeline){
+		.visit = visit,
+		.self = self,
+		.waiting = g_sequence_new(g_free),
+		.latest = g_new0(struct segment, machine->tasks->len),
+	};
+	return timeline;
+}
+
+static const struct segment *next_segment(const struct waiting_path *waiting)
+{
+	return &g_array_index(waiting->path->segments, struct segment, waiting->next_segment);
+}
+
+static int compare_waiting(const void *left, const void *right, G_GNUC_UNUSED void *unused)
+{
+	const struct waiting_path *a = left, *b = right;
+	return COMPARE(next_segment(a)->order, next_segment(b)->order)
+		       ?: COMPARE(a->serial, b->serial);
+}
+
+static enum join classify(const struct segment *before, const struct segment *segment)
+{
+	if (!before->task)
+		return JOIN_FIRST;
+	if (before->stop == STOP_EXCEPTION && segment->enters_handler)
+		return JOIN_HANDLER;
+	if (before->stop == STOP_LOSS || !before->stop_address)
+		return JOIN_GAP;
+	uint64_t slack = before->stop == STOP_EXCEPTION ? RESUME_SLACK : 0;
+	return segment->start_address - before->stop_address + slack <= 2 * slack ? JOIN_RESUMES
+										  : JOIN_GAP;
+}
+
+static void visit(struct timeline *timeline, const struct path *path, const struct segment *segment)
+{
+	struct segment *before = &timeline->latest[segment->task->index];
+	enum join join = classify(before, segment);
+	timeline->gaps += join == JOIN_GAP;
+	*before = *segment;
+	if (timeline->visit)
+		timeline->visit(timeline->self, segment, path->steps + segment->first_step, join);
+}
+
+static void release(struct timeline *timeline, uint64_t horizon)
+{
+	while (!g_sequence_is_empty(timeline->waiting)) {
+		GSequenceIter *first = g_sequence_get_begin_iter(timeline->waiting);
+		struct waiting_path *waiting = g_sequence_get(first);
+		const struct segment *segment = next_segment(waiting);
+		if (segment->order > horizon && timeline->waiting_steps <= MAX_WAITING_STEPS)
+			return;
+		visit(timeline, waiting->path, segment);
+		if (++waiting->next_segment < waiting->path->segments->len) {
+			if (next_segment(waiting)->order != segment->order)
+				g_sequence_sort_changed(first, compare_waiting, NULL);
+			continue;
+		}
+		timeline->waiting_steps -= waiting->path->step_count;
+		path_free(waiting->path);
+		g_sequence_remove(first);
+	}
+}
+
+void timeline_add(struct timeline *timeline, struct path *path, uint64_t horizon)
+{
+	if (path->segments->len) {
+		struct waiting_path waiting = {path, 0, timeline->serial++};
+		timeline->waiting_steps += path->step_count;
+		g_sequence_insert_sorted(timeline->waiting, g_memdup2(&waiting, sizeof(waiting)),
+					 compare_waiting, NULL);
+	} else {
+		path_free(path);
+	}
+	release(timeline, horizon);
+}
+
+uint64_t timeline_finish(struct timeline *timeline)
+{
+	release(timeline, UINT64_MAX);
+	uint64_t gaps = timeline->gaps;
+	g_sequence_free(timeline->waiting);
+	g_free(timeline->latest);
+	g_free(timeline);
+	return gaps;
+}

@@ -1,0 +1,147 @@
+/*
+ * The walk through code that every engine drives. An engine reports addresses, outcomes and
+ * events; the walk finds the code, and writes down a path. Nothing is counted here, so a piece
+ * can be started over. One per worker.
+ */
+#pragma once
+
+#include "core/base/table.h"
+#include "decoder/flow/path.h"
+
+enum position {
+	POSITION_LOST,	  /* outcomes are skipped until the next address */
+	POSITION_KNOWN,	  /* at `address` */
+	POSITION_AWAITED, /* past a taken branch whose target is yet to come */
+};
+
+/* The readable part of a mapping. */
+struct window {
+	uint64_t start, size;
+	uint64_t bias; /* turns an address into a region's index and an offset in it */
+	const struct region *region;
+};
+
+enum {
+	RETURN_STACK_SIZE = 64
+};
+
+/* The trace hardware's own stack of return addresses. It belongs to the stream, not the thread. */
+struct return_stack {
+	bool enabled;
+	unsigned top, depth;
+	uint64_t addresses[RETURN_STACK_SIZE];
+};
+
+struct walk {
+	uint64_t address;
+	enum position position;
+	struct window window, previous_window; /* empty between segments */
+	struct table followed, stretches;      /* this worker's view of `runs`, without a lock */
+	const struct run **steps, **next_step, **steps_end;
+	struct return_stack returns;
+
+	const struct machine *machine;
+	struct runs *runs;
+	const struct dialect *dialect;
+
+	int32_t tid;
+	kernel_time_t time;
+	bool in_guest;
+	const struct task *task;
+	const struct space *space, *kernel;
+
+	struct path path;
+	struct segment segment; /* open while it has a task */
+	uint64_t order;
+	bool order_is_fresh, after_exception;
+};
+
+void walk_init(struct walk *walk, const struct machine *machine, struct runs *runs);
+void walk_clear(struct walk *walk);
+
+/* Starts a path, and forgets any that was begun. */
+void walk_begin(struct walk *walk, int32_t tid, kernel_time_t time, uint64_t order);
+
+/* Returns the path. Its steps belong to the walk, and last until the next walk_begin. */
+struct path *walk_end(struct walk *walk);
+
+/* These choose the address space, and keep the position. */
+void walk_set_thread(struct walk *walk, int32_t tid, bool in_guest);
+void walk_set_time(struct walk *walk, kernel_time_t time);
+
+/* Dates the code around this point, for ordering a thread's segments. */
+void walk_set_order(struct walk *walk, uint64_t order);
+
+/* Ends the segment and loses the position. */
+void walk_stop(struct walk *walk, enum stop stop);
+
+/* The same, with STOP_LOSS, and counts it. */
+void walk_lose(struct walk *walk, enum loss loss);
+
+/* Takes an awaited target from the return stack. Returns whether the position is known. */
+bool walk_resolve(struct walk *walk);
+
+/* Readies the code at the position. If it is unreadable, counts the loss and stops. */
+bool walk_enter(struct walk *walk);
+
+/* Runs straight on from the position, for the stretch's size. */
+void walk_stretch(struct walk *walk, struct stretch stretch);
+
+/* The bytes at `address` in the current address space, or NULL. */
+const uint8_t *walk_peek(const struct walk *walk, uint64_t address, size_t *available);
+
+/* The slow halves of the inline functions below. */
+void walk_restart(struct walk *walk, uint64_t address);
+const struct run *walk_learn(struct walk *walk, uint64_t packed);
+void walk_grow(struct walk *walk);
+
+/* The trace gives an address: an awaited target, a confirmation, or a new start. */
+static inline void walk_to(struct walk *walk, uint64_t address)
+{
+	if (G_UNLIKELY(walk->position != POSITION_AWAITED))
+		walk_restart(walk, address);
+	walk->address = address;
+	walk->position = POSITION_KNOWN;
+}
+
+static inline void walk_append(struct walk *walk, const struct run *run)
+{
+	if (G_UNLIKELY(walk->next_step == walk->steps_end))
+		walk_grow(walk);
+	*walk->next_step++ = run;
+}
+
+static inline void walk_take(struct walk *walk, const struct run *run)
+{
+	struct return_stack *returns = &walk->returns;
+	for (size_t i = 0; returns->enabled && i < run->call_count; i++) {
+		returns->addresses[returns->top++ % RETURN_STACK_SIZE] =
+			walk->address + (run->calls[i].back - run->start);
+		returns->depth += returns->depth < RETURN_STACK_SIZE;
+	}
+	walk_append(walk, run);
+	walk->address += run->advance;
+	walk->position = run->awaits_target ? POSITION_AWAITED : POSITION_KNOWN;
+}
+
+static inline bool walk_is_ready(const struct walk *walk)
+{
+	return walk->position == POSITION_KNOWN &&
+	       walk->address - walk->window.start < walk->window.size;
+}
+
+/* Follows branch outcomes, packed in the walk's dialect. */
+static inline void walk_follow(struct walk *walk, uint64_t packed)
+{
+	do {
+		if (G_UNLIKELY(!walk_is_ready(walk)) && !walk_enter(walk))
+			return;
+		const struct slot *slot =
+			table_find(&walk->followed, walk->address + walk->window.bias, packed);
+		const struct run *run = G_LIKELY(slot) ? slot->pointer : walk_learn(walk, packed);
+		if (G_UNLIKELY(!run))
+			return;
+		walk_take(walk, run);
+		packed = run->rest;
+	} while (packed);
+}

@@ -1,0 +1,196 @@
+/*
+ * Each worker takes a batch of pieces from the feed, decodes it, and counts it. What needs order
+ * (gaps and call stacks) happens in the order of the feed: whichever worker finishes the oldest
+ * batch passes it to the timeline, while the others decode on.
+ */
+#include "decoder/flow/workers.h"
+
+#include "decoder/flow/counts.h"
+#include "decoder/flow/feed.h"
+#include "decoder/flow/replay.h"
+
+enum {
+	BATCHES_PER_WORKER = 4
+};
+
+struct decoded {
+	struct path *path;
+	uint64_t horizon;
+};
+
+struct batch {
+	GPtrArray *pieces;
+	GArray *decoded;
+	GError *error;
+	bool done;
+};
+
+struct team {
+	struct source *source;
+	const struct machine *machine;
+	const struct decode_options *options;
+	struct profile *profile;
+	struct runs *runs;
+
+	GMutex feed_lock;
+	struct feed *feed;
+	struct stats feed_stats;
+
+	GMutex lock; /* guards what follows; taken after feed_lock */
+	GCond has_room;
+	GQueue batches;
+	bool delivering; /* its holder owns the timeline and the profile */
+	struct timeline *timeline;
+	GError *error;
+};
+
+struct worker {
+	struct team *team;
+	GThread *thread;
+	struct counts counts;
+};
+
+static struct batch *take_batch(struct team *team)
+{
+	g_autoptr(GMutexLocker) feeding = g_mutex_locker_new(&team->feed_lock);
+	g_autoptr(GPtrArray) pieces = feed_next(team->feed);
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&team->lock);
+	while (team->batches.length >= BATCHES_PER_WORKER * team->options->workers)
+		g_cond_wait(&team->has_room, &team->lock);
+	if (!pieces || team->error)
+		return NULL;
+	struct batch *batch = g_new0(struct batch, 1);
+	batch->pieces = g_steal_pointer(&pieces);
+	batch->decoded = ARRAY_OF(struct decoded);
+	g_queue_push_tail(&team->batches, batch);
+	return batch;
+}
+
+static void decode_batch(struct worker *worker, void *engines, struct walk *walk,
+			 struct batch *batch)
+{
+	const struct team *team = worker->team;
+	g_autoptr(GPtrArray) pieces = g_steal_pointer(&batch->pieces);
+	for (size_t i = 0; i < pieces->len; i++) {
+		const struct piece *piece = g_ptr_array_index(pieces, i);
+		if (!team->source->decode(engines, piece, walk, &batch->error))
+			return;
+		struct path *path = walk_end(walk);
+		if (team->options->stacks) {
+			path->steps =
+				g_memdup2(path->steps, path->step_count * sizeof(*path->steps));
+		} else {
+			counts_add(&worker->counts, path);
+			path->steps = NULL;
+		}
+		g_array_append_vals(batch->decoded, &(struct decoded){path, piece->horizon}, 1);
+	}
+}
+
+static void deliver(struct team *team, const struct batch *batch)
+{
+	struct profile *profile = team->profile;
+	ARRAY_FOREACH(struct decoded, decoded, batch->decoded) {
+		stats_add(&profile->stats, &decoded->path->stats);
+		ARRAY_FOREACH(struct miss, miss, decoded->path->misses)
+			modules_at(&profile->modules, miss->module)->code_misses += miss->count;
+		timeline_add(team->timeline, decoded->path, decoded->horizon);
+	}
+}
+
+static struct batch *oldest_if_done(struct team *team)
+{
+	struct batch *oldest = g_queue_peek_head(&team->batches);
+	return oldest && oldest->done ? g_queue_pop_head(&team->batches) : NULL;
+}
+
+static void finish_batch(struct team *team, struct batch *finished)
+{
+	g_mutex_lock(&team->lock);
+	finished->done = true;
+	for (struct batch *batch; !team->delivering && (batch = oldest_if_done(team));) {
+		team->delivering = true;
+		if (!team->error)
+			team->error = g_steal_pointer(&batch->error);
+		g_cond_broadcast(&team->has_room);
+		g_mutex_unlock(&team->lock);
+
+		deliver(team, batch);
+		g_clear_error(&batch->error);
+		g_array_unref(batch->decoded);
+		g_free(batch);
+
+		g_mutex_lock(&team->lock);
+		team->delivering = false;
+	}
+	g_mutex_unlock(&team->lock);
+}
+
+static void *work(void *self)
+{
+	struct worker *worker = self;
+	struct team *team = worker->team;
+	void *engines = team->source->new_engines(team->source);
+	struct walk walk;
+	walk_init(&walk, team->machine, team->runs);
+	counts_init(&worker->counts);
+	for (struct batch *batch; (batch = take_batch(team));) {
+		decode_batch(worker, engines, &walk, batch);
+		finish_batch(team, batch);
+	}
+	walk_clear(&walk);
+	team->source->free_engines(engines);
+	counts_expand(&worker->counts);
+	return NULL;
+}
+
+static void run_team(struct team *team)
+{
+	size_t count = team->options->workers;
+	g_autofree struct worker *workers = g_new0(struct worker, count);
+	for (size_t i = 0; i < count; i++) {
+		workers[i].team = team;
+		if (i)
+			workers[i].thread = g_thread_new("decode", work, &workers[i]);
+	}
+	work(&workers[0]);
+	for (size_t i = 1; i < count; i++)
+		g_thread_join(workers[i].thread);
+	for (size_t i = 0; i < count; i++) {
+		counts_store(&workers[i].counts, team->profile);
+		counts_clear(&workers[i].counts);
+	}
+}
+
+bool workers_decode(struct source *source, const struct machine *machine,
+		    const struct decode_options *options, struct profile *profile, GError **error)
+{
+	struct replay *replay = options->stacks ? replay_new(machine, profile) : NULL;
+	struct team team = {
+		.source = source,
+		.machine = machine,
+		.options = options,
+		.profile = profile,
+		.runs = runs_new(),
+		.timeline = timeline_new(machine, replay ? replay_segment : NULL, replay),
+	};
+	g_mutex_init(&team.feed_lock);
+	g_mutex_init(&team.lock);
+	g_cond_init(&team.has_room);
+	team.feed = feed_new(source, &team.feed_stats);
+
+	run_team(&team);
+
+	profile->stats.gaps += timeline_finish(team.timeline);
+	stats_add(&profile->stats, &team.feed_stats);
+	if (replay)
+		replay_finish(replay);
+	feed_free(team.feed);
+	runs_free(team.runs);
+	g_cond_clear(&team.has_room);
+	g_mutex_clear(&team.lock);
+	g_mutex_clear(&team.feed_lock);
+	if (team.error)
+		g_propagate_error(error, team.error);
+	return !team.error;
+}

@@ -1,0 +1,236 @@
+#include "decoder/machine/machine.h"
+
+#include "core/base/array.h"
+#include "core/base/table.h"
+
+static void task_free(void *pointer)
+{
+	struct task *task = pointer;
+	g_free(task->name);
+	g_ptr_array_unref(task->spaces);
+	g_free(task);
+}
+
+static struct task *latest_task(const struct machine *machine, int32_t tid)
+{
+	return g_hash_table_lookup(machine->latest_by_tid, GINT_TO_POINTER(tid));
+}
+
+static GPtrArray *process_spaces(const struct machine *machine, int32_t pid)
+{
+	return g_hash_table_lookup(machine->spaces_by_pid, GINT_TO_POINTER(pid));
+}
+
+static struct space *latest_space(const GPtrArray *spaces)
+{
+	return spaces ? g_ptr_array_index(spaces, spaces->len - 1) : NULL;
+}
+
+static void start_process(struct machine *machine, struct who who, const struct space *inherited)
+{
+	GPtrArray *spaces = g_ptr_array_new_with_free_func(space_free);
+	g_ptr_array_add(spaces, space_new(who.time, inherited));
+	g_hash_table_insert(machine->spaces_by_pid, GINT_TO_POINTER(who.pid), spaces);
+}
+
+static struct task *start_task(struct machine *machine, struct who who, const char *name)
+{
+	if (!process_spaces(machine, who.pid))
+		start_process(machine, who, NULL);
+	struct task *task = g_new(struct task, 1);
+	*task = (struct task){
+		.index = machine->tasks->len,
+		.pid = who.pid,
+		.tid = who.tid,
+		.name = g_strdup(name),
+		.since = who.time,
+		.earlier = latest_task(machine, who.tid),
+		.spaces = g_ptr_array_ref(process_spaces(machine, who.pid)),
+	};
+	g_ptr_array_add(machine->tasks, task);
+	g_hash_table_insert(machine->latest_by_tid, GINT_TO_POINTER(who.tid), task);
+	return task;
+}
+
+struct machine *machine_new(struct modules *modules, const struct code_provider *code)
+{
+	struct machine *machine = g_new(struct machine, 1);
+	*machine = (struct machine){
+		.modules = modules,
+		.code = code,
+		.tasks = g_ptr_array_new_with_free_func(task_free),
+		.latest_by_tid = g_hash_table_new(NULL, NULL),
+		.spaces_by_pid =
+			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+		.regions = g_ptr_array_new_with_free_func(g_free),
+		.replacements = ARRAY_OF(kernel_time_t),
+	};
+	start_task(machine, (struct who){KERNEL_PID, -1, 0}, "");
+	return machine;
+}
+
+void machine_free(struct machine *machine)
+{
+	g_ptr_array_unref(machine->tasks);
+	g_hash_table_unref(machine->latest_by_tid);
+	g_hash_table_unref(machine->spaces_by_pid);
+	g_ptr_array_unref(machine->regions);
+	g_array_unref(machine->replacements);
+	g_free(machine);
+}
+
+static const char *name_of(const struct machine *machine, int32_t tid)
+{
+	const struct task *task = latest_task(machine, tid);
+	return task ? task->name : "";
+}
+
+void machine_see(struct machine *machine, struct who who)
+{
+	if (!latest_task(machine, who.tid))
+		start_task(machine, who, name_of(machine, who.pid));
+}
+
+void machine_fork(struct machine *machine, struct who child, struct who parent)
+{
+	if (child.pid == child.tid && child.pid != parent.pid && child.pid != KERNEL_PID)
+		start_process(machine, child, latest_space(process_spaces(machine, parent.pid)));
+	start_task(machine, child, name_of(machine, parent.tid));
+}
+
+void machine_exec(struct machine *machine, struct who who, const char *name)
+{
+	const struct space *before = latest_space(process_spaces(machine, who.pid));
+	bool had_code = before && before->mappings->len && latest_task(machine, who.tid);
+	if (had_code)
+		g_array_append_val(machine->replacements, who.time);
+	start_process(machine, who, NULL);
+	start_task(machine, who, name)->replaced_program = had_code;
+}
+
+void machine_rename(struct machine *machine, struct who who, const char *name)
+{
+	machine_see(machine, who);
+	struct task *task = latest_task(machine, who.tid);
+	g_free(task->name);
+	task->name = g_strdup(name);
+}
+
+/* Anonymous and kernel mappings give an address for an offset, which no location can hold. */
+static struct extent representable(struct extent extent)
+{
+	extent.size = MIN(extent.size, MIN(MAX_FILE_OFFSET, UINT64_MAX - extent.start));
+	if (extent.offset > MAX_FILE_OFFSET - extent.size)
+		extent.offset = 0;
+	return extent;
+}
+
+void machine_map(struct machine *machine, struct who who, struct module *module,
+		 struct extent extent)
+{
+	struct mapping mapping = {representable(extent), module, NULL};
+	if (who.pid != KERNEL_PID)
+		machine_see(machine, who);
+	GPtrArray *spaces = process_spaces(machine, who.pid);
+	if (!spaces || !mapping.extent.size)
+		return;
+
+	/* The kernel maps a program before its interpreter. */
+	module->is_program |= who.pid != KERNEL_PID && !latest_space(spaces)->mappings->len;
+	if (!module->map_size) {
+		module->map_start = mapping.extent.start;
+		module->map_size = mapping.extent.size;
+		module->map_offset = mapping.extent.offset;
+	}
+	if (who.time > latest_space(spaces)->since &&
+	    space_conflicts(latest_space(spaces), &mapping)) {
+		g_ptr_array_add(spaces, space_new(who.time, latest_space(spaces)));
+		g_array_append_val(machine->replacements, who.time);
+	}
+	space_map(latest_space(spaces), &mapping);
+}
+
+static struct region *intern_region(struct machine *machine, struct table *known,
+				    const struct mapping *mapping)
+{
+	const struct extent *extent = &mapping->extent;
+	struct slot *slot =
+		table_get(known, location_at(mapping->module->index, extent->offset), extent->size);
+	if (!slot->pointer && machine->regions->len + 1 < MAX_MODULES) {
+		struct region region = {.index = machine->regions->len + 1,
+					.module = mapping->module,
+					.offset = extent->offset,
+					.size = extent->size};
+		slot->pointer = g_memdup2(&region, sizeof(region));
+		g_ptr_array_add(machine->regions, (void *)slot->pointer);
+	}
+	return (struct region *)slot->pointer;
+}
+
+void machine_seal(struct machine *machine)
+{
+	g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+	struct table known;
+	table_init(&known);
+	for (size_t i = 0; i < machine->tasks->len; i++) {
+		GPtrArray *spaces = ((struct task *)g_ptr_array_index(machine->tasks, i))->spaces;
+		if (!g_hash_table_add(done, spaces))
+			continue;
+		for (size_t version = 0; version < spaces->len; version++) {
+			struct space *space = g_ptr_array_index(spaces, version);
+			ARRAY_FOREACH(struct mapping, mapping, space->mappings)
+				mapping->region = intern_region(machine, &known, mapping);
+		}
+	}
+	table_clear(&known);
+}
+
+const struct task *machine_task(const struct machine *machine, int32_t tid, kernel_time_t time)
+{
+	const struct task *task = latest_task(machine, tid) ?: g_ptr_array_index(machine->tasks, 0);
+	while (task->earlier && task->since > time)
+		task = task->earlier;
+	return task;
+}
+
+const struct space *task_space(const struct task *task, kernel_time_t time)
+{
+	struct space *const *spaces = (struct space *const *)task->spaces->pdata;
+	size_t version = task->spaces->len - 1;
+	while (version && spaces[version]->since > time)
+		version--;
+	return spaces[version];
+}
+
+kernel_time_t machine_stable_until(const struct machine *machine, kernel_time_t time)
+{
+	const kernel_time_t *times = (const kernel_time_t *)machine->replacements->data;
+	size_t low = 0, high = machine->replacements->len;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (times[middle] <= time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < machine->replacements->len ? times[low] - 1 : UINT64_MAX;
+}
+
+const struct region *machine_code(const struct machine *machine, const struct mapping *mapping,
+				  uint64_t address)
+{
+	struct region *region = mapping ? mapping->region : NULL;
+	if (!region)
+		return NULL;
+	if (g_once_init_enter(&region->loaded)) {
+		size_t size = 0;
+		const uint8_t *file =
+			machine->code->bytes(machine->code->self, region->module, &size);
+		if (file && region->offset < size) {
+			region->bytes = file + region->offset;
+			region->readable = MIN(region->size, size - region->offset);
+		}
+		g_once_init_leave(&region->loaded, 1);
+	}
+	return address - mapping->extent.start < region->readable ? region : NULL;
+}

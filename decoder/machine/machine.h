@@ -1,0 +1,65 @@
+/*
+ * The traced machine over time: its threads, and their address spaces. It is built from changes in
+ * time order and then sealed, after which any thread may query it.
+ */
+#pragma once
+
+#include "decoder/code.h"
+#include "decoder/machine/space.h"
+
+enum {
+	KERNEL_PID = -1
+};
+
+/* The thread that a change concerns, and when. */
+struct who {
+	int32_t pid, tid;
+	kernel_time_t time;
+};
+
+/* A thread for as long as it runs one program. */
+struct task {
+	uint32_t index;
+	int32_t pid, tid;
+	char *name; /* its last */
+	kernel_time_t since;
+	bool replaced_program;	    /* it began with an exec that dropped known code */
+	const struct task *earlier; /* the previous holder of this tid, or NULL */
+	GPtrArray *spaces;	    /* the versions, by time; shared by the process's threads */
+};
+
+struct machine {
+	struct modules *modules;
+	const struct code_provider *code;
+	GPtrArray *tasks; /* by index; task 0 stands for unknown threads, and holds the kernel */
+	GHashTable *latest_by_tid, *spaces_by_pid;
+	GPtrArray *regions;
+	GArray *replacements; /* the times at which code was replaced, ascending */
+};
+
+struct machine *machine_new(struct modules *modules, const struct code_provider *code);
+void machine_free(struct machine *machine);
+
+typedef struct machine Machine;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Machine, machine_free)
+
+/* Notes that a thread exists. */
+void machine_see(struct machine *machine, struct who who);
+void machine_fork(struct machine *machine, struct who child, struct who parent);
+void machine_exec(struct machine *machine, struct who who, const char *name);
+void machine_rename(struct machine *machine, struct who who, const char *name);
+void machine_map(struct machine *machine, struct who who, struct module *module,
+		 struct extent extent);
+void machine_seal(struct machine *machine);
+
+/* Never NULL: an unknown tid gives task 0. */
+const struct task *machine_task(const struct machine *machine, int32_t tid, kernel_time_t time);
+
+const struct space *task_space(const struct task *task, kernel_time_t time);
+
+/* The last moment, from `time` on, before any process has code replaced. */
+kernel_time_t machine_stable_until(const struct machine *machine, kernel_time_t time);
+
+/* The mapping's region with its bytes loaded, or NULL if `address` is not readable there. */
+const struct region *machine_code(const struct machine *machine, const struct mapping *mapping,
+				  uint64_t address);

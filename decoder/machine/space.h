@@ -1,0 +1,57 @@
+/* An address space: which module's code lies at which address. */
+#pragma once
+
+#include "core/profile/module.h"
+#include "decoder/clock.h"
+
+struct extent {
+	uint64_t start, size;
+	uint64_t offset; /* in the module's file, of `start` */
+};
+
+/*
+ * A stretch of a module's file. All mappings of the same stretch share one region, wherever they
+ * put it, so that what is learned about its code serves every process.
+ */
+struct region {
+	uint32_t index; /* from 1, and below MAX_MODULES */
+	const struct module *module;
+	uint64_t offset, size;
+
+	/* Set on first use, by machine_code. */
+	gsize loaded;
+	const uint8_t *bytes;
+	uint64_t readable;
+};
+
+struct mapping {
+	struct extent extent;
+	const struct module *module;
+	struct region *region; /* once the machine is sealed; NULL if it has run out of regions */
+};
+
+/*
+ * One version of a process's mappings. A new version begins only where code is replaced; a mapping
+ * at a free address joins the current one, since nothing can have run there before.
+ */
+struct space {
+	kernel_time_t since;
+	GArray *mappings; /* by address */
+};
+
+/* Starts as a copy of `from`, or empty. */
+struct space *space_new(kernel_time_t since, const struct space *from);
+void space_free(void *pointer);
+
+/* Whether adding this mapping would put different code at some mapped address. */
+bool space_conflicts(const struct space *space, const struct mapping *mapping);
+
+/* Replaces whatever the mapping overlaps. */
+void space_map(struct space *space, const struct mapping *mapping);
+
+const struct mapping *space_find(const struct space *space, uint64_t address);
+
+static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t address)
+{
+	return address - mapping->extent.start + mapping->extent.offset;
+}

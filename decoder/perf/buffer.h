@@ -1,0 +1,35 @@
+/* A trace buffer: one CPU's or one thread's trace bytes, scattered over the file as payloads. */
+#pragma once
+
+#include <glib.h>
+
+#include "decoder/clock.h"
+
+/* Positions count the bytes that the kernel has written to the buffer. */
+struct payload {
+	uint64_t position, size;
+	uint64_t file_offset;
+	uint64_t reference; /* the recorder's timestamp counter when it copied the bytes */
+	kernel_time_t time; /* of the latest record before it */
+};
+
+/* An AUX record: the kernel's word that it has written a range of the buffer. */
+struct announcement {
+	uint64_t position, size;
+	uint64_t flags;
+	kernel_time_t time;
+	int32_t tid, cpu; /* -1 if the record does not say */
+};
+
+struct buffer {
+	int descriptor;	       /* of the file, which outlives the buffer */
+	int32_t cpu, tid;      /* cpu is -1 in a per-thread buffer */
+	GArray *payloads;      /* in file order */
+	GArray *announcements; /* likewise */
+};
+
+struct buffer *buffer_new(int descriptor, int32_t cpu, int32_t tid);
+void buffer_free(void *pointer);
+
+/* Reads part of a payload. False if the file has shrunk or cannot be read. */
+bool buffer_read(const struct buffer *buffer, uint64_t file_offset, size_t size, uint8_t *bytes);

@@ -1,0 +1,201 @@
+#include "decoder/perf/file.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/base/error.h"
+
+#define COPY_AGAIN "copy it again, or record again and let perf finish"
+
+static bool copy_stream(FILE *from, FILE *to)
+{
+	char block[1 << 16];
+	while (!feof(from) && !ferror(from)) {
+		size_t size = fread(block, 1, sizeof(block), from);
+		if (fwrite(block, 1, size, to) != size)
+			return false;
+	}
+	return !ferror(from) && !fflush(to);
+}
+
+/* The second pass reads payloads by offset, so a pipe goes to an unlinked file first. */
+static bool spool(struct perf_file *file, GError **error)
+{
+	g_autofree char *name = NULL;
+	int descriptor = g_file_open_tmp("trace2prof-XXXXXX", &name, error);
+	if (descriptor < 0)
+		return false;
+	unlink(name);
+	FILE *pipe = file->stream;
+	file->stream = fdopen(descriptor, "w+");
+	bool copied =
+		copy_stream(pipe, file->stream) ||
+		fail(error, ERROR_INPUT, "cannot spool to %s: %s; set TMPDIR to a larger disk",
+		     g_get_tmp_dir(), g_strerror(errno));
+	fclose(pipe);
+	return copied;
+}
+
+static bool open_stream(struct perf_file *file, const char *path, GError **error)
+{
+	bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
+	g_autofree char *name = g_build_filename(path, is_folder ? "data" : NULL, NULL);
+	file->stream = fopen(g_str_equal(path, "-") ? "/dev/stdin" : name, "re");
+	if (!file->stream && is_folder && errno == ENOENT)
+		return fail(error, ERROR_INPUT,
+			    "this folder holds neither snapshot.ini nor perf's `data`; name a "
+			    "perf.data file or a CoreSight snapshot folder");
+	if (!file->stream)
+		return fail(error, ERROR_INPUT, "%s; name a readable file that `perf record` wrote",
+			    g_strerror(errno));
+	if (isatty(fileno(file->stream)))
+		return fail(error, ERROR_INPUT,
+			    "it is a terminal; pipe `perf record -o -` into it");
+
+	struct stat status;
+	if (!fstat(fileno(file->stream), &status) && !S_ISREG(status.st_mode) &&
+	    !spool(file, error))
+		return false;
+	file->size = fstat(fileno(file->stream), &status) ? 0 : status.st_size;
+	return true;
+}
+
+static bool holds(const struct perf_file *file, struct perf_section section)
+{
+	return section.offset <= file->size && section.size <= file->size - section.offset;
+}
+
+GBytes *perf_file_read(const struct perf_file *file, struct perf_section section)
+{
+	g_autofree void *bytes = holds(file, section) ? g_try_malloc(section.size + 1) : NULL;
+	if (!bytes || pread(fileno(file->stream), bytes, section.size, section.offset) !=
+			      (ssize_t)section.size)
+		return NULL;
+	return g_bytes_new_take(g_steal_pointer(&bytes), section.size);
+}
+
+static struct perf_section read_section(struct cursor *cursor)
+{
+	uint64_t offset = cursor_u64(cursor);
+	return (struct perf_section){offset, cursor_u64(cursor)};
+}
+
+/* The attr grows with each kernel: a short one is zero-extended and a long one's tail ignored. */
+static void add_event(struct perf_file *file, const uint8_t *attr, size_t size, struct cursor ids)
+{
+	struct perf_event_attr *event = g_new0(struct perf_event_attr, 1);
+	memcpy(event, attr, MIN(size, sizeof(*event)));
+	g_ptr_array_add(file->events, event);
+	while (ids.left >= 8)
+		g_hash_table_insert(file->event_by_id, GSIZE_TO_POINTER(cursor_u64(&ids)), event);
+}
+
+void perf_file_add_event(struct perf_file *file, struct cursor record)
+{
+	struct cursor start = record;
+	cursor_u32(&start);
+	size_t size = cursor_u32(&start) ?: PERF_ATTR_SIZE_VER0;
+	const uint8_t *attr = cursor_take(&record, size);
+	if (attr)
+		add_event(file, attr, size, record);
+}
+
+static bool read_events(struct perf_file *file, struct perf_section section, uint64_t stride)
+{
+	g_autoptr(GBytes) table = perf_file_read(file, section);
+	if (!table || stride <= sizeof(struct perf_section))
+		return false;
+	size_t size = stride - sizeof(struct perf_section);
+	for (struct cursor entries = cursor_over_bytes(table); entries.left >= stride;) {
+		const uint8_t *attr = cursor_take(&entries, size);
+		g_autoptr(GBytes) ids = perf_file_read(file, read_section(&entries));
+		add_event(file, attr, size, cursor_over_bytes(ids));
+	}
+	return true;
+}
+
+static void read_feature_table(struct perf_file *file, const uint8_t *bits)
+{
+	struct perf_section entry = {file->data.offset + file->data.size, sizeof(entry)};
+	for (int feature = 0; feature < PERF_FEATURE_BITS; feature++) {
+		if (!(bits[feature / 8] >> feature % 8 & 1))
+			continue;
+		g_autoptr(GBytes) bytes = perf_file_read(file, entry);
+		struct cursor cursor = cursor_over_bytes(bytes);
+		struct perf_section section = read_section(&cursor);
+		if (bytes && holds(file, section))
+			file->features[feature] = section;
+		else
+			file->features_are_cut = true;
+		entry.offset += entry.size;
+	}
+}
+
+static bool check_magic(struct cursor *header, GError **error)
+{
+	if (!header->left)
+		return fail(error, ERROR_INPUT, "the file is empty; check that `perf record` ran");
+	const char *magic = (const char *)header->at;
+	size_t size = MIN(header->left, strlen(PERF_MAGIC));
+	cursor_take(header, strlen(PERF_MAGIC));
+	if (!memcmp(magic, PERF_MAGIC, size))
+		return true;
+	if (!memcmp(magic, "2ELIFREP", size))
+		return fail(error, ERROR_UNSUPPORTED,
+			    "it was recorded on a big-endian machine; only little-endian "
+			    "recordings can be read");
+	return fail(error, ERROR_INPUT,
+		    "this is not a perf.data file; name the file that `perf record` wrote, "
+		    "unpacked if it is compressed");
+}
+
+static bool read_header(struct perf_file *file, GError **error)
+{
+	struct perf_section start = {0, MIN(file->size, PERF_FILE_HEADER_SIZE)};
+	g_autoptr(GBytes) bytes = perf_file_read(file, start);
+	struct cursor header = cursor_over_bytes(bytes);
+	if (!check_magic(&header, error))
+		return false;
+	if (cursor_u64(&header) == PERF_PIPE_HEADER_SIZE) {
+		file->data.offset = PERF_PIPE_HEADER_SIZE;
+		file->data.size = file->size - PERF_PIPE_HEADER_SIZE;
+		return true;
+	}
+
+	uint64_t stride = cursor_u64(&header);
+	struct perf_section events = read_section(&header);
+	file->data = read_section(&header);
+	read_section(&header);
+	const uint8_t *feature_bits = cursor_take(&header, PERF_FEATURE_BITS / 8);
+	if (!feature_bits || !read_events(file, events, stride) || file->data.offset > file->size)
+		return fail(error, ERROR_INPUT,
+			    "the file is cut short or damaged inside its header; " COPY_AGAIN);
+
+	/* perf writes the size last, so 0 means that it never finished. */
+	file->data_is_cut = !file->data.size || !holds(file, file->data);
+	if (file->data_is_cut)
+		file->data.size = file->size - file->data.offset;
+	else
+		read_feature_table(file, feature_bits);
+	return true;
+}
+
+struct perf_file *perf_file_open(const char *path, GError **error)
+{
+	g_autoptr(PerfFile) file = g_new0(struct perf_file, 1);
+	file->events = g_ptr_array_new_with_free_func(g_free);
+	file->event_by_id = g_hash_table_new(NULL, NULL);
+	if (!open_stream(file, path, error) || !read_header(file, error))
+		return NULL;
+	return g_steal_pointer(&file);
+}
+
+void perf_file_close(struct perf_file *file)
+{
+	if (file->stream)
+		fclose(file->stream);
+	g_hash_table_unref(file->event_by_id);
+	g_ptr_array_unref(file->events);
+	g_free(file);
+}

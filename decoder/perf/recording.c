@@ -1,0 +1,171 @@
+#include "decoder/perf/recording.h"
+
+#include "core/base/array.h"
+#include "core/base/error.h"
+#include "decoder/perf/sideband.h"
+
+/* What the pass needs and the recording does not keep. */
+struct pass {
+	struct recording *recording;
+	struct stats *stats;
+	GHashTable *buffer_by_owner; /* by CPU, or by thread */
+	GArray *announcements;
+	bool per_cpu, per_thread;
+};
+
+static void add_payload(struct pass *pass, const struct perf_record *record)
+{
+	struct cursor body = record->body;
+	struct payload payload = {
+		.size = record->payload.size,
+		.file_offset = record->payload.offset,
+		.time = record->time,
+	};
+	cursor_u64(&body);
+	payload.position = cursor_u64(&body);
+	payload.reference = cursor_u64(&body);
+	cursor_u32(&body); /* an index, which is not the CPU */
+	int32_t tid = cursor_u32(&body), cpu = cursor_u32(&body);
+	if (body.overrun || !payload.size || payload.position + payload.size < payload.position)
+		return;
+
+	*(cpu == -1 ? &pass->per_thread : &pass->per_cpu) = true;
+	void *owner = GINT_TO_POINTER(cpu == -1 ? tid : cpu);
+	struct buffer *buffer = g_hash_table_lookup(pass->buffer_by_owner, owner);
+	if (!buffer) {
+		buffer = buffer_new(fileno(pass->recording->file->stream), cpu, tid);
+		g_hash_table_insert(pass->buffer_by_owner, owner, buffer);
+		g_ptr_array_add(pass->recording->buffers, buffer);
+	}
+	g_array_append_val(buffer->payloads, payload);
+}
+
+static void add_announcement(struct pass *pass, const struct perf_record *record)
+{
+	struct cursor body = record->body;
+	struct announcement aux = {.time = record->time, .tid = record->tid, .cpu = record->cpu};
+	aux.position = cursor_u64(&body);
+	aux.size = cursor_u64(&body);
+	aux.flags = cursor_u64(&body);
+	if (aux.flags & PERF_AUX_FLAG_OVERWRITE) {
+		/* In snapshot mode the record gives the end of its range. */
+		aux.size = MIN(aux.size, aux.position);
+		aux.position -= aux.size;
+	} else if (aux.flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL)) {
+		pass->stats->loss[LOSS_TRUNCATED]++;
+	}
+	if (!body.overrun && aux.position + aux.size >= aux.position)
+		g_array_append_val(pass->announcements, aux);
+}
+
+static void assign_announcements(struct pass *pass)
+{
+	ARRAY_FOREACH(struct announcement, aux, pass->announcements) {
+		int32_t owner = pass->per_thread ? aux->tid : aux->cpu;
+		struct buffer *buffer =
+			g_hash_table_lookup(pass->buffer_by_owner, GINT_TO_POINTER(owner));
+		if (buffer)
+			g_array_append_val(buffer->announcements, *aux);
+		else if (owner != -1 && !(aux->flags & PERF_AUX_FLAG_OVERWRITE))
+			pass->stats->loss[LOSS_MISSING_TRACE] += aux->size;
+	}
+}
+
+static struct time_conversion parse_clock(struct cursor body)
+{
+	struct time_conversion clock = {.mask = UINT64_MAX};
+	clock.shift = cursor_u64(&body);
+	clock.multiplier = cursor_u64(&body);
+	clock.zero = cursor_u64(&body);
+	clock.valid = !body.overrun && clock.multiplier && clock.shift < 64;
+
+	uint64_t epoch = cursor_u64(&body), mask = cursor_u64(&body);
+	bool has_zero = cursor_u8(&body), is_short = cursor_u8(&body);
+	if (!body.overrun)
+		clock.valid &= has_zero;
+	if (is_short) {
+		clock.epoch = epoch;
+		clock.mask = mask;
+	}
+	return clock;
+}
+
+static void add_record(struct pass *pass, const struct perf_record *record)
+{
+	struct recording *recording = pass->recording;
+	struct cursor body = record->body;
+	switch (record->type) {
+	case PERF_RECORD_AUXTRACE:
+		add_payload(pass, record);
+		break;
+	case PERF_RECORD_AUX:
+		add_announcement(pass, record);
+		break;
+	case PERF_RECORD_AUXTRACE_INFO:
+		recording->trace_kind = (uint32_t)cursor_u64(&body);
+		g_bytes_unref(recording->trace_info);
+		recording->trace_info = g_bytes_new(body.at, body.left);
+		break;
+	case PERF_RECORD_AUX_OUTPUT_HW_ID:
+		g_array_append_vals(recording->hardware_ids,
+				    &(struct hardware_id){cursor_u64(&body), record->cpu}, 1);
+		break;
+	case PERF_RECORD_TIME_CONV:
+		recording->clock = parse_clock(body);
+		break;
+	case PERF_RECORD_LOST:
+		cursor_u64(&body);
+		pass->stats->loss[LOSS_SIDE_BAND] += cursor_u64(&body);
+		break;
+	default:
+		break;
+	}
+}
+
+static bool read_records(struct recording *recording, struct machine *machine, struct stats *stats,
+			 GError **error)
+{
+	struct perf_file *file = recording->file;
+	g_autoptr(GHashTable) buffer_by_owner = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) announcements = ARRAY_OF(struct announcement);
+	g_autoptr(Sideband) sideband = sideband_new(file);
+	g_autoptr(PerfRecords) records = perf_records_new(file);
+	struct pass pass = {recording, stats, buffer_by_owner, announcements, false, false};
+	for (struct perf_record record; perf_records_next(records, &record);) {
+		sideband_add(sideband, &record);
+		add_record(&pass, &record);
+	}
+	if (pass.per_cpu && pass.per_thread)
+		return fail(error, ERROR_UNSUPPORTED,
+			    "the recording mixes per-thread and per-CPU trace buffers; record "
+			    "again, either with --per-thread or without it");
+
+	recording->per_thread = pass.per_thread;
+	assign_announcements(&pass);
+	sideband_apply(sideband, machine);
+	recording->clock.valid &= perf_events_are_timed(file);
+	stats->loss[LOSS_CUT_FILE] += file->data_is_cut || file->features_are_cut;
+	return true;
+}
+
+struct recording *recording_read(const char *path, struct machine *machine, struct stats *stats,
+				 GError **error)
+{
+	struct perf_file *file = perf_file_open(path, error);
+	if (!file)
+		return NULL;
+	g_autoptr(Recording) recording = g_new0(struct recording, 1);
+	recording->file = file;
+	recording->hardware_ids = ARRAY_OF(struct hardware_id);
+	recording->buffers = g_ptr_array_new_with_free_func(buffer_free);
+	return read_records(recording, machine, stats, error) ? g_steal_pointer(&recording) : NULL;
+}
+
+void recording_free(struct recording *recording)
+{
+	g_ptr_array_unref(recording->buffers);
+	g_array_unref(recording->hardware_ids);
+	g_bytes_unref(recording->trace_info);
+	perf_file_close(recording->file);
+	g_free(recording);
+}

@@ -1,0 +1,34 @@
+/*
+ * The first pass over a perf.data file. A payload can precede the records that it needs, so this
+ * pass reads all side band and only notes where the trace lies.
+ */
+#pragma once
+
+#include "core/profile/stats.h"
+#include "decoder/machine/machine.h"
+#include "decoder/perf/buffer.h"
+#include "decoder/perf/file.h"
+
+/* An AUX_OUTPUT_HW_ID record. */
+struct hardware_id {
+	uint64_t value;
+	int32_t cpu;
+};
+
+struct recording {
+	struct perf_file *file;
+	enum trace_kind trace_kind;
+	GBytes *trace_info; /* the words of AUXTRACE_INFO, or NULL */
+	struct time_conversion clock;
+	GArray *hardware_ids;
+	GPtrArray *buffers; /* those with a payload */
+	bool per_thread;    /* else they are per-CPU */
+};
+
+/* Fills and seals `machine`, and counts what the file shows to be lost. */
+struct recording *recording_read(const char *path, struct machine *machine, struct stats *stats,
+				 GError **error);
+void recording_free(struct recording *recording);
+
+typedef struct recording Recording;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)

@@ -1,0 +1,20 @@
+/* The whole way from recordings to a written profile. */
+#pragma once
+
+#include "decoder/decoder.h"
+#include "exporter/formats.h"
+
+struct export_options {
+	const char *const *inputs; /* NULL-terminated; they are summed */
+	const char *output;
+	const char *stats_output; /* or NULL */
+	const struct format *format;
+	struct binary_search search;
+	enum engine engine;
+	bool timeless;
+	bool strict; /* fail if any trace was damaged or lacked its code */
+	unsigned workers;
+};
+
+/* On failure the output is untouched. Warnings are added in either case. */
+bool export_run(const struct export_options *options, GPtrArray *warnings, GError **error);

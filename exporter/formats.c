@@ -1,0 +1,25 @@
+#include "exporter/formats.h"
+
+#include "core/base/error.h"
+
+const struct format formats[] = {
+	{"pprof", "call stacks for pprof (the default)", write_pprof, .has_stacks = true},
+	{"folded", "call stacks as text, for flame graphs", write_folded, .has_stacks = true},
+	{"llvm-text", "an LLVM sample profile of one binary, as text", write_llvm_text,
+	 .is_per_binary = true},
+	{"ranges", "AutoFDO's text of ranges and branches", write_ranges, .has_stacks = false},
+	{0},
+};
+
+const struct format *format_named(const char *name, GError **error)
+{
+	g_autoptr(GString) known = g_string_new("");
+	for (const struct format *format = formats; format->name; format++) {
+		if (g_str_equal(format->name, name))
+			return format;
+		g_string_append_printf(known, "%s%s", known->len ? ", " : "", format->name);
+	}
+	(void)fail(error, ERROR_USAGE, "there is no format \"%s\"; choose one of %s", name,
+		   known->str);
+	return NULL;
+}

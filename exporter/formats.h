@@ -1,0 +1,16 @@
+/* The output formats. */
+#pragma once
+
+#include "exporter/writer.h"
+
+struct format {
+	const char *name, *summary;
+	writer_fn *write;
+	bool has_stacks;
+	bool is_per_binary;
+};
+
+/* The default comes first, and a NULL name last. */
+extern const struct format formats[];
+
+const struct format *format_named(const char *name, GError **error);

@@ -1,0 +1,123 @@
+#include "exporter/losses.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+
+#include "core/base/error.h"
+
+enum {
+	MAX_LISTED_MODULES = 20
+};
+
+enum weight {
+	EXPECTED,   /* part of normal recording */
+	ONE_ERROR,  /* the amount is a size */
+	EACH_ERROR, /* the amount counts places */
+};
+
+static const struct loss_kind {
+	const char *key;
+	enum weight weight;
+	const char *cause, *unit, *remedy; /* no cause: described elsewhere */
+} kinds[LOSS_KINDS] = {
+	[LOSS_CUT_FILE] = {"cut_files", EACH_ERROR,
+			   "a recording is cut short or damaged, and only the part before was read",
+			   "files", "copy it again, or record again and let perf finish"},
+	[LOSS_SIDE_BAND] = {"lost_records", ONE_ERROR,
+			    "the kernel dropped records, so mappings may be missing", "records",
+			    "record with a larger -m"},
+	[LOSS_TRUNCATED] = {"full_buffers", EACH_ERROR, "trace was lost to a full buffer", "times",
+			    "record with a larger AUX buffer, as in -m ,64M"},
+	[LOSS_MISSING_TRACE] = {"missing_bytes", ONE_ERROR,
+				"trace is missing from the file, or lacks its records", "bytes",
+				"record again and let perf finish"},
+	[LOSS_OVERFLOW] = {"overflows", EACH_ERROR, "the trace hardware overflowed", "times",
+			   "trace less, with an address filter or fewer options"},
+	[LOSS_BAD_PACKET] = {"bad_packets", EACH_ERROR,
+			     "trace is damaged or does not fit the code, and was skipped up to its "
+			     "next synchronization point",
+			     "places", "check that the binaries are the ones that ran"},
+	[LOSS_UNSYNCED] = {"unsynchronized_bytes", EXPECTED, NULL, NULL, NULL},
+	[LOSS_UNKNOWN_SOURCE] = {"unknown_source_bytes", ONE_ERROR,
+				 "trace comes from a source that the recording does not describe",
+				 "bytes", "record with no other trace source using the sink"},
+	[LOSS_UNMAPPED] = {"unmapped_addresses", EACH_ERROR,
+			   "code ran at addresses that the recording maps to no file", "times",
+			   "to leave out the kernel, record with the event modifier u"},
+	[LOSS_MISSING_CODE] = {"missing_code", EACH_ERROR, NULL, NULL, NULL},
+};
+
+static int compare_by_misses(const void *left, const void *right)
+{
+	const struct module *a = *(struct module *const *)left, *b = *(struct module *const *)right;
+	return COMPARE(b->code_misses, a->code_misses);
+}
+
+/* With the loader missing, the trace never shows a way into the others, so they are named too. */
+static bool is_missed(const struct profile *profile, struct binaries *binaries,
+		      const struct module *module)
+{
+	return module->code_misses || (!profile->stats.instructions && module->is_program &&
+				       !binaries_find(binaries, module));
+}
+
+static void describe_modules(const struct profile *profile, struct binaries *binaries,
+			     GPtrArray *warnings)
+{
+	g_autoptr(GPtrArray) missed = g_ptr_array_new();
+	for (size_t i = 0; i < profile->modules.list->len; i++)
+		if (is_missed(profile, binaries, modules_at(&profile->modules, i)))
+			g_ptr_array_add(missed, modules_at(&profile->modules, i));
+	g_ptr_array_sort(missed, compare_by_misses);
+	for (size_t i = 0; i < MIN(missed->len, MAX_LISTED_MODULES); i++) {
+		const struct module *module = g_ptr_array_index(missed, i);
+		warn(warnings, "no code for %s: %s", module->path,
+		     binaries_find(binaries, module)
+			     ? "the file ends before code that ran; supply the file that was traced"
+			     : binaries_problem(binaries, module));
+	}
+	if (missed->len > MAX_LISTED_MODULES)
+		warn(warnings, "no code for %u more binaries", missed->len - MAX_LISTED_MODULES);
+}
+
+void losses_describe(const struct profile *profile, struct binaries *binaries, GPtrArray *warnings)
+{
+	for (int loss = 0; loss < LOSS_KINDS; loss++) {
+		const struct loss_kind *kind = &kinds[loss];
+		if (profile->stats.loss[loss] && kind->cause)
+			warn(warnings, "%s (%s: %" PRIu64 "); %s", kind->cause, kind->unit,
+			     profile->stats.loss[loss], kind->remedy);
+	}
+	describe_modules(profile, binaries, warnings);
+}
+
+uint64_t losses_count_errors(const struct stats *stats)
+{
+	uint64_t errors = 0;
+	for (int loss = 0; loss < LOSS_KINDS; loss++)
+		if (kinds[loss].weight != EXPECTED)
+			errors += kinds[loss].weight == EACH_ERROR ? stats->loss[loss]
+								   : stats->loss[loss] > 0;
+	return errors;
+}
+
+static void set_count(json_t *object, const char *key, uint64_t count)
+{
+	json_object_set_new(object, key, json_integer(MIN(count, INT64_MAX)));
+}
+
+void losses_write_stats(const struct stats *stats, GString *out)
+{
+	json_auto_t *root = json_object();
+	set_count(root, "trace_bytes", stats->trace_bytes);
+	set_count(root, "instructions", stats->instructions);
+	set_count(root, "samples", stats->samples);
+	set_count(root, "gaps", stats->gaps);
+	set_count(root, "errors", losses_count_errors(stats));
+	json_t *lost = json_object();
+	for (int loss = 0; loss < LOSS_KINDS; loss++)
+		set_count(lost, kinds[loss].key, stats->loss[loss]);
+	json_object_set_new(root, "loss", lost);
+	g_autofree char *text = json_dumps(root, JSON_INDENT(2));
+	g_string_append_printf(out, "%s\n", text);
+}

@@ -1,0 +1,57 @@
+#include "exporter/output.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "core/base/error.h"
+
+#define REMEDY "choose a writable place with enough room"
+
+static bool write_stream(FILE *stream, const GString *contents)
+{
+	return fwrite(contents->str, 1, contents->len, stream) == contents->len && !fflush(stream);
+}
+
+static bool write_device(const char *path, const GString *contents)
+{
+	FILE *stream = fopen(path, "we");
+	if (!stream)
+		return false;
+	bool written = write_stream(stream, contents);
+	return !fclose(stream) && written;
+}
+
+bool output_write(const char *path, const GString *contents, GError **error)
+{
+	/* Renaming over a device or a pipe would replace it, not write to it. */
+	struct stat status;
+	bool is_stdout = g_str_equal(path, "-");
+	if (is_stdout || (!stat(path, &status) && !S_ISREG(status.st_mode)))
+		return (is_stdout ? write_stream(stdout, contents)
+				  : write_device(path, contents)) ||
+		       fail(error, ERROR_OUTPUT, "cannot write %s: %s; " REMEDY,
+			    is_stdout ? "standard output" : path, g_strerror(errno));
+
+	g_autofree char *link_target = realpath(path, NULL);
+	g_autoptr(GError) cause = NULL;
+	return g_file_set_contents_full(link_target ?: path, contents->str, contents->len,
+					G_FILE_SET_CONTENTS_CONSISTENT, 0666, &cause) ||
+	       fail(error, ERROR_OUTPUT, "cannot write %s: %s; " REMEDY, path, cause->message);
+}
+
+bool output_spares(const char *path, const char *const *inputs, GError **error)
+{
+	struct stat output, input;
+	if (!path || stat(path, &output) || !S_ISREG(output.st_mode))
+		return true;
+	for (; inputs && *inputs; inputs++)
+		if (!stat(*inputs, &input) && input.st_dev == output.st_dev &&
+		    input.st_ino == output.st_ino)
+			return fail(
+				error, ERROR_USAGE,
+				"%s is an input and would be overwritten; choose another output",
+				path);
+	return true;
+}

@@ -1,0 +1,11 @@
+/* Output that appears whole or not at all. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* "-" is standard output. */
+bool output_write(const char *path, const GString *contents, GError **error);
+
+/* Refuses an output that is one of the NULL-terminated `inputs`, which may be NULL. */
+bool output_spares(const char *path, const char *const *inputs, GError **error);

@@ -1,0 +1,114 @@
+#include "exporter/selection.h"
+
+#include "core/base/error.h"
+
+static int compare_paths(const void *left, const void *right)
+{
+	const struct module *a = *(struct module *const *)left, *b = *(struct module *const *)right;
+	return strcmp(a->path, b->path);
+}
+
+static GPtrArray *modules_that_ran(const struct profile *profile)
+{
+	g_autofree bool *ran = g_new0(bool, profile->modules.list->len);
+	ARRAY_FOREACH(struct range_count, range, profile->ranges)
+		ran[location_module(range->first)] = true;
+	ARRAY_FOREACH(struct range_count, range, profile->context_ranges)
+		ran[location_module(range->first)] = true;
+	GPtrArray *modules = g_ptr_array_new();
+	for (size_t i = 0; i < profile->modules.list->len; i++)
+		if (ran[i])
+			g_ptr_array_add(modules, modules_at(&profile->modules, i));
+	g_ptr_array_sort(modules, compare_paths);
+	return modules;
+}
+
+static char *list_paths(const GPtrArray *modules)
+{
+	GString *list = g_string_new("");
+	for (size_t i = 0; i < modules->len; i++)
+		g_string_append_printf(
+			list, "\n  %s",
+			((const struct module *)g_ptr_array_index(modules, i))->path);
+	return g_string_free(list, false);
+}
+
+/* Why no code of a given binary was counted. */
+static char *explain_absence(const struct profile *profile, struct binaries *binaries, size_t index,
+			     const GPtrArray *ran)
+{
+	const struct binary *binary = binaries_given(binaries, index);
+	for (size_t i = 0; i < profile->modules.list->len; i++) {
+		const struct module *module = modules_at(&profile->modules, i);
+		if (!binaries_given_is_named_as(binaries, index, module) ||
+		    binaries_given_is(binaries, index, module))
+			continue;
+		g_autofree char *actual = build_id_text(binary_build_id(binary));
+		g_autofree char *recorded = build_id_text(&module->build_id);
+		return g_strdup_printf("%s has build id %s, but %s was recorded with %s; give the "
+				       "build that ran, or record this one",
+				       binary_path(binary), actual, module->path, recorded);
+	}
+	g_autofree char *list = list_paths(ran);
+	return g_strdup_printf("no traced code lies in %s; choose a binary that ran:%s",
+			       binary_path(binary), list);
+}
+
+static bool select_given(const struct binaries *binaries, size_t index, const GPtrArray *ran,
+			 GPtrArray *selected)
+{
+	bool found = false;
+	for (size_t i = 0; i < ran->len; i++) {
+		struct module *module = g_ptr_array_index(ran, i);
+		if (!binaries_given_is(binaries, index, module))
+			continue;
+		found = true;
+		if (!g_ptr_array_find(selected, module, NULL))
+			g_ptr_array_add(selected, module);
+	}
+	return found;
+}
+
+static void select_programs(const GPtrArray *ran, GPtrArray *selected)
+{
+	for (size_t i = 0; i < ran->len; i++)
+		if (((struct module *)g_ptr_array_index(ran, i))->is_program)
+			g_ptr_array_add(selected, g_ptr_array_index(ran, i));
+}
+
+static bool check_only_one(const struct format *format, const GPtrArray *selected,
+			   const GPtrArray *ran, GError **error)
+{
+	if (selected->len == 1)
+		return true;
+	g_autofree char *list = list_paths(selected->len ? selected : ran);
+	return fail(error, ERROR_INPUT,
+		    "%s describes one binary, and %s; name one with --binary:%s", format->name,
+		    selected->len ? "there are several" : "no program's code was read", list);
+}
+
+GPtrArray *select_modules(const struct profile *profile, struct binaries *binaries,
+			  const char *const *given, const struct format *format,
+			  GPtrArray *warnings, GError **error)
+{
+	g_autoptr(GPtrArray) ran = modules_that_ran(profile);
+	g_autoptr(GPtrArray) selected = g_ptr_array_new();
+	size_t given_count = given ? g_strv_length((char **)given) : 0;
+	for (size_t i = 0; i < given_count; i++)
+		if (!select_given(binaries, i, ran, selected))
+			g_ptr_array_add(warnings, explain_absence(profile, binaries, i, ran));
+	if (given_count && !selected->len && !format->has_stacks) {
+		g_autofree char *reason = g_ptr_array_steal_index(warnings, warnings->len - 1);
+		(void)fail(error, ERROR_EMPTY, "%s", reason);
+		return NULL;
+	}
+
+	if (!format->is_per_binary && !selected->len)
+		return g_steal_pointer(&ran);
+	if (!given_count)
+		select_programs(ran, selected);
+	if (format->is_per_binary && !check_only_one(format, selected, ran, error))
+		return NULL;
+	g_ptr_array_sort(selected, compare_paths);
+	return g_steal_pointer(&selected);
+}

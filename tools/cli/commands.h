@@ -1,0 +1,4 @@
+/* The subcommands. Each takes its own name as argv[0], and returns the exit status. */
+#pragma once
+
+int export_main(int argc, char **argv);

@@ -1,0 +1,124 @@
+/* trace2prof export */
+#include "exporter/export.h"
+
+#include "core/base/error.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/outcome.h"
+
+enum {
+	MAX_WORKERS = 1024
+};
+
+struct arguments {
+	char **inputs, **binaries;
+	char *output, *format, *symfs, *decoder, *stats;
+	int workers;
+	gboolean timeless, strict;
+};
+
+static void arguments_clear(struct arguments *arguments)
+{
+	g_strfreev(arguments->inputs);
+	g_strfreev(arguments->binaries);
+	g_free(arguments->output);
+	g_free(arguments->format);
+	g_free(arguments->symfs);
+	g_free(arguments->decoder);
+	g_free(arguments->stats);
+}
+
+static char *describe_formats(void)
+{
+	GString *text = g_string_new("Formats:\n");
+	for (const struct format *format = formats; format->name; format++)
+		g_string_append_printf(text, "  %-11s %s\n", format->name, format->summary);
+	return g_string_free(text, false);
+}
+
+static bool parse_arguments(struct arguments *arguments, int argc, char **argv, GError **error)
+{
+	const GOptionEntry entries[] = {
+		{"output", 'o', 0, G_OPTION_ARG_FILENAME, &arguments->output,
+		 "Where to write the profile; - is standard output", "OUT"},
+		{"format", 'f', 0, G_OPTION_ARG_STRING, &arguments->format, "See below", "FORMAT"},
+		{"symfs", 0, 0, G_OPTION_ARG_FILENAME, &arguments->symfs,
+		 "The root under which recorded paths are looked up", "DIR"},
+		{"binary", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->binaries,
+		 "Supply a binary, and select it for the output; repeatable", "ELF"},
+		{"decoder", 0, 0, G_OPTION_ARG_STRING, &arguments->decoder,
+		 "auto (the default), native or reference", "ENGINE"},
+		{"timeless", 0, 0, G_OPTION_ARG_NONE, &arguments->timeless,
+		 "Ignore trace timestamps", NULL},
+		{"jobs", 'j', 0, G_OPTION_ARG_INT, &arguments->workers,
+		 "How many workers decode; by default one per core", "N"},
+		{"stats", 0, 0, G_OPTION_ARG_FILENAME, &arguments->stats,
+		 "Write what was decoded and lost, as JSON", "FILE"},
+		{"strict", 0, 0, G_OPTION_ARG_NONE, &arguments->strict,
+		 "Fail if any trace was damaged or lacked its code", NULL},
+		{G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->inputs, NULL,
+		 NULL},
+		G_OPTION_ENTRY_NULL,
+	};
+	g_autoptr(GOptionContext) context = g_option_context_new("[INPUT...] -o OUT");
+	g_option_context_set_summary(
+		context,
+		"Turn recordings into a profile. An INPUT is a perf.data file (the default), - "
+		"for\nstandard input, or a CoreSight snapshot folder. Several are summed.");
+	g_autofree char *description = describe_formats();
+	g_option_context_set_description(context, description);
+	g_option_context_add_main_entries(context, entries, NULL);
+	return g_option_context_parse(context, &argc, &argv, error);
+}
+
+static bool parse_engine(const char *name, enum engine *engine, GError **error)
+{
+	static const char *const names[] = {[ENGINE_AUTO] = "auto",
+					    [ENGINE_NATIVE] = "native",
+					    [ENGINE_REFERENCE] = "reference"};
+	for (*engine = 0; *engine < G_N_ELEMENTS(names); ++*engine)
+		if (g_str_equal(name, names[*engine]))
+			return true;
+	return fail(error, ERROR_USAGE,
+		    "there is no decoder \"%s\"; choose auto, native or reference", name);
+}
+
+static bool check_arguments(const struct arguments *arguments, GError **error)
+{
+	if (!arguments->output)
+		return fail(error, ERROR_USAGE, "no output is named; add -o FILE");
+	if (arguments->workers < 1 || arguments->workers > MAX_WORKERS)
+		return fail(error, ERROR_USAGE, "-j takes a number from 1 to %d", MAX_WORKERS);
+	if (!g_strcmp0(arguments->stats, arguments->output))
+		return fail(error, ERROR_USAGE, "-o and --stats name the same file; change one");
+	return true;
+}
+
+static bool export(const struct arguments *arguments, GPtrArray *warnings, GError **error)
+{
+	static const char *const default_inputs[] = {"perf.data", NULL};
+	struct export_options options = {
+		.inputs = (const char *const *)arguments->inputs ?: default_inputs,
+		.output = arguments->output,
+		.stats_output = arguments->stats,
+		.format = format_named(arguments->format ?: formats[0].name, error),
+		.search = {.symfs = arguments->symfs,
+			   .given = (const char *const *)arguments->binaries},
+		.timeless = arguments->timeless,
+		.strict = arguments->strict,
+		.workers = arguments->workers,
+	};
+	return options.format &&
+	       parse_engine(arguments->decoder ?: "auto", &options.engine, error) &&
+	       check_arguments(arguments, error) && export_run(&options, warnings, error);
+}
+
+int export_main(int argc, char **argv)
+{
+	struct arguments arguments = {.workers = MIN(g_get_num_processors(), MAX_WORKERS)};
+	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GError) error = NULL;
+	if (parse_arguments(&arguments, argc, argv, &error))
+		export(&arguments, warnings, &error);
+	arguments_clear(&arguments);
+	return report_outcome(warnings, error);
+}
