@@ -1,8 +1,8 @@
 /*
  * OpenCSD reports ranges, and keeps two things to itself: the target of a branch after which the
- * trace stops, and that its return stack has gone stale in code it could not read. So where nothing
- * is speculative and packets take effect at once, we also watch them for addresses, and keep only
- * ranges that start where the walk stands.
+ * trace stops, and that its return stack has gone stale in code it could not read. So in AArch64
+ * code without speculation, where packets take effect at once, we also watch them for addresses,
+ * and keep only ranges that start where the walk stands.
  */
 #include "decoder/coresight/reference.h"
 
@@ -16,8 +16,9 @@ struct etm_reference {
 	const struct unit *unit;
 	struct walk *walk;
 	bool watches_packets;
-	bool in_exception;	/* between an exception packet and its element */
-	bool address_is_target; /* of that exception */
+	int atoms_without_range; /* of the last packet */
+	bool in_exception;	 /* between an exception packet and its element */
+	bool address_is_target;	 /* of that exception */
 };
 
 struct etm_reference *etm_reference_new(const struct session *session)
@@ -50,7 +51,14 @@ static uint32_t read_code(const void *self, ocsd_vaddr_t address,
 static void watch_packet(struct etm_reference *reference, const ocsd_etmv4_i_pkt *packet)
 {
 	struct walk *walk = reference->walk;
+	/* OpenCSD skips atoms in silence while it lacks an address or a context. */
+	if (reference->atoms_without_range > 0)
+		walk_stop(walk, STOP_SILENCE);
+	reference->atoms_without_range = 0;
 	switch ((int)packet->type) {
+	case ETM4_PKT_I_ATOM_F6 ... 0xff:
+		reference->atoms_without_range = packet->atom.num;
+		break;
 	case ETM4_PKT_I_ADDR_CTXT_L_32IS0 ... ETM4_PKT_I_ADDR_CTXT_L_64IS1:
 	case ETM4_PKT_I_ADDR_MATCH ... ETM4_PKT_I_ADDR_L_64IS1:
 		if (!reference->in_exception || reference->address_is_target)
@@ -83,6 +91,8 @@ static void on_packet(const void *self, ocsd_datapath_op_t operation,
 	const ocsd_etmv4_i_pkt *packet = pointer;
 	if (operation != OCSD_OP_DATA)
 		return;
+	bool is_32_bit = packet->pkt_valid.bits.context_valid && !packet->context.SF;
+	reference->watches_packets = !unit_obstacle(reference->unit) && !is_32_bit;
 	if (packet->type == ETM4_PKT_I_OVERFLOW)
 		reference->walk->path.stats.loss[LOSS_OVERFLOW]++;
 	else if (reference->watches_packets)
@@ -114,7 +124,7 @@ static bool reach(const struct etm_reference *reference, uint64_t address)
 	return walk->position == POSITION_KNOWN;
 }
 
-static void on_range(const struct etm_reference *reference, const ocsd_generic_trace_elem *range)
+static void on_range(struct etm_reference *reference, const ocsd_generic_trace_elem *range)
 {
 	struct stretch stretch = {
 		.size = range->en_addr - range->st_addr,
@@ -124,6 +134,7 @@ static void on_range(const struct etm_reference *reference, const ocsd_generic_t
 		.flow = reference->in_exception ? FLOW_NONE : flow_of(range),
 		.taken = range->last_instr_exec,
 	};
+	reference->atoms_without_range--;
 	if (reach(reference, range->st_addr))
 		walk_stretch(reference->walk, stretch);
 }
@@ -241,8 +252,8 @@ bool etm_reference_decode(struct etm_reference *reference, const struct piece *p
 	}
 	reference->unit = unit;
 	reference->walk = walk;
-	reference->watches_packets = !unit_obstacle(unit);
-	walk->returns.enabled = reference->watches_packets && unit_has_return_stack(unit);
+	reference->watches_packets = false;
+	walk->returns.enabled = !unit_obstacle(unit) && unit_has_return_stack(unit);
 
 	size_t start = 0;
 	ARRAY_FOREACH(struct period, period, periods) {

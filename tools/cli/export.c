@@ -35,7 +35,20 @@ static char *describe_formats(void)
 	return g_string_free(text, false);
 }
 
-static bool parse_arguments(struct arguments *arguments, int argc, char **argv, GError **error)
+/* People write -j8, as they do for make, and GOption knows only -j 8. */
+static GStrv detach_job_counts(char **argv)
+{
+	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+	for (; *argv; argv++) {
+		if (g_str_has_prefix(*argv, "-j") && g_ascii_isdigit((*argv)[2]))
+			g_strv_builder_add_many(words, "-j", *argv + 2, NULL);
+		else
+			g_strv_builder_add(words, *argv);
+	}
+	return g_strv_builder_end(words);
+}
+
+static bool parse_arguments(struct arguments *arguments, char **argv, GError **error)
 {
 	const GOptionEntry entries[] = {
 		{"output", 'o', 0, G_OPTION_ARG_FILENAME, &arguments->output,
@@ -67,7 +80,8 @@ static bool parse_arguments(struct arguments *arguments, int argc, char **argv, 
 	g_autofree char *description = describe_formats();
 	g_option_context_set_description(context, description);
 	g_option_context_add_main_entries(context, entries, NULL);
-	return g_option_context_parse(context, &argc, &argv, error);
+	g_auto(GStrv) words = detach_job_counts(argv);
+	return g_option_context_parse_strv(context, &words, error);
 }
 
 static bool parse_engine(const char *name, enum engine *engine, GError **error)
@@ -112,12 +126,12 @@ static bool export(const struct arguments *arguments, GPtrArray *warnings, GErro
 	       check_arguments(arguments, error) && export_run(&options, warnings, error);
 }
 
-int export_main(int argc, char **argv)
+int export_main(G_GNUC_UNUSED int argc, char **argv)
 {
 	struct arguments arguments = {.workers = MIN(g_get_num_processors(), MAX_WORKERS)};
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GError) error = NULL;
-	if (parse_arguments(&arguments, argc, argv, &error))
+	if (parse_arguments(&arguments, argv, &error))
 		export(&arguments, warnings, &error);
 	arguments_clear(&arguments);
 	return report_outcome(warnings, error);
