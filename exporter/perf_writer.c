@@ -3,28 +3,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "core/base/error.h"
 
 enum {
-	RECORD_FINISHED_ROUND = 68,
-	RECORD_AUXTRACE_INFO = 70,
-	RECORD_AUXTRACE = 71,
-
-	FEATURE_BUILD_IDS = 2,
-	FEATURE_ARCH = 6,
-	FEATURE_AUXTRACE = 18,
-
-	MISC_BUILD_ID_SIZE = 1 << 15,
-
-	HEADER_SIZE = 104,
 	RECORD_HEADER_SIZE = 8,
 	SECTION_SIZE = 16,
 	/* The last size that perf 6.1 accepts. */
 	ATTR_SIZE = 128,
-	EVENT_ID_OFFSET = HEADER_SIZE + ATTR_SIZE + SECTION_SIZE,
+	EVENT_ID_OFFSET = PERF_FILE_HEADER_SIZE + ATTR_SIZE + SECTION_SIZE,
 	DATA_OFFSET = EVENT_ID_OFFSET + 8,
 	COMM_LENGTH = 15,
 	/* Even a lone event needs one, since perf adds its own while it decodes. */
@@ -122,10 +112,10 @@ static void write_kernel_record(struct perf_writer *writer, struct perf_thread t
 	write_record(writer);
 }
 
-void perf_write_trace_info(struct perf_writer *writer, uint32_t kind, const uint64_t *words,
+void perf_write_trace_info(struct perf_writer *writer, enum trace_kind kind, const uint64_t *words,
 			   size_t count)
 {
-	GString *record = begin_record(writer, RECORD_AUXTRACE_INFO, 0);
+	GString *record = begin_record(writer, PERF_RECORD_AUXTRACE_INFO, 0);
 	put(record, kind, 8);
 	for (size_t i = 0; i < count; i++)
 		put(record, words[i], 8);
@@ -145,7 +135,7 @@ void perf_write_exec(struct perf_writer *writer, struct perf_thread thread, cons
 
 static void list_build_id(struct perf_writer *writer, const struct perf_mapping *mapping)
 {
-	GString *entry = begin_record(writer, 0, PERF_RECORD_MISC_USER | MISC_BUILD_ID_SIZE);
+	GString *entry = begin_record(writer, 0, PERF_RECORD_MISC_USER | PERF_BUILD_ID_HAS_SIZE);
 	put(entry, -1, 4); /* the host, as opposed to a guest's pid */
 	put_padded(entry, mapping->build_id.bytes, mapping->build_id.size, MAX_BUILD_ID_SIZE);
 	put(entry, mapping->build_id.size, 4);
@@ -183,7 +173,7 @@ void perf_write_trace(struct perf_writer *writer, struct perf_thread thread, con
 	put(record, 0, 8); /* flags */
 	write_kernel_record(writer, thread);
 
-	record = begin_record(writer, RECORD_AUXTRACE, 0);
+	record = begin_record(writer, PERF_RECORD_AUXTRACE, 0);
 	put(record, size, 8);
 	put(record, writer->trace_size, 8);
 	put(record, writer->trace_size, 8); /* the reference, which orders payloads */
@@ -196,7 +186,7 @@ void perf_write_trace(struct perf_writer *writer, struct perf_thread thread, con
 	write_bytes(writer, bytes, size);
 	writer->trace_size += size;
 
-	begin_record(writer, RECORD_FINISHED_ROUND, 0);
+	begin_record(writer, PERF_RECORD_FINISHED_ROUND, 0);
 	write_record(writer);
 }
 
@@ -233,14 +223,16 @@ static void write_features(struct perf_writer *writer)
 
 static void write_header(struct perf_writer *writer, uint64_t data_size)
 {
-	g_autoptr(GString) header = g_string_new("PERFILE2");
-	put(header, HEADER_SIZE, 8);
+	g_autoptr(GString) header = g_string_new(PERF_MAGIC);
+	put(header, PERF_FILE_HEADER_SIZE, 8);
 	put(header, ATTR_SIZE + SECTION_SIZE, 8);
-	put_section(header, HEADER_SIZE, ATTR_SIZE + SECTION_SIZE);
+	put_section(header, PERF_FILE_HEADER_SIZE, ATTR_SIZE + SECTION_SIZE);
 	put_section(header, DATA_OFFSET, data_size);
 	put_section(header, 0, 0);
-	put(header, 1 << FEATURE_BUILD_IDS | 1 << FEATURE_ARCH | 1 << FEATURE_AUXTRACE, 8);
-	put_padded(header, "", 0, HEADER_SIZE - header->len);
+	put(header,
+	    1 << PERF_FEATURE_BUILD_IDS | 1 << PERF_FEATURE_ARCH | 1 << PERF_FEATURE_AUXTRACE_INDEX,
+	    8);
+	put_padded(header, "", 0, PERF_FILE_HEADER_SIZE - header->len);
 
 	put_padded(header, &writer->event, MIN(sizeof(writer->event), ATTR_SIZE), ATTR_SIZE);
 	put_section(header, EVENT_ID_OFFSET, 8);
@@ -262,6 +254,8 @@ struct perf_writer *perf_writer_new(const char *path, const struct perf_event_at
 		cannot_write(path, "it is not a regular file", error);
 		return NULL;
 	}
+	g_autofree char *link_target = realpath(path, NULL);
+	path = link_target ?: path;
 	g_autofree char *temporary_path = g_strconcat(path, ".XXXXXX", NULL);
 	int fd = g_mkstemp_full(temporary_path, O_WRONLY | O_CLOEXEC, 0666);
 	FILE *file = fd < 0 ? NULL : fdopen(fd, "w");

@@ -5,9 +5,8 @@
  */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "core/profile/module.h"
+#include "decoder/perf/format.h"
 
 struct perf_writer;
 
@@ -36,7 +35,7 @@ bool perf_writer_finish(struct perf_writer *writer, GError **error);
 void perf_writer_free(struct perf_writer *writer);
 
 /* Describes the trace: `kind` names the protocol, which defines the words. */
-void perf_write_trace_info(struct perf_writer *writer, uint32_t kind, const uint64_t *words,
+void perf_write_trace_info(struct perf_writer *writer, enum trace_kind kind, const uint64_t *words,
 			   size_t count);
 
 /* The thread has just become the program `name`, and tracing starts. */

@@ -29,6 +29,13 @@ TEST(arguments_pass_through)
 	CHECK_TEXT(SHELL_OK("ls"), "a b\nscenarios\n");
 }
 
+TEST(an_output_that_is_a_link_stays_one)
+{
+	build_scenarios("-static");
+	CHECK_TEXT(SHELL_OK("touch real; ln -s real perf.data; " RECORD "calls 1; head -c 8 real"),
+		   "PERFILE2");
+}
+
 TEST(a_request_to_stop_reaches_the_program_and_the_recording_is_kept)
 {
 	build_scenarios("");
@@ -121,7 +128,7 @@ TEST(a_failed_write_leaves_the_earlier_file)
 	build_scenarios("-static");
 	/* The limit applies to the shared ring too, and leaves room for that. */
 	check_refusal("trap '' XFSZ; ulimit -f 7000; " RECORD "calls 3000000", 1,
-		      "cannot write perf.data: File too large");
+		      "perf.data: File too large");
 }
 
 TEST(the_installed_tool_finds_its_plugin)

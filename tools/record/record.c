@@ -1,17 +1,15 @@
 #include "tools/record/record.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/wait.h>
 
 #include "core/base/error.h"
+#include "tools/cli/outcome.h"
 #include "tools/record/follow.h"
 #include "tools/record/program.h"
 
 #define DEBIAN_SYSROOT "/usr/aarch64-linux-gnu"
 
 enum {
-	EXIT_USAGE = 2,
 	EXIT_SIGNAL_BASE = 128,
 };
 
@@ -34,7 +32,6 @@ static bool parse_options(struct options *options, int argc, char **argv, GError
 		 NULL},
 		G_OPTION_ENTRY_NULL,
 	};
-	g_set_prgname("trace2prof record");
 	g_autoptr(GOptionContext) context = g_option_context_new("-- PROGRAM [ARGUMENT...]");
 	g_option_context_set_summary(context, "Record a program's branch trace.");
 	g_option_context_set_strict_posix(context, true);
@@ -61,37 +58,35 @@ static void append_word(GString *line, const char *word)
 	g_string_append_printf(line, " %s", is_plain ? word : quoted);
 }
 
-static bool refuse_hardware(const struct options *options, GError **error)
+static void refuse_hardware(const struct options *options, GError **error)
 {
 	g_autoptr(GString) line = g_string_new("perf record -e cs_etm//u -o");
 	append_word(line, options->output);
 	append_word(line, "--");
 	for (char **word = options->command; *word; word++)
 		append_word(line, *word);
-	return fail(error, ERROR_UNSUPPORTED,
+	g_set_error(error, ERROR_DOMAIN, ERROR_UNSUPPORTED,
 		    "record does not drive trace hardware. Add --emulate to run an AArch64 program "
 		    "under QEMU, or on a machine with CoreSight run:\n  %s",
 		    line->str);
 }
 
-static void warn_of_unfollowed(const struct ring *ring, enum ending ending)
+static void warn_of_unfollowed(const struct ring *ring, enum ending ending, GPtrArray *warnings)
 {
 	unsigned threads = ring->other_threads, forks = ring->forks;
 	if (threads)
-		fprintf(stderr,
-			"trace2prof: warning: only the first thread was recorded, not the %u that "
-			"it started. Run the work on the first thread to profile it.\n",
-			threads);
+		warn(warnings,
+		     "only the first thread was recorded, not the %u that "
+		     "it started. Run the work on the first thread to profile it.",
+		     threads);
 	if (forks)
-		fprintf(stderr,
-			"trace2prof: warning: %u child process%s not recorded. Record a child's "
-			"program directly to profile it.\n",
-			forks, forks == 1 ? " was" : "es were");
+		warn(warnings,
+		     "%u child process%s not recorded. Record a child's "
+		     "program directly to profile it.",
+		     forks, forks == 1 ? " was" : "es were");
 	if (ending == ENDING_EXEC)
-		fputs("trace2prof: warning: the recording ends where the program called exec. "
-		      "Record "
-		      "the new program directly to profile it.\n",
-		      stderr);
+		warn(warnings, "the recording ends where the program called exec. Record the "
+			       "new program directly to profile it.");
 }
 
 /* As a shell reports it. */
@@ -101,7 +96,8 @@ static int exit_status_of(int wait_status)
 					: WEXITSTATUS(wait_status);
 }
 
-static bool record_emulated(const struct options *options, int *status, GError **error)
+static bool record_emulated(const struct options *options, int *status, GPtrArray *warnings,
+			    GError **error)
 {
 	g_autofree char *path = program_find(options->command[0], options->sysroot, error);
 	if (!path)
@@ -123,7 +119,7 @@ static bool record_emulated(const struct options *options, int *status, GError *
 	enum ending ending = follow_thread(&emulator, tracer);
 	if (!tracer_finish(tracer, error))
 		return false;
-	warn_of_unfollowed(emulator.ring, ending);
+	warn_of_unfollowed(emulator.ring, ending, warnings);
 	*status = exit_status_of(emulator.wait_status);
 	return true;
 }
@@ -132,18 +128,16 @@ int record_main(int argc, char **argv)
 {
 	struct options options = {0};
 	g_autoptr(GError) error = NULL;
-	int status = EXIT_FAILURE;
-	if (!parse_options(&options, argc, argv, &error)) {
-		fprintf(stderr, "trace2prof: %s. See `trace2prof record --help`.\n",
-			error->message);
-		status = EXIT_USAGE;
-	} else if (!(options.emulate ? record_emulated(&options, &status, &error)
-				     : refuse_hardware(&options, &error))) {
-		fprintf(stderr, "trace2prof: %s\n", error->message);
-		status = EXIT_FAILURE;
+	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+	int program_status = 0;
+	if (parse_options(&options, argc, argv, &error)) {
+		if (options.emulate)
+			record_emulated(&options, &program_status, warnings, &error);
+		else
+			refuse_hardware(&options, &error);
 	}
 	g_free(options.output);
 	g_free(options.sysroot);
 	g_strfreev(options.command);
-	return status;
+	return report_outcome(warnings, error) ?: program_status;
 }

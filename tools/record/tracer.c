@@ -4,7 +4,6 @@
 #include "tools/record/etm_encoder.h"
 
 enum {
-	AUXTRACE_CORESIGHT = 3,
 	PMU_TYPE = 9, /* the kernel picks any free number */
 	TRACE_ID = 0x10,
 
@@ -62,7 +61,7 @@ struct tracer *tracer_new(const char *path, GError **error)
 	struct perf_writer *writer = perf_writer_new(path, &event, "aarch64", error);
 	if (!writer)
 		return NULL;
-	perf_write_trace_info(writer, AUXTRACE_CORESIGHT, trace_info, G_N_ELEMENTS(trace_info));
+	perf_write_trace_info(writer, TRACE_CORESIGHT, trace_info, G_N_ELEMENTS(trace_info));
 
 	struct tracer *tracer = g_new(struct tracer, 1);
 	*tracer = (struct tracer){
