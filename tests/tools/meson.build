@@ -1,4 +1,6 @@
 suites += {
   'tools/record': [],
+  'tools/record_export': [],
   'tools/record_perf': [],
+  'tools/scripts': [],
 }

@@ -1,0 +1,26 @@
+/* The demo and the benchmark script. */
+#include "tests/tools/scenarios.h"
+
+TEST(the_demo_prints_the_hottest_functions_and_leaves_both_profiles)
+{
+	const char *out = SHELL_OK("'%s'", source_path("tools/demo/run"));
+	CU_ASSERT(g_regex_match_simple("^ +\\d+ +[\\d.]+%  make_word$", out, G_REGEX_MULTILINE, 0));
+	CHECK_CONTAINS(SHELL_OK("llvm-profdata-19 show --sample words.prof"), "Function: main");
+	CHECK_CONTAINS(SHELL_OK("zcat words.pb.gz | strings"), "count_word");
+}
+
+TEST(the_benchmark_gives_both_tools_the_same_work)
+{
+	build_scenarios("-g");
+	SHELL_OK(RECORD "calls 20000 && zstd -q --rm perf.data");
+	SHELL_OK("RUNS=2 TRACE2PROF=$(command -v trace2prof) '%s' perf.data.zst / "
+		 "scenarios > table",
+		 source_path("tools/bench"));
+	CHECK_TEXT(
+		SHELL_OK("grep -cP '^\\| (perf|trace2prof) .*\\| +[\\d.]+x \\| +\\d+ \\|$' table"),
+		"5\n");
+	uint64_t instructions = number_in(SHELL_OK("grep -oP '\\d+(?= instructions)' table"));
+	REQUIRE(instructions > 300000);
+	CU_ASSERT(number_in(SHELL_OK("grep -oP '\\d+(?= samples)' table")) >=
+		  instructions / 100000);
+}
