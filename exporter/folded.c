@@ -7,7 +7,6 @@
 #include <inttypes.h>
 
 enum {
-	SAMPLE_BUDGET = 100000,
 	ROOT = 0,
 };
 

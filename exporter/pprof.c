@@ -10,7 +10,6 @@
 #include <pprof.pb-c.h>
 
 enum {
-	SAMPLE_BUDGET = 200000,
 	MAX_LABELS = 3,
 };
 
@@ -82,7 +81,10 @@ static void write_mapping(struct encoder *encoder, const struct module *module,
 	/* A module can have code outside the first of its segments to be mapped. */
 	uint64_t start = MIN(extent.start, module->map_offset);
 	uint64_t end = MAX(extent.end, module->map_offset + module->map_size);
-	g_autofree char *build_id = build_id_text(&module->build_id);
+	/* A recording can lack the build id, or pad it. */
+	const struct binary *binary = binaries_find(encoder->stacks->places.binaries, module);
+	const struct build_id *id = binary ? binary_build_id(binary) : NULL;
+	g_autofree char *build_id = build_id_text(id && id->size ? id : &module->build_id);
 
 	Pprof__Mapping mapping = PPROF__MAPPING__INIT, *entry = &mapping;
 	mapping.id = encoder->mapping_ids[module->index] = ++encoder->mappings;

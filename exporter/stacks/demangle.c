@@ -70,11 +70,29 @@ static char *without_template_arguments(const char *name)
 	return g_strdup(kept->str);
 }
 
+/*
+ * Since version 18, clang spells out constraints (enable_if, concepts) among the template arguments
+ * of a function, in forms that libiberty cannot read. They would be dropped anyway, so this ends
+ * the symbol at each `I` that may open arguments, from the last, until it can be read.
+ */
+static char *demangle_before_arguments(const char *symbol)
+{
+	g_autofree char *cut = g_strdup(symbol);
+	char *name = NULL;
+	for (char *opening; !name && (opening = strrchr(cut, 'I'));) {
+		opening[0] = 'E';
+		opening[1] = '\0';
+		name = cplus_demangle_v3(cut, DMGL_NO_RECURSE_LIMIT);
+	}
+	return name;
+}
+
 static char *demangle_cxx(const char *symbol)
 {
 	if (strlen(symbol) > LONGEST_SYMBOL)
 		return NULL;
-	g_autofree char *name = cplus_demangle_v3(symbol, DMGL_NO_RECURSE_LIMIT);
+	g_autofree char *name = cplus_demangle_v3(symbol, DMGL_NO_RECURSE_LIMIT)
+					?: demangle_before_arguments(symbol);
 	return name ? without_template_arguments(name) : NULL;
 }
 

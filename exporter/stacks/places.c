@@ -13,6 +13,7 @@ void places_init(struct places *places, const struct modules *modules, struct bi
 		.names = g_string_chunk_new(4096),
 		.owned = g_ptr_array_new_with_free_func(g_free),
 	};
+	table_init(&places->found);
 	table_init(&places->by_frame);
 	table_init(&places->by_call_site);
 	table_init(&places->bare_frames);
@@ -24,10 +25,22 @@ void places_clear(struct places *places)
 	g_array_unref(places->list);
 	g_string_chunk_free(places->names);
 	g_ptr_array_unref(places->owned);
+	table_clear(&places->found);
 	table_clear(&places->by_frame);
 	table_clear(&places->by_call_site);
 	table_clear(&places->bare_frames);
 	table_clear(&places->functions);
+}
+
+struct binary *places_binary(struct places *places, uint32_t module)
+{
+	struct slot *slot = table_find(&places->found, module, true);
+	if (!slot) {
+		slot = table_add(&places->found, module, true);
+		slot->pointer =
+			binaries_find(places->binaries, modules_at(places->modules, module));
+	}
+	return (struct binary *)slot->pointer;
 }
 
 /* Returns the copy of `value` that `table` holds under this key, and makes it if there is none. */
@@ -72,7 +85,7 @@ static const struct frame *frame_at(struct places *places, location_t location)
 		return named_frame(places, module->path);
 
 	uint64_t offset = location_offset(location), start;
-	struct binary *binary = binaries_find(places->binaries, module);
+	struct binary *binary = places_binary(places, module->index);
 	const struct frame *frame = binary ? binary_frame_at(binary, offset) : NULL;
 	if (frame)
 		return frame;

@@ -18,6 +18,7 @@ struct places {
 
 	const struct modules *modules;
 	struct binaries *binaries;
+	struct table found; /* the binaries, by module */
 	struct table by_frame, by_call_site;
 	struct table bare_frames; /* by function and caller: the frames without lines */
 	struct table functions;	  /* by name: those that we made up */
@@ -27,6 +28,9 @@ struct places {
 
 void places_init(struct places *places, const struct modules *modules, struct binaries *binaries);
 void places_clear(struct places *places);
+
+/* Like binaries_find, but quick enough to ask for each instruction. */
+struct binary *places_binary(struct places *places, uint32_t module);
 
 /* The place of all instructions that have this one's inline stack. */
 uint32_t places_of_instruction(struct places *places, location_t location);

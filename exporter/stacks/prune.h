@@ -3,6 +3,11 @@
 
 #include "exporter/stacks/stacks.h"
 
+enum {
+	/* `go tool pprof` takes about two seconds over this many. */
+	SAMPLE_BUDGET = 100000,
+};
+
 /* The instructions that lost some detail. */
 struct pruning {
 	uint64_t total; /* all instructions, for comparison */

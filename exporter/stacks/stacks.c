@@ -19,8 +19,7 @@ struct splitter {
 static void add_shares(struct splitter *splitter, const struct range_count *range)
 {
 	struct places *places = splitter->places;
-	const struct module *module = modules_at(places->modules, location_module(range->first));
-	const struct binary *binary = binaries_find(places->binaries, module);
+	const struct binary *binary = places_binary(places, location_module(range->first));
 	size_t size = 0;
 	const uint8_t *bytes = binary ? binary_bytes(binary, &size) : NULL;
 

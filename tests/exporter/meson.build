@@ -6,6 +6,7 @@ suites += {
   'exporter/llvm_text': exporter,
   'exporter/folded': hand_profile,
   'exporter/pprof': hand_profile,
+  'exporter/stack_recordings': [],
   'exporter/stacks/demangle': exporter,
   'exporter/stacks/prune': hand_profile,
 }

@@ -78,6 +78,9 @@ TEST(the_program_is_the_first_mapping)
 	/* Its code lies before the segment that was mapped first. */
 	library->map_start = 0x801000;
 	library->map_offset = 0x1000;
+	/* And the recording lacks its build id. */
+	const char *library_id = until_test_ends(build_id_text(&library->build_id));
+	library->build_id = (struct build_id){0};
 	location_t help = locate(library, "help");
 	uint32_t root = profile_add_thread(profile, 1, 1, "");
 	add_range(profile, root, help, 1, 1);
@@ -88,8 +91,7 @@ TEST(the_program_is_the_first_mapping)
 		       text("Mappings\n1: 0x400000/0x401000/0x0 program %s [FN][FL][LN][IN]\n"
 			    "2: %#lx/0x802000/%#lx library %s [FN][FL][LN][IN]\n",
 			    (char *)until_test_ends(build_id_text(&program->build_id)),
-			    0x800000 + offset, offset,
-			    (char *)until_test_ends(build_id_text(&library->build_id))));
+			    0x800000 + offset, offset, library_id));
 }
 
 TEST(samples_are_labelled_with_their_threads)
@@ -163,10 +165,10 @@ TEST(pruning_keeps_own_totals_and_outer_totals)
 {
 	compile("program", NESTED_PROGRAM, "-g");
 	g_autoptr(Profile) profile = profile_new();
-	unsigned long runs = add_large_thread(profile, add_module(profile, "program"), 200000);
+	unsigned long runs = add_large_thread(profile, add_module(profile, "program"), 110000);
 	save(profile);
 	const char *top = pprof("-top");
-	CHECK_CONTAINS(top, "Pruned for size: the coldest 20% of the instructions have no line");
+	CHECK_CONTAINS(top, "Pruned for size: the coldest 12.1% of the instructions have no line");
 	CHECK_CONTAINS(top, text("\n%lu 50.00%% 50.00%% %lu 50.00%% inner (inline)\n"
 				 "%lu 50.00%% 100%% %lu 100%% work\n",
 				 3 * runs, 3 * runs, 3 * runs, 6 * runs));

@@ -30,6 +30,15 @@ TEST(operators_keep_their_brackets)
 	CHECK_NAME("_ZN11my_operatorIiE1fEv", "my_operator::f");
 }
 
+TEST(constrained_templates_from_clang_are_demangled)
+{
+	CHECK_NAME("_Z4giveIiQ5SmallIT_EEvS0_", "give");
+	CHECK_NAME("_Z4takeITk5SmalliEvT_", "take");
+	CHECK_NAME(
+		"_ZN3BoxIiE4putIIiTnNSt9enable_ifIXsr3stdE13is_integral_vIT_EEiE4typeELi0EEEvS3_",
+		"Box::putI");
+}
+
 TEST(long_cxx_symbols_are_demangled)
 {
 	const char *arguments = until_test_ends(g_strnfill(900, 'i'));
