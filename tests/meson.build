@@ -1,15 +1,17 @@
 cunit = dependency('cunit')
 
 support = declare_dependency(
-  dependencies: [core, cunit],
+  dependencies: [core, cunit, zstd],
   link_with: static_library('support',
     'support/check.c',
+    'support/labels.c',
+    'support/perf_data.c',
     'support/shell.c',
     c_args: [
       '-DSOURCE_DIR="@0@"'.format(meson.project_source_root()),
       '-DTOOLS_DIR="@0@"'.format(meson.project_build_root() / 'tools'),
     ],
-    dependencies: [core, cunit]))
+    dependencies: [core, cunit, zstd]))
 
 # Each folder adds its suites as 'folder/name': dependencies, for folder/name_test.c.
 suites = {}

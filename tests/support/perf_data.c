@@ -1,0 +1,271 @@
+#include "tests/support/perf_data.h"
+
+#include <sys/mman.h>
+#include <zstd.h>
+
+enum {
+	RECORD_ATTR = 64,
+	RECORD_AUXTRACE_INFO = 70,
+	RECORD_AUXTRACE = 71,
+	RECORD_TIME_CONV = 79,
+	RECORD_COMPRESSED2 = 83,
+	FEATURE_BUILD_IDS = 2,
+	MISC_BUILD_ID_SIZE = 1 << 15,
+	HEADER_SIZE = 104,
+	ATTR_SIZE = 128,
+	SECTION_SIZE = 16,
+	BUILD_ID_SIZE = 20,
+	EVENT_ID = 7,
+};
+
+static struct perf_layout layout;
+static GString *records, *build_ids, *uncompressed;
+static ZSTD_CStream *zstd;
+static size_t compressed_from;
+
+static void put(GString *out, uint64_t value, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		g_string_append_c(out, i < 8 ? value >> 8 * i : 0);
+}
+
+static void put_words(GString *out, const uint64_t *words, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		put(out, words[i], 8);
+}
+
+static void put_padded(GString *out, const void *bytes, size_t size)
+{
+	g_string_append_len(out, bytes, size);
+	put(out, 0, -size % 8);
+}
+
+static void put_string(GString *out, const char *string)
+{
+	put_padded(out, string, strlen(string) + 1);
+}
+
+static void put_pair(GString *out, uint32_t first, uint32_t second)
+{
+	put(out, (uint64_t)second << 32 | first, 8);
+}
+
+static void put_build_id(GString *out, const char *hex)
+{
+	size_t size = strlen(hex) / 2;
+	for (size_t i = 0; i < size; i++)
+		put(out,
+		    g_ascii_xdigit_value(hex[2 * i]) << 4 | g_ascii_xdigit_value(hex[2 * i + 1]),
+		    1);
+	put(out, 0, BUILD_ID_SIZE - size);
+}
+
+/* Returns the record's offset, for ending it. */
+static size_t begin_record(GString *out, uint32_t type, uint16_t misc)
+{
+	put_pair(out, type, misc);
+	return out->len - 8;
+}
+
+static void end_record(GString *out, size_t start)
+{
+	out->str[start + 6] = out->len - start;
+	out->str[start + 7] = (out->len - start) >> 8;
+}
+
+static void end_kernel_record(size_t start, struct origin origin)
+{
+	put_pair(records, origin.pid, origin.tid);
+	if (!layout.lacks_time)
+		put(records, origin.time, 8);
+	if (!layout.lacks_cpu)
+		put_pair(records, origin.cpu, 0);
+	put(records, EVENT_ID, 8);
+	end_record(records, start);
+}
+
+static void put_attr(GString *out)
+{
+	struct perf_event_attr attr = {
+		.type = layout.type,
+		.size = ATTR_SIZE,
+		.config = layout.config,
+		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_IDENTIFIER |
+			       (layout.lacks_time ? 0 : PERF_SAMPLE_TIME) |
+			       (layout.lacks_cpu ? 0 : PERF_SAMPLE_CPU),
+		.sample_id_all = true,
+	};
+	g_string_append_len(out, (const char *)&attr, PERF_ATTR_SIZE_VER0);
+	put(out, 0, ATTR_SIZE - PERF_ATTR_SIZE_VER0);
+}
+
+static GString *emptied(GString *string)
+{
+	return string ? g_string_truncate(string, 0) : g_string_new("");
+}
+
+void perf_begin(struct perf_layout new_layout)
+{
+	layout = new_layout;
+	records = emptied(records);
+	build_ids = emptied(build_ids);
+	uncompressed = emptied(uncompressed);
+	g_clear_pointer(&zstd, ZSTD_freeCStream);
+	if (!layout.is_pipe)
+		return;
+	size_t start = begin_record(records, RECORD_ATTR, 0);
+	put_attr(records);
+	put(records, EVENT_ID, 8);
+	end_record(records, start);
+}
+
+static void put_file_layout(GString *file)
+{
+	const uint64_t ids = HEADER_SIZE + ATTR_SIZE + SECTION_SIZE, data = ids + 8;
+	put_words(file, WORDS(HEADER_SIZE, ATTR_SIZE + SECTION_SIZE, HEADER_SIZE,
+			      ATTR_SIZE + SECTION_SIZE, data, records->len, 0, 0,
+			      1 << FEATURE_BUILD_IDS, 0, 0, 0));
+	put_attr(file);
+	put_words(file, WORDS(ids, 8, EVENT_ID));
+	g_string_append_len(file, records->str, records->len);
+	put_words(file, WORDS(file->len + SECTION_SIZE, build_ids->len));
+	g_string_append_len(file, build_ids->str, build_ids->len);
+}
+
+void perf_save(const char *path)
+{
+	g_autoptr(GString) file = g_string_new("PERFILE2");
+	if (layout.is_pipe) {
+		put(file, 16, 8);
+		g_string_append_len(file, records->str, records->len);
+	} else {
+		put_file_layout(file);
+	}
+	REQUIRE(g_file_set_contents_full(path, file->str, file->len, G_FILE_SET_CONTENTS_NONE, 0666,
+					 NULL));
+}
+
+void perf_kernel_record(uint32_t type, uint16_t misc, struct origin origin, const uint64_t *words,
+			size_t count)
+{
+	size_t start = begin_record(records, type, misc);
+	put_words(records, words, count);
+	end_kernel_record(start, origin);
+}
+
+void perf_user_record(uint32_t type, const uint64_t *words, size_t count)
+{
+	size_t start = begin_record(records, type, 0);
+	put_words(records, words, count);
+	end_record(records, start);
+}
+
+static void add_comm(struct origin origin, uint16_t misc, const char *name)
+{
+	size_t start = begin_record(records, PERF_RECORD_COMM, misc);
+	put_pair(records, origin.pid, origin.tid);
+	put_string(records, name);
+	end_kernel_record(start, origin);
+}
+
+void perf_exec(struct origin origin, const char *name)
+{
+	add_comm(origin, PERF_RECORD_MISC_COMM_EXEC, name);
+}
+
+void perf_rename(struct origin origin, const char *name)
+{
+	add_comm(origin, 0, name);
+}
+
+void perf_fork(struct origin parent, int32_t pid, int32_t tid)
+{
+	size_t start = begin_record(records, PERF_RECORD_FORK, 0);
+	put_pair(records, pid, parent.pid);
+	put_pair(records, tid, parent.tid);
+	put(records, parent.time, 8);
+	end_kernel_record(start, parent);
+}
+
+void perf_mmap(struct origin origin, struct perf_map map)
+{
+	uint16_t misc = (origin.pid == -1 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
+			(map.build_id ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0);
+	size_t start = begin_record(records, PERF_RECORD_MMAP2, misc);
+	put_pair(records, origin.pid, origin.tid);
+	put_words(records, WORDS(map.start, map.size, map.offset));
+	put(records, strlen(map.build_id ?: "") / 2, 4);
+	put_build_id(records, map.build_id ?: "");
+	put_pair(records, PROT_READ | PROT_EXEC, MAP_PRIVATE);
+	put_string(records, map.path);
+	end_kernel_record(start, origin);
+}
+
+void perf_list_build_id(const char *path, const char *build_id)
+{
+	size_t start = begin_record(build_ids, 0, PERF_RECORD_MISC_USER | MISC_BUILD_ID_SIZE);
+	put(build_ids, -1, 4);
+	put_build_id(build_ids, build_id);
+	put(build_ids, strlen(build_id) / 2, 4);
+	put_string(build_ids, path);
+	end_record(build_ids, start);
+}
+
+void perf_trace_info(uint32_t kind, const uint64_t *words, size_t count)
+{
+	size_t start = begin_record(records, RECORD_AUXTRACE_INFO, 0);
+	put_pair(records, kind, 0);
+	put_words(records, words, count);
+	end_record(records, start);
+}
+
+void perf_clock(uint64_t shift, uint64_t multiplier, uint64_t zero)
+{
+	const uint64_t has_zero = 1;
+	perf_user_record(RECORD_TIME_CONV, WORDS(shift, multiplier, zero, 0, 0, has_zero));
+}
+
+void perf_announce(struct origin origin, uint64_t position, uint64_t size, uint64_t flags)
+{
+	perf_kernel_record(PERF_RECORD_AUX, 0, origin, WORDS(position, size, flags));
+}
+
+void perf_payload(struct origin owner, uint64_t position, const void *bytes, size_t size)
+{
+	size_t start = begin_record(records, RECORD_AUXTRACE, 0);
+	put_words(records, WORDS(size + -size % 8, position, owner.time));
+	put_pair(records, 0, owner.tid);
+	put_pair(records, owner.cpu, 0);
+	end_record(records, start);
+	put_padded(records, bytes, size);
+}
+
+void perf_begin_compressed(void)
+{
+	zstd = zstd ?: ZSTD_createCStream();
+	compressed_from = records->len;
+}
+
+void perf_end_compressed(uint32_t type, size_t chunk, size_t held_back)
+{
+	g_string_append_len(uncompressed, records->str + compressed_from,
+			    records->len - compressed_from);
+	g_string_truncate(records, compressed_from);
+	ZSTD_inBuffer in = {uncompressed->str, uncompressed->len - held_back, 0};
+	g_autofree char *bytes = g_malloc(chunk);
+	for (size_t unflushed = 1; unflushed;) {
+		ZSTD_outBuffer out = {bytes, chunk, 0};
+		unflushed = ZSTD_compressStream2(zstd, &out, &in, ZSTD_e_flush);
+		REQUIRE(!ZSTD_isError(unflushed));
+		size_t start = begin_record(records, type, 0);
+		if (type == RECORD_COMPRESSED2) {
+			put(records, out.pos, 8);
+			put_padded(records, bytes, out.pos);
+		} else {
+			g_string_append_len(records, bytes, out.pos);
+		}
+		end_record(records, start);
+	}
+	g_string_erase(uncompressed, 0, in.pos);
+}
