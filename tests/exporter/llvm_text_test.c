@@ -1,32 +1,19 @@
 #include "core/base/error.h"
-#include "exporter/writer.h"
-#include "tests/symbolize/programs.h"
+#include "tests/exporter/profgen.h"
 
-/* The profile, or else the error, for 7 runs of the instruction at `offset` in ./program. */
-static const char *write_one(uint64_t offset, int *error_code)
+/* The profile for 7 runs of the instruction at `offset` in ./program. */
+static const char *write_one(uint64_t offset, GError **error)
 {
-	g_autoptr(Profile) profile = profile_new();
-	struct module *module = modules_intern(&profile->modules, "program", &(struct build_id){0});
-	location_t at = location_at(module->index, offset);
-	struct range_count range = {.first = at, .last = at, .count = 7};
-	g_array_append_val(profile->ranges, range);
-
-	g_autoptr(Binaries) binaries = binaries_new(&(struct binary_search){0}, NULL);
-	g_autoptr(GPtrArray) modules = g_ptr_array_new();
-	g_ptr_array_add(modules, module);
-	g_autoptr(GString) out = g_string_new("");
-	g_autoptr(GError) error = NULL;
-	bool written = write_llvm_text(&(struct writer_input){profile, binaries, modules, NULL},
-				       out, &error);
-	*error_code = written ? -1 : error->code;
-	return text("%s", written ? out->str : error->message);
+	g_autoptr(Profile) profile = profile_of("program");
+	add_range(profile, offset, offset, 7);
+	return our_text(profile, error);
 }
 
-static void check_failure(uint64_t offset, int expected_code, const char *remedy)
+static void check_failure(uint64_t offset, int code, const char *remedy)
 {
-	int code;
-	CHECK_CONTAINS(write_one(offset, &code), remedy);
-	CHECK_EQUAL(code, expected_code);
+	g_autoptr(GError) error = NULL;
+	REQUIRE(!write_one(offset, &error) && g_error_matches(error, ERROR_DOMAIN, code));
+	CHECK_CONTAINS(error->message, remedy);
 }
 
 TEST(code_without_dwarf_asks_for_it)
@@ -56,6 +43,5 @@ TEST(a_name_cannot_break_the_format)
 	SHELL_OK(GCC " -O2 -g -shared odd.c -o program");
 	uint64_t offset = symbol_offset("program", "Xone_two");
 	SHELL_OK("LC_ALL=C sed -i 's/Xone_two/#one\\ntwo/g' program");
-	int code;
-	CHECK_TEXT(write_one(offset, &code), "?one?two:28:0\n 0: 7\n");
+	CHECK_TEXT(write_one(offset, NULL), "?one?two:28:0\n 0: 7\n");
 }

@@ -5,7 +5,7 @@
 static void check_executed(const char *recording, const char *program, unsigned step)
 {
 	const char *folder = shared_path("recordings/emulated");
-	g_auto(GStrv) ranges = g_strsplit(
+	g_auto(GStrv) ranges = g_strsplit_set(
 		SHELL_OK("awk -v RS= 'index($0, \"%s\")' '%s/%s.truth' | grep -E '^\\w+-\\w+:'",
 			 program, folder, recording),
 		"\n", 0);

@@ -28,12 +28,17 @@ static inline uint64_t hex(const char *digits)
 	return g_ascii_strtoull(digits, NULL, 16);
 }
 
+/* Column 2 is the executable segment's file offset, and 3 its address. */
+static inline uint64_t code_segment_column(const char *path, int column)
+{
+	return hex(
+		SHELL_OK("llvm-readelf-19 -l '%s' | awk '/LOAD.* R E /{print $%d}'", path, column));
+}
+
 /* What to add to the file offset of code to get its address. */
 static inline uint64_t code_bias(const char *path)
 {
-	const char *segment = text("llvm-readelf-19 -l '%s' | grep 'LOAD.* R E '", path);
-	return hex(SHELL_OK("%s | awk '{print $3}'", segment)) -
-	       hex(SHELL_OK("%s | awk '{print $2}'", segment));
+	return code_segment_column(path, 3) - code_segment_column(path, 2);
 }
 
 static inline uint64_t symbol_offset(const char *path, const char *name)
