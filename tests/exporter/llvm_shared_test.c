@@ -37,3 +37,18 @@ TEST(the_true_counts_give_llvm_profgens_profile)
 	check_true_counts("orders");
 	check_true_counts("catalog");
 }
+
+static void check_export(const char *program)
+{
+	const char *binary = emulated(text("sysroot/opt/demo/aarch64/%s", program));
+	const char *export = text("trace2prof export '%s' --symfs '%s' --binary '%s' -o -",
+				  emulated("etm-cpu.data"), emulated("sysroot"), binary);
+	g_autoptr(Profile) profile = parse_ranges(binary, SHELL_OK("%s -f ranges", export));
+	check_equals_profgen(SHELL_OK("%s -f llvm-text", export), profile);
+}
+
+TEST(an_export_equals_llvm_profgen_on_the_exported_ranges)
+{
+	check_export("orders");
+	check_export("catalog");
+}
