@@ -1,13 +1,16 @@
+core_needs = [glib, cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')]
+
 core = declare_dependency(
   include_directories: root,
-  dependencies: glib,
+  dependencies: core_needs,
   link_with: static_library('core',
     'base/error.c',
     'base/table.c',
     'isa/a64.c',
     'isa/isa.c',
+    'isa/x86.c',
     'profile/module.c',
     'profile/profile.c',
     'profile/stats.c',
     include_directories: root,
-    dependencies: glib))
+    dependencies: core_needs))

@@ -10,6 +10,8 @@ static unsigned t32_length(const uint8_t *bytes, size_t available)
 
 struct instruction isa_decode(enum isa isa, const uint8_t *bytes, size_t available)
 {
+	if (isa_is_x86(isa))
+		return x86_decode(isa, bytes, available);
 	unsigned length = isa == ISA_T32 ? t32_length(bytes, available) : 4;
 	if (length > available)
 		return (struct instruction){0};

@@ -9,13 +9,16 @@ enum isa {
 	ISA_A64,
 	ISA_A32,
 	ISA_T32,
+	ISA_X86_64,
+	ISA_X86_32,
 };
 
 /* What an instruction does to control flow. */
 enum flow {
 	FLOW_NONE,
-	FLOW_BARRIER, /* no branch, but CoreSight gives it an atom: ISB, TSTART */
-	FLOW_WAIT,    /* likewise, on trace units that trace WFI and WFE */
+	FLOW_BARRIER,	  /* no branch, but CoreSight gives it an atom: ISB, TSTART */
+	FLOW_WAIT,	  /* likewise, on trace units that trace WFI and WFE */
+	FLOW_SYSTEM_CALL, /* no branch, but Intel PT gives it a target: SYSCALL, INT */
 	FLOW_JUMP,
 	FLOW_CALL,
 	FLOW_INDIRECT_JUMP,
@@ -30,6 +33,11 @@ struct instruction {
 	bool conditional;
 	int64_t displacement; /* of a direct branch's target from the instruction's start */
 };
+
+static inline bool isa_is_x86(enum isa isa)
+{
+	return isa == ISA_X86_64 || isa == ISA_X86_32;
+}
 
 static inline bool flow_is_branch(enum flow flow)
 {
@@ -47,6 +55,7 @@ static inline bool flow_is_call(enum flow flow)
 }
 
 struct instruction a64_decode(uint32_t opcode);
+struct instruction x86_decode(enum isa isa, const uint8_t *bytes, size_t available);
 
 /* Decodes the instruction at `bytes`. For A32 and T32, only the length is known. */
 struct instruction isa_decode(enum isa isa, const uint8_t *bytes, size_t available);

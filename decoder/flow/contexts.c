@@ -54,19 +54,31 @@ uint32_t contexts_child(struct contexts *contexts, uint32_t parent, location_t s
 	return slot->extra;
 }
 
-static void expand_visits(struct contexts *contexts)
+/* Adds `count`, which may be 0, to each block of the run. Returns the context at its end. */
+static uint32_t traverse(struct contexts *contexts, const struct run *run, uint32_t context,
+			 uint64_t count)
 {
-	TABLE_FOREACH(visit, &contexts->visits) {
-		const struct run *run = (const void *)visit->a;
-		uint32_t context = visit->b;
-		for (size_t i = 0; i < run->block_count; i++) {
-			const struct block *block = run->blocks[i];
-			table_get(&contexts->totals, (uintptr_t)block, context)->count +=
-				visit->count;
-			if (block->taken && flow_is_call(block->flow))
-				context = contexts_child(contexts, context, block->last);
+	uint32_t callers[MAX_RUN_BLOCKS];
+	size_t depth = 0;
+	for (size_t i = 0; i < run->block_count; i++) {
+		const struct block *block = run->blocks[i];
+		if (count)
+			table_get(&contexts->totals, (uintptr_t)block, context)->count += count;
+		bool is_exit = i + 1 == run->block_count && run->awaits_target;
+		if (block_calls(block)) {
+			callers[depth++] = context;
+			context = contexts_child(contexts, context, block->last);
+		} else if (block->awaits_target && !is_exit && depth) {
+			context = callers[--depth];
 		}
 	}
+	return context;
+}
+
+static void expand_visits(struct contexts *contexts)
+{
+	TABLE_FOREACH(visit, &contexts->visits)
+		traverse(contexts, (const void *)visit->a, visit->b, visit->count);
 	table_empty(&contexts->visits);
 }
 
@@ -76,9 +88,7 @@ struct slot *contexts_first_visit(struct contexts *contexts, const struct run *r
 	if (contexts->visits.used == MAX_VISITS)
 		expand_visits(contexts);
 	struct slot *slot = table_add(&contexts->visits, (uintptr_t)run, context);
-	for (size_t i = 0; i < run->call_count; i++)
-		context = contexts_child(contexts, context, run->calls[i].site);
-	slot->extra = context;
+	slot->extra = traverse(contexts, run, context, 0);
 	return slot;
 }
 

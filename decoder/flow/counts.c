@@ -33,19 +33,24 @@ void counts_add(struct counts *counts, const struct path *path)
 		counts_expand(counts);
 }
 
+static void expand_pair(struct counts *counts, const struct run *run, const struct run *next,
+			uint64_t count)
+{
+	for (size_t i = 0; i < run->block_count; i++) {
+		const struct block *block = run->blocks[i];
+		table_get(&counts->blocks, (uintptr_t)block, 0)->count += count;
+		if (!block->taken || block->target != NOWHERE)
+			continue;
+		location_t target =
+			i + 1 < run->block_count ? run->blocks[i + 1]->first : next->start;
+		table_get(&counts->exits, block->last, target)->count += count;
+	}
+}
+
 void counts_expand(struct counts *counts)
 {
-	TABLE_FOREACH(pair, &counts->pairs) {
-		const struct run *run = (const void *)pair->a, *next = (const void *)pair->b;
-		for (size_t i = 0; i < run->block_count; i++)
-			table_get(&counts->blocks, (uintptr_t)run->blocks[i], 0)->count +=
-				pair->count;
-		if (run->exit == FLOW_NONE)
-			continue;
-		const struct block *last = run->blocks[run->block_count - 1];
-		if (last->target == NOWHERE)
-			table_get(&counts->exits, last->last, next->start)->count += pair->count;
-	}
+	TABLE_FOREACH(pair, &counts->pairs)
+		expand_pair(counts, (const void *)pair->a, (const void *)pair->b, pair->count);
 	table_empty(&counts->pairs);
 }
 

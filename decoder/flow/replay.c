@@ -165,8 +165,16 @@ static location_t last_instruction(const struct run *run)
 static void unmatched_return(struct replay *replay, struct stack *stack, location_t target)
 {
 	/* Above any other kind of frame, the caller is code that we never saw make the call. */
-	if (!unwind(replay, stack, target) && (!stack->depth || top_is(stack, FRAME_CALL)))
+	if (unwind(replay, stack, target) || (stack->depth && !top_is(stack, FRAME_CALL)))
+		return;
+	/* What happens in a handler, such as a switch of kernel stacks, leaves its victim's frames.
+	 */
+	while (top_is(stack, FRAME_CALL))
+		pop_to(stack, stack->depth - 1);
+	if (!stack->depth)
 		forget_frames(replay, stack);
+	else if (!top_is(stack, FRAME_UNTRACED))
+		push_special(replay, stack, FRAME_UNTRACED, NOWHERE);
 }
 
 static void indirect_jump(struct replay *replay, struct stack *stack, const struct run *run,
@@ -193,7 +201,8 @@ static inline void follow_exit(struct replay *replay, struct stack *stack, const
 	}
 }
 
-static inline void follow_calls(struct replay *replay, struct stack *stack, const struct run *run)
+G_ALWAYS_INLINE static inline void follow_calls(struct replay *replay, struct stack *stack,
+						const struct run *run)
 {
 	uint32_t context = stack->context;
 	stack->context = contexts_visit(&replay->contexts, run, context);
@@ -209,7 +218,7 @@ static inline void follow_calls(struct replay *replay, struct stack *stack, cons
 static bool resume_after_untraced(struct replay *replay, struct stack *stack, location_t start)
 {
 	const struct run *run = stack->last_run;
-	if (stack->stop != STOP_SILENCE || run->exit == FLOW_NONE)
+	if (stack->stop != STOP_SILENCE || !flow_is_branch(run->exit))
 		return false;
 	/* A window of trace can end at any branch, so within a module only the plain case counts.
 	 */
@@ -230,12 +239,10 @@ static bool resume_after_untraced(struct replay *replay, struct stack *stack, lo
 /* Where the kernel is not traced, a signal shows as an exception that resumes in a handler. */
 static bool resume_after_signal(struct replay *replay, struct stack *stack, location_t start)
 {
-	if (stack->stop != STOP_EXCEPTION)
-		return false;
 	if (return_to_outer(stack, start, true))
 		return true;
 	/* In a trace with gaps, a window that starts at a function is likelier than a signal. */
-	if (stack->was_lost || !starts_function(replay, start))
+	if (stack->stop != STOP_EXCEPTION || stack->was_lost || !starts_function(replay, start))
 		return false;
 	push_special(replay, stack, FRAME_INTERRUPT, stack->stop_location);
 	return true;

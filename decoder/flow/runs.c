@@ -9,7 +9,8 @@ enum {
 
 struct runs {
 	GMutex lock;
-	struct table blocks, followed, stretches; /* each keyed first by region and offset */
+	struct table blocks, stretches; /* keyed first by region and offset */
+	struct table followed;		/* by a hash of their blocks */
 	GPtrArray *slabs;
 	size_t slab_used;
 };
@@ -89,6 +90,7 @@ static void end_block(struct block *block, const struct region *region, struct i
 		      enum flow flow, bool taken)
 {
 	block->flow = flow;
+	block->conditional = last.conditional;
 	block->taken = taken && flow_is_branch(flow);
 	block->advance = block->next - block->first;
 	/* The flows differ where only the reference engine can decode the instruction. */
@@ -101,12 +103,12 @@ static void end_block(struct block *block, const struct region *region, struct i
 		block->target = target;
 }
 
-static bool has_outcome(enum flow flow, const struct outcomes *outcomes)
+static bool ends_block(enum flow flow, const struct outcomes *outcomes)
 {
 	return flow != FLOW_NONE && (flow != FLOW_WAIT || outcomes->waits_have_outcomes);
 }
 
-/* The block up to the next instruction with an outcome, or else to the region's end. */
+/* The block up to the next instruction that the trace can speak of, or else to the region's end. */
 static const struct block *next_block(struct runs *runs, const struct region *region,
 				      uint64_t offset, enum isa isa,
 				      const struct outcomes *outcomes, bool taken)
@@ -119,83 +121,146 @@ static const struct block *next_block(struct runs *runs, const struct region *re
 	struct instruction last = {0};
 	bool found = false;
 	while (!found && extend(block, region, region->readable, &last))
-		found = has_outcome(last.flow, outcomes);
+		found = ends_block(last.flow, outcomes);
 	end_block(block, region, last, found ? last.flow : FLOW_NONE, taken);
 	return slot->pointer = block;
 }
 
-static bool calls(const struct block *block)
+/* A run in the making. */
+struct draft {
+	struct run run;
+	const struct block *blocks[MAX_RUN_BLOCKS];
+	struct call calls[MAX_RUN_BLOCKS];
+	size_t outcomes_used;
+};
+
+static void start_draft(struct draft *draft, location_t start)
 {
-	return block->taken && flow_is_call(block->flow);
+	draft->run = (struct run){.start = start};
+	draft->outcomes_used = 0;
 }
 
-static struct run *make_run(struct runs *runs, location_t start, const struct block **blocks,
-			    size_t count)
+static void add_block(struct draft *draft, const struct block *block, bool pops_target)
 {
-	size_t call_count = 0;
-	for (size_t i = 0; i < count; i++)
-		call_count += calls(blocks[i]);
-	struct run *run = allocate(runs, sizeof(*run) + call_count * sizeof(struct call) +
-						 count * sizeof(*blocks));
-	*run = (struct run){.start = start, .block_count = count};
-	run->blocks = (const struct block **)(run->calls + call_count);
-	for (size_t i = 0; i < count; i++) {
-		const struct block *block = run->blocks[i] = blocks[i];
-		if (calls(block))
-			run->calls[run->call_count++] = (struct call){block->last, block->next};
-		run->advance += block->advance;
-		run->exit = block->taken ? block->flow : FLOW_NONE;
-		run->awaits_target = block->awaits_target;
+	struct run *run = &draft->run;
+	draft->blocks[run->block_count++] = block;
+	if (pops_target && run->call_count) {
+		run->advance = draft->calls[--run->call_count].back - run->start;
+		run->exit = FLOW_NONE;
+		return;
 	}
+	if (block_calls(block))
+		draft->calls[run->call_count++] = (struct call){block->last, block->next};
+	run->advance += block->advance;
+	run->exit = block->taken || block->flow == FLOW_SYSTEM_CALL ? block->flow : FLOW_NONE;
+	run->awaits_target = block->awaits_target;
+	run->pops_target = pops_target;
+}
+
+static const struct run *keep_draft(struct runs *runs, const struct draft *draft)
+{
+	size_t calls_size = draft->run.call_count * sizeof(*draft->calls);
+	size_t blocks_size = draft->run.block_count * sizeof(*draft->blocks);
+	struct run *run = allocate(runs, sizeof(*run) + calls_size + blocks_size);
+	*run = draft->run;
+	memcpy(run->calls, draft->calls, calls_size);
+	run->blocks = memcpy(run->calls + run->call_count, draft->blocks, blocks_size);
 	return run;
 }
 
-static const struct run *follow(struct runs *runs, const struct region *region, uint64_t offset,
-				const struct dialect *dialect, uint64_t packed)
+/* Outcomes that differ only in what the run leaves of them lead to the same run. */
+static const struct run *intern_draft(struct runs *runs, const struct draft *draft)
 {
-	struct outcomes outcomes;
-	dialect->unpack(packed, &outcomes);
-	const struct block *blocks[MAX_OUTCOMES];
-	size_t count = 0, used = 0;
-	for (uint64_t at = offset; used < outcomes.count && at < region->readable;) {
-		const struct block *block =
-			next_block(runs, region, at, dialect->isa, &outcomes, outcomes.taken[used]);
-		if (!block->instructions)
-			break;
-		blocks[count++] = block;
-		used += block->flow != FLOW_NONE;
-		if (block->awaits_target || block->flow == FLOW_NONE)
-			break;
-		at += block->advance;
+	const struct run *wanted = &draft->run;
+	uint64_t hash = 0;
+	for (size_t i = 0; i < wanted->block_count; i++)
+		hash = (hash + (uintptr_t)draft->blocks[i]) * 0x9e3779b97f4a7c15;
+	uint64_t shape = wanted->block_count << 16 | wanted->exit << 8 | wanted->pops_target;
+	struct slot *slot = table_get(&runs->followed, hash, shape);
+	const struct run *known = slot->pointer;
+	if (!known ||
+	    memcmp(known->blocks, draft->blocks, known->block_count * sizeof(*draft->blocks)))
+		slot->pointer = keep_draft(runs, draft);
+	return slot->pointer;
+}
+
+static bool takes_outcome(const struct block *block, const struct outcomes *outcomes, size_t used)
+{
+	if (outcomes->reach == REACH_NEXT_BRANCH)
+		return false;
+	if (!outcomes->only_conditional)
+		return block->flow != FLOW_NONE;
+	/* A return that is given a target is never deferred behind outcomes. */
+	return block->conditional || (block->flow == FLOW_RETURN &&
+				      outcomes->returns_have_outcomes && used < outcomes->count);
+}
+
+/* False if the next block does not fit the outcomes. */
+static bool draft_next_block(struct runs *runs, const struct region *region, enum isa isa,
+			     const struct outcomes *outcomes, struct draft *draft)
+{
+	uint64_t offset = draft->run.start + draft->run.advance - locate(region, 0);
+	if (offset >= region->readable)
+		return false;
+	const struct block *block = next_block(runs, region, offset, isa, outcomes, true);
+	size_t used = draft->outcomes_used;
+	bool has_outcome = takes_outcome(block, outcomes, used);
+	bool pops_target = has_outcome && outcomes->only_conditional && block->flow == FLOW_RETURN;
+	if (!block->instructions || (has_outcome && used == outcomes->count))
+		return false;
+	if (has_outcome && !outcomes->taken[used]) {
+		if (pops_target)
+			return false;
+		block = next_block(runs, region, offset, isa, outcomes, false);
 	}
-	if (!count)
-		return NULL;
-	struct run *run = make_run(runs, locate(region, offset), blocks, count);
-	run->rest = used < outcomes.count ? dialect->drop(packed, used) : 0;
-	return run;
+	if (draft->run.advance + block->advance != (int32_t)(draft->run.advance + block->advance))
+		return false;
+	draft->outcomes_used += has_outcome;
+	add_block(draft, block, pops_target);
+	return true;
+}
+
+static bool needs_target(const struct run *run)
+{
+	return run->exit == FLOW_SYSTEM_CALL || (run->awaits_target && !run->pops_target);
+}
+
+static bool has_reached(const struct draft *draft, const struct outcomes *outcomes)
+{
+	return draft->outcomes_used == outcomes->count &&
+	       (outcomes->reach != REACH_TARGET || needs_target(&draft->run));
 }
 
 const struct run *runs_follow(struct runs *runs, const struct region *region, uint64_t offset,
-			      const struct dialect *dialect, uint64_t packed)
+			      const struct dialect *dialect, uint64_t packed, uint64_t *rest)
 {
+	struct outcomes outcomes = {0};
+	dialect->unpack(packed, &outcomes);
+	struct draft draft;
+	start_draft(&draft, locate(region, offset));
+
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
-	struct slot *slot = table_get(&runs->followed, location_at(region->index, offset), packed);
-	if (!slot->pointer)
-		slot->pointer = follow(runs, region, offset, dialect, packed);
-	return slot->pointer;
+	while (draft_next_block(runs, region, dialect->isa, &outcomes, &draft) &&
+	       !has_reached(&draft, &outcomes) && !draft.run.awaits_target &&
+	       !needs_target(&draft.run) && draft.run.block_count < MAX_RUN_BLOCKS)
+		continue;
+	*rest = has_reached(&draft, &outcomes) ? 0 : dialect->drop(packed, draft.outcomes_used);
+	return draft.run.block_count ? intern_draft(runs, &draft) : NULL;
 }
 
 static const struct run *measure(struct runs *runs, const struct region *region, uint64_t offset,
 				 struct stretch stretch)
 {
-	if (!stretch.size)
-		return make_run(runs, locate(region, offset), NULL, 0);
+	struct draft draft;
+	start_draft(&draft, locate(region, offset));
 	struct block *block = start_block(runs, region, offset, stretch.isa);
 	struct instruction last = {0};
-	while (extend(block, region, offset + stretch.size, &last))
+	while (stretch.size && extend(block, region, offset + stretch.size, &last))
 		continue;
 	end_block(block, region, last, stretch.flow, stretch.taken);
-	return make_run(runs, block->first, (const struct block *[]){block}, !!block->instructions);
+	if (block->instructions)
+		add_block(&draft, block, false);
+	return keep_draft(runs, &draft);
 }
 
 const struct run *runs_stretch(struct runs *runs, const struct region *region, uint64_t offset,

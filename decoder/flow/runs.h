@@ -17,41 +17,66 @@ struct block {
 	enum isa isa;
 	enum flow flow;
 	bool taken; /* only ever true of a branch */
+	bool conditional;
 	bool awaits_target;
 };
+
+/* On x86, a call to the next instruction only fetches its own address, and no stack gets it. */
+static inline bool block_calls(const struct block *block)
+{
+	return block->taken && flow_is_call(block->flow) &&
+	       !(isa_is_x86(block->isa) && block->target == block->next);
+}
 
 struct call {
 	location_t site, back;
 };
 
-/* Blocks that ran one after another. Only the last may leave the region or await its target. */
+/*
+ * Blocks that ran one after another. Only the last may leave the region. Any other that awaits its
+ * target is a return from a call in the same run.
+ */
 struct run {
 	location_t start;
-	int64_t advance;
-	uint64_t rest;	/* the outcomes that it did not reach, or 0 */
-	enum flow exit; /* its last instruction if that is a taken branch, else FLOW_NONE */
+	int32_t advance; /* from `start` to where execution goes on, if that is known */
+	/* The last instruction's flow, if it was taken or enters the kernel, and is no inner
+	 * return. */
+	uint8_t exit;
 	bool awaits_target;
-	uint16_t block_count; /* 0 in a run that only marks where execution stopped */
-	uint16_t call_count;
+	bool pops_target;    /* it is a return that the trace gave as an outcome */
+	uint8_t block_count; /* 0 in a run that only marks where execution stopped */
+	uint8_t call_count;  /* of those that have not returned by its end */
 	const struct block **blocks;
 	struct call calls[];
 };
 
 enum {
-	MAX_OUTCOMES = 168
+	MAX_OUTCOMES = 168,
+	MAX_RUN_BLOCKS = UINT8_MAX
+};
+
+enum reach {
+	REACH_LAST_OUTCOME,
+	REACH_TARGET,	   /* and on to the next instruction that needs a target from the trace */
+	REACH_NEXT_BRANCH, /* one block, whose branch is taken */
 };
 
 struct outcomes {
 	size_t count;
 	bool taken[MAX_OUTCOMES];
+	enum reach reach;
+
+	/* CoreSight gives every branch an outcome; Intel PT only conditional ones, and returns. */
+	bool only_conditional;
+	bool returns_have_outcomes;
 	bool waits_have_outcomes; /* see FLOW_WAIT */
 };
 
 /* How a trace protocol packs branch outcomes into a nonzero word. */
 struct dialect {
 	enum isa isa;
-	void (*unpack)(uint64_t packed, struct outcomes *outcomes);
-	uint64_t (*drop)(uint64_t packed, size_t count); /* leaves at least one */
+	void (*unpack)(uint64_t packed, struct outcomes *zeroed);
+	uint64_t (*drop)(uint64_t packed, size_t count);
 };
 
 /* A stretch of code whose end the trace gave outright. */
@@ -72,9 +97,12 @@ struct runs;
 struct runs *runs_new(void);
 void runs_free(struct runs *runs);
 
-/* Follows outcomes from `offset` in a loaded region. NULL if no instruction can be read there. */
+/*
+ * Follows outcomes from `offset` in a loaded region, and sets `rest` to what is left of them, or 0.
+ * NULL if the code there is no instruction, or cannot have had these outcomes.
+ */
 const struct run *runs_follow(struct runs *runs, const struct region *region, uint64_t offset,
-			      const struct dialect *dialect, uint64_t packed);
+			      const struct dialect *dialect, uint64_t packed, uint64_t *rest);
 
 /* The stretch must be readable, or empty. */
 const struct run *runs_stretch(struct runs *runs, const struct region *region, uint64_t offset,

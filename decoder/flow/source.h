@@ -15,7 +15,8 @@ struct piece {
 	/* Its first trace timestamp, or where there are none, a kernel time that orders it. */
 	uint64_t order;
 
-	uint64_t horizon; /* no later piece has a lower order; set by the feed */
+	bool ends_in_loss; /* the trace that followed it was dropped */
+	uint64_t horizon;  /* no later piece has a lower order; set by the feed */
 };
 
 void piece_free(void *pointer);

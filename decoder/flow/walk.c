@@ -4,7 +4,8 @@
 
 enum {
 	INITIAL_STEPS = 1 << 12,
-	MAX_REMEMBERED = (1 << 18) - 1
+	MAX_REMEMBERED = (1 << 18) - 1,
+	LONGEST_INSTRUCTION = 15
 };
 
 static void path_clear(struct path *path)
@@ -46,12 +47,13 @@ void walk_grow(struct walk *walk)
 	walk->steps_end = walk->steps + 2 * count;
 }
 
-static const struct run *remember(struct table *table, uint64_t a, uint64_t b,
-				  const struct run *run)
+static struct slot *remember(struct table *table, uint64_t a, uint64_t b, const struct run *run)
 {
 	if (table->used == MAX_REMEMBERED)
 		table_empty(table);
-	return table_add(table, a, b)->pointer = run;
+	struct slot *slot = table_add(table, a, b);
+	slot->pointer = run;
+	return slot;
 }
 
 static const struct mapping *find_mapping(const struct walk *walk, uint64_t address)
@@ -77,9 +79,10 @@ static const struct run *stretch_run(struct walk *walk, const struct region *reg
 {
 	uint64_t a = location_at(region->index, offset), b = stretch_key(stretch);
 	const struct slot *slot = table_find(&walk->stretches, a, b);
-	if (slot)
-		return slot->pointer;
-	return remember(&walk->stretches, a, b, runs_stretch(walk->runs, region, offset, stretch));
+	if (!slot)
+		slot = remember(&walk->stretches, a, b,
+				runs_stretch(walk->runs, region, offset, stretch));
+	return slot->pointer;
 }
 
 static const struct run *empty_run(struct walk *walk)
@@ -224,12 +227,12 @@ static bool stop_at_unreadable(struct walk *walk, const struct mapping *mapping)
 
 bool walk_resolve(struct walk *walk)
 {
-	struct return_stack *returns = &walk->returns;
-	if (walk->position == POSITION_AWAITED && returns->depth) {
-		returns->depth--;
-		walk_to(walk, returns->addresses[--returns->top % RETURN_STACK_SIZE]);
-	} else if (walk->position == POSITION_AWAITED) {
-		walk_stop(walk, STOP_SILENCE);
+	if (walk->position == POSITION_AWAITED) {
+		uint64_t target = walk_pop_return(walk);
+		if (target)
+			walk_to(walk, target);
+		else
+			walk_stop(walk, STOP_SILENCE);
 	}
 	return walk->position == POSITION_KNOWN;
 }
@@ -260,14 +263,22 @@ bool walk_enter(struct walk *walk)
 	return true;
 }
 
-const struct run *walk_learn(struct walk *walk, uint64_t packed)
+const struct slot *walk_learn(struct walk *walk, uint64_t packed)
 {
 	const struct window *window = &walk->window;
-	const struct run *run = runs_follow(walk->runs, window->region,
-					    walk->address - window->start, walk->dialect, packed);
-	if (run)
-		return remember(&walk->followed, walk->address + window->bias, packed, run);
-	stop_at_unreadable(walk, find_mapping(walk, walk->address));
+	uint64_t offset = walk->address - window->start, rest;
+	const struct run *run =
+		runs_follow(walk->runs, window->region, offset, walk->dialect, packed, &rest);
+	if (run) {
+		struct slot *slot =
+			remember(&walk->followed, walk->address + window->bias, packed, run);
+		slot->extra = rest;
+		return slot;
+	}
+	if (window->size - offset < LONGEST_INSTRUCTION)
+		stop_at_unreadable(walk, find_mapping(walk, walk->address));
+	else
+		walk_lose(walk, LOSS_BAD_PACKET);
 	return NULL;
 }
 

@@ -78,6 +78,16 @@ void walk_stop(struct walk *walk, enum stop stop);
 /* The same, with STOP_LOSS, and counts it. */
 void walk_lose(struct walk *walk, enum loss loss);
 
+/* Removes the newest return address, or yields 0. */
+static inline uint64_t walk_pop_return(struct walk *walk)
+{
+	struct return_stack *returns = &walk->returns;
+	if (G_UNLIKELY(!returns->depth))
+		return 0;
+	returns->depth--;
+	return returns->addresses[--returns->top % RETURN_STACK_SIZE];
+}
+
 /* Takes an awaited target from the return stack. Returns whether the position is known. */
 bool walk_resolve(struct walk *walk);
 
@@ -92,7 +102,7 @@ const uint8_t *walk_peek(const struct walk *walk, uint64_t address, size_t *avai
 
 /* The slow halves of the inline functions below. */
 void walk_restart(struct walk *walk, uint64_t address);
-const struct run *walk_learn(struct walk *walk, uint64_t packed);
+const struct slot *walk_learn(struct walk *walk, uint64_t packed);
 void walk_grow(struct walk *walk);
 
 /* The trace gives an address: an awaited target, a confirmation, or a new start. */
@@ -111,7 +121,7 @@ static inline void walk_append(struct walk *walk, const struct run *run)
 	*walk->next_step++ = run;
 }
 
-static inline void walk_take(struct walk *walk, const struct run *run)
+G_ALWAYS_INLINE static inline void walk_take(struct walk *walk, const struct run *run)
 {
 	struct return_stack *returns = &walk->returns;
 	for (size_t i = 0; returns->enabled && i < run->call_count; i++) {
@@ -130,18 +140,27 @@ static inline bool walk_is_ready(const struct walk *walk)
 	       walk->address - walk->window.start < walk->window.size;
 }
 
-/* Follows branch outcomes, packed in the walk's dialect. */
-static inline void walk_follow(struct walk *walk, uint64_t packed)
+/*
+ * Finds where outcomes, packed in the walk's dialect, lead from here, without going there: the
+ * run is the slot's pointer, and the outcomes left over are its `extra`. NULL if the walk is lost.
+ */
+G_ALWAYS_INLINE static inline const struct slot *walk_look(struct walk *walk, uint64_t packed)
+{
+	if (G_UNLIKELY(!walk_is_ready(walk)) && !walk_enter(walk))
+		return NULL;
+	const struct slot *slot =
+		table_find(&walk->followed, walk->address + walk->window.bias, packed);
+	return G_LIKELY(slot) ? slot : walk_learn(walk, packed);
+}
+
+/* Follows outcomes to their end, through any returns that the return stack knows. */
+G_ALWAYS_INLINE static inline void walk_follow(struct walk *walk, uint64_t packed)
 {
 	do {
-		if (G_UNLIKELY(!walk_is_ready(walk)) && !walk_enter(walk))
+		const struct slot *slot = walk_look(walk, packed);
+		if (G_UNLIKELY(!slot))
 			return;
-		const struct slot *slot =
-			table_find(&walk->followed, walk->address + walk->window.bias, packed);
-		const struct run *run = G_LIKELY(slot) ? slot->pointer : walk_learn(walk, packed);
-		if (G_UNLIKELY(!run))
-			return;
-		walk_take(walk, run);
-		packed = run->rest;
+		packed = slot->extra;
+		walk_take(walk, slot->pointer);
 	} while (packed);
 }

@@ -76,6 +76,9 @@ static void decode_batch(struct worker *worker, void *engines, struct walk *walk
 		if (!team->source->decode(engines, piece, walk, &batch->error))
 			return;
 		struct path *path = walk_end(walk);
+		if (piece->ends_in_loss && path->segments->len)
+			g_array_index(path->segments, struct segment, path->segments->len - 1)
+				.stop = STOP_LOSS;
 		if (team->options->stacks) {
 			path->steps =
 				g_memdup2(path->steps, path->step_count * sizeof(*path->steps));
