@@ -4,36 +4,40 @@
 #include "decoder/coresight/coresight.h"
 #include "decoder/flow/workers.h"
 #include "decoder/perf/recording.h"
+#include "decoder/pt/pt.h"
 
-static struct source *open_trace(const struct recording *recording, const struct machine *machine,
-				 const struct decode_options *options, struct stats *stats,
-				 GError **error)
+static bool check_has_trace(const struct recording *recording, GError **error)
 {
-	if (recording->trace_kind == TRACE_CORESIGHT && recording->buffers->len)
-		return coresight_from_recording(recording, machine, options, stats, error);
-
+	bool is_known =
+		recording->trace_kind == TRACE_CORESIGHT || recording->trace_kind == TRACE_INTEL_PT;
+	if (is_known && recording->buffers->len)
+		return true;
 	if (recording->file->data_is_cut)
-		(void)fail(error, ERROR_INPUT,
-			   "the file ends before its first trace; copy it again, or record again "
-			   "and let perf finish");
-	else if (recording->trace_kind == TRACE_CORESIGHT)
-		(void)fail(error, ERROR_EMPTY,
-			   "CoreSight was set up, but the recording holds no trace; check the sink "
-			   "and filter, and with --snapshot send perf a SIGUSR2");
-	else
-		(void)fail(error, ERROR_UNSUPPORTED,
-			   "the recording holds no CoreSight trace; record with `perf record -e "
-			   "cs_etm//u`, or `trace2prof record --emulate`");
-	return NULL;
+		return fail(error, ERROR_INPUT,
+			    "the file ends before its first trace; copy it again, or record again "
+			    "and let perf finish");
+	if (is_known)
+		return fail(error, ERROR_EMPTY,
+			    "tracing was set up, but the recording holds no trace; check the "
+			    "filter and "
+			    "the CoreSight sink, and with --snapshot send perf a SIGUSR2");
+	return fail(
+		error, ERROR_UNSUPPORTED,
+		"the recording holds no CoreSight or Intel PT trace; record with `perf record -e "
+		"cs_etm//u` or `-e intel_pt//u`, or with `trace2prof record --emulate`");
 }
 
 static bool decode_perf_data(const char *path, const struct decode_options *options,
 			     struct machine *machine, struct profile *profile, GError **error)
 {
 	g_autoptr(Recording) recording = recording_read(path, machine, &profile->stats, error);
-	if (!recording)
+	if (!recording || !check_has_trace(recording, error))
 		return false;
-	g_autoptr(Source) source = open_trace(recording, machine, options, &profile->stats, error);
+	g_autoptr(Source) source =
+		recording->trace_kind == TRACE_CORESIGHT
+			? coresight_from_recording(recording, machine, options, &profile->stats,
+						   error)
+			: pt_from_recording(recording, machine, options, &profile->stats, error);
 	return source && workers_decode(source, machine, options, profile, error);
 }
 

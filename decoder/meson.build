@@ -3,6 +3,7 @@ decoder_needs = [
   zstd,
   dependency('threads'),
   cc.find_library('opencsd_c_api', has_headers: 'opencsd/c_api/opencsd_c_api.h'),
+  cc.find_library('ipt', has_headers: 'intel-pt.h'),
 ]
 
 decoder = declare_dependency(
@@ -34,5 +35,19 @@ decoder = declare_dependency(
     'perf/file.c',
     'perf/recording.c',
     'perf/records.c',
+    'perf/sample.c',
     'perf/sideband.c',
+    'pt/filters.c',
+    'pt/follower.c',
+    'pt/info.c',
+    'pt/libipt.c',
+    'pt/native.c',
+    'pt/packets.c',
+    'pt/pieces.c',
+    'pt/pt.c',
+    'pt/reference.c',
+    'pt/session.c',
+    'pt/spans.c',
+    'pt/switches.c',
+    'pt/timer.c',
     dependencies: decoder_needs))

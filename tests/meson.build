@@ -23,5 +23,5 @@ subdir('tools')
 
 foreach path, needs : suites
   program = executable(path.underscorify(), path + '_test.c', dependencies: [support, needs])
-  test(path, program, timeout: 600)
+  test(path, program, depends: [trace2prof, plugin], timeout: 600)
 endforeach

@@ -1,6 +1,6 @@
 subdir('record')
 
-executable('trace2prof',
+trace2prof = executable('trace2prof',
   'cli/export.c',
   'cli/main.c',
   'cli/outcome.c',

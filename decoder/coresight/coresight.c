@@ -1,6 +1,6 @@
 #include "decoder/coresight/coresight.h"
 
-#include "core/base/error.h"
+#include "core/base/array.h"
 #include "decoder/coresight/native.h"
 #include "decoder/coresight/pieces.h"
 #include "decoder/coresight/reference.h"
@@ -10,7 +10,6 @@
 struct coresight {
 	struct source source;
 	struct session session;
-	enum engine engine;
 	GPtrArray *buffers;
 	GArray *cutters; /* one per buffer */
 	GByteArray *scratch;
@@ -18,7 +17,7 @@ struct coresight {
 };
 
 struct engines {
-	const struct coresight *coresight;
+	const struct session *session;
 	struct etm_reference *reference;
 	GArray *periods;
 };
@@ -35,7 +34,7 @@ static bool read_pieces(struct source *source, size_t buffer, size_t size, GPtrA
 static void *new_engines(const struct source *source)
 {
 	const struct coresight *coresight = (const struct coresight *)source;
-	struct engines engines = {coresight, etm_reference_new(&coresight->session),
+	struct engines engines = {&coresight->session, etm_reference_new(&coresight->session),
 				  ARRAY_OF(struct period)};
 	return g_memdup2(&engines, sizeof(engines));
 }
@@ -48,23 +47,24 @@ static void free_engines(void *self)
 	g_free(engines);
 }
 
-static bool decode_piece(void *self, const struct piece *piece, struct walk *walk, GError **error)
+static void begin(struct engines *engines, const struct piece *piece, struct walk *walk)
+{
+	schedule_piece(engines->session, piece, engines->periods);
+	walk_begin(walk, piece->tid, piece->until, piece->order);
+}
+
+static const char *decode_natively(void *self, const struct piece *piece, struct walk *walk)
 {
 	struct engines *engines = self;
-	const struct session *session = &engines->coresight->session;
-	enum engine engine = engines->coresight->engine;
-	schedule_piece(session, piece, engines->periods);
-	if (engine != ENGINE_REFERENCE) {
-		walk_begin(walk, piece->tid, piece->until, piece->order);
-		const char *obstacle = etm_native_decode(session, piece, engines->periods, walk);
-		if (!obstacle)
-			return true;
-		if (engine == ENGINE_NATIVE)
-			return fail(error, ERROR_UNSUPPORTED,
-				    "the native decoder does not take %s; use --decoder auto",
-				    obstacle);
-	}
-	walk_begin(walk, piece->tid, piece->until, piece->order);
+	begin(engines, piece, walk);
+	return etm_native_decode(engines->session, piece, engines->periods, walk);
+}
+
+static bool decode_by_reference(void *self, const struct piece *piece, struct walk *walk,
+				GError **error)
+{
+	struct engines *engines = self;
+	begin(engines, piece, walk);
 	return etm_reference_decode(engines->reference, piece, engines->periods, walk, error);
 }
 
@@ -92,9 +92,9 @@ static struct coresight *coresight_new(struct session session, GPtrArray *buffer
 
 	struct coresight *coresight = g_new(struct coresight, 1);
 	*coresight = (struct coresight){
-		.source = {0, read_pieces, new_engines, free_engines, decode_piece, coresight_free},
+		.source = {0, read_pieces, new_engines, free_engines, decode_natively,
+			   decode_by_reference, coresight_free},
 		.session = session,
-		.engine = options->engine,
 		.buffers = buffers,
 		.cutters = ARRAY_OF(struct cutter),
 		.scratch = g_byte_array_new(),

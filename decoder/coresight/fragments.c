@@ -44,15 +44,7 @@ static void trim_overlap(struct buffer *buffer)
 
 static size_t first_ending_after(const struct buffer *buffer, uint64_t position)
 {
-	size_t low = 0, high = buffer->payloads->len;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (end_of(payload_at(buffer, middle)) <= position)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return ARRAY_PARTITION(i, buffer->payloads->len, end_of(payload_at(buffer, i)) <= position);
 }
 
 static void add_part(GArray *fragments, struct fragment whole, uint64_t start, uint64_t end)

@@ -92,14 +92,6 @@ static GArray *find_clues(const struct session *session, const struct piece *pie
 	return clues;
 }
 
-static bool is_entry_point(const struct machine *machine, const struct space *space,
-			   uint64_t address)
-{
-	const struct mapping *mapping = space_find(space, address);
-	return mapping && machine->code->is_entry_point(machine->code->self, mapping->module,
-							mapping_offset(mapping, address));
-}
-
 static bool follows_system_call(const struct machine *machine, const struct space *space,
 				uint64_t address)
 {
@@ -132,7 +124,7 @@ static void schedule_by_clues(const struct session *session, const struct piece 
 		if (clue->is_system_call
 			    ? !follows_system_call(machine, now, clue->address) &&
 				      follows_system_call(machine, before, clue->address)
-			    : is_entry_point(machine, now, clue->address)) {
+			    : machine_is_entry_point(machine, now, clue->address)) {
 			g_array_prepend_val(periods, period);
 			period = (struct period){next_resumption, task->since - 1};
 		}

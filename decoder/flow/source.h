@@ -31,12 +31,17 @@ struct source {
 	bool (*read)(struct source *source, size_t buffer, size_t size, GPtrArray *pieces,
 		     struct stats *stats);
 
-	/* Each worker has engines of its own. */
+	/* What each worker keeps between pieces. Both are NULL if the engines keep nothing. */
 	void *(*new_engines)(const struct source *source);
 	void (*free_engines)(void *engines);
 
-	/* Begins the walk and drives it through the piece. Damage is no failure. */
-	bool (*decode)(void *engines, const struct piece *piece, struct walk *walk, GError **error);
+	/*
+	 * Each begins the walk and drives it through the piece. Damage is no failure. The native
+	 * engine returns NULL, or names what it met and cannot take.
+	 */
+	const char *(*decode_natively)(void *engines, const struct piece *piece, struct walk *walk);
+	bool (*decode_by_reference)(void *engines, const struct piece *piece, struct walk *walk,
+				    GError **error);
 
 	void (*free)(struct source *source);
 };

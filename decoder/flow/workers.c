@@ -5,6 +5,7 @@
  */
 #include "decoder/flow/workers.h"
 
+#include "core/base/error.h"
 #include "decoder/flow/counts.h"
 #include "decoder/flow/feed.h"
 #include "decoder/flow/replay.h"
@@ -66,6 +67,22 @@ static struct batch *take_batch(struct team *team)
 	return batch;
 }
 
+static bool decode_piece(const struct team *team, void *engines, const struct piece *piece,
+			 struct walk *walk, GError **error)
+{
+	enum engine engine = team->options->engine;
+	if (engine != ENGINE_REFERENCE) {
+		const char *obstacle = team->source->decode_natively(engines, piece, walk);
+		if (!obstacle)
+			return true;
+		if (engine == ENGINE_NATIVE)
+			return fail(error, ERROR_UNSUPPORTED,
+				    "the native decoder does not take %s; use --decoder auto",
+				    obstacle);
+	}
+	return team->source->decode_by_reference(engines, piece, walk, error);
+}
+
 static void decode_batch(struct worker *worker, void *engines, struct walk *walk,
 			 struct batch *batch)
 {
@@ -73,7 +90,7 @@ static void decode_batch(struct worker *worker, void *engines, struct walk *walk
 	g_autoptr(GPtrArray) pieces = g_steal_pointer(&batch->pieces);
 	for (size_t i = 0; i < pieces->len; i++) {
 		const struct piece *piece = g_ptr_array_index(pieces, i);
-		if (!team->source->decode(engines, piece, walk, &batch->error))
+		if (!decode_piece(team, engines, piece, walk, &batch->error))
 			return;
 		struct path *path = walk_end(walk);
 		if (piece->ends_in_loss && path->segments->len)
@@ -133,7 +150,7 @@ static void *work(void *self)
 {
 	struct worker *worker = self;
 	struct team *team = worker->team;
-	void *engines = team->source->new_engines(team->source);
+	void *engines = team->source->new_engines ? team->source->new_engines(team->source) : NULL;
 	struct walk walk;
 	walk_init(&walk, team->machine, team->runs);
 	counts_init(&worker->counts);
@@ -142,7 +159,8 @@ static void *work(void *self)
 		finish_batch(team, batch);
 	}
 	walk_clear(&walk);
-	team->source->free_engines(engines);
+	if (engines)
+		team->source->free_engines(engines);
 	counts_expand(&worker->counts);
 	return NULL;
 }

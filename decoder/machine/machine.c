@@ -205,15 +205,17 @@ const struct space *task_space(const struct task *task, kernel_time_t time)
 kernel_time_t machine_stable_until(const struct machine *machine, kernel_time_t time)
 {
 	const kernel_time_t *times = (const kernel_time_t *)machine->replacements->data;
-	size_t low = 0, high = machine->replacements->len;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (times[middle] <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < machine->replacements->len ? times[low] - 1 : UINT64_MAX;
+	size_t count = machine->replacements->len,
+	       next = ARRAY_PARTITION(i, count, times[i] <= time);
+	return next < count ? times[next] - 1 : UINT64_MAX;
+}
+
+bool machine_is_entry_point(const struct machine *machine, const struct space *space,
+			    uint64_t address)
+{
+	const struct mapping *mapping = space_find(space, address);
+	return mapping && machine->code->is_entry_point(machine->code->self, mapping->module,
+							mapping_offset(mapping, address));
 }
 
 const struct region *machine_code(const struct machine *machine, const struct mapping *mapping,

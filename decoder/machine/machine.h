@@ -60,6 +60,9 @@ const struct space *task_space(const struct task *task, kernel_time_t time);
 /* The last moment, from `time` on, before any process has code replaced. */
 kernel_time_t machine_stable_until(const struct machine *machine, kernel_time_t time);
 
+bool machine_is_entry_point(const struct machine *machine, const struct space *space,
+			    uint64_t address);
+
 /* The mapping's region with its bytes loaded, or NULL if `address` is not readable there. */
 const struct region *machine_code(const struct machine *machine, const struct mapping *mapping,
 				  uint64_t address);

@@ -29,15 +29,7 @@ static uint64_t end_of(const struct mapping *mapping)
 
 static size_t first_ending_after(const struct space *space, uint64_t address)
 {
-	size_t low = 0, high = space->mappings->len;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (end_of(mapping_at(space, middle)) <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return ARRAY_PARTITION(i, space->mappings->len, end_of(mapping_at(space, i)) <= address);
 }
 
 static bool overlaps(const struct space *space, size_t index, const struct mapping *mapping)

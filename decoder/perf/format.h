@@ -27,6 +27,7 @@ enum perf_user_record {
 };
 
 enum perf_feature {
+	PERF_FEATURE_TRACING_DATA = 1,
 	PERF_FEATURE_BUILD_IDS = 2,
 	PERF_FEATURE_ARCH = 6,
 	PERF_FEATURE_CPUID = 9,

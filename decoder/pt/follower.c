@@ -1,0 +1,103 @@
+#include "decoder/pt/follower.h"
+
+#include "decoder/pt/filters.h"
+
+enum {
+	MAX_BLOCKS_TO_EVENT = 4096
+};
+
+/* The rounds that we made up are taken back. */
+static void take_back(struct walk *walk, size_t steps)
+{
+	walk->next_step -= steps;
+	walk->position = POSITION_LOST;
+	walk_lose(walk, LOSS_BAD_PACKET);
+}
+
+void follower_give_up_loop(struct follower *follower)
+{
+	take_back(follower->walk, MAX_IDLE_RUNS);
+}
+
+void follower_drain(struct follower *follower)
+{
+	while (!follower->waiting && follower->walk->position == POSITION_KNOWN &&
+	       (follower->deferred || follower->queued > 1)) {
+		uint64_t packed =
+			follower->deferred
+				?: pt_pack_outcomes(&follower->queued, follower->tnt_limit) |
+					   follower->flags;
+		follower->deferred = 0;
+		follower_follow(follower, packed);
+	}
+}
+
+/* The next block with its branch taken, as a run, or NULL if the walk is lost. */
+static const struct run *look_ahead(struct walk *walk)
+{
+	const struct slot *slot = walk_look(walk, PT_TO_NEXT_BRANCH);
+	return slot ? slot->pointer : NULL;
+}
+
+static uint64_t size_of(const struct run *run)
+{
+	return run->blocks[0]->next - run->start;
+}
+
+static bool needs_no_packet(const struct run *run)
+{
+	return !run->awaits_target && run->exit != FLOW_SYSTEM_CALL && !run->blocks[0]->conditional;
+}
+
+void follower_run_to(struct follower *follower, uint64_t address)
+{
+	struct walk *walk = follower->walk;
+	size_t steps = 0;
+	for (const struct run *run; walk->address != address && (run = look_ahead(walk)); steps++) {
+		uint64_t distance = address - walk->address;
+		if (distance < size_of(run)) {
+			walk_stretch(walk, (struct stretch){.size = distance, .isa = ISA_X86_64});
+			if (walk->address != address)
+				take_back(walk, steps);
+			return;
+		}
+		if (!needs_no_packet(run) || steps == MAX_BLOCKS_TO_EVENT) {
+			take_back(walk, steps);
+			return;
+		}
+		walk_take(walk, run);
+	}
+}
+
+static bool ends_tracing(const struct walk *walk, uint64_t target, const uint64_t *address,
+			 const GArray *filters)
+{
+	return address ? target == *address : filters_exclude(filters, walk->space, target);
+}
+
+void follower_run_out(struct follower *follower, const uint64_t *address, const GArray *filters)
+{
+	struct walk *walk = follower->walk;
+	size_t steps = 0;
+	for (const struct run *run; (run = look_ahead(walk)); steps++) {
+		bool is_direct = !run->awaits_target && run->exit != FLOW_SYSTEM_CALL;
+		if (!is_direct) {
+			follower_follow(follower, PT_TO_TARGET | follower->flags);
+			return;
+		}
+		if (ends_tracing(walk, walk->address + run->advance, address, filters)) {
+			walk_take(walk, run);
+			return;
+		}
+		if (run->blocks[0]->conditional &&
+		    ends_tracing(walk, walk->address + size_of(run), address, filters)) {
+			follower_follow(follower, PT_ONE_NOT_TAKEN);
+			return;
+		}
+		if (!needs_no_packet(run) || steps == MAX_BLOCKS_TO_EVENT) {
+			take_back(walk, steps);
+			return;
+		}
+		walk_take(walk, run);
+	}
+}

@@ -1,0 +1,68 @@
+#include "decoder/pt/libipt.h"
+
+#include "core/base/array.h"
+#include "decoder/pt/filters.h"
+
+enum {
+	MAX_RANGES = 4,
+	RANGE_FILTERS = 1,
+	RANGE_STOPS = 2
+};
+
+static void set_errata(struct pt_config *config, const char *cpuid)
+{
+	g_auto(GStrv) fields = g_strsplit_set(cpuid ?: "", ",-", 0);
+	if (g_strv_length(fields) == 4 && g_str_equal(fields[0], "GenuineIntel")) {
+		config->cpu = (struct pt_cpu){pcv_intel, g_ascii_strtoull(fields[1], NULL, 10),
+					      g_ascii_strtoull(fields[2], NULL, 10),
+					      g_ascii_strtoull(fields[3], NULL, 10)};
+		pt_cpu_errata(&config->errata, &config->cpu);
+	}
+	/*
+	 * These do no harm on any CPU: one allows a FUP in a PSB just before tracing starts, and
+	 * one a TIP.PGD without an address at a filter's edge.
+	 */
+	config->errata.bdm70 = config->errata.skl014 = true;
+}
+
+struct pt_insn_decoder *libipt_new(const struct piece *piece, read_memory_callback_t *read_code,
+				   void *self)
+{
+	const struct pt_session *session = ((const struct pt_stream *)piece->origin)->session;
+	struct pt_config config;
+	pt_config_init(&config);
+	config.begin = piece->bytes->data;
+	config.end = piece->bytes->data + piece->bytes->len;
+	config.cpuid_0x15_ebx = session->info.tsc_numerator;
+	config.cpuid_0x15_eax = session->info.tsc_denominator;
+	config.mtc_freq = session->info.mtc_shift;
+	config.nom_freq = session->info.nominal_ratio;
+	set_errata(&config, session->cpuid);
+	struct pt_insn_decoder *decoder = pt_insn_alloc_decoder(&config);
+	if (!decoder)
+		g_error("out of memory");
+	pt_image_set_callback(pt_insn_get_image(decoder), read_code, self);
+	return decoder;
+}
+
+void libipt_set_filters(struct pt_insn_decoder *decoder, const GArray *filters,
+			const struct space *space)
+{
+	/* libipt expects one address space per decoder, but reads its configuration afresh. */
+	struct pt_conf_addr_filter *set =
+		(struct pt_conf_addr_filter *)&pt_insn_get_config(decoder)->addr_filter;
+	uint64_t *bounds[MAX_RANGES][2] = {{&set->addr0_a, &set->addr0_b},
+					   {&set->addr1_a, &set->addr1_b},
+					   {&set->addr2_a, &set->addr2_b},
+					   {&set->addr3_a, &set->addr3_b}};
+	set->config.addr_cfg = 0;
+	size_t count = 0;
+	ARRAY_FOREACH(struct filter, filter, filters) {
+		uint64_t start;
+		if (count == MAX_RANGES || !filter_locate(filter, space, &start))
+			continue;
+		set->config.addr_cfg |= (filter->stops ? RANGE_STOPS : RANGE_FILTERS) << 4 * count;
+		*bounds[count][0] = start;
+		*bounds[count++][1] = start + filter->size - 1;
+	}
+}

@@ -1,0 +1,274 @@
+#include "decoder/pt/native.h"
+
+#include "decoder/pt/follower.h"
+#include "decoder/pt/timer.h"
+
+/* What the packets so far make of the next FUP. */
+enum fup_role {
+	FUP_EVENT, /* the source of an interrupt or fault, whose TIP follows */
+	FUP_NOTE,
+	FUP_STATUS, /* inside a PSB's status packets */
+	FUP_AFTER_OVERFLOW,
+	FUP_TRANSACTION,
+	FUP_ABORT,
+};
+
+struct native {
+	struct pt_parser parser;
+	struct follower follower;
+	struct pt_tracker tracker;
+	struct pt_timer timer;
+	const GArray *filters;
+	enum fup_role fup_role;
+	struct pt_item status_address;
+	bool is_tracing;     /* then a lost walk means damage or unknown code */
+	bool is_interrupted; /* the next TIP belongs to the last FUP */
+};
+
+static bool is_near_indirect(enum flow flow)
+{
+	return flow >= FLOW_INDIRECT_JUMP && flow <= FLOW_RETURN;
+}
+
+/* Nearly all trace is outcomes, and now and then the target of an indirect branch. */
+static void follow_common_packets(struct native *native)
+{
+	struct cursor *bytes = &native->parser.bytes;
+	if (bytes->left <= PT_PARSER_MARGIN)
+		return;
+	const uint8_t *at = bytes->at, *limit = at + bytes->left - PT_PARSER_MARGIN;
+	struct follower follower = native->follower;
+	struct walk *walk = follower.walk;
+	uint64_t address = native->parser.last_address;
+	while (at < limit && walk->position == POSITION_KNOWN) {
+		uint64_t word = load_u64(at);
+		size_t count = pt_count_tnts(word, follower.tnt_limit);
+		uint8_t header = word >> 8 * count;
+		bool has_tip = pt_is_tip_with_address(header);
+		if (G_UNLIKELY(!count && !has_tip))
+			break;
+		at += count;
+		follower_follow(&follower, (word & ~(UINT64_MAX << 8 * count)) | follower.flags |
+						   (has_tip ? PT_TO_TARGET : 0));
+		if (!follower.waiting)
+			continue;
+		if (G_UNLIKELY(!has_tip || follower.deferred ||
+			       !is_near_indirect(follower.waiting)))
+			break;
+		address = pt_expand_address(address, header, load_u64(at + 1));
+		at += 1 + pt_address_size(header);
+		follower.waiting = FLOW_NONE;
+		walk_to(walk, address);
+	}
+	native->follower = follower;
+	native->parser.last_address = address;
+	cursor_take(bytes, at - bytes->at);
+}
+
+static void forget_flow(struct native *native)
+{
+	native->follower.waiting = FLOW_NONE;
+	native->follower.deferred = native->follower.queued = 0;
+	native->is_tracing = native->is_interrupted = false;
+	native->fup_role = FUP_EVENT;
+}
+
+static void resynchronize(struct native *native)
+{
+	struct cursor *bytes = &native->parser.bytes;
+	cursor_take(bytes, pt_find_psb(bytes->at, bytes->left));
+	forget_flow(native);
+}
+
+static void resume(struct native *native, uint64_t address)
+{
+	forget_flow(native);
+	native->is_tracing = true;
+	pt_tracker_resume(&native->tracker, address, pt_timer_now(&native->timer));
+}
+
+static bool has_deferred_outcomes(const struct follower *follower)
+{
+	return follower->deferred || follower->queued > 1;
+}
+
+/* Each of these returns false if the packet cannot come here. */
+
+static bool on_tnt(struct native *native, uint64_t outcomes)
+{
+	if (!native->is_tracing || native->follower.waiting)
+		return false;
+	native->follower.queued = outcomes;
+	follower_drain(&native->follower);
+	return true;
+}
+
+static bool on_tip(struct native *native, const struct pt_item *tip)
+{
+	struct follower *follower = &native->follower;
+	if (!tip->has_address || !(native->is_tracing || native->is_interrupted))
+		return false;
+	if (!native->is_interrupted && !follower->waiting)
+		follower_follow(follower, PT_TO_TARGET | follower->flags);
+	if (is_near_indirect(follower->waiting)) {
+		follower->waiting = FLOW_NONE;
+		walk_to(follower->walk, tip->value);
+		follower_drain(follower);
+	} else if (follower->waiting || native->is_interrupted) {
+		if (has_deferred_outcomes(follower))
+			return false;
+		if (follower->waiting == FLOW_SYSTEM_CALL)
+			walk_stop(follower->walk, STOP_EXCEPTION);
+		resume(native, tip->value);
+	}
+	return true;
+}
+
+static bool on_disable(struct native *native, const struct pt_item *tip)
+{
+	struct follower *follower = &native->follower;
+	struct walk *walk = follower->walk;
+	if (follower->waiting)
+		return false;
+	if (native->is_tracing) {
+		follower_run_out(follower, tip->has_address ? &tip->value : NULL, native->filters);
+		if (walk->position == POSITION_LOST)
+			return true;
+		if (walk->position == POSITION_AWAITED && tip->has_address)
+			walk_to(walk, tip->value);
+		walk_stop(walk,
+			  follower->waiting == FLOW_SYSTEM_CALL ? STOP_EXCEPTION : STOP_SILENCE);
+	}
+	walk->after_exception = false;
+	forget_flow(native);
+	return true;
+}
+
+static bool on_fup(struct native *native, const struct pt_item *fup)
+{
+	struct walk *walk = native->follower.walk;
+	enum fup_role role = native->fup_role;
+	if (role == FUP_STATUS) {
+		native->status_address = *fup;
+		return true;
+	}
+	native->fup_role = FUP_EVENT;
+	if (role == FUP_AFTER_OVERFLOW && fup->has_address)
+		resume(native, fup->value);
+	if (role == FUP_AFTER_OVERFLOW || role == FUP_NOTE)
+		return true;
+	if (!native->is_tracing || !fup->has_address || native->follower.waiting)
+		return false;
+	follower_run_to(&native->follower, fup->value);
+	if (role != FUP_TRANSACTION && walk->position == POSITION_KNOWN) {
+		walk_stop(walk, role == FUP_ABORT ? STOP_SILENCE : STOP_EXCEPTION);
+		native->is_tracing = false;
+		native->is_interrupted = true;
+	}
+	return true;
+}
+
+/* A PSB needs nothing from before it, so it also ends the damage that reaching it may reveal. */
+static void on_status_end(struct native *native)
+{
+	struct walk *walk = native->follower.walk;
+	struct pt_item address = native->status_address;
+	if (native->is_tracing && (native->follower.waiting || !address.has_address))
+		walk_stop(walk, STOP_SILENCE);
+	else if (native->is_tracing)
+		follower_run_to(&native->follower, address.value);
+	forget_flow(native);
+	if (address.has_address)
+		resume(native, address.value);
+}
+
+static bool follow_item(struct native *native, const struct pt_item *item)
+{
+	switch (item->kind) {
+	case PT_TNT:
+		return on_tnt(native, item->value);
+	case PT_TIP:
+		return on_tip(native, item);
+	case PT_TIP_ENABLE:
+		if (item->has_address)
+			resume(native, item->value);
+		return item->has_address;
+	case PT_TIP_DISABLE:
+		return on_disable(native, item);
+	case PT_FUP:
+		return on_fup(native, item);
+	case PT_PSB:
+		native->fup_role = FUP_STATUS;
+		native->status_address.has_address = false;
+		return true;
+	case PT_PSB_END:
+		if (native->fup_role == FUP_STATUS)
+			on_status_end(native);
+		return true;
+	case PT_OVERFLOW:
+		walk_lose(native->follower.walk, LOSS_OVERFLOW);
+		forget_flow(native);
+		native->fup_role = FUP_AFTER_OVERFLOW;
+		return true;
+	case PT_MODE_TSX:
+		if (native->is_tracing && native->fup_role != FUP_STATUS)
+			native->fup_role = item->value & PT_ABORTED ? FUP_ABORT : FUP_TRANSACTION;
+		return true;
+	case PT_NOTE_WITH_FUP:
+		native->fup_role = FUP_NOTE;
+		return true;
+	case PT_PIP:
+		native->tracker.in_guest = item->value & PT_IN_GUEST;
+		return true;
+	default:
+		pt_timer_update(&native->timer, item);
+		return item->kind != PT_BAD;
+	}
+}
+
+/* False if the packet brings code that is not 64-bit. */
+static bool decode_item(struct native *native)
+{
+	struct cursor before = native->parser.bytes;
+	struct pt_item item = pt_parser_next(&native->parser);
+	if (item.kind == PT_MODE_EXEC && !(item.value & PT_64_BIT))
+		return false;
+	if (!follow_item(native, &item)) {
+		/* It may have swallowed the start of the next PSB. */
+		native->parser.bytes = cursor_over(before.at + 1, before.left - 1);
+		walk_lose(native->follower.walk, LOSS_BAD_PACKET);
+		resynchronize(native);
+	}
+	return true;
+}
+
+static bool is_in_plain_flow(const struct native *native)
+{
+	return native->is_tracing && !native->follower.waiting && native->fup_role == FUP_EVENT;
+}
+
+const char *pt_native_decode(const struct piece *piece, struct walk *walk)
+{
+	const struct pt_session *session = ((const struct pt_stream *)piece->origin)->session;
+	struct native native = {
+		.parser.bytes = cursor_over(piece->bytes->data, piece->bytes->len),
+		.follower = {.walk = walk,
+			     .flags = session->info.compresses_returns ? PT_WITH_RETURNS : 0,
+			     .tnt_limit = runs_are_crowded(walk->runs) ? 1 : MAX_PACKED_TNTS},
+		.timer.info = &session->info,
+		.filters = session->filters,
+	};
+	pt_tracker_begin(&native.tracker, piece, walk);
+	walk->dialect = &pt_dialect;
+	walk->returns.enabled = session->info.compresses_returns;
+
+	while (native.parser.bytes.left) {
+		if (is_in_plain_flow(&native))
+			follow_common_packets(&native);
+		if (native.is_tracing && walk->position == POSITION_LOST)
+			resynchronize(&native);
+		else if (!decode_item(&native))
+			return "32-bit x86 code";
+	}
+	return NULL;
+}

@@ -1,0 +1,176 @@
+#include "decoder/pt/packets.h"
+
+enum {
+	SHORT_TNT_BITS = 6
+};
+
+static const uint8_t psb[PSB_SIZE] = {2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82,
+				      2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82};
+
+/* The packets after the byte 02, by their second byte. */
+static const struct {
+	enum pt_kind kind;
+	uint8_t payload_size;
+} extended[256] = {
+	[0x03] = {PT_CBR, 2},		[0x12] = {PT_OTHER, 4}, /* PTWRITE */
+	[0x22] = {PT_OTHER, 2},					/* PWRE */
+	[0x23] = {PT_PSB_END, 0},	[0x32] = {PT_OTHER, 8}, /* PTWRITE */
+	[0x43] = {PT_PIP, 6},		[0x62] = {PT_OTHER, 0}, /* EXSTOP */
+	[0x73] = {PT_TMA, 5},		[0x83] = {PT_OTHER, 0}, /* TraceStop */
+	[0x92] = {PT_NOTE_WITH_FUP, 4}, [0xa2] = {PT_OTHER, 5}, /* PWRX */
+	[0xa3] = {PT_TNT, 6},		[0xb2] = {PT_NOTE_WITH_FUP, 8},
+	[0xc2] = {PT_OTHER, 8}, /* MWAIT */
+	[0xc3] = {PT_OTHER, 9}, /* MNT */
+	[0xc8] = {PT_OTHER, 5}, /* VMCS */
+	[0xe2] = {PT_NOTE_WITH_FUP, 0}, [0xf3] = {PT_OVERFLOW, 0},
+};
+
+/* The number of outcomes below the marker bit. */
+static unsigned count_outcomes(uint64_t value)
+{
+	return 63 - __builtin_clzll(value);
+}
+
+static uint64_t keep_newest(uint64_t value, unsigned count)
+{
+	uint64_t marker = UINT64_C(1) << count;
+	return marker | (value & (marker - 1));
+}
+
+uint64_t pt_pack_outcomes(uint64_t *value, size_t limit)
+{
+	uint64_t packed = 0;
+	for (size_t i = 0; i < limit && *value > 1; i++) {
+		unsigned count = count_outcomes(*value), left = count - MIN(count, SHORT_TNT_BITS);
+		packed |= *value >> left << 1 << 8 * i;
+		*value = keep_newest(*value, left);
+	}
+	return packed;
+}
+
+/* Joins the packed TNT packets into the value of a long one. */
+static uint64_t join_outcomes(uint32_t bytes)
+{
+	uint64_t value = 1;
+	for (; bytes; bytes >>= 8) {
+		uint64_t more = (bytes & 0xff) >> 1;
+		value = ((value - 1) << count_outcomes(more)) + more;
+	}
+	return value;
+}
+
+static void unpack_tnts(uint64_t packed, struct outcomes *outcomes)
+{
+	outcomes->only_conditional = true;
+	outcomes->returns_have_outcomes = packed & PT_WITH_RETURNS;
+	outcomes->reach = packed & PT_TO_TARGET	       ? REACH_TARGET
+			  : packed & PT_TO_NEXT_BRANCH ? REACH_NEXT_BRANCH
+						       : REACH_LAST_OUTCOME;
+	uint64_t value = join_outcomes(packed);
+	for (unsigned bit = count_outcomes(value); bit--;)
+		outcomes->taken[outcomes->count++] = value >> bit & 1;
+}
+
+static uint64_t drop_tnts(uint64_t packed, size_t count)
+{
+	uint64_t value = join_outcomes(packed);
+	value = keep_newest(value, count_outcomes(value) - count);
+	return (packed & ~(uint64_t)UINT32_MAX) | pt_pack_outcomes(&value, MAX_PACKED_TNTS);
+}
+
+const struct dialect pt_dialect = {ISA_X86_64, unpack_tnts, drop_tnts};
+
+size_t pt_find_psb(const uint8_t *bytes, size_t size)
+{
+	const uint8_t *found = size ? memmem(bytes, size, psb, PSB_SIZE) : NULL;
+	if (!found)
+		return size;
+	/* The packet before may end in the same two bytes, and the one after cannot start so. */
+	size_t offset = found - bytes;
+	while (offset + PSB_SIZE + 2 <= size && !memcmp(bytes + offset + PSB_SIZE, psb, 2))
+		offset += 2;
+	return offset;
+}
+
+static struct pt_item parse_extended(struct pt_parser *parser)
+{
+	uint8_t header = cursor_u8(&parser->bytes);
+	if (header == psb[1]) {
+		const uint8_t *rest = cursor_take(&parser->bytes, PSB_SIZE - 2);
+		parser->last_address = 0;
+		return (struct pt_item){.kind = rest && !memcmp(rest, psb, PSB_SIZE - 2) ? PT_PSB
+											 : PT_BAD};
+	}
+	struct pt_item item = {.kind = extended[header].kind ?: PT_BAD};
+	size_t size = extended[header].payload_size;
+	if (item.kind == PT_OTHER)
+		cursor_take(&parser->bytes, size);
+	else
+		item.value = cursor_uint(&parser->bytes, size);
+	if (item.kind == PT_OVERFLOW)
+		parser->last_address = 0;
+	return item;
+}
+
+static struct pt_item parse_address(struct pt_parser *parser, enum pt_kind kind, uint8_t header)
+{
+	size_t size = pt_address_size(header);
+	if (!size)
+		return (struct pt_item){.kind = header >> 5 ? PT_BAD : kind};
+	parser->last_address =
+		pt_expand_address(parser->last_address, header, cursor_uint(&parser->bytes, size));
+	return (struct pt_item){kind, true, parser->last_address};
+}
+
+static struct pt_item parse_cycles(struct cursor *bytes, uint8_t header)
+{
+	uint64_t cycles = header >> 3;
+	bool continues = header & 0x04;
+	for (unsigned shift = 5; continues; shift += 7) {
+		if (shift >= 64)
+			return (struct pt_item){.kind = PT_BAD};
+		uint8_t byte = cursor_u8(bytes);
+		cycles |= (uint64_t)(byte >> 1) << shift;
+		continues = byte & 1;
+	}
+	return (struct pt_item){.kind = PT_CYC, .value = cycles};
+}
+
+static struct pt_item parse_mode(struct cursor *bytes)
+{
+	uint8_t mode = cursor_u8(bytes);
+	enum pt_kind kind = mode >> 5 == 0 ? PT_MODE_EXEC : mode >> 5 == 1 ? PT_MODE_TSX : PT_BAD;
+	return (struct pt_item){.kind = kind, .value = mode};
+}
+
+static struct pt_item parse_item(struct pt_parser *parser, uint8_t header)
+{
+	switch (header) {
+	case 0x00:
+		return (struct pt_item){.kind = PT_OTHER};
+	case 0x02:
+		return parse_extended(parser);
+	case 0x19:
+		return (struct pt_item){.kind = PT_TSC, .value = cursor_uint(&parser->bytes, 7)};
+	case 0x59:
+		return (struct pt_item){.kind = PT_MTC, .value = cursor_u8(&parser->bytes)};
+	case 0x99:
+		return parse_mode(&parser->bytes);
+	default:
+		break;
+	}
+	if (!(header & 1))
+		return (struct pt_item){.kind = PT_TNT, .value = header >> 1};
+	if (header & 2)
+		return parse_cycles(&parser->bytes, header);
+	static const enum pt_kind with_address[32] = {
+		[0x01] = PT_TIP_DISABLE, [0x0d] = PT_TIP, [0x11] = PT_TIP_ENABLE, [0x1d] = PT_FUP};
+	enum pt_kind kind = with_address[header & 0x1f];
+	return kind ? parse_address(parser, kind, header) : (struct pt_item){.kind = PT_BAD};
+}
+
+struct pt_item pt_parser_next(struct pt_parser *parser)
+{
+	struct pt_item item = parse_item(parser, cursor_u8(&parser->bytes));
+	return parser->bytes.overrun ? (struct pt_item){.kind = PT_END} : item;
+}

@@ -1,0 +1,110 @@
+/* The packet syntax of Intel PT. */
+#pragma once
+
+#include "core/base/cursor.h"
+#include "decoder/flow/runs.h"
+
+enum pt_kind {
+	PT_END, /* of the bytes, perhaps inside a packet */
+	PT_BAD,
+	PT_PSB,
+	PT_PSB_END,
+	PT_TNT, /* the value holds the outcomes, newest in bit 0, below a marker bit */
+	PT_TIP,
+	PT_TIP_ENABLE,
+	PT_TIP_DISABLE,
+	PT_FUP,
+	PT_MODE_EXEC,
+	PT_MODE_TSX,
+	PT_PIP,
+	PT_OVERFLOW,
+	PT_TSC,
+	PT_TMA,
+	PT_MTC,
+	PT_CYC,
+	PT_CBR,
+	PT_NOTE_WITH_FUP, /* PTWRITE or EXSTOP, whose address comes in a FUP that changes nothing */
+	PT_OTHER,
+};
+
+/* In the values of MODE.Exec, MODE.TSX and PIP. */
+enum {
+	PT_64_BIT = 1,
+	PT_ABORTED = 2,
+	PT_IN_GUEST = 1
+};
+
+enum {
+	PSB_SIZE = 16
+};
+
+struct pt_item {
+	enum pt_kind kind;
+	bool has_address;
+	uint64_t value; /* the payload, or the whole address */
+};
+
+struct pt_parser {
+	struct cursor bytes;
+	uint64_t last_address;
+};
+
+struct pt_item pt_parser_next(struct pt_parser *parser);
+
+/* The offset of the first PSB packet, or `size`. */
+size_t pt_find_psb(const uint8_t *bytes, size_t size);
+
+/*
+ * Outcomes are packed as short TNT packets, the oldest lowest, so the hot loop never decodes one.
+ * The flags say how far to go beyond them, and whether returns are among them.
+ */
+extern const struct dialect pt_dialect;
+
+#define PT_TO_TARGET (UINT64_C(1) << 63)
+#define PT_TO_NEXT_BRANCH (UINT64_C(1) << 62)
+#define PT_WITH_RETURNS (UINT64_C(1) << 61)
+
+enum {
+	MAX_PACKED_TNTS = 4,
+	PT_ONE_NOT_TAKEN = 0x04
+};
+
+static inline bool pt_holds_outcomes(uint64_t packed)
+{
+	return (uint32_t)packed;
+}
+
+/* Packs the oldest outcomes of a TNT packet's value into up to `limit` bytes, and removes them. */
+uint64_t pt_pack_outcomes(uint64_t *value, size_t limit);
+
+/* The hot loop's two packets. It must keep this many bytes readable. */
+enum {
+	PT_PARSER_MARGIN = 16
+};
+
+/* The number of leading short TNT packets, even bytes above 2, up to `limit`, which is below 8. */
+static inline size_t pt_count_tnts(uint64_t word, size_t limit)
+{
+	const uint64_t ones = 0x0101010101010101;
+	uint64_t has_outcome = ((word >> 2 & 0x3f * ones) + 0x3f * ones) >> 6;
+	return __builtin_ctzll(((word | ~has_outcome) & ones) | UINT64_C(1) << 8 * limit) / 8;
+}
+
+/* The size of the address, 0 if none, by the top three bits of a TIP's or FUP's header. */
+static inline size_t pt_address_size(uint8_t header)
+{
+	return 0x0008000606040200 >> 8 * (header >> 5) & 0xff;
+}
+
+static inline bool pt_is_tip_with_address(uint8_t header)
+{
+	return (header & 0x1f) == 0x0d && pt_address_size(header);
+}
+
+/* `bytes` holds the address in its low end; the rest of it is ignored. */
+static inline uint64_t pt_expand_address(uint64_t last_address, uint8_t header, uint64_t bytes)
+{
+	uint64_t mask = UINT64_MAX >> (64 - 8 * pt_address_size(header));
+	uint64_t high = header >> 5 == 3 ? (uint64_t)((int64_t)(bytes << 16) >> 16) : last_address;
+	return (high & ~mask) | (bytes & mask);
+}

@@ -1,0 +1,140 @@
+#include "decoder/pt/pieces.h"
+
+#include "decoder/pt/packets.h"
+
+void pt_cutter_clear(void *pointer)
+{
+	struct pt_cutter *cutter = pointer;
+	g_array_unref(cutter->spans);
+	g_byte_array_unref(cutter->pending.bytes);
+}
+
+/* Reads the status packets of the PSB at `offset`. Returns their end, or 0 if they have none. */
+static size_t read_status(const GByteArray *bytes, size_t offset, trace_time_t *time)
+{
+	struct pt_parser parser = {.bytes = cursor_over(bytes->data + offset, bytes->len - offset)};
+	if (pt_parser_next(&parser).kind != PT_PSB)
+		return 0;
+	for (struct pt_item item; (item = pt_parser_next(&parser)).kind > PT_PSB;) {
+		if (item.kind == PT_PSB_END)
+			return bytes->len - parser.bytes.left;
+		if (item.kind == PT_TSC)
+			*time = item.value;
+	}
+	return 0;
+}
+
+static void set_order(struct pt_cutter *cutter)
+{
+	struct piece *piece = &cutter->pending;
+	trace_time_t time = 0;
+	read_status(piece->bytes, 0, &time);
+	if (!cutter->stream.session->info.clock.valid)
+		piece->order = piece->until;
+	else if (time)
+		piece->order = pt_stream_time(&cutter->stream, time);
+}
+
+/* Makes a piece of the pending bytes up to `end`, and keeps those from `keep` for the next. */
+static void emit(struct pt_cutter *cutter, size_t keep, size_t end, GPtrArray *pieces,
+		 struct stats *stats)
+{
+	struct piece *piece = &cutter->pending;
+	GByteArray *bytes = piece->bytes;
+	GByteArray *kept =
+		g_byte_array_append(g_byte_array_new(), bytes->data + keep, bytes->len - keep);
+	size_t unsynced = pt_find_psb(bytes->data, keep);
+	stats->loss[LOSS_UNSYNCED] += unsynced;
+	if (unsynced < keep) {
+		g_byte_array_remove_range(g_byte_array_set_size(bytes, end), 0, unsynced);
+		set_order(cutter);
+		g_ptr_array_add(pieces, g_memdup2(piece, sizeof(*piece)));
+	} else {
+		g_byte_array_unref(bytes);
+	}
+	piece->bytes = kept;
+	piece->ends_in_loss = false;
+}
+
+/* Both pieces get the PSB's status packets, whose address tells the first where it ends. */
+static bool cut_at(struct pt_cutter *cutter, size_t offset, GPtrArray *pieces, struct stats *stats)
+{
+	trace_time_t unused;
+	size_t end = offset ? read_status(cutter->pending.bytes, offset, &unused) : 0;
+	if (end)
+		emit(cutter, offset, end, pieces, stats);
+	return end;
+}
+
+static bool cut_at_last_psb(struct pt_cutter *cutter, size_t from, GPtrArray *pieces,
+			    struct stats *stats)
+{
+	const GByteArray *bytes = cutter->pending.bytes;
+	for (size_t at = bytes->len; at-- > from;)
+		if (bytes->data[at] == 0x02 && cut_at(cutter, at, pieces, stats))
+			return true;
+	return false;
+}
+
+static bool is_timeless(const struct pt_cutter *cutter)
+{
+	return !cutter->stream.session->info.clock.valid;
+}
+
+static bool replaces_code(const struct pt_cutter *cutter, kernel_time_t after, kernel_time_t until)
+{
+	return machine_stable_until(cutter->stream.session->machine, after) < until;
+}
+
+/* Without time, only the AUX records tell threads and mappings apart, and order the CPUs. */
+static bool needs_own_piece(const struct pt_cutter *cutter, const struct pt_span *span)
+{
+	const struct piece *pending = &cutter->pending;
+	return is_timeless(cutter) && span->until != pending->until &&
+	       (cutter->stream.buffer->cpu != -1 ||
+		replaces_code(cutter, pending->after, span->until));
+}
+
+static void start_piece_in(struct pt_cutter *cutter, const struct pt_span *span)
+{
+	const struct buffer *buffer = cutter->stream.buffer;
+	cutter->pending.after = span->after;
+	cutter->pending.tid = buffer->cpu == -1 ? buffer->tid : span->tid;
+}
+
+bool pt_cutter_read(struct pt_cutter *cutter, size_t size, GPtrArray *pieces, struct stats *stats)
+{
+	if (cutter->next_span == cutter->spans->len)
+		return false;
+	const struct pt_span *span =
+		&g_array_index(cutter->spans, struct pt_span, cutter->next_span);
+	struct piece *pending = &cutter->pending;
+	size_t old = pending->bytes->len, part = MIN(size, span->size - cutter->done);
+	uint8_t *room = g_byte_array_set_size(pending->bytes, old + part)->data + old;
+	bool readable =
+		buffer_read(cutter->stream.buffer, span->file_offset + cutter->done, part, room);
+	*(readable ? &stats->trace_bytes : &stats->loss[LOSS_MISSING_TRACE]) += part;
+	if (!readable)
+		g_byte_array_set_size(pending->bytes, old);
+
+	if (!old || (needs_own_piece(cutter, span) && cut_at(cutter, old, pieces, stats)))
+		start_piece_in(cutter, span);
+	pending->until = span->until;
+	cutter->done += part;
+	bool span_ends = cutter->done == span->size;
+	if (span_ends) {
+		cutter->done = 0;
+		cutter->next_span++;
+	}
+
+	pending->ends_in_loss = !readable || (span_ends && span->ends_in_loss);
+	size_t length = pending->bytes->len;
+	/* The place of an exec is found by reading on from the start of its AUX record. */
+	bool may_cut = !is_timeless(cutter) || !replaces_code(cutter, span->after, span->until);
+	if (pending->ends_in_loss || cutter->next_span == cutter->spans->len)
+		emit(cutter, length, length, pieces, stats);
+	else if (length >= size / 2 && may_cut &&
+		 cut_at_last_psb(cutter, length - MIN(length, part), pieces, stats))
+		start_piece_in(cutter, span);
+	return true;
+}

@@ -1,0 +1,110 @@
+#include "decoder/pt/pt.h"
+
+#include "core/base/array.h"
+#include "decoder/pt/filters.h"
+#include "decoder/pt/native.h"
+#include "decoder/pt/pieces.h"
+#include "decoder/pt/reference.h"
+#include "decoder/pt/switches.h"
+
+struct pt {
+	struct source source;
+	struct pt_session session;
+	GHashTable *switches; /* or NULL */
+	GArray *cutters;      /* one per buffer */
+};
+
+static bool read_pieces(struct source *source, size_t buffer, size_t size, GPtrArray *pieces,
+			struct stats *stats)
+{
+	struct pt *pt = (struct pt *)source;
+	return pt_cutter_read(&g_array_index(pt->cutters, struct pt_cutter, buffer), size, pieces,
+			      stats);
+}
+
+static const char *decode_natively(G_GNUC_UNUSED void *engines, const struct piece *piece,
+				   struct walk *walk)
+{
+	return pt_native_decode(piece, walk);
+}
+
+static bool decode_by_reference(G_GNUC_UNUSED void *engines, const struct piece *piece,
+				struct walk *walk, G_GNUC_UNUSED GError **error)
+{
+	pt_reference_decode(piece, walk);
+	return true;
+}
+
+static void pt_free(struct source *source)
+{
+	struct pt *pt = (struct pt *)source;
+	g_array_unref(pt->cutters);
+	g_clear_pointer(&pt->switches, g_hash_table_unref);
+	g_clear_pointer(&pt->session.filters, g_array_unref);
+	g_free(pt->session.cpuid);
+	g_free(pt);
+}
+
+static char *read_cpuid(const struct perf_file *file)
+{
+	g_autoptr(GBytes) bytes = perf_file_read(file, file->features[PERF_FEATURE_CPUID]);
+	struct cursor feature = cursor_over_bytes(bytes);
+	cursor_u32(&feature);
+	return g_strdup(cursor_string(&feature));
+}
+
+static bool read_setup(struct pt *pt, const struct recording *recording, bool timeless,
+		       GError **error)
+{
+	struct pt_session *session = &pt->session;
+	if (!pt_info_read(recording, &session->info, error))
+		return false;
+	session->info.clock.valid &= !timeless;
+	session->cpuid = read_cpuid(recording->file);
+	session->filters = filters_parse(session->info.filter, error);
+	if (!session->filters)
+		return false;
+	if (recording->per_thread || !session->info.clock.valid)
+		return true;
+	pt->switches = switches_read(recording->file, session->info.switch_mode, error);
+	return pt->switches;
+}
+
+static void add_cutters(struct pt *pt, const GPtrArray *buffers, struct stats *stats)
+{
+	pt->source.buffer_count = buffers->len;
+	g_array_set_size(pt->cutters, buffers->len);
+	for (size_t i = 0; i < buffers->len; i++) {
+		const struct buffer *buffer = g_ptr_array_index(buffers, i);
+		struct pt_cutter *cutter = &g_array_index(pt->cutters, struct pt_cutter, i);
+		*cutter = (struct pt_cutter){
+			.stream = {&pt->session, buffer, NULL},
+			.spans = pt_spans_of(buffer, pt->session.info.is_snapshot, stats),
+			.pending = {.bytes = g_byte_array_new(), .origin = &cutter->stream},
+		};
+		if (pt->switches)
+			cutter->stream.switches =
+				g_hash_table_lookup(pt->switches, GINT_TO_POINTER(buffer->cpu));
+	}
+}
+
+struct source *pt_from_recording(const struct recording *recording, const struct machine *machine,
+				 const struct decode_options *options, struct stats *stats,
+				 GError **error)
+{
+	struct pt *pt = g_new(struct pt, 1);
+	*pt = (struct pt){
+		.source = {.read = read_pieces,
+			   .decode_natively = decode_natively,
+			   .decode_by_reference = decode_by_reference,
+			   .free = pt_free},
+		.session.machine = machine,
+		.cutters = ARRAY_OF(struct pt_cutter),
+	};
+	g_array_set_clear_func(pt->cutters, pt_cutter_clear);
+	g_autoptr(Source) source = &pt->source;
+	if (!read_setup(pt, recording, options->timeless, error))
+		return NULL;
+	add_cutters(pt, recording->buffers, stats);
+	return g_steal_pointer(&source);
+}

@@ -1,0 +1,7 @@
+/* The reference engine: libipt decodes, and its instructions drive the walk. */
+#pragma once
+
+#include "decoder/pt/session.h"
+
+/* Begins the walk and drives it. */
+void pt_reference_decode(const struct piece *piece, struct walk *walk);

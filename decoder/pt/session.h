@@ -1,0 +1,37 @@
+/* What all parts of the Intel PT decoder know about one recording. */
+#pragma once
+
+#include "decoder/flow/source.h"
+#include "decoder/pt/info.h"
+
+struct pt_session {
+	const struct machine *machine;
+	struct pt_info info;
+	GArray *filters;
+	char *cpuid; /* as "GenuineIntel,6,85,4", or NULL */
+};
+
+/* One buffer: the origin of its pieces. */
+struct pt_stream {
+	const struct pt_session *session;
+	const struct buffer *buffer;
+	const GArray *switches; /* NULL unless they give the thread */
+};
+
+/* Restores the top bits, which the trace leaves out. */
+trace_time_t pt_stream_time(const struct pt_stream *stream, trace_time_t low_bits);
+
+/* Keeps the walk in the right thread and address space through one piece. */
+struct pt_tracker {
+	const struct piece *piece;
+	struct walk *walk;
+	bool in_guest;
+};
+
+void pt_tracker_begin(struct pt_tracker *tracker, const struct piece *piece, struct walk *walk);
+
+/*
+ * Execution goes on at `address` after tracing was off, or after a change of privilege: the only
+ * places at which the thread can have changed. `time` is as the trace gives it, or 0.
+ */
+void pt_tracker_resume(const struct pt_tracker *tracker, uint64_t address, trace_time_t time);

@@ -1,0 +1,155 @@
+#include "decoder/pt/spans.h"
+
+#include "core/base/array.h"
+#include "decoder/perf/format.h"
+#include "decoder/pt/packets.h"
+
+enum {
+	MAX_PADDING = 7,
+	MIN_OVERLAP = 32, /* a shorter match without a PSB could be chance */
+};
+
+static struct pt_span *last_span(GArray *spans)
+{
+	return &g_array_index(spans, struct pt_span, spans->len - 1);
+}
+
+static void add_span(GArray *spans, struct pt_span span)
+{
+	/* All the parts of one AUX record's range share its window of time. */
+	if (spans->len) {
+		const struct pt_span *last = last_span(spans);
+		span.after = span.until == last->until ? last->after : last->until;
+	}
+	g_array_append_val(spans, span);
+}
+
+static uint64_t unpadded_size(const struct payload *payload, const struct payload *next)
+{
+	uint64_t distance = next->position - payload->position;
+	return distance && payload->size - distance <= MAX_PADDING ? distance : payload->size;
+}
+
+/* Splits a payload where AUX records end. `next_aux` is the first that does not end before it. */
+static void add_payload(GArray *spans, const struct buffer *buffer, const struct payload *payload,
+			uint64_t size, size_t *next_aux)
+{
+	const struct announcement *all = (const struct announcement *)buffer->announcements->data;
+	for (uint64_t done = 0; done < size;) {
+		struct pt_span span = {payload->file_offset + done,
+				       size - done,
+				       0,
+				       UINT64_MAX,
+				       buffer->tid,
+				       false};
+		uint64_t position = payload->position + done;
+		for (; *next_aux < buffer->announcements->len; ++*next_aux) {
+			const struct announcement *aux = &all[*next_aux];
+			uint64_t end = aux->position + aux->size;
+			bool is_truncated = aux->flags & PERF_AUX_FLAG_TRUNCATED;
+			if (end > position) {
+				span.size = MIN(span.size, end - position);
+				span.until = aux->time;
+				span.tid = aux->tid;
+				break;
+			}
+			if (is_truncated && spans->len)
+				last_span(spans)->ends_in_loss = true;
+		}
+		add_span(spans, span);
+		done += span.size;
+	}
+}
+
+static void add_stream(GArray *spans, const struct buffer *buffer, struct stats *stats)
+{
+	const struct payload *payloads = (const struct payload *)buffer->payloads->data;
+	size_t next_aux = 0;
+	uint64_t end = 0;
+	for (size_t i = 0; i < buffer->payloads->len; i++) {
+		const struct payload *payload = &payloads[i];
+		if (i && payload->position > end) {
+			last_span(spans)->ends_in_loss = true;
+			stats->loss[LOSS_MISSING_TRACE] += payload->position - end;
+		}
+		uint64_t size = i + 1 < buffer->payloads->len ? unpadded_size(payload, payload + 1)
+							      : payload->size;
+		add_payload(spans, buffer, payload, size, &next_aux);
+		end = payload->position + size;
+	}
+	ARRAY_FOREACH(struct announcement, aux, buffer->announcements)
+		if (aux->position + aux->size > end)
+			stats->loss[LOSS_MISSING_TRACE] +=
+				MIN(aux->size, aux->position + aux->size - end);
+}
+
+static struct cursor without_padding(const GByteArray *bytes)
+{
+	struct cursor trace = cursor_over(bytes->data, bytes->len);
+	while (trace.left && bytes->len - trace.left < MAX_PADDING && !trace.at[trace.left - 1])
+		trace.left--;
+	return trace;
+}
+
+/* How much of `later` repeats `earlier` up to the end of either, judged from `anchor` on; or 0. */
+static size_t match_from(struct cursor earlier, struct cursor later, size_t anchor, size_t least)
+{
+	if (later.left - anchor < least)
+		return 0;
+	const uint8_t *wanted = later.at + anchor;
+	for (const uint8_t *found;
+	     earlier.left && (found = memmem(earlier.at, earlier.left, wanted, least));) {
+		cursor_take(&earlier, found - earlier.at);
+		size_t size = MIN(earlier.left, later.left - anchor);
+		if (!memcmp(found, wanted, size))
+			return anchor + size;
+		cursor_take(&earlier, 1);
+	}
+	return 0;
+}
+
+/* The bytes before a snapshot's first PSB may have been overwritten while it was being copied. */
+static size_t measure_overlap(struct cursor earlier, struct cursor later)
+{
+	return match_from(earlier, later, pt_find_psb(later.at, later.left), PSB_SIZE)
+		       ?: match_from(earlier, later, 0, MIN(MIN_OVERLAP, later.left));
+}
+
+/* A snapshot's position is only a place in the ring, so overlap has to be found by content. */
+static void add_snapshots(GArray *spans, const struct buffer *buffer, struct stats *stats)
+{
+	g_autoptr(GByteArray) useful = g_byte_array_new();
+	ARRAY_FOREACH(struct payload, payload, buffer->payloads) {
+		g_autoptr(GByteArray) bytes = g_byte_array_new();
+		if (payload->size > G_MAXINT ||
+		    !buffer_read(buffer, payload->file_offset, payload->size,
+				 g_byte_array_set_size(bytes, payload->size)->data)) {
+			stats->loss[LOSS_MISSING_TRACE] += payload->size;
+			continue;
+		}
+		struct cursor earlier = without_padding(useful), later = without_padding(bytes);
+		size_t overlap = later.left ? measure_overlap(earlier, later) : 0;
+		if (overlap == later.left)
+			continue;
+		/* Zeros that were trace and not padding come again, after the overlap. */
+		if (overlap)
+			last_span(spans)->size -= useful->len - earlier.left;
+		else if (spans->len)
+			last_span(spans)->ends_in_loss = true;
+		add_span(spans,
+			 (struct pt_span){payload->file_offset + overlap, payload->size - overlap,
+					  0, payload->time, buffer->tid, false});
+		g_byte_array_unref(useful);
+		useful = g_steal_pointer(&bytes);
+	}
+}
+
+GArray *pt_spans_of(const struct buffer *buffer, bool is_snapshot, struct stats *stats)
+{
+	GArray *spans = ARRAY_OF(struct pt_span);
+	if (is_snapshot)
+		add_snapshots(spans, buffer, stats);
+	else
+		add_stream(spans, buffer, stats);
+	return spans;
+}

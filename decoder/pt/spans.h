@@ -1,0 +1,15 @@
+/* A buffer's trace as one stream: the parts of its payloads in order, each byte once. */
+#pragma once
+
+#include "core/profile/stats.h"
+#include "decoder/perf/buffer.h"
+
+struct pt_span {
+	uint64_t file_offset, size;
+	kernel_time_t after, until; /* as in struct piece */
+	int32_t tid;		    /* of its AUX record; -1 if unknown */
+	bool ends_in_loss;	    /* the next span does not continue it */
+};
+
+/* Returns an array of struct pt_span. */
+GArray *pt_spans_of(const struct buffer *buffer, bool is_snapshot, struct stats *stats);
