@@ -1,4 +1,4 @@
-#include "exporter/llvm_samples.h"
+#include "exporter/llvm/samples.h"
 
 #include "core/base/cursor.h"
 #include "core/base/error.h"

@@ -1,5 +1,5 @@
 /* LLVM's sample profile in its text form. */
-#include "exporter/llvm_samples.h"
+#include "exporter/llvm/samples.h"
 
 #include <inttypes.h>
 #include <string.h>
