@@ -57,8 +57,8 @@ static int compare_by_misses(const void *left, const void *right)
 static bool is_missed(const struct profile *profile, struct binaries *binaries,
 		      const struct module *module)
 {
-	return module->code_misses || (!profile->stats.instructions && module->is_program &&
-				       !binaries_find(binaries, module));
+	return module->code_misses || (!profile->stats.instructions && module->index &&
+				       !module->is_kernel && !binaries_find(binaries, module));
 }
 
 static void describe_modules(const struct profile *profile, struct binaries *binaries,
@@ -71,13 +71,14 @@ static void describe_modules(const struct profile *profile, struct binaries *bin
 	g_ptr_array_sort(missed, compare_by_misses);
 	for (size_t i = 0; i < MIN(missed->len, MAX_LISTED_MODULES); i++) {
 		const struct module *module = g_ptr_array_index(missed, i);
-		warn(warnings, "no code for %s: %s", module->path,
+		warn(warnings, "code is missing: %s %s", module->path,
 		     binaries_find(binaries, module)
-			     ? "the file ends before code that ran; supply the file that was traced"
+			     ? "ends before code that ran; supply the file that was traced"
 			     : binaries_problem(binaries, module));
 	}
 	if (missed->len > MAX_LISTED_MODULES)
-		warn(warnings, "no code for %u more binaries", missed->len - MAX_LISTED_MODULES);
+		warn(warnings, "code is missing for %u more binaries",
+		     missed->len - MAX_LISTED_MODULES);
 }
 
 void losses_describe(const struct profile *profile, struct binaries *binaries, GPtrArray *warnings)

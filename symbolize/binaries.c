@@ -162,7 +162,7 @@ static const char *pseudo_path_problem(const struct module *module)
 		       "saves it, from the traced system";
 	if (g_str_has_prefix(path, "[kernel") || g_str_has_prefix(path, "[guest"))
 		return "is the kernel, whose code is not in the recording; trace user space only, "
-		       "as with -e cs_etm//u";
+		       "with the event modifier u, as in -e cs_etm//u";
 	if (*path == '[' || g_str_has_prefix(path, "//") || g_str_has_prefix(path, "/memfd:") ||
 	    g_str_has_prefix(path, "/anon_hugepage") || g_str_has_prefix(path, "/dev/zero"))
 		return "is memory with no file behind it, such as a JIT compiler's output; leave "

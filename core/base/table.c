@@ -47,6 +47,18 @@ void table_empty(struct table *table)
 	table->used = 0;
 }
 
+struct slot *table_promote(struct table *table, uint64_t a, uint64_t b)
+{
+	struct slot *found = table_find(table, a, b);
+	if (!found)
+		return NULL;
+	/* No slot between the two is free, so the displaced entry is still found. */
+	struct slot *home = &table->slots[table_home(table, a, b)], displaced = *home;
+	*home = *found;
+	*found = displaced;
+	return home;
+}
+
 struct slot *table_add(struct table *table, uint64_t a, uint64_t b)
 {
 	/* A second probe is a mispredicted branch, so the table stays at most half full. */

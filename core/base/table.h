@@ -56,10 +56,28 @@ static inline struct slot *table_find(const struct table *table, uint64_t a, uin
 	}
 }
 
+struct slot *table_promote(struct table *table, uint64_t a, uint64_t b);
+
+/*
+ * Like table_find, but moves the entry to its first probe, where the keys in most use then stay.
+ * Earlier slot pointers become invalid.
+ */
+static inline struct slot *table_find_hot(struct table *table, uint64_t a, uint64_t b)
+{
+	struct slot *home = &table->slots[table_home(table, a, b)];
+	return G_LIKELY(!((home->a ^ a) | (home->b ^ b))) ? home : table_promote(table, a, b);
+}
+
 /* Finds the key, or adds it with a zero value. */
 static inline struct slot *table_get(struct table *table, uint64_t a, uint64_t b)
 {
 	struct slot *slot = table_find(table, a, b);
+	return G_LIKELY(slot) ? slot : table_add(table, a, b);
+}
+
+static inline struct slot *table_get_hot(struct table *table, uint64_t a, uint64_t b)
+{
+	struct slot *slot = table_find_hot(table, a, b);
 	return G_LIKELY(slot) ? slot : table_add(table, a, b);
 }
 

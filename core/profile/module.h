@@ -52,6 +52,7 @@ struct module {
 	char *path; /* as recorded; not always a file, as with "[vdso]" */
 	struct build_id build_id;
 	bool is_program; /* the executable of some process, not a library */
+	bool is_kernel;	 /* the kernel, or one of its modules */
 	bool is_dump;	 /* raw memory from a snapshot folder: no ELF, and `path` opens as it is */
 
 	/* The first place where it was mapped, for formats that show addresses. */

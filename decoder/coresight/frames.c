@@ -45,26 +45,28 @@ static uint8_t **end_of_current(struct unpacking *unpacking)
 	return &unpacking->ends[id];
 }
 
-static void put(struct unpacking *unpacking, uint8_t byte)
-{
-	*(*end_of_current(unpacking))++ = byte;
-}
-
 static void unpack_mixed_frame(struct unpacking *unpacking, const uint8_t *frame)
 {
+	uint8_t **end = end_of_current(unpacking), *out = *end;
 	for (size_t i = 0; i < FRAME_SIZE; i += 2) {
 		bool flag = frame[FRAME_SIZE - 1] >> i / 2 & 1, has_odd_byte = i + 2 < FRAME_SIZE;
-		bool is_id = frame[i] & 1, odd_byte_first = is_id && flag;
-		if (has_odd_byte && odd_byte_first)
-			put(unpacking, frame[i + 1]);
-		if (is_id)
+		if (frame[i] & 1) {
+			/* The flag leaves the byte after a new ID with the old one. */
+			if (flag && has_odd_byte)
+				*out++ = frame[i + 1];
+			has_odd_byte &= !flag;
+			*end = out;
 			unpacking->streams->current_id =
 				frame[i] >> 1 < TRACE_IDS ? frame[i] >> 1 : 0;
-		else
-			put(unpacking, frame[i] | flag);
-		if (has_odd_byte && !odd_byte_first)
-			put(unpacking, frame[i + 1]);
+			end = end_of_current(unpacking);
+			out = *end;
+		} else {
+			*out++ = frame[i] | flag;
+		}
+		if (has_odd_byte)
+			*out++ = frame[i + 1];
 	}
+	*end = out;
 }
 
 /* Moves four flags to bit 0 of the four even bytes of a word. */

@@ -46,7 +46,7 @@ static uint32_t add_child(struct profile *profile, uint32_t parent, location_t s
 uint32_t contexts_child(struct contexts *contexts, uint32_t parent, location_t site)
 {
 	uint64_t nonzero_parent = (uint64_t)parent + 1;
-	struct slot *slot = table_find(&contexts->children, site, nonzero_parent);
+	struct slot *slot = table_find_hot(&contexts->children, site, nonzero_parent);
 	if (G_UNLIKELY(!slot)) {
 		slot = table_add(&contexts->children, site, nonzero_parent);
 		slot->extra = add_child(contexts->profile, parent, site);

@@ -27,7 +27,7 @@ struct slot *contexts_first_visit(struct contexts *contexts, const struct run *r
 static inline uint32_t contexts_visit(struct contexts *contexts, const struct run *run,
 				      uint32_t context)
 {
-	struct slot *slot = table_find(&contexts->visits, (uintptr_t)run, context);
+	struct slot *slot = table_find_hot(&contexts->visits, (uintptr_t)run, context);
 	if (G_UNLIKELY(!slot))
 		slot = contexts_first_visit(contexts, run, context);
 	slot->count++;

@@ -21,8 +21,8 @@ void counts_clear(struct counts *counts)
 static void add_segment(struct table *pairs, const struct run *const *steps, size_t count)
 {
 	for (size_t i = 0; i + 1 < count; i++)
-		table_get(pairs, (uintptr_t)steps[i], (uintptr_t)steps[i + 1])->count++;
-	table_get(pairs, (uintptr_t)steps[count - 1], (uintptr_t)runs_nowhere())->count++;
+		table_get_hot(pairs, (uintptr_t)steps[i], (uintptr_t)steps[i + 1])->count++;
+	table_get_hot(pairs, (uintptr_t)steps[count - 1], (uintptr_t)runs_nowhere())->count++;
 }
 
 void counts_add(struct counts *counts, const struct path *path)

@@ -180,7 +180,7 @@ static void unmatched_return(struct replay *replay, struct stack *stack, locatio
 static void indirect_jump(struct replay *replay, struct stack *stack, const struct run *run,
 			  location_t target)
 {
-	struct slot *jump = table_get(&replay->jumps, (uintptr_t)run, target);
+	struct slot *jump = table_get_hot(&replay->jumps, (uintptr_t)run, target);
 	/* Jump tables stay in their function, and tail calls go to the start of one. */
 	if (G_UNLIKELY(!jump->count++))
 		jump->extra =

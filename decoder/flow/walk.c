@@ -119,7 +119,7 @@ static void close_segment(struct walk *walk, enum stop stop)
 			g_array_append_val(walk->path.segments, *segment);
 	}
 	segment->task = NULL;
-	walk->window.size = walk->previous_window.size = 0;
+	walk->window.size = 0;
 	walk->after_exception = stop == STOP_EXCEPTION;
 	walk->order_is_fresh = false;
 }
@@ -151,8 +151,10 @@ static void choose_space(struct walk *walk, int32_t tid, kernel_time_t time, boo
 	const struct space *space = task_space(task, time);
 	const struct space *kernel = task_space(machine_task(walk->machine, -1, time), time);
 	if (task != walk->task || space != walk->space || kernel != walk->kernel ||
-	    in_guest != walk->in_guest)
+	    in_guest != walk->in_guest) {
 		close_segment(walk, STOP_SILENCE);
+		memset(walk->recent, 0, sizeof(walk->recent));
+	}
 	walk->tid = tid;
 	walk->time = time;
 	walk->in_guest = in_guest;
@@ -215,14 +217,13 @@ static void count_miss(struct path *path, const struct module *module)
 	g_array_append_vals(path->misses, &(struct miss){module->index, 1}, 1);
 }
 
-static bool stop_at_unreadable(struct walk *walk, const struct mapping *mapping)
+static void stop_at_unreadable(struct walk *walk, const struct mapping *mapping)
 {
 	if (mapping)
 		count_miss(&walk->path, mapping->module);
 	else
 		walk->path.stats.loss[LOSS_UNMAPPED]++;
 	walk_stop(walk, STOP_SILENCE);
-	return false;
 }
 
 bool walk_resolve(struct walk *walk)
@@ -237,27 +238,40 @@ bool walk_resolve(struct walk *walk)
 	return walk->position == POSITION_KNOWN;
 }
 
+/* Without a branch, since which of them comes next is hard to predict. */
+static const struct window *find_recent_window(const struct walk *walk)
+{
+	unsigned holders = 0;
+	for (unsigned i = 0; i < RECENT_WINDOWS; i++)
+		holders |= (walk->address - walk->recent[i].start < walk->recent[i].size) << i;
+	return holders ? &walk->recent[__builtin_ctz(holders)] : NULL;
+}
+
+static const struct window *open_window(struct walk *walk)
+{
+	const struct mapping *mapping = find_mapping(walk, walk->address);
+	const struct region *region = machine_code(walk->machine, mapping, walk->address);
+	if (!region) {
+		stop_at_unreadable(walk, mapping);
+		return NULL;
+	}
+	uint64_t start = mapping->extent.start;
+	struct window *window = &walk->recent[walk->recent_count++ % RECENT_WINDOWS];
+	*window = (struct window){start, region->readable, location_at(region->index, 0) - start,
+				  region};
+	return window;
+}
+
 bool walk_enter(struct walk *walk)
 {
 	if (!walk_resolve(walk))
 		return false;
 	if (walk_is_ready(walk))
 		return true;
-
-	/* Most changes of module are the return from the last one. */
-	struct window left = walk->window;
-	walk->window = walk->previous_window;
-	walk->previous_window = left;
-	if (walk_is_ready(walk))
-		return true;
-
-	const struct mapping *mapping = find_mapping(walk, walk->address);
-	const struct region *region = machine_code(walk->machine, mapping, walk->address);
-	if (!region)
-		return stop_at_unreadable(walk, mapping);
-	uint64_t start = mapping->extent.start;
-	walk->window = (struct window){start, region->readable,
-				       location_at(region->index, 0) - start, region};
+	const struct window *window = find_recent_window(walk) ?: open_window(walk);
+	if (!window)
+		return false;
+	walk->window = *window;
 	if (!walk->segment.task)
 		open_segment(walk);
 	return true;

@@ -22,7 +22,8 @@ struct window {
 };
 
 enum {
-	RETURN_STACK_SIZE = 64
+	RETURN_STACK_SIZE = 64,
+	RECENT_WINDOWS = 4
 };
 
 /* The trace hardware's own stack of return addresses. It belongs to the stream, not the thread. */
@@ -35,8 +36,8 @@ struct return_stack {
 struct walk {
 	uint64_t address;
 	enum position position;
-	struct window window, previous_window; /* empty between segments */
-	struct table followed, stretches;      /* this worker's view of `runs`, without a lock */
+	struct window window;		  /* empty between segments */
+	struct table followed, stretches; /* this worker's view of `runs`, without a lock */
 	const struct run **steps, **next_step, **steps_end;
 	struct return_stack returns;
 
@@ -49,6 +50,8 @@ struct walk {
 	bool in_guest;
 	const struct task *task;
 	const struct space *space, *kernel;
+	struct window recent[RECENT_WINDOWS]; /* in these spaces */
+	unsigned recent_count;
 
 	struct path path;
 	struct segment segment; /* open while it has a task */
@@ -149,7 +152,7 @@ G_ALWAYS_INLINE static inline const struct slot *walk_look(struct walk *walk, ui
 	if (G_UNLIKELY(!walk_is_ready(walk)) && !walk_enter(walk))
 		return NULL;
 	const struct slot *slot =
-		table_find(&walk->followed, walk->address + walk->window.bias, packed);
+		table_find_hot(&walk->followed, walk->address + walk->window.bias, packed);
 	return G_LIKELY(slot) ? slot : walk_learn(walk, packed);
 }
 

@@ -136,6 +136,7 @@ void machine_map(struct machine *machine, struct who who, struct module *module,
 		return;
 
 	/* The kernel maps a program before its interpreter. */
+	module->is_kernel = who.pid == KERNEL_PID;
 	module->is_program |= who.pid != KERNEL_PID && !latest_space(spaces)->mappings->len;
 	if (!module->map_size) {
 		module->map_start = mapping.extent.start;
