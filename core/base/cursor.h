@@ -34,6 +34,13 @@ static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
 	return bytes;
 }
 
+/* Returns a cursor over the next `size` bytes. It has overrun if they are not there. */
+static inline struct cursor cursor_part(struct cursor *cursor, uint64_t size)
+{
+	const uint8_t *bytes = cursor_take(cursor, size);
+	return (struct cursor){bytes, bytes ? size : 0, .overrun = !bytes};
+}
+
 /* Reads an integer of at most 8 bytes. */
 static inline uint64_t cursor_uint(struct cursor *cursor, size_t size)
 {
