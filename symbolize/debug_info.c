@@ -1,7 +1,6 @@
 #include "symbolize/debug_info.h"
 
 #include "symbolize/die.h"
-#include "symbolize/lines.h"
 
 #include <dwarf.h>
 #include <fcntl.h>
@@ -23,12 +22,12 @@ struct subprogram {
 struct unit {
 	Dwarf_Die die;
 	GArray *subprograms; /* of struct span, owned by a struct subprogram; NULL until needed */
-	struct lines *lines; /* NULL until needed */
 };
 
 struct debug_info {
 	Dwarf *dwarf;
 	struct frames *frames;
+	struct lines *lines;
 	GArray *units;	    /* of struct unit */
 	GArray *unit_spans; /* of struct span, owned by a struct unit */
 	GPtrArray *subprograms, *scopes;
@@ -39,7 +38,6 @@ static void unit_clear(void *pointer)
 {
 	struct unit *unit = pointer;
 	g_clear_pointer(&unit->subprograms, g_array_unref);
-	g_clear_pointer(&unit->lines, lines_free);
 }
 
 static void subprogram_free(void *pointer)
@@ -78,6 +76,7 @@ struct debug_info *debug_info_open(const char *path, struct frames *frames)
 	*info = (struct debug_info){
 		.dwarf = dwarf,
 		.frames = frames,
+		.lines = lines_new(frames),
 		.units = ARRAY_OF(struct unit),
 		.unit_spans = ARRAY_OF(struct span),
 		.subprograms = g_ptr_array_new_with_free_func(subprogram_free),
@@ -96,6 +95,7 @@ void debug_info_free(struct debug_info *info)
 	g_ptr_array_unref(info->subprograms);
 	g_array_unref(info->unit_spans);
 	g_array_unref(info->units);
+	lines_free(info->lines);
 	dwarf_end(info->dwarf);
 	g_free(info);
 }
@@ -134,11 +134,24 @@ static void *owner_at(const GArray *spans, uint64_t address)
 	return span ? span->owner : NULL;
 }
 
+/* The entries of a skeleton unit are in a .dwo file, which libdw opens now. */
+static Dwarf_Die root_of(struct debug_info *info, struct unit *unit)
+{
+	uint8_t type;
+	Dwarf_Die split;
+	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) ||
+	    type != DW_UT_skeleton || !split.cu)
+		return unit->die;
+	lines_join_split(info->lines, split.cu, unit->die.cu);
+	return split;
+}
+
 static const GArray *subprograms_of(struct debug_info *info, struct unit *unit)
 {
 	if (!unit->subprograms) {
 		unit->subprograms = ARRAY_OF(struct span);
-		add_subprograms(info, unit, &unit->die, 0);
+		Dwarf_Die root = root_of(info, unit);
+		add_subprograms(info, unit, &root, 0);
 		spans_sort(unit->subprograms);
 	}
 	return unit->subprograms;
@@ -148,9 +161,10 @@ static struct scope *inlined_scope(struct debug_info *info, const struct scope *
 				   Dwarf_Die *die)
 {
 	struct frame site = {outer->function, outer->caller, NULL, 0, 0};
-	die_call_site(die, info->frames, &site);
+	die_call_site(die, info->lines, &site);
 	struct scope *scope = g_new(struct scope, 1);
-	*scope = (struct scope){die_function(die, info->frames), frames_frame(info->frames, &site)};
+	*scope = (struct scope){die_function(die, info->frames, info->lines),
+				frames_frame(info->frames, &site)};
 	g_ptr_array_add(info->scopes, scope);
 	return scope;
 }
@@ -178,7 +192,8 @@ static const struct scope *scope_at(struct debug_info *info, struct subprogram *
 				    uint64_t address)
 {
 	if (!subprogram->inlined) {
-		subprogram->scope.function = die_function(&subprogram->die, info->frames);
+		subprogram->scope.function =
+			die_function(&subprogram->die, info->frames, info->lines);
 		subprogram->inlined = ARRAY_OF(struct span);
 		add_inlined(info, subprogram->inlined, &subprogram->scope, &subprogram->die, 0);
 		spans_sort(subprogram->inlined);
@@ -191,9 +206,7 @@ void debug_info_locate(struct debug_info *info, uint64_t address, struct frame *
 	struct unit *unit = owner_at(info->unit_spans, address);
 	if (!unit)
 		return;
-	if (!unit->lines)
-		unit->lines = lines_read(&unit->die);
-	lines_locate(unit->lines, address, info->frames, frame);
+	lines_locate(info->lines, unit->die.cu, address, frame);
 
 	struct subprogram *subprogram = owner_at(subprograms_of(info, unit), address);
 	if (!subprogram)
@@ -209,10 +222,7 @@ void debug_info_locate(struct debug_info *info, uint64_t address, struct frame *
 
 bool debug_info_lost_lines(const struct debug_info *info)
 {
-	ARRAY_FOREACH(struct unit, unit, info->units)
-		if (unit->lines && lines_unreadable(unit->lines))
-			return true;
-	return false;
+	return lines_damaged(info->lines);
 }
 
 void debug_info_read_unit(struct debug_info *info, uint64_t address)

@@ -27,47 +27,27 @@ const char *die_name(Dwarf_Die *die)
 	       inherited_string(die, DW_AT_MIPS_linkage_name) ?: inherited_string(die, DW_AT_name);
 }
 
-const char *die_directory(Dwarf_Die *unit)
-{
-	return inherited_string(unit, DW_AT_comp_dir);
-}
-
 static uint32_t number(Dwarf_Attribute *attribute)
 {
 	Dwarf_Word value;
 	return dwarf_formudata(attribute, &value) ? 0 : value;
 }
 
-/*
- * A file number belongs to the unit that holds the attribute, which after LTO is another one.
- * dwarf_decl_file would refuse number 0, which clang uses in DWARF 5.
- */
-static const char *file(Dwarf_Attribute *attribute, struct frames *frames)
-{
-	Dwarf_Die unit;
-	Dwarf_Files *files;
-	if (!attribute || !dwarf_cu_die(attribute->cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
-	    dwarf_getsrcfiles(&unit, &files, NULL))
-		return frames_file(frames, NULL, NULL);
-	return frames_file(frames, die_directory(&unit),
-			   dwarf_filesrc(files, number(attribute), NULL, NULL));
-}
-
-const struct function *die_function(Dwarf_Die *die, struct frames *frames)
+const struct function *die_function(Dwarf_Die *die, struct frames *frames, struct lines *lines)
 {
 	struct function function = {.name = die_name(die), .in_dwarf = true};
 	if (!function.name)
 		return NULL;
 	Dwarf_Attribute attribute;
-	function.file = file(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), frames);
+	function.file = lines_file(lines, dwarf_attr_integrate(die, DW_AT_decl_file, &attribute));
 	function.line = number(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute));
 	return frames_function(frames, &function);
 }
 
-void die_call_site(Dwarf_Die *die, struct frames *frames, struct frame *site)
+void die_call_site(Dwarf_Die *die, struct lines *lines, struct frame *site)
 {
 	Dwarf_Attribute attribute;
-	site->file = file(dwarf_attr(die, DW_AT_call_file, &attribute), frames);
+	site->file = lines_file(lines, dwarf_attr(die, DW_AT_call_file, &attribute));
 	site->line = number(dwarf_attr(die, DW_AT_call_line, &attribute));
 	site->discriminator = number(dwarf_attr(die, AT_GNU_DISCRIMINATOR, &attribute));
 }

@@ -1,9 +1,7 @@
 /* What the symbolizer reads from one DWARF entry. */
 #pragma once
 
-#include "symbolize/frames.h"
-
-#include <elfutils/libdw.h>
+#include "symbolize/lines.h"
 
 /* Bounds our recursion through damaged DWARF. Real nesting stays far below it. */
 #define MAX_DIE_DEPTH 1000
@@ -25,11 +23,8 @@ void die_add_spans(Dwarf_Die *die, GArray *spans, void *owner);
 /* The linkage name, else the plain one, else NULL. */
 const char *die_name(Dwarf_Die *die);
 
-/* A unit's working directory, or NULL. */
-const char *die_directory(Dwarf_Die *unit);
-
 /* The function of a subprogram or inlined subroutine; NULL if it has no name. */
-const struct function *die_function(Dwarf_Die *die, struct frames *frames);
+const struct function *die_function(Dwarf_Die *die, struct frames *frames, struct lines *lines);
 
 /* Sets the file, line and discriminator of the call that an inlined subroutine replaced. */
-void die_call_site(Dwarf_Die *die, struct frames *frames, struct frame *site);
+void die_call_site(Dwarf_Die *die, struct lines *lines, struct frame *site);

@@ -1,29 +1,18 @@
 #include "symbolize/line_program.h"
 
 #include "core/base/array.h"
-#include "core/base/cursor.h"
-#include "symbolize/elf_file.h"
 
 #include <dwarf.h>
 
 #define INITIAL_ROW ((struct line_row){.file = 1, .line = 1})
 
 struct machine {
+	const struct line_header *header;
 	struct cursor program;
-	uint8_t instruction_size, line_range, first_special;
-	int8_t line_base;
-	const uint8_t *operand_counts; /* of the standard opcodes, from 1 */
-
 	struct line_row row;
 	GArray *rows;
 	size_t sequence; /* where the current one starts in `rows` */
 };
-
-static struct cursor sub_cursor(struct cursor *cursor, uint64_t size)
-{
-	const uint8_t *bytes = cursor_take(cursor, size);
-	return (struct cursor){bytes, bytes ? size : 0, .overrun = !bytes};
-}
 
 static int64_t read_sleb128(struct cursor *cursor)
 {
@@ -31,43 +20,6 @@ static int64_t read_sleb128(struct cursor *cursor)
 	uint64_t value = cursor_uleb128(cursor), bits = 7 * (before - cursor->left);
 	uint64_t sign = bits && bits < 64 ? UINT64_C(1) << (bits - 1) : 0;
 	return (value ^ sign) - sign;
-}
-
-/* libdw has decompressed the section in place. */
-static struct cursor table_of(Dwarf_Die *unit)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word offset;
-	if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset))
-		return cursor_over(NULL, 0);
-	Elf *elf = dwarf_getelf(dwarf_cu_getdwarf(unit->cu));
-	for (struct section section = {0}; section_next(elf, &section);) {
-		Elf_Data *data = g_str_has_suffix(section.name, "debug_line")
-					 ? section_data(&section)
-					 : NULL;
-		if (data && offset < data->d_size)
-			return cursor_over((uint8_t *)data->d_buf + offset, data->d_size - offset);
-	}
-	return cursor_over(NULL, 0);
-}
-
-static bool read_header(struct machine *machine, struct cursor section)
-{
-	uint32_t length = cursor_u32(&section);
-	bool is_64_bit = length == UINT32_MAX;
-	machine->program = sub_cursor(&section, is_64_bit ? cursor_u64(&section) : length);
-	unsigned version = cursor_u16(&machine->program);
-	if (version >= 5)
-		cursor_u16(&machine->program); /* address and segment selector sizes */
-	struct cursor header =
-		sub_cursor(&machine->program, cursor_uint(&machine->program, is_64_bit ? 8 : 4));
-	machine->instruction_size = cursor_u8(&header);
-	cursor_take(&header, version >= 4 ? 2 : 1); /* operations per instruction, is_stmt */
-	machine->line_base = cursor_u8(&header);
-	machine->line_range = cursor_u8(&header);
-	machine->first_special = cursor_u8(&header);
-	machine->operand_counts = cursor_take(&header, machine->first_special - 1);
-	return !header.overrun && machine->line_range;
 }
 
 /* Of several rows at one address, only the last describes an instruction. */
@@ -94,7 +46,7 @@ static void end_sequence(struct machine *machine)
 
 static void run_extended(struct machine *machine)
 {
-	struct cursor operation = sub_cursor(&machine->program, cursor_uleb128(&machine->program));
+	struct cursor operation = cursor_part(&machine->program, cursor_uleb128(&machine->program));
 	uint8_t opcode = cursor_u8(&operation);
 	if (opcode == DW_LNE_end_sequence)
 		end_sequence(machine);
@@ -106,7 +58,7 @@ static void run_extended(struct machine *machine)
 
 static void advance(struct machine *machine, uint64_t instructions)
 {
-	machine->row.address += instructions * machine->instruction_size;
+	machine->row.address += instructions * machine->header->instruction_size;
 }
 
 static void run_standard(struct machine *machine, uint8_t opcode)
@@ -120,7 +72,8 @@ static void run_standard(struct machine *machine, uint8_t opcode)
 		advance(machine, cursor_uleb128(program));
 		break;
 	case DW_LNS_const_add_pc:
-		advance(machine, (UINT8_MAX - machine->first_special) / machine->line_range);
+		advance(machine,
+			(UINT8_MAX - machine->header->first_special) / machine->header->line_range);
 		break;
 	case DW_LNS_fixed_advance_pc:
 		machine->row.address += cursor_u16(program);
@@ -132,16 +85,16 @@ static void run_standard(struct machine *machine, uint8_t opcode)
 		machine->row.file = cursor_uleb128(program);
 		break;
 	default:
-		for (unsigned i = 0; i < machine->operand_counts[opcode - 1]; i++)
+		for (unsigned i = 0; i < machine->header->operand_counts[opcode - 1]; i++)
 			cursor_uleb128(program);
 	}
 }
 
 static void run_special(struct machine *machine, uint8_t opcode)
 {
-	int index = opcode - machine->first_special;
-	advance(machine, index / machine->line_range);
-	machine->row.line += machine->line_base + index % machine->line_range;
+	int index = opcode - machine->header->first_special;
+	advance(machine, index / machine->header->line_range);
+	machine->row.line += machine->header->line_base + index % machine->header->line_range;
 	emit_row(machine);
 }
 
@@ -151,20 +104,22 @@ static int compare_rows(const void *left, const void *right)
 	return COMPARE(a->address, b->address) ?: COMPARE(b->ends_sequence, a->ends_sequence);
 }
 
-GArray *line_program_rows(Dwarf_Die *unit)
+GArray *line_program_rows(const struct line_header *header)
 {
-	struct machine machine = {.row = INITIAL_ROW};
-	if (!read_header(&machine, table_of(unit)))
-		return NULL;
-	machine.rows = ARRAY_OF(struct line_row);
+	struct machine machine = {header, header->program, INITIAL_ROW, ARRAY_OF(struct line_row),
+				  0};
 	while (machine.program.left) {
 		uint8_t opcode = cursor_u8(&machine.program);
 		if (!opcode)
 			run_extended(&machine);
-		else if (opcode < machine.first_special)
+		else if (opcode < header->first_special)
 			run_standard(&machine, opcode);
 		else
 			run_special(&machine, opcode);
+	}
+	if (machine.program.overrun) {
+		g_array_unref(machine.rows);
+		return NULL;
 	}
 	g_array_set_size(machine.rows, machine.sequence);
 	g_array_sort(machine.rows, compare_rows);

@@ -1,11 +1,7 @@
-/*
- * Runs a unit's DWARF line program. libdw merges a unit's sequences by address, so the rows of
- * functions that the linker discarded, which count up from 0, get mixed into those of live code.
- */
+/* Runs a unit's DWARF line program, for the tables that libdw cannot give us. */
 #pragma once
 
-#include <elfutils/libdw.h>
-#include <glib.h>
+#include "symbolize/line_header.h"
 
 struct line_row {
 	uint64_t address;
@@ -13,5 +9,5 @@ struct line_row {
 	bool ends_sequence; /* the row describes no instruction */
 };
 
-/* Returns an array of the live code's struct line_row by address, or NULL if it is damaged. */
-GArray *line_program_rows(Dwarf_Die *unit);
+/* Returns a new array of the live code's struct line_row by address, or NULL if it is damaged. */
+GArray *line_program_rows(const struct line_header *header);

@@ -1,16 +1,22 @@
 #include "symbolize/lines.h"
 
 #include "core/base/array.h"
-#include "symbolize/die.h"
 #include "symbolize/line_program.h"
 
 #include <dwarf.h>
 
-struct lines {
+struct line_table {
 	GArray *rows; /* of struct line_row, by address; NULL without a readable table */
-	Dwarf_Files *files;
 	const char *directory;
-	bool unreadable;
+	Dwarf_Files *libdw_files;
+	GPtrArray *own_files; /* in their place, if we read the table */
+};
+
+struct lines {
+	struct frames *frames;
+	GHashTable *tables;    /* of struct line_table, by unit */
+	GHashTable *skeletons; /* by split unit */
+	bool damaged;
 };
 
 static struct line_row row_from_libdw(Dwarf_Line *line)
@@ -35,46 +41,105 @@ static uint64_t address_of(Dwarf_Lines *table, size_t index)
 	return dwarf_lineaddr(dwarf_onesrcline(table, index), &address) ? UINT64_MAX : address;
 }
 
-static GArray *read_rows(Dwarf_Die *unit)
+/*
+ * Fails where libdw is of no use. It refuses a table with a discriminator of 2^24 or more. And it
+ * merges sequences by address, so that the rows of functions that the linker discarded, which count
+ * up from 0, get mixed into those of live code.
+ */
+static bool read_with_libdw(struct line_table *table, Dwarf_Die *unit)
 {
-	Dwarf_Lines *table;
+	Dwarf_Lines *rows;
 	size_t count;
-	if (dwarf_getsrclines(unit, &table, &count))
-		return NULL;
-	bool has_discarded_code = address_of(table, 0) == 0;
-	if (has_discarded_code)
-		return line_program_rows(unit);
-
-	GArray *rows = ARRAY_OF(struct line_row);
+	if (dwarf_getsrclines(unit, &rows, &count) || address_of(rows, 0) == 0 ||
+	    dwarf_getsrcfiles(unit, &table->libdw_files, NULL))
+		return false;
+	table->rows = ARRAY_OF(struct line_row);
 	for (size_t i = 0; i < count; i++) {
 		/* Of several rows at one address, only the last describes an instruction. */
-		if (address_of(table, i) == address_of(table, i + 1))
+		if (address_of(rows, i) == address_of(rows, i + 1))
 			continue;
-		struct line_row row = row_from_libdw(dwarf_onesrcline(table, i));
-		g_array_append_val(rows, row);
+		struct line_row row = row_from_libdw(dwarf_onesrcline(rows, i));
+		g_array_append_val(table->rows, row);
 	}
-	return rows;
+	return true;
 }
 
-struct lines *lines_read(Dwarf_Die *unit)
+static bool read_ourselves(struct line_table *table, Dwarf_Die *unit)
 {
-	struct lines *lines = g_new0(struct lines, 1);
-	lines->directory = die_directory(unit);
-	if (!dwarf_getsrcfiles(unit, &lines->files, NULL))
-		lines->rows = read_rows(unit);
-	lines->unreadable = !lines->rows && dwarf_hasattr(unit, DW_AT_stmt_list);
+	struct line_header header;
+	if (!line_header_read(unit, &header))
+		return false;
+	table->own_files = line_header_files(&header, unit);
+	table->rows = line_program_rows(&header);
+	return table->own_files && table->rows;
+}
+
+static void table_free(void *pointer)
+{
+	struct line_table *table = pointer;
+	g_clear_pointer(&table->rows, g_array_unref);
+	g_clear_pointer(&table->own_files, g_ptr_array_unref);
+	g_free(table);
+}
+
+struct lines *lines_new(struct frames *frames)
+{
+	struct lines *lines = g_new(struct lines, 1);
+	*lines = (struct lines){frames, g_hash_table_new_full(NULL, NULL, NULL, table_free),
+				g_hash_table_new(NULL, NULL), false};
 	return lines;
 }
 
 void lines_free(struct lines *lines)
 {
-	g_clear_pointer(&lines->rows, g_array_unref);
+	g_hash_table_unref(lines->skeletons);
+	g_hash_table_unref(lines->tables);
 	g_free(lines);
 }
 
-bool lines_unreadable(const struct lines *lines)
+void lines_join_split(struct lines *lines, Dwarf_CU *split, Dwarf_CU *skeleton)
 {
-	return lines->unreadable;
+	g_hash_table_insert(lines->skeletons, split, skeleton);
+}
+
+static const struct line_table *table_of(struct lines *lines, Dwarf_CU *unit)
+{
+	unit = g_hash_table_lookup(lines->skeletons, unit) ?: unit;
+	struct line_table *table = g_hash_table_lookup(lines->tables, unit);
+	if (table)
+		return table;
+	table = g_new0(struct line_table, 1);
+	g_hash_table_insert(lines->tables, unit, table);
+
+	Dwarf_Die die;
+	if (!dwarf_cu_die(unit, &die, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    !dwarf_hasattr(&die, DW_AT_stmt_list))
+		return table;
+	Dwarf_Attribute attribute;
+	table->directory = dwarf_formstring(dwarf_attr(&die, DW_AT_comp_dir, &attribute));
+	if (!read_with_libdw(table, &die) && !read_ourselves(table, &die))
+		lines->damaged = true;
+	return table;
+}
+
+static const char *file_of(struct lines *lines, const struct line_table *table, uint64_t number)
+{
+	const char *name = table->own_files && number < table->own_files->len
+				   ? g_ptr_array_index(table->own_files, number)
+				   : dwarf_filesrc(table->libdw_files, number, NULL, NULL);
+	return frames_file(lines->frames, table->directory, name);
+}
+
+/*
+ * A file number belongs to the unit that holds the attribute, which after LTO is another one.
+ * dwarf_decl_file would refuse number 0, which clang uses in DWARF 5.
+ */
+const char *lines_file(struct lines *lines, Dwarf_Attribute *attribute)
+{
+	Dwarf_Word number;
+	if (dwarf_formudata(attribute, &number))
+		return frames_file(lines->frames, NULL, NULL);
+	return file_of(lines, table_of(lines, attribute->cu), number);
 }
 
 static const struct line_row *row_at(const GArray *rows, uint64_t address)
@@ -88,14 +153,18 @@ static const struct line_row *row_at(const GArray *rows, uint64_t address)
 	return row->ends_sequence ? NULL : row;
 }
 
-void lines_locate(const struct lines *lines, uint64_t address, struct frames *frames,
-		  struct frame *frame)
+void lines_locate(struct lines *lines, Dwarf_CU *unit, uint64_t address, struct frame *frame)
 {
-	const struct line_row *row = lines->rows ? row_at(lines->rows, address) : NULL;
+	const struct line_table *table = table_of(lines, unit);
+	const struct line_row *row = table->rows ? row_at(table->rows, address) : NULL;
 	if (!row)
 		return;
-	frame->file = frames_file(frames, lines->directory,
-				  dwarf_filesrc(lines->files, row->file, NULL, NULL));
+	frame->file = file_of(lines, table, row->file);
 	frame->line = row->line;
 	frame->discriminator = row->discriminator;
+}
+
+bool lines_damaged(const struct lines *lines)
+{
+	return lines->damaged;
 }

@@ -1,4 +1,4 @@
-/* A unit's line table. */
+/* The line tables of a file's units, each read when it is first needed. */
 #pragma once
 
 #include "symbolize/frames.h"
@@ -7,13 +7,21 @@
 
 struct lines;
 
-/* A table that is absent or unreadable has no rows. */
-struct lines *lines_read(Dwarf_Die *unit);
+/* `frames` must outlive the result. */
+struct lines *lines_new(struct frames *frames);
 void lines_free(struct lines *lines);
 
-/* Whether the unit has a table that could not be read. */
-bool lines_unreadable(const struct lines *lines);
+/* The entries of a split unit number their files by the table of its skeleton. */
+void lines_join_split(struct lines *lines, Dwarf_CU *split, Dwarf_CU *skeleton);
 
 /* Sets the file, line and discriminator of the instruction at `address`, if a row covers it. */
-void lines_locate(const struct lines *lines, uint64_t address, struct frames *frames,
-		  struct frame *frame);
+void lines_locate(struct lines *lines, Dwarf_CU *unit, uint64_t address, struct frame *frame);
+
+/*
+ * The file that an attribute such as DW_AT_decl_file numbers, from frames_file. The attribute may
+ * be NULL.
+ */
+const char *lines_file(struct lines *lines, Dwarf_Attribute *attribute);
+
+/* Whether some table that was needed could not be read. */
+bool lines_damaged(const struct lines *lines);

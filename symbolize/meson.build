@@ -10,6 +10,7 @@ symbolize = declare_dependency(
     'eh_frame.c',
     'elf_file.c',
     'frames.c',
+    'line_header.c',
     'line_program.c',
     'lines.c',
     'plt.c',

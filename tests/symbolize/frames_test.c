@@ -22,6 +22,10 @@ TEST(c_stacks_agree_with_llvm_symbolizer)
 		CLANG " -O2 -g -fdebug-info-for-profiling",
 		CLANG " -O2 -gdwarf-4 -ffunction-sections -Wl,--gc-sections",
 		CLANG " -O2 -gline-tables-only",
+		CLANG " -O2 -g -fpseudo-probe-for-profiling",
+		CLANG " -O2 -gdwarf-4 -fpseudo-probe-for-profiling",
+		CLANG " -O2 -g -gsplit-dwarf -fpseudo-probe-for-profiling",
+		GCC " -O2 -gdwarf-4 -gsplit-dwarf",
 		"gcc -O2 -gdwarf-3 -ffunction-sections -Wl,--gc-sections",
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(compilers); i++) {
