@@ -239,3 +239,22 @@ GArray *binary_parts_named(struct binary *binary, const char *name)
 	}
 	return parts;
 }
+
+GPtrArray *binary_function_names(struct binary *binary)
+{
+	GPtrArray *names = g_ptr_array_new();
+	prepare_frames(binary);
+	if (binary->debug_info)
+		debug_info_add_names(binary->debug_info, names);
+	return names;
+}
+
+const struct elf_file *binary_elf(const struct binary *binary)
+{
+	return binary->elf;
+}
+
+const struct symbols *binary_symbols(struct binary *binary)
+{
+	return binary->elf ? symbols_of(binary) : NULL;
+}

@@ -72,3 +72,10 @@ struct code_part {
  * tell apart. Only units that a frame or a symbol of this name points to are searched.
  */
 GArray *binary_parts_named(struct binary *binary, const char *name);
+
+/* Returns a new array of the names of all functions that DWARF gives code. It reads every unit. */
+GPtrArray *binary_function_names(struct binary *binary);
+
+/* For readers of what a compiler leaves beside the code. A dump has neither, and gives NULL. */
+const struct elf_file *binary_elf(const struct binary *binary);
+const struct symbols *binary_symbols(struct binary *binary);

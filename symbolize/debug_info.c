@@ -238,3 +238,14 @@ void debug_info_add_code(struct debug_info *info, const char *name, GArray *span
 	for (; subprogram; subprogram = subprogram->namesake)
 		die_add_spans(&subprogram->die, spans, NULL);
 }
+
+void debug_info_add_names(struct debug_info *info, GPtrArray *names)
+{
+	ARRAY_FOREACH(struct unit, unit, info->units) {
+		const GArray *spans = subprograms_of(info, unit);
+		ARRAY_FOREACH(struct span, span, spans) {
+			struct subprogram *subprogram = span->owner;
+			g_ptr_array_add(names, (void *)die_name(&subprogram->die));
+		}
+	}
+}

@@ -25,3 +25,6 @@ void debug_info_read_unit(struct debug_info *info, uint64_t address);
 
 /* Adds to `spans` the code of the functions called `name` in the units read so far. */
 void debug_info_add_code(struct debug_info *info, const char *name, GArray *spans);
+
+/* Reads every unit, and adds the name of each function that has code, perhaps more than once. */
+void debug_info_add_names(struct debug_info *info, GPtrArray *names);

@@ -16,12 +16,15 @@ static bool may_name_function(const GElf_Sym *symbol, const char *name)
 	return type == STT_FUNC || type == STT_GNU_IFUNC;
 }
 
-static void read_table(const struct elf_file *file, const struct section *table, GArray *all)
+static void read_table(const struct elf_file *file, const struct section *table,
+		       struct symbols *symbols)
 {
 	Elf_Data *data = section_data(table);
 	GElf_Sym entry;
 	for (int i = 0; gelf_getsym(data, i, &entry); i++) {
 		const char *name = elf_strptr(file->elf, table->header.sh_link, entry.st_name);
+		if (!g_strcmp0(name, "__llvm_fs_discriminator__"))
+			symbols->marks_flow_sensitive = true;
 		GElf_Shdr home;
 		if (!may_name_function(&entry, name) ||
 		    !gelf_getshdr(elf_getscn(file->elf, entry.st_shndx), &home) ||
@@ -31,7 +34,7 @@ static void read_table(const struct elf_file *file, const struct section *table,
 		struct symbol symbol = {name, entry.st_value & ~thumb_bit, entry.st_size,
 					home.sh_addr + home.sh_size};
 		if (symbol.address >= home.sh_addr && symbol.address < symbol.section_end)
-			g_array_append_val(all, symbol);
+			g_array_append_val(symbols->all, symbol);
 	}
 }
 
@@ -128,10 +131,10 @@ struct symbols *symbols_read(const struct elf_file *file)
 {
 	struct symbols *symbols = g_new(struct symbols, 1);
 	*symbols = (struct symbols){ARRAY_OF(struct symbol), ARRAY_OF(struct span),
-				    g_string_chunk_new(4096)};
+				    g_string_chunk_new(4096), false};
 	for (struct section section = {0}; section_next(file->elf, &section);)
 		if (section.header.sh_type == SHT_SYMTAB || section.header.sh_type == SHT_DYNSYM)
-			read_table(file, &section, symbols->all);
+			read_table(file, &section, symbols);
 	g_array_sort(symbols->all, by_address_then_merit);
 
 	g_autoptr(GArray) unwound = ARRAY_OF(struct span);

@@ -14,6 +14,7 @@ struct symbols {
 	GArray *all;	   /* of struct symbol: those in code, by address, the best alias first */
 	GArray *functions; /* of struct span, owned by a name, or by NULL if there is none */
 	GStringChunk *stub_names;
+	bool marks_flow_sensitive; /* clang gave the code flow-sensitive discriminators */
 };
 
 /* Reads .symtab, .dynsym, the PLT and .eh_frame. The result must not outlive `file`. */
