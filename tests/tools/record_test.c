@@ -86,8 +86,9 @@ TEST(wrong_usage)
 
 TEST(without_emulate_it_prints_the_perf_command)
 {
-	check_refusal("trace2prof record -o 'my out' -- ./server --port=80 'a;b'", 1,
-		      "perf record -e cs_etm//u -o 'my out' -- ./server --port=80 'a;b'\n");
+	build_scenarios("");
+	check_refusal("trace2prof record -o 'my out' -- ./scenarios --port=80 'a;b'", 1,
+		      "perf record -e cs_etm//u -o 'my out' -- ./scenarios --port=80 'a;b'\n");
 }
 
 TEST(programs_that_cannot_run_are_refused)
@@ -95,9 +96,9 @@ TEST(programs_that_cannot_run_are_refused)
 	check_refusal("trace2prof record --emulate ./absent", 1, "no executable file ./absent");
 	check_refusal("echo true > script; chmod +x script; trace2prof record --emulate ./script",
 		      1, "not a readable ELF program");
-	check_refusal("echo | clang-19 --target=x86_64-linux-gnu -fuse-ld=lld -nostdlib -xc - && "
+	check_refusal("echo | clang-19 --target=i386-linux-gnu -fuse-ld=lld -nostdlib -xc - && "
 		      "trace2prof record --emulate ./a.out",
-		      1, "not a little-endian AArch64 program");
+		      1, "for AArch64 or x86-64");
 	build_scenarios("-Wl,--dynamic-linker=/lib/absent.so");
 	check_refusal("trace2prof record --emulate ./scenarios", 1, "loader /lib/absent.so");
 	build_scenarios("-c");

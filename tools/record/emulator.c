@@ -10,8 +10,6 @@
 
 #include "core/base/error.h"
 
-#define QEMU "qemu-aarch64"
-
 static const int relayed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 static volatile sig_atomic_t running_pid;
@@ -95,13 +93,13 @@ static bool spawn(struct emulator *emulator, char **command, GError **error)
 				   G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
 			   prepare_child, actions, &emulator->pid, &cause))
 		return fail(error, ERROR_UNSUPPORTED,
-			    "cannot run " QEMU ": %s. Install the package qemu-user.",
+			    "cannot run %s: %s. Install the package qemu-user.", command[0],
 			    cause->message);
 	relay_signals(emulator->pid);
 	return true;
 }
 
-bool emulator_start(struct emulator *emulator, const char *path, char **argv, const char *sysroot,
+bool emulator_start(struct emulator *emulator, const struct program *program, char **argv,
 		    GError **error)
 {
 	g_autofree char *plugin = find_plugin(error);
@@ -110,9 +108,10 @@ bool emulator_start(struct emulator *emulator, const char *path, char **argv, co
 	int ring_fd = memfd_create("trace2prof", 0);
 	g_autofree char *option = plugin_option(plugin, ring_fd);
 
+	g_autofree char *qemu = g_strconcat("qemu-", program->architecture->name, NULL);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-	g_strv_builder_add_many(builder, QEMU, "-L", sysroot, "-plugin", option, "-0", argv[0],
-				"--", path, NULL);
+	g_strv_builder_add_many(builder, qemu, "-L", program->sysroot, "-plugin", option, "-0",
+				argv[0], "--", program->path, NULL);
 	g_strv_builder_addv(builder, (const char **)argv + 1);
 	g_auto(GStrv) command = g_strv_builder_end(builder);
 

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 
+#include "tools/record/program.h"
 #include "tools/record/ring.h"
 
 struct emulator {
@@ -16,10 +17,10 @@ struct emulator {
 
 /*
  * `emulator` starts zeroed.
- * Runs the program at `path` with our standard streams; argv[0] is the name it sees. From here
+ * Runs the program with our standard streams; argv[0] is the name it sees. From here
  * on, signals that ask us to stop go to the program, so that the recording can still be finished.
  */
-bool emulator_start(struct emulator *emulator, const char *path, char **argv, const char *sysroot,
+bool emulator_start(struct emulator *emulator, const struct program *program, char **argv,
 		    GError **error);
 void emulator_clear(struct emulator *emulator);
 

@@ -1,8 +1,8 @@
-#include "tools/record/etm_encoder.h"
-
+/* ETMv4 packets for AArch64 code at EL0, and the CoreSight frames around them. */
 #include <string.h>
 
 #include "core/base/cursor.h"
+#include "tools/record/protocol.h"
 
 enum {
 	HEADER_TRACE_INFO = 0x01,
@@ -23,21 +23,36 @@ enum {
 	FRAME_SIZE = 16,
 	FRAME_FLAGS = 15,
 	NULL_TRACE_ID = 0,
+	TRACE_ID = 0x10,
 };
 
-void etm_encoder_init(struct etm_encoder *encoder)
-{
-	*encoder = (struct etm_encoder){.packets = g_string_new(NULL)};
-}
+/* One Cortex-A53 trace unit with every option off. */
+static const uint64_t trace_info[] = {
+	1,			      /* header version */
+	(uint64_t)PMU_TYPE << 32 | 1, /* and the number of CPUs */
+	0,			      /* not snapshot mode */
+	0x4040404040404040,	      /* ETMv4 */
+	0,			      /* CPU */
+	7,			      /* the number of registers */
+	1,			      /* TRCCONFIGR */
+	TRACE_ID,		      /* TRCTRACEIDR */
+	0x28000ea1,		      /* TRCIDR0 */
+	0x4100f403,		      /* TRCIDR1 */
+	0x488,			      /* TRCIDR2 */
+	0,			      /* TRCIDR8 */
+	0xcc,			      /* TRCAUTHSTATUS */
+};
 
-void etm_encoder_clear(struct etm_encoder *encoder)
-{
-	g_string_free(encoder->packets, true);
-}
+struct etm_encoder {
+	struct encoder base;
+	uint32_t atoms; /* not yet in a packet; bit 0 is the oldest */
+	unsigned atom_count;
+	uint64_t history[3];
+};
 
-static void put_byte(struct etm_encoder *encoder, uint8_t byte)
+static struct etm_encoder *etm_of(struct encoder *encoder)
 {
-	g_string_append_c(encoder->packets, byte);
+	return (struct etm_encoder *)encoder;
 }
 
 struct atom_packet {
@@ -70,108 +85,130 @@ static struct atom_packet pack_atoms(uint32_t atoms, unsigned count)
 	return (struct atom_packet){.header = literal_headers[count] | (atoms & 7), .count = count};
 }
 
-static void put_oldest_atoms(struct etm_encoder *encoder)
+static void put_oldest_atoms(struct etm_encoder *etm)
 {
-	struct atom_packet packet = pack_atoms(encoder->atoms, encoder->atom_count);
-	put_byte(encoder, packet.header);
-	encoder->atoms >>= packet.count;
-	encoder->atom_count -= packet.count;
+	struct atom_packet packet = pack_atoms(etm->atoms, etm->atom_count);
+	put_byte(&etm->base, packet.header);
+	etm->atoms >>= packet.count;
+	etm->atom_count -= packet.count;
 }
 
-void etm_put_atom(struct etm_encoder *encoder, bool taken)
+static void put_atom(struct etm_encoder *etm, bool taken)
 {
-	encoder->atoms |= (uint32_t)taken << encoder->atom_count++;
-	if (encoder->atom_count > MAX_RUN)
-		put_oldest_atoms(encoder);
+	etm->atoms |= (uint32_t)taken << etm->atom_count++;
+	if (etm->atom_count > MAX_RUN)
+		put_oldest_atoms(etm);
 }
 
-static void flush_atoms(struct etm_encoder *encoder)
+static void flush_atoms(struct etm_encoder *etm)
 {
-	while (encoder->atom_count)
-		put_oldest_atoms(encoder);
+	while (etm->atom_count)
+		put_oldest_atoms(etm);
 }
 
-static void put_header(struct etm_encoder *encoder, uint8_t header)
+static void put_header(struct etm_encoder *etm, uint8_t header)
 {
-	flush_atoms(encoder);
-	put_byte(encoder, header);
+	flush_atoms(etm);
+	put_byte(&etm->base, header);
 }
 
-static void remember(struct etm_encoder *encoder, uint64_t address)
+static void remember(struct etm_encoder *etm, uint64_t address)
 {
-	encoder->history[2] = encoder->history[1];
-	encoder->history[1] = encoder->history[0];
-	encoder->history[0] = address;
+	etm->history[2] = etm->history[1];
+	etm->history[1] = etm->history[0];
+	etm->history[0] = address;
 }
 
-static void put_long_address(struct etm_encoder *encoder, uint8_t header, uint64_t address,
+static void put_long_address(struct etm_encoder *etm, uint8_t header, uint64_t address,
 			     unsigned bits)
 {
-	put_header(encoder, header);
-	put_byte(encoder, bit_field(address, 8, 2));
-	put_byte(encoder, bit_field(address, 15, 9));
+	put_header(etm, header);
+	put_byte(&etm->base, bit_field(address, 8, 2));
+	put_byte(&etm->base, bit_field(address, 15, 9));
 	for (unsigned low = 16; low < bits; low += 8)
-		put_byte(encoder, address >> low);
+		put_byte(&etm->base, address >> low);
 }
 
-static void put_shortest_address(struct etm_encoder *encoder, uint64_t address)
+static void put_shortest_address(struct etm_encoder *etm, uint64_t address)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(encoder->history); i++) {
-		if (encoder->history[i] == address) {
-			put_header(encoder, HEADER_ADDRESS_MATCH + i);
+	for (size_t i = 0; i < G_N_ELEMENTS(etm->history); i++) {
+		if (etm->history[i] == address) {
+			put_header(etm, HEADER_ADDRESS_MATCH + i);
 			return;
 		}
 	}
-	uint64_t changed = address ^ encoder->history[0];
+	uint64_t changed = address ^ etm->history[0];
 	if (changed >> 32) {
-		put_long_address(encoder, HEADER_ADDRESS_64, address, 64);
+		put_long_address(etm, HEADER_ADDRESS_64, address, 64);
 	} else if (changed >> 17) {
-		put_long_address(encoder, HEADER_ADDRESS_32, address, 32);
+		put_long_address(etm, HEADER_ADDRESS_32, address, 32);
 	} else {
 		bool has_second_byte = changed >> 9;
-		put_header(encoder, HEADER_ADDRESS_SHORT);
-		put_byte(encoder, has_second_byte << 7 | bit_field(address, 8, 2));
+		put_header(etm, HEADER_ADDRESS_SHORT);
+		put_byte(&etm->base, has_second_byte << 7 | bit_field(address, 8, 2));
 		if (has_second_byte)
-			put_byte(encoder, bit_field(address, 16, 9));
+			put_byte(&etm->base, bit_field(address, 16, 9));
 	}
 }
 
-void etm_put_address(struct etm_encoder *encoder, uint64_t address)
+static void put_address(struct etm_encoder *etm, uint64_t address)
 {
-	put_shortest_address(encoder, address);
-	remember(encoder, address);
+	put_shortest_address(etm, address);
+	remember(etm, address);
 }
 
-void etm_put_sync(struct etm_encoder *encoder)
+static void put_sync(struct encoder *encoder)
 {
+	struct etm_encoder *etm = etm_of(encoder);
 	for (int i = 0; i < ASYNC_ZEROS; i++)
-		put_header(encoder, 0);
-	put_byte(encoder, 0x80);
+		put_header(etm, 0);
+	put_byte(&etm->base, 0x80);
 
-	put_header(encoder, HEADER_TRACE_INFO);
-	put_byte(encoder, 1); /* one section follows, */
-	put_byte(encoder, 0); /* which turns no option on */
-	memset(encoder->history, 0, sizeof(encoder->history));
+	put_header(etm, HEADER_TRACE_INFO);
+	put_byte(&etm->base, 1); /* one section follows, */
+	put_byte(&etm->base, 0); /* which turns no option on */
+	memset(etm->history, 0, sizeof(etm->history));
 }
 
-void etm_put_context(struct etm_encoder *encoder, uint64_t address)
+static void put_context(struct etm_encoder *etm, uint64_t address)
 {
-	put_long_address(encoder, HEADER_ADDRESS_64_CONTEXT, address, 64);
-	put_byte(encoder, CONTEXT_AARCH64_EL0_NONSECURE);
-	remember(encoder, address);
+	put_long_address(etm, HEADER_ADDRESS_64_CONTEXT, address, 64);
+	put_byte(&etm->base, CONTEXT_AARCH64_EL0_NONSECURE);
+	remember(etm, address);
 }
 
-void etm_put_trace_on(struct etm_encoder *encoder, uint64_t address)
+static void put_sync_at(struct encoder *encoder, uint64_t address)
 {
-	put_header(encoder, HEADER_TRACE_ON);
-	etm_put_context(encoder, address);
+	put_sync(encoder);
+	put_context(etm_of(encoder), address);
 }
 
-void etm_put_exception(struct etm_encoder *encoder, enum etm_exception type, uint64_t address)
+static void put_trace_on(struct encoder *encoder, uint64_t address)
 {
-	put_header(encoder, HEADER_EXCEPTION);
-	put_byte(encoder, type << 1 | 1); /* bit 0: a plain return address follows */
-	etm_put_address(encoder, address);
+	put_header(etm_of(encoder), HEADER_TRACE_ON);
+	put_context(etm_of(encoder), address);
+}
+
+static bool put_step(struct encoder *encoder, const struct step *step)
+{
+	if (!flow_is_branch(step->flow) && step->flow != FLOW_BARRIER)
+		return false;
+	put_atom(etm_of(encoder), step_is_taken(step));
+	if (flow_is_indirect(step->flow))
+		put_address(etm_of(encoder), step->target);
+	return true;
+}
+
+static void put_exception(struct encoder *encoder, enum departure why, uint64_t address)
+{
+	static const uint8_t types[] = {
+		[DEPARTURE_SYSCALL] = 2,    /* call */
+		[DEPARTURE_FAULT] = 12,	    /* data fault */
+		[DEPARTURE_INTERRUPT] = 14, /* IRQ */
+	};
+	put_header(etm_of(encoder), HEADER_EXCEPTION);
+	put_byte(encoder, types[why] << 1 | 1); /* bit 0: a plain return address follows */
+	put_address(etm_of(encoder), address);
 }
 
 /*
@@ -195,17 +232,32 @@ static void fill_frame(uint8_t *frame, unsigned from, struct cursor *data)
 	}
 }
 
-GString *etm_take_frames(struct etm_encoder *encoder, uint8_t trace_id)
+static GString *framed_packets(const struct encoder *encoder)
 {
-	flush_atoms(encoder);
 	GString *frames = g_string_new(NULL);
 	struct cursor data = cursor_over(encoder->packets->str, encoder->packets->len);
 	while (data.left) {
 		bool is_first = !frames->len;
-		uint8_t frame[FRAME_SIZE] = {is_first ? trace_id << 1 | 1 : 0};
+		uint8_t frame[FRAME_SIZE] = {is_first ? TRACE_ID << 1 | 1 : 0};
 		fill_frame(frame, is_first, &data);
 		g_string_append_len(frames, (const char *)frame, FRAME_SIZE);
 	}
-	g_string_truncate(encoder->packets, 0);
 	return frames;
 }
+
+const struct protocol etm_protocol = {
+	.name = "CoreSight",
+	.pmu = "cs_etm",
+	.kind = TRACE_CORESIGHT,
+	.info = trace_info,
+	.info_count = G_N_ELEMENTS(trace_info),
+	/* perf drops the target of a branch just before an interrupt. */
+	.interrupt_delay = 4,
+	.encoder_size = sizeof(struct etm_encoder),
+	.sync = put_sync,
+	.sync_at = put_sync_at,
+	.arrive = put_trace_on,
+	.step = put_step,
+	.depart = put_exception,
+	.payload = framed_packets,
+};

@@ -23,12 +23,15 @@ struct tail {
 
 static struct tail tail_of(const struct event *block)
 {
-	bool has_faulted = block->started < block->length;
+	if (block->started < block->last)
+		return (struct tail){.address = block->address + block->started,
+				     .has_faulted = true};
 	return (struct tail){
-		.address = block->address + 4 * (block->started - 1),
-		.instruction = has_faulted ? (struct instruction){.length = 4}
-					   : a64_decode(block->last_opcode),
-		.has_faulted = has_faulted,
+		.address = block->address + block->last,
+		.instruction.length = block->length,
+		.instruction.flow = block->flow,
+		.instruction.conditional = block->conditional,
+		.instruction.displacement = (int64_t)block->displacement + block->length,
 	};
 }
 
@@ -89,8 +92,13 @@ static uint64_t find_resumption(struct emulator *emulator)
 
 static void step(struct tracer *tracer, const struct tail *tail, uint64_t target)
 {
-	bool taken = !tail->instruction.conditional || target != fall_through(tail);
-	tracer_step(tracer, tail->instruction.flow, taken, target);
+	const struct step step = {
+		.flow = tail->instruction.flow,
+		.conditional = tail->instruction.conditional,
+		.fall_through = fall_through(tail),
+		.target = target,
+	};
+	tracer_step(tracer, &step);
 }
 
 /* A signal came, or the end, and the thread would have gone on at `resumption`. */
@@ -120,6 +128,14 @@ static void follow_tail(struct emulator *emulator, struct tracer *tracer, const 
 		step(tracer, tail, target);
 		return;
 	}
+	/*
+	 * QEMU starts an instruction anew for each round of a repeated string instruction, and
+	 * after a store to a page that holds code. Hardware shows it once.
+	 */
+	if (!is_plausible && target == tail->address) {
+		tracer_run(tracer, target, 0);
+		return;
+	}
 	uint64_t resumption = tail->has_faulted ? UNKNOWN : find_resumption(emulator);
 	if (is_plausible && resumption == UNKNOWN && tail->instruction.flow != FLOW_RETURN)
 		step(tracer, tail, target); /* a handler called like any function */
@@ -137,8 +153,8 @@ static void follow_block(struct emulator *emulator, struct tracer *tracer,
 		return;
 	}
 	struct tail tail = tail_of(block);
-	tracer_run(tracer, block->address, block->started - 1);
-	if (block->ending == ENDING_PLAIN)
+	tracer_run(tracer, block->address, block->started);
+	if (block->ending == ENDING_PLAIN && tail.instruction.flow != FLOW_SYSTEM_CALL)
 		follow_tail(emulator, tracer, &tail);
 	else
 		tracer_depart(tracer, DEPARTURE_SYSCALL, fall_through(&tail));

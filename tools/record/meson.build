@@ -1,12 +1,15 @@
 plugin_dir = get_option('libdir') / 'trace2prof'
 
-# QEMU loads it, and has no sanitizer runtime.
+# QEMU loads it, and has no sanitizer runtime, so it has its own build of core/isa.
 plugin = shared_module('trace2prof-qemu',
   'plugin/plugin.c',
   'plugin/regions.c',
+  '../../core/isa/a64.c',
+  '../../core/isa/isa.c',
+  '../../core/isa/x86.c',
   name_prefix: '',
   include_directories: root,
-  dependencies: glib,
+  dependencies: core_needs,
   gnu_symbol_visibility: 'hidden',
   override_options: ['b_sanitize=none'],
   install: true,
@@ -21,10 +24,12 @@ record_needs = [core, perf_writer, dependency('libelf'), dependency('libdw')]
 record = declare_dependency(
   dependencies: record_needs,
   link_with: static_library('record',
+    'architecture.c',
     'emulator.c',
     'etm_encoder.c',
     'follow.c',
     'program.c',
+    'pt_encoder.c',
     'record.c',
     'tracer.c',
     c_args: [

@@ -43,45 +43,52 @@ static char *loader_of(Elf *elf)
 	return NULL;
 }
 
-static bool check_loader(const char *path, Elf *elf, const char *sysroot, GError **error)
+static bool check_loader(const struct program *program, Elf *elf, GError **error)
 {
 	g_autofree char *loader = loader_of(elf);
 	if (!loader || g_file_test(loader, G_FILE_TEST_EXISTS))
 		return true;
-	g_autofree char *in_sysroot = g_build_filename(sysroot, loader, NULL);
+	g_autofree char *in_sysroot = g_build_filename(program->sysroot, loader, NULL);
 	return g_file_test(in_sysroot, G_FILE_TEST_EXISTS) ||
 	       fail(error, ERROR_INPUT,
 		    "%s needs the loader %s, which is not under %s. Name the root of its libraries "
-		    "with --sysroot, or install libc6-arm64-cross.",
-		    path, loader, sysroot);
+		    "with --sysroot, or install %s.",
+		    program->path, loader, program->sysroot, program->architecture->libc_package);
 }
 
-static bool check_program(const char *path, const char *sysroot, GError **error)
+static bool find_architecture(struct program *program, Elf *elf, GError **error)
 {
-	g_autoptr(Elf) elf = open_elf(path);
 	GElf_Ehdr header;
 	if (!gelf_getehdr(elf, &header))
-		return fail(error, ERROR_INPUT,
-			    "%s is not a readable ELF program. For a script, record an AArch64 "
-			    "build of its interpreter.",
-			    path);
-	if (header.e_machine != EM_AARCH64 || header.e_ident[EI_DATA] != ELFDATA2LSB)
-		return fail(error, ERROR_UNSUPPORTED,
-			    "%s is not a little-endian AArch64 program, and --emulate runs no "
-			    "other kind. Build it with aarch64-linux-gnu-gcc.",
-			    path);
-	return check_loader(path, elf, sysroot, error);
+		return fail(
+			error, ERROR_INPUT,
+			"%s is not a readable ELF program. For a script, record its interpreter.",
+			program->path);
+	if (header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_ident[EI_DATA] == ELFDATA2LSB)
+		program->architecture = architecture_of_machine(header.e_machine);
+	return program->architecture ||
+	       fail(error, ERROR_UNSUPPORTED,
+		    "%s is not a 64-bit little-endian program for AArch64 or x86-64, and --emulate "
+		    "runs no other kind. Build it for one of those.",
+		    program->path);
 }
 
-char *program_find(const char *name, const char *sysroot, GError **error)
+bool program_find(struct program *program, const char *name, const char *sysroot, GError **error)
 {
-	g_autofree char *path = g_find_program_in_path(name);
-	if (!path) {
-		g_set_error(error, ERROR_DOMAIN, ERROR_INPUT,
+	program->path = g_find_program_in_path(name);
+	if (!program->path)
+		return fail(error, ERROR_INPUT,
 			    "there is no executable file %s%s. Give the program's path, and check "
 			    "that it may be executed.",
 			    name, strchr(name, '/') ? "" : " on the PATH");
-		return NULL;
-	}
-	return check_program(path, sysroot, error) ? g_steal_pointer(&path) : NULL;
+	g_autoptr(Elf) elf = open_elf(program->path);
+	if (!find_architecture(program, elf, error))
+		return false;
+	program->sysroot = sysroot ?: program->architecture->default_sysroot;
+	return check_loader(program, elf, error);
+}
+
+void program_clear(struct program *program)
+{
+	g_free(program->path);
 }

@@ -2,12 +2,24 @@
 #pragma once
 
 #include "core/profile/module.h"
+#include "tools/record/architecture.h"
+
+struct program {
+	char *path;
+	const struct architecture *architecture;
+	const char *sysroot;
+};
 
 /*
- * Finds `name` as a shell would, and checks that it is an AArch64 program whose loader is in
- * `sysroot` or on this machine. The caller frees the path.
+ * Finds `name` as a shell would, and checks that QEMU can run it with the loader in `sysroot` or on
+ * this machine. `program` starts zeroed, and borrows `sysroot`; NULL means the architecture's
+ * default. Even a failure may have found the architecture, and needs program_clear.
  */
-char *program_find(const char *name, const char *sysroot, GError **error);
+bool program_find(struct program *program, const char *name, const char *sysroot, GError **error);
+void program_clear(struct program *program);
+
+typedef struct program Program;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Program, program_clear)
 
 /* Has size 0 if the file has none or is no ELF file. */
 struct build_id file_build_id(const char *path);

@@ -7,8 +7,6 @@
 #include "tools/record/follow.h"
 #include "tools/record/program.h"
 
-#define DEBIAN_SYSROOT "/usr/aarch64-linux-gnu"
-
 enum {
 	EXIT_SIGNAL_BASE = 128,
 };
@@ -25,9 +23,12 @@ static bool parse_options(struct options *options, int argc, char **argv, GError
 		{"output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output,
 		 "Where to write the recording (perf.data)", "OUT"},
 		{"emulate", 0, 0, G_OPTION_ARG_NONE, &options->emulate,
-		 "Run an AArch64 program under QEMU, and record what a trace unit would", NULL},
+		 "Run an AArch64 or x86-64 program under QEMU, and record what a trace unit would",
+		 NULL},
 		{"sysroot", 0, 0, G_OPTION_ARG_FILENAME, &options->sysroot,
-		 "The root of its libraries ($QEMU_LD_PREFIX, else " DEBIAN_SYSROOT ")", "DIR"},
+		 "The root of its libraries ($QEMU_LD_PREFIX, else /usr/aarch64-linux-gnu or, for "
+		 "x86-64, /)",
+		 "DIR"},
 		{G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->command, NULL,
 		 NULL},
 		G_OPTION_ENTRY_NULL,
@@ -47,7 +48,7 @@ static bool parse_options(struct options *options, int argc, char **argv, GError
 	if (!options->output)
 		options->output = g_strdup("perf.data");
 	if (!options->sysroot)
-		options->sysroot = g_strdup(g_getenv("QEMU_LD_PREFIX") ?: DEBIAN_SYSROOT);
+		options->sysroot = g_strdup(g_getenv("QEMU_LD_PREFIX"));
 	return true;
 }
 
@@ -60,15 +61,22 @@ static void append_word(GString *line, const char *word)
 
 static void refuse_hardware(const struct options *options, GError **error)
 {
-	g_autoptr(GString) line = g_string_new("perf record -e cs_etm//u -o");
+	/* A script, or a program that is not here, is taken to be for this machine. */
+	g_auto(Program) program = {0};
+	program_find(&program, options->command[0], NULL, NULL);
+	const struct protocol *protocol =
+		(program.architecture ?: architecture_of_host())->protocol;
+
+	g_autoptr(GString) line = g_string_new(NULL);
+	g_string_printf(line, "perf record -e %s//u -o", protocol->pmu);
 	append_word(line, options->output);
 	append_word(line, "--");
 	for (char **word = options->command; *word; word++)
 		append_word(line, *word);
 	g_set_error(error, ERROR_DOMAIN, ERROR_UNSUPPORTED,
-		    "record does not drive trace hardware. Add --emulate to run an AArch64 program "
-		    "under QEMU, or on a machine with CoreSight run:\n  %s",
-		    line->str);
+		    "record does not drive trace hardware. Add --emulate to run the program "
+		    "under QEMU, or on a machine with %s run:\n  %s",
+		    protocol->name, line->str);
 }
 
 static void warn_of_unfollowed(const struct ring *ring, enum ending ending, GPtrArray *warnings)
@@ -99,22 +107,22 @@ static int exit_status_of(int wait_status)
 static bool record_emulated(const struct options *options, int *status, GPtrArray *warnings,
 			    GError **error)
 {
-	g_autofree char *path = program_find(options->command[0], options->sysroot, error);
-	if (!path)
+	g_auto(Program) program = {0};
+	if (!program_find(&program, options->command[0], options->sysroot, error))
 		return false;
-	g_autoptr(Tracer) tracer = tracer_new(options->output, error);
+	g_autoptr(Tracer) tracer = tracer_new(options->output, program.architecture, error);
 	if (!tracer)
 		return false;
 	__attribute__((cleanup(emulator_clear))) struct emulator emulator = {0};
-	if (!emulator_start(&emulator, path, options->command, options->sysroot, error))
+	if (!emulator_start(&emulator, &program, options->command, error))
 		return false;
 	if (!emulator_peek(&emulator, 0))
 		return fail(error, ERROR_EMPTY,
 			    "QEMU ended before it ran any of %s. See its message above; the plugin "
 			    "is written for QEMU 7.2.",
-			    path);
+			    program.path);
 
-	g_autofree char *name = g_path_get_basename(path);
+	g_autofree char *name = g_path_get_basename(program.path);
 	tracer_exec(tracer, emulator.pid, name);
 	enum ending ending = follow_thread(&emulator, tracer);
 	if (!tracer_finish(tracer, error))

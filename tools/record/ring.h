@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "core/isa/isa.h"
+
 enum {
 	RING_EVENTS = 1 << 18,
 	RING_MAPPINGS = 16,
@@ -27,10 +29,16 @@ enum ending {
 /* One execution of straight-line code. Only its last instruction can branch. */
 struct event {
 	uint64_t address;
-	uint32_t last_opcode;
-	uint16_t length;  /* in instructions */
-	uint16_t started; /* fewer than `length` if one of them faulted */
-	enum ending ending;
+	uint16_t last;	  /* the offset of the last instruction */
+	uint16_t started; /* of the last that was started, which is lower if it faulted */
+
+	/* The last instruction. The displacement counts from its end, so that it fits. */
+	int32_t displacement;
+	uint8_t length;
+	enum flow flow : 8;
+	bool conditional;
+
+	enum ending ending : 8;
 	bool is_in_file;
 	uint8_t new_mappings; /* how many to take from ring.mappings before this code runs */
 };

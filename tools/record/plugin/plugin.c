@@ -9,18 +9,20 @@
 #include "tools/record/plugin/regions.h"
 #include "tools/record/ring.h"
 
-/* AArch64 Linux. */
 enum {
-	SYSCALL_SIGACTION = 134,
-	SYSCALL_SIGRETURN = 139,
-	SYSCALL_MUNMAP = 215,
-	SYSCALL_MREMAP = 216,
-	SYSCALL_EXECVE = 221,
-	SYSCALL_MMAP = 222,
-	SYSCALL_EXECVEAT = 281,
-
 	HANDLER_IGNORE = 1, /* SIG_IGN; SIG_DFL is 0 */
+	X86_PAGE_SIZE = 4096,
+	X86_MAX_LENGTH = 15,
 };
+
+/* An instruction set, and Linux's numbers for system calls on it. */
+struct target {
+	enum isa isa;
+	int64_t sigaction, sigreturn, mmap, munmap, mremap, execve, execveat;
+};
+
+static const struct target aarch64 = {ISA_A64, 134, 139, 222, 215, 216, 221, 281};
+static const struct target x86_64 = {ISA_X86_64, 13, 15, 9, 11, 25, 59, 322};
 
 struct block {
 	struct event event;
@@ -29,6 +31,7 @@ struct block {
 
 const int qemu_plugin_version = QEMU_API_VERSION;
 
+static const struct target *target;
 static struct ring *ring;
 
 /* QEMU numbers threads from 0. A forked child follows none. */
@@ -88,13 +91,41 @@ static void on_later_instruction(unsigned thread, void *started)
 		current->started = GPOINTER_TO_UINT(started);
 }
 
+static struct instruction decode(const struct qemu_instruction *instruction)
+{
+	return isa_decode(target->isa, qemu_plugin_insn_data(instruction),
+			  qemu_plugin_insn_size(instruction));
+}
+
+/* QEMU lists the start of an x86 instruction that crosses a page, but runs it as the next block. */
+static size_t count_instructions(const struct qemu_block *translated)
+{
+	size_t count = qemu_plugin_tb_n_insns(translated);
+	const struct qemu_instruction *last = qemu_plugin_tb_get_insn(translated, count - 1);
+	uint64_t left_in_page = X86_PAGE_SIZE - qemu_plugin_insn_vaddr(last) % X86_PAGE_SIZE;
+	bool is_cut = count > 1 && left_in_page < X86_MAX_LENGTH && !decode(last).length;
+	return count - is_cut;
+}
+
+static struct event event_of(uint64_t address, const struct qemu_instruction *last)
+{
+	struct instruction decoded = decode(last);
+	return (struct event){
+		.address = address,
+		.last = qemu_plugin_insn_vaddr(last) - address,
+		.displacement = decoded.displacement - decoded.length,
+		.length = decoded.length,
+		.flow = decoded.flow,
+		.conditional = decoded.conditional,
+	};
+}
+
 static void on_translation(G_GNUC_UNUSED qemu_id id, struct qemu_block *translated)
 {
 	if (is_forked_child)
 		return;
-	size_t length = qemu_plugin_tb_n_insns(translated);
+	size_t count = count_instructions(translated);
 	struct qemu_instruction *first = qemu_plugin_tb_get_insn(translated, 0);
-	struct qemu_instruction *last = qemu_plugin_tb_get_insn(translated, length - 1);
 	uint64_t address = qemu_plugin_insn_vaddr(first);
 	struct block *block = g_new(struct block, 1);
 
@@ -107,19 +138,16 @@ static void on_translation(G_GNUC_UNUSED qemu_id id, struct qemu_block *translat
 	g_ptr_array_add(blocks, block);
 	g_mutex_unlock(&lock);
 
-	block->event = (struct event){
-		.address = address,
-		.last_opcode = load_u32(qemu_plugin_insn_data(last)),
-		.length = length,
-		.started = 1,
-		.is_in_file = *block->region->path,
-	};
+	block->event = event_of(address, qemu_plugin_tb_get_insn(translated, count - 1));
+	block->event.is_in_file = *block->region->path;
 	qemu_plugin_register_vcpu_insn_exec_cb(first, on_first_instruction, QEMU_NO_REGISTERS,
 					       block);
-	for (size_t i = 1; i < length; i++)
-		qemu_plugin_register_vcpu_insn_exec_cb(qemu_plugin_tb_get_insn(translated, i),
-						       on_later_instruction, QEMU_NO_REGISTERS,
-						       GUINT_TO_POINTER(i + 1));
+	for (size_t i = 1; i < count; i++) {
+		struct qemu_instruction *later = qemu_plugin_tb_get_insn(translated, i);
+		unsigned offset = qemu_plugin_insn_vaddr(later) - address;
+		qemu_plugin_register_vcpu_insn_exec_cb(later, on_later_instruction,
+						       QEMU_NO_REGISTERS, GUINT_TO_POINTER(offset));
+	}
 }
 
 /* QEMU has stopped every thread and dropped all its translations. */
@@ -136,10 +164,10 @@ static void on_syscall(G_GNUC_UNUSED qemu_id id, unsigned thread, int64_t number
 	second_argument = second;
 	if (thread != followed_thread)
 		return;
-	if (number == SYSCALL_EXECVE || number == SYSCALL_EXECVEAT)
+	if (number == target->execve || number == target->execveat)
 		current->ending = ENDING_EXEC;
 	else
-		current->ending = number == SYSCALL_SIGRETURN ? ENDING_SIGRETURN : ENDING_SYSCALL;
+		current->ending = number == target->sigreturn ? ENDING_SIGRETURN : ENDING_SYSCALL;
 }
 
 static void list_signal_handler(uint64_t handler)
@@ -161,10 +189,10 @@ static void on_syscall_return(G_GNUC_UNUSED qemu_id id, unsigned thread, int64_t
 		current->ending = ENDING_SYSCALL;
 
 	g_mutex_lock(&lock);
-	if (number == SYSCALL_MMAP || number == SYSCALL_MUNMAP || number == SYSCALL_MREMAP)
+	if (number == target->mmap || number == target->munmap || number == target->mremap)
 		regions_doubt();
 	/* Success shows that the struct sigaction is readable. It starts with the handler. */
-	if (number == SYSCALL_SIGACTION && !result && second_argument)
+	if (number == target->sigaction && !result && second_argument)
 		list_signal_handler(load_u64((const uint8_t *)(second_argument + guest_base)));
 	g_mutex_unlock(&lock);
 }
@@ -184,7 +212,7 @@ static void on_fork_in_child(void)
 }
 
 /* The one argument is "ring=DESCRIPTOR". */
-int qemu_plugin_install(qemu_id id, G_GNUC_UNUSED const void *info, int argc, char **argv)
+int qemu_plugin_install(qemu_id id, const struct qemu_info *info, int argc, char **argv)
 {
 	if (argc != 1 || !g_str_has_prefix(argv[0], "ring="))
 		return -1;
@@ -194,6 +222,7 @@ int qemu_plugin_install(qemu_id id, G_GNUC_UNUSED const void *info, int argc, ch
 		return -1;
 	close(fd);
 
+	target = g_str_equal(info->target_name, "x86_64") ? &x86_64 : &aarch64;
 	blocks = g_ptr_array_new_with_free_func(g_free);
 	pthread_atfork(NULL, NULL, on_fork_in_child);
 	qemu_plugin_register_vcpu_init_cb(id, on_new_thread);

@@ -14,11 +14,16 @@ typedef uint64_t qemu_id;
 struct qemu_block;
 struct qemu_instruction;
 
+/* More fields follow. */
+struct qemu_info {
+	const char *target_name;
+};
+
 #pragma GCC visibility push(default)
 
 /* What a plugin defines. */
 extern const int qemu_plugin_version;
-int qemu_plugin_install(qemu_id id, const void *info, int argc, char **argv);
+int qemu_plugin_install(qemu_id id, const struct qemu_info *info, int argc, char **argv);
 
 void qemu_plugin_register_vcpu_init_cb(qemu_id id, void (*callback)(qemu_id, unsigned thread));
 void qemu_plugin_register_flush_cb(qemu_id id, void (*callback)(qemu_id));
@@ -41,6 +46,7 @@ struct qemu_instruction *qemu_plugin_tb_get_insn(const struct qemu_block *block,
 uint64_t qemu_plugin_insn_vaddr(const struct qemu_instruction *instruction);
 void *qemu_plugin_insn_haddr(const struct qemu_instruction *instruction);
 const void *qemu_plugin_insn_data(const struct qemu_instruction *instruction);
+size_t qemu_plugin_insn_size(const struct qemu_instruction *instruction);
 
 /* The lowest address of the program's own code. */
 uint64_t qemu_plugin_start_code(void);

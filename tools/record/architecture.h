@@ -1,0 +1,18 @@
+/* The architectures whose programs can be recorded. */
+#pragma once
+
+#include "tools/record/protocol.h"
+
+struct architecture {
+	const char *name; /* as uname and QEMU give it */
+	uint16_t elf_machine;
+	const char *default_sysroot;
+	const char *libc_package; /* Debian's */
+	const struct protocol *protocol;
+};
+
+/* Returns NULL for any other. */
+const struct architecture *architecture_of_machine(uint16_t elf_machine);
+
+/* This machine's, or AArch64 if it has another. */
+const struct architecture *architecture_of_host(void);
