@@ -47,8 +47,9 @@ void table_empty(struct table *table)
 	table->used = 0;
 }
 
-struct slot *table_promote(struct table *table, uint64_t a, uint64_t b)
+struct slot *table_promote(struct slot *slots, size_t mask, uint64_t a, uint64_t b)
 {
+	const struct table *table = &(struct table){slots, mask, 0};
 	struct slot *found = table_find(table, a, b);
 	if (!found)
 		return NULL;

@@ -56,7 +56,8 @@ static inline struct slot *table_find(const struct table *table, uint64_t a, uin
 	}
 }
 
-struct slot *table_promote(struct table *table, uint64_t a, uint64_t b);
+/* The table comes in parts, so that a caller can keep it in registers. */
+struct slot *table_promote(struct slot *slots, size_t mask, uint64_t a, uint64_t b);
 
 /*
  * Like table_find, but moves the entry to its first probe, where the keys in most use then stay.
@@ -65,7 +66,9 @@ struct slot *table_promote(struct table *table, uint64_t a, uint64_t b);
 static inline struct slot *table_find_hot(struct table *table, uint64_t a, uint64_t b)
 {
 	struct slot *home = &table->slots[table_home(table, a, b)];
-	return G_LIKELY(!((home->a ^ a) | (home->b ^ b))) ? home : table_promote(table, a, b);
+	return G_LIKELY(!((home->a ^ a) | (home->b ^ b)))
+		       ? home
+		       : table_promote(table->slots, table->mask, a, b);
 }
 
 /* Finds the key, or adds it with a zero value. */

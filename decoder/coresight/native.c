@@ -1,6 +1,7 @@
 #include "decoder/coresight/native.h"
 
 #include "core/base/array.h"
+#include "decoder/flow/stride.h"
 
 /* What the stream must still give, after a sync, before its atoms can be followed. */
 enum awaiting {
@@ -18,7 +19,43 @@ struct native {
 	size_t atom_limit;
 };
 
-/* Nearly all trace is atoms, and then the address that their last branch went to. */
+static uint64_t pack_atoms(uint64_t word, size_t count, uint64_t flags)
+{
+	return (word & ~(UINT64_MAX << 8 * count)) ^ flags;
+}
+
+/*
+ * Nearly all trace is atoms, and then the address that their last branch went to. Takes those that
+ * the walk has met before, and returns where it stopped.
+ */
+static const uint8_t *stride_through(struct native *native, const uint8_t *at, const uint8_t *limit)
+{
+	struct stride stride = stride_begin(native->walk);
+	uint64_t history[3], flags = native->atom_flags;
+	size_t atom_limit = native->atom_limit;
+	memcpy(history, native->parser.history, sizeof(history));
+	while (at < limit) {
+		uint64_t word = load_u64(at);
+		size_t count = count_atom_bytes(word, atom_limit);
+		const struct slot *slot =
+			count ? stride_look(&stride, pack_atoms(word, count, flags)) : NULL;
+		if (G_UNLIKELY(!slot || slot->extra))
+			break;
+		const struct run *run = slot->pointer;
+		const struct address_form *form = address_form_of(at + count);
+		if (G_LIKELY(form->size && run->awaits_target))
+			stride_take(&stride, run, take_address(history, form, at + count));
+		else if (!form->size && !run->awaits_target)
+			stride_take(&stride, run, stride.address + run->advance);
+		else
+			break;
+		at += count + form->size;
+	}
+	memcpy(native->parser.history, history, sizeof(history));
+	stride_end(&stride, native->walk);
+	return at;
+}
+
 static void follow_common_packets(struct native *native, const uint8_t *end)
 {
 	struct cursor *bytes = &native->parser.bytes;
@@ -26,14 +63,17 @@ static void follow_common_packets(struct native *native, const uint8_t *end)
 		return;
 	const uint8_t *at = bytes->at, *limit = MIN(end, at + bytes->left - PARSER_MARGIN);
 	struct walk *walk = native->walk;
-	while (at < limit) {
-		uint64_t word = load_u64(at);
-		size_t count = count_atom_bytes(word, native->atom_limit);
+	for (;;) {
+		if (walk->position == POSITION_KNOWN && !walk->returns.enabled)
+			at = stride_through(native, at, limit);
+		if (at >= limit)
+			break;
+		size_t count = count_atom_bytes(load_u64(at), native->atom_limit);
+		if (count)
+			walk_follow(walk, pack_atoms(load_u64(at), count, native->atom_flags));
 		at += count;
-		if (G_LIKELY(count))
-			walk_follow(walk, (word & ~(UINT64_MAX << 8 * count)) ^ native->atom_flags);
 		const struct address_form *form = address_form_of(at);
-		if (G_LIKELY(form->size))
+		if (form->size)
 			walk_to(walk, take_address(native->parser.history, form, at));
 		else if (!count)
 			break;

@@ -9,8 +9,8 @@ enum {
 
 struct runs {
 	GMutex lock;
-	struct table blocks, stretches; /* keyed first by region and offset */
-	struct table followed;		/* by a hash of their blocks */
+	struct table blocks, stretches, answers; /* keyed first by region and offset */
+	struct table followed;			 /* by a hash of their blocks */
 	GPtrArray *slabs;
 	size_t slab_used;
 };
@@ -20,6 +20,7 @@ struct runs *runs_new(void)
 	struct runs *runs = g_new0(struct runs, 1);
 	g_mutex_init(&runs->lock);
 	table_init(&runs->blocks);
+	table_init(&runs->answers);
 	table_init(&runs->followed);
 	table_init(&runs->stretches);
 	runs->slabs = g_ptr_array_new_with_free_func(g_free);
@@ -31,6 +32,7 @@ void runs_free(struct runs *runs)
 {
 	g_mutex_clear(&runs->lock);
 	table_clear(&runs->blocks);
+	table_clear(&runs->answers);
 	table_clear(&runs->followed);
 	table_clear(&runs->stretches);
 	g_ptr_array_unref(runs->slabs);
@@ -52,7 +54,7 @@ static void *allocate(struct runs *runs, size_t size)
 bool runs_are_crowded(struct runs *runs)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
-	size_t index_size = runs->followed.mask * sizeof(struct slot);
+	size_t index_size = (runs->answers.mask + runs->followed.mask) * sizeof(struct slot);
 	return (size_t)runs->slabs->len * SLAB_SIZE + index_size > MEMORY_BUDGET;
 }
 
@@ -155,6 +157,7 @@ static void add_block(struct draft *draft, const struct block *block, bool pops_
 	run->exit = block->taken || block->flow == FLOW_SYSTEM_CALL ? block->flow : FLOW_NONE;
 	run->awaits_target = block->awaits_target;
 	run->pops_target = pops_target;
+	run->changes_level = run->exit == FLOW_SYSTEM_CALL || run->exit == FLOW_EXCEPTION_RETURN;
 }
 
 static const struct run *keep_draft(struct runs *runs, const struct draft *draft)
@@ -164,6 +167,8 @@ static const struct run *keep_draft(struct runs *runs, const struct draft *draft
 	struct run *run = allocate(runs, sizeof(*run) + calls_size + blocks_size);
 	*run = draft->run;
 	memcpy(run->calls, draft->calls, calls_size);
+	for (size_t i = 0; i < MIN(run->call_count, G_N_ELEMENTS(run->first_backs)); i++)
+		run->first_backs[i] = run->calls[i].back - run->start;
 	run->blocks = memcpy(run->calls + run->call_count, draft->blocks, blocks_size);
 	return run;
 }
@@ -231,21 +236,30 @@ static bool has_reached(const struct draft *draft, const struct outcomes *outcom
 	       (outcomes->reach != REACH_TARGET || needs_target(&draft->run));
 }
 
-const struct run *runs_follow(struct runs *runs, const struct region *region, uint64_t offset,
-			      const struct dialect *dialect, uint64_t packed, uint64_t *rest)
+static const struct run *follow(struct runs *runs, const struct region *region, uint64_t offset,
+				const struct dialect *dialect, uint64_t packed, uint64_t *rest)
 {
 	struct outcomes outcomes = {0};
 	dialect->unpack(packed, &outcomes);
 	struct draft draft;
 	start_draft(&draft, locate(region, offset));
-
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
 	while (draft_next_block(runs, region, dialect->isa, &outcomes, &draft) &&
 	       !has_reached(&draft, &outcomes) && !draft.run.awaits_target &&
 	       !needs_target(&draft.run) && draft.run.block_count < MAX_RUN_BLOCKS)
 		continue;
 	*rest = has_reached(&draft, &outcomes) ? 0 : dialect->drop(packed, draft.outcomes_used);
 	return draft.run.block_count ? intern_draft(runs, &draft) : NULL;
+}
+
+const struct run *runs_follow(struct runs *runs, const struct region *region, uint64_t offset,
+			      const struct dialect *dialect, uint64_t packed, uint64_t *rest)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
+	struct slot *answer = table_get(&runs->answers, location_at(region->index, offset), packed);
+	if (!answer->pointer)
+		answer->pointer = follow(runs, region, offset, dialect, packed, &answer->extra);
+	*rest = answer->extra;
+	return answer->pointer;
 }
 
 static const struct run *measure(struct runs *runs, const struct region *region, uint64_t offset,

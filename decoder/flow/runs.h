@@ -43,9 +43,11 @@ struct run {
 	 * return. */
 	uint8_t exit;
 	bool awaits_target;
-	bool pops_target;    /* it is a return that the trace gave as an outcome */
-	uint8_t block_count; /* 0 in a run that only marks where execution stopped */
-	uint8_t call_count;  /* of those that have not returned by its end */
+	bool pops_target;	/* it is a return that the trace gave as an outcome */
+	bool changes_level;	/* it enters or leaves the kernel */
+	uint8_t block_count;	/* 0 in a run that only marks where execution stopped */
+	uint8_t call_count;	/* of those that have not returned by its end */
+	int32_t first_backs[2]; /* of those calls, from `start` */
 	const struct block **blocks;
 	struct call calls[];
 };

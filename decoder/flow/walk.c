@@ -22,10 +22,17 @@ void path_free(void *pointer)
 	g_free(path);
 }
 
+static void free_table(void *table)
+{
+	table_clear(table);
+	g_free(table);
+}
+
 void walk_init(struct walk *walk, const struct machine *machine, struct runs *runs)
 {
 	*walk = (struct walk){.machine = machine, .runs = runs};
-	table_init(&walk->followed);
+	table_init(&walk->nothing_followed);
+	walk->followed_by_space = g_hash_table_new_full(NULL, NULL, NULL, free_table);
 	table_init(&walk->stretches);
 	walk->steps = g_new(const struct run *, INITIAL_STEPS);
 	walk->steps_end = walk->steps + INITIAL_STEPS;
@@ -33,7 +40,8 @@ void walk_init(struct walk *walk, const struct machine *machine, struct runs *ru
 
 void walk_clear(struct walk *walk)
 {
-	table_clear(&walk->followed);
+	table_clear(&walk->nothing_followed);
+	g_hash_table_unref(walk->followed_by_space);
 	table_clear(&walk->stretches);
 	path_clear(&walk->path);
 	g_free(walk->steps);
@@ -45,15 +53,6 @@ void walk_grow(struct walk *walk)
 	walk->steps = g_renew(const struct run *, walk->steps, 2 * count);
 	walk->next_step = walk->steps + count;
 	walk->steps_end = walk->steps + 2 * count;
-}
-
-static struct slot *remember(struct table *table, uint64_t a, uint64_t b, const struct run *run)
-{
-	if (table->used == MAX_REMEMBERED)
-		table_empty(table);
-	struct slot *slot = table_add(table, a, b);
-	slot->pointer = run;
-	return slot;
 }
 
 static const struct mapping *find_mapping(const struct walk *walk, uint64_t address)
@@ -79,10 +78,12 @@ static const struct run *stretch_run(struct walk *walk, const struct region *reg
 {
 	uint64_t a = location_at(region->index, offset), b = stretch_key(stretch);
 	const struct slot *slot = table_find(&walk->stretches, a, b);
-	if (!slot)
-		slot = remember(&walk->stretches, a, b,
-				runs_stretch(walk->runs, region, offset, stretch));
-	return slot->pointer;
+	if (slot)
+		return slot->pointer;
+	if (walk->stretches.used == MAX_REMEMBERED)
+		table_empty(&walk->stretches);
+	return table_add(&walk->stretches, a, b)->pointer =
+		       runs_stretch(walk->runs, region, offset, stretch);
 }
 
 static const struct run *empty_run(struct walk *walk)
@@ -94,8 +95,29 @@ static const struct run *empty_run(struct walk *walk)
 			   (struct stretch){0});
 }
 
+static void forget_followed(struct walk *walk)
+{
+	g_hash_table_remove_all(walk->followed_by_space);
+	walk->followed_count = 0;
+}
+
+static struct table *table_of_space(struct walk *walk)
+{
+	if (walk->followed_count > MAX_REMEMBERED)
+		forget_followed(walk);
+	struct table *table = g_hash_table_lookup(walk->followed_by_space, walk->space);
+	if (!table) {
+		table = g_new(struct table, 1);
+		table_init(table);
+		g_hash_table_insert(walk->followed_by_space, (void *)walk->space, table);
+		walk->followed_count += table->mask;
+	}
+	return table;
+}
+
 static void open_segment(struct walk *walk)
 {
+	walk->followed = table_of_space(walk);
 	walk->segment = (struct segment){
 		.task = walk->task,
 		.first_step = walk->next_step - walk->steps,
@@ -119,7 +141,7 @@ static void close_segment(struct walk *walk, enum stop stop)
 			g_array_append_val(walk->path.segments, *segment);
 	}
 	segment->task = NULL;
-	walk->window.size = 0;
+	walk->followed = &walk->nothing_followed;
 	walk->after_exception = stop == STOP_EXCEPTION;
 	walk->order_is_fresh = false;
 }
@@ -151,10 +173,10 @@ static void choose_space(struct walk *walk, int32_t tid, kernel_time_t time, boo
 	const struct space *space = task_space(task, time);
 	const struct space *kernel = task_space(machine_task(walk->machine, -1, time), time);
 	if (task != walk->task || space != walk->space || kernel != walk->kernel ||
-	    in_guest != walk->in_guest) {
+	    in_guest != walk->in_guest)
 		close_segment(walk, STOP_SILENCE);
-		memset(walk->recent, 0, sizeof(walk->recent));
-	}
+	if (kernel != walk->kernel)
+		forget_followed(walk);
 	walk->tid = tid;
 	walk->time = time;
 	walk->in_guest = in_guest;
@@ -238,74 +260,57 @@ bool walk_resolve(struct walk *walk)
 	return walk->position == POSITION_KNOWN;
 }
 
-/* Without a branch, since which of them comes next is hard to predict. */
-static const struct window *find_recent_window(const struct walk *walk)
+const struct mapping *walk_enter(struct walk *walk)
 {
-	unsigned holders = 0;
-	for (unsigned i = 0; i < RECENT_WINDOWS; i++)
-		holders |= (walk->address - walk->recent[i].start < walk->recent[i].size) << i;
-	return holders ? &walk->recent[__builtin_ctz(holders)] : NULL;
-}
-
-static const struct window *open_window(struct walk *walk)
-{
+	if (!walk_resolve(walk))
+		return NULL;
 	const struct mapping *mapping = find_mapping(walk, walk->address);
-	const struct region *region = machine_code(walk->machine, mapping, walk->address);
-	if (!region) {
+	if (!machine_code(walk->machine, mapping, walk->address)) {
 		stop_at_unreadable(walk, mapping);
 		return NULL;
 	}
-	uint64_t start = mapping->extent.start;
-	struct window *window = &walk->recent[walk->recent_count++ % RECENT_WINDOWS];
-	*window = (struct window){start, region->readable, location_at(region->index, 0) - start,
-				  region};
-	return window;
-}
-
-bool walk_enter(struct walk *walk)
-{
-	if (!walk_resolve(walk))
-		return false;
-	if (walk_is_ready(walk))
-		return true;
-	const struct window *window = find_recent_window(walk) ?: open_window(walk);
-	if (!window)
-		return false;
-	walk->window = *window;
 	if (!walk->segment.task)
 		open_segment(walk);
-	return true;
+	return mapping;
 }
 
 const struct slot *walk_learn(struct walk *walk, uint64_t packed)
 {
-	const struct window *window = &walk->window;
-	uint64_t offset = walk->address - window->start, rest;
-	const struct run *run =
-		runs_follow(walk->runs, window->region, offset, walk->dialect, packed, &rest);
-	if (run) {
-		struct slot *slot =
-			remember(&walk->followed, walk->address + window->bias, packed, run);
-		slot->extra = rest;
+	const struct mapping *mapping = walk_enter(walk);
+	if (!mapping)
+		return NULL;
+	struct slot *slot = table_find(walk->followed, walk->address, packed);
+	if (slot)
 		return slot;
+	const struct region *region = mapping->region;
+	uint64_t offset = walk->address - mapping->extent.start, rest;
+	const struct run *run =
+		runs_follow(walk->runs, region, offset, walk->dialect, packed, &rest);
+	if (!run) {
+		if (region->readable - offset < LONGEST_INSTRUCTION)
+			stop_at_unreadable(walk, mapping);
+		else
+			walk_lose(walk, LOSS_BAD_PACKET);
+		return NULL;
 	}
-	if (window->size - offset < LONGEST_INSTRUCTION)
-		stop_at_unreadable(walk, find_mapping(walk, walk->address));
-	else
-		walk_lose(walk, LOSS_BAD_PACKET);
-	return NULL;
+	if (++walk->followed_count > MAX_REMEMBERED)
+		walk->followed = table_of_space(walk);
+	slot = table_add(walk->followed, walk->address, packed);
+	slot->pointer = run;
+	slot->extra = rest;
+	return slot;
 }
 
 void walk_stretch(struct walk *walk, struct stretch stretch)
 {
-	while (stretch.size && walk_enter(walk)) {
-		uint64_t offset = walk->address - walk->window.start;
-		uint64_t room = walk->window.size - offset;
+	for (const struct mapping *mapping; stretch.size && (mapping = walk_enter(walk));) {
+		uint64_t offset = walk->address - mapping->extent.start;
+		uint64_t room = mapping->region->readable - offset;
 		struct stretch part = stretch;
 		if (part.size > room)
 			part = (struct stretch){.size = room, .isa = stretch.isa};
 		uint64_t end = walk->address + part.size;
-		walk_take(walk, stretch_run(walk, walk->window.region, offset, part));
+		walk_take(walk, stretch_run(walk, mapping->region, offset, part));
 		stretch.size -= part.size;
 		if (stretch.size)
 			walk_to(walk, end);

@@ -14,32 +14,34 @@ enum position {
 	POSITION_AWAITED, /* past a taken branch whose target is yet to come */
 };
 
-/* The readable part of a mapping. */
-struct window {
-	uint64_t start, size;
-	uint64_t bias; /* turns an address into a region's index and an offset in it */
-	const struct region *region;
-};
-
+/* Hardware keeps at most half as many, so the oldest may be overwritten. */
 enum {
-	RETURN_STACK_SIZE = 64,
-	RECENT_WINDOWS = 4
+	RETURN_STACK_SIZE = 128
 };
 
 /* The trace hardware's own stack of return addresses. It belongs to the stream, not the thread. */
 struct return_stack {
 	bool enabled;
-	unsigned top, depth;
+	size_t depth;
 	uint64_t addresses[RETURN_STACK_SIZE];
 };
 
 struct walk {
 	uint64_t address;
 	enum position position;
-	struct window window;		  /* empty between segments */
-	struct table followed, stretches; /* this worker's view of `runs`, without a lock */
 	const struct run **steps, **next_step, **steps_end;
 	struct return_stack returns;
+
+	/*
+	 * This worker's view of `runs`, without a lock. Each address space has a table by address
+	 * and outcomes, so the hot loops never look for a mapping. Between segments it is an empty
+	 * one.
+	 */
+	struct table *followed;
+	struct table nothing_followed;
+	GHashTable *followed_by_space;
+	size_t followed_count;
+	struct table stretches; /* by region and offset */
 
 	const struct machine *machine;
 	struct runs *runs;
@@ -50,8 +52,6 @@ struct walk {
 	bool in_guest;
 	const struct task *task;
 	const struct space *space, *kernel;
-	struct window recent[RECENT_WINDOWS]; /* in these spaces */
-	unsigned recent_count;
 
 	struct path path;
 	struct segment segment; /* open while it has a task */
@@ -87,15 +87,17 @@ static inline uint64_t walk_pop_return(struct walk *walk)
 	struct return_stack *returns = &walk->returns;
 	if (G_UNLIKELY(!returns->depth))
 		return 0;
-	returns->depth--;
-	return returns->addresses[--returns->top % RETURN_STACK_SIZE];
+	return returns->addresses[--returns->depth % RETURN_STACK_SIZE];
 }
 
 /* Takes an awaited target from the return stack. Returns whether the position is known. */
 bool walk_resolve(struct walk *walk);
 
-/* Readies the code at the position. If it is unreadable, counts the loss and stops. */
-bool walk_enter(struct walk *walk);
+/*
+ * Returns the mapping at the position, with its code loaded and a segment open. If the code is
+ * unreadable, counts the loss and stops.
+ */
+const struct mapping *walk_enter(struct walk *walk);
 
 /* Runs straight on from the position, for the stretch's size. */
 void walk_stretch(struct walk *walk, struct stretch stretch);
@@ -124,40 +126,44 @@ static inline void walk_append(struct walk *walk, const struct run *run)
 	*walk->next_step++ = run;
 }
 
-G_ALWAYS_INLINE static inline void walk_take(struct walk *walk, const struct run *run)
+/* Pushes the calls of a run that starts at `address`, and returns the new depth. */
+static inline size_t push_returns(uint64_t *addresses, size_t depth, const struct run *run,
+				  uint64_t address)
+{
+	/* Writing above the top does no harm, and spares a branch on the number of calls. */
+	for (size_t i = 0; i < G_N_ELEMENTS(run->first_backs); i++)
+		addresses[(depth + i) % RETURN_STACK_SIZE] = address + run->first_backs[i];
+	for (size_t i = G_N_ELEMENTS(run->first_backs); G_UNLIKELY(i < run->call_count); i++)
+		addresses[(depth + i) % RETURN_STACK_SIZE] =
+			address + (run->calls[i].back - run->start);
+	return depth + run->call_count;
+}
+
+static inline void walk_take(struct walk *walk, const struct run *run)
 {
 	struct return_stack *returns = &walk->returns;
-	for (size_t i = 0; returns->enabled && i < run->call_count; i++) {
-		returns->addresses[returns->top++ % RETURN_STACK_SIZE] =
-			walk->address + (run->calls[i].back - run->start);
-		returns->depth += returns->depth < RETURN_STACK_SIZE;
-	}
+	if (returns->enabled)
+		returns->depth =
+			push_returns(returns->addresses, returns->depth, run, walk->address);
 	walk_append(walk, run);
 	walk->address += run->advance;
 	walk->position = run->awaits_target ? POSITION_AWAITED : POSITION_KNOWN;
-}
-
-static inline bool walk_is_ready(const struct walk *walk)
-{
-	return walk->position == POSITION_KNOWN &&
-	       walk->address - walk->window.start < walk->window.size;
 }
 
 /*
  * Finds where outcomes, packed in the walk's dialect, lead from here, without going there: the
  * run is the slot's pointer, and the outcomes left over are its `extra`. NULL if the walk is lost.
  */
-G_ALWAYS_INLINE static inline const struct slot *walk_look(struct walk *walk, uint64_t packed)
+static inline const struct slot *walk_look(struct walk *walk, uint64_t packed)
 {
-	if (G_UNLIKELY(!walk_is_ready(walk)) && !walk_enter(walk))
+	if (walk->position != POSITION_KNOWN && !walk_resolve(walk))
 		return NULL;
-	const struct slot *slot =
-		table_find_hot(&walk->followed, walk->address + walk->window.bias, packed);
+	const struct slot *slot = table_find_hot(walk->followed, walk->address, packed);
 	return G_LIKELY(slot) ? slot : walk_learn(walk, packed);
 }
 
 /* Follows outcomes to their end, through any returns that the return stack knows. */
-G_ALWAYS_INLINE static inline void walk_follow(struct walk *walk, uint64_t packed)
+static inline void walk_follow(struct walk *walk, uint64_t packed)
 {
 	do {
 		const struct slot *slot = walk_look(walk, packed);

@@ -2,7 +2,9 @@
 
 #include "decoder/pt/filters.h"
 
+/* More steps than this without a packet are a loop of direct jumps, which only an event can end. */
 enum {
+	MAX_IDLE_RUNS = 256,
 	MAX_BLOCKS_TO_EVENT = 4096
 };
 
@@ -14,9 +16,37 @@ static void take_back(struct walk *walk, size_t steps)
 	walk_lose(walk, LOSS_BAD_PACKET);
 }
 
-void follower_give_up_loop(struct follower *follower)
+void follower_follow(struct follower *follower, uint64_t packed)
 {
-	take_back(follower->walk, MAX_IDLE_RUNS);
+	struct walk *walk = follower->walk;
+	for (unsigned idle = 0;;) {
+		const struct slot *slot = walk_look(walk, packed);
+		if (G_UNLIKELY(!slot))
+			return;
+		const struct run *run = slot->pointer;
+		uint64_t rest = slot->extra;
+		walk_take(walk, run);
+		/* The hardware pops for every return, also one whose target it then spells out. */
+		uint64_t back = run->exit == FLOW_RETURN ? walk_pop_return(walk) : 0;
+		if (run->pops_target) {
+			if (G_UNLIKELY(!back)) {
+				walk_lose(walk, LOSS_BAD_PACKET);
+				return;
+			}
+			walk_to(walk, back);
+		} else if (run->awaits_target || run->exit == FLOW_SYSTEM_CALL) {
+			follower->waiting = run->exit;
+			follower->deferred = pt_holds_outcomes(rest) ? rest & ~PT_TO_TARGET : 0;
+			return;
+		}
+		if (!rest)
+			return;
+		if (G_UNLIKELY(rest == packed) && ++idle == MAX_IDLE_RUNS) {
+			take_back(walk, MAX_IDLE_RUNS);
+			return;
+		}
+		packed = rest;
+	}
 }
 
 void follower_drain(struct follower *follower)

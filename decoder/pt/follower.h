@@ -15,46 +15,8 @@ struct follower {
 	uint64_t deferred, queued; /* packed; a TNT packet's value */
 };
 
-/* More runs than this without an outcome are a loop of direct jumps that only an event can end. */
-enum {
-	MAX_IDLE_RUNS = 256
-};
-
-void follower_give_up_loop(struct follower *follower);
-
 /* Follows outcomes until they are used up, or an instruction needs a TIP. */
-G_ALWAYS_INLINE static inline void follower_follow(struct follower *follower, uint64_t packed)
-{
-	struct walk *walk = follower->walk;
-	for (unsigned idle = 0;;) {
-		const struct slot *slot = walk_look(walk, packed);
-		if (G_UNLIKELY(!slot))
-			return;
-		const struct run *run = slot->pointer;
-		uint64_t rest = slot->extra;
-		walk_take(walk, run);
-		/* The hardware pops for every return, also one whose target it then spells out. */
-		uint64_t back = run->exit == FLOW_RETURN ? walk_pop_return(walk) : 0;
-		if (run->pops_target) {
-			if (G_UNLIKELY(!back)) {
-				walk_lose(walk, LOSS_BAD_PACKET);
-				return;
-			}
-			walk_to(walk, back);
-		} else if (run->awaits_target || run->exit == FLOW_SYSTEM_CALL) {
-			follower->waiting = run->exit;
-			follower->deferred = pt_holds_outcomes(rest) ? rest & ~PT_TO_TARGET : 0;
-			return;
-		}
-		if (!rest)
-			return;
-		if (G_UNLIKELY(rest == packed) && ++idle == MAX_IDLE_RUNS) {
-			follower_give_up_loop(follower);
-			return;
-		}
-		packed = rest;
-	}
-}
+void follower_follow(struct follower *follower, uint64_t packed);
 
 /* Follows the deferred and the queued outcomes, as far as the next instruction that needs a TIP. */
 void follower_drain(struct follower *follower);

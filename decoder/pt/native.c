@@ -1,5 +1,6 @@
 #include "decoder/pt/native.h"
 
+#include "decoder/flow/stride.h"
 #include "decoder/pt/follower.h"
 #include "decoder/pt/timer.h"
 
@@ -30,39 +31,72 @@ static bool is_near_indirect(enum flow flow)
 	return flow >= FLOW_INDIRECT_JUMP && flow <= FLOW_RETURN;
 }
 
-/* Nearly all trace is outcomes, and now and then the target of an indirect branch. */
-static void follow_common_packets(struct native *native)
+struct pt_stride {
+	struct stride walk;
+	uint64_t *returns;
+	size_t depth;
+};
+
+/* Takes compressed returns, and returns the run after them, if any. `packed` keeps what is left. */
+static inline const struct run *stride_over_returns(struct pt_stride *stride, uint64_t *packed)
 {
+	do {
+		const struct slot *slot = stride_look(&stride->walk, *packed);
+		if (G_UNLIKELY(!slot))
+			return NULL;
+		const struct run *run = slot->pointer;
+		if (!run->pops_target)
+			return G_LIKELY(!slot->extra && !run->changes_level) ? run : NULL;
+		if (G_UNLIKELY(!stride->depth))
+			return NULL;
+		stride_take(&stride->walk, run,
+			    stride->returns[--stride->depth % RETURN_STACK_SIZE]);
+		*packed = slot->extra;
+	} while (*packed);
+	return NULL;
+}
+
+/*
+ * Nearly all trace is outcomes, and now and then the target of an indirect branch. Takes those that
+ * the walk has met before, and returns the outcomes at which it stopped, or 0.
+ */
+static uint64_t stride_through(struct native *native)
+{
+	struct walk *walk = native->follower.walk;
 	struct cursor *bytes = &native->parser.bytes;
-	if (bytes->left <= PT_PARSER_MARGIN)
-		return;
-	const uint8_t *at = bytes->at, *limit = at + bytes->left - PT_PARSER_MARGIN;
-	struct follower follower = native->follower;
-	struct walk *walk = follower.walk;
-	uint64_t address = native->parser.last_address;
-	while (at < limit && walk->position == POSITION_KNOWN) {
+	const uint8_t *at = bytes->at,
+		      *limit = at + (bytes->left - MIN(bytes->left, PT_PARSER_MARGIN));
+	struct pt_stride stride = {stride_begin(walk), walk->returns.addresses,
+				   walk->returns.depth};
+	uint64_t address = native->parser.last_address, flags = native->follower.flags, packed = 0;
+	size_t tnt_limit = native->follower.tnt_limit;
+	while (at < limit) {
 		uint64_t word = load_u64(at);
-		size_t count = pt_count_tnts(word, follower.tnt_limit);
-		uint8_t header = word >> 8 * count;
-		bool has_tip = pt_is_tip_with_address(header);
-		if (G_UNLIKELY(!count && !has_tip))
+		size_t count = pt_count_tnts(word, tnt_limit);
+		const struct ip_form *tip = &tip_forms[at[count]];
+		if (G_UNLIKELY(!(count | tip->size)))
 			break;
 		at += count;
-		follower_follow(&follower, (word & ~(UINT64_MAX << 8 * count)) | follower.flags |
-						   (has_tip ? PT_TO_TARGET : 0));
-		if (!follower.waiting)
-			continue;
-		if (G_UNLIKELY(!has_tip || follower.deferred ||
-			       !is_near_indirect(follower.waiting)))
+		packed = (word & ~(UINT64_MAX << 8 * count)) | flags |
+			 (tip->size ? PT_TO_TARGET : 0);
+		const struct run *run = stride_over_returns(&stride, &packed);
+		if (!run && packed)
 			break;
-		address = pt_expand_address(address, header, load_u64(at + 1));
-		at += 1 + pt_address_size(header);
-		follower.waiting = FLOW_NONE;
-		walk_to(walk, address);
+		if (!run)
+			continue;
+		packed = 0;
+		stride.depth = push_returns(stride.returns, stride.depth, run, stride.walk.address);
+		stride.depth -= (run->exit == FLOW_RETURN) & (stride.depth > 0);
+		address = pt_expand_address(address, tip, load_u64(at + 1));
+		stride_take(&stride.walk, run,
+			    tip->size ? address : stride.walk.address + run->advance);
+		at += tip->size;
 	}
-	native->follower = follower;
+	stride_end(&stride.walk, walk);
+	walk->returns.depth = stride.depth;
 	native->parser.last_address = address;
 	cursor_take(bytes, at - bytes->at);
+	return packed;
 }
 
 static void forget_flow(struct native *native)
@@ -244,7 +278,8 @@ static bool decode_item(struct native *native)
 
 static bool is_in_plain_flow(const struct native *native)
 {
-	return native->is_tracing && !native->follower.waiting && native->fup_role == FUP_EVENT;
+	return native->follower.walk->position == POSITION_KNOWN && native->is_tracing &&
+	       !native->follower.waiting && native->fup_role == FUP_EVENT;
 }
 
 const char *pt_native_decode(const struct piece *piece, struct walk *walk)
@@ -263,9 +298,10 @@ const char *pt_native_decode(const struct piece *piece, struct walk *walk)
 	walk->returns.enabled = session->info.compresses_returns;
 
 	while (native.parser.bytes.left) {
-		if (is_in_plain_flow(&native))
-			follow_common_packets(&native);
-		if (native.is_tracing && walk->position == POSITION_LOST)
+		uint64_t unfamiliar = is_in_plain_flow(&native) ? stride_through(&native) : 0;
+		if (unfamiliar)
+			follower_follow(&native.follower, unfamiliar);
+		else if (native.is_tracing && walk->position == POSITION_LOST)
 			resynchronize(&native);
 		else if (!decode_item(&native))
 			return "32-bit x86 code";

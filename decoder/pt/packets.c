@@ -7,6 +7,16 @@ enum {
 static const uint8_t psb[PSB_SIZE] = {2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82,
 				      2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82};
 
+#define IP_FORMS(index)                                                                  \
+	[index(1)] = {0xffff, 3, false}, [index(2)] = {0xffffffff, 5, false},            \
+	[index(3)] = {0xffffffffffff, 7, true}, [index(4)] = {0xffffffffffff, 7, false}, \
+	[index(6)] = {UINT64_MAX, 9, false}
+#define BY_FORM(form) (form)
+#define BY_TIP_HEADER(form) ((form) << 5 | 0x0d)
+
+const struct ip_form ip_forms[8] = {{0, 1, false}, IP_FORMS(BY_FORM)};
+const struct ip_form tip_forms[256] = {IP_FORMS(BY_TIP_HEADER)};
+
 /* The packets after the byte 02, by their second byte. */
 static const struct {
 	enum pt_kind kind;
@@ -114,11 +124,11 @@ static struct pt_item parse_extended(struct pt_parser *parser)
 
 static struct pt_item parse_address(struct pt_parser *parser, enum pt_kind kind, uint8_t header)
 {
-	size_t size = pt_address_size(header);
-	if (!size)
-		return (struct pt_item){.kind = header >> 5 ? PT_BAD : kind};
-	parser->last_address =
-		pt_expand_address(parser->last_address, header, cursor_uint(&parser->bytes, size));
+	const struct ip_form *form = &ip_forms[header >> 5];
+	if (form->size <= 1)
+		return (struct pt_item){.kind = form->size ? kind : PT_BAD};
+	parser->last_address = pt_expand_address(parser->last_address, form,
+						 cursor_uint(&parser->bytes, form->size - 1));
 	return (struct pt_item){kind, true, parser->last_address};
 }
 

@@ -90,21 +90,24 @@ static inline size_t pt_count_tnts(uint64_t word, size_t limit)
 	return __builtin_ctzll(((word | ~has_outcome) & ones) | UINT64_C(1) << 8 * limit) / 8;
 }
 
-/* The size of the address, 0 if none, by the top three bits of a TIP's or FUP's header. */
-static inline size_t pt_address_size(uint8_t header)
-{
-	return 0x0008000606040200 >> 8 * (header >> 5) & 0xff;
-}
+/* How a TIP or FUP writes its address. */
+struct ip_form {
+	uint64_t mask; /* the bits that it replaces */
+	uint8_t size;  /* of the whole packet; 0 for a reserved form */
+	bool extends_sign;
+};
 
-static inline bool pt_is_tip_with_address(uint8_t header)
-{
-	return (header & 0x1f) == 0x0d && pt_address_size(header);
-}
+/* By the top three bits of the header. */
+extern const struct ip_form ip_forms[8];
+
+/* By header: the form of a TIP with an address, else one of size 0 that changes nothing. */
+extern const struct ip_form tip_forms[256];
 
 /* `bytes` holds the address in its low end; the rest of it is ignored. */
-static inline uint64_t pt_expand_address(uint64_t last_address, uint8_t header, uint64_t bytes)
+static inline uint64_t pt_expand_address(uint64_t last_address, const struct ip_form *form,
+					 uint64_t bytes)
 {
-	uint64_t mask = UINT64_MAX >> (64 - 8 * pt_address_size(header));
-	uint64_t high = header >> 5 == 3 ? (uint64_t)((int64_t)(bytes << 16) >> 16) : last_address;
-	return (high & ~mask) | (bytes & mask);
+	if (G_UNLIKELY(form->extends_sign))
+		return (int64_t)(bytes << 16) >> 16;
+	return last_address ^ ((last_address ^ bytes) & form->mask);
 }
