@@ -9,8 +9,8 @@ enum {
 
 struct runs {
 	GMutex lock;
-	struct table blocks, stretches, answers; /* keyed first by region and offset */
-	struct table followed;			 /* by a hash of their blocks */
+	struct table forks, stretches, answers; /* keyed first by region and offset */
+	struct table followed;			/* by a hash of their blocks */
 	GPtrArray *slabs;
 	size_t slab_used;
 };
@@ -19,7 +19,7 @@ struct runs *runs_new(void)
 {
 	struct runs *runs = g_new0(struct runs, 1);
 	g_mutex_init(&runs->lock);
-	table_init(&runs->blocks);
+	table_init(&runs->forks);
 	table_init(&runs->answers);
 	table_init(&runs->followed);
 	table_init(&runs->stretches);
@@ -31,7 +31,7 @@ struct runs *runs_new(void)
 void runs_free(struct runs *runs)
 {
 	g_mutex_clear(&runs->lock);
-	table_clear(&runs->blocks);
+	table_clear(&runs->forks);
 	table_clear(&runs->answers);
 	table_clear(&runs->followed);
 	table_clear(&runs->stretches);
@@ -63,13 +63,10 @@ static location_t locate(const struct region *region, uint64_t offset)
 	return location_at(region->module->index, region->offset + offset);
 }
 
-static struct block *start_block(struct runs *runs, const struct region *region, uint64_t offset,
-				 enum isa isa)
+static struct block start_block(const struct region *region, uint64_t offset, enum isa isa)
 {
-	struct block *block = allocate(runs, sizeof(*block));
 	location_t first = locate(region, offset);
-	*block = (struct block){.first = first, .next = first, .isa = isa};
-	return block;
+	return (struct block){.first = first, .next = first, .isa = isa};
 }
 
 /* Adds the next instruction, unless it would end beyond `limit`. */
@@ -110,22 +107,31 @@ static bool ends_block(enum flow flow, const struct outcomes *outcomes)
 	return flow != FLOW_NONE && (flow != FLOW_WAIT || outcomes->waits_have_outcomes);
 }
 
-/* The block up to the next instruction that the trace can speak of, or else to the region's end. */
-static const struct block *next_block(struct runs *runs, const struct region *region,
-				      uint64_t offset, enum isa isa,
-				      const struct outcomes *outcomes, bool taken)
+/* The two ways in which a block can end, each with a note of what came after it. */
+struct fork {
+	struct block ways[2]; /* not taken, and taken */
+	struct fork *after[2];
+};
+
+/* The code up to the next instruction that the trace can speak of, or else to the region's end. */
+static struct fork *find_fork(struct runs *runs, const struct region *region, uint64_t offset,
+			      enum isa isa, const struct outcomes *outcomes)
 {
-	struct slot *slot = table_get(&runs->blocks, location_at(region->index, offset),
-				      outcomes->waits_have_outcomes << 1 | taken);
+	struct slot *slot = table_get(&runs->forks, location_at(region->index, offset),
+				      outcomes->waits_have_outcomes);
 	if (slot->pointer)
-		return slot->pointer;
-	struct block *block = start_block(runs, region, offset, isa);
+		return (struct fork *)slot->pointer;
+	struct block block = start_block(region, offset, isa);
 	struct instruction last = {0};
 	bool found = false;
-	while (!found && extend(block, region, region->readable, &last))
+	while (!found && extend(&block, region, region->readable, &last))
 		found = ends_block(last.flow, outcomes);
-	end_block(block, region, last, found ? last.flow : FLOW_NONE, taken);
-	return slot->pointer = block;
+	struct fork *fork = allocate(runs, sizeof(*fork));
+	*fork = (struct fork){.ways = {block, block}};
+	for (int taken = 0; taken < 2; taken++)
+		end_block(&fork->ways[taken], region, last, found ? last.flow : FLOW_NONE, taken);
+	slot->pointer = fork;
+	return fork;
 }
 
 /* A run in the making. */
@@ -134,12 +140,14 @@ struct draft {
 	const struct block *blocks[MAX_RUN_BLOCKS];
 	struct call calls[MAX_RUN_BLOCKS];
 	size_t outcomes_used;
+	struct fork **next_fork; /* where the last block notes its successor, if that is fixed */
 };
 
 static void start_draft(struct draft *draft, location_t start)
 {
 	draft->run = (struct run){.start = start};
 	draft->outcomes_used = 0;
+	draft->next_fork = NULL;
 }
 
 static void add_block(struct draft *draft, const struct block *block, bool pops_target)
@@ -207,7 +215,12 @@ static bool draft_next_block(struct runs *runs, const struct region *region, enu
 	uint64_t offset = draft->run.start + draft->run.advance - locate(region, 0);
 	if (offset >= region->readable)
 		return false;
-	const struct block *block = next_block(runs, region, offset, isa, outcomes, true);
+	struct fork *fork = draft->next_fork ? *draft->next_fork : NULL;
+	if (!fork)
+		fork = find_fork(runs, region, offset, isa, outcomes);
+	if (draft->next_fork)
+		*draft->next_fork = fork;
+	const struct block *block = &fork->ways[true];
 	size_t used = draft->outcomes_used;
 	bool has_outcome = takes_outcome(block, outcomes, used);
 	bool pops_target = has_outcome && outcomes->only_conditional && block->flow == FLOW_RETURN;
@@ -216,11 +229,12 @@ static bool draft_next_block(struct runs *runs, const struct region *region, enu
 	if (has_outcome && !outcomes->taken[used]) {
 		if (pops_target)
 			return false;
-		block = next_block(runs, region, offset, isa, outcomes, false);
+		block = &fork->ways[false];
 	}
 	if (draft->run.advance + block->advance != (int32_t)(draft->run.advance + block->advance))
 		return false;
 	draft->outcomes_used += has_outcome;
+	draft->next_fork = block->awaits_target ? NULL : &fork->after[block - fork->ways];
 	add_block(draft, block, pops_target);
 	return true;
 }
@@ -267,7 +281,8 @@ static const struct run *measure(struct runs *runs, const struct region *region,
 {
 	struct draft draft;
 	start_draft(&draft, locate(region, offset));
-	struct block *block = start_block(runs, region, offset, stretch.isa);
+	struct block *block = allocate(runs, sizeof(*block));
+	*block = start_block(region, offset, stretch.isa);
 	struct instruction last = {0};
 	while (stretch.size && extend(block, region, offset + stretch.size, &last))
 		continue;
