@@ -5,6 +5,8 @@
 const struct format formats[] = {
 	{"pprof", "call stacks for pprof (the default)", write_pprof, .has_stacks = true},
 	{"folded", "call stacks as text, for flame graphs", write_folded, .has_stacks = true},
+	{"llvm", "an LLVM sample profile of one binary, for clang and rustc", write_llvm,
+	 .is_per_binary = true},
 	{"llvm-text", "an LLVM sample profile of one binary, as text", write_llvm_text,
 	 .is_per_binary = true},
 	{"ranges", "AutoFDO's text of ranges and branches", write_ranges, .has_stacks = false},

@@ -5,11 +5,12 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A place within a function. */
 struct sample_site {
-	uint32_t line_offset; /* from the function's declaration */
+	uint32_t line_offset; /* from the function's declaration; or a probe's index */
 	uint32_t discriminator;
 };
 
@@ -31,12 +32,18 @@ struct sample_function {
 	struct sample_site site;	/* within `caller` */
 	uint64_t total;			/* executed bytes, those of inlinees included */
 	uint64_t head;			/* entries; top level only */
+	uint64_t checksum;		/* of its control flow, where sites are probes */
 	GPtrArray *lines;		/* of struct sample_line */
 	GPtrArray *inlinees;		/* of struct sample_function */
 };
 
 struct sample_profile {
 	GPtrArray *functions; /* of top-level struct sample_function */
+	bool is_probe_based;
+	bool is_flow_sensitive; /* discriminators tell apart the optimizer's copies of a line */
+	/* Inlinees are calling contexts, inlined or not. Each has a head, and a total of its own.
+	 */
+	bool has_contexts;
 
 	GStringChunk *names;
 	GHashTable *all_functions, *all_lines;

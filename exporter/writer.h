@@ -20,6 +20,7 @@ struct writer_input {
 typedef bool writer_fn(const struct writer_input *input, GString *out, GError **error);
 
 writer_fn write_folded;
+writer_fn write_llvm;
 writer_fn write_llvm_text;
 writer_fn write_pprof;
 writer_fn write_ranges;

@@ -14,14 +14,6 @@ struct machine {
 	size_t sequence; /* where the current one starts in `rows` */
 };
 
-static int64_t read_sleb128(struct cursor *cursor)
-{
-	size_t before = cursor->left;
-	uint64_t value = cursor_uleb128(cursor), bits = 7 * (before - cursor->left);
-	uint64_t sign = bits && bits < 64 ? UINT64_C(1) << (bits - 1) : 0;
-	return (value ^ sign) - sign;
-}
-
 /* Of several rows at one address, only the last describes an instruction. */
 static void emit_row(struct machine *machine)
 {
@@ -79,7 +71,7 @@ static void run_standard(struct machine *machine, uint8_t opcode)
 		machine->row.address += cursor_u16(program);
 		break;
 	case DW_LNS_advance_line:
-		machine->row.line += (uint32_t)read_sleb128(program);
+		machine->row.line += (uint32_t)cursor_sleb128(program);
 		break;
 	case DW_LNS_set_file:
 		machine->row.file = cursor_uleb128(program);

@@ -14,6 +14,7 @@ symbolize = declare_dependency(
     'line_program.c',
     'lines.c',
     'plt.c',
+    'probes.c',
     'spans.c',
     'symbols.c',
     dependencies: symbolize_needs))

@@ -84,6 +84,15 @@ static inline uint64_t cursor_uleb128(struct cursor *cursor)
 	}
 }
 
+/* Likewise, with the last group's top bit as the sign. */
+static inline int64_t cursor_sleb128(struct cursor *cursor)
+{
+	size_t before = cursor->left;
+	uint64_t value = cursor_uleb128(cursor), bits = 7 * (before - cursor->left);
+	uint64_t sign = bits && bits < 64 ? UINT64_C(1) << (bits - 1) : 0;
+	return (value ^ sign) - sign;
+}
+
 /* Returns the NUL-terminated string at the cursor, or "" if it has no terminator. */
 static inline const char *cursor_string(struct cursor *cursor)
 {

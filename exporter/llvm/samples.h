@@ -6,3 +6,9 @@
 
 /* Returns a sorted profile of the input's one module. Fails rather than return an empty one. */
 struct sample_profile *llvm_samples_build(const struct writer_input *input, GError **error);
+
+/*
+ * Returns a new array of the struct sample_function that a file lists by themselves: those of the
+ * top level, or every context, each before its callees.
+ */
+GPtrArray *llvm_samples_entries(const struct sample_profile *samples);

@@ -17,17 +17,23 @@ static void append_name(GString *out, const char *name)
 	g_strdelimit(out->str + start, "\r\n", '?');
 }
 
-static void append_site(GString *out, struct sample_site site, int depth)
+static void append_site(GString *out, struct sample_site site)
 {
-	g_string_append_printf(out, "%*s%u", depth, "", site.line_offset);
+	g_string_append_printf(out, "%u", site.line_offset);
 	if (site.discriminator)
 		g_string_append_printf(out, ".%u", site.discriminator);
+}
+
+static void begin_line(GString *out, struct sample_site site, int depth)
+{
+	g_string_append_printf(out, "%*s", depth, "");
+	append_site(out, site);
 	g_string_append(out, ": ");
 }
 
 static void append_line(GString *out, const struct sample_line *line, int depth)
 {
-	append_site(out, line->site, depth);
+	begin_line(out, line->site, depth);
 	g_string_append_printf(out, "%" PRIu64, line->count);
 	if (line->targets) {
 		ARRAY_FOREACH(struct sample_target, target, line->targets) {
@@ -39,20 +45,49 @@ static void append_line(GString *out, const struct sample_line *line, int depth)
 	g_string_append_c(out, '\n');
 }
 
-static void append_function(GString *out, const struct sample_function *function, int depth)
+/* Appends `main:3 @ work:5.1 @ leaf`. */
+static void append_frames(GString *out, const struct sample_function *function)
 {
-	if (function->caller)
-		append_site(out, function->site, depth);
+	if (function->caller) {
+		append_frames(out, function->caller);
+		g_string_append_c(out, ':');
+		append_site(out, function->site);
+		g_string_append(out, " @ ");
+	}
+	size_t start = out->len;
 	append_name(out, function->name);
-	g_string_append_printf(out, ":%" PRIu64, function->total);
-	if (!function->caller)
-		g_string_append_printf(out, ":%" PRIu64, function->head);
-	g_string_append_c(out, '\n');
+	g_strdelimit(out->str + start, ":@]", '?');
+}
 
+static void append_body(GString *out, const struct sample_profile *samples,
+			const struct sample_function *function, int depth)
+{
 	for (size_t i = 0; i < function->lines->len; i++)
-		append_line(out, g_ptr_array_index(function->lines, i), depth + 1);
-	for (size_t i = 0; i < function->inlinees->len; i++)
-		append_function(out, g_ptr_array_index(function->inlinees, i), depth + 1);
+		append_line(out, g_ptr_array_index(function->lines, i), depth);
+	for (size_t i = 0; !samples->has_contexts && i < function->inlinees->len; i++) {
+		const struct sample_function *inlinee = g_ptr_array_index(function->inlinees, i);
+		begin_line(out, inlinee->site, depth);
+		append_name(out, inlinee->name);
+		g_string_append_printf(out, ":%" PRIu64 "\n", inlinee->total);
+		append_body(out, samples, inlinee, depth + 1);
+	}
+	if (samples->is_probe_based)
+		g_string_append_printf(out, "%*s!CFGChecksum: %" PRIu64 "\n", depth, "",
+				       function->checksum);
+}
+
+static void append_entry(GString *out, const struct sample_profile *samples,
+			 const struct sample_function *function)
+{
+	if (samples->has_contexts) {
+		g_string_append_c(out, '[');
+		append_frames(out, function);
+		g_string_append_c(out, ']');
+	} else {
+		append_name(out, function->name);
+	}
+	g_string_append_printf(out, ":%" PRIu64 ":%" PRIu64 "\n", function->total, function->head);
+	append_body(out, samples, function, 1);
 }
 
 bool write_llvm_text(const struct writer_input *input, GString *out, GError **error)
@@ -60,7 +95,8 @@ bool write_llvm_text(const struct writer_input *input, GString *out, GError **er
 	g_autoptr(SampleProfile) samples = llvm_samples_build(input, error);
 	if (!samples)
 		return false;
-	for (size_t i = 0; i < samples->functions->len; i++)
-		append_function(out, g_ptr_array_index(samples->functions, i), 0);
+	g_autoptr(GPtrArray) entries = llvm_samples_entries(samples);
+	for (size_t i = 0; i < entries->len; i++)
+		append_entry(out, samples, g_ptr_array_index(entries, i));
 	return true;
 }

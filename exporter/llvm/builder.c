@@ -1,0 +1,184 @@
+#include "exporter/llvm/builder.h"
+
+#include <string.h>
+
+void builder_init(struct builder *builder, const struct profile *profile, uint32_t module,
+		  struct binary *binary)
+{
+	*builder = (struct builder){
+		.profile = profile,
+		.module = module,
+		.binary = binary,
+		.samples = sample_profile_new(),
+		.parts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+					       (GDestroyNotify)g_array_unref),
+	};
+	builder->code = binary_bytes(binary, &builder->code_size);
+	table_init(&builder->names);
+}
+
+void builder_clear(struct builder *builder)
+{
+	g_clear_pointer(&builder->probes, probes_free);
+	table_clear(&builder->names);
+	g_hash_table_unref(builder->parts);
+}
+
+static void strip_suffix(char *name, const char *suffix)
+{
+	char *last = g_strrstr(name, suffix);
+	if (last && !strchr(last + strlen(suffix), '.'))
+		*last = '\0';
+}
+
+const char *builder_name(struct builder *builder, const char *name)
+{
+	struct slot *slot = table_get(&builder->names, (uintptr_t)name, 0);
+	if (!slot->pointer) {
+		g_autofree char *copy = g_strdup(name);
+		strip_suffix(copy, ".llvm.");
+		strip_suffix(copy, ".part.");
+		slot->pointer = sample_profile_name(builder->samples, copy);
+	}
+	return slot->pointer;
+}
+
+const struct frame *builder_frame_at(struct builder *builder, uint64_t offset)
+{
+	const struct frame *frame = binary_frame_at(builder->binary, offset);
+	return frame && frame->function->in_dwarf ? frame : NULL;
+}
+
+unsigned builder_length_at(const struct builder *builder, enum isa isa, uint64_t offset)
+{
+	if (offset >= builder->code_size)
+		return 0;
+	return isa_decode(isa, builder->code + offset, builder->code_size - offset).length;
+}
+
+const char *builder_function_at(struct builder *builder, location_t location)
+{
+	if (location_module(location) != builder->module)
+		return NULL;
+	const struct frame *frame = builder_frame_at(builder, location_offset(location));
+	while (frame && frame->caller)
+		frame = frame->caller;
+	return frame ? frame->function->name : NULL;
+}
+
+static const GArray *parts_named(struct builder *builder, const char *name)
+{
+	GArray *parts = g_hash_table_lookup(builder->parts, name);
+	if (!parts) {
+		parts = binary_parts_named(builder->binary, name);
+		g_hash_table_insert(builder->parts, (void *)name, parts);
+	}
+	return parts;
+}
+
+const char *builder_callee_at(struct builder *builder, location_t location)
+{
+	const char *name = builder_function_at(builder, location);
+	if (!name)
+		return NULL;
+	const GArray *parts = parts_named(builder, name);
+	ARRAY_FOREACH(struct code_part, part, parts) {
+		if (part->start != location_offset(location))
+			continue;
+		/* Of several parts, the function's symbol marks the entry. */
+		if (parts->len == 1 ||
+		    (part->symbol && g_str_equal(builder_name(builder, part->symbol), name)))
+			return builder_name(builder, name);
+	}
+	return NULL;
+}
+
+void builder_add_total(struct builder *builder, struct sample_function *function, uint64_t amount)
+{
+	do
+		function->total += amount;
+	while (!builder->samples->has_contexts && (function = function->caller));
+}
+
+/* A place where the execution count changes. */
+struct step {
+	uint64_t offset;
+	uint64_t change; /* modulo 2^64 */
+	enum isa isa;
+};
+
+static int compare_steps(const void *left, const void *right)
+{
+	const struct step *a = left, *b = right;
+	return COMPARE(a->offset, b->offset);
+}
+
+/* Ranges overlap, and a line's count needs the sum for each of its instructions. */
+static void add_executed_code(struct builder *builder, const GArray *ranges)
+{
+	g_autoptr(GArray) steps = ARRAY_OF(struct step);
+	ARRAY_FOREACH(struct range_count, range, ranges) {
+		if (location_module(range->first) != builder->module)
+			continue;
+		uint64_t last = location_offset(range->last);
+		struct step pair[] = {
+			{location_offset(range->first), range->count, range->isa},
+			{last + builder_length_at(builder, range->isa, last), -range->count,
+			 range->isa},
+		};
+		g_array_append_vals(steps, pair, G_N_ELEMENTS(pair));
+	}
+	g_array_sort(steps, compare_steps);
+
+	uint64_t count = 0;
+	ARRAY_FOREACH(struct step, step, steps) {
+		if (count)
+			builder->keying->add_code(builder, step[-1].offset, step->offset, step->isa,
+						  count);
+		count += step->change;
+	}
+}
+
+/* To the compiler an absent line is unknown and a zero is cold, so list all of what was entered. */
+static void add_cold_code(struct builder *builder, const GArray *ranges)
+{
+	g_autoptr(GHashTable) entered = g_hash_table_new(g_str_hash, g_str_equal);
+	ARRAY_FOREACH(struct range_count, range, ranges) {
+		const char *name = builder_function_at(builder, range->first);
+		if (!name || !g_hash_table_add(entered, (void *)name))
+			continue;
+		const GArray *parts = parts_named(builder, name);
+		ARRAY_FOREACH(struct code_part, part, parts)
+			builder->keying->add_code(builder, part->start, part->end, range->isa, 0);
+	}
+}
+
+void builder_add_ranges(struct builder *builder, const GArray *ranges)
+{
+	add_executed_code(builder, ranges);
+	add_cold_code(builder, ranges);
+}
+
+void builder_add_target(struct builder *builder, const struct branch_count *branch,
+			const char *callee)
+{
+	struct sample_place call =
+		builder->keying->find_call(builder, location_offset(branch->from));
+	if (!call.function)
+		return;
+	struct sample_line *line = sample_profile_line(builder->samples, call.function, call.site);
+	sample_line_target(line, callee)->count += branch->count;
+}
+
+void builder_raise_to_calls(struct sample_function *function)
+{
+	for (size_t i = 0; i < function->lines->len; i++) {
+		struct sample_line *line = g_ptr_array_index(function->lines, i);
+		if (!line->targets)
+			continue;
+		uint64_t calls = 0;
+		ARRAY_FOREACH(struct sample_target, target, line->targets)
+			calls += target->count;
+		line->count = MAX(line->count, calls);
+	}
+}

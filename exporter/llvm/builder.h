@@ -1,0 +1,77 @@
+/* What the parts that build an LLVM sample profile share: the binary's functions and its counts. */
+#pragma once
+
+#include "core/base/table.h"
+#include "core/profile/profile.h"
+#include "exporter/sample_profile.h"
+#include "symbolize/probes.h"
+
+#define TOP_LEVEL ((struct sample_site){0})
+
+struct builder;
+
+/* Where in the profile an instruction counts. */
+struct sample_place {
+	struct sample_function *function;
+	struct sample_site site;
+};
+
+/* A way to name places in the source: by line, or by pseudo-probe. */
+struct keying {
+	/* Adds the instructions from `start` up to `end`, each of which ran `count` times. */
+	void (*add_code)(struct builder *builder, uint64_t start, uint64_t end, enum isa isa,
+			 uint64_t count);
+	/* The place of the call at `offset`. Its function is NULL if it has none. */
+	struct sample_place (*find_call)(struct builder *builder, uint64_t offset);
+};
+
+extern const struct keying keying_by_line, keying_by_probe;
+
+struct builder {
+	const struct profile *profile;
+	uint32_t module;
+	struct binary *binary;
+	struct probes *probes; /* NULL unless the keying is by probe */
+	const struct keying *keying;
+
+	struct sample_profile *samples;
+	struct sample_function *context; /* takes the counts, in place of a top-level function */
+
+	const uint8_t *code;
+	size_t code_size;
+	struct table names; /* a DWARF name's address to its canonical form */
+	GHashTable *parts;  /* a DWARF name to an array of struct code_part */
+};
+
+/* Sets all but `probes` and `keying`. The caller owns `samples`, and the builder owns `probes`. */
+void builder_init(struct builder *builder, const struct profile *profile, uint32_t module,
+		  struct binary *binary);
+void builder_clear(struct builder *builder);
+
+/* The name under which LLVM looks a function up. `name` must outlive the builder. */
+const char *builder_name(struct builder *builder, const char *name);
+
+/* NULL outside DWARF's functions. */
+const struct frame *builder_frame_at(struct builder *builder, uint64_t offset);
+
+/* 0 if the file holds no instruction there. */
+unsigned builder_length_at(const struct builder *builder, enum isa isa, uint64_t offset);
+
+/* The DWARF name of the function, not inlined, that holds `location`; or NULL. */
+const char *builder_function_at(struct builder *builder, location_t location);
+
+/* The canonical name of the function whose entry is at `location`; or NULL. */
+const char *builder_callee_at(struct builder *builder, location_t location);
+
+/* Adds to a function's total, and to those that include it. */
+void builder_add_total(struct builder *builder, struct sample_function *function, uint64_t amount);
+
+/* Adds the binary's among an array of struct range_count, and zeros for the code around them. */
+void builder_add_ranges(struct builder *builder, const GArray *ranges);
+
+/* Names `callee` as a target of the branch's source, which lies in the binary. */
+void builder_add_target(struct builder *builder, const struct branch_count *branch,
+			const char *callee);
+
+/* Makes each line of the function count at least as much as all its calls. */
+void builder_raise_to_calls(struct sample_function *function);

@@ -1,0 +1,91 @@
+/* Counts by source line and discriminator. */
+#include "core/base/cursor.h"
+#include "exporter/llvm/builder.h"
+
+/*
+ * A discriminator packs a base, a duplication factor and a copy id, from the low bit up. Each takes
+ * 1, 7 or 14 bits. Returns the lowest and shifts it out.
+ */
+static uint32_t take_field(uint32_t *packed)
+{
+	uint32_t bits = *packed;
+	if (bits & 1) {
+		*packed >>= 1;
+		return 0;
+	}
+	bool is_long = bit_field(bits, 6, 6);
+	*packed >>= is_long ? 14 : 7;
+	return bit_field(bits, 5, 1) | (is_long ? bit_field(bits, 13, 7) << 5 : 0);
+}
+
+/* How many source iterations one execution stands for, after unrolling and vectorizing. */
+static uint32_t duplication_factor(const struct builder *builder, uint32_t discriminator)
+{
+	if (builder->samples->is_flow_sensitive)
+		return 1;
+	take_field(&discriminator);
+	return take_field(&discriminator) ?: 1;
+}
+
+static struct sample_site site_of(const struct builder *builder, const struct frame *frame)
+{
+	uint32_t discriminator = frame->discriminator;
+	return (struct sample_site){
+		(frame->line - frame->function->line) & 0xffff,
+		builder->samples->is_flow_sensitive ? discriminator : take_field(&discriminator)};
+}
+
+static struct sample_function *function_of(struct builder *builder, const struct frame *frame)
+{
+	const struct frame *call = frame->caller;
+	if (!call && builder->context)
+		return builder->context;
+	return sample_profile_function(builder->samples, call ? function_of(builder, call) : NULL,
+				       call ? site_of(builder, call) : TOP_LEVEL,
+				       builder_name(builder, frame->function->name));
+}
+
+/* A run of instructions that share one frame. */
+struct stretch {
+	const struct frame *frame; /* NULL outside DWARF's functions */
+	uint64_t weight; /* LLVM totals contexts in instructions, and plain profiles in bytes */
+};
+
+static void add_stretch(struct builder *builder, struct stretch stretch, uint64_t count)
+{
+	const struct frame *frame = stretch.frame;
+	if (!frame)
+		return;
+	struct sample_function *function = function_of(builder, frame);
+	struct sample_line *line =
+		sample_profile_line(builder->samples, function, site_of(builder, frame));
+	line->count = MAX(line->count, count * duplication_factor(builder, frame->discriminator));
+	builder_add_total(builder, function, count * stretch.weight);
+}
+
+static void add_code(struct builder *builder, uint64_t start, uint64_t end, enum isa isa,
+		     uint64_t count)
+{
+	struct stretch stretch = {0};
+	unsigned length;
+	for (uint64_t at = start; at < end && (length = builder_length_at(builder, isa, at));
+	     at += length) {
+		const struct frame *frame = builder_frame_at(builder, at);
+		if (frame != stretch.frame) {
+			add_stretch(builder, stretch, count);
+			stretch = (struct stretch){frame, 0};
+		}
+		stretch.weight += builder->samples->has_contexts ? 1 : length;
+	}
+	add_stretch(builder, stretch, count);
+}
+
+static struct sample_place find_call(struct builder *builder, uint64_t offset)
+{
+	const struct frame *frame = builder_frame_at(builder, offset);
+	if (!frame)
+		return (struct sample_place){0};
+	return (struct sample_place){function_of(builder, frame), site_of(builder, frame)};
+}
+
+const struct keying keying_by_line = {add_code, find_call};
