@@ -130,6 +130,7 @@ static void open_segment(struct walk *walk)
 static void close_segment(struct walk *walk, enum stop stop)
 {
 	struct segment *segment = &walk->segment;
+	walk->last_is_undated = false;
 	if (segment->task) {
 		if (walk->position == POSITION_KNOWN) {
 			segment->stop_address = walk->address;
@@ -139,6 +140,8 @@ static void close_segment(struct walk *walk, enum stop stop)
 		segment->stop = stop;
 		if (segment->step_count)
 			g_array_append_val(walk->path.segments, *segment);
+		walk->last_is_undated =
+			segment->step_count && stop == STOP_EXCEPTION && !walk->order_is_fresh;
 	}
 	segment->task = NULL;
 	walk->followed = &walk->nothing_followed;
@@ -163,8 +166,10 @@ void walk_lose(struct walk *walk, enum loss loss)
 
 void walk_restart(struct walk *walk, uint64_t address)
 {
-	if (walk->position == POSITION_KNOWN && walk->address != address)
+	if (walk->position == POSITION_KNOWN && walk->address != address) {
+		walk->misfits++;
 		close_segment(walk, STOP_SILENCE);
+	}
 }
 
 static void choose_space(struct walk *walk, int32_t tid, kernel_time_t time, bool in_guest)
@@ -203,6 +208,10 @@ void walk_set_order(struct walk *walk, uint64_t order)
 	if (!walk->order_is_fresh)
 		walk->segment.order = walk->order;
 	walk->order_is_fresh = true;
+	GArray *closed = walk->path.segments;
+	if (walk->last_is_undated)
+		g_array_index(closed, struct segment, closed->len - 1).order = walk->order;
+	walk->last_is_undated = false;
 }
 
 void walk_begin(struct walk *walk, int32_t tid, kernel_time_t time, uint64_t order)
@@ -213,6 +222,7 @@ void walk_begin(struct walk *walk, int32_t tid, kernel_time_t time, uint64_t ord
 	walk->next_step = walk->steps;
 	walk->segment.task = NULL;
 	walk->order = order;
+	walk->misfits = 0;
 	walk_stop(walk, STOP_SILENCE);
 	choose_space(walk, tid, time, false);
 }
@@ -252,6 +262,7 @@ bool walk_resolve(struct walk *walk)
 {
 	if (walk->position == POSITION_AWAITED) {
 		uint64_t target = walk_pop_return(walk);
+		walk->misfits += !walk->returns.enabled;
 		if (target)
 			walk_to(walk, target);
 		else

@@ -57,6 +57,10 @@ struct walk {
 	struct segment segment; /* open while it has a task */
 	uint64_t order;
 	bool order_is_fresh, after_exception;
+	bool last_is_undated; /* an exception has just closed a segment that held no timestamp */
+
+	/* How often, since walk_begin, the trace and the code disagreed on where a branch is. */
+	uint64_t misfits;
 };
 
 void walk_init(struct walk *walk, const struct machine *machine, struct runs *runs);
