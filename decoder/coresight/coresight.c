@@ -49,7 +49,7 @@ static void free_engines(void *self)
 
 static void begin(struct engines *engines, const struct piece *piece, struct walk *walk)
 {
-	schedule_piece(engines->session, piece, engines->periods);
+	schedule_piece(engines->session, piece, walk, engines->periods);
 	walk_begin(walk, piece->tid, piece->until, piece->order);
 }
 

@@ -126,6 +126,8 @@ static void follow_exception(struct native *native, uint64_t address)
 			return;
 		}
 		walk_stretch(walk, (struct stretch){.size = size, .isa = ISA_A64});
+	} else if (walk->position == POSITION_KNOWN) {
+		walk->misfits += walk->address != address;
 	}
 	walk_stop(walk, STOP_EXCEPTION);
 }
@@ -205,32 +207,54 @@ static bool decode_packet(struct native *native)
 	return true;
 }
 
+static struct native start_native(const struct session *session, struct parser parser,
+				  struct walk *walk)
+{
+	walk->dialect = &etm_dialect;
+	walk->returns.enabled = unit_has_return_stack(parser.unit);
+	return (struct native){
+		.session = session,
+		.walk = walk,
+		.parser = parser,
+		.atom_flags = unit_traces_waits(parser.unit) ? ATOMS_WITH_WAITS : 0,
+		.atom_limit = runs_are_crowded(walk->runs) ? 1 : MAX_PACKED_ATOM_BYTES,
+	};
+}
+
+/* False at code that is not AArch64. */
+static bool decode_until(struct native *native, const uint8_t *end)
+{
+	const struct cursor *bytes = &native->parser.bytes;
+	while (bytes->left && bytes->at < end) {
+		if (native->awaiting == AWAITING_NOTHING)
+			follow_common_packets(native, end);
+		if (bytes->at < end && !decode_packet(native))
+			return false;
+	}
+	return true;
+}
+
 const char *etm_native_decode(const struct session *session, const struct piece *piece,
 			      const GArray *periods, struct walk *walk)
 {
 	const struct unit *unit = piece->origin;
 	if (unit_obstacle(unit))
 		return unit_obstacle(unit);
-	struct native native = {
-		.session = session,
-		.walk = walk,
-		.parser = parser_over(piece->bytes->data, piece->bytes->len, unit),
-		.atom_flags = unit_traces_waits(unit) ? ATOMS_WITH_WAITS : 0,
-		.atom_limit = runs_are_crowded(walk->runs) ? 1 : MAX_PACKED_ATOM_BYTES,
-	};
-	walk->dialect = &etm_dialect;
-	walk->returns.enabled = unit_has_return_stack(unit);
-
-	const struct cursor *bytes = &native.parser.bytes;
+	struct native native = start_native(
+		session, parser_over(piece->bytes->data, piece->bytes->len, unit), walk);
 	ARRAY_FOREACH(struct period, period, periods) {
-		const uint8_t *end = piece->bytes->data + period->end;
 		walk_set_time(walk, period->time);
-		while (bytes->left && bytes->at < end) {
-			if (native.awaiting == AWAITING_NOTHING)
-				follow_common_packets(&native, end);
-			if (bytes->at < end && !decode_packet(&native))
-				return "AArch32 code";
-		}
+		if (!decode_until(&native, piece->bytes->data + period->end))
+			return "AArch32 code";
 	}
 	return NULL;
+}
+
+uint64_t etm_native_misfits(const struct session *session, struct parser packets, struct walk *walk)
+{
+	struct native native = start_native(session, packets, walk);
+	native.awaiting = AWAITING_NOTHING;
+	decode_until(&native, packets.bytes.at + packets.bytes.left);
+	const uint64_t *loss = walk->path.stats.loss;
+	return walk->misfits + loss[LOSS_BAD_PACKET] + loss[LOSS_UNMAPPED];
 }

@@ -6,3 +6,7 @@
 /* Drives a walk that has just begun. Returns NULL, or what it met and cannot take. */
 const char *etm_native_decode(const struct session *session, const struct piece *piece,
 			      const GArray *periods, struct walk *walk);
+
+/* Likewise through packets from mid-stream, to count how often they contradict the walk's code. */
+uint64_t etm_native_misfits(const struct session *session, struct parser packets,
+			    struct walk *walk);

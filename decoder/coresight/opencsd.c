@@ -32,7 +32,9 @@ static ocsd_err_t create_etm4_decoder(dcd_tree_handle_t tree, const struct unit 
 			       .reg_traceidr = ANY_TRACE_ID,
 			       .arch_ver = ARCH_AA64,
 			       .core_prof = profile_CortexA};
-	int flags = OCSD_CREATE_FLG_FULL_DECODER | ETE_OPFLG_PKTDEC_SRCADDR_N_ATOMS;
+	/* Left to recover from an error by itself, it can crash. */
+	int flags = OCSD_CREATE_FLG_FULL_DECODER | ETE_OPFLG_PKTDEC_SRCADDR_N_ATOMS |
+		    OCSD_OPFLG_PKTDEC_HALT_BAD_PKTS;
 	return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I, flags, &etm4, id);
 }
 

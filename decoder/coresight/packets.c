@@ -89,6 +89,31 @@ bool is_sync(const uint8_t *bytes)
 	return !memcmp(bytes, sync_bytes, SYNC_SIZE);
 }
 
+size_t write_context(uint8_t *packet, uint8_t level)
+{
+	const uint8_t non_secure_64_bit = 0x30;
+	packet[0] = HEADER_CONTEXT;
+	packet[1] = non_secure_64_bit | level;
+	return CONTEXT_SIZE;
+}
+
+size_t write_restart(uint8_t *packets, const uint64_t history[3], uint8_t level)
+{
+	uint8_t *at = mempcpy(packets, sync_bytes, SYNC_SIZE);
+	*at++ = HEADER_INFO;
+	*at++ = 0;
+	at += write_context(at, level);
+	for (size_t i = 3; i--;) {
+		uint64_t bits =
+			GUINT64_TO_LE((history[i] & ~0xffff) | bit_field(history[i], 15, 9) << 8 |
+				      bit_field(history[i], 8, 2));
+		*at++ = HEADER_64;
+		at = mempcpy(at, &bits, sizeof(bits));
+	}
+	*at++ = HEADER_TRACE_ON;
+	return at - packets;
+}
+
 void parser_seek_sync(struct parser *parser)
 {
 	struct cursor *bytes = &parser->bytes;

@@ -59,6 +59,18 @@ void parser_seek_sync(struct parser *parser);
 
 bool is_sync(const uint8_t *bytes);
 
+enum {
+	CONTEXT_SIZE = 2,
+	MAX_RESTART_SIZE = 48
+};
+
+/*
+ * These write a context of AArch64 code, and all packets that give a new decoder that context and
+ * a history, after which it awaits an address. They return the size.
+ */
+size_t write_context(uint8_t *packet, uint8_t level);
+size_t write_restart(uint8_t *packets, const uint64_t history[3], uint8_t level);
+
 /*
  * Outcomes are packed as the atom packets themselves, up to seven, so the hot loop never decodes
  * one. The top byte counts the outcomes already used. Atom bytes always have bit 7 set; clearing it

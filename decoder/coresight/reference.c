@@ -19,6 +19,12 @@ struct etm_reference {
 	int atoms_without_range; /* of the last packet */
 	bool in_exception;	 /* between an exception packet and its element */
 	bool address_is_target;	 /* of that exception */
+
+	/* What it takes to restart OpenCSD in mid-stream. */
+	uint64_t history[3];
+	uint8_t level;
+	bool may_pop; /* the last packet can take a target from the return stack */
+	bool inserting;
 };
 
 struct etm_reference *etm_reference_new(const struct session *session)
@@ -55,16 +61,21 @@ static void watch_packet(struct etm_reference *reference, const ocsd_etmv4_i_pkt
 	if (reference->atoms_without_range > 0)
 		walk_stop(walk, STOP_SILENCE);
 	reference->atoms_without_range = 0;
+	reference->level = packet->context.EL;
 	switch ((int)packet->type) {
 	case ETM4_PKT_I_ATOM_F6 ... 0xff:
 		reference->atoms_without_range = packet->atom.num;
+		reference->may_pop = true;
 		break;
 	case ETM4_PKT_I_ADDR_CTXT_L_32IS0 ... ETM4_PKT_I_ADDR_CTXT_L_64IS1:
 	case ETM4_PKT_I_ADDR_MATCH ... ETM4_PKT_I_ADDR_L_64IS1:
+		push_address(reference->history, packet->v_addr.val);
+		reference->may_pop = reference->in_exception;
 		if (!reference->in_exception || reference->address_is_target)
 			walk_to(walk, packet->v_addr.val);
 		break;
 	case ETE_PKT_I_SRC_ADDR_MATCH ... ETE_PKT_I_SRC_ADDR_L_64IS1:
+		push_address(reference->history, packet->v_addr.val);
 		if (!walk_resolve(walk) || walk->address > packet->v_addr.val)
 			walk_to(walk, packet->v_addr.val);
 		break;
@@ -74,6 +85,11 @@ static void watch_packet(struct etm_reference *reference, const ocsd_etmv4_i_pkt
 		break;
 	case ETM4_PKT_I_TRACE_INFO:
 		walk->returns.depth = 0;
+		memset(reference->history, 0, sizeof(reference->history));
+		break;
+	case ETM4_PKT_I_TIMESTAMP:
+		if (reference->session->has_timestamps)
+			walk_set_order(walk, packet->ts.timestamp);
 		break;
 	case ETM4_PKT_I_TRACE_ON:
 		walk_stop(walk, STOP_SILENCE);
@@ -89,8 +105,9 @@ static void on_packet(const void *self, ocsd_datapath_op_t operation,
 {
 	struct etm_reference *reference = (struct etm_reference *)self;
 	const ocsd_etmv4_i_pkt *packet = pointer;
-	if (operation != OCSD_OP_DATA)
+	if (operation != OCSD_OP_DATA || reference->inserting)
 		return;
+	reference->may_pop = false;
 	bool is_32_bit = packet->pkt_valid.bits.context_valid && !packet->context.SF;
 	reference->watches_packets = !unit_obstacle(reference->unit) && !is_32_bit;
 	if (packet->type == ETM4_PKT_I_OVERFLOW)
@@ -197,7 +214,7 @@ static ocsd_datapath_resp_t on_element(const void *self, G_GNUC_UNUSED ocsd_trc_
 		on_context(reference, &element->context);
 		break;
 	case OCSD_GEN_TRC_ELEM_TIMESTAMP:
-		if (reference->session->has_timestamps)
+		if (reference->session->has_timestamps && !reference->watches_packets)
 			walk_set_order(reference->walk, element->timestamp);
 		break;
 	case OCSD_GEN_TRC_ELEM_TRACE_ON:
@@ -223,6 +240,42 @@ static void signal_tree(dcd_tree_handle_t tree, ocsd_datapath_op_t operation)
 	ocsd_dt_process_data(tree, operation, 0, 0, NULL, &unused);
 }
 
+/* Feeds packets that are not the trace's. */
+static void insert(struct etm_reference *reference, dcd_tree_handle_t tree, const uint8_t *packets,
+		   size_t size)
+{
+	uint32_t unused;
+	reference->inserting = true;
+	ocsd_dt_process_data(tree, OCSD_OP_DATA, 0, size, packets, &unused);
+	reference->inserting = false;
+}
+
+/*
+ * OpenCSD also fails where its return stack runs out, as it does after code that it could not read.
+ * The packets are sound there, and the next address is enough to go on.
+ */
+static void recover(struct etm_reference *reference, dcd_tree_handle_t tree)
+{
+	bool ran_out = reference->may_pop && reference->walk->returns.enabled;
+	if (ran_out)
+		walk_stop(reference->walk, reference->in_exception ? STOP_EXCEPTION : STOP_SILENCE);
+	on_lost_sync(reference, ran_out ? UNSYNC_RESET_DECODER : UNSYNC_BAD_PACKET);
+	signal_tree(tree, OCSD_OP_RESET);
+	uint8_t packets[MAX_RESTART_SIZE];
+	if (ran_out)
+		insert(reference, tree, packets,
+		       write_restart(packets, reference->history, reference->level));
+}
+
+/* Only a context packet makes OpenCSD forget the code that it has read. */
+static void change_time(struct etm_reference *reference, dcd_tree_handle_t tree, kernel_time_t time)
+{
+	uint8_t packet[CONTEXT_SIZE];
+	if (reference->watches_packets && time != reference->walk->time)
+		insert(reference, tree, packet, write_context(packet, reference->level));
+	walk_set_time(reference->walk, time);
+}
+
 static void feed_tree(struct etm_reference *reference, dcd_tree_handle_t tree,
 		      const GByteArray *bytes, size_t start, size_t end)
 {
@@ -230,10 +283,8 @@ static void feed_tree(struct etm_reference *reference, dcd_tree_handle_t tree,
 		uint32_t used = 0;
 		ocsd_datapath_resp_t response = ocsd_dt_process_data(
 			tree, OCSD_OP_DATA, start, end - start, bytes->data + start, &used);
-		if (OCSD_DATA_RESP_IS_FATAL(response)) {
-			on_lost_sync(reference, UNSYNC_BAD_PACKET);
-			signal_tree(tree, OCSD_OP_RESET);
-		}
+		if (OCSD_DATA_RESP_IS_FATAL(response))
+			recover(reference, tree);
 		start += MAX(used, 1);
 	}
 }
@@ -257,7 +308,7 @@ bool etm_reference_decode(struct etm_reference *reference, const struct piece *p
 
 	size_t start = 0;
 	ARRAY_FOREACH(struct period, period, periods) {
-		walk_set_time(walk, period->time);
+		change_time(reference, tree, period->time);
 		feed_tree(reference, tree, piece->bytes, start, period->end);
 		start = period->end;
 	}

@@ -1,148 +1,196 @@
 #include "decoder/coresight/schedule.h"
 
 #include "core/base/array.h"
+#include "decoder/coresight/native.h"
 
 #define SVC_MASK 0xffe0001f
 #define SVC 0xd4000001
 
-/* A system call, or a resumption elsewhere than where the last exception should return. */
-struct clue {
-	bool is_system_call;
-	size_t offset;
+/* Each version that is tried costs a decoding of the window. */
+enum {
+	MAX_TRIALS = 16
+};
+
+/* Packets of one thread that no trace-on packet, change of context or timestamp divides. */
+struct trace_window {
+	struct parser packets;
 	int32_t tid;
-	uint64_t address;
+	bool has_code;
+	kernel_time_t first_stamp; /* among the packets that precede its code, or 0 */
+	kernel_time_t earliest;
+	bool is_dated;	       /* the trace has run without a break since `earliest` */
+	uint64_t fresh_start;  /* where it begins, unless an exception was due to return there */
+	uint64_t after_a_call; /* the address after the system call that ends it, or 0 */
 };
 
 struct scan {
-	const struct piece *piece;
-	struct parser parser;
-	size_t offset; /* of `packet` */
-	struct packet packet;
+	const struct session *session;
+	GArray *windows;
+	struct trace_window window;
+	uint8_t level;
+	uint64_t expected; /* the return address of the last exception */
 };
 
-static struct scan scan_of(const struct piece *piece)
+struct trial {
+	const struct session *session;
+	const struct piece *piece;
+	struct walk *walk;
+};
+
+static void close_window(struct scan *scan, const struct parser *next)
 {
-	return (struct scan){
-		.piece = piece,
-		.parser = parser_over(piece->bytes->data, piece->bytes->len, piece->origin),
-	};
+	struct trace_window *window = &scan->window;
+	window->packets.bytes.left -= next->bytes.left;
+	g_array_append_val(scan->windows, *window);
+	*window = (struct trace_window){
+		.packets = *next, .tid = window->tid, .earliest = window->earliest};
 }
 
-static bool scan_next(struct scan *scan)
+static void note_packet(struct scan *scan, const struct packet *packet)
 {
-	if (scan->packet.kind == PACKET_BAD)
-		parser_seek_sync(&scan->parser);
-	scan->offset = scan->piece->bytes->len - scan->parser.bytes.left;
-	scan->packet = parser_next(&scan->parser);
-	return scan->packet.kind != PACKET_END;
-}
-
-static void add_period(GArray *periods, size_t end, kernel_time_t time)
-{
-	g_array_append_vals(periods, &(struct period){end, time}, 1);
-}
-
-/* A timestamp follows the code that it dates, which began at the latest change of context. */
-static void schedule_by_timestamps(const struct session *session, const struct piece *piece,
-				   GArray *periods)
-{
-	kernel_time_t time = piece->until;
-	bool is_dated = false;
-	size_t resumed = 0;
-	for (struct scan scan = scan_of(piece); scan_next(&scan);) {
-		if (scan.packet.has_context && scan.packet.kind != PACKET_EXCEPTION)
-			resumed = scan.offset;
-		if (scan.packet.kind != PACKET_TIMESTAMP || !scan.parser.time)
-			continue;
-		kernel_time_t now = kernel_time_of(&session->clock, scan.parser.time);
-		if (is_dated && now > time)
-			add_period(periods, resumed ?: scan.offset, time);
-		/* The latest moment with the same code also has every mapping added meanwhile. */
-		if (!is_dated || now > time)
-			time = MIN(machine_stable_until(session->machine, now),
-				   MAX(now, piece->until));
-		is_dated = true;
-		resumed = 0;
+	struct trace_window *window = &scan->window;
+	if (packet->kind == PACKET_TRACE_ON)
+		window->is_dated = false;
+	if (packet->kind == PACKET_ADDRESS && !window->has_code)
+		window->fresh_start = packet->address != scan->expected ? packet->address : 0;
+	if (packet->kind == PACKET_EXCEPTION) {
+		scan->expected = packet->address;
+		window->after_a_call = packet->exception == EXCEPTION_CALL ? packet->address : 0;
 	}
-	add_period(periods, piece->bytes->len, time);
+	window->has_code |= packet->kind == PACKET_ATOMS || packet->kind == PACKET_EXCEPTION ||
+			    packet->kind == PACKET_SOURCE_ADDRESS;
 }
 
-static GArray *find_clues(const struct session *session, const struct piece *piece)
+/* False at the end. */
+static bool scan_packet(struct scan *scan, struct parser *parser)
 {
-	GArray *clues = ARRAY_OF(struct clue);
-	int32_t tid = piece->tid;
-	uint64_t expected = 0;
-	bool resuming = false;
-	for (struct scan scan = scan_of(piece); scan_next(&scan);) {
-		const struct packet *packet = &scan.packet;
-		if (packet->has_context)
-			tid = session_thread(session, piece->origin, &packet->context, tid);
-		resuming |= packet->has_context || packet->kind == PACKET_TRACE_ON;
-		bool is_exception = packet->kind == PACKET_EXCEPTION;
-		bool is_call = is_exception && packet->exception == EXCEPTION_CALL;
-		if (is_call ||
-		    (packet->kind == PACKET_ADDRESS && resuming && packet->address != expected))
-			g_array_append_vals(
-				clues, &(struct clue){is_call, scan.offset, tid, packet->address},
-				1);
-		if (is_exception)
-			expected = packet->address;
-		resuming &= !is_exception && packet->kind != PACKET_ADDRESS;
+	const struct session *session = scan->session;
+	struct trace_window *window = &scan->window;
+	struct parser before = *parser;
+	struct packet packet = parser_next(parser);
+	if (packet.kind == PACKET_BAD)
+		parser_seek_sync(parser);
+
+	bool has_context = packet.has_context && packet.kind != PACKET_EXCEPTION;
+	int32_t tid = has_context
+			      ? session_thread(session, parser->unit, &packet.context, window->tid)
+			      : window->tid;
+	uint8_t level = has_context ? packet.context.level : scan->level;
+	bool is_stamp = packet.kind == PACKET_TIMESTAMP && parser->time && session->clock.valid;
+	if (window->has_code && (is_stamp || packet.kind == PACKET_TRACE_ON || tid != window->tid ||
+				 level != scan->level))
+		close_window(scan, &before);
+	window->tid = tid;
+	scan->level = level;
+	if (is_stamp) {
+		window->earliest = kernel_time_of(&session->clock, parser->time);
+		window->first_stamp = window->first_stamp ?: window->earliest;
+		window->is_dated = true;
 	}
-	return clues;
+	note_packet(scan, &packet);
+	return packet.kind != PACKET_END;
 }
 
-static bool follows_system_call(const struct machine *machine, const struct space *space,
-				uint64_t address)
+static GArray *find_windows(const struct session *session, const struct piece *piece,
+			    kernel_time_t start)
 {
-	const struct mapping *mapping = space_find(space, address - 4);
-	const struct region *region = machine_code(machine, mapping, address - 1);
-	return region &&
-	       (load_u32(region->bytes + (address - 4 - mapping->extent.start)) & SVC_MASK) == SVC;
+	struct parser parser = parser_over(piece->bytes->data, piece->bytes->len, piece->origin);
+	struct scan scan = {.session = session,
+			    .windows = ARRAY_OF(struct trace_window),
+			    .window = {.packets = parser, .tid = piece->tid, .earliest = start}};
+	while (scan_packet(&scan, &parser))
+		continue;
+	close_window(&scan, &parser);
+	return scan.windows;
 }
 
-/*
- * The AUX record's time holds for the end of the piece. Going backwards, a thread was still its
- * earlier program before it starts at an entry point, or at a system call that only that one has.
- */
-static void schedule_by_clues(const struct session *session, const struct piece *piece,
-			      GArray *periods)
+/* A window can be too short to hold a branch, but then it mostly ends in a system call. */
+static bool lacks_system_call(const struct walk *walk, const struct trace_window *window)
 {
-	const struct machine *machine = session->machine;
-	g_autoptr(GArray) clues = find_clues(session, piece);
-	struct period period = {piece->bytes->len, piece->until};
-	size_t next_resumption = period.end;
-	for (size_t i = clues->len; i--;) {
-		const struct clue *clue = &g_array_index(clues, struct clue, i);
-		if (!clue->is_system_call)
-			next_resumption = clue->offset;
-		const struct task *task = machine_task(machine, clue->tid, period.time);
-		if (!task->replaced_program || task->since <= piece->after)
-			continue;
-		const struct space *now = task_space(task, period.time);
-		const struct space *before = task_space(task->earlier, task->since - 1);
-		if (clue->is_system_call
-			    ? !follows_system_call(machine, now, clue->address) &&
-				      follows_system_call(machine, before, clue->address)
-			    : machine_is_entry_point(machine, now, clue->address)) {
-			g_array_prepend_val(periods, period);
-			period = (struct period){next_resumption, task->since - 1};
+	size_t available;
+	const uint8_t *code =
+		window->after_a_call ? walk_peek(walk, window->after_a_call - 4, &available) : NULL;
+	return code && available >= 4 && (load_u32(code) & SVC_MASK) != SVC;
+}
+
+static uint64_t misfits_at(const struct trial *trial, const struct trace_window *window,
+			   kernel_time_t time)
+{
+	walk_begin(trial->walk, window->tid, time, 0);
+	uint64_t misfits = etm_native_misfits(trial->session, window->packets, trial->walk);
+	return misfits + lacks_system_call(trial->walk, window);
+}
+
+/* The time up to `latest` whose code fits best. `likely` wins a tie. */
+static kernel_time_t best_time(const struct trial *trial, const struct trace_window *window,
+			       kernel_time_t likely, kernel_time_t latest)
+{
+	const struct machine *machine = trial->session->machine;
+	if (machine_code_since(machine, window->tid, latest) <= window->earliest)
+		return likely;
+	kernel_time_t best = likely, time = latest;
+	uint64_t fewest = misfits_at(trial, window, likely);
+	for (int trials = 0; fewest && trials < MAX_TRIALS; trials++) {
+		uint64_t misfits = misfits_at(trial, window, time);
+		if (misfits < fewest) {
+			fewest = misfits;
+			best = time;
 		}
+		kernel_time_t since = machine_code_since(machine, window->tid, time);
+		if (since <= window->earliest)
+			break;
+		time = since - 1;
 	}
-	g_array_prepend_val(periods, period);
+	return best;
 }
 
-void schedule_piece(const struct session *session, const struct piece *piece, GArray *periods)
+/* What precedes the start of a program ran before its exec, even where both have the same code. */
+static kernel_time_t time_before(const struct machine *machine, const struct trace_window *window,
+				 kernel_time_t time)
 {
-	g_array_set_size(periods, 0);
+	const struct task *task = machine_task(machine, window->tid, time);
+	bool starts_program =
+		task->replaced_program &&
+		machine_is_entry_point(machine, task_space(task, time), window->fresh_start);
+	return starts_program ? task->since - 1 : time;
+}
+
+/* Goes backwards, as a timestamp or an AUX record follows the code that it dates. */
+static void date_windows(const struct trial *trial, const GArray *windows, GArray *periods)
+{
+	const struct machine *machine = trial->session->machine;
+	const struct piece *piece = trial->piece;
+	kernel_time_t latest = piece->until, likely = latest;
+	g_array_set_size(periods, windows->len);
+	for (size_t i = windows->len; i--;) {
+		const struct trace_window *window = &g_array_index(windows, struct trace_window, i);
+		latest = MAX(latest, window->earliest);
+		likely = window->is_dated ? window->earliest
+					  : CLAMP(likely, window->earliest, latest);
+		kernel_time_t time = best_time(trial, window, likely, latest);
+		likely = time_before(machine, window, time);
+		latest = window->first_stamp ?: latest;
+
+		/* The latest moment with the same code also has every task that began meanwhile. */
+		const struct cursor *bytes = &window->packets.bytes;
+		g_array_index(periods, struct period, i) = (struct period){
+			bytes->at + bytes->left - piece->bytes->data,
+			MIN(machine_stable_until(machine, time), MAX(time, piece->until))};
+	}
+}
+
+void schedule_piece(const struct session *session, const struct piece *piece, struct walk *walk,
+		    GArray *periods)
+{
 	kernel_time_t start = piece->after;
 	if (session->clock.valid)
 		start = MIN(start, kernel_time_of(&session->clock, piece->order));
 	if (machine_stable_until(session->machine, start) >= piece->until ||
-	    unit_obstacle(piece->origin))
-		add_period(periods, piece->bytes->len, piece->until);
-	else if (session->clock.valid)
-		schedule_by_timestamps(session, piece, periods);
-	else
-		schedule_by_clues(session, piece, periods);
+	    unit_obstacle(piece->origin)) {
+		g_array_append_vals(g_array_set_size(periods, 0),
+				    &(struct period){piece->bytes->len, piece->until}, 1);
+		return;
+	}
+	g_autoptr(GArray) windows = find_windows(session, piece, start);
+	date_windows(&(struct trial){session, piece, walk}, windows, periods);
 }

@@ -1,6 +1,8 @@
 /*
  * Which moment's mappings apply to which bytes of a piece. Mostly one moment serves it whole. Where
- * code was replaced while it was written, as by an exec, its packets are searched for the place.
+ * code was replaced while it was written, as by an exec, timestamps and AUX records bound the time
+ * of each of its windows. If several versions of the code lie within those bounds, the window gets
+ * the one that its packets fit best.
  */
 #pragma once
 
@@ -11,5 +13,6 @@ struct period {
 	kernel_time_t time;
 };
 
-/* Fills `periods`, an array of struct period, with at least one. */
-void schedule_piece(const struct session *session, const struct piece *piece, GArray *periods);
+/* Fills `periods`, an array of struct period, with at least one. Borrows the walk for trials. */
+void schedule_piece(const struct session *session, const struct piece *piece, struct walk *walk,
+		    GArray *periods);

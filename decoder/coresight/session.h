@@ -30,9 +30,12 @@ static inline int32_t session_thread(const struct session *session, const struct
 {
 	if (session->thread_source != THREAD_FROM_TRACE)
 		return before;
-	if (unit_has_thread_in_vmid(unit))
-		return context->has_vmid ? (int32_t)context->vmid : before;
-	return context->has_id ? (int32_t)context->id : before;
+	bool in_vmid = unit_has_thread_in_vmid(unit);
+	if (!(in_vmid ? context->has_vmid : context->has_id))
+		return before;
+	/* The idle thread runs no user code: this kernel was built not to write the register. */
+	int32_t tid = in_vmid ? context->vmid : context->id;
+	return tid || context->level ? tid : before;
 }
 
 static inline void session_set_context(const struct session *session, const struct unit *unit,

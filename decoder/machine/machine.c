@@ -93,6 +93,8 @@ void machine_see(struct machine *machine, struct who who)
 
 void machine_fork(struct machine *machine, struct who child, struct who parent)
 {
+	if (latest_task(machine, child.tid))
+		g_array_append_val(machine->replacements, child.time);
 	if (child.pid == child.tid && child.pid != parent.pid && child.pid != KERNEL_PID)
 		start_process(machine, child, latest_space(process_spaces(machine, parent.pid)));
 	start_task(machine, child, name_of(machine, parent.tid));
@@ -125,6 +127,19 @@ static struct extent representable(struct extent extent)
 	return extent;
 }
 
+static bool is_file(const struct module *module)
+{
+	return *module->path != '[' && !g_str_has_prefix(module->path, "//");
+}
+
+static bool maps_a_file(const struct space *space)
+{
+	ARRAY_FOREACH(struct mapping, mapping, space->mappings)
+		if (is_file(mapping->module))
+			return true;
+	return false;
+}
+
 void machine_map(struct machine *machine, struct who who, struct module *module,
 		 struct extent extent)
 {
@@ -135,9 +150,10 @@ void machine_map(struct machine *machine, struct who who, struct module *module,
 	if (!spaces || !mapping.extent.size)
 		return;
 
-	/* The kernel maps a program before its interpreter. */
 	module->is_kernel = who.pid == KERNEL_PID;
-	module->is_program |= who.pid != KERNEL_PID && !latest_space(spaces)->mappings->len;
+	/* The kernel maps a program before its interpreter, but after an executable stack. */
+	module->is_program |=
+		!module->is_kernel && is_file(module) && !maps_a_file(latest_space(spaces));
 	if (!module->map_size) {
 		module->map_start = mapping.extent.start;
 		module->map_size = mapping.extent.size;
@@ -201,6 +217,14 @@ const struct space *task_space(const struct task *task, kernel_time_t time)
 	while (version && spaces[version]->since > time)
 		version--;
 	return spaces[version];
+}
+
+kernel_time_t machine_code_since(const struct machine *machine, int32_t tid, kernel_time_t time)
+{
+	const struct task *task = machine_task(machine, tid, time);
+	const struct space *space = task_space(task, time);
+	return MAX(task->earlier ? task->since : 0,
+		   space != g_ptr_array_index(task->spaces, 0) ? space->since : 0);
 }
 
 kernel_time_t machine_stable_until(const struct machine *machine, kernel_time_t time)

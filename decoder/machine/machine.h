@@ -57,6 +57,9 @@ const struct task *machine_task(const struct machine *machine, int32_t tid, kern
 
 const struct space *task_space(const struct task *task, kernel_time_t time);
 
+/* When the thread last had its code replaced, up to `time`, or 0. */
+kernel_time_t machine_code_since(const struct machine *machine, int32_t tid, kernel_time_t time);
+
 /* The last moment, from `time` on, before any process has code replaced. */
 kernel_time_t machine_stable_until(const struct machine *machine, kernel_time_t time);
 
