@@ -29,7 +29,7 @@ const char *sorted_words(const char *words);
 #define CHECK_COUNTS(words) check_counts("", words, __FILE__, __LINE__)
 #define CHECK_COUNTS_WITH(options, words) check_counts(options, words, __FILE__, __LINE__)
 
-/* Likewise for call stacks, as words of the form "thread;caller;callee:count". */
+/* Likewise for call stacks, as words of the form "caller;callee:count". */
 #define CHECK_STACKS(words) check_stacks(words, __FILE__, __LINE__)
 
 /* A number in the last ./stats.json, at its top level or among its losses. */
