@@ -96,13 +96,20 @@ static bool parse_engine(const char *name, enum engine *engine, GError **error)
 		    "there is no decoder \"%s\"; choose auto, native or reference", name);
 }
 
+static bool is_same_path(const char *a, const char *b)
+{
+	g_autofree char *full_a = g_canonicalize_filename(a, NULL);
+	g_autofree char *full_b = g_canonicalize_filename(b, NULL);
+	return g_str_equal(full_a, full_b);
+}
+
 static bool check_arguments(const struct arguments *arguments, GError **error)
 {
 	if (!arguments->output)
 		return fail(error, ERROR_USAGE, "no output is named; add -o FILE");
 	if (arguments->workers < 1 || arguments->workers > MAX_WORKERS)
 		return fail(error, ERROR_USAGE, "-j takes a number from 1 to %d", MAX_WORKERS);
-	if (!g_strcmp0(arguments->stats, arguments->output))
+	if (arguments->stats && is_same_path(arguments->stats, arguments->output))
 		return fail(error, ERROR_USAGE, "-o and --stats name the same file; change one");
 	return true;
 }
