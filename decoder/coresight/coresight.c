@@ -124,13 +124,13 @@ struct source *coresight_from_recording(const struct recording *recording,
 		.units = units,
 		.thread_source = recording->per_thread ? THREAD_FROM_BUFFER : THREAD_FROM_TRACE,
 		.clock = recording->clock,
+		.is_cut = recording->file->data_is_cut,
 	};
 	struct coresight *coresight =
 		coresight_new(session, g_ptr_array_ref(recording->buffers), options);
 	for (size_t i = 0; i < recording->buffers->len; i++) {
 		struct buffer *buffer = g_ptr_array_index(recording->buffers, i);
-		add_cutter(coresight, buffer,
-			   fragments_of(buffer, recording->file->data_is_cut, stats));
+		add_cutter(coresight, buffer, fragments_of(buffer, stats));
 	}
 	return &coresight->source;
 }

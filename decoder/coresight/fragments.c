@@ -57,8 +57,7 @@ static void add_part(GArray *fragments, struct fragment whole, uint64_t start, u
 		g_array_append_val(fragments, whole);
 }
 
-/* Adds the parts of `wanted` that payloads hold, if `fragments` is given, and returns their size.
- */
+/* Adds the parts of `wanted` that payloads hold, and returns their size. */
 static uint64_t add_held_parts(const struct buffer *buffer, struct fragment wanted,
 			       GArray *fragments)
 {
@@ -69,23 +68,20 @@ static uint64_t add_held_parts(const struct buffer *buffer, struct fragment want
 		for (; i < count && payload_at(buffer, i)->position <= end && end < limit; i++)
 			end = MIN(end_of(payload_at(buffer, i)), limit);
 		held += end - start;
-		if (fragments)
-			add_part(fragments, wanted, start, end);
+		add_part(fragments, wanted, start, end);
 	}
 	return held;
 }
 
 /* Adds the bytes from `start` to `next`, which are like the fragment there in all we know. */
 static void add_unannounced(const struct buffer *buffer, uint64_t start, struct fragment next,
-			    bool file_is_cut, GArray *fragments, struct stats *stats)
+			    GArray *fragments)
 {
 	if (next.position < start + FRAME_SIZE)
 		return;
 	next.size = next.position - start;
 	next.position = start;
-	uint64_t held = add_held_parts(buffer, next, file_is_cut ? NULL : fragments);
-	if (file_is_cut)
-		stats->loss[LOSS_MISSING_TRACE] += held;
+	add_held_parts(buffer, next, fragments);
 }
 
 static struct fragment announced(const struct announcement *aux, const struct fragment *before)
@@ -103,7 +99,7 @@ static struct fragment announced(const struct announcement *aux, const struct fr
 	};
 }
 
-GArray *fragments_of(struct buffer *buffer, bool file_is_cut, struct stats *stats)
+GArray *fragments_of(struct buffer *buffer, struct stats *stats)
 {
 	trim_overlap(buffer);
 	g_array_sort(buffer->announcements, compare_announcements);
@@ -113,8 +109,7 @@ GArray *fragments_of(struct buffer *buffer, bool file_is_cut, struct stats *stat
 		struct fragment next = announced(aux, &last);
 		if (!next.size)
 			continue;
-		add_unannounced(buffer, last.position + last.size, next, file_is_cut, fragments,
-				stats);
+		add_unannounced(buffer, last.position + last.size, next, fragments);
 		uint64_t held = add_held_parts(buffer, next, fragments);
 		/* A snapshot is meant to hold only the last part of what was written. */
 		if (!(aux->flags & PERF_AUX_FLAG_OVERWRITE))
@@ -124,8 +119,8 @@ GArray *fragments_of(struct buffer *buffer, bool file_is_cut, struct stats *stat
 	struct fragment beyond = last;
 	beyond.position = end_of(payload_at(buffer, buffer->payloads->len - 1));
 	beyond.after = last.until;
-	beyond.until = UINT64_MAX;
-	add_unannounced(buffer, last.position + last.size, beyond, file_is_cut, fragments, stats);
+	beyond.until = UNANNOUNCED;
+	add_unannounced(buffer, last.position + last.size, beyond, fragments);
 	return fragments;
 }
 

@@ -4,6 +4,9 @@
 #include "core/profile/stats.h"
 #include "decoder/perf/buffer.h"
 
+/* The `until` of bytes that lie beyond the last AUX record. */
+#define UNANNOUNCED UINT64_MAX
+
 struct fragment {
 	uint64_t position, size;
 	kernel_time_t after, until; /* the times of the AUX record before it, and of its own */
@@ -13,10 +16,9 @@ struct fragment {
 
 /*
  * Returns an array of struct fragment: the AUX records' ranges, as far as payloads hold them. Also
- * sorts the payloads and trims their overlap. Bytes that no AUX record announces are fragments too,
- * except in a cut file, which has also lost the mappings that they need.
+ * sorts the payloads and trims their overlap. Bytes that no AUX record announces are fragments too.
  */
-GArray *fragments_of(struct buffer *buffer, bool file_is_cut, struct stats *stats);
+GArray *fragments_of(struct buffer *buffer, struct stats *stats);
 
 /* Reads a part of a fragment, which may span payloads. */
 bool fragment_read(const struct buffer *buffer, uint64_t position, size_t size, uint8_t *bytes);

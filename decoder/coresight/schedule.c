@@ -1,6 +1,7 @@
 #include "decoder/coresight/schedule.h"
 
 #include "core/base/array.h"
+#include "decoder/coresight/fragments.h"
 #include "decoder/coresight/native.h"
 
 #define SVC_MASK 0xffe0001f
@@ -179,18 +180,32 @@ static void date_windows(const struct trial *trial, const GArray *windows, GArra
 	}
 }
 
+static void stop_at_first_misfit(const struct trial *trial, const GArray *windows, GArray *periods)
+{
+	for (size_t i = 0; i < periods->len; i++)
+		if (misfits_at(trial, &g_array_index(windows, struct trace_window, i),
+			       g_array_index(periods, struct period, i).time))
+			g_array_set_size(periods, i);
+}
+
 void schedule_piece(const struct session *session, const struct piece *piece, struct walk *walk,
 		    GArray *periods)
 {
+	g_array_set_size(periods, 0);
 	kernel_time_t start = piece->after;
 	if (session->clock.valid)
 		start = MIN(start, kernel_time_of(&session->clock, piece->order));
-	if (machine_stable_until(session->machine, start) >= piece->until ||
-	    unit_obstacle(piece->origin)) {
-		g_array_append_vals(g_array_set_size(periods, 0),
-				    &(struct period){piece->bytes->len, piece->until}, 1);
+	bool is_stable = machine_stable_until(session->machine, start) >= piece->until;
+	bool is_doubtful = session->is_cut && piece->until == UNANNOUNCED;
+	if (unit_obstacle(piece->origin) || (is_stable && !is_doubtful)) {
+		if (!is_doubtful)
+			g_array_append_vals(periods,
+					    &(struct period){piece->bytes->len, piece->until}, 1);
 		return;
 	}
+	struct trial trial = {session, piece, walk};
 	g_autoptr(GArray) windows = find_windows(session, piece, start);
-	date_windows(&(struct trial){session, piece, walk}, windows, periods);
+	date_windows(&trial, windows, periods);
+	if (is_doubtful)
+		stop_at_first_misfit(&trial, windows, periods);
 }

@@ -13,6 +13,9 @@ struct period {
 	kernel_time_t time;
 };
 
-/* Fills `periods`, an array of struct period, with at least one. Borrows the walk for trials. */
+/*
+ * Fills `periods`, an array of struct period, and borrows the walk for trials. Where a cut has
+ * taken the piece's records, the periods end with the last window that fits the known code.
+ */
 void schedule_piece(const struct session *session, const struct piece *piece, struct walk *walk,
 		    GArray *periods);

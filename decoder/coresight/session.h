@@ -16,6 +16,7 @@ struct session {
 	enum thread_source thread_source;
 	bool has_timestamps;	      /* they order the streams */
 	struct time_conversion clock; /* valid if they also choose the mappings */
+	bool is_cut;		      /* so the last trace may lack its exec and mmap records */
 };
 
 /* The made-up thread that runs a snapshot's core. */
