@@ -1,4 +1,5 @@
 suites += {
+  'core/a64': core,
   'core/base': core,
   'core/profile': core,
 }

@@ -3,6 +3,12 @@ etm = declare_dependency(link_with: static_library('etm', 'etm.c', dependencies:
 suites += {
   'decoder/coresight/buffers': etm,
   'decoder/coresight/engines': etm,
+  'decoder/coresight/random': etm,
   'decoder/coresight/schedule': etm,
+  'decoder/coresight/snapshot': etm,
+  'decoder/coresight/syntax': [etm, decoder],
+  'decoder/machine/machine': decoder,
+  'decoder/perf/container': etm,
+  'decoder/stacks': etm,
   'decoder/shared': [],
 }

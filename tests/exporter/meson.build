@@ -6,6 +6,7 @@ suites += {
   'exporter/llvm/profgen': exporter,
   'exporter/llvm/shared': exporter,
   'exporter/llvm/text': exporter,
+  'exporter/export': etm,
   'exporter/folded': hand_profile,
   'exporter/pprof': hand_profile,
   'exporter/stack_recordings': [],

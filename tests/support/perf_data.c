@@ -142,8 +142,8 @@ void perf_save(const char *path)
 	} else {
 		put_file_layout(file);
 	}
-	REQUIRE(g_file_set_contents_full(path, file->str, file->len, G_FILE_SET_CONTENTS_NONE, 0666,
-					 NULL));
+	REQUIRE(g_file_set_contents_full(path, file->str, file->len, G_FILE_SET_CONTENTS_CONSISTENT,
+					 0666, NULL));
 }
 
 void perf_kernel_record(uint32_t type, uint16_t misc, struct origin origin, const uint64_t *words,

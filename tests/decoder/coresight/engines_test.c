@@ -97,7 +97,7 @@ TEST(a_missing_library_leaves_the_return_stack_unknown)
 	CHECK_CONTAINS(
 		CHECK_COUNTS("far-far:1 far>0:1 leaf-leave:2 leave>0:1 after-last:1 last>start:1 "
 			     "start-call:1 call>leaf:1 leave>loop:1 loop-loop:1"),
-		"no code for /library");
+		"code is missing: /library");
 }
 
 TEST(decoding_resumes_after_a_return_that_no_known_call_matches)
@@ -181,7 +181,7 @@ TEST(decoding_resumes_after_the_vdso)
 	BEGIN_APP();
 	perf_mmap(at(0, 13), (struct perf_map){"[vdso]", 0xffff90000000, 0x1000, 0, NULL});
 	etm_write(at(0, 20), "sync on far/100 E 0xffff90000300 ENNE sys svc:after");
-	CHECK_CONTAINS(CHECK_COUNTS("far-far:1 far>0:1 sys-sys:1"), "no code for [vdso]");
+	CHECK_CONTAINS(CHECK_COUNTS("far-far:1 far>0:1 sys-sys:1"), "code is missing: [vdso]");
 	CHECK_EQUAL(statistic("missing_code"), 1);
 }
 

@@ -1,0 +1,143 @@
+/* Call stacks, rebuilt from CoreSight trace. Counts are instructions. */
+#include "tests/decoder/programs.h"
+
+/* Up to the start of `inner`, through `middle`, and what that counts. */
+#define DESCENT "sync on outer/100 EE "
+#define DESCENT_STACKS "outer:1 outer;middle:1 "
+
+static void begin_nest(struct etm_setup setup)
+{
+	etm_begin(setup);
+	perf_exec(at(0, 1), "nest");
+	perf_mmap(at(0, 2), assemble("aarch64", "nest", PROGRAM_ADDRESS,
+				     "function outer; bl middle\n"
+				     "in_outer: nop\n"
+				     "landing: b outer\n"
+				     "end outer\n"
+				     "function middle; bl inner\n"
+				     "in_middle: ret\n"
+				     "end middle\n"
+				     "function inner; cbz x0, escape\n"
+				     "outward: blr x1\n"
+				     "in_inner: ret\n"
+				     "escape: br x2\n"
+				     "end inner\n"
+				     "function handler; nop\n"
+				     "handled: ret\n"
+				     "end handler\n"
+				     "function restorer; svc 0\n"
+				     "end restorer\n"
+				     "beyond: nop"));
+	perf_mmap(at(0, 3), library());
+}
+
+static void record_nest(const char *packets)
+{
+	begin_nest((struct etm_setup){0});
+	etm_write(at(0, 90), packets);
+}
+
+TEST(returns_undo_calls)
+{
+	record_nest(DESCENT "NE handler E in_inner E in_middle E in_outer E");
+	CHECK_STACKS("outer:3 outer;middle:2 outer;middle;inner:3 outer;middle;inner;handler:2");
+}
+
+TEST(a_tail_call_takes_the_place_of_its_caller)
+{
+	record_nest(DESCENT "EE handler E in_middle E");
+	CHECK_STACKS("outer:1 outer;middle:2 outer;middle;inner:2 outer;middle;handler:2");
+}
+
+TEST(a_thrown_exception_unwinds_to_its_landing_pad)
+{
+	record_nest(DESCENT "EE landing EE irq:middle");
+	CHECK_STACKS("outer:3 outer;middle:1 outer;middle;inner:2");
+}
+
+TEST(a_longjmp_returns_to_an_outer_frame)
+{
+	record_nest(DESCENT "NE handler E landing E");
+	CHECK_STACKS("outer:2 outer;middle:1 outer;middle;inner:2 outer;middle;inner;handler:2");
+}
+
+TEST(a_signal_handler_runs_above_the_code_that_it_interrupts)
+{
+	record_nest(DESCENT
+		    "N irq:outward on handler E restorer svc:beyond on outward E handler E");
+	CHECK_STACKS(DESCENT_STACKS "outer;middle;inner:2 outer;middle;inner;handler:4 "
+				    "outer;middle;inner;restorer:1");
+}
+
+TEST(the_stack_survives_a_call_out_of_the_filter)
+{
+	record_nest(DESCENT "NE on in_inner E in_middle E");
+	CHECK_STACKS("outer:1 outer;middle:2 outer;middle;inner:3");
+}
+
+TEST(a_callback_from_unreadable_code_hangs_under_a_gap)
+{
+	record_nest(DESCENT "NE helper NE handler E helped E in_inner E");
+	SHELL_OK("rm library");
+	CHECK_STACKS(DESCENT_STACKS "outer;middle;inner:3 outer;middle;inner;[gap];handler:2");
+}
+
+TEST(the_stack_survives_the_kernel)
+{
+	record_nest(DESCENT "irq:inner 0xffff800008010400/100/1 EN inner/100 N");
+	CHECK_STACKS(DESCENT_STACKS "outer;middle;inner:1");
+}
+
+TEST(frames_from_before_a_gap_are_not_guessed)
+{
+	record_nest(DESCENT "N on in_middle E in_outer EE irq:middle");
+	CHECK_STACKS(DESCENT_STACKS "outer;middle;inner:1 [gap];middle:1 [gap];outer:3");
+	CHECK_EQUAL(statistic("gaps"), 1);
+}
+
+TEST(an_overflow_is_a_gap_even_where_the_trace_resumes_in_place)
+{
+	record_nest(DESCENT "overflow sync on inner/100 N");
+	CHECK_STACKS(DESCENT_STACKS "[gap];inner:1");
+}
+
+TEST(each_thread_has_its_own_stack)
+{
+	begin_nest((struct etm_setup){0});
+	perf_fork(at(0, 10), 100, 101);
+	etm_write(at(0, 90),
+		  DESCENT "irq:inner on middle/101 E irq:inner on inner/100 N on inner/101 N");
+	CHECK_STACKS(DESCENT_STACKS "outer;middle;inner:1 [gap];middle:1 [gap];middle;inner:1");
+}
+
+/* The thread goes from CPU 1 to CPU 0 and back, and each CPU has only one record. */
+static void check_migration(const char *on_cpu_0, const char *on_cpu_1)
+{
+	begin_nest((struct etm_setup){.config = CONFIG_TIMESTAMPS});
+	etm_write(at(0, 80), on_cpu_0);
+	etm_write(at(1, 90), on_cpu_1);
+	CHECK_STACKS(DESCENT_STACKS "outer;middle;inner:1");
+	CHECK_EQUAL(statistic("gaps"), 0);
+}
+
+TEST(timestamps_carry_the_stack_from_cpu_to_cpu)
+{
+	check_migration("sync on middle/100 time:0x1020 E irq:inner",
+			"sync on outer/100 time:0x1010 E irq:middle on inner time:0x1030 N");
+}
+
+TEST(timestamps_that_follow_their_windows_carry_it_too)
+{
+	check_migration(
+		"sync on middle/100 E irq:inner time:0x1020",
+		"sync on outer/100 E irq:middle time:0x1010 on inner N irq:outward time:0x1030");
+}
+
+TEST(without_timestamps_the_records_carry_it)
+{
+	begin_nest((struct etm_setup){0});
+	etm_write(at(0, 30), "sync on middle/100 E irq:inner");
+	etm_write(at(1, 20), "sync on outer/100 E irq:middle");
+	etm_write(at(1, 40), "sync on inner/100 N");
+	CHECK_STACKS(DESCENT_STACKS "outer;middle;inner:1");
+}
