@@ -149,6 +149,9 @@ static const struct probe_body *read_inlined_call(struct reader *reader,
 	const struct probe_body *callee = descriptor_of(reader, cursor_u64(&reader->cursor));
 	if (!caller || !callee)
 		return NULL;
+	/* A call that lost its probe, as merged calls do, leaves its callee standing alone. */
+	if (!site)
+		return callee;
 	struct probe_body body = {callee->name, callee->checksum, caller, site};
 	return own(reader->probes, g_memdup2(&body, sizeof(body)));
 }

@@ -9,8 +9,7 @@ static struct sample_function *function_of(struct builder *builder, const struct
 		function = sample_profile_function(builder->samples,
 						   function_of(builder, body->caller),
 						   (struct sample_site){body->site, 0}, name);
-	/* A probe at the very end of a function lies on the next one, and in none of its contexts.
-	 */
+	/* An inlined body whose call lost its probe belongs to no context. */
 	else if (!function || function->name != name)
 		function = sample_profile_function(builder->samples, NULL, TOP_LEVEL, name);
 	function->checksum = body->checksum;
