@@ -15,6 +15,7 @@ struct profile *profile_new(void)
 	g_array_set_clear_func(profile->threads, thread_clear);
 	profile->contexts = ARRAY_OF(struct context);
 	profile->context_ranges = ARRAY_OF(struct range_count);
+	profile->context_calls = ARRAY_OF(struct context_call);
 	return profile;
 }
 
@@ -26,6 +27,7 @@ void profile_free(struct profile *profile)
 	g_array_unref(profile->threads);
 	g_array_unref(profile->contexts);
 	g_array_unref(profile->context_ranges);
+	g_array_unref(profile->context_calls);
 	g_free(profile);
 }
 
@@ -60,6 +62,12 @@ static int compare_branches(const void *left, const void *right)
 	return COMPARE(a->from, b->from) ?: COMPARE(a->to, b->to);
 }
 
+static int compare_calls(const void *left, const void *right)
+{
+	const struct context_call *a = left, *b = right;
+	return COMPARE(a->context, b->context) ?: compare_branches(&a->branch, &b->branch);
+}
+
 static void sum_equal_entries(GArray *array, GCompareFunc compare, size_t count_offset)
 {
 	g_array_sort(array, compare);
@@ -84,4 +92,6 @@ void profile_normalize(struct profile *profile)
 	sum_equal_entries(profile->context_ranges, compare_ranges, range_count);
 	sum_equal_entries(profile->branches, compare_branches,
 			  offsetof(struct branch_count, count));
+	sum_equal_entries(profile->context_calls, compare_calls,
+			  offsetof(struct context_call, branch.count));
 }

@@ -48,6 +48,12 @@ struct context {
 	location_t site;
 };
 
+/* A call, or a jump to the start of a function, under a known stack. */
+struct context_call {
+	struct branch_count branch;
+	uint32_t context, callee_context; /* the same for a jump */
+};
+
 struct profile {
 	struct modules modules;
 	GArray *ranges;	  /* of struct range_count */
@@ -57,6 +63,7 @@ struct profile {
 	GArray *threads;	/* of struct thread */
 	GArray *contexts;	/* of struct context */
 	GArray *context_ranges; /* of struct range_count */
+	GArray *context_calls;	/* of struct context_call */
 	bool recursion_folded;	/* some call continued in an outer context of the same call site */
 
 	struct stats stats;
@@ -82,6 +89,7 @@ static inline const struct context *profile_context(const struct profile *profil
 
 /*
  * Sums repeated entries and sorts: ranges by context, first and last; branches by source and
- * target. Writers expect this order, which makes output independent of how work was shared.
+ * target, and calls by context before those. Writers expect this order, which makes output
+ * independent of how work was shared.
  */
 void profile_normalize(struct profile *profile);

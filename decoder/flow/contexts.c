@@ -92,6 +92,12 @@ struct slot *contexts_first_visit(struct contexts *contexts, const struct run *r
 	return slot;
 }
 
+const struct table *contexts_totals(struct contexts *contexts)
+{
+	expand_visits(contexts);
+	return &contexts->totals;
+}
+
 void contexts_finish(struct contexts *contexts)
 {
 	struct profile *profile = contexts->profile;

@@ -14,6 +14,9 @@ struct contexts {
 
 void contexts_init(struct contexts *contexts, struct profile *profile);
 
+/* The counts so far, by struct block and context. */
+const struct table *contexts_totals(struct contexts *contexts);
+
 /* Stores the counts in the profile, and frees the rest. */
 void contexts_finish(struct contexts *contexts);
 

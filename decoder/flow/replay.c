@@ -31,12 +31,19 @@ struct stack {
 	bool was_lost;
 };
 
+/* One target of an indirect call or jump. */
+struct jump {
+	location_t from, to;
+	bool is_call, enters_function, unwinds;
+};
+
 struct replay {
 	const struct machine *machine;
 	struct contexts contexts;
 	struct stack *by_task;
 	struct table functions; /* the start of the function at a location, in `extra` */
-	struct table jumps;	/* by source and target; `extra` is whether the jump unwinds */
+	struct table jumps;	/* of struct jump, by run and target */
+	struct table entries;	/* counts of those that enter a function, by jump and context */
 };
 
 struct replay *replay_new(const struct machine *machine, struct profile *profile)
@@ -47,18 +54,8 @@ struct replay *replay_new(const struct machine *machine, struct profile *profile
 	replay->by_task = g_new0(struct stack, machine->tasks->len);
 	table_init(&replay->functions);
 	table_init(&replay->jumps);
+	table_init(&replay->entries);
 	return replay;
-}
-
-void replay_finish(struct replay *replay)
-{
-	contexts_finish(&replay->contexts);
-	for (size_t i = 0; i < replay->machine->tasks->len; i++)
-		g_free(replay->by_task[i].frames);
-	g_free(replay->by_task);
-	table_clear(&replay->functions);
-	table_clear(&replay->jumps);
-	g_free(replay);
 }
 
 static const struct module *module_of(const struct replay *replay, location_t location)
@@ -177,16 +174,28 @@ static void unmatched_return(struct replay *replay, struct stack *stack, locatio
 		push_special(replay, stack, FRAME_UNTRACED, NOWHERE);
 }
 
-static void indirect_jump(struct replay *replay, struct stack *stack, const struct run *run,
-			  location_t target)
+static const struct jump *describe_jump(struct replay *replay, const struct run *run,
+					location_t target)
 {
-	struct slot *jump = table_get_hot(&replay->jumps, (uintptr_t)run, target);
+	struct jump jump = {last_instruction(run), target, .is_call = flow_is_call(run->exit)};
 	/* Jump tables stay in their function, and tail calls go to the start of one. */
-	if (G_UNLIKELY(!jump->count++))
-		jump->extra =
-			!starts_function(replay, target) &&
-			function_at(replay, target) != function_at(replay, last_instruction(run));
-	if (G_UNLIKELY(jump->extra))
+	jump.enters_function = jump.is_call || starts_function(replay, target);
+	jump.unwinds = !jump.enters_function &&
+		       function_at(replay, target) != function_at(replay, jump.from);
+	return g_memdup2(&jump, sizeof(jump));
+}
+
+/* `context` is that of the branch itself, so from before a call. */
+static void follow_indirect(struct replay *replay, struct stack *stack, const struct run *run,
+			    location_t target, uint32_t context)
+{
+	struct slot *slot = table_get_hot(&replay->jumps, (uintptr_t)run, target);
+	if (G_UNLIKELY(!slot->pointer))
+		slot->pointer = describe_jump(replay, run, target);
+	const struct jump *jump = slot->pointer;
+	if (jump->enters_function)
+		table_get_hot(&replay->entries, (uintptr_t)jump, context)->count++;
+	else if (G_UNLIKELY(jump->unwinds))
 		unwind(replay, stack, target);
 }
 
@@ -197,7 +206,10 @@ static inline void follow_exit(struct replay *replay, struct stack *stack, const
 		if (G_UNLIKELY(target == NOWHERE || !return_to_top(stack, target)))
 			unmatched_return(replay, stack, target);
 	} else if (run->exit == FLOW_INDIRECT_JUMP) {
-		indirect_jump(replay, stack, run, target);
+		follow_indirect(replay, stack, run, target, stack->context);
+	} else if (run->exit == FLOW_INDIRECT_CALL && run->call_count) {
+		follow_indirect(replay, stack, run, target,
+				stack->frames[stack->depth - 1].context);
 	}
 }
 
@@ -293,4 +305,46 @@ void replay_segment(void *self, const struct segment *segment, const struct run 
 	stack->stop = segment->stop;
 	stack->stop_location = has_stop_mark ? steps[last]->start : NOWHERE;
 	stack->last_run = steps[last - has_stop_mark];
+}
+
+static void store_call(struct replay *replay, struct branch_count branch, uint32_t context,
+		       bool pushes_frame)
+{
+	struct context_call call = {branch, context, context};
+	if (pushes_frame)
+		call.callee_context = contexts_child(&replay->contexts, context, branch.from);
+	g_array_append_val(replay->contexts.profile->context_calls, call);
+}
+
+static void store_calls(struct replay *replay)
+{
+	const struct table *totals = contexts_totals(&replay->contexts);
+	TABLE_FOREACH(total, totals) {
+		const struct block *block = (const void *)total->a;
+		if (block->target != NOWHERE &&
+		    (block_calls(block) || starts_function(replay, block->target)))
+			store_call(replay,
+				   (struct branch_count){block->last, block->target, total->count},
+				   total->b, block_calls(block));
+	}
+	TABLE_FOREACH(entry, &replay->entries) {
+		const struct jump *jump = (const void *)entry->a;
+		store_call(replay, (struct branch_count){jump->from, jump->to, entry->count},
+			   entry->b, jump->is_call);
+	}
+}
+
+void replay_finish(struct replay *replay)
+{
+	store_calls(replay);
+	contexts_finish(&replay->contexts);
+	for (size_t i = 0; i < replay->machine->tasks->len; i++)
+		g_free(replay->by_task[i].frames);
+	g_free(replay->by_task);
+	table_clear(&replay->functions);
+	TABLE_FOREACH(jump, &replay->jumps)
+		g_free((void *)jump->pointer);
+	table_clear(&replay->jumps);
+	table_clear(&replay->entries);
+	g_free(replay);
 }
