@@ -137,13 +137,26 @@ static const struct symbols *symbols_of(struct binary *binary)
 	return binary->symbols;
 }
 
-bool binary_function_start(struct binary *binary, uint64_t offset, uint64_t *start)
+bool binary_symbol_at(struct binary *binary, uint64_t offset, struct code_part *function)
 {
 	uint64_t address;
 	if (!address_of(binary, offset, &address))
 		return false;
-	const struct span *function = spans_find(symbols_of(binary)->functions, address);
-	return function && elf_file_offset(binary->elf, function->start, start);
+	const struct span *span = spans_find(symbols_of(binary)->functions, address);
+	if (!span || !elf_file_offset(binary->elf, span->start, &function->start))
+		return false;
+	function->end = function->start + (span->end - span->start);
+	function->symbol = span->owner;
+	return true;
+}
+
+bool binary_function_start(struct binary *binary, uint64_t offset, uint64_t *start)
+{
+	struct code_part function;
+	if (!binary_symbol_at(binary, offset, &function))
+		return false;
+	*start = function.start;
+	return true;
 }
 
 static void prepare_frames(struct binary *binary)
@@ -257,4 +270,13 @@ const struct elf_file *binary_elf(const struct binary *binary)
 const struct symbols *binary_symbols(struct binary *binary)
 {
 	return binary->elf ? symbols_of(binary) : NULL;
+}
+
+const char *binary_producer_at(struct binary *binary, uint64_t offset)
+{
+	uint64_t address;
+	if (!address_of(binary, offset, &address))
+		return NULL;
+	prepare_frames(binary);
+	return binary->debug_info ? debug_info_producer(binary->debug_info, address) : NULL;
 }

@@ -79,3 +79,10 @@ GPtrArray *binary_function_names(struct binary *binary);
 /* For readers of what a compiler leaves beside the code. A dump has neither, and gives NULL. */
 const struct elf_file *binary_elf(const struct binary *binary);
 const struct symbols *binary_symbols(struct binary *binary);
+
+/* Finds the function that holds `offset` without DWARF. Its symbol is NULL if only unwinding knows
+ * it. */
+bool binary_symbol_at(struct binary *binary, uint64_t offset, struct code_part *function);
+
+/* The compiler that DWARF names for the code at `offset`, with its version and flags; or NULL. */
+const char *binary_producer_at(struct binary *binary, uint64_t offset);

@@ -225,6 +225,13 @@ bool debug_info_lost_lines(const struct debug_info *info)
 	return lines_damaged(info->lines);
 }
 
+const char *debug_info_producer(struct debug_info *info, uint64_t address)
+{
+	struct unit *unit = owner_at(info->unit_spans, address);
+	struct subprogram *subprogram = unit ? owner_at(subprograms_of(info, unit), address) : NULL;
+	return subprogram ? die_producer(&subprogram->die) : NULL;
+}
+
 void debug_info_read_unit(struct debug_info *info, uint64_t address)
 {
 	struct unit *unit = owner_at(info->unit_spans, address);

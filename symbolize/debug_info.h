@@ -20,6 +20,9 @@ void debug_info_locate(struct debug_info *info, uint64_t address, struct frame *
 /* Whether some unit that was needed has a line table that could not be read. */
 bool debug_info_lost_lines(const struct debug_info *info);
 
+/* DW_AT_producer of the unit that holds `address`, or NULL. */
+const char *debug_info_producer(struct debug_info *info, uint64_t address);
+
 /* Reads the unit that holds `address`, if there is one. */
 void debug_info_read_unit(struct debug_info *info, uint64_t address);
 

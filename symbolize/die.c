@@ -27,6 +27,12 @@ const char *die_name(Dwarf_Die *die)
 	       inherited_string(die, DW_AT_MIPS_linkage_name) ?: inherited_string(die, DW_AT_name);
 }
 
+const char *die_producer(Dwarf_Die *die)
+{
+	Dwarf_Die unit;
+	return dwarf_diecu(die, &unit, NULL, NULL) ? inherited_string(&unit, DW_AT_producer) : NULL;
+}
+
 static uint32_t number(Dwarf_Attribute *attribute)
 {
 	Dwarf_Word value;

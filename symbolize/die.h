@@ -23,6 +23,9 @@ void die_add_spans(Dwarf_Die *die, GArray *spans, void *owner);
 /* The linkage name, else the plain one, else NULL. */
 const char *die_name(Dwarf_Die *die);
 
+/* The compiler of the entry's unit, or NULL. */
+const char *die_producer(Dwarf_Die *die);
+
 /* The function of a subprogram or inlined subroutine; NULL if it has no name. */
 const struct function *die_function(Dwarf_Die *die, struct frames *frames, struct lines *lines);
 
