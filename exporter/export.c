@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/base/error.h"
+#include "exporter/directory.h"
 #include "exporter/losses.h"
 #include "exporter/output.h"
 #include "exporter/selection.h"
@@ -81,6 +82,24 @@ static bool spares_inputs(const struct export_options *options, const char *outp
 	       output_spares(output, options->search.given, error);
 }
 
+static bool write_profiles(const struct export_options *options, const struct profile *profile,
+			   struct binaries *binaries, GPtrArray *warnings, GError **error)
+{
+	g_autoptr(GPtrArray) modules = select_modules(profile, binaries, options, warnings, error);
+	if (!modules)
+		return false;
+	struct writer_input input = {.profile = profile,
+				     .binaries = binaries,
+				     .modules = modules,
+				     .warnings = warnings,
+				     .gcc_version = options->gcc_version};
+	if (options->output_dir)
+		return directory_write(options, &input, error);
+	g_autoptr(GString) contents = g_string_new("");
+	return options->format->write(&input, contents, error) &&
+	       output_write(options->output, contents, error);
+}
+
 bool export_run(const struct export_options *options, GPtrArray *warnings, GError **error)
 {
 	if (!spares_inputs(options, options->output, error) ||
@@ -96,10 +115,5 @@ bool export_run(const struct export_options *options, GPtrArray *warnings, GErro
 	    (options->strict && !check_strictly(&profile->stats, error)))
 		return false;
 
-	g_autoptr(GPtrArray) modules = select_modules(profile, binaries, options->search.given,
-						      options->format, warnings, error);
-	struct writer_input input = {profile, binaries, modules, warnings};
-	g_autoptr(GString) contents = g_string_new("");
-	return modules && options->format->write(&input, contents, error) &&
-	       output_write(options->output, contents, error);
+	return write_profiles(options, profile, binaries, warnings, error);
 }

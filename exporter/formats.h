@@ -8,6 +8,7 @@ struct format {
 	writer_fn *write;
 	bool has_stacks;
 	bool is_per_binary;
+	const char *extension; /* of a per-binary format's files in an output folder */
 };
 
 /* The default comes first, and a NULL name last. */

@@ -83,31 +83,35 @@ static bool check_only_one(const struct format *format, const GPtrArray *selecte
 		return true;
 	g_autofree char *list = list_paths(selected->len ? selected : ran);
 	return fail(error, ERROR_INPUT,
-		    "%s describes one binary, and %s; name one with --binary:%s", format->name,
+		    "%s describes one binary, and %s; name one with --binary, or write all with "
+		    "--output-dir:%s",
+		    format->name,
 		    selected->len ? "there are several" : "no program's code was read", list);
 }
 
 GPtrArray *select_modules(const struct profile *profile, struct binaries *binaries,
-			  const char *const *given, const struct format *format,
-			  GPtrArray *warnings, GError **error)
+			  const struct export_options *options, GPtrArray *warnings, GError **error)
 {
+	const char *const *given = options->search.given;
+	const struct format *format = options->format;
+	bool takes_one = format->is_per_binary && !options->output_dir;
 	g_autoptr(GPtrArray) ran = modules_that_ran(profile);
 	g_autoptr(GPtrArray) selected = g_ptr_array_new();
 	size_t given_count = given ? g_strv_length((char **)given) : 0;
 	for (size_t i = 0; i < given_count; i++)
 		if (!select_given(binaries, i, ran, selected))
 			g_ptr_array_add(warnings, explain_absence(profile, binaries, i, ran));
-	if (given_count && !selected->len && !format->has_stacks) {
+	if (given_count && !selected->len && (format->is_per_binary || !format->has_stacks)) {
 		g_autofree char *reason = g_ptr_array_steal_index(warnings, warnings->len - 1);
 		(void)fail(error, ERROR_EMPTY, "%s", reason);
 		return NULL;
 	}
 
-	if (!format->is_per_binary && !selected->len)
+	if (!takes_one && !selected->len)
 		return g_steal_pointer(&ran);
 	if (!given_count)
 		select_programs(ran, selected);
-	if (format->is_per_binary && !check_only_one(format, selected, ran, error))
+	if (takes_one && !check_only_one(format, selected, ran, error))
 		return NULL;
 	g_ptr_array_sort(selected, compare_paths);
 	return g_steal_pointer(&selected);

@@ -1,9 +1,9 @@
 /* Which binaries an output describes. */
 #pragma once
 
-#include "exporter/formats.h"
+#include "exporter/export.h"
 
-/* Returns the `modules` of struct writer_input. `given` is the NULL-terminated --binary list. */
+/* Returns the `modules` of struct writer_input. */
 GPtrArray *select_modules(const struct profile *profile, struct binaries *binaries,
-			  const char *const *given, const struct format *format,
-			  GPtrArray *warnings, GError **error);
+			  const struct export_options *options, GPtrArray *warnings,
+			  GError **error);

@@ -14,12 +14,15 @@ struct writer_input {
 	 */
 	const GPtrArray *modules;
 	GPtrArray *warnings;
+	unsigned gcc_version; /* of the GCC that will read the profile; 0 for the binary's own */
 };
 
 /* Appends the whole file to `out`. A writer fails with ERROR_EMPTY rather than write nothing. */
 typedef bool writer_fn(const struct writer_input *input, GString *out, GError **error);
 
+writer_fn write_bolt;
 writer_fn write_folded;
+writer_fn write_gcc;
 writer_fn write_llvm;
 writer_fn write_llvm_text;
 writer_fn write_pprof;

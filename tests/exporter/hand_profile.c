@@ -78,7 +78,10 @@ const char *write_profile(writer_fn *writer, struct profile *profile, const char
 	g_autoptr(Binaries) binaries = binaries_new(&(struct binary_search){0}, NULL);
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_null_terminated(1, g_free, true);
 	g_autoptr(GString) out = g_string_new("");
-	struct writer_input input = {profile, binaries, profile->modules.list, warnings};
+	struct writer_input input = {.profile = profile,
+				     .binaries = binaries,
+				     .modules = profile->modules.list,
+				     .warnings = warnings};
 	REQUIRE(writer(&input, out, NULL));
 	REQUIRE(g_file_set_contents_full(path, out->str, out->len, G_FILE_SET_CONTENTS_NONE, 0644,
 					 NULL));

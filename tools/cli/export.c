@@ -2,6 +2,7 @@
 #include "exporter/export.h"
 
 #include "core/base/error.h"
+#include "exporter/gcc/version.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/outcome.h"
 
@@ -11,7 +12,7 @@ enum {
 
 struct arguments {
 	char **inputs, **binaries;
-	char *output, *format, *symfs, *decoder, *stats;
+	char *output, *output_dir, *gcc_version, *format, *symfs, *decoder, *stats;
 	int workers;
 	gboolean timeless, strict;
 };
@@ -21,6 +22,8 @@ static void arguments_clear(struct arguments *arguments)
 	g_strfreev(arguments->inputs);
 	g_strfreev(arguments->binaries);
 	g_free(arguments->output);
+	g_free(arguments->output_dir);
+	g_free(arguments->gcc_version);
 	g_free(arguments->format);
 	g_free(arguments->symfs);
 	g_free(arguments->decoder);
@@ -53,7 +56,12 @@ static bool parse_arguments(struct arguments *arguments, char **argv, GError **e
 	const GOptionEntry entries[] = {
 		{"output", 'o', 0, G_OPTION_ARG_FILENAME, &arguments->output,
 		 "Where to write the profile; - is standard output", "OUT"},
+		{"output-dir", 0, 0, G_OPTION_ARG_FILENAME, &arguments->output_dir,
+		 "Instead of -o, write a profile of each binary that ran", "DIR"},
 		{"format", 'f', 0, G_OPTION_ARG_STRING, &arguments->format, "See below", "FORMAT"},
+		{"gcc-version", 0, 0, G_OPTION_ARG_STRING, &arguments->gcc_version,
+		 "The GCC that will read the profile; by default the one that built the binary",
+		 "N"},
 		{"symfs", 0, 0, G_OPTION_ARG_FILENAME, &arguments->symfs,
 		 "The root under which recorded paths are looked up", "DIR"},
 		{"binary", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->binaries,
@@ -96,6 +104,36 @@ static bool parse_engine(const char *name, enum engine *engine, GError **error)
 		    "there is no decoder \"%s\"; choose auto, native or reference", name);
 }
 
+/* Takes what `gcc -dumpversion` prints, which is 12 or 12.2.0. */
+static bool parse_gcc_version(const char *text, struct export_options *options, GError **error)
+{
+	if (!text)
+		return true;
+	if (options->format->write != write_gcc)
+		return fail(error, ERROR_USAGE,
+			    "--gcc-version is only for GCC's profiles; add -f gcc");
+	bool is_version = g_regex_match_simple("^\\d\\d?(\\.\\d+)*\\z", text, 0, 0);
+	options->gcc_version = is_version ? g_ascii_strtoull(text, NULL, 10) : 0;
+	return options->gcc_version >= GCC_WITH_AUTOFDO ||
+	       fail(error, ERROR_USAGE,
+		    "--gcc-version takes a release of GCC, %d or later, and not \"%s\"; give what "
+		    "gcc -dumpversion prints",
+		    GCC_WITH_AUTOFDO, text);
+}
+
+static bool check_output(const struct export_options *options, GError **error)
+{
+	if (!options->output_dir)
+		return options->output ||
+		       fail(error, ERROR_USAGE, "no output is named; add -o FILE");
+	if (options->output)
+		return fail(error, ERROR_USAGE, "-o and --output-dir exclude each other; drop one");
+	return options->format->is_per_binary || fail(error, ERROR_USAGE,
+						      "%s holds all binaries in one file; use -o, "
+						      "or choose a format of one binary with -f",
+						      options->format->name);
+}
+
 static bool is_same_path(const char *a, const char *b)
 {
 	g_autofree char *full_a = g_canonicalize_filename(a, NULL);
@@ -105,11 +143,10 @@ static bool is_same_path(const char *a, const char *b)
 
 static bool check_arguments(const struct arguments *arguments, GError **error)
 {
-	if (!arguments->output)
-		return fail(error, ERROR_USAGE, "no output is named; add -o FILE");
 	if (arguments->workers < 1 || arguments->workers > MAX_WORKERS)
 		return fail(error, ERROR_USAGE, "-j takes a number from 1 to %d", MAX_WORKERS);
-	if (arguments->stats && is_same_path(arguments->stats, arguments->output))
+	if (arguments->stats && arguments->output &&
+	    is_same_path(arguments->stats, arguments->output))
 		return fail(error, ERROR_USAGE, "-o and --stats name the same file; change one");
 	return true;
 }
@@ -120,6 +157,7 @@ static bool export(const struct arguments *arguments, GPtrArray *warnings, GErro
 	struct export_options options = {
 		.inputs = (const char *const *)arguments->inputs ?: default_inputs,
 		.output = arguments->output,
+		.output_dir = arguments->output_dir,
 		.stats_output = arguments->stats,
 		.format = format_named(arguments->format ?: formats[0].name, error),
 		.search = {.symfs = arguments->symfs,
@@ -130,7 +168,9 @@ static bool export(const struct arguments *arguments, GPtrArray *warnings, GErro
 	};
 	return options.format &&
 	       parse_engine(arguments->decoder ?: "auto", &options.engine, error) &&
-	       check_arguments(arguments, error) && export_run(&options, warnings, error);
+	       parse_gcc_version(arguments->gcc_version, &options, error) &&
+	       check_output(&options, error) && check_arguments(arguments, error) &&
+	       export_run(&options, warnings, error);
 }
 
 int export_main(G_GNUC_UNUSED int argc, char **argv)

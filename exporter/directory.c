@@ -1,0 +1,80 @@
+#include "exporter/directory.h"
+
+#include <errno.h>
+
+#include "core/base/error.h"
+#include "exporter/output.h"
+
+static bool has_namesake(const GPtrArray *modules, const struct module *module, const char *name)
+{
+	for (size_t i = 0; i < modules->len; i++) {
+		const struct module *other = g_ptr_array_index(modules, i);
+		g_autofree char *other_name = g_path_get_basename(other->path);
+		if (other != module && g_str_equal(other_name, name))
+			return true;
+	}
+	return false;
+}
+
+/* All binaries of one name are told apart, so that none takes the plain name by chance. */
+static char *file_name(const GPtrArray *modules, const struct module *module, const char *extension)
+{
+	g_autofree char *name = g_path_get_basename(module->path);
+	if (!has_namesake(modules, module, name))
+		return g_strconcat(name, extension, NULL);
+	g_autofree char *identity =
+		module->build_id.size
+			? build_id_text(&module->build_id)
+			: g_compute_checksum_for_string(G_CHECKSUM_SHA1, module->path, -1);
+	return g_strconcat(name, "-", identity, extension, NULL);
+}
+
+/* Returns NULL, with a warning, if the binary can have no profile. */
+static GString *profile_of(const struct format *format, const struct writer_input *all,
+			   struct module *module)
+{
+	g_autoptr(GPtrArray) modules = g_ptr_array_new();
+	g_ptr_array_add(modules, module);
+	struct writer_input input = *all;
+	input.modules = modules;
+	g_autoptr(GString) contents = g_string_new("");
+	g_autoptr(GError) reason = NULL;
+	if (format->write(&input, contents, &reason))
+		return g_steal_pointer(&contents);
+	warn(all->warnings, "no profile: %s", reason->message);
+	return NULL;
+}
+
+static bool write_file(const struct export_options *options, const char *name,
+		       const GString *contents, GError **error)
+{
+	if (g_mkdir_with_parents(options->output_dir, 0777))
+		return fail(error, ERROR_OUTPUT,
+			    "cannot create the folder %s: %s; choose another --output-dir",
+			    options->output_dir, g_strerror(errno));
+	g_autofree char *path = g_build_filename(options->output_dir, name, NULL);
+	return output_spares(path, options->inputs, error) &&
+	       output_spares(path, options->search.given, error) &&
+	       output_write(path, contents, error);
+}
+
+bool directory_write(const struct export_options *options, const struct writer_input *input,
+		     GError **error)
+{
+	bool wrote_any = false;
+	for (size_t i = 0; i < input->modules->len; i++) {
+		struct module *module = g_ptr_array_index(input->modules, i);
+		g_autoptr(GString) contents = profile_of(options->format, input, module);
+		if (!contents)
+			continue;
+		g_autofree char *name =
+			file_name(input->modules, module, options->format->extension);
+		if (!write_file(options, name, contents, error))
+			return false;
+		wrote_any = true;
+	}
+	return wrote_any ||
+	       fail(error, ERROR_EMPTY,
+		    "none of the binaries that ran can have a profile; mend the causes "
+		    "in the warnings");
+}

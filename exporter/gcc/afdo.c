@@ -1,0 +1,197 @@
+/* GCC's AutoFDO file, in its three layouts. Each release accepts exactly one. */
+#include "core/base/error.h"
+#include "exporter/gcc/samples.h"
+#include "exporter/gcc/version.h"
+#include "exporter/llvm/summary.h"
+
+#include <string.h>
+
+#define MAGIC 0x67636461
+#define TAG_SUMMARY 0xa8000000
+#define TAG_NAMES 0xaa000000
+#define TAG_FUNCTIONS 0xac000000
+#define TAG_MODULES 0xae000000
+#define TAG_WORKING_SET 0xaf000000
+#define NO_FILE 0xffffffff
+
+enum {
+	INDIRECT_CALL_HISTOGRAM = 7,
+	WORKING_SET_ENTRIES = 128,
+};
+
+struct writer {
+	unsigned layout;
+	GPtrArray *names;
+	GHashTable *indexes; /* into `names`, by the sample profile's copy of a name */
+};
+
+static void put32(GString *out, uint32_t value)
+{
+	value = GUINT32_TO_LE(value);
+	g_string_append_len(out, (const char *)&value, sizeof(value));
+}
+
+static void put64(GString *out, uint64_t value)
+{
+	put32(out, value);
+	put32(out, value >> 32);
+}
+
+/* Layout 1 counts in words, and the others in bytes. */
+static void put_string(const struct writer *writer, GString *out, const char *string)
+{
+	size_t size = strlen(string) + 1, unit = writer->layout == 1 ? 4 : 1;
+	put32(out, (size + unit - 1) / unit);
+	g_string_append(out, string);
+	g_string_append_len(out, "\0\0\0", 1 + -size % unit);
+}
+
+/* GCC ignores a section's length, which is in words. */
+static void put_section(GString *out, uint32_t tag, const GString *body)
+{
+	put32(out, tag);
+	put32(out, (body->len + 3) / 4);
+	g_string_append_len(out, body->str, body->len);
+}
+
+static uint32_t index_of(struct writer *writer, const char *name)
+{
+	uint32_t index = GPOINTER_TO_UINT(g_hash_table_lookup(writer->indexes, name));
+	if (index)
+		return index;
+	g_hash_table_insert(writer->indexes, (void *)name, GUINT_TO_POINTER(writer->names->len));
+	g_ptr_array_add(writer->names, (void *)name);
+	return writer->names->len - 1;
+}
+
+static void put_site(GString *out, struct sample_site site)
+{
+	put32(out, site.line_offset << 16 | site.discriminator);
+}
+
+static void put_line(struct writer *writer, GString *out, const struct sample_line *line)
+{
+	put_site(out, line->site);
+	put32(out, line->targets ? line->targets->len : 0);
+	put64(out, line->count);
+	if (!line->targets)
+		return;
+	ARRAY_FOREACH(struct sample_target, target, line->targets) {
+		put32(out, INDIRECT_CALL_HISTOGRAM);
+		put64(out, index_of(writer, target->name));
+		put64(out, target->count);
+	}
+}
+
+static void put_function(struct writer *writer, GString *out,
+			 const struct sample_function *function)
+{
+	if (function->caller) {
+		put_site(out, function->site);
+	} else {
+		put64(out, function->head);
+		if (writer->layout == 3)
+			put64(out, 0); /* when it first ran */
+	}
+	put32(out, index_of(writer, function->name));
+	put32(out, function->lines->len);
+	put32(out, function->inlinees->len);
+	for (size_t i = 0; i < function->lines->len; i++)
+		put_line(writer, out, g_ptr_array_index(function->lines, i));
+	for (size_t i = 0; i < function->inlinees->len; i++)
+		put_function(writer, out, g_ptr_array_index(function->inlinees, i));
+}
+
+/* A name with no source file matches in any unit; a wrong file would lose its counts silently. */
+static void put_names(const struct writer *writer, GString *out)
+{
+	g_autoptr(GString) body = g_string_new("");
+	if (writer->layout == 3)
+		put32(body, 0); /* source files */
+	put32(body, writer->names->len);
+	for (size_t i = 0; i < writer->names->len; i++) {
+		put_string(writer, body, g_ptr_array_index(writer->names, i));
+		if (writer->layout == 3)
+			put32(body, NO_FILE);
+	}
+	put_section(out, TAG_NAMES, body);
+}
+
+/* LLVM's summary. Unlike the other sections, it has no length. */
+static void put_summary(GString *out, const struct sample_profile *samples)
+{
+	struct summary summary = summary_of(samples);
+	put32(out, TAG_SUMMARY);
+	const uint64_t fields[] = {summary.total, summary.largest_count, summary.largest_head,
+				   summary.lines, summary.functions,	 SUMMARY_CUTOFFS};
+	for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+		put64(out, fields[i]);
+	for (size_t i = 0; i < SUMMARY_CUTOFFS; i++) {
+		put32(out, summary.cutoffs[i].per_million);
+		put64(out, summary.cutoffs[i].least_count);
+		put64(out, summary.cutoffs[i].lines);
+	}
+}
+
+/* GCC reads the modules, of which there are none, and AutoFDO's own tools also the working set. */
+static void put_unused_sections(GString *out)
+{
+	put32(out, TAG_MODULES);
+	put32(out, 0);
+	put32(out, 0);
+	g_autoptr(GString) working_set = g_string_new("");
+	for (unsigned i = 0; i < WORKING_SET_ENTRIES; i++) {
+		put32(working_set, 0);
+		put64(working_set, 0);
+	}
+	put_section(out, TAG_WORKING_SET, working_set);
+}
+
+static void put_file(GString *out, const struct sample_profile *samples, unsigned layout)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	g_autoptr(GHashTable) indexes = g_hash_table_new(NULL, NULL);
+	struct writer writer = {layout, names, indexes};
+	g_ptr_array_add(names, ""); /* a call to name 0 crashes GCC */
+
+	g_autoptr(GString) functions = g_string_new("");
+	put32(functions, samples->functions->len);
+	for (size_t i = 0; i < samples->functions->len; i++)
+		put_function(&writer, functions, g_ptr_array_index(samples->functions, i));
+
+	put32(out, MAGIC);
+	put32(out, layout);
+	put32(out, 0);
+	if (layout == 3)
+		put_summary(out, samples);
+	put_names(&writer, out);
+	put_section(out, TAG_FUNCTIONS, functions);
+	put_unused_sections(out);
+}
+
+static unsigned layout_for(unsigned version)
+{
+	return 1 + (version >= GCC_WITH_LAYOUT_2) + (version >= GCC_WITH_LAYOUT_3);
+}
+
+bool write_gcc(const struct writer_input *input, GString *out, GError **error)
+{
+	struct executed code;
+	if (!executed_open(&code, input, error))
+		return false;
+	unsigned producer = gcc_version_of(&code);
+	struct gcc_versions versions = {producer, input->gcc_version ?: producer};
+	g_autoptr(SampleProfile) samples = gcc_samples_build(&code, versions);
+	if (!samples->functions->len)
+		return fail(error, ERROR_EMPTY,
+			    "%s has no debug information for the code that ran; build it with -g",
+			    binary_path(code.binary));
+	if (!versions.consumer)
+		return fail(
+			error, ERROR_INPUT,
+			"%s was not built by GCC, so the layout is unknown; name the GCC that will "
+			"read the profile, as in --gcc-version 12, or export -f llvm for clang",
+			binary_path(code.binary));
+	put_file(out, samples, layout_for(versions.consumer));
+	return true;
+}

@@ -1,0 +1,16 @@
+/* What differs between the releases of GCC, and which of them built a binary. */
+#pragma once
+
+#include "exporter/executed.h"
+
+/* The first major version with each trait. */
+enum {
+	GCC_WITH_AUTOFDO = 5,
+	GCC_WITH_LAYOUT_2 = 12,
+	GCC_MATCHING_DISCRIMINATORS = 13,
+	GCC_WITH_LAYOUT_3 = 16,
+	GCC_PACKING_DISCRIMINATORS = 16,
+};
+
+/* The major version of the GCC whose code ran most, or 0 if DWARF names none. */
+unsigned gcc_version_of(const struct executed *code);
