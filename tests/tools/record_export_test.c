@@ -3,12 +3,21 @@
 
 static const char *const engines[] = {"native", "reference"};
 
-/* Exports perf.data, which must have lost nothing, and returns its folded stacks' path. */
-static const char *export_with(const char *engine)
+/* Exports perf.data, which must have lost nothing, to folded stacks named after each engine. */
+static void export_with_each_engine(void)
 {
-	SHELL_OK("trace2prof export --strict --decoder %s -f folded -o %s --stats stats.json",
-		 engine, engine);
-	return engine;
+	for (size_t i = 0; i < G_N_ELEMENTS(engines); i++)
+		SHELL_OK("e=%s; trace2prof export --strict --decoder $e -f folded -o $e --stats "
+			 "$e.json",
+			 engines[i]);
+}
+
+/* Returns what the program printed. */
+static const char *record_and_export(const char *arguments)
+{
+	const char *out = SHELL_OK(RECORD "%s", arguments);
+	export_with_each_engine();
+	return out;
 }
 
 static uint64_t instructions_in(const char *folded, const char *function)
@@ -18,87 +27,100 @@ static uint64_t instructions_in(const char *folded, const char *function)
 			 function, folded));
 }
 
+/* A command that lists a function's instructions, one per line. */
+static const char *listing_of(const char *function)
+{
+	return text("%s-linux-gnu-objdump -d --no-show-raw-insn --disassemble=%s "
+		    "scenarios $(find -name '*.so') | "
+		    "grep -P '^ +\\w+:\\t'",
+		    machine->name, function);
+}
+
 /* Of a function that is executed from its first instruction to its last. */
 static uint64_t length_of(const char *function)
 {
-	uint64_t bytes = number_in(
-		SHELL_OK("nm -S -t d scenarios | awk '$4 == \"%s\" { print $2 }'", function));
-	REQUIRE(bytes);
-	return bytes / 4;
+	return number_in(SHELL_OK("%s | wc -l", listing_of(function)));
 }
 
-static void check_total(const char *flags, const char *arguments)
+static void check_total(const char *arguments)
 {
-	build_scenarios(flags);
-	SHELL_OK(RECORD "%s", arguments);
-	uint64_t truth = number_in(SHELL_OK(SINGLE_STEP("%s") " | wc -l", arguments));
-	for (size_t i = 0; i < G_N_ELEMENTS(engines); i++) {
-		export_with(engines[i]);
-		CHECK_EQUAL(number_in(SHELL_OK("jq .instructions stats.json")), truth);
-	}
+	record_and_export(arguments);
+	uint64_t truth = number_in(SHELL_OK("%s | wc -l", single_step(arguments)));
+	for (size_t i = 0; i < G_N_ELEMENTS(engines); i++)
+		CHECK_EQUAL(number_in(SHELL_OK("jq .instructions %s.json", engines[i])), truth);
 }
 
 static void check_instructions(const char *function, uint64_t expected)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(engines); i++)
-		CHECK_EQUAL(instructions_in(export_with(engines[i]), function), expected);
+		CHECK_EQUAL(instructions_in(engines[i], function), expected);
 }
 
-TEST(the_total_equals_single_stepping)
+TEST_ON_BOTH(the_total_equals_single_stepping)
 {
-	check_total("-static", "calls 1000");
-	check_total("-mbranch-protection=standard -march=armv8.3-a", "calls 1000");
-	SHELL_OK(BUILD_LIBRARY);
-	check_total("", "loads ./library.so");
+	build_scenarios(text("-static %s", machine->hardening));
+	check_total("calls 1000");
+	build_scenarios("");
+	build_library();
+	check_total("loads ./library.so");
+	check_instructions("counted_in_library", 100 * length_of("counted_in_library"));
 }
 
-TEST(a_long_run_is_exact_and_keeps_its_stacks)
+TEST_ON(x86_64, odd_code_is_exact)
+{
+	build_x86_oddities();
+	check_total("");
+}
+
+TEST_ON_BOTH(a_long_run_is_exact_and_keeps_its_stacks)
 {
 	build_scenarios("");
-	SHELL_OK(RECORD "calls 400000");
+	record_and_export("calls 400000");
 	check_instructions("counted", 400000 * length_of("counted"));
 	check_instructions("main;calls;work;counted", 400000 * length_of("counted"));
 }
 
-TEST(timer_signals_change_no_count)
+TEST_ON_BOTH(timer_signals_change_no_count)
 {
 	build_scenarios("");
-	SHELL_OK(RECORD "calls 400000");
-	uint64_t undisturbed = instructions_in(export_with("reference"), "work");
-	REQUIRE(undisturbed > 400000);
+	record_and_export("calls 150000");
+	uint64_t undisturbed = instructions_in("reference", "work");
+	REQUIRE(undisturbed > 150000);
 
-	uint64_t signals = number_in(SHELL_OK(RECORD "timer 400000"));
+	uint64_t signals = number_in(record_and_export("timer 150000"));
 	REQUIRE(signals);
 	check_instructions("work", undisturbed);
-	check_instructions("counted", 400000 * length_of("counted"));
+	check_instructions("counted", 150000 * length_of("counted"));
 	check_instructions("on_signal", signals * length_of("on_signal"));
 }
 
-TEST(a_faulting_instruction_counts_only_if_it_is_retried)
+TEST_ON_BOTH(a_faulting_instruction_counts_only_if_it_is_retried)
 {
 	build_scenarios("");
-	SHELL_OK(RECORD "faults retry");
+	record_and_export("faults retry");
 	check_instructions("touch", length_of("touch"));
 
 	uint64_t before_fault =
-		number_in(SHELL_OK("aarch64-linux-gnu-objdump -d --disassemble=touch scenarios | "
-				   "grep -P '^ +\\w+:\\t' | "
-				   "awk '$3 == \"str\" && ++stores == 2 { print NR - 1 }'"));
+		number_in(SHELL_OK("%s | awk '/%s/ && ++stores == 2 { print NR - 1 }'",
+				   listing_of("touch"), machine->store));
 	REQUIRE(before_fault);
-	SHELL_OK(RECORD "faults abandon");
+	record_and_export("faults abandon");
 	check_instructions("touch", before_fault);
 	CHECK_EQUAL(shell("ulimit -c 0; " RECORD "faults die").status, 128 + SIGSEGV);
+	export_with_each_engine();
 	check_instructions("touch", before_fault);
 }
 
-TEST(code_that_replaces_other_code_is_told_apart)
+TEST_ON_BOTH(code_that_replaces_other_code_is_told_apart)
 {
 	build_scenarios("");
-	SHELL_OK("echo '.type f, @function; f: nop; ret; .size f, 8' > a.s; echo '.type g, "
-		 "@function; g: nop; nop; nop; nop; ret; .size g, 20' > b.s; "
-		 "for name in a b; do aarch64-linux-gnu-gcc -nostdlib -shared "
-		 "-Wl,--section-start=.text=0x10000 -o $name $name.s; done");
-	SHELL_OK(RECORD "remaps aba");
+	SHELL_OK("echo '.type f, @function; f: nop; ret; .size f, .-f' > a.s; echo '.type g, "
+		 "@function; g: nop; nop; nop; nop; ret; .size g, .-g' > b.s; "
+		 "for name in a b; do %s-linux-gnu-gcc -nostdlib -shared "
+		 "-Wl,-z,max-page-size=0x10000,--section-start=.text=0x10000 "
+		 "-o $name $name.s; done",
+		 machine->name);
+	record_and_export("remaps aba");
 	check_instructions("f", (1 + 3) * 2);
 	check_instructions("g", 2 * 5);
 }

@@ -5,8 +5,8 @@
 
 static void append_jump(GString *jumps, uint64_t from, uint64_t to)
 {
-	/* 0 is the kernel. A branch to the next instruction does not show in QEMU's log. */
-	if (from && to && to != from + 4)
+	/* 0 is the kernel. In QEMU's log, a short hop looks like a long instruction. */
+	if (from && to && to - from > machine->longest_instruction)
 		g_string_append_printf(jumps, "%" G_GINT64_MODIFIER "x %" G_GINT64_MODIFIER "x\n",
 				       from, to);
 }
@@ -24,8 +24,17 @@ static const char *jumps_between(const char *addresses)
 	return until_test_ends(g_string_free(jumps, false));
 }
 
+static void check_no_trace_errors(void)
+{
+	struct result result = shell(PERF "script --itrace=e");
+	CHECK_EQUAL(result.status, 0);
+	CHECK_TEXT(result.out, "");
+	CHECK_LACKS(result.err, "error");
+}
+
 static const char *jumps_by_perf(void)
 {
+	check_no_trace_errors();
 	GString *jumps = g_string_new(NULL);
 	for (char *at = (char *)SHELL_OK(PERF "script --itrace=b -F ip,addr | tr -d '=>'"); *at;
 	     at++) {
@@ -45,35 +54,36 @@ static uint64_t branches_to(const char *function, const char *flags)
 		flags, function));
 }
 
-TEST(a_dynamic_program_has_every_branch)
+TEST_ON_BOTH(a_dynamic_program_has_every_branch)
 {
 	build_scenarios("");
-	SHELL_OK(BUILD_LIBRARY);
+	build_library();
 	SHELL_OK(RECORD "loads ./library.so");
-	const char *truth = jumps_between(SHELL_OK(SINGLE_STEP("loads ./library.so")));
+	const char *truth = jumps_between(SHELL_OK("%s", single_step("loads ./library.so")));
 	REQUIRE(strlen(truth) > 100000);
 	CHECK_TEXT(jumps_by_perf(), truth);
 
 	CHECK_TEXT(SHELL_OK(PERF
 			    "script --itrace=b -F comm --show-task-events --show-mmap-events | "
 			    "grep -o 'PERF_RECORD.*' | sed -E 's,MMAP2.*/,,; s/[:(].*//'"),
-		   "PERF_RECORD_COMM exec\nPERF_RECORD_scenarios\n"
-		   "PERF_RECORD_ld-linux-aarch64.so.1\nPERF_RECORD_libc.so.6\n"
-		   "PERF_RECORD_library.so\nPERF_RECORD_EXIT\n");
+		   text("PERF_RECORD_COMM exec\nPERF_RECORD_scenarios\n"
+			"PERF_RECORD_%s\nPERF_RECORD_libc.so.6\n"
+			"PERF_RECORD_library.so\nPERF_RECORD_EXIT\n",
+			machine->loader));
 	CHECK_CONTAINS(SHELL_OK(PERF "buildid-list"),
 		       SHELL_OK("echo $(readelf -n library.so | sed -n 's/.*Build ID: //p') "
 				"$PWD/library.so"));
 }
 
-TEST(a_static_program_has_every_branch_across_fragments)
+TEST_ON_BOTH(a_static_program_has_every_branch_across_fragments)
 {
 	build_scenarios("-static");
-	SHELL_OK(RECORD "calls 100000");
+	SHELL_OK(RECORD "calls 125000");
 	CU_ASSERT(number_in(SHELL_OK(PERF "report --stats | sed -n 's/^ *AUX events://p'")) > 1);
-	CHECK_TEXT(jumps_by_perf(), jumps_between(SHELL_OK(SINGLE_STEP("calls 100000"))));
+	CHECK_TEXT(jumps_by_perf(), jumps_between(SHELL_OK("%s", single_step("calls 125000"))));
 }
 
-TEST(system_calls_and_syncs_look_as_on_hardware)
+TEST_ON(aarch64, system_calls_and_syncs_look_as_on_hardware)
 {
 	build_scenarios("-static");
 	SHELL_OK(RECORD "calls 10000");
@@ -86,18 +96,55 @@ TEST(system_calls_and_syncs_look_as_on_hardware)
 		   SHELL_OK("qemu-aarch64 -strace scenarios calls 1 2>&1 | wc -l"));
 }
 
+TEST_ON(x86_64, odd_code_has_every_instruction)
+{
+	build_x86_oddities();
+	SHELL_OK(RECORD);
+	CHECK_TEXT(SHELL_OK(PERF "script --itrace=i1ie -F ip | tr -d ' '"),
+		   SHELL_OK("%s | sed 's/^0*//'", single_step("")));
+}
+
+static uint64_t packets_like(const char *pattern)
+{
+	return number_in(SHELL_OK("grep -cP '%s' packets", pattern));
+}
+
+TEST_ON(x86_64, packets_look_as_on_hardware)
+{
+	build_scenarios("-static");
+	SHELL_OK(RECORD "calls 10000 && " PERF "report -D > packets");
+	CU_ASSERT(packets_like(" PSB$") > 3);
+	CHECK_EQUAL(packets_like(" FUP "), packets_like(" PSB$") - 1);
+	CHECK_EQUAL(packets_like(" TIP.PGD no ip"),
+		    number_in(SHELL_OK("qemu-x86_64 -strace scenarios calls 1 2>&1 | wc -l")));
+	/* Half the calls are indirect, and near. The returns need no address. */
+	CU_ASSERT(packets_like(":  2d .* TIP ") > 4000);
+	CU_ASSERT(packets_like(" TIP ") < 6000);
+}
+
+TEST_ON(x86_64, timer_signals_are_asynchronous_events)
+{
+	build_scenarios("-no-pie");
+	uint64_t signals = number_in(SHELL_OK(RECORD "timer 50000"));
+	REQUIRE(signals);
+	check_no_trace_errors();
+	CHECK_EQUAL(branches_to("on_signal", "tr strt"), signals);
+	CHECK_EQUAL(branches_to("counted", "call"), 50000);
+}
+
 static void check_scenario(const char *arguments, int status, uint64_t calls, const char *warning)
 {
 	struct result result = shell("ulimit -c 0; rm -f perf.data; " RECORD "%s", arguments);
 	CHECK_EQUAL(result.status, status);
 	CHECK_EQUAL(branches_to("counted", "call"), calls);
+	check_no_trace_errors();
 	if (warning)
 		CHECK_CONTAINS(result.err, warning);
 	else
 		CHECK_LACKS(result.err, "trace2prof");
 }
 
-TEST(only_the_first_thread_is_recorded_and_the_rest_is_reported)
+TEST_ON_BOTH(only_the_first_thread_is_recorded_and_the_rest_is_reported)
 {
 	build_scenarios("-no-pie");
 	check_scenario("threads 3000", 0, 3000, "only the first thread was recorded, not the 1");
@@ -106,7 +153,7 @@ TEST(only_the_first_thread_is_recorded_and_the_rest_is_reported)
 	check_scenario("execs ./absent", 0, 110, NULL);
 }
 
-TEST(a_rough_program_loses_nothing)
+TEST_ON_BOTH(a_rough_program_loses_nothing)
 {
 	build_scenarios("-no-pie");
 	check_scenario("closes_descriptors 100", 0, 100, NULL);
@@ -116,7 +163,7 @@ TEST(a_rough_program_loses_nothing)
 	check_scenario("faults abandon", 0, 100, NULL);
 }
 
-TEST(a_handler_that_is_called_is_not_taken_for_a_signal)
+TEST_ON_BOTH(a_handler_that_is_called_is_not_taken_for_a_signal)
 {
 	build_scenarios("-no-pie");
 	SHELL_OK(RECORD "calls_handler 50");

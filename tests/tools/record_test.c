@@ -10,7 +10,7 @@ static void check_refusal(const char *command, int status, const char *message)
 	CHECK_TEXT(SHELL_OK("cat perf.data*"), "earlier");
 }
 
-TEST(streams_and_status_pass_through)
+TEST_ON(aarch64, streams_and_status_pass_through)
 {
 	build_scenarios("");
 	struct result result = shell("printf input | " RECORD "copy_input 7");
@@ -20,7 +20,7 @@ TEST(streams_and_status_pass_through)
 	CHECK_TEXT(SHELL_OK("head -c 8 perf.data"), "PERFILE2");
 }
 
-TEST(arguments_pass_through)
+TEST_ON(aarch64, arguments_pass_through)
 {
 	build_scenarios("");
 	CHECK_TEXT(SHELL_OK("PATH=$PWD:$PATH trace2prof record -o 'a b' --emulate "
@@ -29,14 +29,14 @@ TEST(arguments_pass_through)
 	CHECK_TEXT(SHELL_OK("ls"), "a b\nscenarios\n");
 }
 
-TEST(an_output_that_is_a_link_stays_one)
+TEST_ON(aarch64, an_output_that_is_a_link_stays_one)
 {
 	build_scenarios("-static");
 	CHECK_TEXT(SHELL_OK("touch real; ln -s real perf.data; " RECORD "calls 1; head -c 8 real"),
 		   "PERFILE2");
 }
 
-TEST(a_request_to_stop_reaches_the_program_and_the_recording_is_kept)
+TEST_ON(aarch64, a_request_to_stop_reaches_the_program_and_the_recording_is_kept)
 {
 	build_scenarios("");
 	struct result result = shell("mkfifo out; " RECORD "waits 10 > out & read -r < out; "
@@ -45,14 +45,14 @@ TEST(a_request_to_stop_reaches_the_program_and_the_recording_is_kept)
 	CHECK_CONTAINS(SHELL_OK("perf buildid-list"), "/scenarios\n");
 }
 
-TEST(nohup_protects_the_program)
+TEST_ON(aarch64, nohup_protects_the_program)
 {
 	build_scenarios("");
 	CHECK_EQUAL(shell(RECORD "dies 1").status, 128 + SIGHUP);
 	CHECK_EQUAL(shell("nohup " RECORD "dies 1").status, 0);
 }
 
-TEST(the_program_does_not_outlive_a_killed_recorder)
+TEST_ON(aarch64, the_program_does_not_outlive_a_killed_recorder)
 {
 	build_scenarios("");
 	/* The pipe ends when its last writer does. */
@@ -63,7 +63,7 @@ TEST(the_program_does_not_outlive_a_killed_recorder)
 	CHECK_EQUAL(shell("test -e perf.data").status, 1);
 }
 
-TEST(the_sysroot_comes_from_the_option_else_the_environment)
+TEST_ON(aarch64, the_sysroot_comes_from_the_option_else_the_environment)
 {
 	build_scenarios("");
 	SHELL_OK("mkdir -p root/lib && cp /usr/aarch64-linux-gnu/lib/{ld-*,libc.so.6} root/lib");
@@ -84,14 +84,16 @@ TEST(wrong_usage)
 	CHECK_CONTAINS(SHELL_OK("trace2prof record --help"), "--sysroot");
 }
 
-TEST(without_emulate_it_prints_the_perf_command)
+TEST_ON_BOTH(without_emulate_it_prints_the_perf_command)
 {
 	build_scenarios("");
 	check_refusal("trace2prof record -o 'my out' -- ./scenarios --port=80 'a;b'", 1,
-		      "perf record -e cs_etm//u -o 'my out' -- ./scenarios --port=80 'a;b'\n");
+		      text("perf record -e %s//u -o 'my out' -- ./scenarios --port=80 'a;b'\n",
+			   machine->pmu));
+	check_refusal("trace2prof record ./absent", 1, "//u -o perf.data -- ./absent\n");
 }
 
-TEST(programs_that_cannot_run_are_refused)
+TEST_ON(aarch64, programs_that_cannot_run_are_refused)
 {
 	check_refusal("trace2prof record --emulate ./absent", 1, "no executable file ./absent");
 	check_refusal("echo true > script; chmod +x script; trace2prof record --emulate ./script",
@@ -106,14 +108,14 @@ TEST(programs_that_cannot_run_are_refused)
 		      "QEMU ended before it ran any");
 }
 
-TEST(a_missing_qemu_is_named)
+TEST_ON(aarch64, a_missing_qemu_is_named)
 {
 	build_scenarios("-static");
 	check_refusal("tool=$(command -v trace2prof); PATH=$PWD $tool record --emulate ./scenarios",
 		      1, "Install the package qemu-user");
 }
 
-TEST(an_unwritable_output_is_refused_before_the_program_runs)
+TEST_ON(aarch64, an_unwritable_output_is_refused_before_the_program_runs)
 {
 	build_scenarios("-static");
 	struct result result = shell("trace2prof record --emulate -o absent/out ./scenarios");
@@ -124,7 +126,7 @@ TEST(an_unwritable_output_is_refused_before_the_program_runs)
 		      "not a regular file");
 }
 
-TEST(a_failed_write_leaves_the_earlier_file)
+TEST_ON(aarch64, a_failed_write_leaves_the_earlier_file)
 {
 	build_scenarios("-static");
 	/* The limit applies to the shared ring too, and leaves room for that. */
@@ -132,7 +134,7 @@ TEST(a_failed_write_leaves_the_earlier_file)
 		      "perf.data: File too large");
 }
 
-TEST(the_installed_tool_finds_its_plugin)
+TEST_ON(aarch64, the_installed_tool_finds_its_plugin)
 {
 	build_scenarios("-static");
 	SHELL_OK("meson install -C \"$(dirname \"$(command -v trace2prof)\")/..\" --no-rebuild "

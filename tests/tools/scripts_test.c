@@ -9,7 +9,7 @@ TEST(the_demo_prints_the_hottest_functions_and_leaves_both_profiles)
 	CHECK_CONTAINS(SHELL_OK("zcat words.pb.gz | strings"), "count_word");
 }
 
-TEST(the_benchmark_gives_both_tools_the_same_work)
+TEST_ON_BOTH(the_benchmark_gives_both_tools_the_same_work)
 {
 	build_scenarios("-g");
 	SHELL_OK(RECORD "calls 20000 && zstd -q --rm perf.data");

@@ -33,6 +33,12 @@ KEEP static void work(int calls)
 			counted();
 		else
 			indirect();
+#ifdef __x86_64__
+		/* A signal may strike between two of its rounds. */
+		char buffer[32], *to = buffer;
+		size_t size = i % 16 ? 0 : sizeof(buffer);
+		__asm__ volatile("rep stosb" : "+D"(to), "+c"(size) : "a"(0) : "memory");
+#endif
 	}
 }
 
