@@ -11,7 +11,7 @@ struct owned_line {
 	const struct sample_function *function;
 };
 
-static int compare_sites(struct sample_site a, struct sample_site b)
+int sample_site_compare(struct sample_site a, struct sample_site b)
 {
 	return COMPARE(a.line_offset, b.line_offset) ?: COMPARE(a.discriminator, b.discriminator);
 }
@@ -30,7 +30,7 @@ static unsigned function_hash(const void *pointer)
 static int function_equal(const void *left, const void *right)
 {
 	const struct sample_function *a = left, *b = right;
-	return a->name == b->name && a->caller == b->caller && !compare_sites(a->site, b->site);
+	return a->name == b->name && a->caller == b->caller && !sample_site_compare(a->site, b->site);
 }
 
 static void function_free(void *pointer)
@@ -50,7 +50,7 @@ static unsigned line_hash(const void *pointer)
 static int line_equal(const void *left, const void *right)
 {
 	const struct owned_line *a = left, *b = right;
-	return a->function == b->function && !compare_sites(a->line.site, b->line.site);
+	return a->function == b->function && !sample_site_compare(a->line.site, b->line.site);
 }
 
 static void line_free(void *pointer)
@@ -137,13 +137,13 @@ static int hottest_target_first(const void *left, const void *right)
 static int lines_by_site(const void *left, const void *right)
 {
 	const struct sample_line *const *a = left, *const *b = right;
-	return compare_sites((*a)->site, (*b)->site);
+	return sample_site_compare((*a)->site, (*b)->site);
 }
 
 static int inlinees_by_site(const void *left, const void *right)
 {
 	const struct sample_function *const *a = left, *const *b = right;
-	return compare_sites((*a)->site, (*b)->site) ?: strcmp((*a)->name, (*b)->name);
+	return sample_site_compare((*a)->site, (*b)->site) ?: strcmp((*a)->name, (*b)->name);
 }
 
 static int hottest_function_first(const void *left, const void *right)

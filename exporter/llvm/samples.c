@@ -1,7 +1,7 @@
 #include "exporter/llvm/samples.h"
 
 #include "core/base/error.h"
-#include "exporter/llvm/builder.h"
+#include "exporter/llvm/contexts.h"
 #include "symbolize/symbols.h"
 
 static void add_calls(struct builder *builder)
@@ -54,12 +54,18 @@ static bool build(struct builder *builder, GError **error)
 	samples->is_flow_sensitive = symbols && symbols->marks_flow_sensitive;
 	samples->is_probe_based = probes_exist(builder->binary);
 	builder->keying = samples->is_probe_based ? &keying_by_probe : &keying_by_line;
-	if (samples->is_probe_based && !read_probes(builder, builder->profile->ranges, error))
+	const struct profile *profile = builder->profile;
+	const GArray *ranges = samples->has_contexts ? profile->context_ranges : profile->ranges;
+	if (samples->is_probe_based && !read_probes(builder, ranges, error))
 		return false;
 
-	builder_add_ranges(builder, builder->profile->ranges);
-	add_calls(builder);
-	drop_initializers(samples->functions);
+	if (samples->has_contexts) {
+		builder_add_contexts(builder);
+	} else {
+		builder_add_ranges(builder, ranges);
+		add_calls(builder);
+		drop_initializers(samples->functions);
+	}
 	sample_profile_sort(samples);
 	return true;
 }
@@ -96,8 +102,15 @@ struct sample_profile *llvm_samples_build(const struct writer_input *input, GErr
 			    binaries_problem(input->binaries, module));
 		return NULL;
 	}
+	if (input->context_sensitive && !input->profile->context_calls->len) {
+		g_set_error(error, ERROR_DOMAIN, ERROR_EMPTY,
+			    "the input holds no calls with their stacks; give a recording of a "
+			    "trace, or export without --context-sensitive");
+		return NULL;
+	}
 	struct builder builder;
 	builder_init(&builder, input->profile, module->index, binary);
+	builder.samples->has_contexts = input->context_sensitive;
 	if (!build(&builder, error) || !check_usable(builder.samples, binary, error))
 		g_clear_pointer(&builder.samples, sample_profile_free);
 	builder_clear(&builder);
