@@ -15,6 +15,7 @@ struct decode_options {
 	enum engine engine;
 	bool timeless; /* ignore trace timestamps */
 	bool stacks;   /* count by calling context */
+	bool calls;    /* and with them the calls that each context makes */
 	unsigned workers;
 };
 

@@ -32,8 +32,13 @@ static bool decode_inputs(const struct export_options *options, struct binaries 
 {
 	struct code_provider code = {binaries, provide_bytes, provide_entry_point,
 				     provide_function_start};
-	struct decode_options decoding = {&code, options->engine, options->timeless,
-					  options->format->has_stacks, options->workers};
+	struct decode_options decoding = {.code = &code,
+					  .engine = options->engine,
+					  .timeless = options->timeless,
+					  .stacks = options->format->has_stacks ||
+						    options->context_sensitive,
+					  .calls = options->context_sensitive,
+					  .workers = options->workers};
 	for (const char *const *input = options->inputs; *input; input++)
 		if (!decode_recording(*input, &decoding, profile, error))
 			return false;
@@ -92,7 +97,8 @@ static bool write_profiles(const struct export_options *options, const struct pr
 				     .binaries = binaries,
 				     .modules = modules,
 				     .warnings = warnings,
-				     .gcc_version = options->gcc_version};
+				     .gcc_version = options->gcc_version,
+				     .context_sensitive = options->context_sensitive};
 	if (options->output_dir)
 		return directory_write(options, &input, error);
 	g_autoptr(GString) contents = g_string_new("");

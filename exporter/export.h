@@ -12,7 +12,8 @@ struct export_options {
 	struct binary_search search;
 	enum engine engine;
 	bool timeless;
-	bool strict; /* fail if any trace was damaged or lacked its code */
+	bool context_sensitive; /* only for LLVM's formats */
+	bool strict;		/* fail if any trace was damaged or lacked its code */
 	unsigned workers;
 	unsigned gcc_version; /* as in struct writer_input */
 };

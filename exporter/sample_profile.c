@@ -30,7 +30,8 @@ static unsigned function_hash(const void *pointer)
 static int function_equal(const void *left, const void *right)
 {
 	const struct sample_function *a = left, *b = right;
-	return a->name == b->name && a->caller == b->caller && !sample_site_compare(a->site, b->site);
+	return a->name == b->name && a->caller == b->caller &&
+	       !sample_site_compare(a->site, b->site);
 }
 
 static void function_free(void *pointer)

@@ -14,7 +14,8 @@ struct writer_input {
 	 */
 	const GPtrArray *modules;
 	GPtrArray *warnings;
-	unsigned gcc_version; /* of the GCC that will read the profile; 0 for the binary's own */
+	unsigned gcc_version;	/* of the GCC that will read the profile; 0 for the binary's own */
+	bool context_sensitive; /* for LLVM: write the profile's contexts and their calls */
 };
 
 /* Appends the whole file to `out`. A writer fails with ERROR_EMPTY rather than write nothing. */

@@ -63,7 +63,7 @@ struct profile {
 	GArray *threads;	/* of struct thread */
 	GArray *contexts;	/* of struct context */
 	GArray *context_ranges; /* of struct range_count */
-	GArray *context_calls;	/* of struct context_call */
+	GArray *context_calls;	/* of struct context_call; only on request */
 	bool recursion_folded;	/* some call continued in an outer context of the same call site */
 
 	struct stats stats;

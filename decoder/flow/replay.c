@@ -39,6 +39,7 @@ struct jump {
 
 struct replay {
 	const struct machine *machine;
+	bool counts_calls;
 	struct contexts contexts;
 	struct stack *by_task;
 	struct table functions; /* the start of the function at a location, in `extra` */
@@ -46,10 +47,11 @@ struct replay {
 	struct table entries;	/* counts of those that enter a function, by jump and context */
 };
 
-struct replay *replay_new(const struct machine *machine, struct profile *profile)
+struct replay *replay_new(const struct machine *machine, bool counts_calls, struct profile *profile)
 {
 	struct replay *replay = g_new(struct replay, 1);
 	replay->machine = machine;
+	replay->counts_calls = counts_calls;
 	contexts_init(&replay->contexts, profile);
 	replay->by_task = g_new0(struct stack, machine->tasks->len);
 	table_init(&replay->functions);
@@ -193,7 +195,7 @@ static void follow_indirect(struct replay *replay, struct stack *stack, const st
 	if (G_UNLIKELY(!slot->pointer))
 		slot->pointer = describe_jump(replay, run, target);
 	const struct jump *jump = slot->pointer;
-	if (jump->enters_function)
+	if (replay->counts_calls && jump->enters_function)
 		table_get_hot(&replay->entries, (uintptr_t)jump, context)->count++;
 	else if (G_UNLIKELY(jump->unwinds))
 		unwind(replay, stack, target);
@@ -207,7 +209,7 @@ static inline void follow_exit(struct replay *replay, struct stack *stack, const
 			unmatched_return(replay, stack, target);
 	} else if (run->exit == FLOW_INDIRECT_JUMP) {
 		follow_indirect(replay, stack, run, target, stack->context);
-	} else if (run->exit == FLOW_INDIRECT_CALL && run->call_count) {
+	} else if (replay->counts_calls && run->exit == FLOW_INDIRECT_CALL && run->call_count) {
 		follow_indirect(replay, stack, run, target,
 				stack->frames[stack->depth - 1].context);
 	}
@@ -336,7 +338,8 @@ static void store_calls(struct replay *replay)
 
 void replay_finish(struct replay *replay)
 {
-	store_calls(replay);
+	if (replay->counts_calls)
+		store_calls(replay);
 	contexts_finish(&replay->contexts);
 	for (size_t i = 0; i < replay->machine->tasks->len; i++)
 		g_free(replay->by_task[i].frames);

@@ -6,7 +6,8 @@
 
 struct replay;
 
-struct replay *replay_new(const struct machine *machine, struct profile *profile);
+struct replay *replay_new(const struct machine *machine, bool counts_calls,
+			  struct profile *profile);
 
 /* `self` is a struct replay. */
 segment_fn replay_segment;

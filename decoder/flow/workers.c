@@ -186,7 +186,8 @@ static void run_team(struct team *team)
 bool workers_decode(struct source *source, const struct machine *machine,
 		    const struct decode_options *options, struct profile *profile, GError **error)
 {
-	struct replay *replay = options->stacks ? replay_new(machine, profile) : NULL;
+	struct replay *replay =
+		options->stacks ? replay_new(machine, options->calls, profile) : NULL;
 	struct team team = {
 		.source = source,
 		.machine = machine,

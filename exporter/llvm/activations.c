@@ -126,7 +126,8 @@ void activations_init(struct activations *activations, struct builder *builder)
 	uint64_t calls = 0;
 	for (size_t i = 0; i < activations->all->len; i++)
 		calls += ((struct activation *)g_ptr_array_index(activations->all, i))->entries;
-	for (unsigned round = 0; cut_rare_calls(activations->all, calls, round < MAX_CAREFUL_ROUNDS);)
+	for (unsigned round = 0;
+	     cut_rare_calls(activations->all, calls, round < MAX_CAREFUL_ROUNDS);)
 		round++;
 }
 

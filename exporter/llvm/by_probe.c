@@ -1,17 +1,23 @@
 /* Counts by pseudo-probe. The copies of a probe add up, where those of a line would compete. */
+#include "core/base/cursor.h"
 #include "exporter/llvm/builder.h"
+
+/* An inlined body whose call lost its probe has no caller either, and belongs to no context. */
+static struct sample_function *outermost(struct builder *builder, const char *name)
+{
+	if (builder->context && builder->context->name == name)
+		return builder->context;
+	return sample_profile_function(builder->samples, NULL, TOP_LEVEL, name);
+}
 
 static struct sample_function *function_of(struct builder *builder, const struct probe_body *body)
 {
 	const char *name = builder_name(builder, body->name);
-	struct sample_function *function = builder->context;
-	if (body->caller)
-		function = sample_profile_function(builder->samples,
-						   function_of(builder, body->caller),
-						   (struct sample_site){body->site, 0}, name);
-	/* An inlined body whose call lost its probe belongs to no context. */
-	else if (!function || function->name != name)
-		function = sample_profile_function(builder->samples, NULL, TOP_LEVEL, name);
+	struct sample_function *function =
+		body->caller ? sample_profile_function(builder->samples,
+						       function_of(builder, body->caller),
+						       (struct sample_site){body->site, 0}, name)
+			     : outermost(builder, name);
 	function->checksum = body->checksum;
 	return function;
 }
@@ -31,6 +37,29 @@ static void add_code(struct builder *builder, uint64_t start, uint64_t end,
 	}
 }
 
+/* A call's discriminator repeats the index of its probe. 0 if it does not. */
+static uint32_t index_in_discriminator(uint32_t discriminator)
+{
+	bool shares_bits = bit_field(discriminator, 28, 28);
+	return bit_field(discriminator, 2, 0) == 7
+		       ? bit_field(discriminator, shares_bits ? 15 : 18, 3)
+		       : 0;
+}
+
+static struct sample_place find_call_in_dwarf(struct builder *builder, const struct frame *frame)
+{
+	uint32_t index = frame ? index_in_discriminator(frame->discriminator) : 0;
+	if (!index)
+		return (struct sample_place){0};
+	const char *name = builder_name(builder, frame->function->name);
+	struct sample_place outer = find_call_in_dwarf(builder, frame->caller);
+	return (struct sample_place){outer.function ? sample_profile_function(builder->samples,
+									      outer.function,
+									      outer.site, name)
+						    : outermost(builder, name),
+				     {index, 0}};
+}
+
 static struct sample_place find_call(struct builder *builder, uint64_t offset)
 {
 	size_t left;
@@ -39,6 +68,10 @@ static struct sample_place find_call(struct builder *builder, uint64_t offset)
 		if (probe->is_call)
 			return (struct sample_place){function_of(builder, probe->body),
 						     {probe->index, 0}};
+	/* Only for x86 does clang emit the probes of calls, and without calls there is no context.
+	 */
+	if (builder->samples->has_contexts)
+		return find_call_in_dwarf(builder, builder_frame_at(builder, offset));
 	return (struct sample_place){0};
 }
 

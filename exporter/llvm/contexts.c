@@ -22,7 +22,8 @@ static void add_ranges(struct builder *builder, struct activations *activations)
 	g_autoptr(GHashTable) by_context =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	ARRAY_FOREACH(struct range_count, range, builder->profile->context_ranges) {
-		struct activation *owner = activations_at(activations, range->context, range->first);
+		struct activation *owner =
+			activations_at(activations, range->context, range->first);
 		if (!owner)
 			continue;
 		GArray *ranges = g_hash_table_lookup(by_context, owner->samples);

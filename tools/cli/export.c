@@ -14,7 +14,7 @@ struct arguments {
 	char **inputs, **binaries;
 	char *output, *output_dir, *gcc_version, *format, *symfs, *decoder, *stats;
 	int workers;
-	gboolean timeless, strict;
+	gboolean context_sensitive, timeless, strict;
 };
 
 static void arguments_clear(struct arguments *arguments)
@@ -62,6 +62,8 @@ static bool parse_arguments(struct arguments *arguments, char **argv, GError **e
 		{"gcc-version", 0, 0, G_OPTION_ARG_STRING, &arguments->gcc_version,
 		 "The GCC that will read the profile; by default the one that built the binary",
 		 "N"},
+		{"context-sensitive", 0, 0, G_OPTION_ARG_NONE, &arguments->context_sensitive,
+		 "With llvm or llvm-text, count each function by its callers", NULL},
 		{"symfs", 0, 0, G_OPTION_ARG_FILENAME, &arguments->symfs,
 		 "The root under which recorded paths are looked up", "DIR"},
 		{"binary", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->binaries,
@@ -141,6 +143,14 @@ static bool is_same_path(const char *a, const char *b)
 	return g_str_equal(full_a, full_b);
 }
 
+static bool check_contexts(const struct export_options *options, GError **error)
+{
+	writer_fn *write = options->format->write;
+	return !options->context_sensitive || write == write_llvm || write == write_llvm_text ||
+	       fail(error, ERROR_USAGE,
+		    "--context-sensitive is only for LLVM's profiles; add -f llvm or -f llvm-text");
+}
+
 static bool check_arguments(const struct arguments *arguments, GError **error)
 {
 	if (arguments->workers < 1 || arguments->workers > MAX_WORKERS)
@@ -162,11 +172,12 @@ static bool export(const struct arguments *arguments, GPtrArray *warnings, GErro
 		.format = format_named(arguments->format ?: formats[0].name, error),
 		.search = {.symfs = arguments->symfs,
 			   .given = (const char *const *)arguments->binaries},
+		.context_sensitive = arguments->context_sensitive,
 		.timeless = arguments->timeless,
 		.strict = arguments->strict,
 		.workers = arguments->workers,
 	};
-	return options.format &&
+	return options.format && check_contexts(&options, error) &&
 	       parse_engine(arguments->decoder ?: "auto", &options.engine, error) &&
 	       parse_gcc_version(arguments->gcc_version, &options, error) &&
 	       check_output(&options, error) && check_arguments(arguments, error) &&
