@@ -2,18 +2,16 @@
 
 #include <string.h>
 
-void builder_init(struct builder *builder, const struct profile *profile, uint32_t module,
-		  struct binary *binary)
+void builder_init(struct builder *builder, const struct profile *profile,
+		  const struct executed *code)
 {
 	*builder = (struct builder){
 		.profile = profile,
-		.module = module,
-		.binary = binary,
+		.code = *code,
 		.samples = sample_profile_new(),
 		.parts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 					       (GDestroyNotify)g_array_unref),
 	};
-	builder->code = binary_bytes(binary, &builder->code_size);
 	table_init(&builder->names);
 }
 
@@ -45,20 +43,13 @@ const char *builder_name(struct builder *builder, const char *name)
 
 const struct frame *builder_frame_at(struct builder *builder, uint64_t offset)
 {
-	const struct frame *frame = binary_frame_at(builder->binary, offset);
+	const struct frame *frame = binary_frame_at(builder->code.binary, offset);
 	return frame && frame->function->in_dwarf ? frame : NULL;
-}
-
-unsigned builder_length_at(const struct builder *builder, enum isa isa, uint64_t offset)
-{
-	if (offset >= builder->code_size)
-		return 0;
-	return isa_decode(isa, builder->code + offset, builder->code_size - offset).length;
 }
 
 const char *builder_function_at(struct builder *builder, location_t location)
 {
-	if (location_module(location) != builder->module)
+	if (location_module(location) != builder->code.module->index)
 		return NULL;
 	const struct frame *frame = builder_frame_at(builder, location_offset(location));
 	while (frame && frame->caller)
@@ -70,7 +61,7 @@ static const GArray *parts_named(struct builder *builder, const char *name)
 {
 	GArray *parts = g_hash_table_lookup(builder->parts, name);
 	if (!parts) {
-		parts = binary_parts_named(builder->binary, name);
+		parts = binary_parts_named(builder->code.binary, name);
 		g_hash_table_insert(builder->parts, (void *)name, parts);
 	}
 	return parts;
@@ -100,63 +91,27 @@ void builder_add_total(struct builder *builder, struct sample_function *function
 	while (!builder->samples->has_contexts && (function = function->caller));
 }
 
-/* A place where the execution count changes. */
-struct step {
-	uint64_t offset;
-	uint64_t change; /* modulo 2^64 */
-	enum isa isa;
-};
-
-static int compare_steps(const void *left, const void *right)
-{
-	const struct step *a = left, *b = right;
-	return COMPARE(a->offset, b->offset);
-}
-
-/* Ranges overlap, and a line's count needs the sum for each of its instructions. */
-static void add_executed_code(struct builder *builder, const GArray *ranges)
-{
-	g_autoptr(GArray) steps = ARRAY_OF(struct step);
-	ARRAY_FOREACH(struct range_count, range, ranges) {
-		if (location_module(range->first) != builder->module)
-			continue;
-		uint64_t last = location_offset(range->last);
-		struct step pair[] = {
-			{location_offset(range->first), range->count, range->isa},
-			{last + builder_length_at(builder, range->isa, last), -range->count,
-			 range->isa},
-		};
-		g_array_append_vals(steps, pair, G_N_ELEMENTS(pair));
-	}
-	g_array_sort(steps, compare_steps);
-
-	uint64_t count = 0;
-	ARRAY_FOREACH(struct step, step, steps) {
-		if (count)
-			builder->keying->add_code(builder, step[-1].offset, step->offset, step->isa,
-						  count);
-		count += step->change;
-	}
-}
-
 /* To the compiler an absent line is unknown and a zero is cold, so list all of what was entered. */
-static void add_cold_code(struct builder *builder, const GArray *ranges)
+static void add_cold_code(struct builder *builder, const struct executed *code)
 {
 	g_autoptr(GHashTable) entered = g_hash_table_new(g_str_hash, g_str_equal);
-	ARRAY_FOREACH(struct range_count, range, ranges) {
+	for (const struct range_count *range = code->ranges; range < code->ranges_end; range++) {
 		const char *name = builder_function_at(builder, range->first);
 		if (!name || !g_hash_table_add(entered, (void *)name))
 			continue;
 		const GArray *parts = parts_named(builder, name);
 		ARRAY_FOREACH(struct code_part, part, parts)
-			builder->keying->add_code(builder, part->start, part->end, range->isa, 0);
+			builder->keying->add_block(
+				builder, &(struct block){part->start, part->end, 0, range->isa});
 	}
 }
 
-void builder_add_ranges(struct builder *builder, const GArray *ranges)
+void builder_add_ranges(struct builder *builder, const struct executed *code)
 {
-	add_executed_code(builder, ranges);
-	add_cold_code(builder, ranges);
+	g_autoptr(GArray) blocks = executed_blocks(code);
+	ARRAY_FOREACH(struct block, block, blocks)
+		builder->keying->add_block(builder, block);
+	add_cold_code(builder, code);
 }
 
 void builder_add_target(struct builder *builder, const struct branch_count *branch,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/table.h"
-#include "core/profile/profile.h"
+#include "exporter/executed.h"
 #include "exporter/sample_profile.h"
 #include "symbolize/probes.h"
 
@@ -18,9 +18,7 @@ struct sample_place {
 
 /* A way to name places in the source: by line, or by pseudo-probe. */
 struct keying {
-	/* Adds the instructions from `start` up to `end`, each of which ran `count` times. */
-	void (*add_code)(struct builder *builder, uint64_t start, uint64_t end, enum isa isa,
-			 uint64_t count);
+	void (*add_block)(struct builder *builder, const struct block *block);
 	/* The place of the call at `offset`. Its function is NULL if it has none. */
 	struct sample_place (*find_call)(struct builder *builder, uint64_t offset);
 };
@@ -29,23 +27,20 @@ extern const struct keying keying_by_line, keying_by_probe;
 
 struct builder {
 	const struct profile *profile;
-	uint32_t module;
-	struct binary *binary;
+	struct executed code;
 	struct probes *probes; /* NULL unless the keying is by probe */
 	const struct keying *keying;
 
 	struct sample_profile *samples;
 	struct sample_function *context; /* takes the counts, in place of a top-level function */
 
-	const uint8_t *code;
-	size_t code_size;
 	struct table names; /* a DWARF name's address to its canonical form */
 	GHashTable *parts;  /* a DWARF name to an array of struct code_part */
 };
 
 /* Sets all but `probes` and `keying`. The caller owns `samples`, and the builder owns `probes`. */
-void builder_init(struct builder *builder, const struct profile *profile, uint32_t module,
-		  struct binary *binary);
+void builder_init(struct builder *builder, const struct profile *profile,
+		  const struct executed *code);
 void builder_clear(struct builder *builder);
 
 /* The name under which LLVM looks a function up. `name` must outlive the builder. */
@@ -53,9 +48,6 @@ const char *builder_name(struct builder *builder, const char *name);
 
 /* NULL outside DWARF's functions. */
 const struct frame *builder_frame_at(struct builder *builder, uint64_t offset);
-
-/* 0 if the file holds no instruction there. */
-unsigned builder_length_at(const struct builder *builder, enum isa isa, uint64_t offset);
 
 /* The DWARF name of the function, not inlined, that holds `location`; or NULL. */
 const char *builder_function_at(struct builder *builder, location_t location);
@@ -66,8 +58,8 @@ const char *builder_callee_at(struct builder *builder, location_t location);
 /* Adds to a function's total, and to those that include it. */
 void builder_add_total(struct builder *builder, struct sample_function *function, uint64_t amount);
 
-/* Adds the binary's among an array of struct range_count, and zeros for the code around them. */
-void builder_add_ranges(struct builder *builder, const GArray *ranges);
+/* Adds the ranges of `code`, and zeros for the rest of their functions. */
+void builder_add_ranges(struct builder *builder, const struct executed *code);
 
 /* Names `callee` as a target of the branch's source, which lies in the binary. */
 void builder_add_target(struct builder *builder, const struct branch_count *branch,

@@ -63,21 +63,22 @@ static void add_stretch(struct builder *builder, struct stretch stretch, uint64_
 	builder_add_total(builder, function, count * stretch.weight);
 }
 
-static void add_code(struct builder *builder, uint64_t start, uint64_t end, enum isa isa,
-		     uint64_t count)
+static void add_block(struct builder *builder, const struct block *block)
 {
 	struct stretch stretch = {0};
 	unsigned length;
-	for (uint64_t at = start; at < end && (length = builder_length_at(builder, isa, at));
+	for (uint64_t at = block->start;
+	     at < block->end &&
+	     (length = executed_instruction(&builder->code, block->isa, at).length);
 	     at += length) {
 		const struct frame *frame = builder_frame_at(builder, at);
 		if (frame != stretch.frame) {
-			add_stretch(builder, stretch, count);
+			add_stretch(builder, stretch, block->count);
 			stretch = (struct stretch){frame, 0};
 		}
 		stretch.weight += builder->samples->has_contexts ? 1 : length;
 	}
-	add_stretch(builder, stretch, count);
+	add_stretch(builder, stretch, block->count);
 }
 
 static struct sample_place find_call(struct builder *builder, uint64_t offset)
@@ -88,4 +89,4 @@ static struct sample_place find_call(struct builder *builder, uint64_t offset)
 	return (struct sample_place){function_of(builder, frame), site_of(builder, frame)};
 }
 
-const struct keying keying_by_line = {add_code, find_call};
+const struct keying keying_by_line = {add_block, find_call};

@@ -22,18 +22,18 @@ static struct sample_function *function_of(struct builder *builder, const struct
 	return function;
 }
 
-static void add_code(struct builder *builder, uint64_t start, uint64_t end,
-		     G_GNUC_UNUSED enum isa isa, uint64_t count)
+static void add_block(struct builder *builder, const struct block *block)
 {
 	size_t left;
-	for (const struct probe *probe = probes_within(builder->probes, start, end, &left); left;
-	     probe++, left--) {
+	for (const struct probe *probe =
+		     probes_within(builder->probes, block->start, block->end, &left);
+	     left; probe++, left--) {
 		struct sample_function *function = function_of(builder, probe->body);
 		struct sample_site site = {probe->index, probe->discriminator};
-		sample_profile_line(builder->samples, function, site)->count += count;
-		builder_add_total(builder, function, count);
+		sample_profile_line(builder->samples, function, site)->count += block->count;
+		builder_add_total(builder, function, block->count);
 		if (probe->index == ENTRY_PROBE)
-			function->head += count;
+			function->head += block->count;
 	}
 }
 
@@ -75,4 +75,4 @@ static struct sample_place find_call(struct builder *builder, uint64_t offset)
 	return (struct sample_place){0};
 }
 
-const struct keying keying_by_probe = {add_code, find_call};
+const struct keying keying_by_probe = {add_block, find_call};

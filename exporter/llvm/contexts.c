@@ -16,6 +16,14 @@ static void choose_context(struct builder *builder, struct activation *activatio
 		activation->samples->head += activation->entries;
 }
 
+static void add_context_ranges(struct builder *builder, const GArray *ranges)
+{
+	struct executed code = builder->code;
+	code.ranges = (const struct range_count *)ranges->data;
+	code.ranges_end = code.ranges + ranges->len;
+	builder_add_ranges(builder, &code);
+}
+
 /* A line takes the largest count among its instructions, so a context needs all ranges at once. */
 static void add_ranges(struct builder *builder, struct activations *activations)
 {
@@ -39,7 +47,7 @@ static void add_ranges(struct builder *builder, struct activations *activations)
 	g_hash_table_iter_init(&iterator, by_context);
 	while (g_hash_table_iter_next(&iterator, &context, &ranges)) {
 		builder->context = context;
-		builder_add_ranges(builder, ranges);
+		add_context_ranges(builder, ranges);
 	}
 }
 

@@ -7,9 +7,9 @@
 static void add_calls(struct builder *builder)
 {
 	struct sample_profile *samples = builder->samples;
-	ARRAY_FOREACH(struct branch_count, branch, builder->profile->branches) {
-		if (location_module(branch->from) != builder->module)
-			continue;
+	const struct executed *code = &builder->code;
+	for (const struct branch_count *branch = code->branches; branch < code->branches_end;
+	     branch++) {
 		const char *callee = builder_callee_at(builder, branch->to);
 		if (!callee)
 			continue;
@@ -43,16 +43,16 @@ static bool read_probes(struct builder *builder, const GArray *ranges, GError **
 		if (name)
 			g_hash_table_add(entered, (void *)name);
 	}
-	builder->probes = probes_read(builder->binary, entered, error);
+	builder->probes = probes_read(builder->code.binary, entered, error);
 	return builder->probes;
 }
 
 static bool build(struct builder *builder, GError **error)
 {
 	struct sample_profile *samples = builder->samples;
-	const struct symbols *symbols = binary_symbols(builder->binary);
+	const struct symbols *symbols = binary_symbols(builder->code.binary);
 	samples->is_flow_sensitive = symbols && symbols->marks_flow_sensitive;
-	samples->is_probe_based = probes_exist(builder->binary);
+	samples->is_probe_based = probes_exist(builder->code.binary);
 	builder->keying = samples->is_probe_based ? &keying_by_probe : &keying_by_line;
 	const struct profile *profile = builder->profile;
 	const GArray *ranges = samples->has_contexts ? profile->context_ranges : profile->ranges;
@@ -62,7 +62,7 @@ static bool build(struct builder *builder, GError **error)
 	if (samples->has_contexts) {
 		builder_add_contexts(builder);
 	} else {
-		builder_add_ranges(builder, ranges);
+		builder_add_ranges(builder, &builder->code);
 		add_calls(builder);
 		drop_initializers(samples->functions);
 	}
@@ -95,13 +95,9 @@ static bool check_usable(const struct sample_profile *samples, const struct bina
 
 struct sample_profile *llvm_samples_build(const struct writer_input *input, GError **error)
 {
-	const struct module *module = g_ptr_array_index(input->modules, 0);
-	struct binary *binary = binaries_find(input->binaries, module);
-	if (!binary) {
-		g_set_error(error, ERROR_DOMAIN, ERROR_EMPTY, "%s %s", module->path,
-			    binaries_problem(input->binaries, module));
+	struct executed code;
+	if (!executed_open(&code, input, error))
 		return NULL;
-	}
 	if (input->context_sensitive && !input->profile->context_calls->len) {
 		g_set_error(error, ERROR_DOMAIN, ERROR_EMPTY,
 			    "the input holds no calls with their stacks; give a recording of a "
@@ -109,9 +105,9 @@ struct sample_profile *llvm_samples_build(const struct writer_input *input, GErr
 		return NULL;
 	}
 	struct builder builder;
-	builder_init(&builder, input->profile, module->index, binary);
+	builder_init(&builder, input->profile, &code);
 	builder.samples->has_contexts = input->context_sensitive;
-	if (!build(&builder, error) || !check_usable(builder.samples, binary, error))
+	if (!build(&builder, error) || !check_usable(builder.samples, code.binary, error))
 		g_clear_pointer(&builder.samples, sample_profile_free);
 	builder_clear(&builder);
 	return builder.samples;
