@@ -15,6 +15,7 @@ exporter = declare_dependency(
   dependencies: exporter_needs,
   link_with: static_library('exporter',
     'bolt.c',
+    'diagnosis.c',
     'directory.c',
     'executed.c',
     'export.c',

@@ -2,6 +2,7 @@
  * pprof's gzipped protocol buffer. Messages that follow each other read as one with their lists
  * joined, so each entry is written when it is first needed and none is kept.
  */
+#include "exporter/diagnosis.h"
 #include "exporter/gzip.h"
 #include "exporter/stacks/demangle.h"
 #include "exporter/stacks/prune.h"
@@ -262,6 +263,7 @@ bool write_pprof(const struct writer_input *input, GString *out, GError **error)
 	g_autoptr(Stacks) stacks = stacks_new(input->profile, input->binaries, DETAIL_LINES, error);
 	if (!stacks)
 		return false;
+	diagnose_programs(input);
 	struct pruning pruning = stacks_prune(stacks, SAMPLE_BUDGET);
 
 	struct encoder encoder = {

@@ -54,7 +54,7 @@ static char *explain_absence(const struct profile *profile, struct binaries *bin
 			       binary_path(binary), list);
 }
 
-static bool select_given(const struct binaries *binaries, size_t index, const GPtrArray *ran,
+static bool select_given(struct binaries *binaries, size_t index, const GPtrArray *ran,
 			 GPtrArray *selected)
 {
 	bool found = false;

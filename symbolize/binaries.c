@@ -1,5 +1,7 @@
 #include "symbolize/binaries.h"
 
+#include "symbolize/elf_file.h"
+
 #include <string.h>
 
 #define DELETED " (deleted)"
@@ -11,8 +13,8 @@ struct finding {
 };
 
 struct binaries {
-	char *symfs;
-	GPtrArray *given; /* of struct binary */
+	struct binary_search search; /* owns its strings */
+	GPtrArray *given;	     /* of struct binary */
 
 	GMutex lock; /* guards the rest */
 	GPtrArray *opened;
@@ -26,10 +28,16 @@ static void finding_free(void *pointer)
 	g_free(finding);
 }
 
+static const char *const *copy_list(const char *const *list)
+{
+	return (const char *const *)g_strdupv((char **)list);
+}
+
 struct binaries *binaries_new(const struct binary_search *search, GError **error)
 {
 	struct binaries *binaries = g_new0(struct binaries, 1);
-	binaries->symfs = g_strdup(search->symfs);
+	binaries->search = (struct binary_search){g_strdup(search->symfs), copy_list(search->given),
+						  copy_list(search->debug_dirs)};
 	binaries->given = g_ptr_array_new_with_free_func((GDestroyNotify)binary_free);
 	g_mutex_init(&binaries->lock);
 	binaries->opened = g_ptr_array_new_with_free_func((GDestroyNotify)binary_free);
@@ -56,7 +64,9 @@ void binaries_free(struct binaries *binaries)
 	g_ptr_array_unref(binaries->opened);
 	g_mutex_clear(&binaries->lock);
 	g_ptr_array_unref(binaries->given);
-	g_free(binaries->symfs);
+	g_free((char *)binaries->search.symfs);
+	g_strfreev((char **)binaries->search.given);
+	g_strfreev((char **)binaries->search.debug_dirs);
 	g_free(binaries);
 }
 
@@ -81,7 +91,8 @@ bool binaries_given_is_named_as(const struct binaries *binaries, size_t index,
 	return g_str_equal(given, recorded);
 }
 
-bool binaries_given_is(const struct binaries *binaries, size_t index, const struct module *module)
+static bool given_matches(const struct binaries *binaries, size_t index,
+			  const struct module *module)
 {
 	const struct build_id *id = binary_build_id(binaries_given(binaries, index));
 	if (id->size && module->build_id.size)
@@ -132,7 +143,7 @@ static void try_given(struct binaries *binaries, const struct module *module,
 		      struct finding *finding)
 {
 	for (size_t i = 0; i < binaries->given->len && !finding->binary; i++) {
-		bool is_module = binaries_given_is(binaries, i, module);
+		bool is_module = given_matches(binaries, i, module);
 		if (is_module || binaries_given_is_named_as(binaries, i, module))
 			consider(finding, g_ptr_array_index(binaries->given, i), is_module, module);
 	}
@@ -182,20 +193,24 @@ static void try_recorded_path(struct binaries *binaries, const struct module *mo
 		return;
 	}
 	g_autofree char *original = original_path(module);
-	g_autofree char *path = g_build_filename(binaries->symfs ?: "", original, NULL);
+	g_autofree char *path = g_build_filename(binaries->search.symfs ?: "", original, NULL);
 	try_file(binaries, module, path, finding);
 }
 
-static void try_perf_cache(struct binaries *binaries, const struct module *module,
-			   struct finding *finding)
+static void try_by_build_id(struct binaries *binaries, const struct module *module,
+			    struct finding *finding)
 {
-	if (!module->build_id.size)
-		return;
-	g_autofree char *id = build_id_text(&module->build_id);
-	g_autofree char *path =
-		g_strdup_printf("%s/.debug/.build-id/%.2s/%s/%s", g_get_home_dir(), id, id + 2,
-				g_str_has_prefix(module->path, "[vdso") ? "vdso" : "elf");
-	try_file(binaries, module, path, finding);
+	const struct build_id *id = &module->build_id;
+	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_add(
+		paths,
+		search_perf_cache(id, g_str_has_prefix(module->path, "[vdso") ? "vdso" : "elf"));
+	search_add_filed(&binaries->search, id, paths);
+	for (size_t i = 0; i < paths->len && !finding->binary; i++)
+		try_file(binaries, module, g_ptr_array_index(paths, i), finding);
+	g_autofree char *fetched = finding->binary ? NULL : search_debuginfod(id, "executable");
+	if (fetched)
+		try_file(binaries, module, fetched, finding);
 }
 
 static void open_dump(struct binaries *binaries, const struct module *module,
@@ -220,8 +235,11 @@ static struct finding *search(struct binaries *binaries, const struct module *mo
 	try_given(binaries, module, finding);
 	if (!finding->binary)
 		try_recorded_path(binaries, module, finding);
-	if (!finding->binary)
-		try_perf_cache(binaries, module, finding);
+	if (!finding->binary && module->build_id.size)
+		try_by_build_id(binaries, module, finding);
+	g_autofree char *path = original_path(module);
+	if (finding->binary)
+		binary_set_search(finding->binary, &binaries->search, path);
 	return finding;
 }
 
@@ -248,4 +266,18 @@ const char *binaries_problem(struct binaries *binaries, const struct module *mod
 {
 	const struct finding *finding = finding_for(binaries, module);
 	return finding->binary ? NULL : finding->problem;
+}
+
+bool binaries_given_is(struct binaries *binaries, size_t index, const struct module *module)
+{
+	if (given_matches(binaries, index, module))
+		return true;
+	struct binary *found = module->build_id.size ? NULL : binaries_find(binaries, module);
+	if (!found)
+		return false;
+	const struct binary *given = binaries_given(binaries, index);
+	if (binary_build_id(found)->size)
+		return build_id_equal(binary_build_id(found), binary_build_id(given));
+	const struct elf_file *debug = binary_debug_elf(found);
+	return debug && g_str_equal(debug->path, binary_path(given));
 }

@@ -1,13 +1,7 @@
 /* Finds the file behind each module of a profile, once. */
 #pragma once
 
-#include "core/profile/module.h"
 #include "symbolize/binary.h"
-
-struct binary_search {
-	const char *symfs;	  /* the root for recorded paths, or NULL */
-	const char *const *given; /* NULL-terminated files that supply modules, or NULL */
-};
 
 struct binaries;
 
@@ -27,8 +21,11 @@ struct binary *binaries_find(struct binaries *binaries, const struct module *mod
 /* Why binaries_find returned NULL, and the remedy: a phrase to follow the module's path. */
 const char *binaries_problem(struct binaries *binaries, const struct module *module);
 
-/* Whether `given[index]` is this module: by build id if both have one, else by file name. */
-bool binaries_given_is(const struct binaries *binaries, size_t index, const struct module *module);
+/*
+ * Whether `given[index]` is this module, a copy of it or its debug file: by build id if both have
+ * one, else by file name or by what the module's file says.
+ */
+bool binaries_given_is(struct binaries *binaries, size_t index, const struct module *module);
 
 /* Whether `given[index]` has the module's file name, whatever its build id. */
 bool binaries_given_is_named_as(const struct binaries *binaries, size_t index,

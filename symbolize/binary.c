@@ -1,12 +1,10 @@
 #include "symbolize/binary.h"
 
 #include "core/base/error.h"
+#include "symbolize/debug_files.h"
 #include "symbolize/debug_info.h"
 #include "symbolize/symbols.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -24,6 +22,12 @@ struct binary {
 	GMappedFile *contents;
 	struct elf_file *elf; /* NULL for a dump */
 
+	const struct binary_search *search; /* NULL until it is set, as is the next */
+	char *recorded_path;
+	gsize debug_file_sought;
+	struct elf_file *debug_file; /* NULL if `elf` has the DWARF, or nothing was found */
+	char *debug_problem;
+
 	struct symbols *symbols; /* read on first use */
 
 	struct frames *frames;	       /* NULL until a frame is asked for, as are the next two */
@@ -32,29 +36,13 @@ struct binary {
 	GHashTable *symbols_by_stem;   /* made on first use */
 };
 
-static bool open_regular_file(const char *path, int *fd, GError **error)
-{
-	/* A recording can map a device, and merely opening one can block or act. */
-	struct stat status;
-	if (!stat(path, &status) && !S_ISREG(status.st_mode))
-		return fail(error, ERROR_INPUT, "%s is not a regular file", path);
-	*fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (*fd < 0 && errno == ENOENT)
-		return fail(error, ERROR_INPUT, "%s does not exist", path);
-	if (*fd < 0)
-		return fail(error, ERROR_INPUT, "%s cannot be read (%s)", path, g_strerror(errno));
-	return true;
-}
-
 static bool load(struct binary *binary, int fd, bool is_elf, GError **error)
 {
 	binary->contents = g_mapped_file_new_from_fd(fd, false, NULL);
 	if (!binary->contents)
 		return fail(error, ERROR_INPUT, "%s cannot be mapped into memory", binary->path);
-	binary->elf = is_elf ? elf_file_new(fd) : NULL;
-	if (is_elf && !binary->elf)
-		return fail(error, ERROR_INPUT, "%s is not an ELF file", binary->path);
-	return true;
+	binary->elf = is_elf ? elf_file_open(binary->path, error) : NULL;
+	return !is_elf || binary->elf;
 }
 
 static struct binary *binary_open(const char *path, bool is_elf, GError **error)
@@ -87,10 +75,22 @@ void binary_free(struct binary *binary)
 	g_clear_pointer(&binary->debug_info, debug_info_free);
 	g_clear_pointer(&binary->frames, frames_free);
 	g_clear_pointer(&binary->symbols, symbols_free);
+	g_clear_pointer(&binary->debug_file, elf_file_free);
+	g_free(binary->debug_problem);
+	g_free(binary->recorded_path);
 	g_clear_pointer(&binary->elf, elf_file_free);
 	g_clear_pointer(&binary->contents, g_mapped_file_unref);
 	g_free(binary->path);
 	g_free(binary);
+}
+
+void binary_set_search(struct binary *binary, const struct binary_search *search,
+		       const char *recorded_path)
+{
+	if (binary->search)
+		return;
+	binary->search = search;
+	binary->recorded_path = g_strdup(recorded_path);
 }
 
 const char *binary_path(const struct binary *binary)
@@ -130,10 +130,29 @@ bool binary_is_entry_point(const struct binary *binary, uint64_t offset)
 	return header->e_entry && address == (header->e_entry & ~thumb_bit);
 }
 
+static const struct binary_search *search_of(const struct binary *binary)
+{
+	static const struct binary_search usual_places;
+	return binary->search ?: &usual_places;
+}
+
+const struct elf_file *binary_debug_elf(struct binary *binary)
+{
+	if (g_once_init_enter(&binary->debug_file_sought)) {
+		if (binary->elf && !elf_file_has_dwarf(binary->elf))
+			binary->debug_file =
+				debug_file_find(search_of(binary), binary->elf,
+						binary->recorded_path, &binary->debug_problem);
+		g_once_init_leave(&binary->debug_file_sought, true);
+	}
+	return binary->debug_file ?: binary->elf;
+}
+
 static const struct symbols *symbols_of(struct binary *binary)
 {
 	if (g_once_init_enter(&binary->symbols))
-		g_once_init_leave(&binary->symbols, symbols_read(binary->elf));
+		g_once_init_leave(&binary->symbols,
+				  symbols_read(binary->elf, binary_debug_elf(binary)));
 	return binary->symbols;
 }
 
@@ -159,12 +178,29 @@ bool binary_function_start(struct binary *binary, uint64_t offset, uint64_t *sta
 	return true;
 }
 
+static struct debug_info *open_debug_info(struct binary *binary)
+{
+	const struct elf_file *file = binary_debug_elf(binary);
+	if (!file || binary->debug_problem)
+		return NULL;
+	g_autoptr(ElfFile) supplement =
+		debug_file_find_supplement(search_of(binary), file, &binary->debug_problem);
+	struct debug_paths paths = {binary->path, file->path, supplement ? supplement->path : NULL,
+				    .lacks_supplement = binary->debug_problem != NULL};
+	struct debug_info *info = debug_info_open(&paths, binary->frames);
+	if (!info && !binary->debug_problem)
+		binary->debug_problem = g_strdup_printf("%s has debug information that cannot be "
+							"read; copy it again, or rebuild it",
+							file->path);
+	return info;
+}
+
 static void prepare_frames(struct binary *binary)
 {
 	if (binary->frames)
 		return;
 	binary->frames = frames_new();
-	binary->debug_info = debug_info_open(binary->path, binary->frames);
+	binary->debug_info = open_debug_info(binary);
 	binary->pages = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
@@ -210,9 +246,12 @@ const struct frame *binary_frame_at(struct binary *binary, uint64_t offset)
 	return page->frames[index];
 }
 
-bool binary_lost_lines(const struct binary *binary)
+char *binary_debug_problem(struct binary *binary)
 {
-	return binary->debug_info && debug_info_lost_lines(binary->debug_info);
+	prepare_frames(binary);
+	if (binary->debug_problem || !binary->debug_info)
+		return g_strdup(binary->debug_problem);
+	return debug_info_problem(binary->debug_info);
 }
 
 static const char *symbol_at(const GPtrArray *family, uint64_t address)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/profile/module.h"
+#include "symbolize/search.h"
 
 struct binary;
 
@@ -15,6 +15,13 @@ void binary_free(struct binary *binary);
 
 typedef struct binary Binary;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
+
+/*
+ * Widens the search for the binary's debug file, if called before any symbol is asked for. Only the
+ * first call counts. `search` must outlive the binary.
+ */
+void binary_set_search(struct binary *binary, const struct binary_search *search,
+		       const char *recorded_path);
 
 /* These six may be called from any thread. */
 
@@ -57,8 +64,11 @@ struct frame {
  */
 const struct frame *binary_frame_at(struct binary *binary, uint64_t offset);
 
-/* Whether some frame so far lacks its line because a line table could not be read. */
-bool binary_lost_lines(const struct binary *binary);
+/*
+ * Returns a new message on why frames so far lack their debug information, with the remedy; or NULL
+ * if all that the compiler wrote for them was read.
+ */
+char *binary_debug_problem(struct binary *binary);
 
 /* A contiguous piece of a function. */
 struct code_part {
@@ -86,3 +96,6 @@ bool binary_symbol_at(struct binary *binary, uint64_t offset, struct code_part *
 
 /* The compiler that DWARF names for the code at `offset`, with its version and flags; or NULL. */
 const char *binary_producer_at(struct binary *binary, uint64_t offset);
+
+/* The file that has what stripping removes: the separate debug file, else binary_elf. */
+const struct elf_file *binary_debug_elf(struct binary *binary);

@@ -1,10 +1,10 @@
 #include "symbolize/debug_info.h"
 
 #include "symbolize/die.h"
+#include "symbolize/dwarf_file.h"
+#include "symbolize/split_unit.h"
 
 #include <dwarf.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 /* A function's own code, or one inlined copy of a function. */
 struct scope {
@@ -22,10 +22,15 @@ struct subprogram {
 struct unit {
 	Dwarf_Die die;
 	GArray *subprograms; /* of struct span, owned by a struct subprogram; NULL until needed */
+	bool lacks_dwo;
 };
 
 struct debug_info {
-	Dwarf *dwarf;
+	const char *code_path, *debug_path;
+	struct dwarf_file *file, *supplement;
+	bool lines_only;
+	bool met_damaged_lines;
+	struct unit *without_dwo; /* the first such unit that was asked for an address */
 	struct frames *frames;
 	struct lines *lines;
 	GArray *units;	    /* of struct unit */
@@ -51,7 +56,7 @@ static void list_units(struct debug_info *info)
 {
 	struct unit unit = {0};
 	for (Dwarf_CU *at = NULL;
-	     !dwarf_get_units(info->dwarf, at, &at, NULL, NULL, &unit.die, NULL);)
+	     !dwarf_get_units(info->file->dwarf, at, &at, NULL, NULL, &unit.die, NULL);)
 		if (unit.die.cu)
 			g_array_append_val(info->units, unit);
 	/* Several units can claim one C++ inline function. The linker kept the first one's code. */
@@ -62,19 +67,27 @@ static void list_units(struct debug_info *info)
 	spans_sort(info->unit_spans);
 }
 
-struct debug_info *debug_info_open(const char *path, struct frames *frames)
+struct debug_info *debug_info_open(const struct debug_paths *paths, struct frames *frames)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
+	struct dwarf_file *file = dwarf_file_open(paths->debug);
+	if (!file)
 		return NULL;
-	Dwarf *dwarf = dwarf_begin(fd, DWARF_C_READ);
-	close(fd);
-	if (!dwarf)
+	struct dwarf_file *supplement =
+		paths->supplement ? dwarf_file_open(paths->supplement) : NULL;
+	if (supplement) {
+		dwarf_setalt(file->dwarf, supplement->dwarf);
+	} else if (paths->supplement) {
+		dwarf_file_free(file);
 		return NULL;
+	}
 
 	struct debug_info *info = g_new(struct debug_info, 1);
 	*info = (struct debug_info){
-		.dwarf = dwarf,
+		.code_path = paths->code,
+		.debug_path = paths->debug,
+		.file = file,
+		.supplement = supplement,
+		.lines_only = paths->lacks_supplement,
 		.frames = frames,
 		.lines = lines_new(frames),
 		.units = ARRAY_OF(struct unit),
@@ -96,7 +109,8 @@ void debug_info_free(struct debug_info *info)
 	g_array_unref(info->unit_spans);
 	g_array_unref(info->units);
 	lines_free(info->lines);
-	dwarf_end(info->dwarf);
+	dwarf_file_free(info->file);
+	g_clear_pointer(&info->supplement, dwarf_file_free);
 	g_free(info);
 }
 
@@ -134,13 +148,14 @@ static void *owner_at(const GArray *spans, uint64_t address)
 	return span ? span->owner : NULL;
 }
 
-/* The entries of a skeleton unit are in a .dwo file, which libdw opens now. */
+/* The entry below which the unit's functions are. */
 static Dwarf_Die root_of(struct debug_info *info, struct unit *unit)
 {
-	uint8_t type;
+	if (!unit_is_skeleton(&unit->die))
+		return unit->die;
 	Dwarf_Die split;
-	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) ||
-	    type != DW_UT_skeleton || !split.cu)
+	unit->lacks_dwo = !split_unit_open(&unit->die, &split);
+	if (unit->lacks_dwo)
 		return unit->die;
 	lines_join_split(info->lines, split.cu, unit->die.cu);
 	return split;
@@ -151,7 +166,8 @@ static const GArray *subprograms_of(struct debug_info *info, struct unit *unit)
 	if (!unit->subprograms) {
 		unit->subprograms = ARRAY_OF(struct span);
 		Dwarf_Die root = root_of(info, unit);
-		add_subprograms(info, unit, &root, 0);
+		if (!info->lines_only)
+			add_subprograms(info, unit, &root, 0);
 		spans_sort(unit->subprograms);
 	}
 	return unit->subprograms;
@@ -206,9 +222,15 @@ void debug_info_locate(struct debug_info *info, uint64_t address, struct frame *
 	struct unit *unit = owner_at(info->unit_spans, address);
 	if (!unit)
 		return;
-	lines_locate(info->lines, unit->die.cu, address, frame);
+	/* With its functions and no lines, a unit would give a profile that is all on line 0. */
+	if (!lines_locate(info->lines, unit->die.cu, address, frame)) {
+		info->met_damaged_lines = true;
+		return;
+	}
 
 	struct subprogram *subprogram = owner_at(subprograms_of(info, unit), address);
+	if (unit->lacks_dwo && !info->without_dwo)
+		info->without_dwo = unit;
 	if (!subprogram)
 		return;
 	const struct scope *scope = scope_at(info, subprogram, address);
@@ -220,9 +242,15 @@ void debug_info_locate(struct debug_info *info, uint64_t address, struct frame *
 	}
 }
 
-bool debug_info_lost_lines(const struct debug_info *info)
+char *debug_info_problem(const struct debug_info *info)
 {
-	return lines_damaged(info->lines);
+	if (info->without_dwo)
+		return split_unit_problem(&info->without_dwo->die, info->debug_path,
+					  info->code_path);
+	if (info->met_damaged_lines)
+		return g_strdup_printf("%s has a damaged line table; copy it again, or rebuild it",
+				       info->debug_path);
+	return NULL;
 }
 
 const char *debug_info_producer(struct debug_info *info, uint64_t address)

@@ -10,15 +10,22 @@
 
 struct debug_info;
 
-/* Returns NULL if the file has no DWARF. `frames` must outlive the result. */
-struct debug_info *debug_info_open(const char *path, struct frames *frames);
+struct debug_paths {
+	const char *code;	/* the binary, for messages */
+	const char *debug;	/* the file with its DWARF */
+	const char *supplement; /* dwz's shared file, or NULL */
+	bool lacks_supplement;	/* then only lines are read */
+};
+
+/* Returns NULL without readable DWARF. `frames` and the first two paths must outlive the result. */
+struct debug_info *debug_info_open(const struct debug_paths *paths, struct frames *frames);
 void debug_info_free(struct debug_info *info);
 
 /* Fills in as much of the innermost frame at `address` as is known, and leaves the rest. */
 void debug_info_locate(struct debug_info *info, uint64_t address, struct frame *frame);
 
-/* Whether some unit that was needed has a line table that could not be read. */
-bool debug_info_lost_lines(const struct debug_info *info);
+/* Returns a new message on what debug_info_locate has had to do without, or NULL. */
+char *debug_info_problem(const struct debug_info *info);
 
 /* DW_AT_producer of the unit that holds `address`, or NULL. */
 const char *debug_info_producer(struct debug_info *info, uint64_t address);

@@ -5,6 +5,7 @@
 #include <dwarf.h>
 
 #define AT_GNU_DISCRIMINATOR 0x2136 /* absent from older dwarf.h */
+#define MAX_ORIGINS 16		    /* ends a cycle in damaged DWARF */
 
 void die_add_spans(Dwarf_Die *die, GArray *spans, void *owner)
 {
@@ -14,10 +15,28 @@ void die_add_spans(Dwarf_Die *die, GArray *spans, void *owner)
 			spans_add(spans, start, end, owner);
 }
 
+/* As dwarf_attr_integrate, which looks for the target of a DW_FORM_ref_sup4 in the wrong file. */
+static Dwarf_Attribute *inherited(Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute)
+{
+	Dwarf_Die origin = *die;
+	for (int step = 0; step < MAX_ORIGINS; step++) {
+		if (dwarf_attr(&origin, name, attribute))
+			return attribute;
+		if (!dwarf_attr(&origin, DW_AT_abstract_origin, attribute) &&
+		    !dwarf_attr(&origin, DW_AT_specification, attribute))
+			break;
+		if (attribute->form == DW_FORM_ref_sup4)
+			attribute->form = DW_FORM_GNU_ref_alt;
+		if (!dwarf_formref_die(attribute, &origin))
+			break;
+	}
+	return NULL;
+}
+
 static const char *inherited_string(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
-	const char *string = dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+	const char *string = dwarf_formstring(inherited(die, name, &attribute));
 	return string && *string ? string : NULL;
 }
 
@@ -45,8 +64,8 @@ const struct function *die_function(Dwarf_Die *die, struct frames *frames, struc
 	if (!function.name)
 		return NULL;
 	Dwarf_Attribute attribute;
-	function.file = lines_file(lines, dwarf_attr_integrate(die, DW_AT_decl_file, &attribute));
-	function.line = number(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute));
+	function.file = lines_file(lines, inherited(die, DW_AT_decl_file, &attribute));
+	function.line = number(inherited(die, DW_AT_decl_line, &attribute));
 	return frames_function(frames, &function);
 }
 

@@ -1,8 +1,13 @@
 #include "symbolize/elf_file.h"
 
 #include "core/base/array.h"
+#include "core/base/error.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static void read_code_segments(struct elf_file *file)
 {
@@ -32,18 +37,39 @@ static const char *find_defect(const struct elf_file *file)
 	return file->code_segments->len ? NULL : "has no executable segment";
 }
 
-struct elf_file *elf_file_new(int fd)
+bool open_regular_file(const char *path, int *fd, GError **error)
 {
+	/* A recording can map a device, and merely opening one can block or act. */
+	struct stat status;
+	if (!stat(path, &status) && !S_ISREG(status.st_mode))
+		return fail(error, ERROR_INPUT, "%s is not a regular file", path);
+	*fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (*fd < 0 && errno == ENOENT)
+		return fail(error, ERROR_INPUT, "%s does not exist", path);
+	if (*fd < 0)
+		return fail(error, ERROR_INPUT, "%s cannot be read (%s)", path, g_strerror(errno));
+	return true;
+}
+
+struct elf_file *elf_file_open(const char *path, GError **error)
+{
+	int fd;
+	if (!open_regular_file(path, &fd, error))
+		return NULL;
 	elf_version(EV_CURRENT);
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	GElf_Ehdr header;
-	if (!gelf_getehdr(elf, &header) || elf_cntl(elf, ELF_C_FDREAD)) {
+	bool is_elf = gelf_getehdr(elf, &header) && !elf_cntl(elf, ELF_C_FDREAD);
+	close(fd);
+	if (!is_elf) {
 		elf_end(elf);
+		g_set_error(error, ERROR_DOMAIN, ERROR_INPUT, "%s is not an ELF file", path);
 		return NULL;
 	}
 
 	struct elf_file *file = g_new(struct elf_file, 1);
-	*file = (struct elf_file){elf, header, .code_segments = ARRAY_OF(GElf_Phdr)};
+	*file = (struct elf_file){g_strdup(path), elf, header,
+				  .code_segments = ARRAY_OF(GElf_Phdr)};
 	const void *id;
 	ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
 	if (id_size > 0)
@@ -57,7 +83,24 @@ void elf_file_free(struct elf_file *file)
 {
 	g_array_unref(file->code_segments);
 	elf_end(file->elf);
+	g_free(file->path);
 	g_free(file);
+}
+
+struct cursor elf_file_section(const struct elf_file *file, const char *name)
+{
+	for (struct section section = {0}; section_next(file->elf, &section);) {
+		Elf_Data *data = g_str_equal(section.name, name) ? section_data(&section) : NULL;
+		if (data)
+			return cursor_over(data->d_buf, data->d_size);
+	}
+	return cursor_over(NULL, 0);
+}
+
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+	return elf_file_section(file, ".debug_info").left ||
+	       elf_file_section(file, ".zdebug_info").left;
 }
 
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)

@@ -1,11 +1,13 @@
 /* An ELF file's identity and layout. */
 #pragma once
 
+#include "core/base/cursor.h"
 #include "core/profile/module.h"
 
 #include <gelf.h>
 
 struct elf_file {
+	char *path;
 	Elf *elf; /* for one thread at a time; the other fields never change */
 	GElf_Ehdr header;
 	struct build_id build_id;
@@ -13,9 +15,18 @@ struct elf_file {
 	const char *defect;    /* why it cannot supply code, to follow its path; or NULL */
 };
 
-/* Returns NULL if the file is not ELF. `fd` may be closed afterwards. */
-struct elf_file *elf_file_new(int fd);
+/* These two fail with a message that begins with the path and gives no remedy. */
+bool open_regular_file(const char *path, int *fd, GError **error);
+struct elf_file *elf_file_open(const char *path, GError **error);
 void elf_file_free(struct elf_file *file);
+
+typedef struct elf_file ElfFile;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_free)
+
+/* The bytes of a section as they are stored; none if the file lacks it. */
+struct cursor elf_file_section(const struct elf_file *file, const char *name);
+
+bool elf_file_has_dwarf(const struct elf_file *file);
 
 /* Convert between file offsets and link-time addresses, and fail outside the code. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);

@@ -10,13 +10,13 @@ struct line_table {
 	const char *directory;
 	Dwarf_Files *libdw_files;
 	GPtrArray *own_files; /* in their place, if we read the table */
+	bool damaged;
 };
 
 struct lines {
 	struct frames *frames;
 	GHashTable *tables;    /* of struct line_table, by unit */
 	GHashTable *skeletons; /* by split unit */
-	bool damaged;
 };
 
 static struct line_row row_from_libdw(Dwarf_Line *line)
@@ -86,7 +86,7 @@ struct lines *lines_new(struct frames *frames)
 {
 	struct lines *lines = g_new(struct lines, 1);
 	*lines = (struct lines){frames, g_hash_table_new_full(NULL, NULL, NULL, table_free),
-				g_hash_table_new(NULL, NULL), false};
+				g_hash_table_new(NULL, NULL)};
 	return lines;
 }
 
@@ -117,8 +117,7 @@ static const struct line_table *table_of(struct lines *lines, Dwarf_CU *unit)
 		return table;
 	Dwarf_Attribute attribute;
 	table->directory = dwarf_formstring(dwarf_attr(&die, DW_AT_comp_dir, &attribute));
-	if (!read_with_libdw(table, &die) && !read_ourselves(table, &die))
-		lines->damaged = true;
+	table->damaged = !read_with_libdw(table, &die) && !read_ourselves(table, &die);
 	return table;
 }
 
@@ -153,18 +152,14 @@ static const struct line_row *row_at(const GArray *rows, uint64_t address)
 	return row->ends_sequence ? NULL : row;
 }
 
-void lines_locate(struct lines *lines, Dwarf_CU *unit, uint64_t address, struct frame *frame)
+bool lines_locate(struct lines *lines, Dwarf_CU *unit, uint64_t address, struct frame *frame)
 {
 	const struct line_table *table = table_of(lines, unit);
 	const struct line_row *row = table->rows ? row_at(table->rows, address) : NULL;
 	if (!row)
-		return;
+		return !table->damaged;
 	frame->file = file_of(lines, table, row->file);
 	frame->line = row->line;
 	frame->discriminator = row->discriminator;
-}
-
-bool lines_damaged(const struct lines *lines)
-{
-	return lines->damaged;
+	return true;
 }

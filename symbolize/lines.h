@@ -14,14 +14,14 @@ void lines_free(struct lines *lines);
 /* The entries of a split unit number their files by the table of its skeleton. */
 void lines_join_split(struct lines *lines, Dwarf_CU *split, Dwarf_CU *skeleton);
 
-/* Sets the file, line and discriminator of the instruction at `address`, if a row covers it. */
-void lines_locate(struct lines *lines, Dwarf_CU *unit, uint64_t address, struct frame *frame);
+/*
+ * Sets the file, line and discriminator of the instruction at `address`, if a row covers it. Fails
+ * if the unit's table is damaged.
+ */
+bool lines_locate(struct lines *lines, Dwarf_CU *unit, uint64_t address, struct frame *frame);
 
 /*
  * The file that an attribute such as DW_AT_decl_file numbers, from frames_file. The attribute may
  * be NULL.
  */
 const char *lines_file(struct lines *lines, Dwarf_Attribute *attribute);
-
-/* Whether some table that was needed could not be read. */
-bool lines_damaged(const struct lines *lines);

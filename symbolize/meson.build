@@ -1,12 +1,14 @@
-symbolize_needs = [core, dependency('libelf'), dependency('libdw')]
+symbolize_needs = [core, dependency('libelf'), dependency('libdw'), dependency('zlib'), zstd]
 
 symbolize = declare_dependency(
   dependencies: symbolize_needs,
   link_with: static_library('symbolize',
     'binaries.c',
     'binary.c',
+    'debug_files.c',
     'debug_info.c',
     'die.c',
+    'dwarf_file.c',
     'eh_frame.c',
     'elf_file.c',
     'frames.c',
@@ -15,6 +17,8 @@ symbolize = declare_dependency(
     'lines.c',
     'plt.c',
     'probes.c',
+    'search.c',
     'spans.c',
+    'split_unit.c',
     'symbols.c',
     dependencies: symbolize_needs))

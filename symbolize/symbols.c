@@ -127,14 +127,20 @@ static void add_nameless(GArray *functions, const GArray *unwound)
 			spans_add(functions, span->start, span->end, NULL);
 }
 
-struct symbols *symbols_read(const struct elf_file *file)
+static void read_tables(const struct elf_file *file, unsigned type, struct symbols *symbols)
+{
+	for (struct section section = {0}; section_next(file->elf, &section);)
+		if (section.header.sh_type == type)
+			read_table(file, &section, symbols);
+}
+
+struct symbols *symbols_read(const struct elf_file *file, const struct elf_file *debug)
 {
 	struct symbols *symbols = g_new(struct symbols, 1);
 	*symbols = (struct symbols){ARRAY_OF(struct symbol), ARRAY_OF(struct span),
 				    g_string_chunk_new(4096), false};
-	for (struct section section = {0}; section_next(file->elf, &section);)
-		if (section.header.sh_type == SHT_SYMTAB || section.header.sh_type == SHT_DYNSYM)
-			read_table(file, &section, symbols);
+	read_tables(file, SHT_DYNSYM, symbols);
+	read_tables(elf_file_section(debug, ".symtab").left ? debug : file, SHT_SYMTAB, symbols);
 	g_array_sort(symbols->all, by_address_then_merit);
 
 	g_autoptr(GArray) unwound = ARRAY_OF(struct span);

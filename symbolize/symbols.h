@@ -17,8 +17,11 @@ struct symbols {
 	bool marks_flow_sensitive; /* clang gave the code flow-sensitive discriminators */
 };
 
-/* Reads .symtab, .dynsym, the PLT and .eh_frame. The result must not outlive `file`. */
-struct symbols *symbols_read(const struct elf_file *file);
+/*
+ * Reads .symtab, .dynsym, the PLT and .eh_frame. The first comes from `debug`, which may be `file`
+ * itself, if it has one. The result must not outlive either.
+ */
+struct symbols *symbols_read(const struct elf_file *file, const struct elf_file *debug);
 void symbols_free(struct symbols *symbols);
 
 /*

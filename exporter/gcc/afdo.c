@@ -1,5 +1,6 @@
 /* GCC's AutoFDO file, in its three layouts. Each release accepts exactly one. */
 #include "core/base/error.h"
+#include "exporter/diagnosis.h"
 #include "exporter/gcc/samples.h"
 #include "exporter/gcc/version.h"
 #include "exporter/llvm/summary.h"
@@ -182,10 +183,8 @@ bool write_gcc(const struct writer_input *input, GString *out, GError **error)
 	unsigned producer = gcc_version_of(&code);
 	struct gcc_versions versions = {producer, input->gcc_version ?: producer};
 	g_autoptr(SampleProfile) samples = gcc_samples_build(&code, versions);
-	if (!samples->functions->len)
-		return fail(error, ERROR_EMPTY,
-			    "%s has no debug information for the code that ran; build it with -g",
-			    binary_path(code.binary));
+	if (!diagnose_source_profile(input, !samples->functions->len, error))
+		return false;
 	if (!versions.consumer)
 		return fail(
 			error, ERROR_INPUT,

@@ -1,6 +1,7 @@
 #include "exporter/llvm/samples.h"
 
 #include "core/base/error.h"
+#include "exporter/diagnosis.h"
 #include "exporter/llvm/contexts.h"
 #include "symbolize/symbols.h"
 
@@ -70,27 +71,17 @@ static bool build(struct builder *builder, GError **error)
 	return true;
 }
 
-static bool check_usable(const struct sample_profile *samples, const struct binary *binary,
-			 GError **error)
+static bool check_usable(const struct writer_input *input, const struct sample_profile *samples,
+			 struct binary *binary, GError **error)
 {
-	if (!samples->functions->len && samples->is_probe_based)
+	g_autofree char *problem = binary_debug_problem(binary);
+	if (!samples->functions->len && samples->is_probe_based && !problem)
 		return fail(
 			error, ERROR_EMPTY,
 			"%s has pseudo-probes, but none that can be placed in the code that ran; "
 			"build all of it with -g -fpseudo-probe-for-profiling, and do not strip it",
 			binary_path(binary));
-	if (!samples->functions->len)
-		return fail(error, ERROR_EMPTY,
-			    "%s has no debug information for the code that ran; build it with -g "
-			    "and do not strip it, or name an unstripped copy with --binary",
-			    binary_path(binary));
-	if (binary_lost_lines(binary))
-		return fail(
-			error, ERROR_UNSUPPORTED,
-			"%s has a line table that cannot be read; build it without pseudo-probes "
-			"and flow-sensitive discriminators",
-			binary_path(binary));
-	return true;
+	return diagnose_source_profile(input, !samples->functions->len, error);
 }
 
 struct sample_profile *llvm_samples_build(const struct writer_input *input, GError **error)
@@ -107,7 +98,7 @@ struct sample_profile *llvm_samples_build(const struct writer_input *input, GErr
 	struct builder builder;
 	builder_init(&builder, input->profile, &code);
 	builder.samples->has_contexts = input->context_sensitive;
-	if (!build(&builder, error) || !check_usable(builder.samples, code.binary, error))
+	if (!build(&builder, error) || !check_usable(input, builder.samples, code.binary, error))
 		g_clear_pointer(&builder.samples, sample_profile_free);
 	builder_clear(&builder);
 	return builder.samples;

@@ -4,7 +4,12 @@
 /* Writes the profile, and removes the binaries, which pprof must not need. */
 static void save(struct profile *profile)
 {
-	CHECK_TEXT(write_profile(write_pprof, profile, "out"), "");
+	bool has_dwarf = !shell("grep -qF .debug_info program").status;
+	const char *warnings = write_profile(write_pprof, profile, "out");
+	if (has_dwarf)
+		CHECK_TEXT(warnings, "");
+	else
+		CHECK_CONTAINS(warnings, "program has no debug information");
 	SHELL_OK("gzip -t <out && rm -f program library");
 }
 

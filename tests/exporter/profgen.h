@@ -34,7 +34,9 @@ static inline const char *our_text(const struct profile *profile, GError **error
 	g_autoptr(GPtrArray) modules = g_ptr_array_new();
 	g_ptr_array_add(modules, modules_at(&profile->modules, 1));
 	g_autoptr(GString) out = g_string_new("");
-	struct writer_input input = {.profile = profile, .binaries = binaries, .modules = modules};
+	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+	struct writer_input input = {
+		.profile = profile, .binaries = binaries, .modules = modules, .warnings = warnings};
 	return write_llvm_text(&input, out, error) ? text("%s", out->str) : NULL;
 }
 

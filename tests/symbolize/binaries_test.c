@@ -17,7 +17,7 @@ static void build(const char *path, const char *id)
 /* Returns the path that was found, or else the problem. `given` may be NULL. */
 static const char *find(const struct module *module, const char *given)
 {
-	struct binary_search search = {"root", (const char *[]){given, NULL}};
+	struct binary_search search = {"root", (const char *[]){given, NULL}, NULL};
 	g_autoptr(Binaries) binaries = binaries_new(&search, NULL);
 	REQUIRE(binaries);
 	struct binary *binary = binaries_find(binaries, module);
@@ -102,7 +102,7 @@ TEST(only_a_build_id_vouches_for_a_deleted_files_successor)
 TEST(a_dump_is_its_bytes_and_nothing_more)
 {
 	write_file("memory.bin", "code");
-	g_autoptr(Binaries) binaries = binaries_new(&(struct binary_search){"root", NULL}, NULL);
+	g_autoptr(Binaries) binaries = binaries_new(&(struct binary_search){.symfs = "root"}, NULL);
 	struct binary *dump =
 		binaries_find(binaries, &(struct module){.path = "memory.bin", .is_dump = true});
 	REQUIRE(dump);

@@ -1,5 +1,8 @@
 suites += {
   'symbolize/binaries': symbolize,
+  'symbolize/builds': [],
+  'symbolize/debug_files': [],
+  'symbolize/diagnosis': [],
   'symbolize/frames': symbolize,
   'symbolize/frames_shared': symbolize,
   'symbolize/functions': symbolize,

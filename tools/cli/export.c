@@ -11,7 +11,7 @@ enum {
 };
 
 struct arguments {
-	char **inputs, **binaries;
+	char **inputs, **binaries, **debug_dirs;
 	char *output, *output_dir, *gcc_version, *format, *symfs, *decoder, *stats;
 	int workers;
 	gboolean context_sensitive, timeless, strict;
@@ -21,6 +21,7 @@ static void arguments_clear(struct arguments *arguments)
 {
 	g_strfreev(arguments->inputs);
 	g_strfreev(arguments->binaries);
+	g_strfreev(arguments->debug_dirs);
 	g_free(arguments->output);
 	g_free(arguments->output_dir);
 	g_free(arguments->gcc_version);
@@ -68,6 +69,8 @@ static bool parse_arguments(struct arguments *arguments, char **argv, GError **e
 		 "The root under which recorded paths are looked up", "DIR"},
 		{"binary", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->binaries,
 		 "Supply a binary, and select it for the output; repeatable", "ELF"},
+		{"debug-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->debug_dirs,
+		 "Look for debug files here before /usr/lib/debug; repeatable", "DIR"},
 		{"decoder", 0, 0, G_OPTION_ARG_STRING, &arguments->decoder,
 		 "auto (the default), native or reference", "ENGINE"},
 		{"timeless", 0, 0, G_OPTION_ARG_NONE, &arguments->timeless,
@@ -171,7 +174,8 @@ static bool export(const struct arguments *arguments, GPtrArray *warnings, GErro
 		.stats_output = arguments->stats,
 		.format = format_named(arguments->format ?: formats[0].name, error),
 		.search = {.symfs = arguments->symfs,
-			   .given = (const char *const *)arguments->binaries},
+			   .given = (const char *const *)arguments->binaries,
+			   .debug_dirs = (const char *const *)arguments->debug_dirs},
 		.context_sensitive = arguments->context_sensitive,
 		.timeless = arguments->timeless,
 		.strict = arguments->strict,

@@ -34,7 +34,7 @@ TEST(an_unreadable_line_table_gives_no_profile)
 	build_c_program(GCC " -O2 -g");
 	SHELL_OK("echo damaged >lines && llvm-objcopy-19 --update-section .debug_line=lines "
 		 "program");
-	check_failure(symbol_offset("program", "main"), ERROR_UNSUPPORTED, "line table");
+	check_failure(symbol_offset("program", "main"), ERROR_EMPTY, "line table");
 }
 
 TEST(a_name_cannot_break_the_format)

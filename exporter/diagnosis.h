@@ -1,0 +1,13 @@
+/* Says what a binary's debug information lacked, since compilers take a poor profile in silence. */
+#pragma once
+
+#include "exporter/writer.h"
+
+/*
+ * For a writer of one binary's source lines, once it has found the binary and built its profile. If
+ * that is empty, fails with the cause and the remedy. Otherwise warns if part had to be left out.
+ */
+bool diagnose_source_profile(const struct writer_input *input, bool is_empty, GError **error);
+
+/* For a writer of all modules: warns of programs that lack lines. Libraries commonly do. */
+void diagnose_programs(const struct writer_input *input);

@@ -1,0 +1,85 @@
+#include "symbolize/dwarf_file.h"
+
+#include "symbolize/elf_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+#include <zstd.h>
+
+enum {
+	COMPRESSED_WITH_ZSTD = 2, /* absent from older elf.h */
+	MAX_ZSTD_RATIO = 32768,	  /* a block of 128 KiB takes at least 4 bytes */
+};
+
+/* libdw would decompress these too. Variables' locations alone are often a third of all DWARF. */
+static bool is_of_no_use(const char *name)
+{
+	static const char *const unused[] = {"debug_loc",      "debug_loclists", "debug_macro",
+					     "debug_macinfo",  "debug_frame",	 "debug_aranges",
+					     "debug_pubnames", "debug_pubtypes"};
+	for (size_t i = 0; i < G_N_ELEMENTS(unused); i++)
+		if (g_str_has_suffix(name, unused[i]))
+			return true;
+	return false;
+}
+
+static bool decompress_zstd(struct dwarf_file *file, const struct section *section, uint64_t size)
+{
+	Elf_Data *data = section_data(section);
+	size_t skip = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+	if (!data || data->d_size < skip || size / MAX_ZSTD_RATIO > data->d_size)
+		return false;
+	void *buffer = g_try_malloc(size);
+	g_ptr_array_add(file->buffers, buffer);
+	if (!buffer ||
+	    ZSTD_decompress(buffer, size, (char *)data->d_buf + skip, data->d_size - skip) != size)
+		return false;
+	data->d_buf = buffer;
+	data->d_size = size;
+	data->d_type = ELF_T_BYTE;
+	return true;
+}
+
+static bool prepare_sections(struct dwarf_file *file)
+{
+	for (struct section section = {0}; section_next(file->elf, &section);) {
+		GElf_Chdr compression;
+		if (is_of_no_use(section.name)) {
+			section.header.sh_type = SHT_NOBITS;
+		} else if (gelf_getchdr(section.handle, &compression) &&
+			   compression.ch_type == COMPRESSED_WITH_ZSTD) {
+			if (!decompress_zstd(file, &section, compression.ch_size))
+				return false;
+			section.header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+		} else {
+			continue;
+		}
+		gelf_update_shdr(section.handle, &section.header);
+	}
+	return true;
+}
+
+struct dwarf_file *dwarf_file_open(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return NULL;
+	struct dwarf_file *file = g_new0(struct dwarf_file, 1);
+	file->elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	file->buffers = g_ptr_array_new_with_free_func(g_free);
+	/* libdw learns from the open descriptor in which folder to look for .dwo files. */
+	if (file->elf && prepare_sections(file))
+		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	if (!file->dwarf || elf_cntl(file->elf, ELF_C_FDREAD))
+		g_clear_pointer(&file, dwarf_file_free);
+	close(fd);
+	return file;
+}
+
+void dwarf_file_free(struct dwarf_file *file)
+{
+	dwarf_end(file->dwarf);
+	elf_end(file->elf);
+	g_ptr_array_unref(file->buffers);
+	g_free(file);
+}

@@ -1,0 +1,15 @@
+/* libdw's handle on a file, with the sections compressed by zstd that it cannot read by itself. */
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <glib.h>
+
+struct dwarf_file {
+	Dwarf *dwarf;
+	Elf *elf; /* a private copy, in which sections are decompressed in place */
+	GPtrArray *buffers;
+};
+
+/* Returns NULL if the file has no readable DWARF. */
+struct dwarf_file *dwarf_file_open(const char *path);
+void dwarf_file_free(struct dwarf_file *file);

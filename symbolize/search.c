@@ -1,0 +1,67 @@
+#include "symbolize/search.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+
+GPtrArray *search_debug_folders(const struct binary_search *search)
+{
+	GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);
+	for (const char *const *folder = search->debug_dirs; folder && *folder; folder++)
+		g_ptr_array_add(folders, g_strdup(*folder));
+	if (search->symfs)
+		g_ptr_array_add(folders,
+				g_build_filename(search->symfs, SYSTEM_DEBUG_FOLDER, NULL));
+	g_ptr_array_add(folders, g_strdup(SYSTEM_DEBUG_FOLDER));
+	return folders;
+}
+
+void search_add_filed(const struct binary_search *search, const struct build_id *id,
+		      GPtrArray *paths)
+{
+	if (!id->size)
+		return;
+	g_autofree char *hex = build_id_text(id);
+	g_autoptr(GPtrArray) folders = search_debug_folders(search);
+	for (size_t i = 0; i < folders->len; i++) {
+		char *path = g_strdup_printf("%s/.build-id/%.2s/%s",
+					     (char *)g_ptr_array_index(folders, i), hex, hex + 2);
+		g_ptr_array_add(paths, g_strconcat(path, ".debug", NULL));
+		g_ptr_array_add(paths, path);
+	}
+}
+
+char *search_perf_cache(const struct build_id *id, const char *kind)
+{
+	g_autofree char *hex = build_id_text(id);
+	return g_strdup_printf("%s/.debug/.build-id/%.2s/%s/%s", g_get_home_dir(), hex, hex + 2,
+			       kind);
+}
+
+char *search_debuginfod(const struct build_id *id, const char *kind)
+{
+	const char *servers = g_getenv("DEBUGINFOD_URLS");
+	if (!id->size || !servers || !*servers)
+		return NULL;
+	/* Linked, it would load libcurl and some thirty libraries more at every start. */
+	void *library = dlopen("libdebuginfod.so.1", RTLD_NOW);
+	if (!library)
+		return NULL;
+	g_autofree char *finder = g_strconcat("debuginfod_find_", kind, NULL);
+	void *(*begin)(void) = dlsym(library, "debuginfod_begin");
+	int (*find)(void *, const uint8_t *, int, char **) = dlsym(library, finder);
+	void (*end)(void *) = dlsym(library, "debuginfod_end");
+
+	void *client = begin();
+	if (!client)
+		return NULL;
+	char *path = NULL;
+	int fd = find(client, id->bytes, id->size, &path);
+	end(client);
+	if (fd < 0)
+		return NULL;
+	close(fd);
+	return path;
+}

@@ -1,0 +1,26 @@
+/* Where a user's binaries and debug files may be. */
+#pragma once
+
+#include "core/profile/module.h"
+
+struct binary_search {
+	const char *symfs;	       /* the root for recorded paths, or NULL */
+	const char *const *given;      /* NULL-terminated binaries and debug files, or NULL */
+	const char *const *debug_dirs; /* NULL-terminated, or NULL; tried before the system's */
+};
+
+/* Returns a new array of the folders that hold debug files, in the order to try them. */
+GPtrArray *search_debug_folders(const struct binary_search *search);
+
+/* Adds to an array of strings the paths at which files with this build id are filed. */
+void search_add_filed(const struct binary_search *search, const struct build_id *id,
+		      GPtrArray *paths);
+
+/* The path of "elf", "vdso" or "debug" in perf's build-id cache. The caller frees it. */
+char *search_perf_cache(const struct build_id *id, const char *kind);
+
+/*
+ * If DEBUGINFOD_URLS is set, fetches the "executable" or the "debuginfo" with this build id into
+ * debuginfod's cache. Returns its path, which the caller frees, or NULL.
+ */
+char *search_debuginfod(const struct build_id *id, const char *kind);

@@ -1,0 +1,81 @@
+/* An export that lacks debug information names the cause and the remedy. */
+#include "tests/symbolize/recorded.h"
+
+#define PPROF "trace2prof export -o profile"
+
+/* The export must succeed. Returns its warnings. */
+static const char *warnings_of(const char *command)
+{
+	struct result result = shell("%s", command);
+	CHECK_EQUAL(result.status, 0);
+	return result.err;
+}
+
+TEST(no_debug_information_is_an_error_for_compilers_and_a_warning_for_people)
+{
+	build_c_program(GCC " -O2");
+	record_program();
+	const char *cause = "/program has no debug information; build it with -g";
+	CHECK_CONTAINS(export_error(""), cause);
+	const char *warnings = warnings_of(PPROF);
+	CHECK_CONTAINS(warnings, cause);
+	CHECK_LACKS(warnings, "libc");
+}
+
+TEST(a_program_that_mostly_lacks_it_gets_a_warning)
+{
+	build_c_program(GCC " -O2 -g");
+	SHELL_OK(GCC " -O2 -g -c unit.c && " GCC " -O2 parts.c unit.o idle.o -o program");
+	record_program();
+	CHECK_CONTAINS(warnings_of(EXPORT), "% of the code that ran; build it with -g");
+}
+
+TEST(bare_line_tables_are_not_enough)
+{
+	build_c_program(CLANG " -O2 -gline-tables-only");
+	record_program();
+	CHECK_CONTAINS(warnings_of(EXPORT), "add -fdebug-info-for-profiling");
+}
+
+TEST(a_dwo_file_is_missed_only_if_its_code_ran)
+{
+	const char *whole = build_and_count(GCC " -O2 -g -gsplit-dwarf");
+	SHELL_OK("mv idle.dwo spare");
+	CHECK_TEXT(line_counts(""), whole);
+	SHELL_OK("rm program-unit.dwo");
+	CHECK_CONTAINS(warnings_of(EXPORT), "/program-unit.dwo is missing; copy");
+	CHECK_CONTAINS(warnings_of(PPROF), "/program-unit.dwo is missing; copy");
+	SHELL_OK("rm program-parts.dwo");
+	CHECK_CONTAINS(export_error(""), ".dwo is missing; copy");
+	SHELL_OK("cp spare program-parts.dwo && cp spare program-unit.dwo");
+	CHECK_CONTAINS(export_error(""), ".dwo, which is from another build");
+}
+
+TEST(a_dwp_package_is_named_as_unsupported)
+{
+	build_and_count(GCC " -O2 -gdwarf-4 -gsplit-dwarf");
+	SHELL_OK("llvm-dwp-19 -e program -o program.dwp && rm *.dwo");
+	CHECK_CONTAINS(export_error(""),
+		       "/program.dwp, and .dwp packages are not supported; restore the .dwo files");
+}
+
+TEST(a_damaged_compressed_section_is_reported)
+{
+	build_and_count(CLANG " -O2 -g -gz=zstd");
+	/* Makes the size in its compression header enormous. */
+	uint64_t start =
+		hex(SHELL_OK("llvm-readelf-19 -S program | "
+			     "sed -n 's/.* \\.debug_info  *PROGBITS//p' | awk '{print $2}'"));
+	SHELL_OK("printf x | dd of=program bs=1 seek=%u conv=notrunc", (unsigned)start + 14);
+	CHECK_CONTAINS(export_error(""), "has debug information that cannot be read");
+}
+
+TEST(a_binary_that_did_not_run_is_answered_with_those_that_did)
+{
+	build_and_count(GCC " -O2 -g");
+	SHELL_OK("echo 'int main(void) {}' | " GCC " -g -xc - -o bystander");
+	const char *message = export_error("--binary bystander");
+	CHECK_CONTAINS(message, "no traced code lies in bystander; choose a binary that ran:\n");
+	CHECK_CONTAINS(message, "/program\n");
+	CHECK_CONTAINS(message, "/libc.so.6\n");
+}
