@@ -1,9 +1,10 @@
+ipt = cc.find_library('ipt', has_headers: 'intel-pt.h')
 decoder_needs = [
   core,
   zstd,
   dependency('threads'),
   cc.find_library('opencsd_c_api', has_headers: 'opencsd/c_api/opencsd_c_api.h'),
-  cc.find_library('ipt', has_headers: 'intel-pt.h'),
+  ipt,
 ]
 
 decoder = declare_dependency(

@@ -7,11 +7,6 @@ enum {
 	MAX_WAITING_STEPS = 8 << 20
 };
 
-/* The kernel restarts a system call, or skips an instruction that it has emulated. */
-enum {
-	RESUME_SLACK = 4
-};
-
 struct waiting_path {
 	struct path *path;
 	size_t next_segment;
@@ -60,9 +55,11 @@ static enum join classify(const struct segment *before, const struct segment *se
 		return JOIN_HANDLER;
 	if (before->stop == STOP_LOSS || !before->stop_address)
 		return JOIN_GAP;
-	uint64_t slack = before->stop == STOP_EXCEPTION ? RESUME_SLACK : 0;
-	return segment->start_address - before->stop_address + slack <= 2 * slack ? JOIN_RESUMES
-										  : JOIN_GAP;
+	/* The kernel restarts a system call, or skips an instruction that it has emulated. */
+	int64_t skip = segment->start_address - before->stop_address;
+	bool is_adjusted =
+		before->stop == STOP_EXCEPTION && (skip == -2 || skip == -4 || skip == 4);
+	return !skip || is_adjusted ? JOIN_RESUMES : JOIN_GAP;
 }
 
 static void visit(struct timeline *timeline, const struct path *path, const struct segment *segment)

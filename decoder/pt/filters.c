@@ -36,7 +36,8 @@ static void add_filter(GArray *filters, const GMatchInfo *match)
 	/* A start or stop without a size is a trigger, which bounds no range. */
 	if (!filter.size)
 		return;
-	filter.path = g_match_info_fetch(match, GROUP_PATH);
+	g_autofree char *path = g_match_info_fetch(match, GROUP_PATH);
+	filter.path = path && *path ? g_steal_pointer(&path) : NULL;
 	g_array_append_val(filters, filter);
 }
 

@@ -195,7 +195,8 @@ static bool on_fup(struct native *native, const struct pt_item *fup)
 		return false;
 	follower_run_to(&native->follower, fup->value);
 	if (role != FUP_TRANSACTION && walk->position == POSITION_KNOWN) {
-		walk_stop(walk, role == FUP_ABORT ? STOP_SILENCE : STOP_EXCEPTION);
+		walk_stop(walk, STOP_EXCEPTION);
+		walk->after_exception = role != FUP_ABORT;
 		native->is_tracing = false;
 		native->is_interrupted = true;
 	}

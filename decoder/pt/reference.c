@@ -163,8 +163,10 @@ static void on_event(struct reference *reference, const struct pt_event *event)
 	case ptev_exec_mode:
 		if (!event->ip_suppressed)
 			confirm_held(reference);
-		if (event->type == ptev_tsx && event->variant.tsx.aborted)
-			walk_stop(walk, STOP_SILENCE);
+		if (event->type == ptev_tsx && event->variant.tsx.aborted) {
+			walk_stop(walk, STOP_EXCEPTION);
+			walk->after_exception = false;
+		}
 		reference->has_moved |= event->status_update;
 		break;
 	case ptev_paging:

@@ -36,7 +36,11 @@ static void resume_by_address(const struct pt_tracker *tracker, uint64_t address
 	struct walk *walk = tracker->walk;
 	walk_set_thread(walk, walk->tid, tracker->in_guest);
 	const struct task *next = machine_task(walk->machine, walk->tid, tracker->piece->until);
-	if (next == walk->task)
+	/* Both programs may have the same entry point, and the earlier has to start there first. */
+	bool earlier_starts = walk->next_step == walk->steps &&
+			      walk->task->since > tracker->piece->after &&
+			      machine_is_entry_point(walk->machine, walk->space, address);
+	if (next == walk->task || earlier_starts)
 		return;
 	kernel_time_t moment = tracker->piece->until;
 	for (; next->earlier && next->earlier != walk->task; next = next->earlier)

@@ -12,3 +12,4 @@ suites += {
   'decoder/stacks': etm,
   'decoder/shared': [],
 }
+subdir('pt')

@@ -1,0 +1,259 @@
+/* What each kind of packet means for the counts and the stacks, on both engines. */
+#include "tests/decoder/pt/trace.h"
+
+static const struct origin thread = {100, 100, -1, 1};
+
+static const char program[] = "function main; nop\n"
+			      "call_site: call leaf\n"
+			      "again: jne main\n"
+			      "dispatch: jmp *%rax\n"
+			      "tail: nop\n"
+			      "system: syscall\n"
+			      "after: nop\n"
+			      "leave: jmp outside\n"
+			      "end main\n"
+			      "function leaf; nop\n"
+			      "back: ret\n"
+			      "end leaf\n"
+			      "function handler; syscall; end handler\n"
+			      "function outside; ret; end outside\n"
+			      "spin: jmp spin\n";
+
+/* One round of main's loop, whose last branch is not taken. */
+#define ROUND "main-call_site:1 call_site>leaf:1 leaf-back:1 back>again:1 again-again:1 "
+
+static void begin(struct pt_setup setup)
+{
+	struct perf_map map = assemble("x86_64", "program", 0x401000, program);
+	pt_begin(setup);
+	perf_exec(thread, "program");
+	perf_mmap(thread, map);
+	pt_psb(0, 0);
+}
+
+static void save(void)
+{
+	pt_flush(thread, 0);
+	perf_save("perf.data");
+}
+
+TEST(a_compressed_return_is_a_taken_outcome)
+{
+	begin((struct pt_setup){0});
+	pt_enable("main");
+	pt_tnt("TN");
+	pt_tip("tail");
+	pt_disable(NULL);
+	save();
+	CHECK_COUNTS(ROUND "dispatch-dispatch:1 dispatch>tail:1 tail-system:1");
+	CHECK_STACKS("main:6 main;leaf:2");
+}
+
+TEST(a_tip_can_come_after_later_outcomes)
+{
+	begin((struct pt_setup){0});
+	pt_enable("dispatch");
+	pt_tnt("TN");
+	pt_tip("main");
+	pt_tip("system");
+	pt_disable(NULL);
+	save();
+	CHECK_COUNTS(ROUND "dispatch-dispatch:2 dispatch>main:1 dispatch>system:1 system-system:1");
+}
+
+TEST(without_compression_a_return_can_be_deferred_too)
+{
+	begin((struct pt_setup){.config = PT_CONFIG_NO_RETURN_COMPRESSION});
+	pt_enable("main");
+	pt_tnt("N");
+	pt_tip("again");
+	save();
+	/* libipt takes every outcome at a return for a compressed one. */
+	CHECK_TEXT(spell_ranges(SHELL_OK("trace2prof export --symfs . -f ranges -o -")),
+		   sorted_words(ROUND));
+}
+
+TEST(code_after_the_last_packet_is_not_counted)
+{
+	begin((struct pt_setup){0});
+	pt_enable("again");
+	pt_tnt("T");
+	save();
+	CHECK_COUNTS("again-again:1 again>main:1");
+}
+
+TEST(nothing_is_drawn_across_an_overflow)
+{
+	begin((struct pt_setup){0});
+	pt_enable("again");
+	pt_tnt("T");
+	pt_put((struct pt_packet){.type = ppt_ovf});
+	pt_fup("tail");
+	pt_disable(NULL);
+	save();
+	CHECK_CONTAINS(CHECK_COUNTS("again-again:1 again>main:1 tail-system:1"), "overflowed");
+	CHECK_EQUAL(statistic("gaps"), 1);
+	CHECK_EQUAL(statistic("overflows"), 1);
+}
+
+TEST(a_signal_handler_runs_above_the_code_it_interrupts)
+{
+	begin((struct pt_setup){0});
+	pt_enable("main");
+	pt_fup("back");
+	pt_disable(NULL);
+	pt_enable("handler");
+	pt_disable(NULL);
+	pt_enable("back");
+	pt_tip("again");
+	pt_tnt("N");
+	save();
+	CHECK_COUNTS("main-call_site:1 call_site>leaf:1 leaf-leaf:1 handler-handler:1 back-back:1 "
+		     "back>again:1 again-again:1");
+	CHECK_STACKS("main:3 main;leaf:2 main;leaf;handler:1");
+}
+
+TEST(the_kernel_runs_above_its_caller)
+{
+	begin((struct pt_setup){0});
+	perf_mmap((struct origin){-1, 0, 0, 0},
+		  assemble("x86_64", "kernel", 0xffffffff81001000,
+			   "function entry; nop; exit: sysretq; end entry"));
+	pt_enable("main");
+	pt_tnt("TN");
+	pt_tip("tail");
+	pt_tip("entry");
+	pt_tip("after");
+	pt_fup("leave");
+	pt_disable(NULL);
+	save();
+	CHECK_COUNTS(ROUND
+		     "dispatch-dispatch:1 dispatch>tail:1 tail-system:1 entry-exit:1 exit>0:1 "
+		     "after-after:1");
+	CHECK_STACKS("main:7 main;entry:2 main;leaf:2");
+	CHECK_EQUAL(statistic("gaps"), 0);
+}
+
+TEST(unknown_code_costs_the_trace_up_to_the_next_psb)
+{
+	begin((struct pt_setup){0});
+	pt_enable("dispatch");
+	pt_put_address(ppt_tip, 0x7000000, pt_ipc_update_16);
+	pt_tnt("TTN");
+	pt_tip("main");
+	pt_tnt("TT");
+	pt_psb(address_of("tail"), 0);
+	pt_disable(NULL);
+	save();
+	CHECK_COUNTS("dispatch-dispatch:1 dispatch>0:1 tail-system:1");
+	CHECK_EQUAL(statistic("unmapped_addresses"), 1);
+}
+
+TEST(a_loop_that_needs_no_packets_cannot_hang_us)
+{
+	begin((struct pt_setup){0});
+	pt_enable("spin");
+	pt_tnt("T");
+	pt_psb(address_of("tail"), 0);
+	pt_disable(NULL);
+	save();
+	CHECK_COUNTS("tail-system:1");
+	CHECK_EQUAL(statistic("bad_packets"), 1);
+}
+
+TEST(a_payload_may_start_without_a_psb_and_end_inside_a_packet)
+{
+	begin((struct pt_setup){0});
+	g_byte_array_set_size(pt_bytes(), 0);
+	pt_tnt("TTT");
+	pt_psb(address_of("dispatch"), 0);
+	pt_put_address(ppt_tip, address_of("tail"), pt_ipc_full);
+	uint8_t rest[6];
+	memcpy(rest, pt_bytes()->data + pt_bytes()->len - sizeof(rest), sizeof(rest));
+	g_byte_array_set_size(pt_bytes(), pt_bytes()->len - sizeof(rest));
+	REQUIRE(pt_bytes()->len % 8);
+	pt_flush(thread, 0);
+	g_byte_array_append(pt_bytes(), rest, sizeof(rest));
+	pt_disable(NULL);
+	save();
+	CHECK_COUNTS("dispatch-dispatch:1 dispatch>tail:1 tail-system:1");
+	CHECK_EQUAL(statistic("unsynchronized_bytes"), 1);
+	CHECK_EQUAL(statistic("errors"), 0);
+}
+
+TEST(a_truncated_buffer_is_a_counted_gap)
+{
+	begin((struct pt_setup){.is_pipe = true});
+	pt_enable("again");
+	pt_tnt("T");
+	pt_flush(thread, PERF_AUX_FLAG_TRUNCATED);
+	pt_tnt("TT");
+	pt_psb(address_of("main"), 0);
+	pt_tnt("TN");
+	save();
+	CHECK_COUNTS("main-call_site:1 call_site>leaf:1 leaf-back:1 back>again:1 again-again:2 "
+		     "again>main:1");
+	CHECK_EQUAL(statistic("gaps"), 1);
+	CHECK_EQUAL(statistic("full_buffers"), 1);
+}
+
+static void leave_without_an_address(const char *filter)
+{
+	begin((struct pt_setup){.filter = filter});
+	pt_enable("main");
+	pt_tnt("TN");
+	pt_tip("after");
+	pt_disable(NULL);
+}
+
+#define LEFT ROUND "dispatch-dispatch:1 dispatch>after:1 after-leave:1 leave>outside:1"
+
+TEST(tracing_ends_at_the_direct_branch_that_leaves_a_filter)
+{
+	leave_without_an_address("filter 0x1000/0x14@/program");
+	REQUIRE(address_of("outside") == 0x401014);
+	save();
+	CHECK_COUNTS(LEFT);
+}
+
+TEST(tracing_ends_at_the_direct_branch_into_a_tracestop)
+{
+	const char *spellings[] = {"tracestop 0x1014/1@/program", "stop 0x401014/0x1",
+				   "filter 0x1000/0x100@/program,stop 0x1014/1@/program start 0x5"};
+	for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
+		leave_without_an_address(spellings[i]);
+		pt_put((struct pt_packet){.type = ppt_stop});
+		save();
+		CHECK_COUNTS(LEFT);
+	}
+}
+
+TEST(a_conditional_branch_can_leave_a_filter_without_an_address)
+{
+	begin((struct pt_setup){.filter = "filter 0x1006/0x10@/program"});
+	pt_enable("again");
+	pt_disable(NULL);
+	save();
+	/* libipt binds such a packet only to unconditional branches. */
+	CHECK_TEXT(spell_ranges(SHELL_OK("trace2prof export --symfs . -f ranges -o -")),
+		   "again-again:1 again>main:1");
+}
+
+TEST(code_of_32_bits_goes_to_the_reference)
+{
+	begin((struct pt_setup){0});
+	/* In 64-bit mode these two instructions would be one. */
+	perf_mmap(thread, assemble("x86_64", "old", 0x8049000,
+				   ".code32; first: inc %eax; nop; last: int $0x80"));
+	pt_mode(ptem_32bit);
+	pt_put_address(ppt_tip_pge, address_of("first"), pt_ipc_update_16);
+	pt_disable(NULL);
+	save();
+	CHECK_TEXT(spell_ranges(SHELL_OK(
+			   "trace2prof export --symfs . -f ranges -o - --stats stats.json")),
+		   "first-last:1");
+	CHECK_EQUAL(statistic("instructions"), 3);
+	struct result native = shell("trace2prof export --symfs . -o out --decoder native");
+	CHECK_EQUAL(native.status, 1);
+	CHECK_CONTAINS(native.err, "32-bit x86 code");
+}
