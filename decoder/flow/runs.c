@@ -136,11 +136,11 @@ static struct fork *find_fork(struct runs *runs, const struct region *region, ui
 
 /* A run in the making. */
 struct draft {
-	struct run run;
 	const struct block *blocks[MAX_RUN_BLOCKS];
 	struct call calls[MAX_RUN_BLOCKS];
 	size_t outcomes_used;
 	struct fork **next_fork; /* where the last block notes its successor, if that is fixed */
+	struct run run;
 };
 
 static void start_draft(struct draft *draft, location_t start)
@@ -192,7 +192,7 @@ static const struct run *intern_draft(struct runs *runs, const struct draft *dra
 	struct slot *slot = table_get(&runs->followed, hash, shape);
 	const struct run *known = slot->pointer;
 	if (!known ||
-	    memcmp(known->blocks, draft->blocks, known->block_count * sizeof(*draft->blocks)))
+	    memcmp(known->blocks, draft->blocks, known->block_count * sizeof(*draft->blocks)) != 0)
 		slot->pointer = keep_draft(runs, draft);
 	return slot->pointer;
 }

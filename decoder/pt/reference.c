@@ -84,8 +84,9 @@ static void settle(struct reference *reference, uint64_t next)
 static bool is_indirect(const struct pt_insn *instruction)
 {
 	/* Only prefixes can come before the opcode, and none of them is one of these. */
+	static const uint8_t opcodes[] = {0xe8, 0xe9, 0xeb, 0xff};
 	for (size_t i = 0; i < instruction->size; i++)
-		if (memchr("\xe8\xe9\xeb\xff", instruction->raw[i], 4))
+		if (memchr(opcodes, instruction->raw[i], sizeof(opcodes)))
 			return instruction->raw[i] == 0xff;
 	return true;
 }

@@ -115,6 +115,20 @@ static size_t measure_overlap(struct cursor earlier, struct cursor later)
 		       ?: match_from(earlier, later, 0, MIN(MIN_OVERLAP, later.left));
 }
 
+/* The records that a snapshot needs can lie on either side of it in the file. */
+static struct pt_span snapshot_span(const struct buffer *buffer, const struct payload *payload,
+				    size_t overlap)
+{
+	size_t index = payload - (const struct payload *)buffer->payloads->data;
+	return (struct pt_span){
+		.file_offset = payload->file_offset + overlap,
+		.size = payload->size - overlap,
+		.after = index ? payload[-1].time : 0,
+		.until = index + 1 < buffer->payloads->len ? payload[1].time : UINT64_MAX,
+		.tid = buffer->tid,
+	};
+}
+
 /* A snapshot's position is only a place in the ring, so overlap has to be found by content. */
 static void add_snapshots(GArray *spans, const struct buffer *buffer, struct stats *stats)
 {
@@ -136,9 +150,8 @@ static void add_snapshots(GArray *spans, const struct buffer *buffer, struct sta
 			last_span(spans)->size -= useful->len - earlier.left;
 		else if (spans->len)
 			last_span(spans)->ends_in_loss = true;
-		add_span(spans,
-			 (struct pt_span){payload->file_offset + overlap, payload->size - overlap,
-					  0, payload->time, buffer->tid, false});
+		struct pt_span span = snapshot_span(buffer, payload, overlap);
+		g_array_append_val(spans, span);
 		g_byte_array_unref(useful);
 		useful = g_steal_pointer(&bytes);
 	}

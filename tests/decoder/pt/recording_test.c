@@ -298,6 +298,19 @@ TEST(after_a_wholly_repeated_snapshot_the_next_meets_the_last_useful_one)
 	CHECK_COUNTS("a-a_end:40");
 }
 
+TEST(a_snapshot_without_time_can_precede_its_mappings)
+{
+	pt_begin((struct pt_setup){.is_snapshot = true, .lacks_time = true});
+	struct perf_map program = short_program();
+	perf_rename(thread, "perf-exec");
+	pt_psb(0, 0);
+	run_once();
+	add_snapshot(pt_bytes(), 0, pt_bytes()->len);
+	start(thread, program);
+	perf_save("perf.data");
+	CHECK_COUNTS("a-a_end:1");
+}
+
 TEST(snapshots_that_do_not_overlap_leave_a_gap)
 {
 	size_t psbs[5];
