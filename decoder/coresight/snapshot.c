@@ -19,7 +19,7 @@ struct reader {
 	GHashTable *sink_by_buffer; /* by name; a buffer's index plus one */
 };
 
-/* GKeyFile knows neither a byte order mark nor ';' comments. */
+/* GKeyFile knows no byte order mark, no ';' comments and no quotes. */
 static GKeyFile *load_ini(const char *folder, const char *name, GError **error)
 {
 	g_autofree char *path = g_build_filename(folder, name, NULL);
@@ -27,8 +27,8 @@ static GKeyFile *load_ini(const char *folder, const char *name, GError **error)
 	g_autoptr(GKeyFile) ini = g_key_file_new();
 	g_autoptr(GError) cause = NULL;
 	if (g_file_get_contents(path, &text, NULL, &cause)) {
-		g_autoptr(GRegex) foreign = g_regex_new("\\A\xef\xbb\xbf(;.*)?|^[ \t]*;.*",
-							G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+		g_autoptr(GRegex) foreign =
+			g_regex_new("\\A\xef\xbb\xbf|;.*|\"", G_REGEX_RAW, 0, NULL);
 		g_autofree char *plain = g_regex_replace_literal(foreign, text, -1, 0, "", 0, NULL);
 		if (g_key_file_load_from_data(ini, plain, -1, G_KEY_FILE_NONE, &cause))
 			return g_steal_pointer(&ini);
@@ -108,15 +108,21 @@ static void map_dump(const struct reader *reader, GKeyFile *core, const char *gr
 	machine_map(reader->machine, who, module, extent);
 }
 
-static void add_core(const struct reader *reader, const char *name, int32_t cpu)
+static bool add_core(const struct reader *reader, const char *name, int32_t cpu, GError **error)
 {
+	GKeyFile *core = g_hash_table_lookup(reader->devices, name);
+	if (!core)
+		return fail(error, ERROR_INPUT,
+			    "no device file has the name \"%s\", so its memory is unknown; mend "
+			    "[device_list] or [core_trace_sources]",
+			    name);
 	struct who who = {thread_of_cpu(cpu), thread_of_cpu(cpu), 0};
 	machine_rename(reader->machine, who, name);
-	GKeyFile *core = g_hash_table_lookup(reader->devices, name);
-	g_auto(GStrv) groups = core ? g_key_file_get_groups(core, NULL) : NULL;
-	for (char **group = groups; group && *group; group++)
+	g_auto(GStrv) groups = g_key_file_get_groups(core, NULL);
+	for (char **group = groups; *group; group++)
 		if (g_str_has_prefix(*group, "dump"))
 			map_dump(reader, core, *group, who);
+	return true;
 }
 
 static bool open_buffer(const struct reader *reader, const char *group, int32_t cpu, GError **error)
@@ -161,6 +167,23 @@ static bool connect_to_buffer(const struct reader *reader, const char *source, s
 	return true;
 }
 
+/* Snapshots may mention devices that they leave out, so this only explains an empty one. */
+static bool explain_emptiness(const struct reader *reader, char **cores, GError **error)
+{
+	for (; *cores; cores++) {
+		g_autofree char *source = text_of(reader->trace, "core_trace_sources", *cores);
+		if (!g_hash_table_contains(reader->devices, source))
+			return fail(error, ERROR_INPUT,
+				    "no device file has the name \"%s\", which traces %s; mend "
+				    "[device_list] or [core_trace_sources]",
+				    source, *cores);
+	}
+	return fail(
+		error, ERROR_EMPTY,
+		"the snapshot holds no instruction trace: its INI files connect no core's ETM, PTM "
+		"or ETE to a buffer; capture it with one enabled");
+}
+
 static bool add_cores(const struct reader *reader, GError **error)
 {
 	g_auto(GStrv) cores = keys_of(reader->trace, "core_trace_sources");
@@ -172,16 +195,14 @@ static bool add_cores(const struct reader *reader, GError **error)
 			continue;
 		if (!connect_to_buffer(reader, source, &unit, error))
 			return false;
-		if (unit.sink) {
-			g_array_append_val(reader->snapshot->units, unit);
-			add_core(reader, cores[cpu], cpu);
-		}
+		if (!unit.sink)
+			continue;
+		if (!add_core(reader, cores[cpu], cpu, error))
+			return false;
+		g_array_append_val(reader->snapshot->units, unit);
 	}
 	machine_seal(reader->machine);
-	return reader->snapshot->units->len ||
-	       fail(error, ERROR_EMPTY,
-		    "the snapshot holds no instruction trace; capture it with a core's ETM, PTM or "
-		    "ETE enabled");
+	return reader->snapshot->units->len || explain_emptiness(reader, cores, error);
 }
 
 static bool load_devices(const struct reader *reader, GKeyFile *index, GError **error)

@@ -33,11 +33,12 @@ TEST(a_snapshot_is_decoded_from_its_dumps)
 	check_after("true");
 }
 
-TEST(line_ends_marks_and_spaces_change_nothing)
+TEST(line_ends_marks_spaces_comments_and_quotes_change_nothing)
 {
 	check_after("sed -i 's/$/\\r/' *.ini");
 	check_after("sed -i '1s/^/\\xef\\xbb\\xbf/; s/$/\\r/' *.ini");
 	check_after("sed -i 's/=/ = /; s/^/ /; s/$/ /' *.ini");
+	check_after("sed -i 's/=\\(.*\\)/=\"\\1\" ; why/' *.ini");
 }
 
 static void check_broken(const char *edit, const char *message)
@@ -51,6 +52,8 @@ static void check_broken(const char *edit, const char *message)
 TEST(a_broken_snapshot_names_the_file_at_fault)
 {
 	check_broken("rm etm.ini", "cannot read etm.ini");
+	check_broken("sed -i s/ETM_0/other/ etm.ini", "no device file has the name \"ETM_0\"");
+	check_broken("sed -i s/cpu_0/other/ cpu.ini", "no device file has the name \"cpu_0\"");
 	check_broken("rm trace.bin", "cannot read trace.bin");
 	check_broken("rm app", "code is missing: ./app");
 	check_broken("echo nonsense >> cpu.ini", "cannot read cpu.ini");
