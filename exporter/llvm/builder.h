@@ -30,6 +30,7 @@ struct builder {
 	struct executed code;
 	struct probes *probes; /* NULL unless the keying is by probe */
 	const struct keying *keying;
+	bool misses_probes; /* the keying is by line, but some call was given a probe */
 
 	struct sample_profile *samples;
 	struct sample_function *context; /* takes the counts, in place of a top-level function */
@@ -67,3 +68,6 @@ void builder_add_target(struct builder *builder, const struct branch_count *bran
 
 /* Makes each line of the function count at least as much as all its calls. */
 void builder_raise_to_calls(struct sample_function *function);
+
+/* The index of a call's probe, which its discriminator repeats; or 0. */
+uint32_t probe_in_discriminator(uint32_t discriminator);

@@ -56,6 +56,8 @@ static void add_stretch(struct builder *builder, struct stretch stretch, uint64_
 	const struct frame *frame = stretch.frame;
 	if (!frame)
 		return;
+	if (!builder->samples->is_flow_sensitive && probe_in_discriminator(frame->discriminator))
+		builder->misses_probes = true;
 	struct sample_function *function = function_of(builder, frame);
 	struct sample_line *line =
 		sample_profile_line(builder->samples, function, site_of(builder, frame));

@@ -37,18 +37,17 @@ static void add_block(struct builder *builder, const struct block *block)
 	}
 }
 
-/* A call's discriminator repeats the index of its probe. 0 if it does not. */
-static uint32_t index_in_discriminator(uint32_t discriminator)
+uint32_t probe_in_discriminator(uint32_t discriminator)
 {
+	bool is_probe = bit_field(discriminator, 2, 0) == 7;
+	bool is_call = bit_field(discriminator, 27, 26);
 	bool shares_bits = bit_field(discriminator, 28, 28);
-	return bit_field(discriminator, 2, 0) == 7
-		       ? bit_field(discriminator, shares_bits ? 15 : 18, 3)
-		       : 0;
+	return is_probe && is_call ? bit_field(discriminator, shares_bits ? 15 : 18, 3) : 0;
 }
 
 static struct sample_place find_call_in_dwarf(struct builder *builder, const struct frame *frame)
 {
-	uint32_t index = frame ? index_in_discriminator(frame->discriminator) : 0;
+	uint32_t index = frame ? probe_in_discriminator(frame->discriminator) : 0;
 	if (!index)
 		return (struct sample_place){0};
 	const char *name = builder_name(builder, frame->function->name);

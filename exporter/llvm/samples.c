@@ -68,7 +68,11 @@ static bool build(struct builder *builder, GError **error)
 		drop_initializers(samples->functions);
 	}
 	sample_profile_sort(samples);
-	return true;
+	return !builder->misses_probes ||
+	       fail(error, ERROR_INPUT,
+		    "%s was built with -fpseudo-probe-for-profiling, but its pseudo-probes have "
+		    "been removed; name a copy that has the .pseudo_probe sections with --binary",
+		    binary_path(builder->code.binary));
 }
 
 static bool check_usable(const struct writer_input *input, const struct sample_profile *samples,

@@ -3,6 +3,8 @@ hand_profile = declare_dependency(
   link_with: static_library('hand_profile', 'hand_profile.c', dependencies: [exporter, support]))
 
 suites += {
+  'exporter/llvm/contexts': [],
+  'exporter/llvm/probes': [],
   'exporter/llvm/profgen': exporter,
   'exporter/llvm/shared': exporter,
   'exporter/llvm/text': exporter,

@@ -1,56 +1,30 @@
-#include "tests/exporter/profgen.h"
-
-/* Counts what ./program executes, by single-stepping it under QEMU. */
-static struct profile *run_program(void)
-{
-	SHELL_OK("qemu-aarch64 -L /usr/aarch64-linux-gnu -singlestep -d exec,nochain,page -D log "
-		 "./program");
-	uint64_t base = hex(SHELL_OK("awk '$1 == \"start_code\" {print $2}' log"));
-	uint64_t size = hex(SHELL_OK("awk '$1 == \"end_code\" {print $2}' log")) - base;
-	uint64_t segment = code_segment_column("program", 2);
-	g_auto(GStrv) steps = g_strsplit_set(SHELL_OK("grep ^Trace log | cut -d/ -f2"), "\n", 0);
-
-	struct profile *profile = profile_of("program");
-	uint64_t first = 0, previous = 0; /* 0 outside the program */
-	for (char **step = steps; **step; step++) {
-		uint64_t distance = hex(*step) - base;
-		uint64_t offset = distance < size ? segment + distance : 0;
-		if (offset != previous + 4) {
-			if (previous) {
-				add_range(profile, first, previous, 1);
-				add_branch(profile, previous, offset, 1);
-			}
-			first = offset;
-		}
-		previous = offset;
-	}
-	profile_normalize(profile);
-	return profile;
-}
+#include "tests/exporter/llvm/clang.h"
+#include "tests/exporter/llvm/profgen.h"
 
 static const char *checked_profile(void)
 {
-	g_autoptr(Profile) profile = run_program();
-	const char *ours = our_text(profile, NULL);
-	check_equals_profgen(ours, profile);
-	return ours;
+	record_program("");
+	return check_export("perf.data", "program");
+}
+
+/* Without the unit that repeats a static function, whose probes llvm-profgen misplaces. */
+static void build_two_units(const char *compiler)
+{
+	SHELL_OK("cp '%s'/*.c . && %s -Didle_unit=other_unit -o program parts.c unit.c",
+		 source_path("tests/symbolize/programs"), compiler);
+}
+
+static const char *section_flags(void)
+{
+	return SHELL_OK("llvm-profdata-19 show --sample --show-sec-info-only ours.prof");
 }
 
 TEST(c_from_gcc)
 {
 	build_c_program(GCC " -O2 -g -freorder-blocks-and-partition");
 	CHECK_CONTAINS(checked_profile(), " other_unit:100 sum:50 tail:50\n");
-	build_c_program(GCC " -O3 -gdwarf-4 -no-pie");
+	build_c_program("x86_64-linux-gnu-gcc -O3 -gdwarf-4 -no-pie");
 	CHECK_CONTAINS(checked_profile(), ": square:");
-}
-
-TEST(c_from_clang)
-{
-	build_c_program(CLANG " -O2 -g -fdebug-info-for-profiling");
-	CHECK_CONTAINS(checked_profile(), " other_unit:100 sum:50 tail:50\n");
-	build_c_program(CLANG " -O2 -gline-tables-only -fdebug-info-for-profiling "
-			      "-funique-internal-linkage-names");
-	CHECK_CONTAINS(checked_profile(), ".__uniq.");
 }
 
 TEST(cxx_from_gcc)
@@ -61,19 +35,90 @@ TEST(cxx_from_gcc)
 
 TEST(cxx_from_clang)
 {
-	build_cxx_program(CLANGXX " -O2 -g -fdebug-info-for-profiling");
+	build_cxx_program(CLANGXX BY_LINE);
 	const char *profile = checked_profile();
 	CHECK_CONTAINS(profile, "_GLOBAL__sub_I_");
 	CHECK_LACKS(profile, "__cxx_global_var_init");
 }
 
-TEST(clang_applies_the_profile)
+TEST(cxx_with_probes)
 {
-	const char *clang = CLANG " -O2 -g -fdebug-info-for-profiling";
+	build_cxx_program("clang++-19 --target=x86_64-linux-gnu" BY_PROBE);
+	CHECK_CONTAINS(checked_profile(), " _ZNK6shapes7PolygonILi3EE4areaEv:40");
+}
+
+TEST(clang_applies_lines_and_the_list_of_symbols)
+{
+	build_c_program(CLANG BY_LINE);
+	CHECK_CONTAINS(checked_profile(), " other_unit:100 sum:50 tail:50\n");
+	CHECK_CONTAINS(compile_with(CLANG BY_LINE, "parts.c", "ours.prof"), "Applied 200 samples");
+	CHECK_EQUAL(entry_count("sum"), 50 + 1);
+	CHECK_EQUAL(entry_count("unused"), 0);
+	CHECK_CONTAINS(compile_with(CLANG BY_LINE, "parts.c", "ours.txt"), "Applied 200 samples");
+	CHECK_EQUAL(entry_count("unused"), -1);
+}
+
+TEST(clang_applies_unique_names)
+{
+	const char *clang = CLANG_X86 " -O2 -gline-tables-only -fdebug-info-for-profiling "
+				      "-funique-internal-linkage-names";
 	build_c_program(clang);
-	checked_profile();
-	CHECK_CONTAINS(SHELL_OK("%s -c parts.c -fprofile-sample-use=ours "
-				"-Rpass-analysis=sample-profile 2>&1",
-				clang),
-		       "Applied 200 samples from profile");
+	CHECK_CONTAINS(checked_profile(), ".__uniq.");
+	CHECK_CONTAINS(section_flags(), "{uniq}");
+	CHECK_CONTAINS(compile_with(clang, "unit.c", "ours.prof"), "Applied 100 samples");
+	CHECK_EQUAL(entry_count("namesake"), 100 + 1);
+}
+
+static void check_flow_sensitive(const char *clang)
+{
+	build_c_program(clang);
+	CU_ASSERT(g_regex_match_simple("\n \\d+\\.\\d{4,}: [1-9]", checked_profile(), 0, 0));
+	CHECK_CONTAINS(section_flags(), "{fs-discriminator}");
+	CHECK_CONTAINS(compile_with(clang, "parts.c", "ours.prof"), "Applied 200 samples");
+	CHECK_EQUAL(entry_count("sum"), 50 + 1);
+	/* The code generator reads the profile again, for the copies that it makes itself. */
+	const char *remarks = SHELL_OK("%s -c parts.c -fprofile-sample-use=ours.prof "
+				"-Rpass-analysis=sample-profile 2>&1", clang);
+	CU_ASSERT(g_regex_match_simple("Applied [1-9].*offset: \\d+\\.\\d{4}", remarks, 0, 0));
+}
+
+TEST(clang_applies_flow_sensitive_discriminators)
+{
+	check_flow_sensitive(CLANG BY_LINE FLOW_SENSITIVE);
+	check_flow_sensitive(CLANG_X86 BY_LINE FLOW_SENSITIVE);
+}
+
+static void check_probes(const char *clang)
+{
+	build_two_units(clang);
+	CHECK_CONTAINS(checked_profile(), "!CFGChecksum: ");
+	CHECK_CONTAINS(section_flags(), "{probe}");
+	CHECK_CONTAINS(compile_with(clang, "parts.c", "ours.prof"),
+		       "Applied 1594 samples from profile (ProbeId=4");
+	CHECK_EQUAL(entry_count("sum"), 50);
+}
+
+TEST(clang_applies_probes)
+{
+	check_probes(CLANG BY_PROBE);
+	check_probes(CLANG_X86 BY_PROBE);
+	CHECK_CONTAINS(compile_with(CLANG_X86 BY_PROBE, "parts.c", "ours.txt"), "Applied 1594");
+}
+
+TEST(probes_with_flow_sensitive_discriminators)
+{
+	build_two_units(CLANG_X86 BY_PROBE FLOW_SENSITIVE);
+	CU_ASSERT(g_regex_match_simple("\n \\d+\\.\\d+: [1-9]", checked_profile(), 0, 0));
+}
+
+TEST(probes_of_renamed_and_of_split_functions)
+{
+	build_two_units(CLANG_X86 BY_PROBE " -flto=thin");
+	CHECK_CONTAINS(SHELL_OK("llvm-nm-19 program"), ".llvm.");
+	CHECK_CONTAINS(checked_profile(), ":100:100\n");
+
+	build_two_units(CLANG_X86 BY_PROBE " -fprofile-sample-use=ours.prof -fsplit-machine-functions "
+			"-mllvm -mfs-psi-cutoff=900000");
+	CHECK_CONTAINS(SHELL_OK("llvm-nm-19 program"), "main.cold");
+	CHECK_CONTAINS(checked_profile(), ": 1594\n");
 }

@@ -1,5 +1,5 @@
 #include "core/base/error.h"
-#include "tests/exporter/profgen.h"
+#include "tests/exporter/llvm/profgen.h"
 
 /* The profile for 7 runs of the instruction at `offset` in ./program. */
 static const char *write_one(uint64_t offset, GError **error)

@@ -1,0 +1,33 @@
+#include "tests/exporter/llvm/clang.h"
+
+#define EXPORT "trace2prof export -f llvm-text -o -"
+
+TEST(functions_of_one_name_keep_their_own_probes)
+{
+	/* One source file, compiled twice, gives even unique names twice. Only the first runs. */
+	build_c_program(CLANG_X86 BY_PROBE);
+	record_program("");
+	CU_ASSERT(g_regex_match_simple("^_ZL8namesakei\\.__uniq\\.\\d+:100:100$", SHELL_OK(EXPORT),
+				       G_REGEX_MULTILINE, 0));
+}
+
+static void check_refusal(const char *change, const char *message)
+{
+	SHELL_OK("llvm-objcopy-19 %s whole program", change);
+	struct result result = shell(EXPORT);
+	CHECK_EQUAL(result.status, 1);
+	CHECK_CONTAINS(result.err, message);
+}
+
+TEST(damaged_or_removed_probes_give_no_profile)
+{
+	build_c_program(CLANG_X86 BY_PROBE);
+	record_program("");
+	SHELL_OK("mv program whole && llvm-objcopy-19 --dump-section .pseudo_probe=probes "
+		 "--dump-section .pseudo_probe_desc=names whole && truncate -s -1 probes names");
+	check_refusal("--update-section .pseudo_probe=probes", "damaged pseudo-probes");
+	check_refusal("--update-section .pseudo_probe_desc=names", "damaged pseudo-probes");
+	SHELL_OK("head -c 99999 /dev/zero | tr '\\0' '\\1' >nested");
+	check_refusal("--update-section .pseudo_probe=nested", "damaged pseudo-probes");
+	check_refusal("--remove-section .pseudo_probe", "pseudo-probes have been removed");
+}
