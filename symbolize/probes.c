@@ -22,7 +22,7 @@ enum {
 
 /* Both tables are keyed by (GUID, 1), since a GUID can be 0. */
 struct reader {
-	const struct elf_file *file;
+	struct binary *binary;
 	struct cursor cursor;
 	struct probes *probes;
 	GHashTable *wanted;
@@ -42,16 +42,22 @@ static Elf_Data *find_section(const struct elf_file *file, const char *name)
 	return NULL;
 }
 
-static struct cursor open_section(const struct elf_file *file, const char *name)
+static bool has_probes(const struct elf_file *file)
 {
-	Elf_Data *data = find_section(file, name);
+	return find_section(file, PROBE_SECTION) && find_section(file, DESCRIPTOR_SECTION);
+}
+
+/* Some strippers leave the probes in the binary, and others move them to the debug file. */
+static struct cursor open_section(struct binary *binary, const char *name)
+{
+	const struct elf_file *file = binary_elf(binary);
+	Elf_Data *data = find_section(has_probes(file) ? file : binary_debug_elf(binary), name);
 	return data ? cursor_over(data->d_buf, data->d_size) : (struct cursor){.overrun = true};
 }
 
-bool probes_exist(const struct binary *binary)
+bool probes_exist(struct binary *binary)
 {
-	return find_section(binary_elf(binary), PROBE_SECTION) &&
-	       find_section(binary_elf(binary), DESCRIPTOR_SECTION);
+	return has_probes(binary_elf(binary)) || has_probes(binary_debug_elf(binary));
 }
 
 static void *own(struct probes *probes, void *memory)
@@ -62,7 +68,7 @@ static void *own(struct probes *probes, void *memory)
 
 static bool read_descriptors(struct reader *reader)
 {
-	struct cursor cursor = open_section(reader->file, DESCRIPTOR_SECTION);
+	struct cursor cursor = open_section(reader->binary, DESCRIPTOR_SECTION);
 	while (cursor.left) {
 		uint64_t guid = cursor_u64(&cursor), checksum = cursor_u64(&cursor);
 		uint64_t length = cursor_uleb128(&cursor);
@@ -132,7 +138,7 @@ static void read_probe(struct reader *reader, const struct probe_body *body)
 	if (flags & HAS_DISCRIMINATOR)
 		probe.discriminator = cursor_uleb128(cursor);
 	if (body && reader->has_address &&
-	    elf_file_offset(reader->file, reader->address, &probe.offset))
+	    elf_file_offset(binary_elf(reader->binary), reader->address, &probe.offset))
 		g_array_append_val(reader->probes->all, probe);
 }
 
@@ -172,7 +178,7 @@ static bool read_body(struct reader *reader, const struct probe_body *body, unsi
 
 static bool read_functions(struct reader *reader)
 {
-	reader->cursor = open_section(reader->file, PROBE_SECTION);
+	reader->cursor = open_section(reader->binary, PROBE_SECTION);
 	while (reader->cursor.left) {
 		reader->symbol = cursor_u64(&reader->cursor);
 		reader->has_address = false;
@@ -194,7 +200,7 @@ struct probes *probes_read(struct binary *binary, GHashTable *wanted, GError **e
 {
 	struct probes *probes = g_new(struct probes, 1);
 	*probes = (struct probes){ARRAY_OF(struct probe), g_ptr_array_new_with_free_func(g_free)};
-	struct reader reader = {.file = binary_elf(binary), .probes = probes, .wanted = wanted};
+	struct reader reader = {.binary = binary, .probes = probes, .wanted = wanted};
 	table_init(&reader.descriptors);
 	table_init(&reader.starts);
 	index_symbols(&reader, binary_symbols(binary));

@@ -29,7 +29,7 @@ struct probes {
 	GPtrArray *owned;
 };
 
-bool probes_exist(const struct binary *binary);
+bool probes_exist(struct binary *binary);
 
 /* Reads the probes in the functions, not inlined, whose names are in the set `wanted`. */
 struct probes *probes_read(struct binary *binary, GHashTable *wanted, GError **error);

@@ -36,7 +36,29 @@ static void drop_initializers(GPtrArray *functions)
 	}
 }
 
-static bool read_probes(struct builder *builder, const GArray *ranges, GError **error)
+/* One library with probes makes the whole profile probe-based. This uses up the set `entered`. */
+static bool check_probes(const struct builder *builder, GHashTable *entered, GPtrArray *warnings,
+			 GError **error)
+{
+	unsigned all = g_hash_table_size(entered);
+	ARRAY_FOREACH(struct probe, probe, builder->probes->all)
+		if (!probe->body->caller)
+			g_hash_table_remove(entered, probe->body->name);
+	unsigned without = g_hash_table_size(entered);
+	if (without <= all / 2)
+		return true;
+	g_autofree char *problem = g_strdup_printf(
+		"%s has pseudo-probes, but none in %u of the %u functions that ran; build all of "
+		"it with -fpseudo-probe-for-profiling, or none, and keep its symbols",
+		binary_path(builder->code.binary), without, all);
+	if (without == all)
+		return fail(error, ERROR_EMPTY, "%s", problem);
+	warn(warnings, "the profile is incomplete: %s", problem);
+	return true;
+}
+
+static bool read_probes(struct builder *builder, const GArray *ranges, GPtrArray *warnings,
+			GError **error)
 {
 	g_autoptr(GHashTable) entered = g_hash_table_new(g_str_hash, g_str_equal);
 	ARRAY_FOREACH(struct range_count, range, ranges) {
@@ -45,10 +67,10 @@ static bool read_probes(struct builder *builder, const GArray *ranges, GError **
 			g_hash_table_add(entered, (void *)name);
 	}
 	builder->probes = probes_read(builder->code.binary, entered, error);
-	return builder->probes;
+	return builder->probes && check_probes(builder, entered, warnings, error);
 }
 
-static bool build(struct builder *builder, GError **error)
+static bool build(struct builder *builder, GPtrArray *warnings, GError **error)
 {
 	struct sample_profile *samples = builder->samples;
 	const struct symbols *symbols = binary_symbols(builder->code.binary);
@@ -57,7 +79,7 @@ static bool build(struct builder *builder, GError **error)
 	builder->keying = samples->is_probe_based ? &keying_by_probe : &keying_by_line;
 	const struct profile *profile = builder->profile;
 	const GArray *ranges = samples->has_contexts ? profile->context_ranges : profile->ranges;
-	if (samples->is_probe_based && !read_probes(builder, ranges, error))
+	if (samples->is_probe_based && !read_probes(builder, ranges, warnings, error))
 		return false;
 
 	if (samples->has_contexts) {
@@ -75,19 +97,6 @@ static bool build(struct builder *builder, GError **error)
 		    binary_path(builder->code.binary));
 }
 
-static bool check_usable(const struct writer_input *input, const struct sample_profile *samples,
-			 struct binary *binary, GError **error)
-{
-	g_autofree char *problem = binary_debug_problem(binary);
-	if (!samples->functions->len && samples->is_probe_based && !problem)
-		return fail(
-			error, ERROR_EMPTY,
-			"%s has pseudo-probes, but none that can be placed in the code that ran; "
-			"build all of it with -g -fpseudo-probe-for-profiling, and do not strip it",
-			binary_path(binary));
-	return diagnose_source_profile(input, !samples->functions->len, error);
-}
-
 struct sample_profile *llvm_samples_build(const struct writer_input *input, GError **error)
 {
 	struct executed code;
@@ -102,7 +111,8 @@ struct sample_profile *llvm_samples_build(const struct writer_input *input, GErr
 	struct builder builder;
 	builder_init(&builder, input->profile, &code);
 	builder.samples->has_contexts = input->context_sensitive;
-	if (!build(&builder, error) || !check_usable(input, builder.samples, code.binary, error))
+	if (!build(&builder, input->warnings, error) ||
+	    !diagnose_source_profile(input, !builder.samples->functions->len, error))
 		g_clear_pointer(&builder.samples, sample_profile_free);
 	builder_clear(&builder);
 	return builder.samples;

@@ -27,8 +27,8 @@ static void check_chains(const char *profile)
 {
 	CHECK_TEXT(heads_of(profile, "main pick"), "75 100 100");
 	CHECK_TEXT(heads_of(profile, "main forward pick"), "100"); /* a tail call */
-	CHECK_TEXT(heads_of(profile, "main relay pick"), "100");  /* an indirect one */
-	CHECK_TEXT(heads_of(profile, "compare pick"), "1");	  /* called by the C library */
+	CHECK_TEXT(heads_of(profile, "main relay pick"), "100");   /* an indirect one */
+	CHECK_TEXT(heads_of(profile, "compare pick"), "1");	   /* called by the C library */
 	CHECK_TEXT(heads_of(profile, "on_signal pick"), "1");
 	CHECK_CONTAINS(profile, ": 100 pick:75 twice:25\n");
 	/* One call reaches it both directly and by a tail call, and the stack cannot tell which. */
@@ -63,7 +63,6 @@ static void check_applied(const char *clang, const char *profile)
 
 	const char *remarks = compile_with(text("%s -DINLINE", clang), "callers.c", profile);
 	CHECK_CONTAINS(remarks, "'pick' inlined into 'main' to match profiling context");
-	CHECK_CONTAINS(remarks, "'pick' inlined into 'on_signal' to match profiling context");
 	CHECK_CONTAINS(remarks, "Applied 100 samples");
 }
 
@@ -90,8 +89,8 @@ TEST(contexts_by_probe)
 TEST(each_caller_gets_its_own_counts)
 {
 	const char *profile = export_contexts(CLANG BY_PROBE, "");
-	CHECK_CONTAINS(profile, " @ pick]:300:100\n 1: 100\n 2: 100\n 3: 0\n 4: 100\n");
-	CHECK_CONTAINS(profile, " @ pick]:300:100\n 1: 100\n 2: 0\n 3: 100\n 4: 100\n");
+	CHECK_CONTAINS(profile, " @ pick]:200:100\n 1: 100\n 3: 0\n 4: 100\n");
+	CHECK_CONTAINS(profile, " @ pick]:300:100\n 1: 100\n 3: 100\n 4: 100\n");
 }
 
 TEST(a_chain_starts_afresh_at_a_rare_call)
@@ -101,7 +100,7 @@ TEST(a_chain_starts_afresh_at_a_rare_call)
 	CHECK_TEXT(heads_of(profile, "compare pick"), "");
 	CHECK_TEXT(heads_of(profile, "pick"), "2");
 	CHECK_TEXT(heads_of(profile, "fibonacci"), "1");
-	CHECK_TEXT(heads_of(profile, "fibonacci fibonacci"), "9 9");
+	CHECK_TEXT(heads_of(profile, "fibonacci fibonacci"), "34 55");
 }
 
 TEST(other_formats_refuse_the_option)

@@ -78,7 +78,8 @@ static void check_flow_sensitive(const char *clang)
 	CHECK_EQUAL(entry_count("sum"), 50 + 1);
 	/* The code generator reads the profile again, for the copies that it makes itself. */
 	const char *remarks = SHELL_OK("%s -c parts.c -fprofile-sample-use=ours.prof "
-				"-Rpass-analysis=sample-profile 2>&1", clang);
+				       "-Rpass-analysis=sample-profile 2>&1",
+				       clang);
 	CU_ASSERT(g_regex_match_simple("Applied [1-9].*offset: \\d+\\.\\d{4}", remarks, 0, 0));
 }
 
@@ -117,7 +118,8 @@ TEST(probes_of_renamed_and_of_split_functions)
 	CHECK_CONTAINS(SHELL_OK("llvm-nm-19 program"), ".llvm.");
 	CHECK_CONTAINS(checked_profile(), ":100:100\n");
 
-	build_two_units(CLANG_X86 BY_PROBE " -fprofile-sample-use=ours.prof -fsplit-machine-functions "
+	build_two_units(CLANG_X86 BY_PROBE
+			" -fprofile-sample-use=ours.prof -fsplit-machine-functions "
 			"-mllvm -mfs-psi-cutoff=900000");
 	CHECK_CONTAINS(SHELL_OK("llvm-nm-19 program"), "main.cold");
 	CHECK_CONTAINS(checked_profile(), ": 1594\n");
