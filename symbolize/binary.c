@@ -319,3 +319,13 @@ const char *binary_producer_at(struct binary *binary, uint64_t offset)
 	prepare_frames(binary);
 	return binary->debug_info ? debug_info_producer(binary->debug_info, address) : NULL;
 }
+
+void binary_add_statements(struct binary *binary, uint64_t offset, GArray *statements)
+{
+	uint64_t address;
+	if (!address_of(binary, offset, &address))
+		return;
+	prepare_frames(binary);
+	if (binary->debug_info)
+		debug_info_add_statements(binary->debug_info, address, statements);
+}

@@ -43,10 +43,11 @@ bool binary_function_start(struct binary *binary, uint64_t offset, uint64_t *sta
 
 /* Equal functions of one binary are the same object. */
 struct function {
-	const char *name; /* the linkage name where there is one, so mangled */
-	const char *file; /* "" if unknown */
-	uint32_t line;	  /* of its declaration; 0 if unknown */
-	bool in_dwarf;	  /* false if only an ELF symbol names it */
+	const char *name;	 /* the linkage name where there is one, so mangled */
+	const char *file;	 /* "" if unknown */
+	uint32_t line;		 /* of its declaration; 0 if unknown */
+	uint32_t parameter_line; /* of its first parameter that has one, if `line` is 0; else 0 */
+	bool in_dwarf;		 /* false if only an ELF symbol names it */
 };
 
 /* One level of an inline stack. Equal stacks of one binary are the same object. */
@@ -99,3 +100,12 @@ const char *binary_producer_at(struct binary *binary, uint64_t offset);
 
 /* The file that has what stripping removes: the separate debug file, else binary_elf. */
 const struct elf_file *binary_debug_elf(struct binary *binary);
+
+/* Where a source statement begins. GCC marks that even if it has moved or removed the code. */
+struct statement {
+	const char *file; /* the same pointer as a frame's or function's, for the same file */
+	uint32_t line, discriminator;
+};
+
+/* Adds each struct statement that begins just before the instruction at `offset`. */
+void binary_add_statements(struct binary *binary, uint64_t offset, GArray *statements);

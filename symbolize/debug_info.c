@@ -253,6 +253,13 @@ char *debug_info_problem(const struct debug_info *info)
 	return NULL;
 }
 
+void debug_info_add_statements(struct debug_info *info, uint64_t address, GArray *statements)
+{
+	struct unit *unit = owner_at(info->unit_spans, address);
+	if (unit)
+		lines_add_statements(info->lines, unit->die.cu, address, statements);
+}
+
 const char *debug_info_producer(struct debug_info *info, uint64_t address)
 {
 	struct unit *unit = owner_at(info->unit_spans, address);

@@ -27,6 +27,9 @@ void debug_info_locate(struct debug_info *info, uint64_t address, struct frame *
 /* Returns a new message on what debug_info_locate has had to do without, or NULL. */
 char *debug_info_problem(const struct debug_info *info);
 
+/* Adds each struct statement that begins at `address`. */
+void debug_info_add_statements(struct debug_info *info, uint64_t address, GArray *statements);
+
 /* DW_AT_producer of the unit that holds `address`, or NULL. */
 const char *debug_info_producer(struct debug_info *info, uint64_t address);
 

@@ -58,6 +58,22 @@ static uint32_t number(Dwarf_Attribute *attribute)
 	return dwarf_formudata(attribute, &value) ? 0 : value;
 }
 
+/* GCC gives a lambda no place in the source, but does give one to its parameters. */
+static void locate_by_parameter(Dwarf_Die *die, struct lines *lines, struct function *function)
+{
+	Dwarf_Attribute attribute;
+	DIE_FOREACH_CHILD(child, die) {
+		if (dwarf_tag(child) != DW_TAG_formal_parameter)
+			continue;
+		function->parameter_line = number(inherited(child, DW_AT_decl_line, &attribute));
+		if (function->parameter_line) {
+			function->file =
+				lines_file(lines, inherited(child, DW_AT_decl_file, &attribute));
+			return;
+		}
+	}
+}
+
 const struct function *die_function(Dwarf_Die *die, struct frames *frames, struct lines *lines)
 {
 	struct function function = {.name = die_name(die), .in_dwarf = true};
@@ -66,6 +82,8 @@ const struct function *die_function(Dwarf_Die *die, struct frames *frames, struc
 	Dwarf_Attribute attribute;
 	function.file = lines_file(lines, inherited(die, DW_AT_decl_file, &attribute));
 	function.line = number(inherited(die, DW_AT_decl_line, &attribute));
+	if (!function.line)
+		locate_by_parameter(die, lines, &function);
 	return frames_function(frames, &function);
 }
 

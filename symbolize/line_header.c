@@ -32,7 +32,8 @@ bool line_header_read(Dwarf_Die *unit, struct line_header *header)
 		cursor_u16(&table); /* address and segment selector sizes */
 	struct cursor fields = cursor_part(&table, cursor_uint(&table, header->offset_size));
 	header->instruction_size = cursor_u8(&fields);
-	cursor_take(&fields, header->version >= 4 ? 2 : 1); /* operations, is_stmt */
+	cursor_take(&fields, header->version >= 4); /* operations per instruction */
+	header->starts_with_statement = cursor_u8(&fields);
 	header->line_base = cursor_u8(&fields);
 	header->line_range = cursor_u8(&fields);
 	header->first_special = cursor_u8(&fields);

@@ -9,6 +9,7 @@ struct line_header {
 	unsigned version, offset_size;
 	uint8_t instruction_size, line_range, first_special;
 	int8_t line_base;
+	bool starts_with_statement;
 	const uint8_t *operand_counts; /* of the standard opcodes, from 1 */
 	struct cursor names;	       /* the tables of directories and files */
 	struct cursor program;

@@ -12,16 +12,18 @@ struct machine {
 	struct line_row row;
 	GArray *rows;
 	size_t sequence; /* where the current one starts in `rows` */
+	bool is_statement, wants_statements;
 };
 
 /* Of several rows at one address, only the last describes an instruction. */
 static void emit_row(struct machine *machine)
 {
 	GArray *rows = machine->rows;
-	if (rows->len > machine->sequence &&
+	if (!machine->wants_statements && rows->len > machine->sequence &&
 	    g_array_index(rows, struct line_row, rows->len - 1).address == machine->row.address)
 		g_array_set_size(rows, rows->len - 1);
-	g_array_append_val(rows, machine->row);
+	if (!machine->wants_statements || machine->is_statement || machine->row.ends_sequence)
+		g_array_append_val(rows, machine->row);
 	machine->row.discriminator = 0;
 }
 
@@ -34,6 +36,7 @@ static void end_sequence(struct machine *machine)
 		g_array_set_size(machine->rows, machine->sequence);
 	machine->sequence = machine->rows->len;
 	machine->row = INITIAL_ROW;
+	machine->is_statement = machine->header->starts_with_statement;
 }
 
 static void run_extended(struct machine *machine)
@@ -73,6 +76,9 @@ static void run_standard(struct machine *machine, uint8_t opcode)
 	case DW_LNS_advance_line:
 		machine->row.line += (uint32_t)cursor_sleb128(program);
 		break;
+	case DW_LNS_negate_stmt:
+		machine->is_statement = !machine->is_statement;
+		break;
 	case DW_LNS_set_file:
 		machine->row.file = cursor_uleb128(program);
 		break;
@@ -96,10 +102,16 @@ static int compare_rows(const void *left, const void *right)
 	return COMPARE(a->address, b->address) ?: COMPARE(b->ends_sequence, a->ends_sequence);
 }
 
-GArray *line_program_rows(const struct line_header *header)
+static GArray *run(const struct line_header *header, bool wants_statements)
 {
-	struct machine machine = {header, header->program, INITIAL_ROW, ARRAY_OF(struct line_row),
-				  0};
+	struct machine machine = {
+		.header = header,
+		.program = header->program,
+		.row = INITIAL_ROW,
+		.rows = ARRAY_OF(struct line_row),
+		.is_statement = header->starts_with_statement,
+		.wants_statements = wants_statements,
+	};
 	while (machine.program.left) {
 		uint8_t opcode = cursor_u8(&machine.program);
 		if (!opcode)
@@ -116,4 +128,14 @@ GArray *line_program_rows(const struct line_header *header)
 	g_array_set_size(machine.rows, machine.sequence);
 	g_array_sort(machine.rows, compare_rows);
 	return machine.rows;
+}
+
+GArray *line_program_rows(const struct line_header *header)
+{
+	return run(header, false);
+}
+
+GArray *line_program_statements(const struct line_header *header)
+{
+	return run(header, true);
 }

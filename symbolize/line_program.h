@@ -11,3 +11,6 @@ struct line_row {
 
 /* Returns a new array of the live code's struct line_row by address, or NULL if it is damaged. */
 GArray *line_program_rows(const struct line_header *header);
+
+/* Likewise, but of the rows that begin a statement or end a sequence. They can share an address. */
+GArray *line_program_statements(const struct line_header *header);

@@ -6,7 +6,8 @@
 #include <dwarf.h>
 
 struct line_table {
-	GArray *rows; /* of struct line_row, by address; NULL without a readable table */
+	GArray *rows;	    /* of struct line_row, by address; NULL without a readable table */
+	GArray *statements; /* likewise; NULL until needed */
 	const char *directory;
 	Dwarf_Files *libdw_files;
 	GPtrArray *own_files; /* in their place, if we read the table */
@@ -78,6 +79,7 @@ static void table_free(void *pointer)
 {
 	struct line_table *table = pointer;
 	g_clear_pointer(&table->rows, g_array_unref);
+	g_clear_pointer(&table->statements, g_array_unref);
 	g_clear_pointer(&table->own_files, g_ptr_array_unref);
 	g_free(table);
 }
@@ -102,7 +104,7 @@ void lines_join_split(struct lines *lines, Dwarf_CU *split, Dwarf_CU *skeleton)
 	g_hash_table_insert(lines->skeletons, split, skeleton);
 }
 
-static const struct line_table *table_of(struct lines *lines, Dwarf_CU *unit)
+static struct line_table *table_of(struct lines *lines, Dwarf_CU *unit)
 {
 	unit = g_hash_table_lookup(lines->skeletons, unit) ?: unit;
 	struct line_table *table = g_hash_table_lookup(lines->tables, unit);
@@ -162,4 +164,29 @@ bool lines_locate(struct lines *lines, Dwarf_CU *unit, uint64_t address, struct 
 	frame->line = row->line;
 	frame->discriminator = row->discriminator;
 	return true;
+}
+
+static GArray *read_statements(Dwarf_CU *unit)
+{
+	Dwarf_Die die;
+	struct line_header header;
+	bool has_table = dwarf_cu_die(unit, &die, NULL, NULL, NULL, NULL, NULL, NULL) &&
+			 line_header_read(&die, &header);
+	return (has_table ? line_program_statements(&header) : NULL) ?: ARRAY_OF(struct line_row);
+}
+
+void lines_add_statements(struct lines *lines, Dwarf_CU *unit, uint64_t address, GArray *statements)
+{
+	struct line_table *table = table_of(lines, unit);
+	if (!table->statements)
+		table->statements = read_statements(unit);
+	const struct line_row *rows = (const struct line_row *)table->statements->data;
+	size_t count = table->statements->len;
+	for (size_t i = ARRAY_PARTITION(at, count, rows[at].address < address);
+	     i < count && rows[i].address == address; i++) {
+		struct statement statement = {file_of(lines, table, rows[i].file), rows[i].line,
+					      rows[i].discriminator};
+		if (!rows[i].ends_sequence)
+			g_array_append_val(statements, statement);
+	}
 }

@@ -20,6 +20,10 @@ void lines_join_split(struct lines *lines, Dwarf_CU *split, Dwarf_CU *skeleton);
  */
 bool lines_locate(struct lines *lines, Dwarf_CU *unit, uint64_t address, struct frame *frame);
 
+/* Adds each struct statement that begins at `address`. `unit` must not be a split one. */
+void lines_add_statements(struct lines *lines, Dwarf_CU *unit, uint64_t address,
+			  GArray *statements);
+
 /*
  * The file that an attribute such as DW_AT_decl_file numbers, from frames_file. The attribute may
  * be NULL.
