@@ -117,6 +117,15 @@ struct sample_line *sample_profile_line(struct sample_profile *profile,
 	return &owned->line;
 }
 
+struct sample_line *sample_profile_find_line(const struct sample_profile *profile,
+					     const struct sample_function *function,
+					     struct sample_site site)
+{
+	struct owned_line *owned = g_hash_table_lookup(
+		profile->all_lines, &(struct owned_line){{.site = site}, function});
+	return owned ? &owned->line : NULL;
+}
+
 struct sample_target *sample_line_target(struct sample_line *line, const char *name)
 {
 	if (!line->targets)

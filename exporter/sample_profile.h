@@ -68,6 +68,11 @@ struct sample_line *sample_profile_line(struct sample_profile *profile,
 					struct sample_function *function, struct sample_site site);
 struct sample_target *sample_line_target(struct sample_line *line, const char *name);
 
+/* Returns NULL rather than add the line. */
+struct sample_line *sample_profile_find_line(const struct sample_profile *profile,
+					     const struct sample_function *function,
+					     struct sample_site site);
+
 /*
  * Puts every list in the order in which it is written: top-level functions by falling total, lines
  * and inlinees by site, targets by falling count, and ties by name.

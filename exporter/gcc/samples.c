@@ -30,7 +30,8 @@ struct builder {
 	struct sample_profile *samples;
 	GHashTable *bodies;	/* by the profile's copy of body_name */
 	struct table instances; /* (struct frame, home) to struct sample_function */
-	struct table copies;	/* (struct sample_line, copy) to that copy's count */
+	struct table copies;	/* (struct sample_line, copy) to that copy's counts */
+	GArray *statements;	/* scratch */
 };
 
 /* An instruction's position in the source and in the file. */
@@ -52,6 +53,11 @@ static const struct function *outermost(const struct frame *frame)
 	while (frame->caller)
 		frame = frame->caller;
 	return frame->function;
+}
+
+static uint32_t first_line(const struct function *function)
+{
+	return function->line ?: function->parameter_line;
 }
 
 static bool has_suffix(const struct place *place, const char *suffix)
@@ -114,7 +120,7 @@ static struct sample_site site_of(const struct builder *builder, const struct fr
 {
 	bool discriminates = builder->versions.consumer >= GCC_MATCHING_DISCRIMINATORS &&
 			     builder->versions.producer;
-	return (struct sample_site){(frame->line - frame->function->line) & 0xffff,
+	return (struct sample_site){(frame->line - first_line(frame->function)) & 0xffff,
 				    discriminates ? unpack(builder, frame->discriminator).base : 0};
 }
 
@@ -242,46 +248,118 @@ static uint64_t copy_at(const struct builder *builder, const struct place *place
 	return copy;
 }
 
-/* Within one copy a line counts as much as its busiest instruction. */
-static void add_instruction(struct builder *builder, const struct place *place, uint64_t count)
+/* Its `count` is 1 + that of its busiest instruction, or 0 for none; `extra` is for statements. */
+static struct slot *copy_of(struct builder *builder, struct sample_line *line,
+			    const struct place *place)
+{
+	return table_get(&builder->copies, (uintptr_t)line, copy_at(builder, place));
+}
+
+static uint64_t iterations(const struct builder *builder, const struct place *place, uint64_t count)
+{
+	return count * unpack(builder, place->frame->discriminator).multiplicity;
+}
+
+static void add_instruction(struct builder *builder, uint64_t offset, const struct place *place,
+			    uint64_t count)
 {
 	const struct body *body = body_of(builder, place);
-	count *= unpack(builder, place->frame->discriminator).multiplicity;
 	ARRAY_FOREACH(struct home, home, body->homes) {
-		struct sample_line *line = line_of(builder, place->frame, home);
-		struct slot *copy =
-			table_get(&builder->copies, (uintptr_t)line, copy_at(builder, place));
-		uint64_t share = share_of(count, body, home);
-		if (share > copy->count) {
-			line->count += share - copy->count;
-			copy->count = share;
+		struct slot *copy = copy_of(builder, line_of(builder, place->frame, home), place);
+		copy->count = MAX(copy->count,
+				  1 + share_of(iterations(builder, place, count), body, home));
+	}
+	/* This counts calls from other binaries too, even those that were not traced. */
+	if (offset == place->symbol.start && !has_suffix(place, ".cold") &&
+	    !has_suffix(place, ".part."))
+		top_level(builder, place)->head += count;
+}
+
+/* DWARF ties a statement to no inlined call, so take the function that starts nearest above it. */
+static const struct frame *frame_around(const struct statement *statement,
+					const struct frame *frame)
+{
+	const struct frame *nearest = NULL;
+	for (; frame; frame = frame->caller) {
+		uint32_t start = first_line(frame->function);
+		if (frame->function->file == statement->file && start <= statement->line &&
+		    (!nearest || start > first_line(nearest->function)))
+			nearest = frame;
+	}
+	return nearest;
+}
+
+/* That guess is trusted only for the line of an inlined call, or one that has instructions. */
+static void add_statement(struct builder *builder, const struct statement *statement,
+			  const struct place *next, uint64_t count)
+{
+	const struct frame *around = frame_around(statement, next->frame);
+	if (!around)
+		return;
+	struct frame frame = *around;
+	frame.line = statement->line;
+	frame.discriminator = statement->discriminator;
+	struct place place = {&frame, next->symbol};
+	struct sample_site site = site_of(builder, &frame);
+	const struct body *body = body_of(builder, next);
+	ARRAY_FOREACH(struct home, home, body->homes) {
+		struct sample_function *function = instance_of(builder, around, home->function);
+		struct sample_line *line =
+			around->line == statement->line
+				? sample_profile_line(builder->samples, function, site)
+				: sample_profile_find_line(builder->samples, function, site);
+		if (!line)
+			continue;
+		struct slot *copy = copy_of(builder, line, &place);
+		copy->extra = MAX(copy->extra,
+				  1 + share_of(iterations(builder, &place, count), body, home));
+	}
+}
+
+static void add_statements(struct builder *builder, uint64_t offset, const struct place *place,
+			   uint64_t count)
+{
+	g_array_set_size(builder->statements, 0);
+	binary_add_statements(builder->code->binary, offset, builder->statements);
+	ARRAY_FOREACH(struct statement, statement, builder->statements)
+		add_statement(builder, statement, place, count);
+}
+
+typedef void visit_fn(struct builder *builder, uint64_t offset, const struct place *place,
+		      uint64_t count);
+
+static void visit_instructions(struct builder *builder, const GArray *blocks, visit_fn *visit)
+{
+	ARRAY_FOREACH(struct block, block, blocks) {
+		unsigned length;
+		for (uint64_t at = block->start;
+		     at < block->end &&
+		     (length = executed_instruction(builder->code, block->isa, at).length);
+		     at += length) {
+			struct place place;
+			if (locate(builder, at, &place))
+				visit(builder, at, &place, block->count);
 		}
 	}
 }
 
-static void add_block(struct builder *builder, const struct block *block)
+/*
+ * Hoisting makes both instructions and the marks of statements run more often than their line, but
+ * seldom both. The lower count is the safer, since GCC gives a block that of its busiest line.
+ */
+static void sum_copies(struct builder *builder)
 {
-	const struct frame *previous = NULL;
-	unsigned length;
-	for (uint64_t at = block->start;
-	     at < block->end &&
-	     (length = executed_instruction(builder->code, block->isa, at).length);
-	     at += length) {
-		struct place place;
-		if (!locate(builder, at, &place) || place.frame == previous)
-			continue;
-		previous = place.frame;
-		add_instruction(builder, &place, block->count);
-		/* This counts calls from other binaries too, even those that were not traced. */
-		if (at == place.symbol.start && !has_suffix(&place, ".cold") &&
-		    !has_suffix(&place, ".part."))
-			top_level(builder, &place)->head += block->count;
+	TABLE_FOREACH(copy, &builder->copies) {
+		struct sample_line *line = (struct sample_line *)(uintptr_t)
+						   copy->a; /* NOLINT(performance-no-int-to-ptr) */
+		line->count += MIN(copy->count - 1, copy->extra - 1);
 	}
 }
 
 /* GCC infers a count for a line that is absent, so list what never ran in each body that did. */
-static void add_idle_code(struct builder *builder, const GArray *blocks)
+static GArray *whole_bodies(struct builder *builder, const GArray *blocks)
 {
+	GArray *whole = ARRAY_OF(struct block);
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	ARRAY_FOREACH(struct block, block, blocks) {
 		struct place place;
@@ -294,9 +372,11 @@ static void add_idle_code(struct builder *builder, const GArray *blocks)
 		ARRAY_FOREACH(struct code_part, part, parts)
 			if (locate(builder, part->start, &place) &&
 			    g_hash_table_contains(builder->bodies, body_name(builder, &place)))
-				add_block(builder,
-					  &(struct block){part->start, part->end, 0, block->isa});
+				g_array_append_vals(
+					whole,
+					&(struct block){part->start, part->end, 0, block->isa}, 1);
 	}
+	return whole;
 }
 
 static void add_target(struct builder *builder, const struct branch_count *branch,
@@ -331,20 +411,27 @@ static void add_calls(struct builder *builder)
 struct sample_profile *gcc_samples_build(const struct executed *code, struct gcc_versions versions)
 {
 	g_autoptr(GHashTable) bodies = g_hash_table_new_full(NULL, NULL, NULL, body_free);
+	g_autoptr(GArray) statements = ARRAY_OF(struct statement);
 	struct builder builder = {
 		.code = code,
 		.versions = versions,
 		.samples = sample_profile_new(),
 		.bodies = bodies,
+		.statements = statements,
 	};
 	table_init(&builder.instances);
 	table_init(&builder.copies);
 
 	g_autoptr(GArray) blocks = executed_blocks(code);
 	find_homes_of_parts(&builder);
-	ARRAY_FOREACH(struct block, block, blocks)
-		add_block(&builder, block);
-	add_idle_code(&builder, blocks);
+	visit_instructions(&builder, blocks, add_instruction);
+	g_autoptr(GArray) whole = whole_bodies(&builder, blocks);
+	visit_instructions(&builder, whole, add_instruction);
+	if (versions.producer) {
+		visit_instructions(&builder, blocks, add_statements);
+		visit_instructions(&builder, whole, add_statements);
+	}
+	sum_copies(&builder);
 	add_calls(&builder);
 	sample_profile_sort(builder.samples);
 
