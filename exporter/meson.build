@@ -23,6 +23,7 @@ exporter = declare_dependency(
     'formats.c',
     'gcc/afdo.c',
     'gcc/samples.c',
+    'gcc/source.c',
     'gcc/version.c',
     'gzip.c',
     'llvm/activations.c',

@@ -4,9 +4,8 @@
  */
 #include "exporter/gcc/samples.h"
 
-#include "core/base/cursor.h"
 #include "core/base/table.h"
-#include "exporter/gcc/version.h"
+#include "exporter/gcc/source.h"
 
 #include <string.h>
 
@@ -34,40 +33,9 @@ struct builder {
 	GArray *statements;	/* scratch */
 };
 
-/* An instruction's position in the source and in the file. */
-struct place {
-	const struct frame *frame;
-	struct code_part symbol;
-};
-
-static bool locate(const struct builder *builder, uint64_t offset, struct place *place)
-{
-	struct binary *binary = builder->code->binary;
-	place->frame = binary_frame_at(binary, offset);
-	return place->frame && place->frame->function->in_dwarf &&
-	       binary_symbol_at(binary, offset, &place->symbol);
-}
-
-static const struct function *outermost(const struct frame *frame)
-{
-	while (frame->caller)
-		frame = frame->caller;
-	return frame->function;
-}
-
-static uint32_t first_line(const struct function *function)
-{
-	return function->line ?: function->parameter_line;
-}
-
-static bool has_suffix(const struct place *place, const char *suffix)
-{
-	return place->symbol.symbol && strstr(place->symbol.symbol, suffix);
-}
-
 static const char *name_up_to(struct builder *builder, const char *name, const char *suffix)
 {
-	const char *end = strstr(name + 1, suffix);
+	const char *end = *name ? strstr(name + 1, suffix) : NULL;
 	g_autofree char *start = end ? g_strndup(name, end - name) : NULL;
 	return sample_profile_name(builder->samples, start ?: name);
 }
@@ -78,58 +46,15 @@ static const char *stem_of(struct builder *builder, const char *name)
 	return name_up_to(builder, name, ".");
 }
 
-/* DWARF has no mangled name for C++ with internal linkage: every lambda is "operator()". */
-static const char *top_level_name(struct builder *builder, const struct place *place)
-{
-	const char *name = outermost(place->frame)->name, *symbol = place->symbol.symbol;
-	bool prefers_symbol =
-		symbol && g_str_has_prefix(symbol, "_Z") && !g_str_has_prefix(name, "_Z");
-	return stem_of(builder, prefers_symbol ? symbol : name);
-}
-
 static struct sample_function *top_level(struct builder *builder, const struct place *place)
 {
 	return sample_profile_function(builder->samples, NULL, TOP_LEVEL,
-				       top_level_name(builder, place));
+				       stem_of(builder, place_linkage_name(place)));
 }
 
 static const char *body_name(struct builder *builder, const struct place *place)
 {
-	return name_up_to(builder, place->symbol.symbol ?: outermost(place->frame)->name, ".cold");
-}
-
-struct discriminator {
-	uint32_t base;
-	uint32_t multiplicity; /* source iterations per execution */
-	uint32_t copy;
-};
-
-static struct discriminator unpack(const struct builder *builder, uint32_t packed)
-{
-	if (builder->versions.producer < GCC_PACKING_DISCRIMINATORS)
-		return (struct discriminator){packed & 0xffff, 1, 0};
-	return (struct discriminator){bit_field(packed, 7, 0), bit_field(packed, 14, 8) ?: 1,
-				      bit_field(packed, 25, 15)};
-}
-
-/*
- * An older consumer would let a line's last record win, and never match a call's. Other compilers
- * number discriminators in their own way.
- */
-static struct sample_site site_of(const struct builder *builder, const struct frame *frame)
-{
-	bool discriminates = builder->versions.consumer >= GCC_MATCHING_DISCRIMINATORS &&
-			     builder->versions.producer;
-	return (struct sample_site){(frame->line - first_line(frame->function)) & 0xffff,
-				    discriminates ? unpack(builder, frame->discriminator).base : 0};
-}
-
-/* DWARF shows a split part that was inlined again as a call from the function's own declaration. */
-static bool is_rejoined_part(const struct frame *frame)
-{
-	const struct function *function = frame->function, *caller = frame->caller->function;
-	return frame->caller->line == caller->line && function->line == caller->line &&
-	       g_str_equal(function->name, caller->name);
+	return name_up_to(builder, place->symbol.symbol ?: place_function(place)->name, ".cold");
 }
 
 /* Where a frame's lines go, if those of its outermost function go to `home`. */
@@ -142,9 +67,9 @@ static struct sample_function *instance_of(struct builder *builder, const struct
 	if (slot)
 		return (struct sample_function *)slot->pointer;
 	struct sample_function *instance = instance_of(builder, frame->caller, home);
-	if (!is_rejoined_part(frame))
+	if (!source_is_rejoined_part(frame))
 		instance = sample_profile_function(builder->samples, instance,
-						   site_of(builder, frame->caller),
+						   source_site(builder->versions, frame->caller),
 						   stem_of(builder, frame->function->name));
 	table_add(&builder->instances, (uintptr_t)frame, (uintptr_t)home)->pointer = instance;
 	return instance;
@@ -154,7 +79,7 @@ static struct sample_line *line_of(struct builder *builder, const struct frame *
 				   const struct home *home)
 {
 	return sample_profile_line(builder->samples, instance_of(builder, frame, home->function),
-				   site_of(builder, frame));
+				   source_site(builder->versions, frame));
 }
 
 static void body_free(void *pointer)
@@ -196,25 +121,6 @@ static uint64_t share_of(uint64_t count, const struct body *body, const struct h
 	return ((unsigned __int128)count * home->calls + body->calls - 1) / body->calls;
 }
 
-/* Finds where a branch leads, if that is the entry of a function. */
-static bool locate_callee(const struct builder *builder, const struct branch_count *branch,
-			  struct place *callee)
-{
-	uint64_t target = location_offset(branch->to);
-	return location_module(branch->to) == builder->code->module->index &&
-	       locate(builder, target, callee) && callee->symbol.start == target &&
-	       !has_suffix(callee, ".cold");
-}
-
-/* A loop can begin with its function's first instruction. */
-static bool is_loop(const struct builder *builder, const struct branch_count *branch,
-		    const struct place *callee)
-{
-	uint64_t source = location_offset(branch->from);
-	return source >= callee->symbol.start && source < callee->symbol.end &&
-	       executed_flow(builder->code, branch) == FLOW_JUMP;
-}
-
 /* `f.part.0` is called by what is left of `f`, which is usually inlined in many places. */
 static void find_homes_of_parts(struct builder *builder)
 {
@@ -222,13 +128,13 @@ static void find_homes_of_parts(struct builder *builder)
 	for (const struct branch_count *branch = code->branches; branch < code->branches_end;
 	     branch++) {
 		struct place part, caller;
-		if (!locate_callee(builder, branch, &part) || !has_suffix(&part, ".part.") ||
-		    is_loop(builder, branch, &part))
+		if (!place_of_callee(code, branch, &part) || !place_is_split_part(&part) ||
+		    place_is_loop_head(code, branch, &part))
 			continue;
 		struct home home = {.calls = branch->count};
-		if (locate(builder, location_offset(branch->from), &caller) &&
-		    !has_suffix(&caller, ".part.") &&
-		    g_str_equal(caller.frame->function->name, outermost(part.frame)->name)) {
+		if (place_at(builder->code, location_offset(branch->from), &caller) &&
+		    !place_is_split_part(&caller) &&
+		    g_str_equal(caller.frame->function->name, place_function(&part)->name)) {
 			home.function =
 				instance_of(builder, caller.frame, top_level(builder, &caller));
 		} else {
@@ -239,25 +145,11 @@ static void find_homes_of_parts(struct builder *builder)
 	}
 }
 
-/* Tells apart the copies of a line that clones and unrolling made. */
-static uint64_t copy_at(const struct builder *builder, const struct place *place)
-{
-	uint64_t copy = place->symbol.start;
-	for (const struct frame *frame = place->frame; frame; frame = frame->caller)
-		copy = copy * 0x100000001b3 + unpack(builder, frame->discriminator).copy;
-	return copy;
-}
-
 /* Its `count` is 1 + that of its busiest instruction, or 0 for none; `extra` is for statements. */
 static struct slot *copy_of(struct builder *builder, struct sample_line *line,
 			    const struct place *place)
 {
-	return table_get(&builder->copies, (uintptr_t)line, copy_at(builder, place));
-}
-
-static uint64_t iterations(const struct builder *builder, const struct place *place, uint64_t count)
-{
-	return count * unpack(builder, place->frame->discriminator).multiplicity;
+	return table_get(&builder->copies, (uintptr_t)line, source_copy(builder->versions, place));
 }
 
 static void add_instruction(struct builder *builder, uint64_t offset, const struct place *place,
@@ -266,41 +158,28 @@ static void add_instruction(struct builder *builder, uint64_t offset, const stru
 	const struct body *body = body_of(builder, place);
 	ARRAY_FOREACH(struct home, home, body->homes) {
 		struct slot *copy = copy_of(builder, line_of(builder, place->frame, home), place);
-		copy->count = MAX(copy->count,
-				  1 + share_of(iterations(builder, place, count), body, home));
+		copy->count = MAX(
+			copy->count,
+			1 + share_of(count * source_multiplicity(builder->versions, place->frame),
+				     body, home));
 	}
 	/* This counts calls from other binaries too, even those that were not traced. */
-	if (offset == place->symbol.start && !has_suffix(place, ".cold") &&
-	    !has_suffix(place, ".part."))
+	if (place_is_entry(place, offset) && !place_is_split_part(place))
 		top_level(builder, place)->head += count;
 }
 
-/* DWARF ties a statement to no inlined call, so take the function that starts nearest above it. */
-static const struct frame *frame_around(const struct statement *statement,
-					const struct frame *frame)
-{
-	const struct frame *nearest = NULL;
-	for (; frame; frame = frame->caller) {
-		uint32_t start = first_line(frame->function);
-		if (frame->function->file == statement->file && start <= statement->line &&
-		    (!nearest || start > first_line(nearest->function)))
-			nearest = frame;
-	}
-	return nearest;
-}
-
-/* That guess is trusted only for the line of an inlined call, or one that has instructions. */
+/* Its frame is a guess, trusted only for the line of an inlined call or one with instructions. */
 static void add_statement(struct builder *builder, const struct statement *statement,
 			  const struct place *next, uint64_t count)
 {
-	const struct frame *around = frame_around(statement, next->frame);
+	const struct frame *around = source_frame_around(statement, next->frame);
 	if (!around)
 		return;
 	struct frame frame = *around;
 	frame.line = statement->line;
 	frame.discriminator = statement->discriminator;
 	struct place place = {&frame, next->symbol};
-	struct sample_site site = site_of(builder, &frame);
+	struct sample_site site = source_site(builder->versions, &frame);
 	const struct body *body = body_of(builder, next);
 	ARRAY_FOREACH(struct home, home, body->homes) {
 		struct sample_function *function = instance_of(builder, around, home->function);
@@ -311,8 +190,10 @@ static void add_statement(struct builder *builder, const struct statement *state
 		if (!line)
 			continue;
 		struct slot *copy = copy_of(builder, line, &place);
-		copy->extra = MAX(copy->extra,
-				  1 + share_of(iterations(builder, &place, count), body, home));
+		copy->extra =
+			MAX(copy->extra,
+			    1 + share_of(count * source_multiplicity(builder->versions, &frame),
+					 body, home));
 	}
 }
 
@@ -337,7 +218,7 @@ static void visit_instructions(struct builder *builder, const GArray *blocks, vi
 		     (length = executed_instruction(builder->code, block->isa, at).length);
 		     at += length) {
 			struct place place;
-			if (locate(builder, at, &place))
+			if (place_at(builder->code, at, &place))
 				visit(builder, at, &place, block->count);
 		}
 	}
@@ -363,14 +244,14 @@ static GArray *whole_bodies(struct builder *builder, const GArray *blocks)
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	ARRAY_FOREACH(struct block, block, blocks) {
 		struct place place;
-		if (!locate(builder, block->start, &place))
+		if (!place_at(builder->code, block->start, &place))
 			continue;
-		const char *name = outermost(place.frame)->name;
+		const char *name = place_function(&place)->name;
 		if (!g_hash_table_add(seen, (void *)name))
 			continue;
 		g_autoptr(GArray) parts = binary_parts_named(builder->code->binary, name);
 		ARRAY_FOREACH(struct code_part, part, parts)
-			if (locate(builder, part->start, &place) &&
+			if (place_at(builder->code, part->start, &place) &&
 			    g_hash_table_contains(builder->bodies, body_name(builder, &place)))
 				g_array_append_vals(
 					whole,
@@ -383,7 +264,7 @@ static void add_target(struct builder *builder, const struct branch_count *branc
 		       const char *callee)
 {
 	struct place caller;
-	if (!locate(builder, location_offset(branch->from), &caller))
+	if (!place_at(builder->code, location_offset(branch->from), &caller))
 		return;
 	const struct body *body = body_of(builder, &caller);
 	ARRAY_FOREACH(struct home, home, body->homes)
@@ -397,13 +278,13 @@ static void add_calls(struct builder *builder)
 	for (const struct branch_count *branch = code->branches; branch < code->branches_end;
 	     branch++) {
 		struct place callee;
-		if (!locate_callee(builder, branch, &callee) || has_suffix(&callee, ".part."))
+		if (!place_of_callee(code, branch, &callee) || place_is_split_part(&callee))
 			continue;
-		if (is_loop(builder, branch, &callee)) {
+		if (place_is_loop_head(code, branch, &callee)) {
 			struct sample_function *function = top_level(builder, &callee);
 			function->head -= MIN(function->head, branch->count);
 		} else {
-			add_target(builder, branch, top_level_name(builder, &callee));
+			add_target(builder, branch, stem_of(builder, place_linkage_name(&callee)));
 		}
 	}
 }

@@ -12,5 +12,11 @@ enum {
 	GCC_PACKING_DISCRIMINATORS = 16,
 };
 
+/* Major versions of GCC. */
+struct gcc_versions {
+	unsigned producer; /* built the binary; 0 for another compiler */
+	unsigned consumer; /* will read the profile */
+};
+
 /* The major version of the GCC whose code ran most, or 0 if DWARF names none. */
 unsigned gcc_version_of(const struct executed *code);

@@ -1,0 +1,121 @@
+#include "exporter/gcc/source.h"
+
+#include "core/base/cursor.h"
+
+bool place_at(const struct executed *code, uint64_t offset, struct place *place)
+{
+	place->frame = binary_frame_at(code->binary, offset);
+	return place->frame && place->frame->function->in_dwarf &&
+	       binary_symbol_at(code->binary, offset, &place->symbol);
+}
+
+bool place_of_callee(const struct executed *code, const struct branch_count *branch,
+		     struct place *callee)
+{
+	uint64_t target = location_offset(branch->to);
+	return location_module(branch->to) == code->module->index &&
+	       place_at(code, target, callee) && place_is_entry(callee, target);
+}
+
+bool place_is_loop_head(const struct executed *code, const struct branch_count *branch,
+			const struct place *callee)
+{
+	uint64_t source = location_offset(branch->from);
+	return source >= callee->symbol.start && source < callee->symbol.end &&
+	       executed_flow(code, branch) == FLOW_JUMP;
+}
+
+static bool has_suffix(const struct place *place, const char *suffix)
+{
+	return place->symbol.symbol && strstr(place->symbol.symbol, suffix);
+}
+
+bool place_is_entry(const struct place *place, uint64_t offset)
+{
+	return offset == place->symbol.start && !has_suffix(place, ".cold");
+}
+
+bool place_is_split_part(const struct place *place)
+{
+	return has_suffix(place, ".part.");
+}
+
+const struct function *place_function(const struct place *place)
+{
+	const struct frame *frame = place->frame;
+	while (frame->caller)
+		frame = frame->caller;
+	return frame->function;
+}
+
+/* DWARF has no mangled name for C++ with internal linkage: every lambda is "operator()". */
+const char *place_linkage_name(const struct place *place)
+{
+	const char *name = place_function(place)->name, *symbol = place->symbol.symbol;
+	bool lacks_mangling =
+		symbol && g_str_has_prefix(symbol, "_Z") && !g_str_has_prefix(name, "_Z");
+	return lacks_mangling ? symbol : name;
+}
+
+static uint32_t first_line(const struct function *function)
+{
+	return function->line ?: function->parameter_line;
+}
+
+struct discriminator {
+	uint32_t base, multiplicity, copy;
+};
+
+static struct discriminator unpack(struct gcc_versions versions, uint32_t packed)
+{
+	if (versions.producer < GCC_PACKING_DISCRIMINATORS)
+		return (struct discriminator){packed & 0xffff, 1, 0};
+	return (struct discriminator){bit_field(packed, 7, 0), bit_field(packed, 14, 8) ?: 1,
+				      bit_field(packed, 25, 15)};
+}
+
+/*
+ * Given discriminators, an older consumer would let a line's last record win, and never match a
+ * call's. Other compilers number theirs in their own way.
+ */
+struct sample_site source_site(struct gcc_versions versions, const struct frame *frame)
+{
+	bool discriminates = versions.consumer >= GCC_MATCHING_DISCRIMINATORS && versions.producer;
+	return (struct sample_site){(frame->line - first_line(frame->function)) & 0xffff,
+				    discriminates ? unpack(versions, frame->discriminator).base
+						  : 0};
+}
+
+uint32_t source_multiplicity(struct gcc_versions versions, const struct frame *frame)
+{
+	return unpack(versions, frame->discriminator).multiplicity;
+}
+
+uint64_t source_copy(struct gcc_versions versions, const struct place *place)
+{
+	uint64_t copy = place->symbol.start;
+	for (const struct frame *frame = place->frame; frame; frame = frame->caller)
+		copy = copy * 0x100000001b3 + unpack(versions, frame->discriminator).copy;
+	return copy;
+}
+
+/* DWARF shows that as a call from the function's own declaration. */
+bool source_is_rejoined_part(const struct frame *frame)
+{
+	const struct function *function = frame->function, *caller = frame->caller->function;
+	return frame->caller->line == caller->line && function->line == caller->line &&
+	       g_str_equal(function->name, caller->name);
+}
+
+/* DWARF ties a statement to no inlined call, so take the function that starts nearest above it. */
+const struct frame *source_frame_around(const struct statement *statement, const struct frame *next)
+{
+	const struct frame *nearest = NULL;
+	for (const struct frame *frame = next; frame; frame = frame->caller) {
+		uint32_t start = first_line(frame->function);
+		if (frame->function->file == statement->file && start <= statement->line &&
+		    (!nearest || start > first_line(nearest->function)))
+			nearest = frame;
+	}
+	return nearest;
+}

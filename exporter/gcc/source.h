@@ -1,0 +1,46 @@
+/* Reads the symbols and DWARF of GCC's code back into the terms in which GCC sees the source. */
+#pragma once
+
+#include "exporter/gcc/version.h"
+#include "exporter/sample_profile.h"
+
+/* An instruction's position in the source and in the file. */
+struct place {
+	const struct frame *frame;
+	struct code_part symbol;
+};
+
+/* Fails outside DWARF's functions. */
+bool place_at(const struct executed *code, uint64_t offset, struct place *place);
+
+/* Fails unless the branch leads to the entry of a function in the same binary. */
+bool place_of_callee(const struct executed *code, const struct branch_count *branch,
+		     struct place *callee);
+
+/* Whether that branch merely repeats a loop which begins with the function's first instruction. */
+bool place_is_loop_head(const struct executed *code, const struct branch_count *branch,
+			const struct place *callee);
+
+bool place_is_entry(const struct place *place, uint64_t offset);
+
+/* Whether it lies in the `f.part.0` that GCC split off to inline the rest of `f`. */
+bool place_is_split_part(const struct place *place);
+
+/* The outermost function, and the name under which GCC looks it up, perhaps with a suffix. */
+const struct function *place_function(const struct place *place);
+const char *place_linkage_name(const struct place *place);
+
+struct sample_site source_site(struct gcc_versions versions, const struct frame *frame);
+
+/* How many iterations of the source one execution stands for. */
+uint32_t source_multiplicity(struct gcc_versions versions, const struct frame *frame);
+
+/* A hash that tells apart the copies of a line that cloning and unrolling made. */
+uint64_t source_copy(struct gcc_versions versions, const struct place *place);
+
+/* Whether an inlined frame is only a split part, back in its own function. */
+bool source_is_rejoined_part(const struct frame *frame);
+
+/* Guesses which level of the next instruction's inline stack holds the statement; or NULL. */
+const struct frame *source_frame_around(const struct statement *statement,
+					const struct frame *next);
