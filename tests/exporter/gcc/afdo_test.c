@@ -1,0 +1,143 @@
+#include "tests/exporter/gcc/afdo_text.h"
+#include "tests/exporter/shop.h"
+
+static const char *exported(const char *options, unsigned layout)
+{
+	SHELL_OK("trace2prof export -f gcc %s -o profile", options);
+	return afdo_text("profile", layout);
+}
+
+/* Compiles with ./profile, and shows each statement after the count that GCC gave its block. */
+static const char *annotated(const char *compile)
+{
+	return SHELL_OK(
+		"%s -c -fauto-profile=profile -fdump-ipa-afdo=dump && "
+		"awk '/^  <bb/ { count = $NF + 0 } { $1 = $1; print \"[\" count \"]\", $0 }' dump",
+		compile);
+}
+
+TEST(gcc_12_gives_its_blocks_our_counts)
+{
+	record_shop(GCC " -O3 -g");
+	exported("", 2);
+	const char *dump = annotated(GCC " -O3 -g shop.c");
+	CHECK_CONTAINS(dump, "[125] sink ={v} x");
+	CHECK_CONTAINS(dump, "[875] sink ={v} _");
+	CHECK_CONTAINS(dump, "[40] sink ={v} ");
+	CHECK_CONTAINS(dump, "[170] _1 ={v} *left");
+	CU_ASSERT(g_regex_match_simple("^\\[0\\] \\S+ = -x", dump, G_REGEX_MULTILINE, 0));
+}
+
+TEST(clones_and_split_parts_rejoin_their_function)
+{
+	record_shop(GCC " -O3 -g");
+	const char *symbols = SHELL_OK("llvm-nm-19 shop");
+	REQUIRE(strstr(symbols, "cloned.constprop.1") && strstr(symbols, "split.part.0"));
+	const char *profile = exported("", 2);
+	CHECK_CONTAINS(profile, "\ncloned head 20\n");
+	CHECK_CONTAINS(profile, "\ncloned/5 20\n");
+	CHECK_CONTAINS(profile, "\nuses_split/2:split/5 75\n");
+	CHECK_CONTAINS(profile, "\nmain/11:split/5 30\n");
+	CHECK_LACKS(profile, "\nsplit");
+}
+
+TEST(heads_count_calls_from_any_binary_and_no_loops)
+{
+	record_shop(GCC " -O2 -g");
+	const char *profile = exported("", 2);
+	CHECK_CONTAINS(profile, "\nmain head 1\n");
+	CHECK_CONTAINS(profile, "\ncount_down head 10\n");
+	CHECK_CONTAINS(profile, "\ndispatch/2 1000 often:900 seldom:100\n");
+	/* 875 from branchy, and 18 from each of the 35 full runs of split. */
+	CHECK_CONTAINS(exported("--binary libshop.so", 2), "\nin_library head 1505\n");
+	CHECK_CONTAINS(annotated(GCC " -O2 -g -DLIBRARY shop.c"), "[1505] return");
+}
+
+TEST(gcc_12_finds_constructors_and_lambdas)
+{
+	const char *compile =
+		text(GXX " -O2 -g '%s'", source_path("tests/exporter/programs/basket.cpp"));
+	SHELL_OK("%s -o basket && trace2prof record --emulate -- ./basket", compile);
+	const char *profile = exported("", 2);
+	CHECK_CONTAINS(profile, "\n_ZZ4mainENKUliE_clEi/0 400\n");
+	CHECK_CONTAINS(profile, "\n_ZZ4mainENKUliE0_clEi/0 200\n");
+	const char *dump = annotated(compile);
+	CHECK_CONTAINS(dump, "[12] sink ={v} i");
+	CHECK_CONTAINS(dump, "[30] sink ={v} ");
+}
+
+TEST(the_version_picks_the_layout_and_whether_discriminators_count)
+{
+	record_shop(GCC " -O2 -g");
+	const char *by_line = exported("--gcc-version 12.2.0", 2);
+	CHECK_CONTAINS(by_line, "\nmain/4 1000\n");
+	CHECK_LACKS(by_line, ".");
+	CHECK_TEXT(exported("--gcc-version 11", 1), by_line);
+	const char *discriminated = exported("--gcc-version 13", 2);
+	CHECK_CONTAINS(discriminated, "\nmain/4 1\nmain/4.2 1000\n");
+	CHECK_TEXT(exported("--gcc-version 15", 2), discriminated);
+	CHECK_TEXT(exported("--gcc-version 16", 3), discriminated);
+}
+
+/* Records shop.c as if `producer` had compiled it, after a sed script has edited the assembly. */
+static void record_as(const char *producer, const char *script)
+{
+	record_shop(GCC " -O2 -g");
+	SHELL_OK(GCC " -O2 -g -S -o - shop.c | sed -E 's/GNU C17 [0-9.]+/%s/; %s' | " GCC
+		     " -xassembler - -o shop -L. -lshop -Wl,-rpath,$PWD && "
+		     "trace2prof record --emulate -- ./shop",
+		 producer, script);
+}
+
+TEST(the_default_layout_is_that_of_the_compiler_in_the_dwarf)
+{
+	record_as("GNU C++17 11.4.0", "");
+	CHECK_CONTAINS(exported("", 1), "\nmain head 1\n");
+}
+
+TEST(gcc_16s_discriminators_are_unpacked)
+{
+	/* Line 22 becomes copy 5, standing for 4 iterations, of base 3. */
+	record_as("GNU C23 16.2.0",
+		  text("s/(\\.loc 1 22 [0-9]+)/\\1 discriminator %d/", 5 << 15 | 4 << 8 | 3));
+	CHECK_CONTAINS(exported("", 3), "\nbranchy/5.3 3500\n");
+}
+
+TEST(a_binary_from_clang_needs_the_version)
+{
+	record_shop(CLANG " -O2 -g");
+	struct result result = shell("trace2prof export -f gcc -o profile");
+	CHECK_EQUAL(result.status, 1);
+	CHECK_CONTAINS(result.err, "was not built by GCC");
+	CHECK_CONTAINS(result.err, "--gcc-version");
+	CHECK_CONTAINS(exported("--gcc-version 12", 2), "\nbranchy head 1000\n");
+}
+
+TEST(a_binary_without_dwarf_gets_no_profile)
+{
+	record_shop(GCC " -O2");
+	struct result result = shell("trace2prof export -f gcc -o profile");
+	CHECK_EQUAL(result.status, 1);
+	CHECK_CONTAINS(result.err, "no debug information");
+	CU_ASSERT(!g_file_test("profile", G_FILE_TEST_EXISTS));
+}
+
+TEST(an_extension_selects_no_format)
+{
+	record_shop(GCC " -O2 -g");
+	SHELL_OK("trace2prof export -o default.afdo && gzip -t < default.afdo && "
+		 "trace2prof export -f llvm -o llvm.afdo && llvm-profdata-19 show --sample "
+		 "llvm.afdo");
+}
+
+TEST(wrong_versions_are_usage_errors)
+{
+	const char *options[] = {"-f gcc --gcc-version 2", "-f gcc --gcc-version twelve",
+				 "-f gcc --gcc-version 12x",
+				 "-f gcc --gcc-version=", "-f llvm --gcc-version 12"};
+	for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
+		struct result result = shell("trace2prof export %s -o profile", options[i]);
+		CHECK_EQUAL(result.status, 2);
+		CHECK_CONTAINS(result.err, "--gcc-version");
+	}
+}
