@@ -7,6 +7,7 @@ enum {
 void counts_init(struct counts *counts)
 {
 	table_init(&counts->pairs);
+	table_init(&counts->runs);
 	table_init(&counts->blocks);
 	table_init(&counts->exits);
 }
@@ -14,6 +15,7 @@ void counts_init(struct counts *counts)
 void counts_clear(struct counts *counts)
 {
 	table_clear(&counts->pairs);
+	table_clear(&counts->runs);
 	table_clear(&counts->blocks);
 	table_clear(&counts->exits);
 }
@@ -25,33 +27,50 @@ static void add_segment(struct table *pairs, const struct run *const *steps, siz
 	table_get_hot(pairs, (uintptr_t)steps[count - 1], (uintptr_t)runs_nowhere())->count++;
 }
 
+/* Whether only the trace knew where the block led. */
+static bool is_open(const struct block *block)
+{
+	return block->taken && block->target == NOWHERE;
+}
+
+static void split_pairs(struct counts *counts)
+{
+	TABLE_FOREACH(pair, &counts->pairs) {
+		const struct run *run = (const void *)pair->a, *next = (const void *)pair->b;
+		if (!run->block_count)
+			continue;
+		table_get(&counts->runs, pair->a, 0)->count += pair->count;
+		const struct block *last = run->blocks[run->block_count - 1];
+		if (is_open(last))
+			table_get(&counts->exits, last->last, next->start)->count += pair->count;
+	}
+	table_empty(&counts->pairs);
+}
+
 void counts_add(struct counts *counts, const struct path *path)
 {
 	ARRAY_FOREACH(struct segment, segment, path->segments)
 		add_segment(&counts->pairs, path->steps + segment->first_step, segment->step_count);
 	if (counts->pairs.used > MAX_PAIRS)
-		counts_expand(counts);
+		split_pairs(counts);
 }
 
-static void expand_pair(struct counts *counts, const struct run *run, const struct run *next,
-			uint64_t count)
+static void expand_run(struct counts *counts, const struct run *run, uint64_t count)
 {
 	for (size_t i = 0; i < run->block_count; i++) {
 		const struct block *block = run->blocks[i];
 		table_get(&counts->blocks, (uintptr_t)block, 0)->count += count;
-		if (!block->taken || block->target != NOWHERE)
-			continue;
-		location_t target =
-			i + 1 < run->block_count ? run->blocks[i + 1]->first : next->start;
-		table_get(&counts->exits, block->last, target)->count += count;
+		if (is_open(block) && i + 1 < run->block_count)
+			table_get(&counts->exits, block->last, run->blocks[i + 1]->first)->count +=
+				count;
 	}
 }
 
 void counts_expand(struct counts *counts)
 {
-	TABLE_FOREACH(pair, &counts->pairs)
-		expand_pair(counts, (const void *)pair->a, (const void *)pair->b, pair->count);
-	table_empty(&counts->pairs);
+	split_pairs(counts);
+	TABLE_FOREACH(entry, &counts->runs)
+		expand_run(counts, (const void *)entry->a, entry->count);
 }
 
 static void store_branch(struct profile *profile, location_t from, location_t to, uint64_t count)

@@ -8,7 +8,7 @@
 struct counts {
 	/* Each run with the run after it: one look-up counts both the run and its exit. */
 	struct table pairs;
-	struct table blocks;
+	struct table runs, blocks;
 	struct table exits; /* by source, and a target that only the trace knew */
 };
 
@@ -16,7 +16,7 @@ void counts_init(struct counts *counts);
 void counts_clear(struct counts *counts);
 void counts_add(struct counts *counts, const struct path *path);
 
-/* The costly half of counts_store, which needs no lock. */
+/* Once, after the last path: the costly half of counts_store, which needs no lock. */
 void counts_expand(struct counts *counts);
 
 void counts_store(struct counts *counts, struct profile *profile);
