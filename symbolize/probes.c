@@ -20,16 +20,18 @@ enum {
 	MAX_INLINE_DEPTH = 1000
 };
 
-/* Both tables are keyed by (GUID, 1), since a GUID can be 0. */
+/* A GUID can be 0, so the second word of each key is odd. */
 struct reader {
 	struct binary *binary;
 	struct cursor cursor;
 	struct probes *probes;
 	GHashTable *wanted;
 	struct table descriptors; /* to a struct probe_body without a caller */
-	struct table starts;	  /* to a GArray of addresses; `extra` counts those taken */
+	struct table starts;	  /* to a GArray of the addresses of symbols */
+	struct table records;	  /* how many were read, by symbol and function */
 
-	uint64_t symbol; /* the GUID of the symbol from which this function's probes are measured */
+	uint64_t function; /* the GUID of the record's outermost body */
+	uint64_t symbol;   /* and that of the symbol from which its probes are measured */
 	bool has_address;
 	uint64_t address; /* of the previous probe */
 };
@@ -106,15 +108,21 @@ static void index_symbols(struct reader *reader, const struct symbols *symbols)
 	}
 }
 
-/* Static functions can share a name. The linker keeps their probes in the order of their code. */
+/*
+ * Static functions can share a name, and the linker keeps their records in the order of their code.
+ * One symbol also has a record for each inlined body that has lost track of its caller.
+ */
 static void start_at_symbol(struct reader *reader)
 {
-	struct slot *slot = table_find(&reader->starts, reader->symbol, 1);
-	const GArray *starts = slot ? slot->pointer : NULL;
-	if (starts && slot->extra < starts->len) {
-		reader->address = g_array_index(starts, uint64_t, slot->extra++);
-		reader->has_address = true;
-	}
+	const struct slot *slot = table_find(&reader->starts, reader->symbol, 1);
+	if (!slot)
+		return;
+	const GArray *starts = slot->pointer;
+	uint64_t earlier =
+		table_get(&reader->records, reader->symbol, reader->function | 1)->count++;
+	reader->has_address = earlier < starts->len;
+	if (reader->has_address)
+		reader->address = g_array_index(starts, uint64_t, earlier);
 }
 
 static void read_probe(struct reader *reader, const struct probe_body *body)
@@ -180,9 +188,9 @@ static bool read_functions(struct reader *reader)
 {
 	reader->cursor = open_section(reader->binary, PROBE_SECTION);
 	while (reader->cursor.left) {
-		reader->symbol = cursor_u64(&reader->cursor);
+		reader->function = reader->symbol = cursor_u64(&reader->cursor);
 		reader->has_address = false;
-		const struct probe_body *body = descriptor_of(reader, reader->symbol);
+		const struct probe_body *body = descriptor_of(reader, reader->function);
 		bool is_wanted = body && g_hash_table_contains(reader->wanted, body->name);
 		if (!read_body(reader, is_wanted ? body : NULL, 0))
 			return false;
@@ -203,10 +211,12 @@ struct probes *probes_read(struct binary *binary, GHashTable *wanted, GError **e
 	struct reader reader = {.binary = binary, .probes = probes, .wanted = wanted};
 	table_init(&reader.descriptors);
 	table_init(&reader.starts);
+	table_init(&reader.records);
 	index_symbols(&reader, binary_symbols(binary));
 	bool is_whole = read_descriptors(&reader) && read_functions(&reader);
 	TABLE_FOREACH(slot, &reader.starts)
 		g_array_unref((GArray *)slot->pointer);
+	table_clear(&reader.records);
 	table_clear(&reader.starts);
 	table_clear(&reader.descriptors);
 

@@ -98,7 +98,7 @@ static uint64_t *count_chains(const GPtrArray *all)
  */
 static bool cut_rare_calls(const GPtrArray *all, uint64_t calls, bool with_care)
 {
-	g_autofree uint64_t *entries = count_chains(all);
+	uint64_t *entries = count_chains(all);
 	bool found = false;
 	for (size_t i = 0; i < all->len; i++) {
 		struct activation *activation = g_ptr_array_index(all, i);
@@ -110,6 +110,7 @@ static bool cut_rare_calls(const GPtrArray *all, uint64_t calls, bool with_care)
 		activation->caller = NULL;
 		activation->is_below_rare = found = true;
 	}
+	g_free(entries);
 	return found;
 }
 

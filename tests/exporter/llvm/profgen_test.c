@@ -124,3 +124,15 @@ TEST(probes_of_renamed_and_of_split_functions)
 	CHECK_CONTAINS(SHELL_OK("llvm-nm-19 program"), "main.cold");
 	CHECK_CONTAINS(checked_profile(), ": 1594\n");
 }
+
+/* In large programs, merged code leaves some inlined probes without their stack. */
+TEST(probes_that_have_lost_their_caller)
+{
+	SHELL_OK("cp '%s'/*.c . && " CLANG_X86 BY_PROBE " -Didle_unit=other_unit -S parts.c && "
+		 "sed -i -E '/[.]pseudoprobe/s/ @ [-0-9]+:[0-9]+//g' parts.s && " CLANG_X86 BY_PROBE
+		 " -o program parts.s unit.c",
+		 source_path("tests/symbolize/programs"));
+	const char *profile = checked_profile();
+	CHECK_CONTAINS(profile, "\nmain:");
+	CHECK_LACKS(profile, "square");
+}
