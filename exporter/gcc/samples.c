@@ -67,10 +67,11 @@ static struct sample_function *instance_of(struct builder *builder, const struct
 	if (slot)
 		return (struct sample_function *)slot->pointer;
 	struct sample_function *instance = instance_of(builder, frame->caller, home);
+	g_autofree char *name = source_inlined_name(builder->versions, frame->function);
 	if (!source_is_rejoined_part(frame))
 		instance = sample_profile_function(builder->samples, instance,
 						   source_site(builder->versions, frame->caller),
-						   stem_of(builder, frame->function->name));
+						   stem_of(builder, name));
 	table_add(&builder->instances, (uintptr_t)frame, (uintptr_t)home)->pointer = instance;
 	return instance;
 }

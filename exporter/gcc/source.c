@@ -2,6 +2,9 @@
 
 #include "core/base/cursor.h"
 
+#define HAVE_DECL_BASENAME 1 /* libiberty's own would conflict with glibc's */
+#include <libiberty/demangle.h>
+
 bool place_at(const struct executed *code, uint64_t offset, struct place *place)
 {
 	place->frame = binary_frame_at(code->binary, offset);
@@ -55,6 +58,36 @@ const char *place_linkage_name(const struct place *place)
 	bool lacks_mangling =
 		symbol && g_str_has_prefix(symbol, "_Z") && !g_str_has_prefix(name, "_Z");
 	return lacks_mangling ? symbol : name;
+}
+
+static bool is_unified(const char *name)
+{
+	return is_gnu_v3_mangled_ctor(name) == gnu_v3_unified_ctor ||
+	       is_gnu_v3_mangled_dtor(name) == gnu_v3_unified_dtor;
+}
+
+static bool is_base(const char *name)
+{
+	return is_gnu_v3_mangled_ctor(name) == gnu_v3_base_object_ctor ||
+	       is_gnu_v3_mangled_dtor(name) == gnu_v3_base_object_dtor;
+}
+
+/*
+ * DWARF names an inlined constructor C4 and a destructor D4. Older releases look for just that, and
+ * newer ones for C2 and D2. Only the demangler knows which "C4" of a name is the one.
+ */
+char *source_inlined_name(struct gcc_versions versions, const struct function *function)
+{
+	char *name = g_strdup(function->name);
+	if (versions.consumer < GCC_MATCHING_BASE_CONSTRUCTORS || !is_unified(name))
+		return name;
+	for (char *digit = name; (digit = strchr(digit + 1, '4'));) {
+		*digit = '2';
+		if (strchr("CD", digit[-1]) && is_base(name))
+			break;
+		*digit = '4';
+	}
+	return name;
 }
 
 static uint32_t first_line(const struct function *function)

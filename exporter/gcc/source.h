@@ -30,6 +30,9 @@ bool place_is_split_part(const struct place *place);
 const struct function *place_function(const struct place *place);
 const char *place_linkage_name(const struct place *place);
 
+/* The name under which GCC looks up an inlined function. The caller frees it. */
+char *source_inlined_name(struct gcc_versions versions, const struct function *function);
+
 struct sample_site source_site(struct gcc_versions versions, const struct frame *frame);
 
 /* How many iterations of the source one execution stands for. */

@@ -53,7 +53,7 @@ TEST(heads_count_calls_from_any_binary_and_no_loops)
 	CHECK_CONTAINS(annotated(GCC " -O2 -g -DLIBRARY shop.c"), "[1505] return");
 }
 
-TEST(gcc_12_finds_constructors_and_lambdas)
+TEST(constructors_and_lambdas_have_the_names_that_gcc_looks_for)
 {
 	const char *compile =
 		text(GXX " -O2 -g '%s'", source_path("tests/exporter/programs/basket.cpp"));
@@ -64,6 +64,10 @@ TEST(gcc_12_finds_constructors_and_lambdas)
 	const char *dump = annotated(compile);
 	CHECK_CONTAINS(dump, "[12] sink ={v} i");
 	CHECK_CONTAINS(dump, "[30] sink ={v} ");
+
+	profile = exported("--gcc-version 16", 3);
+	CHECK_CONTAINS(profile, "\nmain/5:_ZN6ItemC4C2Ei/3 12\n");
+	CHECK_CONTAINS(profile, ":_ZN6ItemC4D2Ev/3 0\n");
 }
 
 TEST(the_version_picks_the_layout_and_whether_discriminators_count)

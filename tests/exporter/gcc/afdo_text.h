@@ -116,7 +116,8 @@ static inline const char *afdo_text(const char *path, unsigned layout)
 	if (layout == 3)
 		afdo_check_summary(&afdo, summary);
 	REQUIRE(cursor_u32(&afdo.in) == 0xae000000 && cursor_u64(&afdo.in) == 0);
-	REQUIRE(cursor_u32(&afdo.in) == 0xaf000000 && cursor_u32(&afdo.in) == 384);
+	REQUIRE(cursor_u32(&afdo.in) == 0xaf000000);
+	REQUIRE(cursor_u32(&afdo.in) == 384);
 	CHECK_EQUAL(afdo.in.left, 384UL * 4);
 	return text("%s", shown->str);
 }

@@ -1,13 +1,13 @@
 // The names that DWARF does not give as GCC looks them up: constructors, statics and lambdas.
 static volatile int sink;
 
-struct Item {
-	explicit Item(int x)
+struct ItemC4 {
+	explicit ItemC4(int x)
 	{
 		if (x % 50 == 0)
 			sink = x;
 	}
-	~Item()
+	~ItemC4()
 	{
 		if (sink == 150)
 			sink = 1;
@@ -29,7 +29,7 @@ int main(int argc, char **)
 	auto first = [](int x) __attribute__((noinline)) { sink = x; };
 	auto second = [](int x) __attribute__((noinline)) { sink = x + 1; };
 	for (int i = 0; i < 600 * argc; i++) {
-		Item item(i);
+		ItemC4 item(i);
 		Basket basket(i);
 		if (i % 3)
 			first(i);
