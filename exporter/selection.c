@@ -10,7 +10,7 @@ static int compare_paths(const void *left, const void *right)
 
 static GPtrArray *modules_that_ran(const struct profile *profile)
 {
-	g_autofree bool *ran = g_new0(bool, profile->modules.list->len);
+	g_autofree gboolean *ran = g_new0(gboolean, profile->modules.list->len);
 	ARRAY_FOREACH(struct range_count, range, profile->ranges)
 		ran[location_module(range->first)] = true;
 	ARRAY_FOREACH(struct range_count, range, profile->context_ranges)

@@ -1,4 +1,5 @@
 suites += {
+  'tools/bench_autofdo': [],
   'tools/record': [],
   'tools/record_export': [],
   'tools/record_perf': [],
