@@ -52,7 +52,7 @@ static uint64_t number_of(GKeyFile *ini, const char *group, const char *key)
 
 static GStrv keys_of(GKeyFile *ini, const char *group)
 {
-	return g_key_file_get_keys(ini, group, NULL, NULL) ?: g_new0(char *, 1);
+	return g_key_file_get_keys(ini, group, NULL, NULL) ?: g_strdupv((char *[]){NULL});
 }
 
 /* A register's key may carry a note, as in "TRCIDR0(0x078)". */

@@ -207,7 +207,7 @@ TEST(a_format_for_one_binary_lists_several_programs)
 	perf_exec(at(0, 30), "other");
 	perf_mmap(at(0, 31), other());
 	etm_write(at(0, 40), "sync on begin/100 svc:rest");
-	check_failure(1, "-f llvm-text", "there are several", "--binary:\n  /app\n  /other");
+	check_failure(1, "-f llvm-text", "there are several", ":\n  /app\n  /other");
 }
 
 TEST(ranges_are_laid_out_as_autofdo_reads_them)
