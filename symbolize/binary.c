@@ -1,6 +1,7 @@
 #include "symbolize/binary.h"
 
 #include "core/base/error.h"
+#include "core/base/table.h"
 #include "symbolize/debug_files.h"
 #include "symbolize/debug_info.h"
 #include "symbolize/symbols.h"
@@ -30,9 +31,9 @@ struct binary {
 
 	struct symbols *symbols; /* read on first use */
 
-	struct frames *frames;	       /* NULL until a frame is asked for, as are the next two */
+	struct frames *frames;	       /* NULL until a frame is asked for, as is the next */
 	struct debug_info *debug_info; /* stays NULL without DWARF */
-	GHashTable *pages;	       /* of struct frame_page, by number */
+	struct table pages;	       /* of struct frame_page, by number */
 	GHashTable *symbols_by_stem;   /* made on first use */
 };
 
@@ -52,6 +53,7 @@ static struct binary *binary_open(const char *path, bool is_elf, GError **error)
 		return NULL;
 	struct binary *binary = g_new0(struct binary, 1);
 	binary->path = g_strdup(path);
+	table_init(&binary->pages);
 	if (!load(binary, fd, is_elf, error))
 		g_clear_pointer(&binary, binary_free);
 	close(fd);
@@ -71,7 +73,7 @@ struct binary *binary_open_dump(const char *path, GError **error)
 void binary_free(struct binary *binary)
 {
 	g_clear_pointer(&binary->symbols_by_stem, g_hash_table_unref);
-	g_clear_pointer(&binary->pages, g_hash_table_unref);
+	table_clear(&binary->pages);
 	g_clear_pointer(&binary->debug_info, debug_info_free);
 	g_clear_pointer(&binary->frames, frames_free);
 	g_clear_pointer(&binary->symbols, symbols_free);
@@ -201,7 +203,6 @@ static void prepare_frames(struct binary *binary)
 		return;
 	binary->frames = frames_new();
 	binary->debug_info = open_debug_info(binary);
-	binary->pages = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
 static const struct frame *resolve(struct binary *binary, uint64_t address)
@@ -222,13 +223,11 @@ static const struct frame *resolve(struct binary *binary, uint64_t address)
 
 static struct frame_page *page_of(struct binary *binary, uint64_t offset)
 {
-	void *number = GSIZE_TO_POINTER(offset / PAGE_ADDRESSES);
-	struct frame_page *page = g_hash_table_lookup(binary->pages, number);
-	if (!page) {
-		page = g_new0(struct frame_page, 1);
-		g_hash_table_insert(binary->pages, number, page);
-	}
-	return page;
+	struct slot *slot = table_get(&binary->pages, offset / PAGE_ADDRESSES + 1, 0);
+	if (!slot->pointer)
+		slot->pointer = frames_keep(binary->frames, &(struct frame_page){0},
+					    sizeof(struct frame_page));
+	return (struct frame_page *)slot->pointer;
 }
 
 const struct frame *binary_frame_at(struct binary *binary, uint64_t offset)

@@ -35,7 +35,7 @@ struct debug_info {
 	struct lines *lines;
 	GArray *units;	    /* of struct unit */
 	GArray *unit_spans; /* of struct span, owned by a struct unit */
-	GPtrArray *subprograms, *scopes;
+	GPtrArray *subprograms;
 	GHashTable *subprograms_by_name;
 };
 
@@ -93,7 +93,6 @@ struct debug_info *debug_info_open(const struct debug_paths *paths, struct frame
 		.units = ARRAY_OF(struct unit),
 		.unit_spans = ARRAY_OF(struct span),
 		.subprograms = g_ptr_array_new_with_free_func(subprogram_free),
-		.scopes = g_ptr_array_new_with_free_func(g_free),
 		.subprograms_by_name = g_hash_table_new(g_str_hash, g_str_equal),
 	};
 	g_array_set_clear_func(info->units, unit_clear);
@@ -104,7 +103,6 @@ struct debug_info *debug_info_open(const struct debug_paths *paths, struct frame
 void debug_info_free(struct debug_info *info)
 {
 	g_hash_table_unref(info->subprograms_by_name);
-	g_ptr_array_unref(info->scopes);
 	g_ptr_array_unref(info->subprograms);
 	g_array_unref(info->unit_spans);
 	g_array_unref(info->units);
@@ -178,11 +176,9 @@ static struct scope *inlined_scope(struct debug_info *info, const struct scope *
 {
 	struct frame site = {outer->function, outer->caller, NULL, 0, 0};
 	die_call_site(die, info->lines, &site);
-	struct scope *scope = g_new(struct scope, 1);
-	*scope = (struct scope){die_function(die, info->frames, info->lines),
-				frames_frame(info->frames, &site)};
-	g_ptr_array_add(info->scopes, scope);
-	return scope;
+	struct scope scope = {die_function(die, info->frames, info->lines),
+			      frames_frame(info->frames, &site)};
+	return frames_keep(info->frames, &scope, sizeof(scope));
 }
 
 static void add_inlined(struct debug_info *info, GArray *spans, const struct scope *outer,

@@ -2,10 +2,19 @@
 
 #include "core/base/table.h"
 
+#include <string.h>
+
+enum {
+	BLOCK_SIZE = 1 << 16
+};
+
 struct frames {
 	GStringChunk *files;
 	struct table files_by_pointers; /* (name, directory) as they were passed in */
 	GHashTable *functions, *frames;
+	const struct frame *latest; /* neighbouring instructions mostly share it */
+	GPtrArray *blocks;
+	size_t room; /* in the last block */
 };
 
 static unsigned function_hash(const void *pointer)
@@ -37,16 +46,18 @@ static int frame_equal(const void *left, const void *right)
 
 struct frames *frames_new(void)
 {
-	struct frames *frames = g_new(struct frames, 1);
+	struct frames *frames = g_new0(struct frames, 1);
 	frames->files = g_string_chunk_new(4096);
 	table_init(&frames->files_by_pointers);
-	frames->functions = g_hash_table_new_full(function_hash, function_equal, g_free, NULL);
-	frames->frames = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL);
+	frames->functions = g_hash_table_new(function_hash, function_equal);
+	frames->frames = g_hash_table_new(frame_hash, frame_equal);
+	frames->blocks = g_ptr_array_new_with_free_func(g_free);
 	return frames;
 }
 
 void frames_free(struct frames *frames)
 {
+	g_ptr_array_unref(frames->blocks);
 	g_hash_table_unref(frames->frames);
 	g_hash_table_unref(frames->functions);
 	table_clear(&frames->files_by_pointers);
@@ -69,11 +80,22 @@ const char *frames_file(struct frames *frames, const char *directory, const char
 	return slot->pointer;
 }
 
-static const void *intern(GHashTable *set, const void *value, size_t size)
+void *frames_keep(struct frames *frames, const void *value, size_t size)
+{
+	if (size > frames->room) {
+		g_ptr_array_add(frames->blocks, g_malloc(BLOCK_SIZE));
+		frames->room = BLOCK_SIZE;
+	}
+	frames->room -= size;
+	char *block = g_ptr_array_index(frames->blocks, frames->blocks->len - 1);
+	return memcpy(block + frames->room, value, size);
+}
+
+static const void *intern(struct frames *frames, GHashTable *set, const void *value, size_t size)
 {
 	void *kept = g_hash_table_lookup(set, value);
 	if (!kept) {
-		kept = g_memdup2(value, size);
+		kept = frames_keep(frames, value, size);
 		g_hash_table_add(set, kept);
 	}
 	return kept;
@@ -81,10 +103,12 @@ static const void *intern(GHashTable *set, const void *value, size_t size)
 
 const struct function *frames_function(struct frames *frames, const struct function *function)
 {
-	return intern(frames->functions, function, sizeof(*function));
+	return intern(frames, frames->functions, function, sizeof(*function));
 }
 
 const struct frame *frames_frame(struct frames *frames, const struct frame *frame)
 {
-	return intern(frames->frames, frame, sizeof(*frame));
+	if (!frames->latest || !frame_equal(frames->latest, frame))
+		frames->latest = intern(frames, frames->frames, frame, sizeof(*frame));
+	return frames->latest;
 }

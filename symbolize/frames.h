@@ -14,6 +14,9 @@ void frames_free(struct frames *frames);
  */
 const char *frames_file(struct frames *frames, const char *directory, const char *name);
 
+/* Returns a copy of a small structure of pointers. It lives as long as `frames`. */
+void *frames_keep(struct frames *frames, const void *value, size_t size);
+
 /* Files must come from frames_file. Names are not copied. */
 const struct function *frames_function(struct frames *frames, const struct function *function);
 const struct frame *frames_frame(struct frames *frames, const struct frame *frame);

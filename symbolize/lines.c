@@ -1,6 +1,7 @@
 #include "symbolize/lines.h"
 
 #include "core/base/array.h"
+#include "core/base/table.h"
 #include "symbolize/line_program.h"
 
 #include <dwarf.h>
@@ -16,8 +17,8 @@ struct line_table {
 
 struct lines {
 	struct frames *frames;
-	GHashTable *tables;    /* of struct line_table, by unit */
-	GHashTable *skeletons; /* by split unit */
+	struct table tables; /* of struct line_table, by unit */
+	GPtrArray *owned;
 };
 
 static struct line_row row_from_libdw(Dwarf_Line *line)
@@ -75,7 +76,7 @@ static bool read_ourselves(struct line_table *table, Dwarf_Die *unit)
 	return table->own_files && table->rows;
 }
 
-static void table_free(void *pointer)
+static void line_table_free(void *pointer)
 {
 	struct line_table *table = pointer;
 	g_clear_pointer(&table->rows, g_array_unref);
@@ -87,32 +88,21 @@ static void table_free(void *pointer)
 struct lines *lines_new(struct frames *frames)
 {
 	struct lines *lines = g_new(struct lines, 1);
-	*lines = (struct lines){frames, g_hash_table_new_full(NULL, NULL, NULL, table_free),
-				g_hash_table_new(NULL, NULL)};
+	*lines = (struct lines){frames, .owned = g_ptr_array_new_with_free_func(line_table_free)};
+	table_init(&lines->tables);
 	return lines;
 }
 
 void lines_free(struct lines *lines)
 {
-	g_hash_table_unref(lines->skeletons);
-	g_hash_table_unref(lines->tables);
+	table_clear(&lines->tables);
+	g_ptr_array_unref(lines->owned);
 	g_free(lines);
 }
 
-void lines_join_split(struct lines *lines, Dwarf_CU *split, Dwarf_CU *skeleton)
+static struct line_table *read_table(Dwarf_CU *unit)
 {
-	g_hash_table_insert(lines->skeletons, split, skeleton);
-}
-
-static struct line_table *table_of(struct lines *lines, Dwarf_CU *unit)
-{
-	unit = g_hash_table_lookup(lines->skeletons, unit) ?: unit;
-	struct line_table *table = g_hash_table_lookup(lines->tables, unit);
-	if (table)
-		return table;
-	table = g_new0(struct line_table, 1);
-	g_hash_table_insert(lines->tables, unit, table);
-
+	struct line_table *table = g_new0(struct line_table, 1);
 	Dwarf_Die die;
 	if (!dwarf_cu_die(unit, &die, NULL, NULL, NULL, NULL, NULL, NULL) ||
 	    !dwarf_hasattr(&die, DW_AT_stmt_list))
@@ -121,6 +111,22 @@ static struct line_table *table_of(struct lines *lines, Dwarf_CU *unit)
 	table->directory = dwarf_formstring(dwarf_attr(&die, DW_AT_comp_dir, &attribute));
 	table->damaged = !read_with_libdw(table, &die) && !read_ourselves(table, &die);
 	return table;
+}
+
+static struct line_table *table_of(struct lines *lines, Dwarf_CU *unit)
+{
+	struct slot *slot = table_get(&lines->tables, (uintptr_t)unit, 0);
+	if (!slot->pointer) {
+		slot->pointer = read_table(unit);
+		g_ptr_array_add(lines->owned, (void *)slot->pointer);
+	}
+	return (struct line_table *)slot->pointer;
+}
+
+void lines_join_split(struct lines *lines, Dwarf_CU *split, Dwarf_CU *skeleton)
+{
+	const struct line_table *table = table_of(lines, skeleton);
+	table_get(&lines->tables, (uintptr_t)split, 0)->pointer = table;
 }
 
 static const char *file_of(struct lines *lines, const struct line_table *table, uint64_t number)
