@@ -82,6 +82,20 @@ TEST(a_debug_file_may_be_compressed)
 	CHECK_TEXT(line_counts(""), expected);
 }
 
+TEST(probes_and_the_mark_of_a_flow_sensitive_build_survive_stripping)
+{
+	const char *flags[] = {"-fpseudo-probe-for-profiling",
+			       "-fdebug-info-for-profiling -mllvm -enable-fs-discriminator"};
+	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
+		build_c_program(text(CLANG " -O2 -g %s", flags[i]));
+		record_program();
+		const char *expected = line_counts("");
+		SHELL_OK("llvm-objcopy-19 --only-keep-debug program kept && "
+			 "llvm-objcopy-19 --strip-all --add-gnu-debuglink=kept program");
+		CHECK_TEXT(line_counts(""), expected);
+	}
+}
+
 TEST(symbols_come_from_the_debug_file)
 {
 	build_c_program(GCC " -O2");

@@ -17,6 +17,8 @@ TEST(no_debug_information_is_an_error_for_compilers_and_a_warning_for_people)
 	record_program();
 	const char *cause = "/program has no debug information; build it with -g";
 	CHECK_CONTAINS(export_error(""), cause);
+	CHECK_CONTAINS(export_error("-f llvm"), cause);
+	CHECK_CONTAINS(export_error("-f gcc"), cause);
 	const char *warnings = warnings_of(PPROF);
 	CHECK_CONTAINS(warnings, cause);
 	CHECK_LACKS(warnings, "libc");
@@ -44,6 +46,8 @@ TEST(a_dwo_file_is_missed_only_if_its_code_ran)
 	CHECK_TEXT(line_counts(""), whole);
 	SHELL_OK("rm program-unit.dwo");
 	CHECK_CONTAINS(warnings_of(EXPORT), "/program-unit.dwo is missing; copy");
+	CHECK_CONTAINS(warnings_of(EXPORT " -f gcc >profile"),
+		       "/program-unit.dwo is missing; copy");
 	CHECK_CONTAINS(warnings_of(PPROF), "/program-unit.dwo is missing; copy");
 	SHELL_OK("rm program-parts.dwo");
 	CHECK_CONTAINS(export_error(""), ".dwo is missing; copy");

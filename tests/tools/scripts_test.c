@@ -1,4 +1,4 @@
-/* The demo and the benchmark script. */
+/* The demo and the benchmark scripts. */
 #include "tests/tools/scenarios.h"
 
 TEST(the_demo_prints_the_hottest_functions_and_leaves_both_profiles)
@@ -23,4 +23,11 @@ TEST_ON_BOTH(the_benchmark_gives_both_tools_the_same_work)
 	REQUIRE(instructions > 300000);
 	CU_ASSERT(number_in(SHELL_OK("grep -oP '\\d+(?= samples)' table")) >=
 		  instructions / 100000);
+}
+
+TEST(the_symbolizing_benchmark_gets_one_profile_from_both_tools)
+{
+	CHECK_CONTAINS(SHELL_OK("UNITS=2 RUNS=1 TRACE2PROF=$(command -v trace2prof) '%s'",
+				source_path("tools/bench-symbols")),
+		       "\n| 2 of 2 units | ");
 }
