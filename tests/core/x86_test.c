@@ -1,0 +1,61 @@
+/* x86 lengths and branch kinds, against the assembler. */
+#include "core/isa/isa.h"
+#include "tests/support/shell.h"
+
+static const struct {
+	const char *source;
+	size_t count; /* of its instructions */
+	enum flow flow;
+	bool conditional;
+	int64_t displacement;
+} examples[] = {
+	{"jmp .-100; {disp32} jmp .-100; bnd jmp .-100", 3, FLOW_JUMP, false, -100},
+	{"call .+0x7ffffff0; bnd call .+0x7ffffff0", 2, FLOW_CALL, false, 0x7ffffff0},
+	{"jo .+9; jg .+9; {disp32} jo .+9; {disp32} jg .+9; jne,pt .+9; loop .+9; loope .+9;"
+	 "loopne .+9; jrcxz .+9; jecxz .+9",
+	 10, FLOW_JUMP, true, 9},
+	{"jmp *%r11; jmp *8(%rip); notrack jmp *(,%rax,8); ljmp *(%rax)", 4, FLOW_INDIRECT_JUMP,
+	 false, 0},
+	{"call *%rbx; call *8(%rip)", 2, FLOW_INDIRECT_CALL, false, 0},
+	{"ret; ret $8; rep ret", 3, FLOW_RETURN, false, 0},
+	{"syscall; sysenter; int $0x80; int3; int1; vmcall; lcall *(%rax)", 7, FLOW_SYSTEM_CALL,
+	 false, 0},
+	{"sysretq; sysexitq; iretq; lretq; lretq $8; uiret; vmlaunch; vmresume", 8,
+	 FLOW_EXCEPTION_RETURN, false, 0},
+	/* Several of these share an opcode byte with a branch. */
+	{"endbr64; rep movsb; xbegin .+9; xabort $1; ud2; ptwrite %eax; pshufd $1, %xmm0, %xmm1;"
+	 "vpshufd $1, %zmm0, %zmm1; vzeroupper; invpcid (%rax), %rbx; incl (%rax); push (%rax);"
+	 "movabs $1, %rax",
+	 13, FLOW_NONE, false, 0},
+};
+
+TEST(instructions_are_classified_as_the_assembler_encodes_them)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(examples); i++) {
+		write_file("code.s", text("%s\n", examples[i].source));
+		SHELL_OK("x86_64-linux-gnu-as code.s -o code.o && "
+			 "x86_64-linux-gnu-objcopy -O binary -j .text code.o code");
+		g_autofree char *code = NULL;
+		size_t size, count = 0;
+		REQUIRE(g_file_get_contents("code", &code, &size, NULL));
+		for (size_t at = 0; at < size; count++) {
+			const uint8_t *bytes = (uint8_t *)code + at;
+			struct instruction instruction = isa_decode(ISA_X86_64, bytes, size - at);
+			REQUIRE(instruction.length);
+			CHECK_EQUAL(instruction.flow, examples[i].flow);
+			CHECK_EQUAL(instruction.conditional, examples[i].conditional);
+			CHECK_EQUAL(instruction.displacement, examples[i].displacement);
+			CHECK_EQUAL(isa_decode(ISA_X86_64, bytes, instruction.length - 1).length,
+				    0);
+			at += instruction.length;
+		}
+		CHECK_EQUAL(count, examples[i].count);
+	}
+}
+
+TEST(the_mode_decides_what_is_a_prefix)
+{
+	const uint8_t bytes[] = {0x40, 0xc3};
+	CHECK_EQUAL(isa_decode(ISA_X86_64, bytes, 2).flow, FLOW_RETURN);
+	CHECK_EQUAL(isa_decode(ISA_X86_32, bytes, 2).length, 1);
+}
