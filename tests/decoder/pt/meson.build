@@ -6,5 +6,5 @@ suites += {
   'decoder/pt/flow': pt_trace,
   'decoder/pt/property': pt_trace,
   'decoder/pt/recording': pt_trace,
-  'decoder/pt/shared': [],
+  'decoder/pt/shared': [decoder],
 }
