@@ -88,7 +88,7 @@ void follower_run_to(struct follower *follower, uint64_t address)
 		if (distance < size_of(run)) {
 			walk_stretch(walk, (struct stretch){.size = distance, .isa = ISA_X86_64});
 			if (walk->address != address)
-				take_back(walk, steps);
+				take_back(walk, steps + 1);
 			return;
 		}
 		if (!needs_no_packet(run) || steps == MAX_BLOCKS_TO_EVENT) {

@@ -18,21 +18,19 @@ static void set_errata(struct pt_config *config, const char *cpuid)
 					      g_ascii_strtoull(fields[3], NULL, 10)};
 		pt_cpu_errata(&config->errata, &config->cpu);
 	}
-	/*
-	 * These do no harm on any CPU: one allows a FUP in a PSB just before tracing starts, and
-	 * one a TIP.PGD without an address at a filter's edge.
-	 */
-	config->errata.bdm70 = config->errata.skl014 = true;
+	/* These do no harm on any CPU, and the native engine always allows for them. */
+	config->errata.bdm70 = true;  /* a FUP in a PSB just before tracing starts */
+	config->errata.skl014 = true; /* a TIP.PGD without an address at a filter's edge */
+	config->errata.skd010 = true; /* no FUP after an overflow, but a TIP or TIP.PGD */
 }
 
-struct pt_insn_decoder *libipt_new(const struct piece *piece, read_memory_callback_t *read_code,
-				   void *self)
+struct pt_insn_decoder *libipt_new(const struct pt_session *session, const GByteArray *trace,
+				   read_memory_callback_t *read_code, void *self)
 {
-	const struct pt_session *session = ((const struct pt_stream *)piece->origin)->session;
 	struct pt_config config;
 	pt_config_init(&config);
-	config.begin = piece->bytes->data;
-	config.end = piece->bytes->data + piece->bytes->len;
+	config.begin = trace->data;
+	config.end = trace->data + trace->len;
 	config.cpuid_0x15_ebx = session->info.tsc_numerator;
 	config.cpuid_0x15_eax = session->info.tsc_denominator;
 	config.mtc_freq = session->info.mtc_shift;

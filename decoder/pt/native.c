@@ -24,6 +24,7 @@ struct native {
 	struct pt_item status_address;
 	bool is_tracing;     /* then a lost walk means damage or unknown code */
 	bool is_interrupted; /* the next TIP belongs to the last FUP */
+	bool has_left;	     /* tracing went off at a branch, as at a filter's edge */
 };
 
 static bool is_near_indirect(enum flow flow)
@@ -118,12 +119,18 @@ static void resume(struct native *native, uint64_t address)
 {
 	forget_flow(native);
 	native->is_tracing = true;
+	native->has_left = false;
 	pt_tracker_resume(&native->tracker, address, pt_timer_now(&native->timer));
 }
 
-static bool has_deferred_outcomes(const struct follower *follower)
+/* A TIP that changes the privilege can be deferred like any other. */
+static void resume_with_outcomes(struct native *native, uint64_t address)
 {
-	return follower->deferred || follower->queued > 1;
+	struct follower *follower = &native->follower, before = *follower;
+	resume(native, address);
+	follower->deferred = before.deferred;
+	follower->queued = before.queued;
+	follower_drain(follower);
 }
 
 /* Each of these returns false if the packet cannot come here. */
@@ -140,21 +147,34 @@ static bool on_tnt(struct native *native, uint64_t outcomes)
 static bool on_tip(struct native *native, const struct pt_item *tip)
 {
 	struct follower *follower = &native->follower;
-	if (!tip->has_address || !(native->is_tracing || native->is_interrupted))
+	/* Some CPUs drop the FUP after an overflow (erratum SKD010). */
+	bool starts_anew = native->is_interrupted || native->fup_role == FUP_AFTER_OVERFLOW;
+	if (!tip->has_address || !(native->is_tracing || starts_anew))
 		return false;
-	if (!native->is_interrupted && !follower->waiting)
+	if (!starts_anew && !follower->waiting)
 		follower_follow(follower, PT_TO_TARGET | follower->flags);
 	if (is_near_indirect(follower->waiting)) {
 		follower->waiting = FLOW_NONE;
 		walk_to(follower->walk, tip->value);
 		follower_drain(follower);
-	} else if (follower->waiting || native->is_interrupted) {
-		if (has_deferred_outcomes(follower))
-			return false;
+	} else if (follower->waiting || starts_anew) {
 		if (follower->waiting == FLOW_SYSTEM_CALL)
 			walk_stop(follower->walk, STOP_EXCEPTION);
-		resume(native, tip->value);
+		resume_with_outcomes(native, tip->value);
 	}
+	return true;
+}
+
+static bool on_enable(struct native *native, const struct pt_item *tip)
+{
+	struct walk *walk = native->follower.walk;
+	if (!tip->has_address)
+		return false;
+	/* Untraced code that returns to the newest call has used up its return address. */
+	size_t depth = walk->returns.depth;
+	if (native->has_left && walk_pop_return(walk) != tip->value)
+		walk->returns.depth = depth;
+	resume(native, tip->value);
 	return true;
 }
 
@@ -170,8 +190,12 @@ static bool on_disable(struct native *native, const struct pt_item *tip)
 			return true;
 		if (walk->position == POSITION_AWAITED && tip->has_address)
 			walk_to(walk, tip->value);
-		walk_stop(walk,
-			  follower->waiting == FLOW_SYSTEM_CALL ? STOP_EXCEPTION : STOP_SILENCE);
+		native->has_left = follower->waiting != FLOW_SYSTEM_CALL;
+		/* Whether earlier calls can still have compressed returns is the encoder's choice.
+		 */
+		size_t depth = walk->returns.depth;
+		walk_stop(walk, native->has_left ? STOP_SILENCE : STOP_EXCEPTION);
+		walk->returns.depth = depth;
 	}
 	walk->after_exception = false;
 	forget_flow(native);
@@ -225,9 +249,7 @@ static bool follow_item(struct native *native, const struct pt_item *item)
 	case PT_TIP:
 		return on_tip(native, item);
 	case PT_TIP_ENABLE:
-		if (item->has_address)
-			resume(native, item->value);
-		return item->has_address;
+		return on_enable(native, item);
 	case PT_TIP_DISABLE:
 		return on_disable(native, item);
 	case PT_FUP:

@@ -164,7 +164,7 @@ static struct pt_item parse_item(struct pt_parser *parser, uint8_t header)
 		return (struct pt_item){.kind = PT_TSC, .value = cursor_uint(&parser->bytes, 7)};
 	case 0x59:
 		return (struct pt_item){.kind = PT_MTC, .value = cursor_u8(&parser->bytes)};
-	case 0x99:
+	case PT_MODE_HEADER:
 		return parse_mode(&parser->bytes);
 	default:
 		break;
@@ -183,4 +183,25 @@ struct pt_item pt_parser_next(struct pt_parser *parser)
 {
 	struct pt_item item = parse_item(parser, cursor_u8(&parser->bytes));
 	return parser->bytes.overrun ? (struct pt_item){.kind = PT_END} : item;
+}
+
+struct pt_status pt_read_status(const uint8_t *bytes, size_t size)
+{
+	struct pt_parser parser = {.bytes = cursor_over(bytes, size)};
+	struct pt_status status = {0};
+	if (pt_parser_next(&parser).kind != PT_PSB)
+		return status;
+	for (struct pt_item item; !status.size && (item = pt_parser_next(&parser)).kind > PT_PSB;) {
+		if (item.kind == PT_PSB_END)
+			status.size = size - parser.bytes.left;
+		else if (item.kind == PT_TSC)
+			status.time = item.value;
+		else if (item.kind == PT_FUP)
+			status.address = item.value;
+		else if (item.kind == PT_MODE_EXEC)
+			status.has_mode = true;
+		else if (item.kind == PT_OVERFLOW)
+			break;
+	}
+	return status;
 }

@@ -30,12 +30,14 @@ enum pt_kind {
 /* In the values of MODE.Exec, MODE.TSX and PIP. */
 enum {
 	PT_64_BIT = 1,
+	PT_32_BIT = 2,
 	PT_ABORTED = 2,
 	PT_IN_GUEST = 1
 };
 
 enum {
-	PSB_SIZE = 16
+	PSB_SIZE = 16,
+	PT_MODE_HEADER = 0x99
 };
 
 struct pt_item {
@@ -53,6 +55,15 @@ struct pt_item pt_parser_next(struct pt_parser *parser);
 
 /* The offset of the first PSB packet, or `size`. */
 size_t pt_find_psb(const uint8_t *bytes, size_t size);
+
+/* A PSB and the packets up to its PSBEND. */
+struct pt_status {
+	size_t size;		/* 0 if they are not all there */
+	uint64_t time, address; /* 0 if not given */
+	bool has_mode;
+};
+
+struct pt_status pt_read_status(const uint8_t *bytes, size_t size);
 
 /*
  * Outcomes are packed as short TNT packets, the oldest lowest, so the hot loop never decodes one.

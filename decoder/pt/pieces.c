@@ -9,26 +9,10 @@ void pt_cutter_clear(void *pointer)
 	g_byte_array_unref(cutter->pending.bytes);
 }
 
-/* Reads the status packets of the PSB at `offset`. Returns their end, or 0 if they have none. */
-static size_t read_status(const GByteArray *bytes, size_t offset, trace_time_t *time)
-{
-	struct pt_parser parser = {.bytes = cursor_over(bytes->data + offset, bytes->len - offset)};
-	if (pt_parser_next(&parser).kind != PT_PSB)
-		return 0;
-	for (struct pt_item item; (item = pt_parser_next(&parser)).kind > PT_PSB;) {
-		if (item.kind == PT_PSB_END)
-			return bytes->len - parser.bytes.left;
-		if (item.kind == PT_TSC)
-			*time = item.value;
-	}
-	return 0;
-}
-
 static void set_order(struct pt_cutter *cutter)
 {
 	struct piece *piece = &cutter->pending;
-	trace_time_t time = 0;
-	read_status(piece->bytes, 0, &time);
+	trace_time_t time = pt_read_status(piece->bytes->data, piece->bytes->len).time;
 	if (!cutter->stream.session->info.clock.valid)
 		piece->order = piece->until;
 	else if (time)
@@ -59,11 +43,11 @@ static void emit(struct pt_cutter *cutter, size_t keep, size_t end, GPtrArray *p
 /* Both pieces get the PSB's status packets, whose address tells the first where it ends. */
 static bool cut_at(struct pt_cutter *cutter, size_t offset, GPtrArray *pieces, struct stats *stats)
 {
-	trace_time_t unused;
-	size_t end = offset ? read_status(cutter->pending.bytes, offset, &unused) : 0;
-	if (end)
-		emit(cutter, offset, end, pieces, stats);
-	return end;
+	const GByteArray *bytes = cutter->pending.bytes;
+	size_t size = offset ? pt_read_status(bytes->data + offset, bytes->len - offset).size : 0;
+	if (size)
+		emit(cutter, offset, offset + size, pieces, stats);
+	return size;
 }
 
 static bool cut_at_last_psb(struct pt_cutter *cutter, size_t from, GPtrArray *pieces,

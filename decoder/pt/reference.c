@@ -6,6 +6,7 @@
 
 #include "core/base/array.h"
 #include "decoder/pt/libipt.h"
+#include "decoder/pt/packets.h"
 
 /* More than this many is a loop of direct jumps, in which libipt would stay for ever. */
 enum {
@@ -16,8 +17,9 @@ struct reference {
 	struct pt_insn_decoder *decoder;
 	struct pt_tracker tracker;
 	const GArray *filters;
-	bool is_peeking;
-	bool has_moved; /* to where the thread may be another */
+	bool is_peeking, is_32_bit;
+	bool has_moved;	       /* to where the thread may be another */
+	trace_time_t moved_at; /* or 0 to ask libipt, whose clock may be one event ahead */
 
 	GArray *held;	      /* of struct stretch, from the walk's position on */
 	struct stretch block; /* the one after those */
@@ -159,23 +161,27 @@ static void on_event(struct reference *reference, const struct pt_event *event)
 		drop_held(reference);
 		walk_lose(walk, LOSS_OVERFLOW);
 		reference->has_moved = true;
+		reference->moved_at = 0;
 		break;
-	case ptev_tsx:
 	case ptev_exec_mode:
+		reference->is_32_bit = event->variant.exec_mode.mode == ptem_32bit;
+		G_GNUC_FALLTHROUGH;
+	case ptev_tsx:
 		if (!event->ip_suppressed)
 			confirm_held(reference);
 		if (event->type == ptev_tsx && event->variant.tsx.aborted) {
 			walk_stop(walk, STOP_EXCEPTION);
 			walk->after_exception = false;
 		}
-		reference->has_moved |= event->status_update;
 		break;
 	case ptev_paging:
 	case ptev_async_paging:
 		reference->tracker.in_guest = event->variant.paging.non_root;
+		reference->has_moved |= event->status_update;
 		break;
 	case ptev_enabled:
 		reference->has_moved = true;
+		reference->moved_at = event->has_tsc ? event->tsc : 0;
 		break;
 	default:
 		break;
@@ -195,8 +201,9 @@ static void catch_up(struct reference *reference, uint64_t address)
 	if (!reference->has_moved || !address || reference->held->len || reference->block.size)
 		return;
 	reference->has_moved = false;
-	uint64_t time = 0;
-	if (pt_insn_time(reference->decoder, &time, NULL, NULL) < 0)
+	uint64_t time = reference->moved_at;
+	reference->moved_at = 0;
+	if (!time && pt_insn_time(reference->decoder, &time, NULL, NULL) < 0)
 		time = 0;
 	pt_tracker_resume(&reference->tracker, address, time);
 	libipt_set_filters(reference->decoder, reference->filters, reference->tracker.walk->space);
@@ -234,33 +241,71 @@ static int decode_from_psb(struct reference *reference, int status)
 	return status;
 }
 
-static void end_with(struct reference *reference, int error)
+/* `address` is where the next PSB says that execution stands, or 0. */
+static void end_with(struct reference *reference, int error, uint64_t address)
 {
 	struct walk *walk = reference->tracker.walk;
+	bool has_arrived = error == -pte_eos && walk->position == POSITION_KNOWN && address;
 	if (error == -pte_nomap) {
 		confirm_held(reference);
 		walk_enter(walk);
-	}
-	if (error == -pte_nomap || error == -pte_eos)
 		walk_stop(walk, STOP_SILENCE);
-	else
+	} else if (error != -pte_eos || (has_arrived && walk->address != address)) {
 		walk_lose(walk, LOSS_BAD_PACKET);
+	} else if (!has_arrived && walk->position != POSITION_LOST) {
+		walk_stop(walk, STOP_SILENCE);
+	}
 	drop_held(reference);
+}
+
+/* libipt decodes nothing before a MODE.Exec, so a PSB without one is given the last. */
+static void append_from_psb(GByteArray *to, const uint8_t *trace, size_t size, bool is_32_bit)
+{
+	g_byte_array_append(to, trace, PSB_SIZE);
+	if (!pt_read_status(trace, size).has_mode)
+		g_byte_array_append(
+			to, (uint8_t[]){PT_MODE_HEADER, is_32_bit ? PT_32_BIT : PT_64_BIT}, 2);
+	g_byte_array_append(to, trace + PSB_SIZE, size - PSB_SIZE);
+}
+
+/*
+ * Decodes from the PSB at `trace` through the next one, and returns the offset of that. Given more,
+ * libipt would read ahead over a PSB, and after an error resume only at the one after.
+ */
+static size_t decode_period(struct reference *reference, const struct pt_session *session,
+			    const uint8_t *trace, size_t size)
+{
+	size_t next = PSB_SIZE + pt_find_psb(trace + PSB_SIZE, size - PSB_SIZE);
+	struct pt_status closing = pt_read_status(trace + next, size - next);
+	g_autoptr(GByteArray) period = g_byte_array_new();
+	append_from_psb(period, trace, next, reference->is_32_bit);
+	size_t end = period->len;
+	if (closing.size)
+		append_from_psb(period, trace + next, closing.size, reference->is_32_bit);
+
+	reference->decoder = libipt_new(session, period, read_code, reference);
+	reference->has_moved = true;
+	reference->moved_at = pt_read_status(trace, next).time;
+	int error = decode_from_psb(reference, pt_insn_sync_set(reference->decoder, 0));
+
+	/* Tracing may be on at the next PSB without a packet to say so. */
+	uint64_t offset;
+	if (error == -pte_no_enable && pt_insn_get_offset(reference->decoder, &offset) >= 0 &&
+	    offset >= end)
+		error = -pte_eos;
+	end_with(reference, error, closing.size ? closing.address : 0);
+	pt_insn_free_decoder(reference->decoder);
+	return next;
 }
 
 void pt_reference_decode(const struct piece *piece, struct walk *walk)
 {
+	const struct pt_session *session = ((const struct pt_stream *)piece->origin)->session;
 	g_autoptr(GArray) held = ARRAY_OF(struct stretch);
-	struct reference reference = {
-		.filters = ((const struct pt_stream *)piece->origin)->session->filters,
-		.held = held,
-	};
+	struct reference reference = {.filters = session->filters, .held = held};
 	pt_tracker_begin(&reference.tracker, piece, walk);
 	walk->returns.enabled = false;
-	reference.decoder = libipt_new(piece, read_code, &reference);
-	for (int status; (status = pt_insn_sync_forward(reference.decoder)) != -pte_eos;) {
-		reference.has_moved = true;
-		end_with(&reference, decode_from_psb(&reference, status));
-	}
-	pt_insn_free_decoder(reference.decoder);
+	const GByteArray *bytes = piece->bytes;
+	for (size_t at = 0; at < bytes->len;)
+		at += decode_period(&reference, session, bytes->data + at, bytes->len - at);
 }

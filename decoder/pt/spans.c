@@ -27,7 +27,15 @@ static void add_span(GArray *spans, struct pt_span span)
 static uint64_t unpadded_size(const struct payload *payload, const struct payload *next)
 {
 	uint64_t distance = next->position - payload->position;
-	return distance && payload->size - distance <= MAX_PADDING ? distance : payload->size;
+	bool is_padded =
+		distance && distance < payload->size && payload->size - distance <= MAX_PADDING;
+	return is_padded ? distance : payload->size;
+}
+
+static int compare_ends(const void *left, const void *right)
+{
+	const struct announcement *a = left, *b = right;
+	return COMPARE(a->position + a->size, b->position + b->size);
 }
 
 /* Splits a payload where AUX records end. `next_aux` is the first that does not end before it. */
@@ -64,6 +72,7 @@ static void add_payload(GArray *spans, const struct buffer *buffer, const struct
 static void add_stream(GArray *spans, const struct buffer *buffer, struct stats *stats)
 {
 	const struct payload *payloads = (const struct payload *)buffer->payloads->data;
+	g_array_sort(buffer->announcements, compare_ends);
 	size_t next_aux = 0;
 	uint64_t end = 0;
 	for (size_t i = 0; i < buffer->payloads->len; i++) {
@@ -91,28 +100,52 @@ static struct cursor without_padding(const GByteArray *bytes)
 	return trace;
 }
 
+/* The length of the longest end of `earlier` that `later` begins with, in linear time. */
+static size_t measure_join(struct cursor earlier, struct cursor later)
+{
+	const uint64_t base = 0x9e3779b97f4a7c15;
+	uint64_t end_hash = 0, start_hash = 0, power = 1;
+	size_t longest = 0;
+	for (size_t size = 1; size <= MIN(earlier.left, later.left); size++, power *= base) {
+		end_hash += earlier.at[earlier.left - size] * power;
+		start_hash = start_hash * base + later.at[size - 1];
+		if (end_hash == start_hash)
+			longest = size;
+	}
+	return longest && !memcmp(earlier.at + earlier.left - longest, later.at, longest) ? longest
+											  : 0;
+}
+
+/* Where the first copy of `part` in `whole` ends, or 0. */
+static size_t end_of_copy(struct cursor whole, struct cursor part)
+{
+	const uint8_t *found = whole.left ? memmem(whole.at, whole.left, part.at, part.left) : NULL;
+	return found ? found - whole.at + part.left : 0;
+}
+
 /* How much of `later` repeats `earlier` up to the end of either, judged from `anchor` on; or 0. */
 static size_t match_from(struct cursor earlier, struct cursor later, size_t anchor, size_t least)
 {
-	if (later.left - anchor < least)
+	cursor_take(&later, anchor);
+	if (later.left < least)
 		return 0;
-	const uint8_t *wanted = later.at + anchor;
-	for (const uint8_t *found;
-	     earlier.left && (found = memmem(earlier.at, earlier.left, wanted, least));) {
-		cursor_take(&earlier, found - earlier.at);
-		size_t size = MIN(earlier.left, later.left - anchor);
-		if (!memcmp(found, wanted, size))
-			return anchor + size;
-		cursor_take(&earlier, 1);
-	}
-	return 0;
+	size_t size = end_of_copy(earlier, later) ? later.left : measure_join(earlier, later);
+	return size >= least ? anchor + size : 0;
+}
+
+/* The same for a snapshot that reaches further back than the one before. */
+static size_t match_within(struct cursor earlier, struct cursor later)
+{
+	cursor_take(&earlier, pt_find_psb(earlier.at, earlier.left));
+	return earlier.left >= MIN_OVERLAP ? end_of_copy(later, earlier) : 0;
 }
 
 /* The bytes before a snapshot's first PSB may have been overwritten while it was being copied. */
 static size_t measure_overlap(struct cursor earlier, struct cursor later)
 {
-	return match_from(earlier, later, pt_find_psb(later.at, later.left), PSB_SIZE)
-		       ?: match_from(earlier, later, 0, MIN(MIN_OVERLAP, later.left));
+	size_t overlap = match_from(earlier, later, pt_find_psb(later.at, later.left), PSB_SIZE)
+				 ?: match_from(earlier, later, 0, MIN(MIN_OVERLAP, later.left));
+	return overlap ?: match_within(earlier, later);
 }
 
 /* The records that a snapshot needs can lie on either side of it in the file. */

@@ -11,5 +11,5 @@ struct pt_span {
 	bool ends_in_loss;	    /* the next span does not continue it */
 };
 
-/* Returns an array of struct pt_span. */
+/* Returns an array of struct pt_span. May sort the buffer's announcements. */
 GArray *pt_spans_of(const struct buffer *buffer, bool is_snapshot, struct stats *stats);

@@ -80,10 +80,12 @@ static void add_record(struct reader *reader, enum switch_mode mode,
 		break;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
+		/* A thread that goes out has run, even if nothing recorded its coming in. */
+		add_switch(reader, record->cpu, record->time, record->tid);
 		/* Only the CPU-wide record names the next thread. */
-		add_switch(reader, record->cpu, record->time, is_out ? 0 : record->tid);
-		if (is_out && record->type == PERF_RECORD_SWITCH_CPU_WIDE)
-			add_switch(reader, record->cpu, record->time, named_tid);
+		if (is_out)
+			add_switch(reader, record->cpu, record->time,
+				   record->type == PERF_RECORD_SWITCH_CPU_WIDE ? named_tid : 0);
 		reader->has_switches = true;
 		break;
 	case PERF_RECORD_TRACING_DATA:

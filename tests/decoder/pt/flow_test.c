@@ -149,6 +149,96 @@ TEST(unknown_code_costs_the_trace_up_to_the_next_psb)
 	CHECK_EQUAL(statistic("unmapped_addresses"), 1);
 }
 
+TEST(the_psb_right_after_unknown_code_is_not_passed_over)
+{
+	begin((struct pt_setup){0});
+	pt_enable("dispatch");
+	pt_put_address(ppt_tip, 0x7000000, pt_ipc_update_16);
+	pt_tnt("T");
+	pt_psb(0x7000010, 0);
+	pt_disable(NULL);
+	pt_psb(0, 0);
+	pt_enable("tail");
+	pt_disable(NULL);
+	save();
+	CHECK_COUNTS("dispatch-dispatch:1 dispatch>0:1 tail-system:1");
+}
+
+TEST(tracing_can_be_on_at_a_psb_without_a_packet_to_say_so)
+{
+	begin((struct pt_setup){0});
+	pt_enable("tail");
+	pt_disable(NULL);
+	pt_psb(address_of("tail"), 0);
+	pt_disable(NULL);
+	save();
+	CHECK_COUNTS_WITH("--strict", "tail-system:2");
+}
+
+TEST(code_is_of_64_bits_until_the_trace_says_otherwise)
+{
+	begin((struct pt_setup){0});
+	pt_put_address(ppt_tip_pge, address_of("tail"), pt_ipc_full);
+	pt_disable(NULL);
+	save();
+	CHECK_COUNTS("tail-system:1");
+}
+
+TEST(an_overflow_can_lack_its_fup)
+{
+	begin((struct pt_setup){0});
+	pt_put((struct pt_packet){.type = ppt_ovf});
+	pt_tip("tail");
+	pt_disable(NULL);
+	pt_put((struct pt_packet){.type = ppt_ovf});
+	pt_disable(NULL);
+	pt_enable("tail");
+	pt_disable(NULL);
+	save();
+	CHECK_COUNTS("tail-system:2");
+	CHECK_EQUAL(statistic("bad_packets"), 0);
+}
+
+TEST(the_tip_of_a_system_call_can_be_deferred)
+{
+	begin((struct pt_setup){0});
+	pt_enable("tail");
+	pt_tnt("TN");
+	pt_mtc(1000);
+	pt_tip("main");
+	save();
+	CHECK_COUNTS("tail-system:1 " ROUND);
+}
+
+TEST(an_event_inside_an_instruction_confirms_no_code)
+{
+	begin((struct pt_setup){0});
+	pt_enable("main");
+	pt_put_address(ppt_fup, address_of("call_site") + 1, pt_ipc_update_16);
+	pt_disable(NULL);
+	pt_psb(address_of("tail"), 0);
+	pt_disable(NULL);
+	save();
+	CHECK_COUNTS("tail-system:1");
+	CHECK_EQUAL(statistic("bad_packets"), 1);
+}
+
+TEST(a_return_can_be_compressed_across_a_call_out_of_a_filter)
+{
+	begin((struct pt_setup){.filter = "filter 0x1000/0xd@/caller"});
+	perf_mmap(thread, assemble("x86_64", "caller", 0x501000,
+				   "top: call inner; finish: syscall; inner: call away; "
+				   "landing: ret; away: ret"));
+	pt_enable("top");
+	pt_disable("away");
+	pt_enable("landing");
+	pt_tnt("T");
+	pt_disable(NULL);
+	save();
+	CHECK_COUNTS("top-top:1 top>inner:1 inner-inner:1 inner>away:1 landing-landing:1 "
+		     "landing>finish:1 finish-finish:1");
+}
+
 TEST(a_loop_that_needs_no_packets_cannot_hang_us)
 {
 	begin((struct pt_setup){0});
@@ -195,6 +285,22 @@ TEST(a_truncated_buffer_is_a_counted_gap)
 		     "again>main:1");
 	CHECK_EQUAL(statistic("gaps"), 1);
 	CHECK_EQUAL(statistic("full_buffers"), 1);
+}
+
+TEST(truncation_is_placed_by_position_whatever_the_order_of_records)
+{
+	begin((struct pt_setup){0});
+	pt_enable("again");
+	pt_tnt("T");
+	size_t cut = pt_bytes()->len;
+	pt_tnt("TT");
+	pt_psb(address_of("tail"), 0);
+	pt_disable(NULL);
+	perf_announce(thread, cut, pt_bytes()->len - cut, 0);
+	perf_announce(thread, 0, cut, PERF_AUX_FLAG_TRUNCATED);
+	perf_payload(thread, 0, pt_bytes()->data, pt_bytes()->len);
+	perf_save("perf.data");
+	CHECK_COUNTS("again-again:1 again>main:1 tail-system:1");
 }
 
 static void leave_without_an_address(const char *filter)

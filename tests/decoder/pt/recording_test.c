@@ -4,6 +4,7 @@
 enum {
 	RECORD_ATTR = 64,
 	RECORD_TRACING_DATA = 66,
+	RECORD_AUXTRACE = 71,
 	SWITCH_EVENT_ID = 99,
 	TRACEPOINT = 316
 };
@@ -180,6 +181,32 @@ TEST(mtc_packets_carry_the_time_across_their_wrap)
 	CHECK_COUNTS("a-a_end:3 b-b_end:1");
 }
 
+TEST(both_engines_choose_the_thread_by_the_time_at_which_tracing_starts)
+{
+	begin_two_threads((struct pt_setup){.switch_mode = BY_CPU}, 2000);
+	pt_enable("a");
+	pt_mtc(2400);
+	pt_disable(NULL);
+	run_once();
+	save_per_cpu();
+	CHECK_COUNTS("a-a_end:2 b-b_end:1");
+}
+
+TEST(the_first_thread_on_a_cpu_is_known_by_its_going_out)
+{
+	for (uint64_t mode = BY_TASK; mode <= BY_CPU; mode++) {
+		pt_begin((struct pt_setup){.config = PT_CONFIG_TSC, .switch_mode = mode});
+		add_switch_event(mode);
+		start((struct origin){1, 1, 1, 10}, short_program());
+		start((struct origin){2, 2, 1, 20}, long_program());
+		add_switch(mode, 2000, 1, 2);
+		pt_psb(0, 1000);
+		run_once();
+		save_per_cpu();
+		CHECK_COUNTS("a-a_end:1");
+	}
+}
+
 /* The core runs at 4 GHz, and the TSC at 1 GHz unless the header says otherwise. */
 static void save_cycles(struct pt_setup setup)
 {
@@ -250,6 +277,20 @@ TEST(an_exec_inside_a_payload_changes_the_program)
 	}
 }
 
+TEST(a_position_that_runs_backwards_gives_no_payload_its_size)
+{
+	pt_begin((struct pt_setup){0});
+	/* Four bytes at position 1. The rest of the second record reads as one of 12 bytes. */
+	perf_user_record(RECORD_AUXTRACE, WORDS(4, 1, 0, (uint64_t)thread.tid << 32, UINT32_MAX));
+	perf_user_record(0, WORDS(12 << 16));
+	save_one_run();
+	CHECK_CONTAINS(
+		SHELL_OK(
+			"timeout 20 trace2prof export --symfs . -f ranges -o - --stats stats.json"),
+		":1\n");
+	CU_ASSERT(statistic("trace_bytes") < 100);
+}
+
 /* Four stretches of ten runs, each behind a PSB. Returns the trace. */
 static GByteArray *begin_snapshots(size_t psbs[5])
 {
@@ -296,6 +337,34 @@ TEST(after_a_wholly_repeated_snapshot_the_next_meets_the_last_useful_one)
 	add_snapshot(trace, psbs[2], psbs[4]);
 	perf_save("perf.data");
 	CHECK_COUNTS("a-a_end:40");
+}
+
+TEST(a_snapshot_can_reach_further_back_than_the_one_before)
+{
+	size_t psbs[5];
+	const GByteArray *trace = begin_snapshots(psbs);
+	add_snapshot(trace, 0, psbs[2] + 60);
+	add_snapshot(trace, psbs[2] - 5, psbs[3] + 60);
+	add_snapshot(trace, psbs[1], psbs[4]);
+	perf_save("perf.data");
+	CHECK_COUNTS("a-a_end:40");
+}
+
+/* Comparing from every place at which these could overlap would take minutes. */
+TEST(snapshots_of_nearly_one_byte_repeated_are_compared_in_one_pass)
+{
+	size_t psbs[5];
+	GByteArray *trace = begin_snapshots(psbs);
+	size_t size = 4 << 20;
+	memset(g_byte_array_set_size(trace, psbs[4] + size)->data + psbs[4], 0, size);
+	pt_tsc(9000);
+	add_snapshot(trace, 0, trace->len);
+	pt_psb(0, 9100);
+	run_once();
+	memset(trace->data + psbs[4] + size, 0, 8);
+	add_snapshot(trace, psbs[4], trace->len);
+	perf_save("perf.data");
+	CHECK_CONTAINS(SHELL_OK("timeout 60 trace2prof export --symfs . -f ranges -o -"), ":41\n");
 }
 
 TEST(a_snapshot_without_time_can_precede_its_mappings)
