@@ -17,16 +17,31 @@ static void append_name(GString *out, const char *name)
 	g_strdelimit(out->str + start, "\r\n", '?');
 }
 
+/* printf would take a seventh of this writer's time. */
+static void append_number(GString *out, uint64_t number)
+{
+	if (number >= 10)
+		append_number(out, number / 10);
+	g_string_append_c(out, '0' + number % 10);
+}
+
+static void append_field(GString *out, char separator, uint64_t number)
+{
+	g_string_append_c(out, separator);
+	append_number(out, number);
+}
+
 static void append_site(GString *out, struct sample_site site)
 {
-	g_string_append_printf(out, "%u", site.line_offset);
+	append_number(out, site.line_offset);
 	if (site.discriminator)
-		g_string_append_printf(out, ".%u", site.discriminator);
+		append_field(out, '.', site.discriminator);
 }
 
 static void begin_line(GString *out, struct sample_site site, int depth)
 {
-	g_string_append_printf(out, "%*s", depth, "");
+	while (depth--)
+		g_string_append_c(out, ' ');
 	append_site(out, site);
 	g_string_append(out, ": ");
 }
@@ -34,12 +49,12 @@ static void begin_line(GString *out, struct sample_site site, int depth)
 static void append_line(GString *out, const struct sample_line *line, int depth)
 {
 	begin_line(out, line->site, depth);
-	g_string_append_printf(out, "%" PRIu64, line->count);
+	append_number(out, line->count);
 	if (line->targets) {
 		ARRAY_FOREACH(struct sample_target, target, line->targets) {
 			g_string_append_c(out, ' ');
 			append_name(out, target->name);
-			g_string_append_printf(out, ":%" PRIu64, target->count);
+			append_field(out, ':', target->count);
 		}
 	}
 	g_string_append_c(out, '\n');
@@ -68,7 +83,8 @@ static void append_body(GString *out, const struct sample_profile *samples,
 		const struct sample_function *inlinee = g_ptr_array_index(function->inlinees, i);
 		begin_line(out, inlinee->site, depth);
 		append_name(out, inlinee->name);
-		g_string_append_printf(out, ":%" PRIu64 "\n", inlinee->total);
+		append_field(out, ':', inlinee->total);
+		g_string_append_c(out, '\n');
 		append_body(out, samples, inlinee, depth + 1);
 	}
 	if (samples->is_probe_based)
