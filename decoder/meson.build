@@ -44,6 +44,7 @@ decoder = declare_dependency(
     'pt/libipt.c',
     'pt/native.c',
     'pt/packets.c',
+    'pt/period.c',
     'pt/pieces.c',
     'pt/pt.c',
     'pt/reference.c',

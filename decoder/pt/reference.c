@@ -6,7 +6,7 @@
 
 #include "core/base/array.h"
 #include "decoder/pt/libipt.h"
-#include "decoder/pt/packets.h"
+#include "decoder/pt/period.h"
 
 /* More than this many is a loop of direct jumps, in which libipt would stay for ever. */
 enum {
@@ -17,7 +17,8 @@ struct reference {
 	struct pt_insn_decoder *decoder;
 	struct pt_tracker tracker;
 	const GArray *filters;
-	bool is_peeking, is_32_bit;
+	const char *stand_in; /* code that libipt gets in place of the real one, or NULL */
+	bool is_32_bit;
 	bool has_moved;	       /* to where the thread may be another */
 	trace_time_t moved_at; /* or 0 to ask libipt, whose clock may be one event ahead */
 
@@ -31,23 +32,29 @@ static int read_code(uint8_t *bytes, size_t wanted, G_GNUC_UNUSED const struct p
 		     uint64_t address, void *self)
 {
 	const struct reference *reference = self;
-	size_t available;
-	const uint8_t *code = reference->is_peeking
-				      ? NULL
-				      : walk_peek(reference->tracker.walk, address, &available);
+	const void *code = reference->stand_in;
+	size_t available = code ? strlen(code) : 0;
 	if (!code)
+		code = walk_peek(reference->tracker.walk, address, &available);
+	if (!code || !available)
 		return -pte_nomap;
 	memcpy(bytes, code, MIN(wanted, available));
 	return MIN(wanted, available);
+}
+
+static int run_stand_in(struct reference *reference, const char *code, struct pt_insn *instruction)
+{
+	reference->stand_in = code;
+	int status = pt_insn_next(reference->decoder, instruction, sizeof(*instruction));
+	reference->stand_in = NULL;
+	return status;
 }
 
 /* Where libipt stands, or 0 if tracing is off. Refused its code, it says so and stays there. */
 static uint64_t peek_address(struct reference *reference)
 {
 	struct pt_insn instruction = {0};
-	reference->is_peeking = true;
-	pt_insn_next(reference->decoder, &instruction, sizeof(instruction));
-	reference->is_peeking = false;
+	run_stand_in(reference, "", &instruction);
 	return instruction.ip;
 }
 
@@ -226,15 +233,46 @@ static int drain_events(struct reference *reference, int status)
 	return status;
 }
 
+/*
+ * libipt found no TIP for a branch. It still ran if a TIP.PGD without an address follows, or
+ * outcomes behind which the TIP was deferred and then lost. Returns the status to go on with.
+ */
+static int miss_target(struct reference *reference, const struct pt_insn *branch, int error)
+{
+	static const char system_call[] = "\x0f\x05", conditional_jump[] = "\x70\xfe";
+	struct pt_insn unused;
+	int status = run_stand_in(reference, system_call, &unused);
+	if (status >= 0) {
+		add_instruction(reference, branch);
+		return status;
+	}
+	status = run_stand_in(reference, conditional_jump, &unused);
+	if (status < 0)
+		return error;
+	add_instruction(reference, branch);
+	settle(reference, 0);
+	while (status >= 0 && !(status & pts_event_pending))
+		status = run_stand_in(reference, conditional_jump, &unused);
+	struct pt_event event;
+	status = pt_insn_event(reference->decoder, &event, sizeof(event));
+	if (status < 0 || event.type != ptev_overflow)
+		return error;
+	on_event(reference, &event);
+	return status;
+}
+
 /* Returns the error that ended it. */
 static int decode_from_psb(struct reference *reference, int status)
 {
 	while ((status = drain_events(reference, status)) >= 0) {
-		struct pt_insn instruction;
+		struct pt_insn instruction = {0};
 		status = pt_insn_next(reference->decoder, &instruction, sizeof(instruction));
-		if (status < 0)
-			return status;
-		add_instruction(reference, &instruction);
+		enum flow flow = flow_of(&instruction);
+		if (status >= 0)
+			add_instruction(reference, &instruction);
+		else if ((status == -pte_eos || status == -pte_bad_query) &&
+			 (flow_is_indirect(flow) || flow == FLOW_SYSTEM_CALL))
+			status = miss_target(reference, &instruction, status);
 		if (reference->held->len > MAX_HELD_BLOCKS)
 			return -pte_bad_context;
 	}
@@ -258,44 +296,21 @@ static void end_with(struct reference *reference, int error, uint64_t address)
 	drop_held(reference);
 }
 
-/* libipt decodes nothing before a MODE.Exec, so a PSB without one is given the last. */
-static void append_from_psb(GByteArray *to, const uint8_t *trace, size_t size, bool is_32_bit)
+static void decode_period(struct reference *reference, const struct pt_session *session,
+			  const struct pt_period *period)
 {
-	g_byte_array_append(to, trace, PSB_SIZE);
-	if (!pt_read_status(trace, size).has_mode)
-		g_byte_array_append(
-			to, (uint8_t[]){PT_MODE_HEADER, is_32_bit ? PT_32_BIT : PT_64_BIT}, 2);
-	g_byte_array_append(to, trace + PSB_SIZE, size - PSB_SIZE);
-}
-
-/*
- * Decodes from the PSB at `trace` through the next one, and returns the offset of that. Given more,
- * libipt would read ahead over a PSB, and after an error resume only at the one after.
- */
-static size_t decode_period(struct reference *reference, const struct pt_session *session,
-			    const uint8_t *trace, size_t size)
-{
-	size_t next = PSB_SIZE + pt_find_psb(trace + PSB_SIZE, size - PSB_SIZE);
-	struct pt_status closing = pt_read_status(trace + next, size - next);
-	g_autoptr(GByteArray) period = g_byte_array_new();
-	append_from_psb(period, trace, next, reference->is_32_bit);
-	size_t end = period->len;
-	if (closing.size)
-		append_from_psb(period, trace + next, closing.size, reference->is_32_bit);
-
-	reference->decoder = libipt_new(session, period, read_code, reference);
+	reference->decoder = libipt_new(session, period->bytes, read_code, reference);
 	reference->has_moved = true;
-	reference->moved_at = pt_read_status(trace, next).time;
+	reference->moved_at = period->opening.time;
 	int error = decode_from_psb(reference, pt_insn_sync_set(reference->decoder, 0));
 
 	/* Tracing may be on at the next PSB without a packet to say so. */
 	uint64_t offset;
 	if (error == -pte_no_enable && pt_insn_get_offset(reference->decoder, &offset) >= 0 &&
-	    offset >= end)
+	    offset >= period->closing_offset)
 		error = -pte_eos;
-	end_with(reference, error, closing.size ? closing.address : 0);
+	end_with(reference, error, period->closing.size ? period->closing.address : 0);
 	pt_insn_free_decoder(reference->decoder);
-	return next;
 }
 
 void pt_reference_decode(const struct piece *piece, struct walk *walk)
@@ -306,6 +321,11 @@ void pt_reference_decode(const struct piece *piece, struct walk *walk)
 	pt_tracker_begin(&reference.tracker, piece, walk);
 	walk->returns.enabled = false;
 	const GByteArray *bytes = piece->bytes;
-	for (size_t at = 0; at < bytes->len;)
-		at += decode_period(&reference, session, bytes->data + at, bytes->len - at);
+	for (size_t at = 0; at < bytes->len;) {
+		struct pt_period period =
+			pt_period_at(bytes->data + at, bytes->len - at, reference.is_32_bit);
+		decode_period(&reference, session, &period);
+		g_byte_array_unref(period.bytes);
+		at += period.size;
+	}
 }

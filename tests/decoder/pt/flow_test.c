@@ -210,6 +210,29 @@ TEST(the_tip_of_a_system_call_can_be_deferred)
 	CHECK_COUNTS("tail-system:1 " ROUND);
 }
 
+TEST(a_deferred_tip_can_be_lost_to_an_overflow_or_the_end)
+{
+	begin((struct pt_setup){0});
+	pt_enable("dispatch");
+	pt_tnt("TN");
+	pt_put((struct pt_packet){.type = ppt_ovf});
+	pt_fup("again");
+	pt_tnt("NTN");
+	save();
+	CHECK_COUNTS("again-again:1 dispatch-dispatch:2 dispatch>0:2");
+}
+
+TEST(tracing_can_end_at_an_indirect_branch_without_an_address)
+{
+	begin((struct pt_setup){0});
+	pt_enable("dispatch");
+	pt_disable(NULL);
+	pt_enable("leaf");
+	pt_disable(NULL);
+	save();
+	CHECK_COUNTS_WITH("--strict", "dispatch-dispatch:1 dispatch>0:1 leaf-back:1 back>0:1");
+}
+
 TEST(an_event_inside_an_instruction_confirms_no_code)
 {
 	begin((struct pt_setup){0});

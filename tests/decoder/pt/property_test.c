@@ -39,6 +39,17 @@ TEST(a_long_trace_is_cut_into_pieces_without_a_seam)
 		   SHELL_OK("trace2prof export --symfs . -f folded -o - -j 3 | cksum"));
 }
 
+TEST(the_engines_agree_wherever_the_file_is_cut)
+{
+	g_autofree struct tally *ran = g_new0(struct tally, 1);
+	random_run(16 + 8 + 2, 20000, ran);
+	SHELL_OK("mv perf.data whole.data");
+	for (int size = 3000; size < 3024; size++) {
+		SHELL_OK("head -c %d whole.data > perf.data", size);
+		CHECK_TEXT(export("--decoder reference"), export("--decoder native"));
+	}
+}
+
 TEST(a_cut_file_gives_a_subset_and_a_damaged_one_an_answer)
 {
 	g_autofree struct tally *ran = g_new0(struct tally, 1), *found = g_new(struct tally, 1);
