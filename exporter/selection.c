@@ -10,7 +10,7 @@ static int compare_paths(const void *left, const void *right)
 
 static GPtrArray *modules_that_ran(const struct profile *profile)
 {
-	g_autofree gboolean *ran = g_new0(gboolean, profile->modules.list->len);
+	bool *ran = g_new0(bool, profile->modules.list->len);
 	ARRAY_FOREACH(struct range_count, range, profile->ranges)
 		ran[location_module(range->first)] = true;
 	ARRAY_FOREACH(struct range_count, range, profile->context_ranges)
@@ -19,6 +19,7 @@ static GPtrArray *modules_that_ran(const struct profile *profile)
 	for (size_t i = 0; i < profile->modules.list->len; i++)
 		if (ran[i])
 			g_ptr_array_add(modules, modules_at(&profile->modules, i));
+	g_free(ran);
 	g_ptr_array_sort(modules, compare_paths);
 	return modules;
 }
