@@ -10,7 +10,8 @@ static int compare_paths(const void *left, const void *right)
 
 static GPtrArray *modules_that_ran(const struct profile *profile)
 {
-	bool *ran = g_new0(bool, profile->modules.list->len);
+	g_autoptr(GArray) flags = g_array_set_size(ARRAY_OF(bool), profile->modules.list->len);
+	bool *ran = (bool *)flags->data;
 	ARRAY_FOREACH(struct range_count, range, profile->ranges)
 		ran[location_module(range->first)] = true;
 	ARRAY_FOREACH(struct range_count, range, profile->context_ranges)
@@ -19,7 +20,6 @@ static GPtrArray *modules_that_ran(const struct profile *profile)
 	for (size_t i = 0; i < profile->modules.list->len; i++)
 		if (ran[i])
 			g_ptr_array_add(modules, modules_at(&profile->modules, i));
-	g_free(ran);
 	g_ptr_array_sort(modules, compare_paths);
 	return modules;
 }

@@ -77,7 +77,7 @@ static uint64_t drop_atoms(uint64_t packed, size_t count)
 	return packed + ((uint64_t)count << 56);
 }
 
-const struct dialect etm_dialect = {ISA_A64, unpack_atoms, drop_atoms};
+const struct dialect etm_dialect = {ISA_A64, unpack_atoms, drop_atoms, 0};
 
 struct parser parser_over(const uint8_t *bytes, size_t size, const struct unit *unit)
 {

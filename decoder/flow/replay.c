@@ -188,17 +188,21 @@ static const struct jump *describe_jump(struct replay *replay, const struct run 
 }
 
 /* `context` is that of the branch itself, so from before a call. */
-static void follow_indirect(struct replay *replay, struct stack *stack, const struct run *run,
-			    location_t target, uint32_t context)
+static inline void follow_indirect(struct replay *replay, struct stack *stack,
+				   const struct run *run, location_t target, uint32_t context)
 {
 	struct slot *slot = table_get_hot(&replay->jumps, (uintptr_t)run, target);
-	if (G_UNLIKELY(!slot->pointer))
+	if (G_LIKELY(slot->extra))
+		return;
+	if (!slot->pointer)
 		slot->pointer = describe_jump(replay, run, target);
 	const struct jump *jump = slot->pointer;
 	if (replay->counts_calls && jump->enters_function)
 		table_get_hot(&replay->entries, (uintptr_t)jump, context)->count++;
-	else if (G_UNLIKELY(jump->unwinds))
+	else if (jump->unwinds)
 		unwind(replay, stack, target);
+	else
+		slot->extra = true;
 }
 
 static inline void follow_exit(struct replay *replay, struct stack *stack, const struct run *run,

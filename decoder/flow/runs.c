@@ -262,6 +262,8 @@ static const struct run *follow(struct runs *runs, const struct region *region, 
 	       !needs_target(&draft.run) && draft.run.block_count < MAX_RUN_BLOCKS)
 		continue;
 	*rest = has_reached(&draft, &outcomes) ? 0 : dialect->drop(packed, draft.outcomes_used);
+	if (draft.run.pops_target)
+		*rest |= dialect->pop_flag;
 	return draft.run.block_count ? intern_draft(runs, &draft) : NULL;
 }
 

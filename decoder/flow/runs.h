@@ -79,6 +79,10 @@ struct dialect {
 	enum isa isa;
 	void (*unpack)(uint64_t packed, struct outcomes *zeroed);
 	uint64_t (*drop)(uint64_t packed, size_t count);
+
+	/* Added to what is left by a run that pops its target, so a hot loop need not load the run.
+	 */
+	uint64_t pop_flag;
 };
 
 /* A stretch of code whose end the trace gave outright. */

@@ -30,7 +30,7 @@ static bool spool(struct perf_file *file, GError **error)
 	FILE *pipe = file->stream;
 	file->stream = fdopen(descriptor, "w+");
 	bool copied =
-		copy_stream(pipe, file->stream) ||
+		(file->stream && copy_stream(pipe, file->stream)) ||
 		fail(error, ERROR_INPUT, "cannot spool to %s: %s; set TMPDIR to a larger disk",
 		     g_get_tmp_dir(), g_strerror(errno));
 	fclose(pipe);

@@ -24,7 +24,7 @@ void follower_follow(struct follower *follower, uint64_t packed)
 		if (G_UNLIKELY(!slot))
 			return;
 		const struct run *run = slot->pointer;
-		uint64_t rest = slot->extra;
+		uint64_t rest = slot->extra & ~PT_POPPED;
 		walk_take(walk, run);
 		/* The hardware pops for every return, also one whose target it then spells out. */
 		uint64_t back = run->exit == FLOW_RETURN ? walk_pop_return(walk) : 0;

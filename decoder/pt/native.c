@@ -46,15 +46,48 @@ static inline const struct run *stride_over_returns(struct pt_stride *stride, ui
 		if (G_UNLIKELY(!slot))
 			return NULL;
 		const struct run *run = slot->pointer;
-		if (!run->pops_target)
+		if (!(slot->extra & PT_POPPED))
 			return G_LIKELY(!slot->extra && !run->changes_level) ? run : NULL;
 		if (G_UNLIKELY(!stride->depth))
 			return NULL;
 		stride_take(&stride->walk, run,
 			    stride->returns[--stride->depth % RETURN_STACK_SIZE]);
-		*packed = slot->extra;
+		*packed = slot->extra & ~PT_POPPED;
 	} while (*packed);
 	return NULL;
+}
+
+/* Some short TNT packets, and the TIP after them. Either may be absent. */
+struct group {
+	uint64_t packed; /* 0 if both are */
+	const uint8_t *tip, *end;
+	uint64_t last_address; /* after the TIP */
+};
+
+static inline struct group read_group(const uint8_t *at, uint64_t last_address, size_t tnt_limit,
+				      uint64_t flags)
+{
+	uint64_t word = load_u64(at);
+	size_t count = pt_count_tnts(word, tnt_limit);
+	const struct ip_form *form = &tip_forms[at[count]];
+	uint64_t packed = (word & ~(UINT64_MAX << 8 * count)) | (form->size ? PT_TO_TARGET : 0);
+	return (struct group){packed ? packed | flags : 0, at + count, at + count + form->size,
+			      pt_expand_address(last_address, form, load_u64(at + count + 1))};
+}
+
+/* Returns what is left of the group's outcomes, or 0 if all of it was taken. */
+static inline uint64_t stride_over_group(struct pt_stride *stride, const struct group *group)
+{
+	uint64_t packed = group->packed;
+	const struct run *run = stride_over_returns(stride, &packed);
+	if (!run)
+		return packed;
+	uint64_t address = stride->walk.address;
+	stride->depth = push_returns(stride->returns, stride->depth, run, address);
+	stride->depth -= (run->exit == FLOW_RETURN) & (stride->depth > 0);
+	stride_take(&stride->walk, run,
+		    group->end != group->tip ? group->last_address : address + run->advance);
+	return 0;
 }
 
 /*
@@ -65,33 +98,26 @@ static uint64_t stride_through(struct native *native)
 {
 	struct walk *walk = native->follower.walk;
 	struct cursor *bytes = &native->parser.bytes;
-	const uint8_t *at = bytes->at,
-		      *limit = at + (bytes->left - MIN(bytes->left, PT_PARSER_MARGIN));
+	if (bytes->left <= PT_PARSER_MARGIN)
+		return 0;
+	const uint8_t *at = bytes->at, *limit = at + bytes->left - PT_PARSER_MARGIN;
 	struct pt_stride stride = {stride_begin(walk), walk->returns.addresses,
 				   walk->returns.depth};
 	uint64_t address = native->parser.last_address, flags = native->follower.flags, packed = 0;
 	size_t tnt_limit = native->follower.tnt_limit;
-	while (at < limit) {
-		uint64_t word = load_u64(at);
-		size_t count = pt_count_tnts(word, tnt_limit);
-		const struct ip_form *tip = &tip_forms[at[count]];
-		if (G_UNLIKELY(!(count | tip->size)))
+	for (struct group group = read_group(at, address, tnt_limit, flags);
+	     group.packed && at < limit;) {
+		/* Reading ahead hides the next look-up behind this group's mispredicted returns. */
+		struct group next = read_group(group.end, group.last_address, tnt_limit, flags);
+		stride_prefetch(&stride.walk, group.last_address, next.packed);
+		packed = stride_over_group(&stride, &group);
+		if (G_UNLIKELY(packed)) {
+			at = group.tip;
 			break;
-		at += count;
-		packed = (word & ~(UINT64_MAX << 8 * count)) | flags |
-			 (tip->size ? PT_TO_TARGET : 0);
-		const struct run *run = stride_over_returns(&stride, &packed);
-		if (!run && packed)
-			break;
-		if (!run)
-			continue;
-		packed = 0;
-		stride.depth = push_returns(stride.returns, stride.depth, run, stride.walk.address);
-		stride.depth -= (run->exit == FLOW_RETURN) & (stride.depth > 0);
-		address = pt_expand_address(address, tip, load_u64(at + 1));
-		stride_take(&stride.walk, run,
-			    tip->size ? address : stride.walk.address + run->advance);
-		at += tip->size;
+		}
+		at = group.end;
+		address = group.last_address;
+		group = next;
 	}
 	stride_end(&stride.walk, walk);
 	walk->returns.depth = stride.depth;

@@ -88,7 +88,7 @@ static uint64_t drop_tnts(uint64_t packed, size_t count)
 	return (packed & ~(uint64_t)UINT32_MAX) | pt_pack_outcomes(&value, MAX_PACKED_TNTS);
 }
 
-const struct dialect pt_dialect = {ISA_X86_64, unpack_tnts, drop_tnts};
+const struct dialect pt_dialect = {ISA_X86_64, unpack_tnts, drop_tnts, PT_POPPED};
 
 size_t pt_find_psb(const uint8_t *bytes, size_t size)
 {

@@ -74,6 +74,7 @@ extern const struct dialect pt_dialect;
 #define PT_TO_TARGET (UINT64_C(1) << 63)
 #define PT_TO_NEXT_BRANCH (UINT64_C(1) << 62)
 #define PT_WITH_RETURNS (UINT64_C(1) << 61)
+#define PT_POPPED (UINT64_C(1) << 60) /* the dialect's pop_flag */
 
 enum {
 	MAX_PACKED_TNTS = 4,
@@ -90,7 +91,7 @@ uint64_t pt_pack_outcomes(uint64_t *value, size_t limit);
 
 /* The hot loop's two packets. It must keep this many bytes readable. */
 enum {
-	PT_PARSER_MARGIN = 16
+	PT_PARSER_MARGIN = 32
 };
 
 /* The number of leading short TNT packets, even bytes above 2, up to `limit`, which is below 8. */
