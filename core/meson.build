@@ -5,6 +5,7 @@ core = declare_dependency(
   dependencies: core_needs,
   link_with: static_library('core',
     'base/error.c',
+    'base/pages.c',
     'base/table.c',
     'isa/a64.c',
     'isa/isa.c',

@@ -2,13 +2,15 @@
 
 #include <string.h>
 
+#include "core/base/pages.h"
+
 enum {
 	INITIAL_SLOTS = 64
 };
 
 static void allocate(struct table *table, size_t slots)
 {
-	table->slots = g_aligned_alloc0(slots, sizeof(struct slot), sizeof(struct slot));
+	table->slots = pages_allocate(slots * sizeof(struct slot));
 	table->mask = slots - 1;
 }
 

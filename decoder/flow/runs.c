@@ -1,10 +1,11 @@
 #include "decoder/flow/runs.h"
 
+#include "core/base/pages.h"
 #include "core/base/table.h"
 
 enum {
 	MEMORY_BUDGET = 64 << 20,
-	SLAB_SIZE = 1 << 20
+	SLAB_SIZE = HUGE_PAGE_SIZE
 };
 
 struct runs {
@@ -23,7 +24,7 @@ struct runs *runs_new(void)
 	table_init(&runs->answers);
 	table_init(&runs->followed);
 	table_init(&runs->stretches);
-	runs->slabs = g_ptr_array_new_with_free_func(g_free);
+	runs->slabs = g_ptr_array_new_with_free_func(g_aligned_free);
 	runs->slab_used = SLAB_SIZE;
 	return runs;
 }
@@ -43,7 +44,7 @@ void runs_free(struct runs *runs)
 static void *allocate(struct runs *runs, size_t size)
 {
 	if (runs->slab_used + size > SLAB_SIZE) {
-		g_ptr_array_add(runs->slabs, g_malloc(SLAB_SIZE));
+		g_ptr_array_add(runs->slabs, pages_allocate(SLAB_SIZE));
 		runs->slab_used = 0;
 	}
 	runs->slab_used += size;

@@ -1,0 +1,9 @@
+/* Memory that is read at random, in huge pages where it is large. */
+#pragma once
+
+#include <stddef.h>
+
+enum { HUGE_PAGE_SIZE = 2 << 20 };
+
+/* Zeroed, and aligned to a cache line. Free it with g_aligned_free. */
+void *pages_allocate(size_t size);
