@@ -4,7 +4,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { CACHE_LINE_SIZE = 64 };
+enum {
+	CACHE_LINE_SIZE = 64
+};
 
 void *pages_allocate(size_t size)
 {

@@ -3,7 +3,9 @@
 
 #include <stddef.h>
 
-enum { HUGE_PAGE_SIZE = 2 << 20 };
+enum {
+	HUGE_PAGE_SIZE = 2 << 20
+};
 
 /* Zeroed, and aligned to a cache line. Free it with g_aligned_free. */
 void *pages_allocate(size_t size);

@@ -43,8 +43,9 @@ struct replay {
 	struct contexts contexts;
 	struct stack *by_task;
 	struct table functions; /* the start of the function at a location, in `extra` */
-	struct table jumps;	/* of struct jump, by run and target */
-	struct table entries;	/* counts of those that enter a function, by jump and context */
+	struct table
+		jumps; /* of struct jump, by run and target; `extra` marks those that do nothing */
+	struct table entries; /* counts of those that enter a function, by jump and context */
 };
 
 struct replay *replay_new(const struct machine *machine, bool counts_calls, struct profile *profile)
