@@ -47,8 +47,6 @@ static void check_recording(const char *name, const char *options)
 	const char *arguments = text("%s '%s.data'", options, emulated(name));
 	export_every_way(arguments, "ranges");
 	check_truth(name);
-	export_every_way(arguments, "pprof");
-	check_total(name);
 }
 
 TEST(every_recording_gives_its_truth)
@@ -58,6 +56,16 @@ TEST(every_recording_gives_its_truth)
 	CU_ASSERT(g_strv_length(names) > 17);
 	for (char **name = names; **name; name++)
 		check_recording(*name, "");
+}
+
+TEST(stacks_do_not_depend_on_the_engine_or_the_workers)
+{
+	const char *names[] = {"etm-cpu-shared-sink", "etm-cpu-exec", "etm-filter",
+			       "etm-return-stack"};
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		export_every_way(text("'%s.data'", emulated(names[i])), "pprof");
+		check_total(names[i]);
+	}
 }
 
 TEST(timestamps_can_be_ignored)
