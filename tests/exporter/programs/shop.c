@@ -1,7 +1,6 @@
 /* A program, and with -DLIBRARY its library, in which each count is easy to tell from the rest. */
 #define ALONE __attribute__((noinline))
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
-
 int in_library(int x);
 
 #ifdef LIBRARY
