@@ -13,5 +13,6 @@ core = declare_dependency(
     'profile/module.c',
     'profile/profile.c',
     'profile/stats.c',
+    'profile/summary.c',
     include_directories: root,
     dependencies: core_needs))

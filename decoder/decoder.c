@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "decoder/coresight/coresight.h"
+#include "decoder/flow/replay.h"
 #include "decoder/flow/workers.h"
 #include "decoder/perf/recording.h"
 #include "decoder/pt/pt.h"
@@ -27,35 +28,44 @@ static bool check_has_trace(const struct recording *recording, GError **error)
 		"cs_etm//u` or `-e intel_pt//u`, or with `trace2prof record --emulate`");
 }
 
+static bool decode_trace(struct source *source, const struct machine *machine,
+			 const struct decode_options *options, struct profile *profile,
+			 struct summary *summary, GError **error)
+{
+	struct sink *sink = options->stacks ? replay_new(machine, options->calls, profile) : NULL;
+	return workers_decode(source, sink, machine, options, profile, summary, error);
+}
+
 static bool decode_perf_data(const char *path, const struct decode_options *options,
-			     struct machine *machine, struct profile *profile, GError **error)
+			     struct machine *machine, struct profile *profile,
+			     struct summary *summary, GError **error)
 {
 	g_autoptr(Recording) recording = recording_read(path, machine, &profile->stats, error);
 	if (!recording || !check_has_trace(recording, error))
 		return false;
 	g_autoptr(Source) source =
 		recording->trace_kind == TRACE_CORESIGHT
-			? coresight_from_recording(recording, machine, options, &profile->stats,
-						   error)
-			: pt_from_recording(recording, machine, options, &profile->stats, error);
-	return source && workers_decode(source, machine, options, profile, error);
+			? coresight_from_recording(recording, machine, options, error)
+			: pt_from_recording(recording, machine, options, error);
+	return source && decode_trace(source, machine, options, profile, summary, error);
 }
 
 static bool decode_snapshot(const char *path, const struct decode_options *options,
-			    struct machine *machine, struct profile *profile, GError **error)
+			    struct machine *machine, struct profile *profile,
+			    struct summary *summary, GError **error)
 {
 	g_autoptr(Source) source = coresight_from_snapshot(path, machine, options, error);
-	return source && workers_decode(source, machine, options, profile, error);
+	return source && decode_trace(source, machine, options, profile, summary, error);
 }
 
 bool decode_recording(const char *path, const struct decode_options *options,
-		      struct profile *profile, GError **error)
+		      struct profile *profile, struct summary *summary, GError **error)
 {
 	g_autoptr(Machine) machine = machine_new(&profile->modules, options->code);
 	g_autofree char *index = g_build_filename(path, "snapshot.ini", NULL);
 	bool decoded = g_file_test(index, G_FILE_TEST_EXISTS)
-			       ? decode_snapshot(path, options, machine, profile, error)
-			       : decode_perf_data(path, options, machine, profile, error);
+			       ? decode_snapshot(path, options, machine, profile, summary, error)
+			       : decode_perf_data(path, options, machine, profile, summary, error);
 	if (!decoded)
 		g_prefix_error(error, "%s: ", g_str_equal(path, "-") ? "standard input" : path);
 	return decoded;

@@ -2,13 +2,17 @@
 #pragma once
 
 #include "core/profile/profile.h"
-#include "decoder/code.h"
+#include "core/profile/summary.h"
+#include "decoder/scope.h"
 
 enum engine {
 	ENGINE_AUTO,	  /* native, which hands what it cannot take to the reference */
 	ENGINE_NATIVE,	  /* fails rather than hand over */
 	ENGINE_REFERENCE, /* the trace hardware vendor's library */
 };
+
+/* Told, by any one thread at a time, how many of an input's bytes have been read. */
+typedef void progress_fn(void *self, uint64_t done, uint64_t total);
 
 struct decode_options {
 	const struct code_provider *code;
@@ -17,11 +21,15 @@ struct decode_options {
 	bool stacks;   /* count by calling context */
 	bool calls;    /* and with them the calls that each context makes */
 	unsigned workers;
+	struct scope scope;
+	GPtrArray *warnings;
+	progress_fn *progress; /* or NULL */
+	void *progress_self;
 };
 
 /*
- * Adds what a perf.data file, "-" or a snapshot folder holds to `profile`. Damage is no failure:
- * it is counted in the profile's stats.
+ * Adds what a perf.data file, "-" or a snapshot folder holds to `profile`, and describes it in
+ * `summary`. Damage is no failure: it is counted in the profile's stats.
  */
 bool decode_recording(const char *path, const struct decode_options *options,
-		      struct profile *profile, GError **error);
+		      struct profile *profile, struct summary *summary, GError **error);

@@ -52,4 +52,5 @@ decoder = declare_dependency(
     'pt/spans.c',
     'pt/switches.c',
     'pt/timer.c',
+    'scope.c',
     dependencies: decoder_needs))

@@ -53,9 +53,7 @@ static bool write_file(const struct export_options *options, const char *name,
 			    "cannot create the folder %s: %s; choose another --output-dir",
 			    options->output_dir, g_strerror(errno));
 	g_autofree char *path = g_build_filename(options->output_dir, name, NULL);
-	return output_spares(path, options->inputs, error) &&
-	       output_spares(path, options->search.given, error) &&
-	       output_write(path, contents, error);
+	return input_is_spared(&options->input, path, error) && output_write(path, contents, error);
 }
 
 bool directory_write(const struct export_options *options, const struct writer_input *input,

@@ -26,6 +26,7 @@ exporter = declare_dependency(
     'gcc/source.c',
     'gcc/version.c',
     'gzip.c',
+    'input.c',
     'llvm/activations.c',
     'llvm/builder.c',
     'llvm/by_line.c',

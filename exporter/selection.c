@@ -93,7 +93,7 @@ static bool check_only_one(const struct format *format, const GPtrArray *selecte
 GPtrArray *select_modules(const struct profile *profile, struct binaries *binaries,
 			  const struct export_options *options, GPtrArray *warnings, GError **error)
 {
-	const char *const *given = options->search.given;
+	const char *const *given = options->input.search.given;
 	const struct format *format = options->format;
 	bool takes_one = format->is_per_binary && !options->output_dir;
 	g_autoptr(GPtrArray) ran = modules_that_ran(profile);

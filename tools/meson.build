@@ -2,6 +2,7 @@ subdir('record')
 
 trace2prof = executable('trace2prof',
   'cli/export.c',
+  'cli/input.c',
   'cli/main.c',
   'cli/outcome.c',
   dependencies: [exporter, record],

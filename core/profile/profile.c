@@ -11,11 +11,13 @@ struct profile *profile_new(void)
 	modules_init(&profile->modules);
 	profile->ranges = ARRAY_OF(struct range_count);
 	profile->branches = ARRAY_OF(struct branch_count);
+	profile->samples = ARRAY_OF(struct sample_count);
 	profile->threads = ARRAY_OF(struct thread);
 	g_array_set_clear_func(profile->threads, thread_clear);
 	profile->contexts = ARRAY_OF(struct context);
 	profile->context_ranges = ARRAY_OF(struct range_count);
 	profile->context_calls = ARRAY_OF(struct context_call);
+	profile->context_samples = ARRAY_OF(struct sample_count);
 	return profile;
 }
 
@@ -24,10 +26,13 @@ void profile_free(struct profile *profile)
 	modules_clear(&profile->modules);
 	g_array_unref(profile->ranges);
 	g_array_unref(profile->branches);
+	g_array_unref(profile->samples);
 	g_array_unref(profile->threads);
 	g_array_unref(profile->contexts);
 	g_array_unref(profile->context_ranges);
 	g_array_unref(profile->context_calls);
+	g_array_unref(profile->context_samples);
+	g_free(profile->event);
 	g_free(profile);
 }
 
@@ -56,6 +61,12 @@ static int compare_ranges(const void *left, const void *right)
 	       COMPARE(a->last, b->last) ?: COMPARE(a->isa, b->isa);
 }
 
+static int compare_samples(const void *left, const void *right)
+{
+	const struct sample_count *a = left, *b = right;
+	return COMPARE(a->context, b->context) ?: COMPARE(a->at, b->at);
+}
+
 static int compare_branches(const void *left, const void *right)
 {
 	const struct branch_count *a = left, *b = right;
@@ -68,15 +79,38 @@ static int compare_calls(const void *left, const void *right)
 	return COMPARE(a->context, b->context) ?: compare_branches(&a->branch, &b->branch);
 }
 
-static void sum_equal_entries(GArray *array, GCompareFunc compare, size_t count_offset)
+static void add_range(void *sum, const void *more)
+{
+	struct range_count *a = sum;
+	const struct range_count *b = more;
+	a->count += b->count;
+	a->taken += b->taken;
+	a->cycles += b->cycles;
+}
+
+static void add_sample(void *sum, const void *more)
+{
+	struct sample_count *a = sum;
+	const struct sample_count *b = more;
+	a->count += b->count;
+	a->period += b->period;
+}
+
+/* Also for a struct context_call, which starts with its branch. */
+static void add_branch(void *sum, const void *more)
+{
+	((struct branch_count *)sum)->count += ((const struct branch_count *)more)->count;
+}
+
+static void sum_equal_entries(GArray *array, GCompareFunc compare,
+			      void (*add)(void *sum, const void *more))
 {
 	g_array_sort(array, compare);
 	size_t size = g_array_get_element_size(array), kept = 0;
 	for (size_t i = 0; i < array->len; i++) {
 		char *entry = array->data + i * size, *next = array->data + kept * size;
 		if (kept && !compare(next - size, entry)) {
-			G_STRUCT_MEMBER(uint64_t, next - size, count_offset) +=
-				G_STRUCT_MEMBER(uint64_t, entry, count_offset);
+			add(next - size, entry);
 		} else {
 			memmove(next, entry, size);
 			kept++;
@@ -87,11 +121,10 @@ static void sum_equal_entries(GArray *array, GCompareFunc compare, size_t count_
 
 void profile_normalize(struct profile *profile)
 {
-	size_t range_count = offsetof(struct range_count, count);
-	sum_equal_entries(profile->ranges, compare_ranges, range_count);
-	sum_equal_entries(profile->context_ranges, compare_ranges, range_count);
-	sum_equal_entries(profile->branches, compare_branches,
-			  offsetof(struct branch_count, count));
-	sum_equal_entries(profile->context_calls, compare_calls,
-			  offsetof(struct context_call, branch.count));
+	sum_equal_entries(profile->ranges, compare_ranges, add_range);
+	sum_equal_entries(profile->context_ranges, compare_ranges, add_range);
+	sum_equal_entries(profile->samples, compare_samples, add_sample);
+	sum_equal_entries(profile->context_samples, compare_samples, add_sample);
+	sum_equal_entries(profile->branches, compare_branches, add_branch);
+	sum_equal_entries(profile->context_calls, compare_calls, add_branch);
 }

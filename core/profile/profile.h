@@ -17,7 +17,19 @@ struct range_count {
 	location_t first, last; /* the addresses of its first and last instructions */
 	uint64_t count;
 	enum isa isa;
-	uint32_t context; /* in `context_ranges`, the stack under which it ran; else 0 */
+
+	/* These are 0 but in `context_ranges`. */
+	uint32_t context; /* the stack under which it ran */
+	uint64_t taken;	  /* how often it ended in a taken branch */
+	uint64_t cycles;  /* its share of the trace's cycle counts */
+};
+
+/* An instruction that was sampled `count` times. */
+struct sample_count {
+	location_t at; /* NOWHERE if no mapping held it */
+	uint64_t count;
+	uint64_t period;  /* how many of the profile's events those samples stand for */
+	uint32_t context; /* in `context_samples`, its stack; else 0 */
 };
 
 /* A taken branch. `to` may lie in another module, and is NOWHERE if the trace does not give it. */
@@ -58,14 +70,17 @@ struct profile {
 	struct modules modules;
 	GArray *ranges;	  /* of struct range_count */
 	GArray *branches; /* of struct branch_count */
+	GArray *samples;  /* of struct sample_count; only from inputs that give no ranges */
 
-	/* Formats with call stacks get these instead of the two above. */
-	GArray *threads;	/* of struct thread */
-	GArray *contexts;	/* of struct context */
-	GArray *context_ranges; /* of struct range_count */
-	GArray *context_calls;	/* of struct context_call; only on request */
-	bool recursion_folded;	/* some call continued in an outer context of the same call site */
+	/* Formats with call stacks get these instead of the three above. */
+	GArray *threads;	 /* of struct thread */
+	GArray *contexts;	 /* of struct context */
+	GArray *context_ranges;	 /* of struct range_count */
+	GArray *context_calls;	 /* of struct context_call; only on request */
+	GArray *context_samples; /* of struct sample_count; from all inputs but a whole trace */
+	bool recursion_folded;	 /* some call continued in an outer context of the same call site */
 
+	char *event; /* that was sampled, as perf names it; NULL for a whole trace */
 	struct stats stats;
 };
 
@@ -88,8 +103,8 @@ static inline const struct context *profile_context(const struct profile *profil
 }
 
 /*
- * Sums repeated entries and sorts: ranges by context, first and last; branches by source and
- * target, and calls by context before those. Writers expect this order, which makes output
- * independent of how work was shared.
+ * Sums repeated entries and sorts: ranges by context, first and last; samples by context and place;
+ * branches by source and target, and calls by context before those. Writers expect this order,
+ * which makes output independent of how work was shared.
  */
 void profile_normalize(struct profile *profile);

@@ -10,7 +10,6 @@
 struct coresight {
 	struct source source;
 	struct session session;
-	GPtrArray *buffers;
 	GArray *cutters; /* one per buffer */
 	GByteArray *scratch;
 	struct snapshot *snapshot; /* or NULL */
@@ -22,13 +21,11 @@ struct engines {
 	GArray *periods;
 };
 
-static bool read_pieces(struct source *source, size_t buffer, size_t size, GPtrArray *pieces,
-			struct stats *stats)
+static bool read_pieces(struct source *source, size_t buffer, size_t size, GPtrArray *pieces)
 {
 	struct coresight *coresight = (struct coresight *)source;
 	return cutter_read(&g_array_index(coresight->cutters, struct cutter, buffer),
-			   g_byte_array_set_size(coresight->scratch, size)->data, size, pieces,
-			   stats);
+			   g_byte_array_set_size(coresight->scratch, size)->data, size, pieces);
 }
 
 static void *new_engines(const struct source *source)
@@ -68,11 +65,33 @@ static bool decode_by_reference(void *self, const struct piece *piece, struct wa
 	return etm_reference_decode(engines->reference, piece, engines->periods, walk, error);
 }
 
+static void describe(const struct source *source, struct summary *summary)
+{
+	static const char *const protocols[] = {[PROTOCOL_ETM3] = "ETMv3",
+						[PROTOCOL_PTM] = "PTM",
+						[PROTOCOL_ETM4] = "ETMv4",
+						[PROTOCOL_ETE] = "ETE"};
+	const struct session *session = &((const struct coresight *)source)->session;
+	summary->kind = INPUT_CORESIGHT;
+	summary->per_thread = session->thread_source == THREAD_FROM_BUFFER;
+	summary->has_timestamps = session->has_timestamps;
+	ARRAY_FOREACH(struct unit, unit, session->units) {
+		summary->protocol = protocols[unit->protocol];
+		summary->has_cycle_counts |= unit_counts_cycles(unit);
+		summary->compresses_returns |= unit_has_return_stack(unit);
+	}
+	for (size_t i = 0; i < source->buffers->len; i++) {
+		const struct buffer *buffer = g_ptr_array_index(source->buffers, i);
+		ARRAY_FOREACH(struct announcement, aux, buffer->announcements)
+			summary->is_snapshot |= aux->flags & PERF_AUX_FLAG_OVERWRITE;
+	}
+}
+
 static void coresight_free(struct source *source)
 {
 	struct coresight *coresight = (struct coresight *)source;
 	g_array_unref(coresight->cutters);
-	g_ptr_array_unref(coresight->buffers);
+	g_ptr_array_unref(coresight->source.buffers);
 	g_array_unref(coresight->session.units);
 	g_byte_array_unref(coresight->scratch);
 	g_clear_pointer(&coresight->snapshot, snapshot_free);
@@ -92,10 +111,10 @@ static struct coresight *coresight_new(struct session session, GPtrArray *buffer
 
 	struct coresight *coresight = g_new(struct coresight, 1);
 	*coresight = (struct coresight){
-		.source = {0, read_pieces, new_engines, free_engines, decode_natively,
-			   decode_by_reference, coresight_free},
+		.source = {buffers, &coresight->session.clock, read_pieces, new_engines,
+			   free_engines, decode_natively, decode_by_reference, describe,
+			   coresight_free},
 		.session = session,
-		.buffers = buffers,
 		.cutters = ARRAY_OF(struct cutter),
 		.scratch = g_byte_array_new(),
 	};
@@ -103,18 +122,16 @@ static struct coresight *coresight_new(struct session session, GPtrArray *buffer
 	return coresight;
 }
 
-static void add_cutter(struct coresight *coresight, const struct buffer *buffer, GArray *fragments)
+static void add_cutter(struct coresight *coresight, struct buffer *buffer, GArray *fragments)
 {
 	struct cutter cutter = {
 		.session = &coresight->session, .buffer = buffer, .fragments = fragments};
 	g_array_append_val(coresight->cutters, cutter);
-	coresight->source.buffer_count++;
 }
 
 struct source *coresight_from_recording(const struct recording *recording,
 					const struct machine *machine,
-					const struct decode_options *options, struct stats *stats,
-					GError **error)
+					const struct decode_options *options, GError **error)
 {
 	GArray *units = units_from_recording(recording, error);
 	if (!units)
@@ -130,7 +147,7 @@ struct source *coresight_from_recording(const struct recording *recording,
 		coresight_new(session, g_ptr_array_ref(recording->buffers), options);
 	for (size_t i = 0; i < recording->buffers->len; i++) {
 		struct buffer *buffer = g_ptr_array_index(recording->buffers, i);
-		add_cutter(coresight, buffer, fragments_of(buffer, stats));
+		add_cutter(coresight, buffer, fragments_of(buffer));
 	}
 	return &coresight->source;
 }
@@ -149,7 +166,7 @@ struct source *coresight_from_snapshot(const char *folder, struct machine *machi
 	coresight->snapshot = snapshot;
 	ARRAY_FOREACH(struct snapshot_buffer, file, snapshot->buffers) {
 		struct buffer *buffer = buffer_new(file->descriptor, file->cpu, -1);
-		g_ptr_array_add(coresight->buffers, buffer);
+		g_ptr_array_add(coresight->source.buffers, buffer);
 		g_array_append_vals(buffer->payloads, &(struct payload){.size = file->size}, 1);
 		struct fragment whole = {.size = file->size, .cpu = file->cpu, .raw = file->raw};
 		add_cutter(coresight, buffer, g_array_append_val(ARRAY_OF(struct fragment), whole));

@@ -99,7 +99,7 @@ static struct fragment announced(const struct announcement *aux, const struct fr
 	};
 }
 
-GArray *fragments_of(struct buffer *buffer, struct stats *stats)
+GArray *fragments_of(struct buffer *buffer)
 {
 	trim_overlap(buffer);
 	g_array_sort(buffer->announcements, compare_announcements);
@@ -113,7 +113,7 @@ GArray *fragments_of(struct buffer *buffer, struct stats *stats)
 		uint64_t held = add_held_parts(buffer, next, fragments);
 		/* A snapshot is meant to hold only the last part of what was written. */
 		if (!(aux->flags & PERF_AUX_FLAG_OVERWRITE))
-			stats->loss[LOSS_MISSING_TRACE] += next.size - held;
+			buffer->stats.loss[LOSS_MISSING_TRACE] += next.size - held;
 		last = next;
 	}
 	struct fragment beyond = last;

@@ -18,7 +18,7 @@ struct fragment {
  * Returns an array of struct fragment: the AUX records' ranges, as far as payloads hold them. Also
  * sorts the payloads and trims their overlap. Bytes that no AUX record announces are fragments too.
  */
-GArray *fragments_of(struct buffer *buffer, struct stats *stats);
+GArray *fragments_of(struct buffer *buffer);
 
 /* Reads a part of a fragment, which may span payloads. */
 bool fragment_read(const struct buffer *buffer, uint64_t position, size_t size, uint8_t *bytes);

@@ -85,6 +85,7 @@ static void emit(const struct reading *reading, uint8_t id, const struct unit *u
 		.bytes = g_steal_pointer(&bytes),
 		.origin = unit,
 		.tid = first_thread(reading, unit),
+		.cpu = unit->cpu,
 		.after = reading->fragment->after,
 		.until = reading->fragment->until,
 		.order = cutter->order,
@@ -182,13 +183,13 @@ static void add_frames(const struct reading *reading, const uint8_t *frames, siz
 	}
 }
 
-bool cutter_read(struct cutter *cutter, uint8_t *scratch, size_t size, GPtrArray *pieces,
-		 struct stats *stats)
+bool cutter_read(struct cutter *cutter, uint8_t *scratch, size_t size, GPtrArray *pieces)
 {
 	if (cutter->next_fragment == cutter->fragments->len)
 		return false;
 	const struct fragment *fragment =
 		&g_array_index(cutter->fragments, struct fragment, cutter->next_fragment);
+	struct stats *stats = &cutter->buffer->stats;
 	struct reading reading = {cutter, fragment, pieces, stats};
 	uint64_t left = fragment->size - cutter->done;
 	size = MIN(size - size % FRAME_SIZE, left);

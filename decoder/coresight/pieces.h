@@ -10,7 +10,7 @@
 
 struct cutter {
 	const struct session *session;
-	const struct buffer *buffer;
+	struct buffer *buffer;
 	GArray *fragments;
 	size_t next_fragment;
 	uint64_t done; /* bytes of that fragment */
@@ -21,5 +21,4 @@ struct cutter {
 void cutter_clear(void *pointer);
 
 /* See `read` in struct source. `scratch` holds at least `size` bytes. */
-bool cutter_read(struct cutter *cutter, uint8_t *scratch, size_t size, GPtrArray *pieces,
-		 struct stats *stats);
+bool cutter_read(struct cutter *cutter, uint8_t *scratch, size_t size, GPtrArray *pieces);

@@ -32,6 +32,11 @@ static inline bool unit_has_timestamps(const struct unit *unit)
 	return unit->config >> (unit_speaks_etm4(unit) ? 11 : 28) & 1;
 }
 
+static inline bool unit_counts_cycles(const struct unit *unit)
+{
+	return unit->config >> (unit_speaks_etm4(unit) ? 4 : 12) & 1;
+}
+
 static inline bool unit_has_return_stack(const struct unit *unit)
 {
 	return unit->config >> (unit_speaks_etm4(unit) ? 12 : 29) & 1;

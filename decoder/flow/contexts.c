@@ -106,8 +106,9 @@ void contexts_finish(struct contexts *contexts)
 	table_clear(&contexts->children);
 	TABLE_FOREACH(total, &contexts->totals) {
 		const struct block *block = (const void *)total->a;
-		struct range_count range = {block->first, block->last, total->count, block->isa,
-					    total->b};
+		struct range_count range = {block->first, block->last,
+					    total->count, block->isa,
+					    total->b,	  .taken = block->taken ? total->count : 0};
 		g_array_append_val(profile->context_ranges, range);
 		profile->stats.instructions += total->count * block->instructions;
 	}

@@ -82,7 +82,8 @@ void counts_store(struct counts *counts, struct profile *profile)
 {
 	TABLE_FOREACH(entry, &counts->blocks) {
 		const struct block *block = (const void *)entry->a;
-		struct range_count range = {block->first, block->last, entry->count, block->isa, 0};
+		struct range_count range = {block->first, block->last, entry->count,
+					    .isa = block->isa};
 		g_array_append_val(profile->ranges, range);
 		profile->stats.instructions += entry->count * block->instructions;
 		if (block->target != NOWHERE)

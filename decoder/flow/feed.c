@@ -19,7 +19,6 @@ struct head {
 
 struct feed {
 	struct source *source;
-	struct stats *stats;
 	size_t read_size;
 	GSequence *heads;
 };
@@ -49,24 +48,24 @@ static void read_ahead(struct feed *feed, size_t buffer)
 {
 	g_autoptr(GPtrArray) pieces = g_ptr_array_new_with_free_func(piece_free);
 	while (!pieces->len)
-		if (!feed->source->read(feed->source, buffer, feed->read_size, pieces, feed->stats))
+		if (!feed->source->read(feed->source, buffer, feed->read_size, pieces))
 			return;
 	struct head head = {buffer, g_ptr_array_ref(pieces), UINT64_MAX, 0};
 	for (size_t i = 0; i < pieces->len; i++) {
-		const struct piece *piece = g_ptr_array_index(pieces, i);
+		struct piece *piece = g_ptr_array_index(pieces, i);
+		piece->buffer = g_ptr_array_index(feed->source->buffers, buffer);
 		head.order = MIN(head.order, piece->order);
 		head.until = piece->until;
 	}
 	g_sequence_insert_sorted(feed->heads, g_memdup2(&head, sizeof(head)), compare_heads, NULL);
 }
 
-struct feed *feed_new(struct source *source, struct stats *stats)
+struct feed *feed_new(struct source *source)
 {
 	struct feed *feed = g_new(struct feed, 1);
-	size_t share = READ_AHEAD / MAX(source->buffer_count, 1);
-	*feed = (struct feed){source, stats, CLAMP(share, MIN_READ, MAX_READ),
-			      g_sequence_new(head_free)};
-	for (size_t buffer = 0; buffer < source->buffer_count; buffer++)
+	size_t share = READ_AHEAD / MAX(source->buffers->len, 1);
+	*feed = (struct feed){source, CLAMP(share, MIN_READ, MAX_READ), g_sequence_new(head_free)};
+	for (size_t buffer = 0; buffer < source->buffers->len; buffer++)
 		read_ahead(feed, buffer);
 	return feed;
 }

@@ -5,7 +5,7 @@
 
 struct feed;
 
-struct feed *feed_new(struct source *source, struct stats *stats);
+struct feed *feed_new(struct source *source);
 void feed_free(struct feed *feed);
 
 /* The next pieces, enough to be worth a worker's while, or NULL. The same on every run. */

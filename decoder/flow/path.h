@@ -18,6 +18,9 @@ enum stop {
  */
 struct segment {
 	const struct task *task;
+	const struct space *space, *kernel; /* which turn its locations back into addresses */
+	int32_t cpu;			    /* -1 if unknown */
+	kernel_time_t time; /* its order converted, where that is valid, else its AUX record's */
 	size_t first_step, step_count;
 	uint64_t order;			      /* ascending within a path; see struct piece */
 	uint64_t start_address, stop_address; /* the latter 0 if unknown */

@@ -38,6 +38,7 @@ struct jump {
 };
 
 struct replay {
+	struct sink sink;
 	const struct machine *machine;
 	bool counts_calls;
 	struct contexts contexts;
@@ -47,19 +48,6 @@ struct replay {
 		jumps; /* of struct jump, by run and target; `extra` marks those that do nothing */
 	struct table entries; /* counts of those that enter a function, by jump and context */
 };
-
-struct replay *replay_new(const struct machine *machine, bool counts_calls, struct profile *profile)
-{
-	struct replay *replay = g_new(struct replay, 1);
-	replay->machine = machine;
-	replay->counts_calls = counts_calls;
-	contexts_init(&replay->contexts, profile);
-	replay->by_task = g_new0(struct stack, machine->tasks->len);
-	table_init(&replay->functions);
-	table_init(&replay->jumps);
-	table_init(&replay->entries);
-	return replay;
-}
 
 static const struct module *module_of(const struct replay *replay, location_t location)
 {
@@ -294,10 +282,10 @@ static void join_segment(struct replay *replay, struct stack *stack, const struc
 	}
 }
 
-void replay_segment(void *self, const struct segment *segment, const struct run *const *steps,
-		    enum join join)
+static void replay_segment(struct sink *sink, const struct segment *segment,
+			   const struct run *const *steps, enum join join)
 {
-	struct replay *replay = self;
+	struct replay *replay = (struct replay *)sink;
 	struct stack *stack = &replay->by_task[segment->task->index];
 	join_segment(replay, stack, segment->task, join, steps[0]->start);
 
@@ -341,8 +329,9 @@ static void store_calls(struct replay *replay)
 	}
 }
 
-void replay_finish(struct replay *replay)
+static void replay_finish(struct sink *sink)
 {
+	struct replay *replay = (struct replay *)sink;
 	if (replay->counts_calls)
 		store_calls(replay);
 	contexts_finish(&replay->contexts);
@@ -355,4 +344,18 @@ void replay_finish(struct replay *replay)
 	table_clear(&replay->jumps);
 	table_clear(&replay->entries);
 	g_free(replay);
+}
+
+struct sink *replay_new(const struct machine *machine, bool counts_calls, struct profile *profile)
+{
+	struct replay *replay = g_new(struct replay, 1);
+	replay->sink = (struct sink){replay_segment, replay_finish};
+	replay->machine = machine;
+	replay->counts_calls = counts_calls;
+	contexts_init(&replay->contexts, profile);
+	replay->by_task = g_new0(struct stack, machine->tasks->len);
+	table_init(&replay->functions);
+	table_init(&replay->jumps);
+	table_init(&replay->entries);
+	return &replay->sink;
 }

@@ -2,15 +2,7 @@
 #pragma once
 
 #include "core/profile/profile.h"
-#include "decoder/flow/timeline.h"
+#include "decoder/flow/sink.h"
 
-struct replay;
-
-struct replay *replay_new(const struct machine *machine, bool counts_calls,
-			  struct profile *profile);
-
-/* `self` is a struct replay. */
-segment_fn replay_segment;
-
-/* Stores the counts by context in the profile, and frees the replay. */
-void replay_finish(struct replay *replay);
+/* When it finishes, it stores the counts by context in the profile. */
+struct sink *replay_new(const struct machine *machine, bool counts_calls, struct profile *profile);

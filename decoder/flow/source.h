@@ -1,13 +1,17 @@
 /* What a trace protocol offers the workers: its trace in pieces, and engines to decode them. */
 #pragma once
 
+#include "core/profile/summary.h"
 #include "decoder/flow/walk.h"
+#include "decoder/perf/buffer.h"
 
 /* Trace of one stream that decodes on its own, on any core. */
 struct piece {
 	GByteArray *bytes;
-	const void *origin; /* the source's own description of the stream */
-	int32_t tid;	    /* the thread, until the trace names another */
+	const void *origin;	     /* the source's own description of the stream */
+	int32_t tid;		     /* the thread, until the trace names another */
+	int32_t cpu;		     /* -1 if unknown */
+	const struct buffer *buffer; /* set by the feed */
 
 	/* It was written after the one time, and no later than the other. */
 	kernel_time_t after, until;
@@ -22,14 +26,14 @@ struct piece {
 void piece_free(void *pointer);
 
 struct source {
-	size_t buffer_count;
+	GPtrArray *buffers;
+	const struct time_conversion *clock; /* if valid, it converts the pieces' order */
 
 	/*
 	 * Reads on in one buffer, for about `size` bytes, and appends any pieces that they
 	 * complete. False at the buffer's end. One worker at a time calls this.
 	 */
-	bool (*read)(struct source *source, size_t buffer, size_t size, GPtrArray *pieces,
-		     struct stats *stats);
+	bool (*read)(struct source *source, size_t buffer, size_t size, GPtrArray *pieces);
 
 	/* What each worker keeps between pieces. Both are NULL if the engines keep nothing. */
 	void *(*new_engines)(const struct source *source);
@@ -43,6 +47,7 @@ struct source {
 	bool (*decode_by_reference)(void *engines, const struct piece *piece, struct walk *walk,
 				    GError **error);
 
+	void (*describe)(const struct source *source, struct summary *summary);
 	void (*free)(struct source *source);
 };
 

@@ -14,8 +14,7 @@ struct waiting_path {
 };
 
 struct timeline {
-	segment_fn *visit;
-	void *self;
+	struct sink *sink;
 	GSequence *waiting;
 	size_t waiting_steps;
 	uint64_t serial;
@@ -23,12 +22,11 @@ struct timeline {
 	uint64_t gaps;
 };
 
-struct timeline *timeline_new(const struct machine *machine, segment_fn *visit, void *self)
+struct timeline *timeline_new(const struct machine *machine, struct sink *sink)
 {
 	struct timeline *timeline = g_new(struct timeline, 1);
 	*timeline = (struct timeline){
-		.visit = visit,
-		.self = self,
+		.sink = sink,
 		.waiting = g_sequence_new(g_free),
 		.latest = g_new0(struct segment, machine->tasks->len),
 	};
@@ -68,8 +66,9 @@ static void visit(struct timeline *timeline, const struct path *path, const stru
 	enum join join = classify(before, segment);
 	timeline->gaps += join == JOIN_GAP;
 	*before = *segment;
-	if (timeline->visit)
-		timeline->visit(timeline->self, segment, path->steps + segment->first_step, join);
+	if (timeline->sink)
+		timeline->sink->visit(timeline->sink, segment, path->steps + segment->first_step,
+				      join);
 }
 
 static void release(struct timeline *timeline, uint64_t horizon)
@@ -108,6 +107,8 @@ void timeline_add(struct timeline *timeline, struct path *path, uint64_t horizon
 uint64_t timeline_finish(struct timeline *timeline)
 {
 	release(timeline, UINT64_MAX);
+	if (timeline->sink)
+		timeline->sink->finish(timeline->sink);
 	uint64_t gaps = timeline->gaps;
 	g_sequence_free(timeline->waiting);
 	g_free(timeline->latest);

@@ -120,6 +120,8 @@ static void open_segment(struct walk *walk)
 	walk->followed = table_of_space(walk);
 	walk->segment = (struct segment){
 		.task = walk->task,
+		.space = walk->space,
+		.kernel = walk->kernel,
 		.first_step = walk->next_step - walk->steps,
 		.order = walk->order,
 		.start_address = walk->address,

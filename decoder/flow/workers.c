@@ -8,7 +8,7 @@
 #include "core/base/error.h"
 #include "decoder/flow/counts.h"
 #include "decoder/flow/feed.h"
-#include "decoder/flow/replay.h"
+#include "decoder/flow/timeline.h"
 
 enum {
 	BATCHES_PER_WORKER = 4
@@ -17,6 +17,7 @@ enum {
 struct decoded {
 	struct path *path;
 	uint64_t horizon;
+	const struct buffer *buffer;
 };
 
 struct batch {
@@ -28,14 +29,15 @@ struct batch {
 
 struct team {
 	struct source *source;
+	struct sink *sink;
 	const struct machine *machine;
 	const struct decode_options *options;
 	struct profile *profile;
+	struct summary *summary;
 	struct runs *runs;
 
 	GMutex feed_lock;
 	struct feed *feed;
-	struct stats feed_stats;
 
 	GMutex lock; /* guards what follows; taken after feed_lock */
 	GCond has_room;
@@ -83,6 +85,18 @@ static bool decode_piece(const struct team *team, void *engines, const struct pi
 	return team->source->decode_by_reference(engines, piece, walk, error);
 }
 
+/* Adds what the piece knows and its trace does not say. */
+static void complete_segments(GArray *segments, const struct piece *piece,
+			      const struct time_conversion *clock)
+{
+	ARRAY_FOREACH(struct segment, segment, segments) {
+		segment->cpu = piece->cpu;
+		segment->time = clock->valid ? kernel_time_of(clock, segment->order) : piece->until;
+	}
+	if (piece->ends_in_loss && segments->len)
+		g_array_index(segments, struct segment, segments->len - 1).stop = STOP_LOSS;
+}
+
 static void decode_batch(struct worker *worker, void *engines, struct walk *walk,
 			 struct batch *batch)
 {
@@ -93,25 +107,30 @@ static void decode_batch(struct worker *worker, void *engines, struct walk *walk
 		if (!decode_piece(team, engines, piece, walk, &batch->error))
 			return;
 		struct path *path = walk_end(walk);
-		if (piece->ends_in_loss && path->segments->len)
-			g_array_index(path->segments, struct segment, path->segments->len - 1)
-				.stop = STOP_LOSS;
-		if (team->options->stacks) {
+		complete_segments(path->segments, piece, team->source->clock);
+		if (team->sink) {
 			path->steps =
 				g_memdup2(path->steps, path->step_count * sizeof(*path->steps));
 		} else {
 			counts_add(&worker->counts, path);
 			path->steps = NULL;
 		}
-		g_array_append_vals(batch->decoded, &(struct decoded){path, piece->horizon}, 1);
+		g_array_append_vals(batch->decoded,
+				    &(struct decoded){path, piece->horizon, piece->buffer}, 1);
 	}
+}
+
+static void add_stats(struct team *team, const struct buffer *buffer, const struct stats *stats)
+{
+	stats_add(&team->profile->stats, stats);
+	summary_add(team->summary, buffer->cpu, buffer->cpu == -1 ? buffer->tid : -1, stats);
 }
 
 static void deliver(struct team *team, const struct batch *batch)
 {
 	struct profile *profile = team->profile;
 	ARRAY_FOREACH(struct decoded, decoded, batch->decoded) {
-		stats_add(&profile->stats, &decoded->path->stats);
+		add_stats(team, decoded->buffer, &decoded->path->stats);
 		ARRAY_FOREACH(struct miss, miss, decoded->path->misses)
 			modules_at(&profile->modules, miss->module)->code_misses += miss->count;
 		timeline_add(team->timeline, decoded->path, decoded->horizon);
@@ -183,30 +202,33 @@ static void run_team(struct team *team)
 	}
 }
 
-bool workers_decode(struct source *source, const struct machine *machine,
-		    const struct decode_options *options, struct profile *profile, GError **error)
+bool workers_decode(struct source *source, struct sink *sink, const struct machine *machine,
+		    const struct decode_options *options, struct profile *profile,
+		    struct summary *summary, GError **error)
 {
-	struct replay *replay =
-		options->stacks ? replay_new(machine, options->calls, profile) : NULL;
 	struct team team = {
 		.source = source,
+		.sink = sink,
 		.machine = machine,
 		.options = options,
 		.profile = profile,
+		.summary = summary,
 		.runs = runs_new(),
-		.timeline = timeline_new(machine, replay ? replay_segment : NULL, replay),
+		.timeline = timeline_new(machine, sink),
 	};
 	g_mutex_init(&team.feed_lock);
 	g_mutex_init(&team.lock);
 	g_cond_init(&team.has_room);
-	team.feed = feed_new(source, &team.feed_stats);
+	team.feed = feed_new(source);
 
 	run_team(&team);
 
 	profile->stats.gaps += timeline_finish(team.timeline);
-	stats_add(&profile->stats, &team.feed_stats);
-	if (replay)
-		replay_finish(replay);
+	for (size_t i = 0; i < source->buffers->len; i++) {
+		const struct buffer *buffer = g_ptr_array_index(source->buffers, i);
+		add_stats(&team, buffer, &buffer->stats);
+	}
+	source->describe(source, summary);
 	feed_free(team.feed);
 	runs_free(team.runs);
 	g_cond_clear(&team.has_room);

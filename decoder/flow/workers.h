@@ -2,7 +2,10 @@
 #pragma once
 
 #include "decoder/decoder.h"
+#include "decoder/flow/sink.h"
 #include "decoder/flow/source.h"
 
-bool workers_decode(struct source *source, const struct machine *machine,
-		    const struct decode_options *options, struct profile *profile, GError **error);
+/* Takes the sink. Without one, the profile gets plain counts. */
+bool workers_decode(struct source *source, struct sink *sink, const struct machine *machine,
+		    const struct decode_options *options, struct profile *profile,
+		    struct summary *summary, GError **error);

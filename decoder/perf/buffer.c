@@ -8,7 +8,7 @@ struct buffer *buffer_new(int descriptor, int32_t cpu, int32_t tid)
 {
 	struct buffer *buffer = g_new(struct buffer, 1);
 	*buffer = (struct buffer){descriptor, cpu, tid, ARRAY_OF(struct payload),
-				  ARRAY_OF(struct announcement)};
+				  .announcements = ARRAY_OF(struct announcement)};
 	return buffer;
 }
 

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 
+#include "core/profile/stats.h"
 #include "decoder/clock.h"
 
 /* Positions count the bytes that the kernel has written to the buffer. */
@@ -26,6 +27,7 @@ struct buffer {
 	int32_t cpu, tid;      /* cpu is -1 in a per-thread buffer */
 	GArray *payloads;      /* in file order */
 	GArray *announcements; /* likewise */
+	struct stats stats;    /* its bytes, and what was lost before decoding */
 };
 
 struct buffer *buffer_new(int descriptor, int32_t cpu, int32_t tid);

@@ -51,8 +51,6 @@ static void add_announcement(struct pass *pass, const struct perf_record *record
 		/* In snapshot mode the record gives the end of its range. */
 		aux.size = MIN(aux.size, aux.position);
 		aux.position -= aux.size;
-	} else if (aux.flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL)) {
-		pass->stats->loss[LOSS_TRUNCATED]++;
 	}
 	if (!body.overrun && aux.position + aux.size >= aux.position)
 		g_array_append_val(pass->announcements, aux);
@@ -64,9 +62,12 @@ static void assign_announcements(struct pass *pass)
 		int32_t owner = pass->per_thread ? aux->tid : aux->cpu;
 		struct buffer *buffer =
 			g_hash_table_lookup(pass->buffer_by_owner, GINT_TO_POINTER(owner));
+		bool is_snapshot = aux->flags & PERF_AUX_FLAG_OVERWRITE;
+		if (!is_snapshot && aux->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL))
+			(buffer ? &buffer->stats : pass->stats)->loss[LOSS_TRUNCATED]++;
 		if (buffer)
 			g_array_append_val(buffer->announcements, *aux);
-		else if (owner != -1 && !(aux->flags & PERF_AUX_FLAG_OVERWRITE))
+		else if (owner != -1 && !is_snapshot)
 			pass->stats->loss[LOSS_MISSING_TRACE] += aux->size;
 	}
 }

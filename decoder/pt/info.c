@@ -117,6 +117,7 @@ bool pt_info_read(const struct recording *recording, struct pt_info *info, GErro
 	*info = (struct pt_info){
 		.switch_mode = MIN(words[WORD_SWITCH_MODE], SWITCHES_CPU_WIDE),
 		.is_snapshot = words[WORD_SNAPSHOT],
+		.counts_cycles = event->config & words[WORD_CYCLES_MASK],
 		.compresses_returns = !(event->config & words[WORD_NO_RETURN_COMPRESSION_MASK]),
 	};
 	read_timing(words, event->config, info);

@@ -16,7 +16,7 @@ struct pt_info {
 		clock; /* valid if the trace's time can be set against the records' */
 	enum switch_mode switch_mode;
 	bool is_snapshot;
-	bool compresses_returns;
+	bool compresses_returns, counts_cycles;
 
 	unsigned mtc_shift;			 /* an MTC packet counts 2^shift crystal ticks */
 	uint32_t tsc_numerator, tsc_denominator; /* TSC ticks per crystal tick; 0 if unknown */

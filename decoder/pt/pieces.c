@@ -20,15 +20,14 @@ static void set_order(struct pt_cutter *cutter)
 }
 
 /* Makes a piece of the pending bytes up to `end`, and keeps those from `keep` for the next. */
-static void emit(struct pt_cutter *cutter, size_t keep, size_t end, GPtrArray *pieces,
-		 struct stats *stats)
+static void emit(struct pt_cutter *cutter, size_t keep, size_t end, GPtrArray *pieces)
 {
 	struct piece *piece = &cutter->pending;
 	GByteArray *bytes = piece->bytes;
 	GByteArray *kept =
 		g_byte_array_append(g_byte_array_new(), bytes->data + keep, bytes->len - keep);
 	size_t unsynced = pt_find_psb(bytes->data, keep);
-	stats->loss[LOSS_UNSYNCED] += unsynced;
+	cutter->stream.buffer->stats.loss[LOSS_UNSYNCED] += unsynced;
 	if (unsynced < keep) {
 		g_byte_array_remove_range(g_byte_array_set_size(bytes, end), 0, unsynced);
 		set_order(cutter);
@@ -41,21 +40,20 @@ static void emit(struct pt_cutter *cutter, size_t keep, size_t end, GPtrArray *p
 }
 
 /* Both pieces get the PSB's status packets, whose address tells the first where it ends. */
-static bool cut_at(struct pt_cutter *cutter, size_t offset, GPtrArray *pieces, struct stats *stats)
+static bool cut_at(struct pt_cutter *cutter, size_t offset, GPtrArray *pieces)
 {
 	const GByteArray *bytes = cutter->pending.bytes;
 	size_t size = offset ? pt_read_status(bytes->data + offset, bytes->len - offset).size : 0;
 	if (size)
-		emit(cutter, offset, offset + size, pieces, stats);
+		emit(cutter, offset, offset + size, pieces);
 	return size;
 }
 
-static bool cut_at_last_psb(struct pt_cutter *cutter, size_t from, GPtrArray *pieces,
-			    struct stats *stats)
+static bool cut_at_last_psb(struct pt_cutter *cutter, size_t from, GPtrArray *pieces)
 {
 	const GByteArray *bytes = cutter->pending.bytes;
 	for (size_t at = bytes->len; at-- > from;)
-		if (bytes->data[at] == 0x02 && cut_at(cutter, at, pieces, stats))
+		if (bytes->data[at] == 0x02 && cut_at(cutter, at, pieces))
 			return true;
 	return false;
 }
@@ -86,7 +84,7 @@ static void start_piece_in(struct pt_cutter *cutter, const struct pt_span *span)
 	cutter->pending.tid = buffer->cpu == -1 ? buffer->tid : span->tid;
 }
 
-bool pt_cutter_read(struct pt_cutter *cutter, size_t size, GPtrArray *pieces, struct stats *stats)
+bool pt_cutter_read(struct pt_cutter *cutter, size_t size, GPtrArray *pieces)
 {
 	if (cutter->next_span == cutter->spans->len)
 		return false;
@@ -97,11 +95,12 @@ bool pt_cutter_read(struct pt_cutter *cutter, size_t size, GPtrArray *pieces, st
 	uint8_t *room = g_byte_array_set_size(pending->bytes, old + part)->data + old;
 	bool readable =
 		buffer_read(cutter->stream.buffer, span->file_offset + cutter->done, part, room);
+	struct stats *stats = &cutter->stream.buffer->stats;
 	*(readable ? &stats->trace_bytes : &stats->loss[LOSS_MISSING_TRACE]) += part;
 	if (!readable)
 		g_byte_array_set_size(pending->bytes, old);
 
-	if (!old || (needs_own_piece(cutter, span) && cut_at(cutter, old, pieces, stats)))
+	if (!old || (needs_own_piece(cutter, span) && cut_at(cutter, old, pieces)))
 		start_piece_in(cutter, span);
 	pending->until = span->until;
 	cutter->done += part;
@@ -116,9 +115,9 @@ bool pt_cutter_read(struct pt_cutter *cutter, size_t size, GPtrArray *pieces, st
 	/* The place of an exec is found by reading on from the start of its AUX record. */
 	bool may_cut = !is_timeless(cutter) || !replaces_code(cutter, span->after, span->until);
 	if (pending->ends_in_loss || cutter->next_span == cutter->spans->len)
-		emit(cutter, length, length, pieces, stats);
+		emit(cutter, length, length, pieces);
 	else if (length >= size / 2 && may_cut &&
-		 cut_at_last_psb(cutter, length - MIN(length, part), pieces, stats))
+		 cut_at_last_psb(cutter, length - MIN(length, part), pieces))
 		start_piece_in(cutter, span);
 	return true;
 }

@@ -15,4 +15,4 @@ struct pt_cutter {
 void pt_cutter_clear(void *pointer);
 
 /* See `read` in struct source. */
-bool pt_cutter_read(struct pt_cutter *cutter, size_t size, GPtrArray *pieces, struct stats *stats);
+bool pt_cutter_read(struct pt_cutter *cutter, size_t size, GPtrArray *pieces);

@@ -14,12 +14,10 @@ struct pt {
 	GArray *cutters;      /* one per buffer */
 };
 
-static bool read_pieces(struct source *source, size_t buffer, size_t size, GPtrArray *pieces,
-			struct stats *stats)
+static bool read_pieces(struct source *source, size_t buffer, size_t size, GPtrArray *pieces)
 {
 	struct pt *pt = (struct pt *)source;
-	return pt_cutter_read(&g_array_index(pt->cutters, struct pt_cutter, buffer), size, pieces,
-			      stats);
+	return pt_cutter_read(&g_array_index(pt->cutters, struct pt_cutter, buffer), size, pieces);
 }
 
 static const char *decode_natively(G_GNUC_UNUSED void *engines, const struct piece *piece,
@@ -33,6 +31,20 @@ static bool decode_by_reference(G_GNUC_UNUSED void *engines, const struct piece 
 {
 	pt_reference_decode(piece, walk);
 	return true;
+}
+
+static void describe(const struct source *source, struct summary *summary)
+{
+	const struct pt_session *session = &((const struct pt *)source)->session;
+	summary->kind = INPUT_INTEL_PT;
+	summary->protocol = "Intel PT";
+	summary->per_thread =
+		((const struct buffer *)g_ptr_array_index(source->buffers, 0))->cpu == -1;
+	summary->has_timestamps = session->info.clock.valid;
+	summary->has_cycle_counts = session->info.counts_cycles;
+	summary->compresses_returns = session->info.compresses_returns;
+	summary->is_snapshot = session->info.is_snapshot;
+	summary->is_filtered = session->filters->len;
 }
 
 static void pt_free(struct source *source)
@@ -70,17 +82,18 @@ static bool read_setup(struct pt *pt, const struct recording *recording, bool ti
 	return pt->switches;
 }
 
-static void add_cutters(struct pt *pt, const GPtrArray *buffers, struct stats *stats)
+static void add_cutters(struct pt *pt, const GPtrArray *buffers)
 {
-	pt->source.buffer_count = buffers->len;
 	g_array_set_size(pt->cutters, buffers->len);
 	for (size_t i = 0; i < buffers->len; i++) {
-		const struct buffer *buffer = g_ptr_array_index(buffers, i);
+		struct buffer *buffer = g_ptr_array_index(buffers, i);
 		struct pt_cutter *cutter = &g_array_index(pt->cutters, struct pt_cutter, i);
 		*cutter = (struct pt_cutter){
 			.stream = {&pt->session, buffer, NULL},
-			.spans = pt_spans_of(buffer, pt->session.info.is_snapshot, stats),
-			.pending = {.bytes = g_byte_array_new(), .origin = &cutter->stream},
+			.spans = pt_spans_of(buffer, pt->session.info.is_snapshot),
+			.pending = {.bytes = g_byte_array_new(),
+				    .origin = &cutter->stream,
+				    .cpu = buffer->cpu},
 		};
 		if (pt->switches)
 			cutter->stream.switches =
@@ -89,14 +102,16 @@ static void add_cutters(struct pt *pt, const GPtrArray *buffers, struct stats *s
 }
 
 struct source *pt_from_recording(const struct recording *recording, const struct machine *machine,
-				 const struct decode_options *options, struct stats *stats,
-				 GError **error)
+				 const struct decode_options *options, GError **error)
 {
 	struct pt *pt = g_new(struct pt, 1);
 	*pt = (struct pt){
-		.source = {.read = read_pieces,
+		.source = {.buffers = recording->buffers,
+			   .clock = &pt->session.info.clock,
+			   .read = read_pieces,
 			   .decode_natively = decode_natively,
 			   .decode_by_reference = decode_by_reference,
+			   .describe = describe,
 			   .free = pt_free},
 		.session.machine = machine,
 		.cutters = ARRAY_OF(struct pt_cutter),
@@ -105,6 +120,6 @@ struct source *pt_from_recording(const struct recording *recording, const struct
 	g_autoptr(Source) source = &pt->source;
 	if (!read_setup(pt, recording, options->timeless, error))
 		return NULL;
-	add_cutters(pt, recording->buffers, stats);
+	add_cutters(pt, recording->buffers);
 	return g_steal_pointer(&source);
 }

@@ -7,5 +7,4 @@
 
 /* The recording and the machine must outlive the source. */
 struct source *pt_from_recording(const struct recording *recording, const struct machine *machine,
-				 const struct decode_options *options, struct stats *stats,
-				 GError **error);
+				 const struct decode_options *options, GError **error);

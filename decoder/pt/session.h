@@ -14,7 +14,7 @@ struct pt_session {
 /* One buffer: the origin of its pieces. */
 struct pt_stream {
 	const struct pt_session *session;
-	const struct buffer *buffer;
+	struct buffer *buffer;
 	const GArray *switches; /* NULL unless they give the thread */
 };
 

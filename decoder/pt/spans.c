@@ -190,12 +190,12 @@ static void add_snapshots(GArray *spans, const struct buffer *buffer, struct sta
 	}
 }
 
-GArray *pt_spans_of(const struct buffer *buffer, bool is_snapshot, struct stats *stats)
+GArray *pt_spans_of(struct buffer *buffer, bool is_snapshot)
 {
 	GArray *spans = ARRAY_OF(struct pt_span);
 	if (is_snapshot)
-		add_snapshots(spans, buffer, stats);
+		add_snapshots(spans, buffer, &buffer->stats);
 	else
-		add_stream(spans, buffer, stats);
+		add_stream(spans, buffer, &buffer->stats);
 	return spans;
 }

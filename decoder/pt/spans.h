@@ -12,4 +12,4 @@ struct pt_span {
 };
 
 /* Returns an array of struct pt_span. May sort the buffer's announcements. */
-GArray *pt_spans_of(const struct buffer *buffer, bool is_snapshot, struct stats *stats);
+GArray *pt_spans_of(struct buffer *buffer, bool is_snapshot);

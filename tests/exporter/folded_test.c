@@ -77,7 +77,7 @@ TEST(thumb_instructions_are_counted_by_their_lengths)
 	struct module *module = modules_intern(&profile->modules, "dump", &(struct build_id){0});
 	module->is_dump = true;
 	struct range_count range = {location_at(module->index, 0), location_at(module->index, 8), 5,
-				    ISA_T32, profile_add_thread(profile, -1, -1, "")};
+				    ISA_T32, .context = profile_add_thread(profile, -1, -1, "")};
 	g_array_append_val(profile->context_ranges, range);
 	CHECK_TEXT(folded(profile), "dump+0x0 5\ndump+0x2 5\ndump+0x6 5\ndump+0x8 5\n");
 }

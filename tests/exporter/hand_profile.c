@@ -52,7 +52,8 @@ location_t locate(const struct module *module, const char *symbol)
 void add_range(struct profile *profile, uint32_t context, location_t first, unsigned instructions,
 	       uint64_t runs)
 {
-	struct range_count range = {first, first + 4 * (instructions - 1), runs, ISA_A64, context};
+	struct range_count range = {first, first + 4 * (instructions - 1), runs, ISA_A64,
+				    .context = context};
 	g_array_append_val(profile->context_ranges, range);
 }
 

@@ -4,30 +4,22 @@
 #include "core/base/error.h"
 #include "exporter/gcc/version.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/input.h"
 #include "tools/cli/outcome.h"
 
-enum {
-	MAX_WORKERS = 1024
-};
-
 struct arguments {
-	char **inputs, **binaries, **debug_dirs;
-	char *output, *output_dir, *gcc_version, *format, *symfs, *decoder, *stats;
-	int workers;
-	gboolean context_sensitive, timeless, strict;
+	struct input_arguments input;
+	char *output, *output_dir, *gcc_version, *format, *stats;
+	gboolean context_sensitive, strict;
 };
 
 static void arguments_clear(struct arguments *arguments)
 {
-	g_strfreev(arguments->inputs);
-	g_strfreev(arguments->binaries);
-	g_strfreev(arguments->debug_dirs);
+	input_arguments_clear(&arguments->input);
 	g_free(arguments->output);
 	g_free(arguments->output_dir);
 	g_free(arguments->gcc_version);
 	g_free(arguments->format);
-	g_free(arguments->symfs);
-	g_free(arguments->decoder);
 	g_free(arguments->stats);
 }
 
@@ -37,19 +29,6 @@ static char *describe_formats(void)
 	for (const struct format *format = formats; format->name; format++)
 		g_string_append_printf(text, "  %-11s %s\n", format->name, format->summary);
 	return g_string_free(text, false);
-}
-
-/* People write -j8, as they do for make, and GOption knows only -j 8. */
-static GStrv detach_job_counts(char **argv)
-{
-	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-	for (; *argv; argv++) {
-		if (g_str_has_prefix(*argv, "-j") && g_ascii_isdigit((*argv)[2]))
-			g_strv_builder_add_many(words, "-j", *argv + 2, NULL);
-		else
-			g_strv_builder_add(words, *argv);
-	}
-	return g_strv_builder_end(words);
 }
 
 static bool parse_arguments(struct arguments *arguments, char **argv, GError **error)
@@ -65,24 +44,10 @@ static bool parse_arguments(struct arguments *arguments, char **argv, GError **e
 		 "N"},
 		{"context-sensitive", 0, 0, G_OPTION_ARG_NONE, &arguments->context_sensitive,
 		 "With llvm or llvm-text, count each function by its callers", NULL},
-		{"symfs", 0, 0, G_OPTION_ARG_FILENAME, &arguments->symfs,
-		 "The root under which recorded paths are looked up", "DIR"},
-		{"binary", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->binaries,
-		 "Supply a binary, and select it for the output; repeatable", "ELF"},
-		{"debug-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->debug_dirs,
-		 "Look for debug files here before /usr/lib/debug; repeatable", "DIR"},
-		{"decoder", 0, 0, G_OPTION_ARG_STRING, &arguments->decoder,
-		 "auto (the default), native or reference", "ENGINE"},
-		{"timeless", 0, 0, G_OPTION_ARG_NONE, &arguments->timeless,
-		 "Ignore trace timestamps", NULL},
-		{"jobs", 'j', 0, G_OPTION_ARG_INT, &arguments->workers,
-		 "How many workers decode; by default one per core", "N"},
 		{"stats", 0, 0, G_OPTION_ARG_FILENAME, &arguments->stats,
 		 "Write what was decoded and lost, as JSON", "FILE"},
 		{"strict", 0, 0, G_OPTION_ARG_NONE, &arguments->strict,
 		 "Fail if any trace was damaged or lacked its code", NULL},
-		{G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->inputs, NULL,
-		 NULL},
 		G_OPTION_ENTRY_NULL,
 	};
 	g_autoptr(GOptionContext) context = g_option_context_new("[INPUT...] -o OUT");
@@ -93,20 +58,7 @@ static bool parse_arguments(struct arguments *arguments, char **argv, GError **e
 	g_autofree char *description = describe_formats();
 	g_option_context_set_description(context, description);
 	g_option_context_add_main_entries(context, entries, NULL);
-	g_auto(GStrv) words = detach_job_counts(argv);
-	return g_option_context_parse_strv(context, &words, error);
-}
-
-static bool parse_engine(const char *name, enum engine *engine, GError **error)
-{
-	static const char *const names[] = {[ENGINE_AUTO] = "auto",
-					    [ENGINE_NATIVE] = "native",
-					    [ENGINE_REFERENCE] = "reference"};
-	for (*engine = 0; *engine < G_N_ELEMENTS(names); ++*engine)
-		if (g_str_equal(name, names[*engine]))
-			return true;
-	return fail(error, ERROR_USAGE,
-		    "there is no decoder \"%s\"; choose auto, native or reference", name);
+	return input_arguments_parse(&arguments->input, context, argv, error);
 }
 
 /* Takes what `gcc -dumpversion` prints, which is 12 or 12.2.0. */
@@ -156,8 +108,6 @@ static bool check_contexts(const struct export_options *options, GError **error)
 
 static bool check_arguments(const struct arguments *arguments, GError **error)
 {
-	if (arguments->workers < 1 || arguments->workers > MAX_WORKERS)
-		return fail(error, ERROR_USAGE, "-j takes a number from 1 to %d", MAX_WORKERS);
 	if (arguments->stats && arguments->output &&
 	    is_same_path(arguments->stats, arguments->output))
 		return fail(error, ERROR_USAGE, "-o and --stats name the same file; change one");
@@ -166,23 +116,16 @@ static bool check_arguments(const struct arguments *arguments, GError **error)
 
 static bool export(const struct arguments *arguments, GPtrArray *warnings, GError **error)
 {
-	static const char *const default_inputs[] = {"perf.data", NULL};
 	struct export_options options = {
-		.inputs = (const char *const *)arguments->inputs ?: default_inputs,
+		.input = arguments->input.options,
 		.output = arguments->output,
 		.output_dir = arguments->output_dir,
 		.stats_output = arguments->stats,
 		.format = format_named(arguments->format ?: formats[0].name, error),
-		.search = {.symfs = arguments->symfs,
-			   .given = (const char *const *)arguments->binaries,
-			   .debug_dirs = (const char *const *)arguments->debug_dirs},
 		.context_sensitive = arguments->context_sensitive,
-		.timeless = arguments->timeless,
 		.strict = arguments->strict,
-		.workers = arguments->workers,
 	};
 	return options.format && check_contexts(&options, error) &&
-	       parse_engine(arguments->decoder ?: "auto", &options.engine, error) &&
 	       parse_gcc_version(arguments->gcc_version, &options, error) &&
 	       check_output(&options, error) && check_arguments(arguments, error) &&
 	       export_run(&options, warnings, error);
@@ -190,7 +133,7 @@ static bool export(const struct arguments *arguments, GPtrArray *warnings, GErro
 
 int export_main(G_GNUC_UNUSED int argc, char **argv)
 {
-	struct arguments arguments = {.workers = MIN(g_get_num_processors(), MAX_WORKERS)};
+	struct arguments arguments = {0};
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GError) error = NULL;
 	if (parse_arguments(&arguments, argv, &error))

@@ -15,7 +15,8 @@ static inline struct profile *profile_of(const char *binary)
 
 static inline void add_range(struct profile *profile, uint64_t first, uint64_t last, uint64_t count)
 {
-	struct range_count range = {location_at(1, first), location_at(1, last), count, ISA_A64, 0};
+	struct range_count range = {location_at(1, first), location_at(1, last), count,
+				    .isa = ISA_A64};
 	g_array_append_val(profile->ranges, range);
 }
 

@@ -1,0 +1,77 @@
+#include "exporter/input.h"
+
+#include <inttypes.h>
+
+#include "core/base/error.h"
+#include "exporter/losses.h"
+#include "exporter/output.h"
+
+static const uint8_t *provide_bytes(void *binaries, const struct module *module, size_t *size)
+{
+	const struct binary *binary = binaries_find(binaries, module);
+	return binary ? binary_bytes(binary, size) : NULL;
+}
+
+static bool provide_entry_point(void *binaries, const struct module *module, uint64_t offset)
+{
+	const struct binary *binary = binaries_find(binaries, module);
+	return binary && binary_is_entry_point(binary, offset);
+}
+
+static bool provide_function_start(void *binaries, const struct module *module, uint64_t offset,
+				   uint64_t *start)
+{
+	struct binary *binary = binaries_find(binaries, module);
+	return binary && binary_function_start(binary, offset, start);
+}
+
+bool input_decode(const struct input_options *options, struct binaries *binaries,
+		  struct profile *profile, GPtrArray *summaries, GPtrArray *warnings,
+		  GError **error)
+{
+	struct code_provider code = {binaries, provide_bytes, provide_entry_point,
+				     provide_function_start};
+	struct decode_options decoding = options->decoding;
+	decoding.code = &code;
+	decoding.warnings = warnings;
+	for (const char *const *path = options->paths; *path; path++) {
+		g_autoptr(Summary) summary = summary_new();
+		if (!decode_recording(*path, &decoding, profile, summary, error))
+			return false;
+		if (summaries)
+			g_ptr_array_add(summaries, g_steal_pointer(&summary));
+	}
+	profile_normalize(profile);
+	losses_describe(profile, binaries, warnings);
+	return true;
+}
+
+bool input_check_not_empty(const struct input_options *options, const struct profile *profile,
+			   GError **error)
+{
+	const struct stats *stats = &profile->stats;
+	if (stats->instructions)
+		return true;
+	if (!scope_takes_all(&options->decoding.scope))
+		return fail(error, ERROR_EMPTY,
+			    "nothing that --pid, --tid, --comm and --cpu select could be decoded; "
+			    "`trace2prof report` lists the threads and CPUs");
+	if (stats->loss[LOSS_MISSING_CODE])
+		return fail(error, ERROR_EMPTY,
+			    "nothing could be decoded, because the traced binaries were not found; "
+			    "give their root with --symfs, or each with --binary");
+	if (losses_count_errors(stats))
+		return fail(error, ERROR_EMPTY,
+			    "nothing could be decoded, because all trace was lost; mend the causes "
+			    "in the warnings and record again");
+	return fail(error, ERROR_EMPTY,
+		    "the %" PRIu64 " bytes of trace hold no instructions after a synchronization "
+		    "point; record for longer, with a larger buffer or a wider filter",
+		    stats->trace_bytes);
+}
+
+bool input_is_spared(const struct input_options *options, const char *output, GError **error)
+{
+	return output_spares(output, options->paths, error) &&
+	       output_spares(output, options->search.given, error);
+}

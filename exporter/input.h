@@ -1,0 +1,26 @@
+/* The half of the pipeline that every command shares: from inputs to a profile. */
+#pragma once
+
+#include "decoder/decoder.h"
+#include "symbolize/binaries.h"
+
+struct input_options {
+	const char *const *paths; /* NULL-terminated; they are summed */
+	struct binary_search search;
+	struct decode_options decoding; /* but for `code` and `warnings` */
+};
+
+/*
+ * Adds every input to `profile`, normalizes it, and warns of what was lost. `summaries` is NULL,
+ * or gets a struct summary for each input.
+ */
+bool input_decode(const struct input_options *options, struct binaries *binaries,
+		  struct profile *profile, GPtrArray *summaries, GPtrArray *warnings,
+		  GError **error);
+
+/* Says why, if nothing ran. */
+bool input_check_not_empty(const struct input_options *options, const struct profile *profile,
+			   GError **error);
+
+/* Fails if `output`, which may be NULL, is an input or a given binary. */
+bool input_is_spared(const struct input_options *options, const char *output, GError **error);
