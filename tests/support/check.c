@@ -112,8 +112,8 @@ static void tear_down(void)
 const char *shared_path(const char *relative)
 {
 	const char *folder = source_path("../shared");
-	if (!g_file_test(folder, G_FILE_TEST_IS_DIR)) {
-		printf("skipped: %s is absent\n", folder);
+	if (!g_file_test(text("%s/recordings", folder), G_FILE_TEST_IS_DIR)) {
+		printf("skipped: %s/recordings is absent\n", folder);
 		tear_down();
 		exit(EXIT_SKIPPED);
 	}
