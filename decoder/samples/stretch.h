@@ -1,0 +1,12 @@
+/* Judges the code between two neighbours in a branch stack, which hardware does not always get
+ * right. */
+#pragma once
+
+#include "core/profile/profile.h"
+#include "decoder/machine/machine.h"
+
+/*
+ * Whether `range` can have run straight through. If its code is at hand, that has to lead from the
+ * first instruction to the last, and the range gets its instruction set.
+ */
+bool stretch_check(const struct machine *machine, struct range_count *range);

@@ -1,0 +1,206 @@
+#include "decoder/samples/tally.h"
+
+#include "core/base/error.h"
+#include "core/base/table.h"
+#include "decoder/samples/event.h"
+#include "decoder/samples/stretch.h"
+
+enum {
+	MAX_CONTEXTS = 4 << 20 /* beyond it, a new call stays in its caller's context */
+};
+
+struct tally {
+	bool has_branch_stacks;
+	const struct machine *machine;
+	const struct decode_options *options;
+	struct profile *profile;
+	struct summary *summary;
+
+	/* Contexts count from 1 in these keys, since a key cannot be all zeros. */
+	struct table samples;	       /* by location and context; `extra` sums their periods */
+	struct table children;	       /* by site and parent; `extra` is the context */
+	struct table roots;	       /* by task; likewise */
+	struct table ranges, branches; /* by their two ends */
+};
+
+/* Finds a sample's addresses, most of which lie in the same mapping as the one before. */
+struct locator {
+	const struct raw_sample *sample;
+	uint64_t start, size;
+	location_t base;
+};
+
+static bool find_mapping(struct locator *locator, uint64_t address)
+{
+	const struct mapping *mapping = space_find(locator->sample->space, address);
+	if (!mapping && locator->sample->kernel)
+		mapping = space_find(locator->sample->kernel, address);
+	if (!mapping || !mapping->module->index)
+		return false;
+	locator->start = mapping->extent.start;
+	locator->size = mapping->extent.size;
+	locator->base = location_at(mapping->module->index, mapping->extent.offset);
+	return true;
+}
+
+static inline location_t locate(struct locator *locator, uint64_t address)
+{
+	if (G_UNLIKELY(address - locator->start >= locator->size) &&
+	    !find_mapping(locator, address))
+		return NOWHERE;
+	return locator->base + (address - locator->start);
+}
+
+static bool check_same_counts(const struct profile *profile, bool has_branch_stacks, GError **error)
+{
+	if (!(has_branch_stacks ? profile->samples : profile->ranges)->len)
+		return true;
+	return fail(error, ERROR_INPUT,
+		    "samples with branch stacks and samples without them cannot be summed in this "
+		    "format; export each kind on its own");
+}
+
+struct tally *tally_new(struct sampling sampling, const struct machine *machine,
+			const struct decode_options *options, struct profile *profile,
+			struct summary *summary, GError **error)
+{
+	if (!event_check_summable(profile, sampling.event, error) ||
+	    !check_same_counts(profile, sampling.has_branch_stacks, error))
+		return NULL;
+	if (options->calls) {
+		(void)fail(
+			error, ERROR_UNSUPPORTED,
+			"a context-sensitive profile needs a whole trace, and these are samples; "
+			"export without --context-sensitive");
+		return NULL;
+	}
+	if (!profile->event)
+		profile->event = g_strdup(sampling.event);
+	struct tally *tally = g_new(struct tally, 1);
+	*tally = (struct tally){.has_branch_stacks = sampling.has_branch_stacks,
+				.machine = machine,
+				.options = options,
+				.profile = profile,
+				.summary = summary};
+	table_init(&tally->samples);
+	table_init(&tally->children);
+	table_init(&tally->roots);
+	table_init(&tally->ranges);
+	table_init(&tally->branches);
+	return tally;
+}
+
+static uint32_t root_of(struct tally *tally, const struct task *task)
+{
+	struct slot *slot = table_get(&tally->roots, (uintptr_t)task, 0);
+	if (!slot->count++)
+		slot->extra = profile_add_thread(tally->profile, task->pid, task->tid, task->name);
+	return slot->extra;
+}
+
+static uint32_t child_of(struct tally *tally, uint32_t parent, location_t site)
+{
+	struct slot *slot = table_find(&tally->children, site, parent + 1);
+	if (slot)
+		return slot->extra;
+	if (tally->profile->contexts->len >= MAX_CONTEXTS) {
+		tally->profile->recursion_folded = true;
+		return parent;
+	}
+	slot = table_add(&tally->children, site, parent + 1);
+	slot->extra = profile_add_context(tally->profile, parent, CONTEXT_CALL, site);
+	return slot->extra;
+}
+
+static uint32_t context_of(struct tally *tally, struct locator *locator)
+{
+	const struct raw_sample *sample = locator->sample;
+	uint32_t context = root_of(tally, sample->task);
+	/* A return address can lie on the next line, or after a call to abort in the next function.
+	 */
+	for (size_t i = sample->caller_count; i--;)
+		context = child_of(tally, context, locate(locator, sample->callers[i] - 1));
+	return context;
+}
+
+static void add_address(struct tally *tally, struct locator *locator, uint32_t context)
+{
+	location_t at = locate(locator, locator->sample->address);
+	struct slot *slot = table_get(&tally->samples, at, context + 1);
+	slot->count++;
+	slot->extra += locator->sample->period;
+}
+
+static void add_branches(struct tally *tally, struct locator locator)
+{
+	const struct raw_sample *sample = locator.sample;
+	location_t last = NOWHERE;
+	uint64_t last_address = 0, dropped = 0;
+	for (size_t i = 0; i < sample->branch_count; i++) {
+		const struct raw_branch *branch = &sample->branches[i];
+		location_t to = locate(&locator, branch->to), from = locate(&locator, branch->from);
+		/* A source of 0 marks an unused entry, or the place where tracing began. */
+		if (branch->from && (from | to))
+			table_get_hot(&tally->branches, from, to)->count++;
+		if (to && to <= last && last - to == last_address - branch->to)
+			table_get_hot(&tally->ranges, to, last)->count++;
+		else
+			dropped += i > 0;
+		last = from;
+		last_address = branch->from;
+	}
+	tally->profile->stats.loss[LOSS_BRANCH_PAIRS] += dropped;
+}
+
+void tally_add(void *self, const struct raw_sample *sample)
+{
+	struct tally *tally = self;
+	if (!scope_takes(&tally->options->scope, sample->task, sample->cpu))
+		return;
+	tally->profile->stats.samples++;
+	if (tally->summary)
+		summary_add(tally->summary, sample->cpu, sample->cpu == -1 ? sample->task->tid : -1,
+			    &(struct stats){.samples = 1});
+
+	struct locator locator = {.sample = sample};
+	if (tally->options->stacks) {
+		add_address(tally, &locator, context_of(tally, &locator));
+		return;
+	}
+	if (!tally->has_branch_stacks)
+		add_address(tally, &locator, 0);
+	add_branches(tally, locator);
+}
+
+static void store_ranges(struct tally *tally)
+{
+	TABLE_FOREACH(entry, &tally->ranges) {
+		struct range_count range = {
+			.first = entry->a, .last = entry->b, .count = entry->count};
+		if (stretch_check(tally->machine, &range))
+			g_array_append_val(tally->profile->ranges, range);
+		else
+			tally->profile->stats.loss[LOSS_BRANCH_PAIRS] += range.count;
+	}
+}
+
+void tally_finish(struct tally *tally)
+{
+	struct profile *profile = tally->profile;
+	GArray *samples = tally->options->stacks ? profile->context_samples : profile->samples;
+	TABLE_FOREACH(entry, &tally->samples) {
+		struct sample_count sample = {entry->a, entry->count, entry->extra, entry->b - 1};
+		g_array_append_val(samples, sample);
+	}
+	TABLE_FOREACH(entry, &tally->branches) {
+		struct branch_count branch = {entry->a, entry->b, entry->count};
+		g_array_append_val(profile->branches, branch);
+	}
+	store_ranges(tally);
+	table_clear(&tally->samples);
+	table_clear(&tally->children);
+	table_clear(&tally->roots);
+	table_clear(&tally->ranges);
+	table_clear(&tally->branches);
+	g_free(tally);
+}
