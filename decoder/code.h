@@ -1,6 +1,7 @@
 /* All that the decoder asks of binaries. Any thread may call these. Offsets are file offsets. */
 #pragma once
 
+#include "core/isa/isa.h"
 #include "core/profile/module.h"
 
 struct code_provider {
@@ -14,4 +15,7 @@ struct code_provider {
 	/* Finds the start of the function that holds `offset`. */
 	bool (*function_start)(void *self, const struct module *module, uint64_t offset,
 			       uint64_t *start);
+
+	/* For inputs that do not say. False if the file does not either. */
+	bool (*instruction_set)(void *self, const struct module *module, enum isa *isa);
 };

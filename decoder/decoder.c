@@ -6,6 +6,7 @@
 #include "decoder/flow/workers.h"
 #include "decoder/perf/recording.h"
 #include "decoder/pt/pt.h"
+#include "decoder/samples/event.h"
 
 static bool check_has_trace(const struct recording *recording, GError **error)
 {
@@ -32,6 +33,8 @@ static bool decode_trace(struct source *source, const struct machine *machine,
 			 const struct decode_options *options, struct profile *profile,
 			 struct summary *summary, GError **error)
 {
+	if (!event_check_summable(profile, NULL, error))
+		return false;
 	struct sink *sink = options->stacks ? replay_new(machine, options->calls, profile) : NULL;
 	return workers_decode(source, sink, machine, options, profile, summary, error);
 }

@@ -52,5 +52,8 @@ decoder = declare_dependency(
     'pt/spans.c',
     'pt/switches.c',
     'pt/timer.c',
+    'samples/event.c',
+    'samples/stretch.c',
+    'samples/tally.c',
     'scope.c',
     dependencies: decoder_needs))

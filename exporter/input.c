@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "exporter/losses.h"
 #include "exporter/output.h"
+#include "symbolize/elf_file.h"
 
 static const uint8_t *provide_bytes(void *binaries, const struct module *module, size_t *size)
 {
@@ -25,12 +26,18 @@ static bool provide_function_start(void *binaries, const struct module *module, 
 	return binary && binary_function_start(binary, offset, start);
 }
 
+static bool provide_instruction_set(void *binaries, const struct module *module, enum isa *isa)
+{
+	const struct binary *binary = binaries_find(binaries, module);
+	return binary && binary_elf(binary) && elf_file_isa(binary_elf(binary), isa);
+}
+
 bool input_decode(const struct input_options *options, struct binaries *binaries,
 		  struct profile *profile, GPtrArray *summaries, GPtrArray *warnings,
 		  GError **error)
 {
 	struct code_provider code = {binaries, provide_bytes, provide_entry_point,
-				     provide_function_start};
+				     provide_function_start, provide_instruction_set};
 	struct decode_options decoding = options->decoding;
 	decoding.code = &code;
 	decoding.warnings = warnings;
@@ -50,7 +57,7 @@ bool input_check_not_empty(const struct input_options *options, const struct pro
 			   GError **error)
 {
 	const struct stats *stats = &profile->stats;
-	if (stats->instructions)
+	if (stats->instructions || stats->samples)
 		return true;
 	if (!scope_takes_all(&options->decoding.scope))
 		return fail(error, ERROR_EMPTY,

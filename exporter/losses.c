@@ -45,6 +45,7 @@ static const struct loss_kind {
 			   "code ran at addresses that the recording maps to no file", "times",
 			   "to leave out the kernel, record with the event modifier u"},
 	[LOSS_MISSING_CODE] = {"missing_code", EACH_ERROR, NULL, NULL, NULL},
+	[LOSS_BRANCH_PAIRS] = {"dropped_branch_pairs", EXPECTED, NULL, NULL, NULL},
 };
 
 static int compare_by_misses(const void *left, const void *right)
@@ -57,8 +58,9 @@ static int compare_by_misses(const void *left, const void *right)
 static bool is_missed(const struct profile *profile, struct binaries *binaries,
 		      const struct module *module)
 {
-	return module->code_misses || (!profile->stats.instructions && module->index &&
-				       !module->is_kernel && !binaries_find(binaries, module));
+	return module->code_misses ||
+	       (!profile->stats.instructions && !profile->event && module->index &&
+		!module->is_kernel && !binaries_find(binaries, module));
 }
 
 static void describe_modules(const struct profile *profile, struct binaries *binaries,

@@ -97,6 +97,26 @@ struct cursor elf_file_section(const struct elf_file *file, const char *name)
 	return cursor_over(NULL, 0);
 }
 
+bool elf_file_isa(const struct elf_file *file, enum isa *isa)
+{
+	switch (file->header.e_machine) {
+	case EM_AARCH64:
+		*isa = ISA_A64;
+		return true;
+	case EM_ARM:
+		*isa = file->header.e_entry & 1 ? ISA_T32 : ISA_A32;
+		return true;
+	case EM_X86_64:
+		*isa = ISA_X86_64;
+		return true;
+	case EM_386:
+		*isa = ISA_X86_32;
+		return true;
+	default:
+		return false;
+	}
+}
+
 bool elf_file_has_dwarf(const struct elf_file *file)
 {
 	return elf_file_section(file, ".debug_info").left ||

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/cursor.h"
+#include "core/isa/isa.h"
 #include "core/profile/module.h"
 
 #include <gelf.h>
@@ -27,6 +28,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_free)
 struct cursor elf_file_section(const struct elf_file *file, const char *name);
 
 bool elf_file_has_dwarf(const struct elf_file *file);
+
+/* A 32-bit Arm file is taken to be all in the set of its entry point. */
+bool elf_file_isa(const struct elf_file *file, enum isa *isa);
 
 /* Convert between file offsets and link-time addresses, and fail outside the code. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);

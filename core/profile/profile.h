@@ -11,7 +11,8 @@
 
 /*
  * Straight-line code in one module that ran `count` times. A range ends at every branch, taken or
- * not, and where execution was interrupted, so ranges can overlap.
+ * not, and where execution was interrupted, so ranges can overlap. Only a range from a sampled
+ * branch stack runs on past untaken branches; its `isa` means nothing if its binary is not at hand.
  */
 struct range_count {
 	location_t first, last; /* the addresses of its first and last instructions */

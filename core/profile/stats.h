@@ -15,6 +15,7 @@ enum loss {
 	LOSS_UNKNOWN_SOURCE, /* bytes from a trace ID that the recording does not describe */
 	LOSS_UNMAPPED,	     /* times that execution reached an address with no mapping */
 	LOSS_MISSING_CODE,   /* times that it reached a module whose bytes were not at hand */
+	LOSS_BRANCH_PAIRS,   /* neighbours in a branch stack that bound no range */
 	LOSS_KINDS,
 };
 
