@@ -1,9 +1,11 @@
 #include "decoder/perf/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/base/array.h"
 #include "core/base/error.h"
 
 #define COPY_AGAIN "copy it again, or record again and let perf finish"
@@ -81,26 +83,6 @@ static struct perf_section read_section(struct cursor *cursor)
 	return (struct perf_section){offset, cursor_u64(cursor)};
 }
 
-/* The attr grows with each kernel: a short one is zero-extended and a long one's tail ignored. */
-static void add_event(struct perf_file *file, const uint8_t *attr, size_t size, struct cursor ids)
-{
-	struct perf_event_attr *event = g_new0(struct perf_event_attr, 1);
-	memcpy(event, attr, MIN(size, sizeof(*event)));
-	g_ptr_array_add(file->events, event);
-	while (ids.left >= 8)
-		g_hash_table_insert(file->event_by_id, GSIZE_TO_POINTER(cursor_u64(&ids)), event);
-}
-
-void perf_file_add_event(struct perf_file *file, struct cursor record)
-{
-	struct cursor start = record;
-	cursor_u32(&start);
-	size_t size = cursor_u32(&start) ?: PERF_ATTR_SIZE_VER0;
-	const uint8_t *attr = cursor_take(&record, size);
-	if (attr)
-		add_event(file, attr, size, record);
-}
-
 static bool read_events(struct perf_file *file, struct perf_section section, uint64_t stride)
 {
 	g_autoptr(GBytes) table = perf_file_read(file, section);
@@ -108,16 +90,16 @@ static bool read_events(struct perf_file *file, struct perf_section section, uin
 		return false;
 	size_t size = stride - sizeof(struct perf_section);
 	for (struct cursor entries = cursor_over_bytes(table); entries.left >= stride;) {
-		const uint8_t *attr = cursor_take(&entries, size);
+		struct cursor attr = cursor_part(&entries, size);
 		g_autoptr(GBytes) ids = perf_file_read(file, read_section(&entries));
-		add_event(file, attr, size, cursor_over_bytes(ids));
+		perf_events_add(file, attr, cursor_over_bytes(ids));
 	}
 	return true;
 }
 
-static void read_feature_table(struct perf_file *file, const uint8_t *bits)
+static void read_feature_table(struct perf_file *file, uint64_t offset, const uint8_t *bits)
 {
-	struct perf_section entry = {file->data.offset + file->data.size, sizeof(entry)};
+	struct perf_section entry = {offset, sizeof(entry)};
 	for (int feature = 0; feature < PERF_FEATURE_BITS; feature++) {
 		if (!(bits[feature / 8] >> feature % 8 & 1))
 			continue;
@@ -150,6 +132,11 @@ static bool check_magic(struct cursor *header, GError **error)
 		    "unpacked if it is compressed");
 }
 
+static void add_part(struct perf_file *file, int descriptor, struct perf_section section)
+{
+	g_array_append_vals(file->parts, &(struct perf_part){descriptor, section}, 1);
+}
+
 static bool read_header(struct perf_file *file, GError **error)
 {
 	struct perf_section start = {0, MIN(file->size, PERF_FILE_HEADER_SIZE)};
@@ -158,41 +145,112 @@ static bool read_header(struct perf_file *file, GError **error)
 	if (!check_magic(&header, error))
 		return false;
 	if (cursor_u64(&header) == PERF_PIPE_HEADER_SIZE) {
-		file->data.offset = PERF_PIPE_HEADER_SIZE;
-		file->data.size = file->size - PERF_PIPE_HEADER_SIZE;
+		add_part(file, fileno(file->stream),
+			 (struct perf_section){PERF_PIPE_HEADER_SIZE,
+					       file->size - PERF_PIPE_HEADER_SIZE});
 		return true;
 	}
 
 	uint64_t stride = cursor_u64(&header);
 	struct perf_section events = read_section(&header);
-	file->data = read_section(&header);
+	struct perf_section data = read_section(&header);
 	read_section(&header);
 	const uint8_t *feature_bits = cursor_take(&header, PERF_FEATURE_BITS / 8);
-	if (!feature_bits || !read_events(file, events, stride) || file->data.offset > file->size)
+	if (!feature_bits || !read_events(file, events, stride) || data.offset > file->size)
 		return fail(error, ERROR_INPUT,
 			    "the file is cut short or damaged inside its header; " COPY_AGAIN);
 
 	/* perf writes the size last, so 0 means that it never finished. */
-	file->data_is_cut = !file->data.size || !holds(file, file->data);
+	file->data_is_cut = !data.size || !holds(file, data);
 	if (file->data_is_cut)
-		file->data.size = file->size - file->data.offset;
+		data.size = file->size - data.offset;
 	else
-		read_feature_table(file, feature_bits);
+		read_feature_table(file, data.offset + data.size, feature_bits);
+	add_part(file, fileno(file->stream), data);
 	return true;
+}
+
+static bool add_thread_file(struct perf_file *file, const char *folder, const char *name,
+			    GError **error)
+{
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+	int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (descriptor < 0)
+		return fail(error, ERROR_INPUT, "%s: %s; all files of the folder must be readable",
+			    name, g_strerror(errno));
+	struct stat status;
+	add_part(file, descriptor,
+		 (struct perf_section){0, fstat(descriptor, &status) ? 0 : status.st_size});
+	return true;
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* They are data.0 and on. A hole in that row, or no row where one is promised, is a loss. */
+static bool add_thread_files(struct perf_file *file, const char *folder, GError **error)
+{
+	g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+	g_autoptr(GArray) numbers = ARRAY_OF(uint64_t);
+	for (const char *name; listing && (name = g_dir_read_name(listing));) {
+		uint64_t number;
+		if (g_str_has_prefix(name, "data.") &&
+		    g_ascii_string_to_unsigned(name + strlen("data."), 10, 0, INT_MAX, &number,
+					       NULL))
+			g_array_append_val(numbers, number);
+	}
+	g_array_sort(numbers, compare_numbers);
+	uint64_t expected = 0;
+	ARRAY_FOREACH(uint64_t, number, numbers) {
+		g_autofree char *name = g_strdup_printf("data.%" G_GUINT64_FORMAT, *number);
+		file->data_is_cut |= *number != expected++;
+		if (!add_thread_file(file, folder, name, error))
+			return false;
+	}
+	file->data_is_cut |= !numbers->len && file->features[PERF_FEATURE_FOLDER].size;
+	return true;
+}
+
+/* `path` may also name the `data` within the folder. */
+static bool read_folder(struct perf_file *file, const char *path, GError **error)
+{
+	g_autofree char *base = g_path_get_basename(path);
+	bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
+	bool is_threaded = file->features[PERF_FEATURE_FOLDER].size;
+	if (!is_folder && !g_str_equal(base, "data")) {
+		file->data_is_cut |= is_threaded;
+		return true;
+	}
+	g_autofree char *folder = is_folder ? g_strdup(path) : g_path_get_dirname(path);
+	g_autofree char *kcore_dir = g_build_filename(folder, "kcore_dir", NULL);
+	if (g_file_test(kcore_dir, G_FILE_TEST_IS_DIR))
+		file->kcore_dir = g_steal_pointer(&kcore_dir);
+	/* An unfinished header has no features to tell. */
+	return !(is_threaded || (is_folder && (file->data_is_cut || file->features_are_cut))) ||
+	       add_thread_files(file, folder, error);
 }
 
 struct perf_file *perf_file_open(const char *path, GError **error)
 {
 	g_autoptr(PerfFile) file = g_new0(struct perf_file, 1);
-	file->events = g_ptr_array_new_with_free_func(g_free);
+	file->parts = ARRAY_OF(struct perf_part);
+	file->events = g_ptr_array_new_with_free_func(perf_event_free);
 	file->event_by_id = g_hash_table_new(NULL, NULL);
-	if (!open_stream(file, path, error) || !read_header(file, error))
+	if (!open_stream(file, path, error) || !read_header(file, error) ||
+	    !read_folder(file, path, error))
 		return NULL;
 	return g_steal_pointer(&file);
 }
 
 void perf_file_close(struct perf_file *file)
 {
+	ARRAY_FOREACH(struct perf_part, part, file->parts)
+		if (part->descriptor != fileno(file->stream))
+			close(part->descriptor);
+	g_array_unref(file->parts);
+	g_free(file->kcore_dir);
 	if (file->stream)
 		fclose(file->stream);
 	g_hash_table_unref(file->event_by_id);

@@ -3,22 +3,31 @@
 
 #include <stdio.h>
 
-#include "core/base/cursor.h"
-#include "decoder/perf/format.h"
+#include "decoder/perf/events.h"
 
 struct perf_section {
 	uint64_t offset, size;
 };
 
+/* A run of records. Most recordings are one; `perf record --threads` adds a file per thread. */
+struct perf_part {
+	int descriptor;
+	struct perf_section section;
+};
+
 struct perf_file {
 	FILE *stream; /* seekable: a pipe has been spooled */
 	uint64_t size;
-	struct perf_section data;
+	GArray *parts;
+	char *kcore_dir; /* the folder with kcore, kallsyms and modules that --kcore made, or NULL
+			  */
 	struct perf_section features[PERF_FEATURE_BITS]; /* size 0 if absent or cut off */
 	bool data_is_cut, features_are_cut;
+	bool is_compressed; /* known after the first pass */
 
-	GPtrArray *events; /* of struct perf_event_attr */
+	GPtrArray *events; /* of struct perf_event; in the pipe layout, the first pass adds them */
 	GHashTable *event_by_id;
+	bool has_untimed_event;
 };
 
 /* Opens a file, a folder that perf wrote, or "-". Messages do not repeat the path. */
@@ -31,8 +40,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfFile, perf_file_close)
 /* Returns a section's bytes, or NULL if it does not lie within the file. */
 GBytes *perf_file_read(const struct perf_file *file, struct perf_section section);
 
-/* Adds the event that the pipe layout describes in a record: an attr, then its ids. */
-void perf_file_add_event(struct perf_file *file, struct cursor record);
+/* Empty if the file lacks it. In the pipe layout, the first pass finds the features. */
+static inline GBytes *perf_file_feature(const struct perf_file *file, enum perf_feature feature)
+{
+	return perf_file_read(file, file->features[feature]);
+}
 
 static inline struct cursor cursor_over_bytes(GBytes *bytes)
 {

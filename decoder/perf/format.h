@@ -2,6 +2,8 @@
 #pragma once
 
 #include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 #define PERF_MAGIC "PERFILE2"
 
@@ -20,23 +22,40 @@ enum perf_user_record {
 	PERF_RECORD_FINISHED_ROUND = 68,
 	PERF_RECORD_AUXTRACE_INFO = 70,
 	PERF_RECORD_AUXTRACE = 71,
+	PERF_RECORD_EVENT_UPDATE = 78,
 	PERF_RECORD_TIME_CONV = 79,
 	PERF_RECORD_FEATURE = 80,
 	PERF_RECORD_COMPRESSED = 81,
 	PERF_RECORD_COMPRESSED2 = 83,
+
+	SIMPLEPERF_RECORD_FIRST = 32769,
+	SIMPLEPERF_RECORD_EVENT_ID = 32774,
+	SIMPLEPERF_RECORD_LAST = 32778,
 };
+
+static inline bool perf_is_simpleperf_record(uint32_t type)
+{
+	return type >= SIMPLEPERF_RECORD_FIRST && type <= SIMPLEPERF_RECORD_LAST;
+}
 
 enum perf_feature {
 	PERF_FEATURE_TRACING_DATA = 1,
 	PERF_FEATURE_BUILD_IDS = 2,
 	PERF_FEATURE_ARCH = 6,
 	PERF_FEATURE_CPUID = 9,
+	PERF_FEATURE_EVENT_DESC = 12,
 	PERF_FEATURE_AUXTRACE_INDEX = 18,
+	PERF_FEATURE_FOLDER = 24,
+
+	SIMPLEPERF_FEATURE_FIRST = 128,
+	SIMPLEPERF_FEATURE_LAST = 134,
 };
 
+/* In a record's misc. */
 enum {
-	PERF_BUILD_ID_HAS_SIZE = 1 << 15
-}; /* in a build-id record's misc */
+	PERF_BUILD_ID_HAS_SIZE = 1 << 15,
+	PERF_LOST_SAMPLES_WERE_FILTERED = 1 << 15, /* by `perf record --filter` */
+};
 
 /* The first word of AUXTRACE_INFO. */
 enum trace_kind {

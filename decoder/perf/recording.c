@@ -11,6 +11,7 @@ struct pass {
 	GHashTable *buffer_by_owner; /* by CPU, or by thread */
 	GArray *announcements;
 	bool per_cpu, per_thread;
+	uint64_t lost_in_passing, lost_in_total;
 };
 
 static void add_payload(struct pass *pass, const struct perf_record *record)
@@ -91,11 +92,35 @@ static struct time_conversion parse_clock(struct cursor body)
 	return clock;
 }
 
+static void add_lost_samples(struct pass *pass, const struct perf_record *record)
+{
+	struct cursor body = record->body;
+	uint64_t count = cursor_u64(&body);
+	if (record->misc & PERF_LOST_SAMPLES_WERE_FILTERED)
+		return;
+	/* perf ends with each counter's total, in a blank trailer. LOST records overlap with it. */
+	if (record->event && record->event->attr.read_format & PERF_FORMAT_LOST && record->tid <= 0)
+		pass->lost_in_total += count;
+	else
+		pass->stats->loss[LOSS_SAMPLES] += count;
+}
+
+static void add_feature(struct perf_file *file, const struct perf_record *record)
+{
+	struct cursor body = record->body;
+	uint64_t feature = cursor_u64(&body);
+	if (feature < PERF_FEATURE_BITS && !file->features[feature].size)
+		file->features[feature] = record->payload;
+}
+
 static void add_record(struct pass *pass, const struct perf_record *record)
 {
 	struct recording *recording = pass->recording;
 	struct cursor body = record->body;
 	switch (record->type) {
+	case PERF_RECORD_FEATURE:
+		add_feature(recording->file, record);
+		break;
 	case PERF_RECORD_AUXTRACE:
 		add_payload(pass, record);
 		break;
@@ -116,9 +141,13 @@ static void add_record(struct pass *pass, const struct perf_record *record)
 		break;
 	case PERF_RECORD_LOST:
 		cursor_u64(&body);
-		pass->stats->loss[LOSS_SIDE_BAND] += cursor_u64(&body);
+		pass->lost_in_passing += cursor_u64(&body);
+		break;
+	case PERF_RECORD_LOST_SAMPLES:
+		add_lost_samples(pass, record);
 		break;
 	default:
+		perf_events_update(recording->file, record->type, body);
 		break;
 	}
 }
@@ -131,8 +160,14 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 	g_autoptr(GArray) announcements = ARRAY_OF(struct announcement);
 	g_autoptr(Sideband) sideband = sideband_new(file);
 	g_autoptr(PerfRecords) records = perf_records_new(file);
-	struct pass pass = {recording, stats, buffer_by_owner, announcements, false, false};
+	struct pass pass = {recording, stats, buffer_by_owner, announcements, .per_cpu = false};
 	for (struct perf_record record; perf_records_next(records, &record);) {
+		unknowns_note(&recording->unknowns, &record);
+		if (record.type == PERF_RECORD_SAMPLE) {
+			if (record.event)
+				record.event->samples++;
+			continue;
+		}
 		sideband_add(sideband, &record);
 		add_record(&pass, &record);
 	}
@@ -141,10 +176,12 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 			    "the recording mixes per-thread and per-CPU trace buffers; record "
 			    "again, either with --per-thread or without it");
 
+	perf_events_read_names(file);
 	recording->per_thread = pass.per_thread;
 	assign_announcements(&pass);
 	sideband_apply(sideband, machine);
 	recording->clock.valid &= perf_events_are_timed(file);
+	stats->loss[LOSS_SIDE_BAND] += MAX(pass.lost_in_passing, pass.lost_in_total);
 	stats->loss[LOSS_CUT_FILE] += file->data_is_cut || file->features_are_cut;
 	return true;
 }
@@ -160,6 +197,19 @@ struct recording *recording_read(const char *path, struct machine *machine, stru
 	recording->hardware_ids = ARRAY_OF(struct hardware_id);
 	recording->buffers = g_ptr_array_new_with_free_func(buffer_free);
 	return read_records(recording, machine, stats, error) ? g_steal_pointer(&recording) : NULL;
+}
+
+void recording_describe(const struct recording *recording, struct summary *summary,
+			GPtrArray *warnings)
+{
+	unknowns_warn(&recording->unknowns, recording->file, warnings);
+	const GPtrArray *events = recording->file->events;
+	for (size_t i = 0; i < events->len; i++) {
+		const struct perf_event *event = g_ptr_array_index(events, i);
+		struct event_summary entry = {.name = g_strdup(event->name),
+					      .samples = event->samples};
+		g_array_append_val(summary->events, entry);
+	}
 }
 
 void recording_free(struct recording *recording)

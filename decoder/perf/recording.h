@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "core/profile/stats.h"
+#include "core/profile/summary.h"
 #include "decoder/machine/machine.h"
 #include "decoder/perf/buffer.h"
-#include "decoder/perf/file.h"
+#include "decoder/perf/unknowns.h"
 
 /* An AUX_OUTPUT_HW_ID record. */
 struct hardware_id {
@@ -23,12 +23,17 @@ struct recording {
 	GArray *hardware_ids;
 	GPtrArray *buffers; /* those with a payload */
 	bool per_thread;    /* else they are per-CPU */
+	struct unknowns unknowns;
 };
 
 /* Fills and seals `machine`, and counts what the file shows to be lost. */
 struct recording *recording_read(const char *path, struct machine *machine, struct stats *stats,
 				 GError **error);
 void recording_free(struct recording *recording);
+
+/* Lists the file's events in `summary`, in their order, and warns of what was skipped. */
+void recording_describe(const struct recording *recording, struct summary *summary,
+			GPtrArray *warnings);
 
 typedef struct recording Recording;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recording, recording_free)

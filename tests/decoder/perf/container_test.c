@@ -45,7 +45,7 @@ TEST(unknown_records_and_their_payloads_are_skipped)
 	perf_user_record(TRACING_DATA, WORDS(24));
 	perf_trace_info(3, WORDS(99));
 	etm_write(at(0, 20), WINDOW);
-	CHECK_TEXT(CHECK_COUNTS(ROUNDS(1)), "");
+	CHECK_CONTAINS(CHECK_COUNTS(ROUNDS(1)), "(records: 1; types: 200)");
 }
 
 TEST(a_data_mapping_does_not_replace_code)

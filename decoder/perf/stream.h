@@ -1,0 +1,13 @@
+/* Divides one part of a recording into records, and unpacks the compressed ones. */
+#pragma once
+
+#include "decoder/perf/records.h"
+
+struct perf_stream;
+
+/* The stream notes in `file` whether it is cut, and whether it is compressed. */
+struct perf_stream *perf_stream_new(struct perf_file *file, const struct perf_part *part);
+void perf_stream_free(struct perf_stream *stream);
+
+/* Sets a record's type, misc, body and payload. False at the end, or at a broken record. */
+bool perf_stream_next(struct perf_stream *stream, struct perf_record *record);
