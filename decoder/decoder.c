@@ -44,7 +44,10 @@ static bool decode_perf_data(const char *path, const struct decode_options *opti
 			     struct summary *summary, GError **error)
 {
 	g_autoptr(Recording) recording = recording_read(path, machine, &profile->stats, error);
-	if (!recording || !check_has_trace(recording, error))
+	if (!recording)
+		return false;
+	recording_describe(recording, summary, options->warnings);
+	if (!check_has_trace(recording, error))
 		return false;
 	g_autoptr(Source) source =
 		recording->trace_kind == TRACE_CORESIGHT
