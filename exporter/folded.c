@@ -89,7 +89,7 @@ static void add_stacks(struct tree *tree, const struct stacks *stacks)
 	ARRAY_FOREACH(const struct sample, sample, stacks->samples) {
 		uint32_t leaf = descend(tree, node_of[sample->caller],
 					places_at(places, sample->place)->frame);
-		node_at(tree, leaf)->count += sample->values[VALUE_INSTRUCTIONS];
+		node_at(tree, leaf)->count += sample->values[VALUE_COUNT];
 	}
 }
 

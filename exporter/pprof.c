@@ -14,10 +14,6 @@ enum {
 	MAX_LABELS = 3,
 };
 
-static const char *const value_names[VALUE_KINDS] = {
-	[VALUE_INSTRUCTIONS] = "instructions",
-};
-
 struct encoder {
 	ProtobufCBuffer buffer; /* first, as protobuf-c hands it back to `append` */
 	struct gzip *gzip;
@@ -28,6 +24,8 @@ struct encoder {
 	uint32_t *mapping_ids;	/* by module */
 	uint32_t *location_ids; /* by place; 0 until it is written */
 	uint32_t mappings, locations;
+	enum value columns[VALUE_KINDS]; /* the values that samples carry */
+	size_t column_count;
 };
 
 static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
@@ -54,16 +52,44 @@ static int64_t string_index(struct encoder *encoder, const char *text)
 	return GPOINTER_TO_UINT(index);
 }
 
+static Pprof__ValueType add_column(struct encoder *encoder, enum value value, const char *name,
+				   const char *unit)
+{
+	encoder->columns[encoder->column_count++] = value;
+	Pprof__ValueType type = PPROF__VALUE_TYPE__INIT, *entry = &type;
+	type.type = string_index(encoder, name);
+	type.unit = string_index(encoder, unit);
+	EMIT(encoder, .n_sample_type = 1, .sample_type = &entry);
+	return type;
+}
+
+/* As Go's own CPU profiles have it, so that the two can be merged. */
+static void add_period_column(struct encoder *encoder, const char *event, uint64_t mean)
+{
+	bool is_time = g_regex_match_simple("^(cpu|task)-clock($|[:/])", event, 0, 0);
+	Pprof__ValueType type = add_column(encoder, VALUE_EVENTS, is_time ? "cpu" : event,
+					   is_time ? "nanoseconds" : "count");
+	EMIT(encoder, .period_type = &type, .period = MIN(mean, INT64_MAX));
+}
+
 static void write_sample_types(struct encoder *encoder)
 {
-	for (int kind = 0; kind < VALUE_KINDS; kind++) {
-		Pprof__ValueType type = PPROF__VALUE_TYPE__INIT, *entry = &type;
-		type.type = string_index(encoder, value_names[kind]);
-		type.unit = string_index(encoder, "count");
-		EMIT(encoder, .n_sample_type = 1, .sample_type = &entry);
+	uint64_t count = 0, events = 0;
+	ARRAY_FOREACH(const struct sample, sample, encoder->stacks->samples) {
+		count += sample->values[VALUE_COUNT];
+		events += sample->values[VALUE_EVENTS];
 	}
-	int64_t name = string_index(encoder, value_names[VALUE_INSTRUCTIONS]);
-	EMIT(encoder, .default_sample_type = name);
+	int64_t first = add_column(encoder, VALUE_COUNT, encoder->stacks->unit, "count").type;
+	EMIT(encoder, .default_sample_type = first);
+	if (encoder->profile->event) {
+		if (count && events)
+			add_period_column(encoder, encoder->profile->event, events / count);
+		return;
+	}
+	add_column(encoder, VALUE_CALLS, "calls", "count");
+	add_column(encoder, VALUE_TAKEN, "taken_branches", "count");
+	if (events)
+		add_column(encoder, VALUE_EVENTS, "cycles", "count");
 }
 
 static uint64_t address_of(const struct module *module, uint64_t offset)
@@ -233,8 +259,11 @@ static void write_samples(struct encoder *encoder)
 		Pprof__Sample message = PPROF__SAMPLE__INIT, *entry = &message;
 		message.n_location_id = ids->len;
 		message.location_id = (uint64_t *)ids->data;
-		message.n_value = VALUE_KINDS;
-		message.value = (int64_t *)sample->values;
+		int64_t values[VALUE_KINDS];
+		for (size_t i = 0; i < encoder->column_count; i++)
+			values[i] = MIN(sample->values[encoder->columns[i]], INT64_MAX);
+		message.n_value = encoder->column_count;
+		message.value = values;
 		message.n_label = labels.count;
 		message.label = labels.entries;
 		EMIT(encoder, .n_sample = 1, .sample = &entry);

@@ -1,6 +1,7 @@
-/* AutoFDO's text of ranges and branches by file offset, in simpleperf's layout. */
+/* AutoFDO's text of ranges, samples and branches by file offset, in simpleperf's layout. */
 #include <inttypes.h>
 
+#include "core/base/error.h"
 #include "exporter/writer.h"
 
 static void write_list(GString *out, size_t count, const GString *lines)
@@ -18,6 +19,20 @@ static void write_range_list(GString *out, const struct profile *profile, uint32
 		g_string_append_printf(lines, "%" PRIx64 "-%" PRIx64 ":%" PRIu64 "\n",
 				       location_offset(range->first), location_offset(range->last),
 				       range->count);
+		count++;
+	}
+	write_list(out, count, lines);
+}
+
+static void write_address_list(GString *out, const struct profile *profile, uint32_t module)
+{
+	g_autoptr(GString) lines = g_string_new("");
+	size_t count = 0;
+	ARRAY_FOREACH(struct sample_count, sample, profile->samples) {
+		if (location_module(sample->at) != module)
+			continue;
+		g_string_append_printf(lines, "%" PRIx64 ":%" PRIu64 "\n",
+				       location_offset(sample->at), sample->count);
 		count++;
 	}
 	write_list(out, count, lines);
@@ -53,12 +68,17 @@ static void write_identity(GString *out, const struct module *module)
 	g_string_append_printf(out, "// %s\n\n", path);
 }
 
-bool write_ranges(const struct writer_input *input, GString *out, G_GNUC_UNUSED GError **error)
+bool write_ranges(const struct writer_input *input, GString *out, GError **error)
 {
+	if (!input->modules->len)
+		return fail(
+			error, ERROR_EMPTY,
+			"no sample lies in a file that the recording maps; record again from the "
+			"program's start");
 	for (size_t i = 0; i < input->modules->len; i++) {
 		const struct module *module = g_ptr_array_index(input->modules, i);
 		write_range_list(out, input->profile, module->index);
-		g_string_append(out, "0\n"); /* the list of sampled addresses */
+		write_address_list(out, input->profile, module->index);
 		write_branch_list(out, input->profile, module->index);
 		write_identity(out, module);
 	}

@@ -16,6 +16,7 @@ void places_init(struct places *places, const struct modules *modules, struct bi
 	table_init(&places->found);
 	table_init(&places->by_frame);
 	table_init(&places->by_call_site);
+	table_init(&places->by_entry);
 	table_init(&places->bare_frames);
 	table_init(&places->functions);
 }
@@ -28,6 +29,7 @@ void places_clear(struct places *places)
 	table_clear(&places->found);
 	table_clear(&places->by_frame);
 	table_clear(&places->by_call_site);
+	table_clear(&places->by_entry);
 	table_clear(&places->bare_frames);
 	table_clear(&places->functions);
 }
@@ -117,11 +119,26 @@ static uint32_t place_of_frame(struct places *places, const struct frame *frame,
 	return slot->count - 1;
 }
 
-uint32_t places_of_instruction(struct places *places, location_t location)
+static uint32_t place_with_lines(struct places *places, const struct frame *frame,
+				 location_t location)
 {
-	const struct frame *frame = frame_at(places, location);
 	uint32_t bare = place_of_frame(places, without_lines(places, frame), location, NULL);
 	return place_of_frame(places, frame, location, &bare);
+}
+
+uint32_t places_of_instruction(struct places *places, location_t location)
+{
+	return place_with_lines(places, frame_at(places, location), location);
+}
+
+uint32_t places_of_callee(struct places *places, location_t location)
+{
+	struct slot *slot = table_get(&places->by_entry, location, true);
+	if (!slot->count) {
+		const struct frame *frame = frame_outermost(frame_at(places, location));
+		slot->count = place_with_lines(places, frame, location) + 1;
+	}
+	return slot->count - 1;
 }
 
 uint32_t places_of_call(struct places *places, location_t site)

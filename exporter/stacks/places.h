@@ -19,7 +19,7 @@ struct places {
 	const struct modules *modules;
 	struct binaries *binaries;
 	struct table found; /* the binaries, by module */
-	struct table by_frame, by_call_site;
+	struct table by_frame, by_call_site, by_entry;
 	struct table bare_frames; /* by function and caller: the frames without lines */
 	struct table functions;	  /* by name: those that we made up */
 	GStringChunk *names;
@@ -35,6 +35,9 @@ struct binary *places_binary(struct places *places, uint32_t module);
 /* The place of all instructions that have this one's inline stack. */
 uint32_t places_of_instruction(struct places *places, location_t location);
 
+/* Likewise for the outermost frame, which is the function that a call to `location` enters. */
+uint32_t places_of_callee(struct places *places, location_t location);
+
 /* The place of this call alone. */
 uint32_t places_of_call(struct places *places, location_t site);
 
@@ -44,4 +47,11 @@ uint32_t places_named(struct places *places, const char *name);
 static inline const struct place *places_at(const struct places *places, uint32_t index)
 {
 	return &g_array_index(places->list, struct place, index);
+}
+
+static inline const struct frame *frame_outermost(const struct frame *frame)
+{
+	while (frame->caller)
+		frame = frame->caller;
+	return frame;
 }

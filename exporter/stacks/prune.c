@@ -7,7 +7,7 @@ enum {
 
 static uint64_t weight(const struct sample *sample)
 {
-	return sample->values[VALUE_INSTRUCTIONS];
+	return sample->values[VALUE_COUNT];
 }
 
 /* Returns the number of bits in the heaviest weight that is not among the `wanted` heaviest. */
@@ -58,12 +58,6 @@ static struct node *weigh_callers(const struct stacks *stacks)
 	return nodes;
 }
 
-static int compare_callers(const void *left, const void *right)
-{
-	return COMPARE(((const struct sample *)left)->caller,
-		       ((const struct sample *)right)->caller);
-}
-
 /*
  * Prunes within the calls that weigh less than `threshold`. The outermost of them keep their call
  * sites, so that the functions which made them keep their cumulative totals.
@@ -77,7 +71,7 @@ static void prune_light_calls(struct stacks *stacks, uint64_t threshold, uint32_
 		node->protected_weight =
 			node == parent ? node->weight / PROTECTED_PART : parent->protected_weight;
 		node->destination = i;
-		if (parent->negligible && node->weight) {
+		if (parent->negligible) {
 			if (!parent->replacement) {
 				parent->replacement = stacks->callers->len;
 				caller.place = pruned;
@@ -90,13 +84,13 @@ static void prune_light_calls(struct stacks *stacks, uint64_t threshold, uint32_
 	ARRAY_FOREACH(struct sample, sample, stacks->samples)
 		sample->caller = nodes[sample->caller].destination;
 	g_free(nodes);
-	g_array_sort(stacks->samples, compare_callers);
+	samples_sort_by_caller(stacks->samples, stacks->callers->len);
 	stacks_sum_equal_samples(stacks);
 }
 
 struct pruning stacks_prune(struct stacks *stacks, size_t budget)
 {
-	struct pruning pruning = {0};
+	struct pruning pruning = {.unit = stacks->unit};
 	ARRAY_FOREACH(const struct sample, sample, stacks->samples)
 		pruning.total += weight(sample);
 	if (stacks->samples->len <= budget)
@@ -115,11 +109,12 @@ struct pruning stacks_prune(struct stacks *stacks, size_t budget)
 	return pruning;
 }
 
-static void describe_part(GString *text, uint64_t part, uint64_t total, const char *loss)
+static void describe_part(GString *text, const struct pruning *pruning, uint64_t part,
+			  const char *loss)
 {
 	if (part)
-		g_string_append_printf(text, "the coldest %.3g%% of the instructions %s; ",
-				       100.0 * part / total, loss);
+		g_string_append_printf(text, "the coldest %.3g%% of the %s %s; ",
+				       100.0 * part / pruning->total, pruning->unit, loss);
 }
 
 char *pruning_describe(const struct pruning *pruning)
@@ -127,8 +122,8 @@ char *pruning_describe(const struct pruning *pruning)
 	if (!pruning->without_lines && !pruning->without_callers)
 		return NULL;
 	GString *text = g_string_new("Pruned for size: ");
-	describe_part(text, pruning->without_lines, pruning->total, "have no line numbers");
-	describe_part(text, pruning->without_callers, pruning->total,
+	describe_part(text, pruning, pruning->without_lines, "have no line numbers");
+	describe_part(text, pruning, pruning->without_callers,
 		      "have [pruned] for their inner callers");
 	return g_string_free(g_string_append(text, "each function's own total is exact."), false);
 }

@@ -8,9 +8,10 @@ enum {
 	SAMPLE_BUDGET = 100000,
 };
 
-/* The instructions that lost some detail. */
+/* How much of VALUE_COUNT lost some detail. */
 struct pruning {
-	uint64_t total; /* all instructions, for comparison */
+	const char *unit;
+	uint64_t total; /* all, for comparison */
 	uint64_t without_lines;
 	uint64_t without_callers;
 };

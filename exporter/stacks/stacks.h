@@ -9,7 +9,10 @@
 
 /* What a sample counts. */
 enum value {
-	VALUE_INSTRUCTIONS,
+	VALUE_COUNT,  /* the instructions of a whole trace, else the samples */
+	VALUE_CALLS,  /* how often the function was entered */
+	VALUE_TAKEN,  /* taken branches */
+	VALUE_EVENTS, /* the cycles of a whole trace, else the samples' periods */
 	VALUE_KINDS,
 };
 
@@ -26,15 +29,17 @@ struct sample {
 	uint64_t values[VALUE_KINDS];
 };
 
-struct stacks {
-	struct places places;
-	GArray *callers; /* of struct caller */
-	GArray *samples; /* of struct sample, by caller */
-};
-
 enum detail {
 	DETAIL_FUNCTIONS,
 	DETAIL_LINES,
+};
+
+struct stacks {
+	enum detail detail;
+	struct places places;
+	GArray *callers;  /* of struct caller */
+	GArray *samples;  /* of struct sample, by caller */
+	const char *unit; /* of VALUE_COUNT: "instructions" or "samples" */
 };
 
 /* Fails if the profile has no stacks. The result borrows the profile and the binaries. */
@@ -44,6 +49,9 @@ void stacks_free(struct stacks *stacks);
 
 typedef struct stacks Stacks;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stacks, stacks_free)
+
+/* Keeps the order within a caller. All are below `callers`. */
+void samples_sort_by_caller(GArray *samples, size_t callers);
 
 /* Sums the samples that have the same caller and place. They must be in order of caller. */
 void stacks_sum_equal_samples(struct stacks *stacks);

@@ -84,7 +84,6 @@ const char *write_profile(writer_fn *writer, struct profile *profile, const char
 				     .modules = profile->modules.list,
 				     .warnings = warnings};
 	REQUIRE(writer(&input, out, NULL));
-	REQUIRE(g_file_set_contents_full(path, out->str, out->len, G_FILE_SET_CONTENTS_NONE, 0644,
-					 NULL));
+	REQUIRE(g_file_set_contents(path, out->str, out->len, NULL));
 	return until_test_ends(g_strjoinv("\n", (char **)warnings->pdata));
 }

@@ -66,10 +66,67 @@ TEST(locations_have_addresses_and_functions_have_start_lines)
 	unsigned long work = 0x400000 + location_offset(locate(module, "work"));
 	save(profile);
 	const char *raw = pprof("-raw");
-	CHECK_CONTAINS(raw, "instructions/count[dflt]\n");
+	CHECK_CONTAINS(raw, "instructions/count[dflt] calls/count taken_branches/count\n");
 	CHECK_CONTAINS(raw,
 		       text("%#lx M=1 inner program.c:3 s=1\nwork program.c:8 s=5\n", work + 4));
 	CHECK_LACKS(raw, "Comment");
+}
+
+static void add_call(struct profile *profile, struct branch_count branch, uint32_t context,
+		     uint32_t callee_context)
+{
+	struct context_call call = {branch, context, callee_context};
+	g_array_append_val(profile->context_calls, call);
+}
+
+TEST(calls_taken_branches_and_cycles_count_where_they_happen)
+{
+	g_autoptr(Profile) profile = nested_profile("-g");
+	const struct module *module = modules_at(&profile->modules, 1);
+	location_t in_main = locate(module, "main"), work = locate(module, "work");
+	add_call(profile, (struct branch_count){in_main + 4, work, 1}, 0, 2);
+	add_call(profile, (struct branch_count){in_main, work, 10}, 0, 1);
+	/* A tail call enters a function, and a loop back to its start does not. */
+	add_call(profile, (struct branch_count){work + 20, locate(module, "relay"), 3}, 1, 1);
+	add_call(profile, (struct branch_count){work + 20, work, 500}, 1, 1);
+	struct range_count *ten_runs =
+		&g_array_index(profile->context_ranges, struct range_count, 1);
+	ten_runs->taken = 4;
+	ten_runs->cycles = 601;
+	save(profile);
+	const char *calls = pprof("-top -sample_index calls");
+	CHECK_CONTAINS(calls, "11 78.57% 78.57% 11 78.57% work\n3 21.43% 100% 3 21.43% relay\n");
+	CHECK_CONTAINS(pprof("-top -lines -sample_index taken_branches"),
+		       "cum%\n4 100% 100% 4 100% work program.c:9\n");
+	CHECK_CONTAINS(pprof("-top -lines -sample_index cycles"),
+		       "300 49.92% 49.92% 300 49.92% inner program.c:3 (inline)\n"
+		       "201 33.44% 83.36% 201 33.44% work program.c:9\n"
+		       "100 16.64% 100% 100 16.64% work program.c:7\n");
+}
+
+static struct profile *sampled_profile(const char *event)
+{
+	struct profile *profile = nested_profile("-g");
+	profile->event = g_strdup(event);
+	location_t work = locate(modules_at(&profile->modules, 1), "work");
+	struct sample_count samples[] = {
+		{work + 4, 2, 2000, 1}, {work + 8, 1, 1000, 1}, {NOWHERE, 1, 5000, 0}};
+	g_array_append_vals(profile->context_samples, samples, G_N_ELEMENTS(samples));
+	return profile;
+}
+
+TEST(a_sampled_profile_counts_samples_and_their_periods)
+{
+	g_autoptr(Profile) timed = sampled_profile("cpu-clock:u");
+	save(timed);
+	CHECK_CONTAINS(pprof("-raw"), "PeriodType: cpu nanoseconds\nPeriod: 2000\nSamples:\n"
+				      "samples/count[dflt] cpu/nanoseconds\n1 5000: 1\n");
+	CHECK_CONTAINS(pprof("-traces"), "\n3 inner (inline)\nwork\nmain\n");
+	CHECK_CONTAINS(pprof("-traces"), "\n1 [unknown]\n");
+
+	g_autoptr(Profile) counted = sampled_profile("cache-misses");
+	save(counted);
+	CHECK_CONTAINS(pprof("-raw"), "samples/count[dflt] cache-misses/count\n");
 }
 
 TEST(the_program_is_the_first_mapping)
@@ -171,7 +228,18 @@ TEST(pruning_keeps_own_totals_and_outer_totals)
 	compile("program", NESTED_PROGRAM, "-g");
 	g_autoptr(Profile) profile = profile_new();
 	unsigned long runs = add_large_thread(profile, add_module(profile, "program"), 110000);
+	ARRAY_FOREACH(struct range_count, range, profile->context_ranges) {
+		range->taken = range->count;
+		range->cycles = 12 * range->count;
+		location_t site = profile_context(profile, range->context)->site;
+		add_call(profile, (struct branch_count){site, range->first, range->count},
+			 profile_context(profile, range->context)->parent, range->context);
+	}
 	save(profile);
+	const char *totals = SHELL_OK("go tool pprof -raw out | awk '/^Samples/ { on = 1 } "
+				      "/^Locations/ { on = 0 } on && $4 ~ /:$/ "
+				      "{ a += $2; b += $3; c += $4 } END { print a, b, c }'");
+	CHECK_TEXT(totals, text("%lu %lu %lu\n", runs, runs, 12 * runs));
 	const char *top = pprof("-top");
 	CHECK_CONTAINS(top, "Pruned for size: the coldest 12.1% of the instructions have no line");
 	CHECK_CONTAINS(top, text("\n%lu 50.00%% 50.00%% %lu 50.00%% inner (inline)\n"

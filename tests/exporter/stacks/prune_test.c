@@ -34,7 +34,7 @@ static struct outcome prune(struct profile *profile, size_t budget)
 	struct outcome outcome = {.pruning = stacks_prune(stacks, budget)};
 	outcome.samples = stacks->samples->len;
 	ARRAY_FOREACH(const struct sample, sample, stacks->samples) {
-		uint64_t instructions = sample->values[VALUE_INSTRUCTIONS];
+		uint64_t instructions = sample->values[VALUE_COUNT];
 		outcome.total += instructions;
 		outcome.under_main += is_under_main(stacks, sample->caller) ? instructions : 0;
 		outcome.with_lines += frame_of(stacks, sample->place)->line ? instructions : 0;
