@@ -129,7 +129,6 @@ static void add_next_function(struct estimator *estimator)
 {
 	location_t at = estimator->samples->at;
 	struct code_part function;
-	/* Of 32-bit Arm's instructions only the lengths are known. */
 	if (estimator->isa == ISA_T32 ||
 	    !binary_symbol_at(estimator->binary, location_offset(at), &function)) {
 		add_next_sample(estimator);
@@ -146,18 +145,11 @@ static void add_next_function(struct estimator *estimator)
 		add_next_sample(estimator);
 }
 
+/* Where we cannot tell branches, code is taken in lone instructions, as which T32's serve. */
 static enum isa isa_of(const struct elf_file *elf)
 {
-	switch (elf->header.e_machine) {
-	case EM_AARCH64:
-		return ISA_A64;
-	case EM_X86_64:
-		return ISA_X86_64;
-	case EM_386:
-		return ISA_X86_32;
-	default:
-		return ISA_T32; /* a step of 2 or 4 bytes, which serves for any lone instruction */
-	}
+	enum isa isa;
+	return elf_file_isa(elf, &isa) && (isa == ISA_A64 || isa_is_x86(isa)) ? isa : ISA_T32;
 }
 
 static const struct sample_count *first_sample_from(const GArray *samples, uint32_t module)
