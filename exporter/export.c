@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "exporter/directory.h"
+#include "exporter/estimate.h"
 #include "exporter/losses.h"
 #include "exporter/output.h"
 #include "exporter/selection.h"
@@ -23,12 +24,14 @@ static bool check_strictly(const struct stats *stats, GError **error)
 						   "the warnings, or export without --strict");
 }
 
-static bool write_profiles(const struct export_options *options, const struct profile *profile,
+static bool write_profiles(const struct export_options *options, struct profile *profile,
 			   struct binaries *binaries, GPtrArray *warnings, GError **error)
 {
 	g_autoptr(GPtrArray) modules = select_modules(profile, binaries, options, warnings, error);
 	if (!modules)
 		return false;
+	if (options->format->is_per_binary)
+		estimate_from_samples(profile, binaries, modules, warnings);
 	struct writer_input input = {.profile = profile,
 				     .binaries = binaries,
 				     .modules = modules,
@@ -46,7 +49,7 @@ bool export_run(const struct export_options *options, GPtrArray *warnings, GErro
 {
 	struct input_options input = options->input;
 	input.decoding.stacks = options->format->has_stacks || options->context_sensitive;
-	input.decoding.calls = options->context_sensitive;
+	input.decoding.calls = options->context_sensitive || options->format->write == write_pprof;
 	if (!input_is_spared(&input, options->output, error) ||
 	    !input_is_spared(&input, options->stats_output, error))
 		return false;

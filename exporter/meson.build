@@ -17,6 +17,7 @@ exporter = declare_dependency(
     'bolt.c',
     'diagnosis.c',
     'directory.c',
+    'estimate.c',
     'executed.c',
     'export.c',
     'folded.c',

@@ -16,8 +16,12 @@ static GPtrArray *modules_that_ran(const struct profile *profile)
 		ran[location_module(range->first)] = true;
 	ARRAY_FOREACH(struct range_count, range, profile->context_ranges)
 		ran[location_module(range->first)] = true;
+	ARRAY_FOREACH(struct sample_count, sample, profile->samples)
+		ran[location_module(sample->at)] = true;
+	ARRAY_FOREACH(struct sample_count, sample, profile->context_samples)
+		ran[location_module(sample->at)] = true;
 	GPtrArray *modules = g_ptr_array_new();
-	for (size_t i = 0; i < profile->modules.list->len; i++)
+	for (size_t i = 1; i < profile->modules.list->len; i++)
 		if (ran[i])
 			g_ptr_array_add(modules, modules_at(&profile->modules, i));
 	g_ptr_array_sort(modules, compare_paths);

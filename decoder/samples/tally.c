@@ -67,13 +67,6 @@ struct tally *tally_new(struct sampling sampling, const struct machine *machine,
 	if (!event_check_summable(profile, sampling.event, error) ||
 	    !check_same_counts(profile, sampling.has_branch_stacks, error))
 		return NULL;
-	if (options->calls) {
-		(void)fail(
-			error, ERROR_UNSUPPORTED,
-			"a context-sensitive profile needs a whole trace, and these are samples; "
-			"export without --context-sensitive");
-		return NULL;
-	}
 	if (!profile->event)
 		profile->event = g_strdup(sampling.event);
 	struct tally *tally = g_new(struct tally, 1);
