@@ -9,19 +9,6 @@ static size_t size_of_words(uint64_t present)
 	return 8 * __builtin_popcountll(present);
 }
 
-/* Without an identifier in front, all events share a layout, and the id is found by it. */
-static const struct perf_event_attr *event_of(const struct perf_file *file, struct cursor body)
-{
-	const struct perf_event_attr *first = g_ptr_array_index(file->events, 0);
-	uint64_t fields = first->sample_type;
-	if (!(fields & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)))
-		return first;
-	if (!(fields & PERF_SAMPLE_IDENTIFIER))
-		cursor_take(&body, size_of_words(fields & (PERF_SAMPLE_IP | PERF_SAMPLE_TID |
-							   PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)));
-	return g_hash_table_lookup(file->event_by_id, GSIZE_TO_POINTER(cursor_u64(&body))) ?: first;
-}
-
 /* A count that the record cannot hold overruns it, however large. */
 static struct cursor take_items(struct cursor *body, uint64_t count, size_t size)
 {
@@ -118,11 +105,12 @@ static void parse_arrays(struct cursor *body, struct perf_sample *sample)
 		sample->user_stack = take_stack(body);
 }
 
-bool perf_sample_parse(const struct perf_file *file, struct cursor body, struct perf_sample *sample)
+bool perf_sample_parse(const struct perf_record *record, struct perf_sample *sample)
 {
-	if (!file->events->len)
+	if (!record->event)
 		return false;
-	const struct perf_event_attr *event = event_of(file, body);
+	const struct perf_event_attr *event = &record->event->attr;
+	struct cursor body = record->body;
 	*sample = (struct perf_sample){.event = event,
 				       .pid = -1,
 				       .tid = -1,

@@ -23,9 +23,8 @@ struct perf_sample {
 	struct cursor user_stack;     /* from the user's stack pointer up */
 };
 
-/* False if the record is too short for its event's layout. */
-bool perf_sample_parse(const struct perf_file *file, struct cursor body,
-		       struct perf_sample *sample);
+/* False if its event is unknown, or the record is too short for that event's layout. */
+bool perf_sample_parse(const struct perf_record *record, struct perf_sample *sample);
 
 /* A running total that was read along with a sample: its own event's, or a group member's. */
 struct perf_counter {

@@ -8,8 +8,9 @@
 
 static char *bare_name(const char *name)
 {
-	g_autoptr(GRegex) extras = g_regex_new(",?\\b" SAMPLING_TERM ",?|(:|(?<=/))" MODIFIERS "$",
-					       G_REGEX_RAW, 0, NULL);
+	g_autoptr(GRegex) extras =
+		g_regex_new("^cpu(_\\w+)?/|,?\\b" SAMPLING_TERM ",?|(:|(?<=/))" MODIFIERS "$",
+			    G_REGEX_RAW, 0, NULL);
 	char *bare = g_regex_replace_literal(extras, name, -1, 0, "", 0, NULL);
 	for (size_t length = strlen(bare); length && bare[length - 1] == '/';)
 		bare[--length] = 0;

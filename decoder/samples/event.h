@@ -3,7 +3,7 @@
 
 #include "core/profile/profile.h"
 
-/* Ignores perf's modifiers, as in "cycles:upp", and the terms of "cpu/cycles,period=9/u". */
+/* Ignores all but "cycles" in "cycles:upp", and in "cpu_atom/cycles,period=9/u". */
 bool event_names_agree(const char *a, const char *b);
 
 /* Fails if `profile` holds counts of something else. `event` is NULL for a whole trace. */

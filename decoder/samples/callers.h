@@ -1,0 +1,12 @@
+/* A sample's call stack, from whichever of perf's three kinds it was recorded with. */
+#pragma once
+
+#include "decoder/machine/machine.h"
+#include "decoder/perf/sample.h"
+
+/*
+ * Fills an array of uint64_t with return addresses, innermost first. Code that was interrupted, and
+ * made no call, is given as one past its address.
+ */
+void callers_find(const struct machine *machine, const struct space *space,
+		  const struct perf_sample *sample, bool is_in_kernel, GArray *callers);

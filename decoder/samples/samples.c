@@ -1,0 +1,156 @@
+#include "decoder/samples/samples.h"
+
+#include "core/base/error.h"
+#include "core/base/table.h"
+#include "decoder/samples/callers.h"
+#include "decoder/samples/tally.h"
+#include "decoder/samples/threads.h"
+
+enum {
+	WRONG_PATH = 1, /* in a branch entry's speculation field */
+	SOME_BRANCHES = PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN |
+			PERF_SAMPLE_BRANCH_IND_CALL | PERF_SAMPLE_BRANCH_ABORT_TX |
+			PERF_SAMPLE_BRANCH_IN_TX | PERF_SAMPLE_BRANCH_NO_TX |
+			PERF_SAMPLE_BRANCH_COND | PERF_SAMPLE_BRANCH_IND_JUMP |
+			PERF_SAMPLE_BRANCH_CALL,
+};
+
+struct reader {
+	const struct perf_file *file;
+	const struct machine *machine;
+	GPtrArray *events;
+	bool wants_callers, wants_branches;
+	struct tally *tally;
+	struct threads *threads;
+	struct table totals; /* each counter's last value, by its id */
+	GArray *callers, *branches;
+};
+
+/* Between two branches of a filtered stack, any others may have been taken. */
+static bool records_every_branch(const struct perf_event_attr *attr)
+{
+	uint64_t filter = attr->branch_sample_type;
+	return attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+	       !(filter & PERF_SAMPLE_BRANCH_CALL_STACK) &&
+	       (filter & PERF_SAMPLE_BRANCH_ANY || !(filter & SOME_BRANCHES));
+}
+
+/* False if the sample says nothing of the chosen events. Counters give its period, as in perf. */
+static bool weigh(struct reader *reader, const struct perf_event *writer,
+		  struct perf_sample *sample)
+{
+	struct perf_counter counter;
+	if (!perf_sample_next_counter(sample, &counter))
+		return g_ptr_array_find(reader->events, writer, NULL);
+	sample->period = 0;
+	do {
+		void *id = GSIZE_TO_POINTER(counter.id);
+		if (!g_ptr_array_find(reader->events,
+				      g_hash_table_lookup(reader->file->event_by_id, id), NULL))
+			continue;
+		/* An inherited counter keeps a total for each thread. */
+		uint64_t thread = sample->event->inherit ? (uint32_t)sample->tid : 0;
+		struct slot *total = table_get(&reader->totals, counter.id, thread + 1);
+		sample->period += counter.value - MIN(total->count, counter.value);
+		total->count = counter.value;
+	} while (perf_sample_next_counter(sample, &counter));
+	return sample->period;
+}
+
+static void read_branches(struct reader *reader, struct cursor entries, struct raw_sample *raw)
+{
+	size_t count = entries.left / PERF_BRANCH_ENTRY_SIZE;
+	g_array_set_size(reader->branches, MAX(count, reader->branches->len));
+	struct raw_branch *branches = (struct raw_branch *)reader->branches->data;
+	raw->branches = branches;
+	for (const uint8_t *entry = entries.at; count--; entry += PERF_BRANCH_ENTRY_SIZE)
+		if (bit_field(load_u64(entry + 16), 25, 24) != WRONG_PATH)
+			branches[raw->branch_count++] = (struct raw_branch){
+				.from = load_u64(entry), .to = load_u64(entry + 8)};
+}
+
+static void add_sample(struct reader *reader, const struct perf_record *record,
+		       const struct perf_sample *sample)
+{
+	kernel_time_t time = perf_events_are_timed(reader->file) ? sample->time : record->time;
+	struct raw_sample raw =
+		threads_sample(reader->threads, (struct who){sample->pid, sample->tid, time});
+	raw.cpu = sample->cpu;
+	raw.period = sample->period;
+
+	/* The addresses of a guest or a hypervisor mean nothing in the host's mappings. */
+	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	bool is_host = mode <= PERF_RECORD_MISC_USER;
+	raw.address = is_host ? sample->address : 0;
+	if (is_host && reader->wants_branches)
+		read_branches(reader, sample->branches, &raw);
+	if (is_host && reader->wants_callers) {
+		callers_find(reader->machine, raw.space, sample, mode == PERF_RECORD_MISC_KERNEL,
+			     reader->callers);
+		raw.callers = (const uint64_t *)reader->callers->data;
+		raw.caller_count = reader->callers->len;
+	}
+	tally_add(reader->tally, &raw);
+}
+
+static void read_samples(struct reader *reader, struct perf_file *file, struct stats *stats)
+{
+	g_autoptr(PerfRecords) records = perf_records_new(file);
+	for (struct perf_record record; perf_records_next(records, &record);) {
+		if (record.type != PERF_RECORD_SAMPLE || !record.event)
+			continue;
+		struct perf_sample sample;
+		if (!perf_sample_parse(&record, &sample))
+			stats->loss[LOSS_BROKEN_SAMPLE]++;
+		else if (weigh(reader, record.event, &sample))
+			add_sample(reader, &record, &sample);
+	}
+}
+
+static void describe(const struct perf_event *event, const struct decode_options *options,
+		     struct summary *summary)
+{
+	const struct perf_event_attr *attr = &event->attr;
+	summary->kind = records_every_branch(attr) ? INPUT_BRANCH_SAMPLES : INPUT_SAMPLES;
+	summary->per_thread = !(attr->sample_type & PERF_SAMPLE_CPU);
+	summary->has_timestamps = attr->sample_type & PERF_SAMPLE_TIME;
+	if (!options->stacks && attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+	    !records_every_branch(attr))
+		warn(options->warnings,
+		     "the branch stacks of %s hold only some kinds of branch, so just the sampled "
+		     "addresses are used; record with -b",
+		     event->name);
+}
+
+bool samples_decode(const struct recording *recording, GPtrArray *events,
+		    const struct machine *machine, const struct decode_options *options,
+		    struct profile *profile, struct summary *summary, GError **error)
+{
+	const struct perf_event *first = g_ptr_array_index(events, 0);
+	struct sampling sampling = {events->len > 1 ? options->event : first->name, true};
+	for (size_t i = 0; i < events->len; i++)
+		sampling.has_branch_stacks &= records_every_branch(
+			&((const struct perf_event *)g_ptr_array_index(events, i))->attr);
+	struct tally *tally = tally_new(sampling, machine, options, profile, summary, error);
+	if (!tally)
+		return false;
+	describe(first, options, summary);
+
+	g_autoptr(Threads) threads = threads_new(machine);
+	g_autoptr(GArray) callers = ARRAY_OF(uint64_t);
+	g_autoptr(GArray) branches = ARRAY_OF(struct raw_branch);
+	struct reader reader = {.file = recording->file,
+				.machine = machine,
+				.events = events,
+				.wants_callers = options->stacks,
+				.wants_branches = !options->stacks && sampling.has_branch_stacks,
+				.tally = tally,
+				.threads = threads,
+				.callers = callers,
+				.branches = branches};
+	table_init(&reader.totals);
+	read_samples(&reader, recording->file, &profile->stats);
+	table_clear(&reader.totals);
+	tally_finish(tally);
+	return true;
+}

@@ -1,0 +1,19 @@
+/* Finds callers from the user registers and the copy of the stack that a sample brings. */
+#pragma once
+
+#include "decoder/machine/machine.h"
+#include "decoder/perf/sample.h"
+
+/*
+ * Appends return addresses to an array of uint64_t, innermost first. The first is one past the
+ * address at which user code was stopped. Adds nothing unless the code is x86-64 or A64.
+ */
+void user_stack_unwind(const struct machine *machine, const struct space *space,
+		       const struct perf_sample *sample, GArray *callers);
+
+/*
+ * An A64 function that has saved no frame is missing from the frame pointers' chain as a callee.
+ * Returns its return address if the sample has the link register and that holds it; else 0.
+ */
+uint64_t user_stack_link(const struct machine *machine, const struct space *space,
+			 const struct perf_sample *sample, uint64_t stopped_at);
