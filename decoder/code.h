@@ -1,7 +1,7 @@
 /* All that the decoder asks of binaries. Any thread may call these. Offsets are file offsets. */
 #pragma once
 
-#include "core/isa/isa.h"
+#include "core/isa/registers.h"
 #include "core/profile/module.h"
 
 struct code_provider {
@@ -18,4 +18,8 @@ struct code_provider {
 
 	/* For inputs that do not say. False if the file does not either. */
 	bool (*instruction_set)(void *self, const struct module *module, enum isa *isa);
+
+	/* Steps out of the function that holds `offset`. For one thread at a time. */
+	enum unwound (*unwind)(void *self, const struct module *module, uint64_t offset,
+			       const struct stack_copy *stack, struct registers *registers);
 };

@@ -6,12 +6,16 @@
 #include "decoder/flow/workers.h"
 #include "decoder/perf/recording.h"
 #include "decoder/pt/pt.h"
+#include "decoder/samples/choice.h"
 #include "decoder/samples/event.h"
+#include "decoder/samples/samples.h"
+#include "decoder/spe/spe.h"
 
 static bool check_has_trace(const struct recording *recording, GError **error)
 {
-	bool is_known =
-		recording->trace_kind == TRACE_CORESIGHT || recording->trace_kind == TRACE_INTEL_PT;
+	bool is_known = recording->trace_kind == TRACE_CORESIGHT ||
+			recording->trace_kind == TRACE_INTEL_PT ||
+			recording->trace_kind == TRACE_ARM_SPE;
 	if (is_known && recording->buffers->len)
 		return true;
 	if (recording->file->data_is_cut)
@@ -23,10 +27,10 @@ static bool check_has_trace(const struct recording *recording, GError **error)
 			    "tracing was set up, but the recording holds no trace; check the "
 			    "filter and "
 			    "the CoreSight sink, and with --snapshot send perf a SIGUSR2");
-	return fail(
-		error, ERROR_UNSUPPORTED,
-		"the recording holds no CoreSight or Intel PT trace; record with `perf record -e "
-		"cs_etm//u` or `-e intel_pt//u`, or with `trace2prof record --emulate`");
+	return fail(error, ERROR_UNSUPPORTED,
+		    "the recording holds no CoreSight or Intel PT trace, and no samples; record "
+		    "for longer, with `perf record -e cs_etm//u` or `-e intel_pt//u`, or with "
+		    "`trace2prof record --emulate`");
 }
 
 static bool decode_trace(struct source *source, const struct machine *machine,
@@ -47,8 +51,13 @@ static bool decode_perf_data(const char *path, const struct decode_options *opti
 	if (!recording)
 		return false;
 	recording_describe(recording, summary, options->warnings);
-	if (!check_has_trace(recording, error))
+	g_autoptr(GPtrArray) events = choose_events(recording, options, summary, error);
+	if (events && events->len)
+		return samples_decode(recording, events, machine, options, profile, summary, error);
+	if (!events || !check_has_trace(recording, error))
 		return false;
+	if (recording->trace_kind == TRACE_ARM_SPE)
+		return spe_decode(recording, machine, options, profile, summary, error);
 	g_autoptr(Source) source =
 		recording->trace_kind == TRACE_CORESIGHT
 			? coresight_from_recording(recording, machine, options, error)

@@ -22,6 +22,7 @@ struct decode_options {
 	bool calls;    /* and with them the calls that each context makes */
 	unsigned workers;
 	struct scope scope;
+	const char *event; /* whose samples count; NULL for the trace, or else the first */
 	GPtrArray *warnings;
 	progress_fn *progress; /* or NULL */
 	void *progress_self;

@@ -32,12 +32,23 @@ static bool provide_instruction_set(void *binaries, const struct module *module,
 	return binary && binary_elf(binary) && elf_file_isa(binary_elf(binary), isa);
 }
 
+static enum unwound provide_unwinding(void *binaries, const struct module *module, uint64_t offset,
+				      const struct stack_copy *stack, struct registers *registers)
+{
+	struct binary *binary = binaries_find(binaries, module);
+	return binary ? binary_unwind(binary, offset, stack, registers) : UNWOUND_NO_RULES;
+}
+
 bool input_decode(const struct input_options *options, struct binaries *binaries,
 		  struct profile *profile, GPtrArray *summaries, GPtrArray *warnings,
 		  GError **error)
 {
-	struct code_provider code = {binaries, provide_bytes, provide_entry_point,
-				     provide_function_start, provide_instruction_set};
+	struct code_provider code = {binaries,
+				     provide_bytes,
+				     provide_entry_point,
+				     provide_function_start,
+				     provide_instruction_set,
+				     provide_unwinding};
 	struct decode_options decoding = options->decoding;
 	decoding.code = &code;
 	decoding.warnings = warnings;

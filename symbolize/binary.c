@@ -5,6 +5,7 @@
 #include "symbolize/debug_files.h"
 #include "symbolize/debug_info.h"
 #include "symbolize/symbols.h"
+#include "symbolize/unwind.h"
 
 #include <unistd.h>
 
@@ -29,7 +30,8 @@ struct binary {
 	struct elf_file *debug_file; /* NULL if `elf` has the DWARF, or nothing was found */
 	char *debug_problem;
 
-	struct symbols *symbols; /* read on first use */
+	struct symbols *symbols;   /* read on first use */
+	struct unwinder *unwinder; /* likewise */
 
 	struct frames *frames;	       /* NULL until a frame is asked for, as is the next */
 	struct debug_info *debug_info; /* stays NULL without DWARF */
@@ -76,6 +78,7 @@ void binary_free(struct binary *binary)
 	table_clear(&binary->pages);
 	g_clear_pointer(&binary->debug_info, debug_info_free);
 	g_clear_pointer(&binary->frames, frames_free);
+	g_clear_pointer(&binary->unwinder, unwinder_free);
 	g_clear_pointer(&binary->symbols, symbols_free);
 	g_clear_pointer(&binary->debug_file, elf_file_free);
 	g_free(binary->debug_problem);
@@ -178,6 +181,17 @@ bool binary_function_start(struct binary *binary, uint64_t offset, uint64_t *sta
 		return false;
 	*start = function.start;
 	return true;
+}
+
+enum unwound binary_unwind(struct binary *binary, uint64_t offset, const struct stack_copy *stack,
+			   struct registers *registers)
+{
+	uint64_t address;
+	if (!address_of(binary, offset, &address))
+		return UNWOUND_NO_RULES;
+	if (!binary->unwinder)
+		binary->unwinder = unwinder_new(binary->elf, binary_debug_elf(binary));
+	return unwinder_step(binary->unwinder, address, stack, registers);
 }
 
 static struct debug_info *open_debug_info(struct binary *binary)

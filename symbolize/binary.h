@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/isa/registers.h"
 #include "symbolize/search.h"
 
 struct binary;
@@ -100,6 +101,10 @@ const char *binary_producer_at(struct binary *binary, uint64_t offset);
 
 /* The file that has what stripping removes: the separate debug file, else binary_elf. */
 const struct elf_file *binary_debug_elf(struct binary *binary);
+
+/* Steps out of the function that holds `offset`, by its call frame information. */
+enum unwound binary_unwind(struct binary *binary, uint64_t offset, const struct stack_copy *stack,
+			   struct registers *registers);
 
 /* Where a source statement begins. GCC marks that even if it has moved or removed the code. */
 struct statement {

@@ -14,9 +14,9 @@ enum {
 /* libdw would decompress these too. Variables' locations alone are often a third of all DWARF. */
 static bool is_of_no_use(const char *name)
 {
-	static const char *const unused[] = {"debug_loc",      "debug_loclists", "debug_macro",
-					     "debug_macinfo",  "debug_frame",	 "debug_aranges",
-					     "debug_pubnames", "debug_pubtypes"};
+	static const char *const unused[] = {"debug_loc",     "debug_loclists", "debug_macro",
+					     "debug_macinfo", "debug_aranges",	"debug_pubnames",
+					     "debug_pubtypes"};
 	for (size_t i = 0; i < G_N_ELEMENTS(unused); i++)
 		if (g_str_has_suffix(name, unused[i]))
 			return true;

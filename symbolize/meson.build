@@ -21,4 +21,5 @@ symbolize = declare_dependency(
     'spans.c',
     'split_unit.c',
     'symbols.c',
+    'unwind.c',
     dependencies: symbolize_needs))

@@ -62,4 +62,5 @@ enum trace_kind {
 	TRACE_NONE = 0,
 	TRACE_INTEL_PT = 1,
 	TRACE_CORESIGHT = 3,
+	TRACE_ARM_SPE = 4,
 };

@@ -55,8 +55,7 @@ static bool is_sched_switch(const struct reader *reader, const struct perf_event
 static void add_sample(struct reader *reader, const struct perf_record *record)
 {
 	struct perf_sample sample;
-	if (!perf_sample_parse(reader->file, record->body, &sample) ||
-	    !is_sched_switch(reader, sample.event))
+	if (!perf_sample_parse(record, &sample) || !is_sched_switch(reader, sample.event))
 		return;
 	cursor_take(&sample.raw, reader->next_pid_offset);
 	int32_t next = cursor_u32(&sample.raw);

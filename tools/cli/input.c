@@ -26,6 +26,8 @@ static void add_entries(struct input_arguments *arguments, GOptionContext *conte
 		 "Only threads with these names", "NAME,..."},
 		{"cpu", 0, 0, G_OPTION_ARG_STRING, &arguments->cpus, "Only what ran on these CPUs",
 		 "N,N-N,..."},
+		{"event", 0, 0, G_OPTION_ARG_FILENAME, &arguments->event,
+		 "Use the samples of this event", "NAME"},
 		{"jobs", 'j', 0, G_OPTION_ARG_INT, &arguments->workers,
 		 "How many workers decode; by default one per core", "N"},
 		{G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->paths, NULL,
@@ -69,7 +71,9 @@ static bool fill_options(struct input_arguments *arguments, GError **error)
 		.search = {.symfs = arguments->symfs,
 			   .given = (const char *const *)arguments->binaries,
 			   .debug_dirs = (const char *const *)arguments->debug_dirs},
-		.decoding = {.timeless = arguments->timeless, .workers = arguments->workers},
+		.decoding = {.timeless = arguments->timeless,
+			     .event = arguments->event,
+			     .workers = arguments->workers},
 	};
 	if (arguments->workers < 1 || arguments->workers > MAX_WORKERS)
 		return fail(error, ERROR_USAGE, "-j takes a number from 1 to %d", MAX_WORKERS);
@@ -99,4 +103,5 @@ void input_arguments_clear(struct input_arguments *arguments)
 	g_free(arguments->tids);
 	g_free(arguments->names);
 	g_free(arguments->cpus);
+	g_free(arguments->event);
 }

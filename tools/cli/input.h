@@ -7,7 +7,7 @@ struct input_arguments {
 	struct input_options options; /* the result, which borrows from the rest */
 
 	char **paths, **binaries, **debug_dirs;
-	char *symfs, *decoder, *pids, *tids, *names, *cpus;
+	char *symfs, *decoder, *pids, *tids, *names, *cpus, *event;
 	int workers;
 	gboolean timeless;
 };
