@@ -21,6 +21,8 @@ struct tally {
 	struct table children;	       /* by site and parent; `extra` is the context */
 	struct table roots;	       /* by task; likewise */
 	struct table ranges, branches; /* by their two ends */
+	struct table steps; /* a range and the branch that ends it, by start and target; `extra` is
+			       the end */
 };
 
 /* Finds a sample's addresses, most of which lie in the same mapping as the one before. */
@@ -80,6 +82,7 @@ struct tally *tally_new(struct sampling sampling, const struct machine *machine,
 	table_init(&tally->roots);
 	table_init(&tally->ranges);
 	table_init(&tally->branches);
+	table_init(&tally->steps);
 	return tally;
 }
 
@@ -124,25 +127,45 @@ static void add_address(struct tally *tally, struct locator *locator, uint32_t c
 	slot->extra += locator->sample->period;
 }
 
+static void add_pair(struct table *table, location_t a, location_t b, uint64_t count)
+{
+	if (a | b)
+		table_get_hot(table, a, b)->count += count;
+}
+
+/* Where a range starts and where it leads nearly always tell its end, which saves a look-up. */
+static inline void add_step(struct tally *tally, location_t first, location_t last,
+			    location_t target)
+{
+	struct slot *step = table_get_hot(&tally->steps, first, target);
+	if (G_LIKELY(step->extra == last) || !step->count) {
+		step->extra = last;
+		step->count++;
+		return;
+	}
+	add_pair(&tally->ranges, first, last, 1);
+	add_pair(&tally->branches, last, target, 1);
+}
+
+/* From the oldest branch on, each with the range that led to it. */
 static void add_branches(struct tally *tally, struct locator locator)
 {
-	const struct raw_sample *sample = locator.sample;
-	location_t last = NOWHERE;
-	uint64_t last_address = 0, dropped = 0;
-	for (size_t i = 0; i < sample->branch_count; i++) {
-		const struct raw_branch *branch = &sample->branches[i];
-		location_t to = locate(&locator, branch->to), from = locate(&locator, branch->from);
-		/* A source of 0 marks an unused entry, or the place where tracing began. */
-		if (branch->from && (from | to))
-			table_get_hot(&tally->branches, from, to)->count++;
-		if (to && to <= last && last - to == last_address - branch->to)
-			table_get_hot(&tally->ranges, to, last)->count++;
-		else
-			dropped += i > 0;
-		last = from;
-		last_address = branch->from;
+	size_t count = locator.sample->branch_count, ranges = 0;
+	location_t first = NOWHERE;
+	uint64_t first_address = 0;
+	for (size_t i = count; i--;) {
+		const struct raw_branch *branch = &locator.sample->branches[i];
+		location_t from = locate(&locator, branch->from), to = locate(&locator, branch->to);
+		if (first && first <= from && from - first == branch->from - first_address) {
+			add_step(tally, first, from, to);
+			ranges++;
+		} else if (branch->from) { /* else the entry is unused, or tracing began there */
+			add_pair(&tally->branches, from, to, 1);
+		}
+		first = to;
+		first_address = branch->to;
 	}
-	tally->profile->stats.loss[LOSS_BRANCH_PAIRS] += dropped;
+	tally->profile->stats.loss[LOSS_BRANCH_PAIRS] += count - 1 - ranges;
 }
 
 void tally_add(void *self, const struct raw_sample *sample)
@@ -162,7 +185,8 @@ void tally_add(void *self, const struct raw_sample *sample)
 	}
 	if (!tally->has_branch_stacks)
 		add_address(tally, &locator, 0);
-	add_branches(tally, locator);
+	if (sample->branch_count)
+		add_branches(tally, locator);
 }
 
 static void store_ranges(struct tally *tally)
@@ -185,6 +209,10 @@ void tally_finish(struct tally *tally)
 		struct sample_count sample = {entry->a, entry->count, entry->extra, entry->b - 1};
 		g_array_append_val(samples, sample);
 	}
+	TABLE_FOREACH(step, &tally->steps) {
+		add_pair(&tally->ranges, step->a, step->extra, step->count);
+		add_pair(&tally->branches, step->extra, step->b, step->count);
+	}
 	TABLE_FOREACH(entry, &tally->branches) {
 		struct branch_count branch = {entry->a, entry->b, entry->count};
 		g_array_append_val(profile->branches, branch);
@@ -195,5 +223,6 @@ void tally_finish(struct tally *tally)
 	table_clear(&tally->roots);
 	table_clear(&tally->ranges);
 	table_clear(&tally->branches);
+	table_clear(&tally->steps);
 	g_free(tally);
 }
