@@ -1,0 +1,61 @@
+#include "decoder/branches/addresses.h"
+
+#include "core/base/array.h"
+
+void addresses_init(struct addresses *addresses)
+{
+	*addresses = (struct addresses){0};
+	table_init(&addresses->by_module);
+}
+
+void addresses_clear(struct addresses *addresses)
+{
+	table_clear(&addresses->by_module);
+}
+
+static location_t start_of(const struct mapping *mapping)
+{
+	return location_at(mapping->module->index, mapping->extent.offset);
+}
+
+static bool holds(const struct mapping *mapping, location_t location)
+{
+	return location - start_of(mapping) < mapping->extent.size;
+}
+
+static const struct mapping *search(const struct space *space, location_t location)
+{
+	ARRAY_FOREACH(struct mapping, mapping, space->mappings)
+		if (holds(mapping, location))
+			return mapping;
+	return NULL;
+}
+
+static struct slot *slot_of(struct addresses *addresses, uint32_t module)
+{
+	return table_get(&addresses->by_module, (uintptr_t)addresses->space, module);
+}
+
+void addresses_enter(struct addresses *addresses, const struct segment *segment)
+{
+	if (segment->kernel != addresses->kernel)
+		table_empty(&addresses->by_module);
+	addresses->space = segment->space;
+	addresses->kernel = segment->kernel;
+	addresses->size = 0;
+	const struct mapping *first = space_find(segment->space, segment->start_address);
+	if (first)
+		slot_of(addresses, first->module->index)->pointer = first;
+}
+
+void addresses_find(struct addresses *addresses, location_t location)
+{
+	struct slot *slot = slot_of(addresses, location_module(location));
+	if (!slot->pointer || !holds(slot->pointer, location))
+		slot->pointer =
+			search(addresses->space, location) ?: search(addresses->kernel, location);
+	const struct mapping *mapping = addresses->mapping = slot->pointer;
+	addresses->start = start_of(mapping);
+	addresses->size = mapping->extent.size;
+	addresses->bias = mapping->extent.start - addresses->start;
+}

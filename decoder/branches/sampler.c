@@ -1,0 +1,244 @@
+/*
+ * Most steps only count down to the next sample. When one is due, or a segment ends, just enough of
+ * the steps before it are expanded into branches to fill the thread's history.
+ */
+#include "decoder/branches/sampler.h"
+
+#include "decoder/branches/addresses.h"
+#include "decoder/branches/history.h"
+
+struct sampled_thread {
+	struct history history;
+	uint64_t before_sample; /* how many instructions run before the next sampled one */
+	const struct space *space, *kernel; /* of its latest segment; NULL if that was left out */
+};
+
+struct sampler {
+	struct sink sink;
+	const struct machine *machine;
+	const struct scope *scope;
+	struct itrace itrace;
+	struct sample_listener *listener;
+	struct stats *stats;
+	struct sampled_thread *by_task;
+	struct addresses addresses;
+
+	/* The segment being visited. */
+	const struct segment *segment;
+	const struct run *const *steps;
+	struct sampled_thread *thread;
+	size_t expanded; /* the history lacks the steps from this one on */
+};
+
+static void emit(struct sampler *sampler, enum sample_kind kind, uint64_t address)
+{
+	if (sampler->sink.has_enough)
+		return;
+	if (sampler->itrace.skip) {
+		sampler->itrace.skip--;
+		return;
+	}
+	const struct segment *segment = sampler->segment;
+	const struct history *history = &sampler->thread->history;
+	bool has_branches = kind == SAMPLE_BRANCH || sampler->itrace.branch_depth;
+	struct raw_sample sample = {
+		.task = segment->task,
+		.space = segment->space,
+		.kernel = segment->kernel,
+		.cpu = segment->cpu,
+		.time = segment->time,
+		.address = address,
+		.period = kind == SAMPLE_BRANCH ? 1 : sampler->itrace.period,
+		.branches = history->newest,
+		.branch_count = has_branches ? history_length(history) : 0,
+	};
+	sampler->sink.has_enough = !sampler->listener->take(sampler->listener, kind, &sample);
+}
+
+static enum branch_kind kind_of(const struct block *block)
+{
+	static const enum branch_kind kinds[] = {
+		[FLOW_JUMP] = BRANCH_JUMP,
+		[FLOW_CALL] = BRANCH_CALL,
+		[FLOW_INDIRECT_JUMP] = BRANCH_INDIRECT_JUMP,
+		[FLOW_INDIRECT_CALL] = BRANCH_INDIRECT_CALL,
+		[FLOW_RETURN] = BRANCH_RETURN,
+		[FLOW_EXCEPTION_RETURN] = BRANCH_EXCEPTION_RETURN,
+	};
+	return block->conditional && block->flow == FLOW_JUMP ? BRANCH_CONDITIONAL
+							      : kinds[block->flow];
+}
+
+/* Where execution went after a step, or 0. */
+static uint64_t address_after(struct sampler *sampler, size_t step)
+{
+	size_t steps_left = sampler->segment->step_count - 1 - step;
+	if (!steps_left || (steps_left == 1 && sampler->segment->stop_address))
+		return sampler->segment->stop_address;
+	return address_at(&sampler->addresses, sampler->steps[step + 1]->start);
+}
+
+/* What turns the locations of a step into addresses. */
+static uint64_t bias_of(struct sampler *sampler, const struct run *run)
+{
+	return address_at(&sampler->addresses, run->start) - run->start;
+}
+
+static inline void add_branch(struct sampler *sampler, size_t step, size_t index, uint64_t bias)
+{
+	const struct run *run = sampler->steps[step];
+	const struct block *block = run->blocks[index];
+	uint64_t to = index + 1 < run->block_count ? run->blocks[index + 1]->first + bias
+						   : address_after(sampler, step);
+	history_add(&sampler->thread->history,
+		    (struct raw_branch){block->last + bias, to, kind_of(block)});
+}
+
+static size_t count_branches(const struct run *run)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < run->block_count; i++)
+		count += run->blocks[i]->taken;
+	return count;
+}
+
+/* Brings the history up to the start of step `end`. */
+static void catch_up(struct sampler *sampler, size_t end)
+{
+	size_t step = end;
+	for (size_t found = 0; step > sampler->expanded && found < sampler->itrace.branch_depth;)
+		found += count_branches(sampler->steps[--step]);
+	for (; step < end; step++) {
+		const struct run *run = sampler->steps[step];
+		uint64_t bias = run->block_count ? bias_of(sampler, run) : 0;
+		for (size_t i = 0; i < run->block_count; i++)
+			if (run->blocks[i]->taken)
+				add_branch(sampler, step, i, bias);
+	}
+}
+
+static location_t skip_instructions(struct sampler *sampler, enum isa isa, location_t at,
+				    uint64_t count)
+{
+	if (isa == ISA_A64)
+		return at + 4 * count;
+	uint64_t address = address_at(&sampler->addresses, at);
+	const struct mapping *mapping = sampler->addresses.mapping;
+	const struct region *region = machine_code(sampler->machine, mapping, address);
+	uint64_t first = address - mapping->extent.start, offset = first;
+	while (region && count--)
+		offset += isa_decode(isa, region->bytes + offset, region->readable - offset).length;
+	return at + (offset - first);
+}
+
+static void sample_instructions(struct sampler *sampler, const struct block *block, uint64_t bias)
+{
+	uint64_t *due = &sampler->thread->before_sample, reached = 0;
+	for (location_t at = block->first; *due < block->instructions;
+	     *due += sampler->itrace.period) {
+		at = skip_instructions(sampler, block->isa, at, *due - reached);
+		reached = *due;
+		emit(sampler, SAMPLE_INSTRUCTION, at + bias);
+	}
+	*due -= block->instructions;
+}
+
+static void sample_step(struct sampler *sampler, size_t step)
+{
+	catch_up(sampler, step);
+	sampler->expanded = step + 1;
+	const struct run *run = sampler->steps[step];
+	uint64_t bias = bias_of(sampler, run);
+	for (size_t i = 0; i < run->block_count; i++) {
+		const struct block *block = run->blocks[i];
+		sample_instructions(sampler, block, bias);
+		if (!block->taken)
+			continue;
+		add_branch(sampler, step, i, bias);
+		if (sampler->itrace.every_branch)
+			emit(sampler, SAMPLE_BRANCH, block->last + bias);
+	}
+}
+
+static void sample_steps(struct sampler *sampler)
+{
+	const struct run *const *steps = sampler->steps;
+	size_t count = sampler->segment->step_count;
+	bool every_branch = sampler->itrace.every_branch;
+	uint64_t before_sample = sampler->thread->before_sample, total = 0;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t instructions = steps[i]->instructions;
+		total += instructions;
+		if (G_LIKELY(instructions <= (every_branch ? 0 : before_sample))) {
+			before_sample -= instructions;
+			continue;
+		}
+		sampler->thread->before_sample = before_sample;
+		sample_step(sampler, i);
+		before_sample = sampler->thread->before_sample;
+	}
+	sampler->thread->before_sample = before_sample;
+	sampler->stats->instructions += total;
+	catch_up(sampler, count);
+}
+
+static void join_segment(const struct sampler *sampler, struct sampled_thread *thread,
+			 const struct segment *segment, enum join join)
+{
+	if (!thread->history.room) {
+		history_init(&thread->history, MAX(sampler->itrace.branch_depth, 1));
+		/* Without a period, this wraps to a count that no trace reaches. */
+		thread->before_sample = sampler->itrace.period - 1;
+	}
+	/* Readers take the code between two neighbouring branches to have run straight through. */
+	if (join != JOIN_RESUMES || segment->space != thread->space ||
+	    segment->kernel != thread->kernel)
+		history_forget(&thread->history);
+	thread->space = segment->space;
+	thread->kernel = segment->kernel;
+}
+
+static void visit(struct sink *sink, const struct segment *segment, const struct run *const *steps,
+		  enum join join)
+{
+	struct sampler *sampler = (struct sampler *)sink;
+	struct sampled_thread *thread = &sampler->by_task[segment->task->index];
+	if (sink->has_enough || !scope_takes(sampler->scope, segment->task, segment->cpu)) {
+		thread->space = NULL;
+		return;
+	}
+	join_segment(sampler, thread, segment, join);
+	addresses_enter(&sampler->addresses, segment);
+	sampler->segment = segment;
+	sampler->steps = steps;
+	sampler->thread = thread;
+	sampler->expanded = 0;
+	sample_steps(sampler);
+}
+
+static void finish(struct sink *sink)
+{
+	struct sampler *sampler = (struct sampler *)sink;
+	for (size_t i = 0; i < sampler->machine->tasks->len; i++)
+		history_clear(&sampler->by_task[i].history);
+	g_free(sampler->by_task);
+	addresses_clear(&sampler->addresses);
+	g_free(sampler);
+}
+
+struct sink *sampler_new(const struct machine *machine, const struct decode_options *options,
+			 struct sample_listener *listener, struct stats *stats)
+{
+	struct sampler *sampler = g_new(struct sampler, 1);
+	*sampler = (struct sampler){
+		.sink = {.visit = visit, .finish = finish},
+		.machine = machine,
+		.scope = &options->scope,
+		.itrace = options->itrace,
+		.listener = listener,
+		.stats = stats,
+		.by_task = g_new0(struct sampled_thread, machine->tasks->len),
+	};
+	addresses_init(&sampler->addresses);
+	return &sampler->sink;
+}

@@ -1,0 +1,12 @@
+/* The samples of a trace, one by one and in time order. */
+#pragma once
+
+#include "decoder/branches/listener.h"
+#include "exporter/input.h"
+
+/*
+ * Hands the listener what `options->decoding.itrace` asks for from the one input, and warns of what
+ * was lost. Fails, and says why, if there was not a single sample.
+ */
+bool stream_samples(const struct input_options *options, struct sample_listener *listener,
+		    GPtrArray *warnings, GError **error);
