@@ -1,6 +1,7 @@
 #include "decoder/decoder.h"
 
 #include "core/base/error.h"
+#include "decoder/branches/branches.h"
 #include "decoder/coresight/coresight.h"
 #include "decoder/flow/replay.h"
 #include "decoder/flow/workers.h"
@@ -33,10 +34,13 @@ static bool check_has_trace(const struct recording *recording, GError **error)
 		    "`trace2prof record --emulate`");
 }
 
-static bool decode_trace(struct source *source, const struct machine *machine,
-			 const struct decode_options *options, struct profile *profile,
-			 struct summary *summary, GError **error)
+static bool decode_trace(struct source *source, const struct recording *recording,
+			 const struct machine *machine, const struct decode_options *options,
+			 struct profile *profile, struct summary *summary, GError **error)
 {
+	if (itrace_has_samples(&options->itrace))
+		return branches_decode(source, recording, machine, options, profile, summary,
+				       error);
 	if (!event_check_summable(profile, NULL, error))
 		return false;
 	struct sink *sink = options->stacks ? replay_new(machine, options->calls, profile) : NULL;
@@ -52,6 +56,9 @@ static bool decode_perf_data(const char *path, const struct decode_options *opti
 		return false;
 	recording_describe(recording, summary, options->warnings);
 	g_autoptr(GPtrArray) events = choose_events(recording, options, summary, error);
+	if (events && itrace_has_samples(&options->itrace) &&
+	    !branches_check_input(recording, events, error))
+		return false;
 	if (events && events->len)
 		return samples_decode(recording, events, machine, options, profile, summary, error);
 	if (!events || !check_has_trace(recording, error))
@@ -62,7 +69,7 @@ static bool decode_perf_data(const char *path, const struct decode_options *opti
 		recording->trace_kind == TRACE_CORESIGHT
 			? coresight_from_recording(recording, machine, options, error)
 			: pt_from_recording(recording, machine, options, error);
-	return source && decode_trace(source, machine, options, profile, summary, error);
+	return source && decode_trace(source, recording, machine, options, profile, summary, error);
 }
 
 static bool decode_snapshot(const char *path, const struct decode_options *options,
@@ -70,7 +77,7 @@ static bool decode_snapshot(const char *path, const struct decode_options *optio
 			    struct summary *summary, GError **error)
 {
 	g_autoptr(Source) source = coresight_from_snapshot(path, machine, options, error);
-	return source && decode_trace(source, machine, options, profile, summary, error);
+	return source && decode_trace(source, NULL, machine, options, profile, summary, error);
 }
 
 bool decode_recording(const char *path, const struct decode_options *options,

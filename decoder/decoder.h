@@ -3,6 +3,7 @@
 
 #include "core/profile/profile.h"
 #include "core/profile/summary.h"
+#include "decoder/branches/itrace.h"
 #include "decoder/scope.h"
 
 enum engine {
@@ -22,7 +23,9 @@ struct decode_options {
 	bool calls;    /* and with them the calls that each context makes */
 	unsigned workers;
 	struct scope scope;
-	const char *event; /* whose samples count; NULL for the trace, or else the first */
+	const char *event;    /* whose samples count; NULL for the trace, or else the first */
+	struct itrace itrace; /* if it asks for samples, they stand in for the trace */
+	struct sample_listener *listener; /* takes those instead of the profile; or NULL */
 	GPtrArray *warnings;
 	progress_fn *progress; /* or NULL */
 	void *progress_self;

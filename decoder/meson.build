@@ -10,6 +10,11 @@ decoder_needs = [
 decoder = declare_dependency(
   dependencies: decoder_needs,
   link_with: static_library('decoder',
+    'branches/addresses.c',
+    'branches/branches.c',
+    'branches/itrace.c',
+    'branches/sampler.c',
+    'branches/sorter.c',
     'coresight/coresight.c',
     'coresight/fragments.c',
     'coresight/frames.c',

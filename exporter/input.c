@@ -68,6 +68,12 @@ bool input_check_not_empty(const struct input_options *options, const struct pro
 			   GError **error)
 {
 	const struct stats *stats = &profile->stats;
+	if (itrace_has_samples(&options->decoding.itrace) && stats->instructions && !stats->samples)
+		return fail(error, ERROR_EMPTY,
+			    "the trace's %" PRIu64
+			    " instructions give no sample; shorten the period "
+			    "in --itrace, or skip fewer samples",
+			    stats->instructions);
 	if (stats->instructions || stats->samples)
 		return true;
 	if (!scope_takes_all(&options->decoding.scope))

@@ -4,6 +4,7 @@ perf_writer = declare_dependency(
 
 exporter_needs = [
   decoder,
+  perf_writer,
   symbolize,
   proto,
   cc.find_library('iberty'),
@@ -15,6 +16,10 @@ exporter = declare_dependency(
   dependencies: exporter_needs,
   link_with: static_library('exporter',
     'bolt.c',
+    'branches/chronicle.c',
+    'branches/inject.c',
+    'branches/script.c',
+    'branches/stream.c',
     'diagnosis.c',
     'directory.c',
     'estimate.c',

@@ -1,6 +1,7 @@
 subdir('record')
 
 trace2prof = executable('trace2prof',
+  'cli/branches.c',
   'cli/export.c',
   'cli/input.c',
   'cli/main.c',

@@ -349,7 +349,7 @@ static void replay_finish(struct sink *sink)
 struct sink *replay_new(const struct machine *machine, bool counts_calls, struct profile *profile)
 {
 	struct replay *replay = g_new(struct replay, 1);
-	replay->sink = (struct sink){replay_segment, replay_finish};
+	replay->sink = (struct sink){.visit = replay_segment, .finish = replay_finish};
 	replay->machine = machine;
 	replay->counts_calls = counts_calls;
 	contexts_init(&replay->contexts, profile);

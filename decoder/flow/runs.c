@@ -155,6 +155,7 @@ static void add_block(struct draft *draft, const struct block *block, bool pops_
 {
 	struct run *run = &draft->run;
 	draft->blocks[run->block_count++] = block;
+	run->instructions += block->instructions;
 	if (pops_target && run->call_count) {
 		run->advance = draft->calls[--run->call_count].back - run->start;
 		run->exit = FLOW_NONE;

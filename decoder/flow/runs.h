@@ -48,6 +48,7 @@ struct run {
 	uint8_t block_count;	/* 0 in a run that only marks where execution stopped */
 	uint8_t call_count;	/* of those that have not returned by its end */
 	int32_t first_backs[2]; /* of those calls, from `start` */
+	uint32_t instructions;
 	const struct block **blocks;
 	struct call calls[];
 };

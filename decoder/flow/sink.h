@@ -17,4 +17,6 @@ struct sink {
 
 	/* After the last segment, while the runs still exist. It frees the sink. */
 	void (*finish)(struct sink *sink);
+
+	bool has_enough; /* `visit` may set this, and then no more trace is read */
 };

@@ -43,6 +43,7 @@ struct team {
 	GCond has_room;
 	GQueue batches;
 	bool delivering; /* its holder owns the timeline and the profile */
+	bool has_enough;
 	struct timeline *timeline;
 	GError *error;
 };
@@ -60,7 +61,7 @@ static struct batch *take_batch(struct team *team)
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&team->lock);
 	while (team->batches.length >= BATCHES_PER_WORKER * team->options->workers)
 		g_cond_wait(&team->has_room, &team->lock);
-	if (!pieces || team->error)
+	if (!pieces || team->error || team->has_enough)
 		return NULL;
 	struct batch *batch = g_new0(struct batch, 1);
 	batch->pieces = g_steal_pointer(&pieces);
@@ -160,6 +161,7 @@ static void finish_batch(struct team *team, struct batch *finished)
 		g_free(batch);
 
 		g_mutex_lock(&team->lock);
+		team->has_enough = team->sink && team->sink->has_enough;
 		team->delivering = false;
 	}
 	g_mutex_unlock(&team->lock);

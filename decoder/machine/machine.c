@@ -97,7 +97,16 @@ void machine_fork(struct machine *machine, struct who child, struct who parent)
 		g_array_append_val(machine->replacements, child.time);
 	if (child.pid == child.tid && child.pid != parent.pid && child.pid != KERNEL_PID)
 		start_process(machine, child, latest_space(process_spaces(machine, parent.pid)));
-	start_task(machine, child, name_of(machine, parent.tid));
+	struct task *task = start_task(machine, child, name_of(machine, parent.tid));
+	task->origin = TASK_FORKED;
+	task->parent = parent;
+}
+
+void machine_exit(struct machine *machine, struct who who)
+{
+	struct task *task = latest_task(machine, who.tid);
+	if (task)
+		task->exit_time = who.time;
 }
 
 void machine_exec(struct machine *machine, struct who who, const char *name)
@@ -107,7 +116,9 @@ void machine_exec(struct machine *machine, struct who who, const char *name)
 	if (had_code)
 		g_array_append_val(machine->replacements, who.time);
 	start_process(machine, who, NULL);
-	start_task(machine, who, name)->replaced_program = had_code;
+	struct task *task = start_task(machine, who, name);
+	task->origin = TASK_EXECED;
+	task->replaced_program = had_code;
 }
 
 void machine_rename(struct machine *machine, struct who who, const char *name)

@@ -17,12 +17,21 @@ struct who {
 	kernel_time_t time;
 };
 
+enum task_origin {
+	TASK_SEEN, /* it was running before */
+	TASK_FORKED,
+	TASK_EXECED,
+};
+
 /* A thread for as long as it runs one program. */
 struct task {
 	uint32_t index;
 	int32_t pid, tid;
 	char *name; /* its last */
 	kernel_time_t since;
+	kernel_time_t exit_time; /* 0 if no exit was recorded */
+	enum task_origin origin;
+	struct who parent;	    /* if it was forked */
 	bool replaced_program;	    /* it began with an exec that dropped known code */
 	const struct task *earlier; /* the previous holder of this tid, or NULL */
 	GPtrArray *spaces;	    /* the versions, by time; shared by the process's threads */
@@ -46,6 +55,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Machine, machine_free)
 /* Notes that a thread exists. */
 void machine_see(struct machine *machine, struct who who);
 void machine_fork(struct machine *machine, struct who child, struct who parent);
+void machine_exit(struct machine *machine, struct who who);
 void machine_exec(struct machine *machine, struct who who, const char *name);
 void machine_rename(struct machine *machine, struct who who, const char *name);
 void machine_map(struct machine *machine, struct who who, struct module *module,

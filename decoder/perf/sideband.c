@@ -5,6 +5,7 @@
 enum change_kind {
 	CHANGE_SEEN,
 	CHANGE_FORK,
+	CHANGE_EXIT,
 	CHANGE_EXEC,
 	CHANGE_RENAME,
 	CHANGE_MAP
@@ -131,6 +132,10 @@ static bool parse_change(struct sideband *sideband, const struct perf_record *re
 	case PERF_RECORD_FORK:
 		parse_fork(record->misc, body, change);
 		return true;
+	case PERF_RECORD_EXIT:
+		parse_fork(0, body, change);
+		change->kind = CHANGE_EXIT;
+		return true;
 	case PERF_RECORD_ITRACE_START:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
 		read_ids(body, &change->who);
@@ -186,6 +191,9 @@ void sideband_apply(struct sideband *sideband, struct machine *machine)
 			break;
 		case CHANGE_FORK:
 			machine_fork(machine, change->who, change->parent);
+			break;
+		case CHANGE_EXIT:
+			machine_exit(machine, change->who);
 			break;
 		case CHANGE_EXEC:
 			machine_exec(machine, change->who, change->name);

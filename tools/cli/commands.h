@@ -1,4 +1,6 @@
 /* The subcommands. Each takes its own name as argv[0], and returns the exit status. */
 #pragma once
 
+int branches_main(int argc, char **argv);
 int export_main(int argc, char **argv);
+int inject_main(int argc, char **argv);

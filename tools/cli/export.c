@@ -9,7 +9,7 @@
 
 struct arguments {
 	struct input_arguments input;
-	char *output, *output_dir, *gcc_version, *format, *stats;
+	char *output, *output_dir, *gcc_version, *format, *stats, *itrace;
 	gboolean context_sensitive, strict;
 };
 
@@ -21,6 +21,7 @@ static void arguments_clear(struct arguments *arguments)
 	g_free(arguments->gcc_version);
 	g_free(arguments->format);
 	g_free(arguments->stats);
+	g_free(arguments->itrace);
 }
 
 static char *describe_formats(void)
@@ -44,6 +45,8 @@ static bool parse_arguments(struct arguments *arguments, char **argv, GError **e
 		 "N"},
 		{"context-sensitive", 0, 0, G_OPTION_ARG_NONE, &arguments->context_sensitive,
 		 "With llvm or llvm-text, count each function by its callers", NULL},
+		{"itrace", 0, 0, G_OPTION_ARG_STRING, &arguments->itrace,
+		 "Count samples cut from the trace, such as i1000il64, and not all of it", "SPEC"},
 		{"stats", 0, 0, G_OPTION_ARG_FILENAME, &arguments->stats,
 		 "Write what was decoded and lost, as JSON", "FILE"},
 		{"strict", 0, 0, G_OPTION_ARG_NONE, &arguments->strict,
@@ -114,6 +117,15 @@ static bool check_arguments(const struct arguments *arguments, GError **error)
 	return true;
 }
 
+static bool parse_itrace(const char *text, struct export_options *options, GError **error)
+{
+	struct decode_options *decoding = &options->input.decoding;
+	if (!itrace_parse_for_profile(&decoding->itrace, text ?: "", error))
+		return false;
+	decoding->timeless |= decoding->itrace.timeless;
+	return true;
+}
+
 static bool export(const struct arguments *arguments, GPtrArray *warnings, GError **error)
 {
 	struct export_options options = {
@@ -127,8 +139,8 @@ static bool export(const struct arguments *arguments, GPtrArray *warnings, GErro
 	};
 	return options.format && check_contexts(&options, error) &&
 	       parse_gcc_version(arguments->gcc_version, &options, error) &&
-	       check_output(&options, error) && check_arguments(arguments, error) &&
-	       export_run(&options, warnings, error);
+	       parse_itrace(arguments->itrace, &options, error) && check_output(&options, error) &&
+	       check_arguments(arguments, error) && export_run(&options, warnings, error);
 }
 
 int export_main(G_GNUC_UNUSED int argc, char **argv)

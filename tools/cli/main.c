@@ -13,6 +13,8 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 } commands[] = {
 	{"export", "turn recordings into a profile", export_main},
+	{"branches", "print last-branch records from a trace", branches_main},
+	{"inject", "turn a trace into a perf.data file of samples", inject_main},
 	{"record", "record a program's branch trace", record_main},
 };
 
