@@ -48,10 +48,11 @@ static void append_counter(GString *name, uint32_t type, uint64_t config)
 		g_string_append_printf(name, "pmu%u/config=0x%" PRIx64 "/", type, config);
 }
 
-char *perf_event_name(const struct perf_event_attr *attr)
+char *perf_event_name(const struct perf_event_attr *attr, const char *counter)
 {
-	GString *name = g_string_new("");
-	append_counter(name, attr->type, attr->config);
+	GString *name = g_string_new(counter);
+	if (!name->len)
+		append_counter(name, attr->type, attr->config);
 	const char *level = attr->exclude_kernel ? "u" : attr->exclude_user ? "k" : "";
 	if (*level || attr->precise_ip)
 		g_string_append_printf(name, "%s%s%.*s",

@@ -3,5 +3,6 @@
 
 #include <linux/perf_event.h>
 
-/* In perf's syntax, as in "cycles:u". The caller frees it. */
-char *perf_event_name(const struct perf_event_attr *attr);
+/* In perf's syntax, as in "cycles:u". `counter` is the part before the modifiers, or NULL. The
+ * caller frees the name. */
+char *perf_event_name(const struct perf_event_attr *attr, const char *counter);

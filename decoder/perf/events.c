@@ -36,7 +36,7 @@ void perf_events_add(struct perf_file *file, struct cursor attr, struct cursor i
 	struct perf_event *event = g_new0(struct perf_event, 1);
 	memcpy(&event->attr, attr.at, MIN(attr.left, sizeof(event->attr)));
 	event->index = file->events->len;
-	event->name = perf_event_name(&event->attr);
+	event->name = perf_event_name(&event->attr, NULL);
 	g_ptr_array_add(file->events, event);
 	file->has_untimed_event |=
 		!event->attr.sample_id_all || !(event->attr.sample_type & PERF_SAMPLE_TIME);

@@ -7,36 +7,24 @@
 
 #include "core/base/array.h"
 #include "core/base/error.h"
+#include "decoder/perf/spool.h"
 
 #define COPY_AGAIN "copy it again, or record again and let perf finish"
 
-static bool copy_stream(FILE *from, FILE *to)
-{
-	char block[1 << 16];
-	while (!feof(from) && !ferror(from)) {
-		size_t size = fread(block, 1, sizeof(block), from);
-		if (fwrite(block, 1, size, to) != size)
-			return false;
-	}
-	return !ferror(from) && !fflush(to);
-}
-
-/* The second pass reads payloads by offset, so a pipe goes to an unlinked file first. */
+/* The second pass reads payloads by offset, so a pipe goes to a file first. */
 static bool spool(struct perf_file *file, GError **error)
 {
-	g_autofree char *name = NULL;
-	int descriptor = g_file_open_tmp("trace2prof-XXXXXX", &name, error);
-	if (descriptor < 0)
-		return false;
-	unlink(name);
 	FILE *pipe = file->stream;
-	file->stream = fdopen(descriptor, "w+");
-	bool copied =
-		(file->stream && copy_stream(pipe, file->stream)) ||
-		fail(error, ERROR_INPUT, "cannot spool to %s: %s; set TMPDIR to a larger disk",
-		     g_get_tmp_dir(), g_strerror(errno));
+	file->stream = spool_new(error);
+	char block[1 << 16];
+	while (file->stream && !feof(pipe) && !ferror(pipe) && !ferror(file->stream))
+		fwrite(block, 1, fread(block, 1, sizeof(block), pipe), file->stream);
+	bool is_copied =
+		file->stream && spool_finish(file->stream, error) &&
+		(!ferror(pipe) || fail(error, ERROR_INPUT, "%s; save the recording to a file first",
+				       g_strerror(errno)));
 	fclose(pipe);
-	return copied;
+	return is_copied;
 }
 
 static bool open_stream(struct perf_file *file, const char *path, GError **error)
@@ -127,6 +115,15 @@ static bool check_magic(struct cursor *header, GError **error)
 		return fail(error, ERROR_UNSUPPORTED,
 			    "it was recorded on a big-endian machine; only little-endian "
 			    "recordings can be read");
+	if (!memcmp(magic, "PERFFILE", size))
+		return fail(
+			error, ERROR_UNSUPPORTED,
+			"it has the format of perf before version 3.4; record with a newer perf");
+	if (!memcmp(magic, "\0\0\0\0\0\0\0\0", size))
+		return fail(
+			error, ERROR_INPUT,
+			"its header is blank, as simpleperf leaves it when it is killed; record "
+			"again, and stop the recorder with SIGINT or --duration");
 	return fail(error, ERROR_INPUT,
 		    "this is not a perf.data file; name the file that `perf record` wrote, "
 		    "unpacked if it is compressed");
@@ -166,6 +163,8 @@ static bool read_header(struct perf_file *file, GError **error)
 		data.size = file->size - data.offset;
 	else
 		read_feature_table(file, data.offset + data.size, feature_bits);
+	if (file->features[SIMPLEPERF_FEATURE_FIRST_MAPS].size)
+		add_part(file, fileno(file->stream), file->features[SIMPLEPERF_FEATURE_FIRST_MAPS]);
 	add_part(file, fileno(file->stream), data);
 	return true;
 }

@@ -2,7 +2,10 @@
 
 #include "core/base/array.h"
 #include "core/base/error.h"
+#include "decoder/perf/android_maps.h"
+#include "decoder/perf/packed_trace.h"
 #include "decoder/perf/sideband.h"
+#include "decoder/perf/simpleperf.h"
 
 /* What the pass needs and the recording does not keep. */
 struct pass {
@@ -159,6 +162,11 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 	g_autoptr(GHashTable) buffer_by_owner = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) announcements = ARRAY_OF(struct announcement);
 	g_autoptr(Sideband) sideband = sideband_new(file);
+	g_autoptr(DeviceFiles) device_files = device_files_read(file);
+	g_autoptr(GByteArray) rewritten = g_byte_array_new();
+	struct android_maps android = {machine->code, device_files,
+				       file->features[SIMPLEPERF_FEATURE_META_INFO].size,
+				       rewritten};
 	g_autoptr(PerfRecords) records = perf_records_new(file);
 	struct pass pass = {recording, stats, buffer_by_owner, announcements, .per_cpu = false};
 	for (struct perf_record record; perf_records_next(records, &record);) {
@@ -168,6 +176,7 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 				record.event->samples++;
 			continue;
 		}
+		android_maps_adapt(&android, &record);
 		sideband_add(sideband, &record);
 		add_record(&pass, &record);
 	}
@@ -177,13 +186,15 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 			    "again, either with --per-thread or without it");
 
 	perf_events_read_names(file);
+	simpleperf_read_meta_info(file, stats);
 	recording->per_thread = pass.per_thread;
 	assign_announcements(&pass);
 	sideband_apply(sideband, machine);
+	device_files_name_modules(device_files, machine);
 	recording->clock.valid &= perf_events_are_timed(file);
 	stats->loss[LOSS_SIDE_BAND] += MAX(pass.lost_in_passing, pass.lost_in_total);
 	stats->loss[LOSS_CUT_FILE] += file->data_is_cut || file->features_are_cut;
-	return true;
+	return packed_trace_unpack(recording, error);
 }
 
 struct recording *recording_read(const char *path, struct machine *machine, struct stats *stats,
@@ -217,6 +228,7 @@ void recording_free(struct recording *recording)
 	g_ptr_array_unref(recording->buffers);
 	g_array_unref(recording->hardware_ids);
 	g_bytes_unref(recording->trace_info);
+	g_clear_pointer(&recording->spool, fclose);
 	perf_file_close(recording->file);
 	g_free(recording);
 }

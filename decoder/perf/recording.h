@@ -23,6 +23,7 @@ struct recording {
 	GArray *hardware_ids;
 	GPtrArray *buffers; /* those with a payload */
 	bool per_thread;    /* else they are per-CPU */
+	FILE *spool;	    /* holds the payloads if the file has them compressed; else NULL */
 	struct unknowns unknowns;
 };
 

@@ -119,7 +119,8 @@ static uint64_t payload_size(const struct perf_record *record)
 	case PERF_RECORD_AUXTRACE:
 		return cursor_u64(&body);
 	case PERF_RECORD_TRACING_DATA:
-		return cursor_u32(&body);
+		/* Early versions of simpleperf keep the data within the record. */
+		return body.left <= 8 ? cursor_u32(&body) : 0;
 	default:
 		/* In simpleperf's own records, `misc` is the high half of the size. */
 		return perf_is_simpleperf_record(record->type) ? (uint64_t)record->misc << 16 : 0;
