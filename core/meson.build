@@ -11,6 +11,7 @@ core = declare_dependency(
     'isa/isa.c',
     'isa/x86.c',
     'profile/module.c',
+    'profile/names.c',
     'profile/profile.c',
     'profile/stats.c',
     'profile/summary.c',

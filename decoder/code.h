@@ -10,6 +10,9 @@ struct code_provider {
 	/* The module's whole file, which must outlive decoding, or NULL. */
 	const uint8_t *(*bytes)(void *self, const struct module *module, size_t *size);
 
+	/* Names the library at `offset` in an APK, and makes `offset` its own. Free the result. */
+	char *(*library_in_apk)(void *self, const char *apk, uint64_t *offset);
+
 	bool (*is_entry_point)(void *self, const struct module *module, uint64_t offset);
 
 	/* Finds the start of the function that holds `offset`. */

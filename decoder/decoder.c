@@ -12,7 +12,8 @@
 #include "decoder/samples/samples.h"
 #include "decoder/spe/spe.h"
 
-static bool check_has_trace(const struct recording *recording, GError **error)
+static bool check_has_trace(const struct recording *recording, const struct stats *stats,
+			    GError **error)
 {
 	bool is_known = recording->trace_kind == TRACE_CORESIGHT ||
 			recording->trace_kind == TRACE_INTEL_PT ||
@@ -23,6 +24,14 @@ static bool check_has_trace(const struct recording *recording, GError **error)
 		return fail(error, ERROR_INPUT,
 			    "the file ends before its first trace; copy it again, or record again "
 			    "and let perf finish");
+	if (recording->file->features[SIMPLEPERF_FEATURE_DECODED_TRACE].size)
+		return fail(
+			error, ERROR_UNSUPPORTED,
+			"simpleperf has replaced the trace with a branch list; record without "
+			"--decode-etm, or export the text that `simpleperf inject` makes of it");
+	/* There was trace and all of it is lost, which the caller reports like any other loss. */
+	if (is_known && stats->loss[LOSS_MISSING_TRACE])
+		return true;
 	if (is_known)
 		return fail(error, ERROR_EMPTY,
 			    "tracing was set up, but the recording holds no trace; check the "
@@ -61,7 +70,7 @@ static bool decode_perf_data(const char *path, const struct decode_options *opti
 		return false;
 	if (events && events->len)
 		return samples_decode(recording, events, machine, options, profile, summary, error);
-	if (!events || !check_has_trace(recording, error))
+	if (!events || !check_has_trace(recording, &profile->stats, error))
 		return false;
 	if (recording->trace_kind == TRACE_ARM_SPE)
 		return spe_decode(recording, machine, options, profile, summary, error);

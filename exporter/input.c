@@ -13,6 +13,11 @@ static const uint8_t *provide_bytes(void *binaries, const struct module *module,
 	return binary ? binary_bytes(binary, size) : NULL;
 }
 
+static char *provide_library_in_apk(void *binaries, const char *apk, uint64_t *offset)
+{
+	return binaries_library_in_apk(binaries, apk, offset);
+}
+
 static bool provide_entry_point(void *binaries, const struct module *module, uint64_t offset)
 {
 	const struct binary *binary = binaries_find(binaries, module);
@@ -45,6 +50,7 @@ bool input_decode(const struct input_options *options, struct binaries *binaries
 {
 	struct code_provider code = {binaries,
 				     provide_bytes,
+				     provide_library_in_apk,
 				     provide_entry_point,
 				     provide_function_start,
 				     provide_instruction_set,

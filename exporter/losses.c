@@ -26,13 +26,14 @@ static const struct loss_kind {
 	[LOSS_SIDE_BAND] = {"lost_records", ONE_ERROR,
 			    "the kernel dropped records, so samples or mappings may be missing",
 			    "records", "record with a larger -m"},
-	[LOSS_SAMPLES] = {"lost_samples", ONE_ERROR, "the sampling hardware dropped samples",
+	[LOSS_SAMPLES] = {"lost_samples", ONE_ERROR, "the hardware or the recorder dropped samples",
 			  "samples", "sample less often, or fewer precise events at once"},
 	[LOSS_TRUNCATED] = {"full_buffers", EACH_ERROR, "trace was lost to a full buffer", "times",
 			    "record with a larger AUX buffer, as in -m ,64M"},
-	[LOSS_MISSING_TRACE] = {"missing_bytes", ONE_ERROR,
-				"trace is missing from the file, or lacks its records", "bytes",
-				"record again and let perf finish"},
+	[LOSS_MISSING_TRACE] =
+		{"missing_bytes", ONE_ERROR, "trace is missing from the file, or lacks its records",
+		 "bytes",
+		 "record again and let perf finish; give simpleperf a larger --user-buffer-size"},
 	[LOSS_OVERFLOW] = {"overflows", EACH_ERROR, "the trace hardware overflowed", "times",
 			   "trace less, with an address filter or fewer options"},
 	[LOSS_BAD_PACKET] = {"bad_packets", EACH_ERROR,
@@ -64,8 +65,8 @@ static bool is_missed(const struct profile *profile, struct binaries *binaries,
 		      const struct module *module)
 {
 	return module->code_misses ||
-	       (!profile->stats.instructions && !profile->event && module->index &&
-		!module->is_kernel && !binaries_find(binaries, module));
+	       (profile->stats.trace_bytes && !profile->stats.instructions && !profile->event &&
+		module->index && !module->is_kernel && !binaries_find(binaries, module));
 }
 
 static void describe_modules(const struct profile *profile, struct binaries *binaries,

@@ -1,5 +1,7 @@
 #include "symbolize/binaries.h"
 
+#include "symbolize/apk.h"
+#include "symbolize/binary_cache.h"
 #include "symbolize/elf_file.h"
 
 #include <string.h>
@@ -205,6 +207,10 @@ static void try_by_build_id(struct binaries *binaries, const struct module *modu
 	g_ptr_array_add(
 		paths,
 		search_perf_cache(id, g_str_has_prefix(module->path, "[vdso") ? "vdso" : "elf"));
+	const char *symfs = binaries->search.symfs;
+	char *cached = symfs ? binary_cache_find(symfs, id) : NULL;
+	if (cached)
+		g_ptr_array_add(paths, cached);
 	search_add_filed(&binaries->search, id, paths);
 	for (size_t i = 0; i < paths->len && !finding->binary; i++)
 		try_file(binaries, module, g_ptr_array_index(paths, i), finding);
@@ -260,6 +266,13 @@ static const struct finding *finding_for(struct binaries *binaries, const struct
 struct binary *binaries_find(struct binaries *binaries, const struct module *module)
 {
 	return finding_for(binaries, module)->binary;
+}
+
+char *binaries_library_in_apk(const struct binaries *binaries, const char *apk, uint64_t *offset)
+{
+	g_autofree char *path = g_build_filename(binaries->search.symfs ?: "", apk, NULL);
+	g_autofree char *library = apk_library_at(path, offset);
+	return library ? g_strconcat(apk, library, NULL) : NULL;
 }
 
 const char *binaries_problem(struct binaries *binaries, const struct module *module)

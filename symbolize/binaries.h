@@ -18,6 +18,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binaries, binaries_free)
  */
 struct binary *binaries_find(struct binaries *binaries, const struct module *module);
 
+/* Like apk_library_at for a recorded path, but the result begins with that path. */
+char *binaries_library_in_apk(const struct binaries *binaries, const char *apk, uint64_t *offset);
+
 /* Why binaries_find returned NULL, and the remedy: a phrase to follow the module's path. */
 const char *binaries_problem(struct binaries *binaries, const struct module *module);
 

@@ -2,7 +2,6 @@
 
 #include "symbolize/elf_file.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -61,8 +60,8 @@ static bool prepare_sections(struct dwarf_file *file)
 
 struct dwarf_file *dwarf_file_open(const char *path)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
+	int fd;
+	if (!open_regular_file(path, &fd, NULL))
 		return NULL;
 	struct dwarf_file *file = g_new0(struct dwarf_file, 1);
 	file->elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);

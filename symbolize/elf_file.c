@@ -2,6 +2,7 @@
 
 #include "core/base/array.h"
 #include "core/base/error.h"
+#include "symbolize/apk.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -39,6 +40,8 @@ static const char *find_defect(const struct elf_file *file)
 
 bool open_regular_file(const char *path, int *fd, GError **error)
 {
+	if (apk_is_member(path))
+		return apk_open_member(path, fd, error);
 	/* A recording can map a device, and merely opening one can block or act. */
 	struct stat status;
 	if (!stat(path, &status) && !S_ISREG(status.st_mode))

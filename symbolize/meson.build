@@ -3,8 +3,10 @@ symbolize_needs = [core, dependency('libelf'), dependency('libdw'), dependency('
 symbolize = declare_dependency(
   dependencies: symbolize_needs,
   link_with: static_library('symbolize',
+    'apk.c',
     'binaries.c',
     'binary.c',
+    'binary_cache.c',
     'debug_files.c',
     'debug_info.c',
     'die.c',

@@ -25,6 +25,7 @@ char *build_id_text(const struct build_id *id)
 static void module_free(void *pointer)
 {
 	struct module *module = pointer;
+	g_clear_pointer(&module->names, g_array_unref);
 	g_free(module->path);
 	g_free(module);
 }

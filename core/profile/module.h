@@ -58,6 +58,8 @@ struct module {
 	/* The first place where it was mapped, for formats that show addresses. */
 	uint64_t map_start, map_size, map_offset;
 
+	GArray *names; /* see names.h; NULL if there are none */
+
 	uint64_t code_misses; /* how often the trace entered it and its bytes were not at hand */
 };
 

@@ -7,7 +7,7 @@
 enum loss {
 	LOSS_CUT_FILE,	     /* recordings that end early or hold a broken record */
 	LOSS_SIDE_BAND,	     /* records that the kernel dropped */
-	LOSS_SAMPLES,	     /* samples that the hardware or its driver dropped */
+	LOSS_SAMPLES,	     /* samples that the hardware or the recorder dropped */
 	LOSS_TRUNCATED,	     /* times that a trace buffer filled up */
 	LOSS_MISSING_TRACE,  /* bytes that the kernel announced and the file lacks */
 	LOSS_OVERFLOW,	     /* times that a trace unit dropped packets */

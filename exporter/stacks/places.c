@@ -1,6 +1,7 @@
 #include "exporter/stacks/places.h"
 
 #include "core/base/array.h"
+#include "core/profile/names.h"
 
 #include <inttypes.h>
 
@@ -91,6 +92,9 @@ static const struct frame *frame_at(struct places *places, location_t location)
 	const struct frame *frame = binary ? binary_frame_at(binary, offset) : NULL;
 	if (frame)
 		return frame;
+	const char *recorded = names_find(module, offset);
+	if (recorded)
+		return named_frame(places, recorded);
 	if (binary && binary_function_start(binary, offset, &start))
 		offset = start;
 	g_autofree char *file = g_path_get_basename(module->path);
