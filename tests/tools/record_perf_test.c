@@ -144,11 +144,11 @@ static void check_scenario(const char *arguments, int status, uint64_t calls, co
 		CHECK_LACKS(result.err, "trace2prof");
 }
 
-TEST_ON_BOTH(only_the_first_thread_is_recorded_and_the_rest_is_reported)
+TEST_ON_BOTH(threads_and_forks_are_recorded_and_an_exec_is_reported)
 {
 	build_scenarios("-no-pie");
-	check_scenario("threads 3000", 0, 3000, "only the first thread was recorded, not the 1");
-	check_scenario("forks 3000", 0, 3000, "1 child process was not recorded");
+	check_scenario("threads 3000", 0, 8000, NULL);
+	check_scenario("forks 3000", 0, 8000, NULL);
 	check_scenario("execs /bin/false", 1, 100, "ends where the program called exec");
 	check_scenario("execs ./absent", 0, 110, NULL);
 }

@@ -211,6 +211,12 @@ static void put_exception(struct encoder *encoder, enum departure why, uint64_t 
 	put_address(etm_of(encoder), address);
 }
 
+/* No packet says so: the next one is a trace-on. */
+static void put_pause(struct encoder *encoder, G_GNUC_UNUSED uint64_t address)
+{
+	flush_atoms(etm_of(encoder));
+}
+
 /*
  * An even byte of a frame is a new trace ID if bit 0 is set, else data whose bit 0 is in the flags.
  * After an ID, a set flag leaves the next byte with the old one. Padding has the null ID.
@@ -259,5 +265,6 @@ const struct protocol etm_protocol = {
 	.arrive = put_trace_on,
 	.step = put_step,
 	.depart = put_exception,
+	.pause = put_pause,
 	.payload = framed_packets,
 };

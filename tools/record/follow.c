@@ -4,12 +4,9 @@
  */
 #include "tools/record/follow.h"
 
-#include "tools/record/program.h"
-
 /* How far to look for a handler's return. The ring holds much more. */
 enum {
 	LOOKAHEAD_EVENTS = RING_EVENTS / 2,
-	LOOKAHEAD_MAPPINGS = RING_MAPPINGS / 2,
 };
 
 #define UNKNOWN UINT64_MAX
@@ -59,35 +56,51 @@ static bool can_lead_to(const struct tail *tail, uint64_t address)
 }
 
 /* Misses a signal just after an indirect call or jump, which may as well lead to the handler. */
-static bool surely_enters_handler(struct emulator *emulator, const struct tail *tail,
+static bool surely_enters_handler(const struct reports *reports, const struct tail *tail,
 				  uint64_t address)
 {
 	return (!can_lead_to(tail, address) || tail->instruction.flow == FLOW_RETURN) &&
-	       emulator_is_signal_handler(emulator, address);
+	       reports_is_signal_handler(reports, address);
+}
+
+static bool makes_child(const struct event *block)
+{
+	return block->ending == ENDING_NEW_THREAD || block->ending == ENDING_NEW_PROCESS;
 }
 
 /*
- * Supposing that the next block begins a signal handler, returns where the thread resumes: after
- * the return that matches that entry, and the sigreturn that must follow it.
+ * Supposing that the next block begins a signal handler, finds where the thread resumes: after
+ * the return that matches that entry, and the sigreturn that must follow it. Returns false if the
+ * thread has to run further first.
  */
-static uint64_t find_resumption(struct emulator *emulator)
+static bool find_resumption(struct follower *follower, uint64_t *resumption)
 {
-	unsigned depth = 1, mappings = 0;
-	const struct event *block = emulator_peek(emulator, 1);
-	for (uint64_t i = 2; block && i < LOOKAHEAD_EVENTS && mappings < LOOKAHEAD_MAPPINGS; i++) {
-		const struct event *next = emulator_peek(emulator, i);
-		if (!next)
+	const struct reader *reader = &follower->reader;
+	struct search *search = &follower->search;
+	if (!search->distance)
+		*search = (struct search){.distance = 1, .depth = 1};
+	for (; search->distance < LOOKAHEAD_EVENTS; search->distance++) {
+		const struct event *block = reader_peek(reader, search->distance);
+		const struct event *next = reader_peek(reader, search->distance + 1);
+		/* A child waits for us to get there, and the handler may wait for the child. */
+		if (block && makes_child(block))
+			break;
+		if (!next && !reader->has_ended)
+			return false;
+		if (!block || !next)
 			break;
 		struct tail tail = tail_of(block);
-		depth += flow_is_call(tail.instruction.flow);
-		depth -= tail.instruction.flow == FLOW_RETURN;
-		depth += surely_enters_handler(emulator, &tail, next->address);
-		if (!depth && next->ending != ENDING_SIGRETURN)
-			return block->ending == ENDING_SIGRETURN ? next->address : UNKNOWN;
-		mappings += next->new_mappings;
-		block = next;
+		search->depth += flow_is_call(tail.instruction.flow);
+		search->depth -= tail.instruction.flow == FLOW_RETURN;
+		search->depth += surely_enters_handler(follower->reports, &tail, next->address);
+		if (!search->depth && next->ending != ENDING_SIGRETURN) {
+			if (block->ending == ENDING_SIGRETURN)
+				*resumption = next->address;
+			break;
+		}
 	}
-	return UNKNOWN;
+	search->distance = 0;
+	return true;
 }
 
 static void step(struct tracer *tracer, const struct tail *tail, uint64_t target)
@@ -118,71 +131,76 @@ static void interrupt(struct tracer *tracer, const struct tail *tail, uint64_t r
 	}
 }
 
-static void follow_tail(struct emulator *emulator, struct tracer *tracer, const struct tail *tail)
+static void run(struct follower *follower, const struct event *block)
 {
-	const struct event *next = emulator_peek(emulator, 1);
-	uint64_t target = next ? next->address : UNKNOWN;
+	tracer_map(follower->tracer, reports_region(follower->reports, block->region),
+		   block->address);
+	tracer_run(follower->tracer, block->address, block->started);
+}
+
+/* Returns false, having done nothing, if the thread has to run further first. */
+static bool follow_plain_block(struct follower *follower, const struct event *block,
+			       const struct tail *tail)
+{
+	const struct event *next = reader_peek(&follower->reader, 1);
+	if (!next && !follower->reader.has_ended)
+		return false;
+	uint64_t target = next ? next->address : UNKNOWN, resumption = UNKNOWN;
 	bool is_plausible = can_lead_to(tail, target);
-	if (is_plausible && !(flow_is_indirect(tail->instruction.flow) &&
-			      emulator_is_signal_handler(emulator, target))) {
-		step(tracer, tail, target);
-		return;
-	}
 	/*
 	 * QEMU starts an instruction anew for each round of a repeated string instruction, and
 	 * after a store to a page that holds code. Hardware shows it once.
 	 */
-	if (!is_plausible && target == tail->address) {
-		tracer_run(tracer, target, 0);
-		return;
-	}
-	uint64_t resumption = tail->has_faulted ? UNKNOWN : find_resumption(emulator);
-	if (is_plausible && resumption == UNKNOWN && tail->instruction.flow != FLOW_RETURN)
-		step(tracer, tail, target); /* a handler called like any function */
+	bool restarts = !is_plausible && target == tail->address;
+	bool may_be_signal = is_plausible
+				     ? flow_is_indirect(tail->instruction.flow) &&
+					       reports_is_signal_handler(follower->reports, target)
+				     : !restarts;
+	if (may_be_signal && !tail->has_faulted && !find_resumption(follower, &resumption))
+		return false;
+	/* A handler may also be called like any function. */
+	bool is_signal = may_be_signal && (!is_plausible || resumption != UNKNOWN ||
+					   tail->instruction.flow == FLOW_RETURN);
+
+	run(follower, block);
+	if (restarts)
+		tracer_run(follower->tracer, target, 0);
+	else if (is_signal)
+		interrupt(follower->tracer, tail, resumption);
 	else
-		interrupt(tracer, tail, resumption);
+		step(follower->tracer, tail, target);
+	return true;
 }
 
-static void follow_block(struct emulator *emulator, struct tracer *tracer,
-			 const struct event *block)
+static bool follow_block(struct follower *follower, const struct event *block)
 {
-	/* QEMU's stand-in for the kernel's sigreturn stub is in no file, so it counts as kernel. */
-	if (block->ending == ENDING_SIGRETURN && !block->is_in_file) {
-		tracer_run(tracer, block->address, 0);
-		tracer_depart(tracer, DEPARTURE_INTERRUPT, block->address);
-		return;
-	}
 	struct tail tail = tail_of(block);
-	tracer_run(tracer, block->address, block->started);
 	if (block->ending == ENDING_PLAIN && tail.instruction.flow != FLOW_SYSTEM_CALL)
-		follow_tail(emulator, tracer, &tail);
-	else
-		tracer_depart(tracer, DEPARTURE_SYSCALL, fall_through(&tail));
-}
-
-static void follow_mapping(struct emulator *emulator, struct tracer *tracer)
-{
-	struct ring_mapping taken;
-	emulator_take_mapping(emulator, &taken);
-	const struct perf_mapping mapping = {
-		.start = taken.start,
-		.size = taken.end - taken.start,
-		.offset = taken.offset,
-		.path = *taken.path ? taken.path : "//anon",
-		.build_id = file_build_id(taken.path),
-	};
-	tracer_map(tracer, &mapping);
-}
-
-enum ending follow_thread(struct emulator *emulator, struct tracer *tracer)
-{
-	enum ending ending = ENDING_PLAIN;
-	for (const struct event *block; (block = emulator_peek(emulator, 0));) {
-		for (unsigned i = 0; i < block->new_mappings; i++)
-			follow_mapping(emulator, tracer);
-		follow_block(emulator, tracer, block);
-		ending = block->ending;
-		emulator_consume(emulator);
+		return follow_plain_block(follower, block, &tail);
+	/* QEMU's stand-in for the kernel's sigreturn stub is in no file, so it counts as kernel. */
+	if (block->ending == ENDING_SIGRETURN &&
+	    mapping_is_anonymous(reports_region(follower->reports, block->region))) {
+		tracer_run(follower->tracer, block->address, 0);
+		tracer_depart(follower->tracer, DEPARTURE_INTERRUPT, block->address);
+		return true;
 	}
-	return ending;
+	run(follower, block);
+	tracer_depart(follower->tracer, DEPARTURE_SYSCALL, fall_through(&tail));
+	return true;
+}
+
+const struct event *follow_thread(struct follower *follower)
+{
+	for (const struct event *block; (block = reader_peek(&follower->reader, 0));) {
+		if (!strobe_is_on(&follower->strobe))
+			tracer_pause(follower->tracer);
+		else if (!follow_block(follower, block))
+			break;
+		strobe_advance(&follower->strobe, block->instructions);
+		follower->reader.position++;
+		if (makes_child(block) || block->ending == ENDING_EXEC ||
+		    block->ending == ENDING_RENAME)
+			return block;
+	}
+	return NULL;
 }

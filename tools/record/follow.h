@@ -1,8 +1,26 @@
-/* Works out the branches and kernel entries between the blocks that QEMU executes. */
+/* Works out the branches and kernel entries between the blocks that one thread executes. */
 #pragma once
 
-#include "tools/record/emulator.h"
+#include "tools/record/reports.h"
+#include "tools/record/strobe.h"
 #include "tools/record/tracer.h"
 
-/* Records until the program ends. Returns how its last block ended. */
-enum ending follow_thread(struct emulator *emulator, struct tracer *tracer);
+/* How far the search for a signal handler's return has come. */
+struct search {
+	unsigned distance; /* in events; 0 between searches */
+	unsigned depth;	   /* in calls */
+};
+
+struct follower {
+	const struct reports *reports;
+	struct reader reader;
+	struct tracer *tracer;
+	struct strobe strobe;
+	struct search search;
+};
+
+/*
+ * Traces the available events as far as they can be understood yet, and returns NULL. Stops early
+ * after an event that makes, renames or replaces a task, and returns that.
+ */
+const struct event *follow_thread(struct follower *follower);

@@ -45,7 +45,7 @@ struct protocol {
 	void (*sync)(struct encoder *encoder);
 	void (*sync_at)(struct encoder *encoder, uint64_t address);
 
-	/* The thread leaves the kernel for `address`. */
+	/* The thread leaves the kernel for `address`, or a pause ends there. */
 	void (*arrive)(struct encoder *encoder, uint64_t address);
 
 	/* Returns whether the step is traced, so that a decoder has caught up with the thread. */
@@ -54,7 +54,11 @@ struct protocol {
 	/* Code ran up to `address`, exclusive. */
 	void (*depart)(struct encoder *encoder, enum departure why, uint64_t address);
 
-	/* After a departure, returns the packets as a payload of perf.data. The caller frees it. */
+	/* Tracing stops at `address`, and the thread goes on. */
+	void (*pause)(struct encoder *encoder, uint64_t address);
+
+	/* After a departure or a pause, returns the packets as a payload of perf.data. The caller
+	 * frees it. */
 	GString *(*payload)(const struct encoder *encoder);
 };
 

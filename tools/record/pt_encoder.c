@@ -183,6 +183,12 @@ static void put_departure(struct encoder *encoder, enum departure why, uint64_t 
 	put_ip_as(pt, PACKET_TIP_PGD, IP_SUPPRESSED, 0);
 }
 
+static void put_pause(struct encoder *encoder, uint64_t address)
+{
+	put_departure(encoder, DEPARTURE_INTERRUPT, address);
+	pt_of(encoder)->depth = 0;
+}
+
 static GString *padded_packets(const struct encoder *encoder)
 {
 	GString *payload = g_string_new_len(encoder->packets->str, encoder->packets->len);
@@ -204,5 +210,6 @@ const struct protocol pt_protocol = {
 	.arrive = put_arrival,
 	.step = put_step,
 	.depart = put_departure,
+	.pause = put_pause,
 	.payload = padded_packets,
 };

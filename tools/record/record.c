@@ -1,24 +1,20 @@
 #include "tools/record/record.h"
 
-#include <sys/wait.h>
-
 #include "core/base/error.h"
 #include "tools/cli/outcome.h"
-#include "tools/record/follow.h"
+#include "tools/record/emulator.h"
 #include "tools/record/program.h"
-
-enum {
-	EXIT_SIGNAL_BASE = 128,
-};
 
 struct options {
 	char *output, *sysroot;
 	gboolean emulate;
+	struct strobing strobing;
 	char **command;
 };
 
 static bool parse_options(struct options *options, int argc, char **argv, GError **error)
 {
+	g_autofree char *strobe = NULL;
 	const GOptionEntry entries[] = {
 		{"output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output,
 		 "Where to write the recording (perf.data)", "OUT"},
@@ -29,6 +25,8 @@ static bool parse_options(struct options *options, int argc, char **argv, GError
 		 "The root of its libraries ($QEMU_LD_PREFIX, else /usr/aarch64-linux-gnu or, for "
 		 "x86-64, /)",
 		 "DIR"},
+		{"strobe", 0, 0, G_OPTION_ARG_STRING, &strobe,
+		 "Under QEMU, trace only WINDOW instructions in every PERIOD", "WINDOW/PERIOD"},
 		{G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->command, NULL,
 		 NULL},
 		G_OPTION_ENTRY_NULL,
@@ -49,7 +47,7 @@ static bool parse_options(struct options *options, int argc, char **argv, GError
 		options->output = g_strdup("perf.data");
 	if (!options->sysroot)
 		options->sysroot = g_strdup(g_getenv("QEMU_LD_PREFIX"));
-	return true;
+	return !strobe || strobing_parse(&options->strobing, strobe, error);
 }
 
 static void append_word(GString *line, const char *word)
@@ -79,57 +77,13 @@ static void refuse_hardware(const struct options *options, GError **error)
 		    protocol->name, line->str);
 }
 
-static void warn_of_unfollowed(const struct ring *ring, enum ending ending, GPtrArray *warnings)
-{
-	unsigned threads = ring->other_threads, forks = ring->forks;
-	if (threads)
-		warn(warnings,
-		     "only the first thread was recorded, not the %u that "
-		     "it started. Run the work on the first thread to profile it.",
-		     threads);
-	if (forks)
-		warn(warnings,
-		     "%u child process%s not recorded. Record a child's "
-		     "program directly to profile it.",
-		     forks, forks == 1 ? " was" : "es were");
-	if (ending == ENDING_EXEC)
-		warn(warnings, "the recording ends where the program called exec. Record the "
-			       "new program directly to profile it.");
-}
-
-/* As a shell reports it. */
-static int exit_status_of(int wait_status)
-{
-	return WIFSIGNALED(wait_status) ? EXIT_SIGNAL_BASE + WTERMSIG(wait_status)
-					: WEXITSTATUS(wait_status);
-}
-
-static bool record_emulated(const struct options *options, int *status, GPtrArray *warnings,
-			    GError **error)
+static bool emulate(const struct options *options, int *status, GPtrArray *warnings, GError **error)
 {
 	g_auto(Program) program = {0};
-	if (!program_find(&program, options->command[0], options->sysroot, error))
-		return false;
-	g_autoptr(Tracer) tracer = tracer_new(options->output, program.architecture, error);
-	if (!tracer)
-		return false;
-	__attribute__((cleanup(emulator_clear))) struct emulator emulator = {0};
-	if (!emulator_start(&emulator, &program, options->command, error))
-		return false;
-	if (!emulator_peek(&emulator, 0))
-		return fail(error, ERROR_EMPTY,
-			    "QEMU ended before it ran any of %s. See its message above; the plugin "
-			    "is written for QEMU 7.2.",
-			    program.path);
-
-	g_autofree char *name = g_path_get_basename(program.path);
-	tracer_exec(tracer, emulator.pid, name);
-	enum ending ending = follow_thread(&emulator, tracer);
-	if (!tracer_finish(tracer, error))
-		return false;
-	warn_of_unfollowed(emulator.ring, ending, warnings);
-	*status = exit_status_of(emulator.wait_status);
-	return true;
+	const struct emulation emulation = {&program, options->command, options->output,
+					    options->strobing};
+	return program_find(&program, options->command[0], options->sysroot, error) &&
+	       record_emulated(&emulation, status, warnings, error);
 }
 
 int record_main(int argc, char **argv)
@@ -140,7 +94,7 @@ int record_main(int argc, char **argv)
 	int program_status = 0;
 	if (parse_options(&options, argc, argv, &error)) {
 		if (options.emulate)
-			record_emulated(&options, &program_status, warnings, &error);
+			emulate(&options, &program_status, warnings, &error);
 		else
 			refuse_hardware(&options, &error);
 	}

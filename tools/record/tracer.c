@@ -1,6 +1,7 @@
 #include "tools/record/tracer.h"
 
 #include "core/base/array.h"
+#include "tools/record/code_map.h"
 
 enum {
 	/* In bytes of packets. A fragment is what one AUX record announces. */
@@ -8,23 +9,40 @@ enum {
 	FRAGMENT_SIZE = 256 * 1024,
 };
 
-struct span {
-	uint64_t start, end;
+struct trace_file {
+	struct perf_writer *writer;
+	const struct protocol *protocol;
+	GHashTable *processes; /* by pid, while they have threads */
+};
+
+struct process {
+	GArray *code; /* of struct code_span */
+	GPtrArray *tracers;
 };
 
 struct tracer {
-	struct perf_writer *writer;
+	struct trace_file *file;
 	const struct protocol *protocol;
 	struct encoder *encoder;
 	struct perf_thread thread;
-	GArray *mapped; /* of struct span */
+	struct process *process;
+	struct code_span recent_code; /* which is known to be in the file */
 
-	bool is_in_kernel;
-	uint64_t position; /* of the next instruction, unless in the kernel */
+	bool is_off;	   /* in the kernel, or paused */
+	uint64_t position; /* of the next instruction, unless off */
 	size_t next_sync;  /* a size of the fragment */
 };
 
-struct tracer *tracer_new(const char *path, const struct architecture *architecture, GError **error)
+static void process_free(void *pointer)
+{
+	struct process *process = pointer;
+	g_array_unref(process->code);
+	g_ptr_array_unref(process->tracers);
+	g_free(process);
+}
+
+struct trace_file *trace_file_new(const char *path, const struct architecture *architecture,
+				  GError **error)
 {
 	const struct protocol *protocol = architecture->protocol;
 	const struct perf_event_attr event = {
@@ -45,71 +63,138 @@ struct tracer *tracer_new(const char *path, const struct architecture *architect
 		return NULL;
 	perf_write_trace_info(writer, protocol->kind, protocol->info, protocol->info_count);
 
+	struct trace_file file = {writer, protocol,
+				  g_hash_table_new_full(NULL, NULL, NULL, process_free)};
+	return g_memdup2(&file, sizeof(file));
+}
+
+bool trace_file_finish(struct trace_file *file, GError **error)
+{
+	return perf_writer_finish(file->writer, error);
+}
+
+void trace_file_free(struct trace_file *file)
+{
+	perf_writer_free(file->writer);
+	g_hash_table_unref(file->processes);
+	g_free(file);
+}
+
+static struct process *find_process(const struct trace_file *file, uint32_t pid)
+{
+	return g_hash_table_lookup(file->processes, GUINT_TO_POINTER(pid));
+}
+
+static struct process *start_process(struct trace_file *file, uint32_t pid, uint32_t parent_pid)
+{
+	const struct process *parent = find_process(file, parent_pid);
+	struct process *process = g_new(struct process, 1);
+	process->code = parent ? g_array_copy(parent->code) : ARRAY_OF(struct code_span);
+	process->tracers = g_ptr_array_new();
+	g_hash_table_insert(file->processes, GUINT_TO_POINTER(pid), process);
+	return process;
+}
+
+static struct tracer *tracer_new(struct trace_file *file, struct perf_thread thread,
+				 uint32_t parent_pid)
+{
 	struct tracer *tracer = g_new(struct tracer, 1);
 	*tracer = (struct tracer){
-		.writer = writer,
-		.protocol = protocol,
-		.encoder = g_malloc0(protocol->encoder_size),
-		.mapped = ARRAY_OF(struct span),
-		.is_in_kernel = true,
+		.file = file,
+		.protocol = file->protocol,
+		.encoder = g_malloc0(file->protocol->encoder_size),
+		.thread = thread,
+		.process = find_process(file, thread.pid)
+				   ?: start_process(file, thread.pid, parent_pid),
+		.is_off = true,
 	};
 	tracer->encoder->packets = g_string_new(NULL);
+	g_ptr_array_add(tracer->process->tracers, tracer);
 	return tracer;
 }
 
-void tracer_free(struct tracer *tracer)
+struct tracer *tracer_exec(struct trace_file *file, uint32_t pid, const char *name)
 {
-	perf_writer_free(tracer->writer);
-	g_string_free(tracer->encoder->packets, true);
-	g_free(tracer->encoder);
-	g_array_unref(tracer->mapped);
-	g_free(tracer);
+	const struct perf_thread thread = {pid, pid};
+	perf_write_exec(file->writer, thread, name);
+	return tracer_new(file, thread, 0);
 }
 
-void tracer_exec(struct tracer *tracer, uint32_t pid, const char *name)
+struct tracer *tracer_fork(struct trace_file *file, struct perf_thread child,
+			   struct perf_thread parent)
 {
-	tracer->thread = (struct perf_thread){pid, pid};
-	perf_write_exec(tracer->writer, tracer->thread, name);
+	perf_write_fork(file->writer, child, parent);
+	return tracer_new(file, child, parent.pid);
+}
+
+void tracer_rename(struct tracer *tracer, const char *name)
+{
+	perf_write_name(tracer->file->writer, tracer->thread, name, false);
+}
+
+void tracer_exit(struct tracer *tracer)
+{
+	tracer_flush(tracer);
+	perf_write_exit(tracer->file->writer, tracer->thread);
+	g_ptr_array_remove(tracer->process->tracers, tracer);
+	if (!tracer->process->tracers->len)
+		g_hash_table_remove(tracer->file->processes, GUINT_TO_POINTER(tracer->thread.pid));
+	g_string_free(tracer->encoder->packets, true);
+	g_free(tracer->encoder);
+	g_free(tracer);
 }
 
 void tracer_depart(struct tracer *tracer, enum departure why, uint64_t address)
 {
 	tracer->protocol->depart(tracer->encoder, why, address);
-	tracer->is_in_kernel = true;
+	tracer->is_off = true;
+}
+
+void tracer_pause(struct tracer *tracer)
+{
+	if (!tracer->is_off)
+		tracer->protocol->pause(tracer->encoder, tracer->position);
+	tracer->is_off = true;
 }
 
 /* As on hardware, it takes an interrupt to drain the buffer. */
-static void end_fragment(struct tracer *tracer)
+void tracer_flush(struct tracer *tracer)
 {
-	if (!tracer->is_in_kernel)
+	if (!tracer->is_off)
 		tracer_depart(tracer, DEPARTURE_INTERRUPT, tracer->position);
 	g_autoptr(GString) payload = tracer->protocol->payload(tracer->encoder);
 	if (payload->len)
-		perf_write_trace(tracer->writer, tracer->thread, (const uint8_t *)payload->str,
-				 payload->len);
+		perf_write_trace(tracer->file->writer, tracer->thread,
+				 (const uint8_t *)payload->str, payload->len);
 	g_string_truncate(tracer->encoder->packets, 0);
 	tracer->next_sync = 0;
 }
 
-static bool replaces_code(struct tracer *tracer, struct span span)
+/* A fragment is decoded with the mappings at its end, which must still hold its code. */
+static void announce(struct tracer *tracer, const struct perf_mapping *mapping)
 {
-	ARRAY_FOREACH(struct span, earlier, tracer->mapped) {
-		if (earlier->start < span.end && span.start < earlier->end) {
-			earlier->start = MIN(earlier->start, span.start);
-			earlier->end = MAX(earlier->end, span.end);
-			return true;
-		}
+	const GPtrArray *tracers = tracer->process->tracers;
+	bool replaces_code = code_map_add(tracer->process->code, mapping);
+	for (size_t i = 0; replaces_code && i < tracers->len; i++) {
+		struct tracer *sibling = g_ptr_array_index(tracers, i);
+		tracer_flush(sibling);
+		sibling->recent_code = (struct code_span){0};
 	}
-	g_array_append_val(tracer->mapped, span);
-	return false;
+	perf_write_mapping(tracer->file->writer, tracer->thread, mapping);
 }
 
-void tracer_map(struct tracer *tracer, const struct perf_mapping *mapping)
+/* A thread that is fed late may need code that another has replaced, and then maps it again. */
+void tracer_map(struct tracer *tracer, const struct perf_mapping *mapping, uint64_t address)
 {
-	/* A fragment is decoded with the mappings at its end, which must still hold its code. */
-	if (replaces_code(tracer, (struct span){mapping->start, mapping->start + mapping->size}))
-		end_fragment(tracer);
-	perf_write_mapping(tracer->writer, tracer->thread, mapping);
+	struct code_span *recent = &tracer->recent_code;
+	if (G_LIKELY(mapping == recent->mapping && recent->start <= address &&
+		     address < recent->end))
+		return;
+	const struct code_span *span = code_map_find(tracer->process->code, mapping, address);
+	if (span)
+		*recent = (struct code_span){span->start, span->end, mapping};
+	else
+		announce(tracer, mapping);
 }
 
 /* Says yes once per period. */
@@ -125,11 +210,11 @@ static bool claim_sync(struct tracer *tracer)
 static void arrive(struct tracer *tracer, uint64_t address)
 {
 	tracer->position = address;
-	if (tracer->is_in_kernel) {
+	if (tracer->is_off) {
 		if (claim_sync(tracer))
 			tracer->protocol->sync(tracer->encoder);
 		tracer->protocol->arrive(tracer->encoder, address);
-		tracer->is_in_kernel = false;
+		tracer->is_off = false;
 	}
 }
 
@@ -140,7 +225,7 @@ void tracer_run(struct tracer *tracer, uint64_t address, unsigned size)
 	bool can_delay = size >= delay;
 	if (tracer->encoder->packets->len >= (can_delay ? FRAGMENT_SIZE : 2 * FRAGMENT_SIZE)) {
 		tracer->position += can_delay ? delay : 0;
-		end_fragment(tracer);
+		tracer_flush(tracer);
 		arrive(tracer, tracer->position);
 	}
 }
@@ -150,11 +235,4 @@ void tracer_step(struct tracer *tracer, const struct step *step)
 	tracer->position = step->target;
 	if (tracer->protocol->step(tracer->encoder, step) && claim_sync(tracer))
 		tracer->protocol->sync_at(tracer->encoder, step->target);
-}
-
-bool tracer_finish(struct tracer *tracer, GError **error)
-{
-	end_fragment(tracer);
-	perf_write_exit(tracer->writer, tracer->thread);
-	return perf_writer_finish(tracer->writer, error);
 }

@@ -1,24 +1,39 @@
-/* One thread's control flow as the perf.data that `perf record -e PMU//u --per-thread` makes. */
+/* Threads' control flow as the perf.data that `perf record -e PMU//u --per-thread` makes. */
 #pragma once
 
 #include "exporter/perf_writer.h"
 #include "tools/record/architecture.h"
 
+struct trace_file;
+
+/* One thread in it. Threads need not be fed in step with each other. */
 struct tracer;
 
-/* Nothing appears at `path` before tracer_finish. */
-struct tracer *tracer_new(const char *path, const struct architecture *architecture,
-			  GError **error);
-void tracer_free(struct tracer *tracer);
+/* Nothing appears at `path` before trace_file_finish. */
+struct trace_file *trace_file_new(const char *path, const struct architecture *architecture,
+				  GError **error);
 
-typedef struct tracer Tracer;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracer, tracer_free)
+/* These come after every thread's tracer_exit. */
+bool trace_file_finish(struct trace_file *file, GError **error);
+void trace_file_free(struct trace_file *file);
 
-/* Call this first. */
-void tracer_exec(struct tracer *tracer, uint32_t pid, const char *name);
+typedef struct trace_file TraceFile;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TraceFile, trace_file_free)
 
-/* Maps code, which applies from the next tracer_run on. */
-void tracer_map(struct tracer *tracer, const struct perf_mapping *mapping);
+/* Starts the first thread. */
+struct tracer *tracer_exec(struct trace_file *file, uint32_t pid, const char *name);
+
+/* Starts any other. With another pid than its parent's, it gets a copy of the parent's code. */
+struct tracer *tracer_fork(struct trace_file *file, struct perf_thread child,
+			   struct perf_thread parent);
+
+void tracer_rename(struct tracer *tracer, const char *name);
+
+/* Ends the thread, and frees the tracer. */
+void tracer_exit(struct tracer *tracer);
+
+/* The next tracer_run is at `address`, in `mapping`, which outlives the file. */
+void tracer_map(struct tracer *tracer, const struct perf_mapping *mapping, uint64_t address);
 
 /* The thread is at `address`, and completes `size` bytes of code from there without a branch. */
 void tracer_run(struct tracer *tracer, uint64_t address, unsigned size);
@@ -29,5 +44,8 @@ void tracer_step(struct tracer *tracer, const struct step *step);
 /* The thread entered the kernel, and has not executed the instruction at `address`. */
 void tracer_depart(struct tracer *tracer, enum departure why, uint64_t address);
 
-/* Call this after a departure. */
-bool tracer_finish(struct tracer *tracer, GError **error);
+/* The thread goes on untraced until the next tracer_run. */
+void tracer_pause(struct tracer *tracer);
+
+/* Puts the thread's trace so far before all later records. */
+void tracer_flush(struct tracer *tracer);

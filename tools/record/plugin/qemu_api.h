@@ -25,7 +25,6 @@ struct qemu_info {
 extern const int qemu_plugin_version;
 int qemu_plugin_install(qemu_id id, const struct qemu_info *info, int argc, char **argv);
 
-void qemu_plugin_register_vcpu_init_cb(qemu_id id, void (*callback)(qemu_id, unsigned thread));
 void qemu_plugin_register_flush_cb(qemu_id id, void (*callback)(qemu_id));
 void qemu_plugin_register_vcpu_tb_trans_cb(qemu_id id,
 					   void (*callback)(qemu_id, struct qemu_block *));

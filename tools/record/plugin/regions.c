@@ -2,10 +2,14 @@
 #include "tools/record/plugin/regions.h"
 
 #include <glib.h>
+#include <stdatomic.h>
 #include <string.h>
 
+uint64_t guest_base;
+
 static GSList *known;
-static struct region *confirmed; /* found since the last doubt */
+static struct region *last_found;
+static atomic_bool is_in_doubt = true;
 
 static bool contains(const struct region *region, uint64_t address)
 {
@@ -13,7 +17,7 @@ static bool contains(const struct region *region, uint64_t address)
 }
 
 /* Parses "start-end permissions offset device inode path". The path points into `line`. */
-static struct region parse(char *line, uint64_t guest_base)
+static struct region parse(char *line)
 {
 	struct region region = {0};
 	region.start = g_ascii_strtoull(line, &line, 16) - guest_base;
@@ -31,12 +35,12 @@ static char *unescape(const char *path)
 	return g_string_free(text, false);
 }
 
-static struct region ask_kernel(uint64_t address, uint64_t guest_base)
+static struct region ask_kernel(uint64_t address)
 {
 	g_autofree char *maps = NULL;
 	g_file_get_contents("/proc/thread-self/maps", &maps, NULL, NULL);
 	for (char *rest = maps, *line; (line = strsep(&rest, "\n")) && *line;) {
-		struct region region = parse(line, guest_base);
+		struct region region = parse(line);
 		if (contains(&region, address)) {
 			region.path = unescape(region.path);
 			return region;
@@ -70,14 +74,14 @@ static struct region *intern(struct region found)
 	return known->data;
 }
 
-struct region *regions_find(uint64_t address, uint64_t guest_base)
+struct region *regions_find(uint64_t address)
 {
-	if (!confirmed || !contains(confirmed, address))
-		confirmed = intern(ask_kernel(address, guest_base));
-	return confirmed;
+	if (atomic_exchange(&is_in_doubt, false) || !contains(last_found, address))
+		last_found = intern(ask_kernel(address));
+	return last_found;
 }
 
 void regions_doubt(void)
 {
-	confirmed = NULL;
+	is_in_doubt = true;
 }

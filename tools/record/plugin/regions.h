@@ -1,4 +1,4 @@
-/* Which file holds the code at a guest address. Not thread-safe. */
+/* Which file holds the code at a guest address. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,14 +7,18 @@
 struct region {
 	uint64_t start, end, offset, inode;
 	char *path; /* "" for memory without a file */
-	bool is_announced;
+	bool is_posted;
+	uint32_t number; /* once it is */
 };
 
-/*
- * Returns the region around `address`, which QEMU keeps at `address + guest_base`. Regions are
- * never freed. Once something else was found in a region's place, it is not returned again.
- */
-struct region *regions_find(uint64_t address, uint64_t guest_base);
+/* QEMU keeps a guest's address at this much more. Set it before anything else here. */
+extern uint64_t guest_base;
 
-/* The guest's mappings may have changed. */
+/*
+ * Returns the region around `address`, for one thread at a time. Regions are never freed. Once
+ * something else was found in a region's place, it is not returned again.
+ */
+struct region *regions_find(uint64_t address);
+
+/* The guest's mappings may have changed. Any thread may say so. */
 void regions_doubt(void);

@@ -1,0 +1,73 @@
+#include "tools/record/child.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+enum {
+	EXIT_SIGNAL_BASE = 128,
+};
+
+static const int relayed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+static volatile sig_atomic_t running_pid;
+
+static void relay_signal(int number, siginfo_t *info, G_GNUC_UNUSED void *context)
+{
+	/* The terminal has sent its signals to the program too. */
+	if (running_pid && info->si_code != SI_KERNEL)
+		kill(running_pid, number);
+}
+
+static void relay_signals(GPid pid)
+{
+	running_pid = pid;
+	struct sigaction relay = {.sa_sigaction = relay_signal,
+				  .sa_flags = SA_SIGINFO | SA_RESTART};
+	for (size_t i = 0; i < G_N_ELEMENTS(relayed_signals); i++)
+		sigaction(relayed_signals[i], &relay, NULL);
+}
+
+static void prepare_child(void *inherited_actions)
+{
+	/* GLib has reset these, which would undo nohup. */
+	const struct sigaction *actions = inherited_actions;
+	for (size_t i = 0; i < G_N_ELEMENTS(relayed_signals); i++)
+		sigaction(relayed_signals[i], &actions[i], NULL);
+	/* It must not outlive a recorder that is killed. */
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+bool child_start(struct child *child, char **command, GError **error)
+{
+	struct sigaction actions[G_N_ELEMENTS(relayed_signals)];
+	for (size_t i = 0; i < G_N_ELEMENTS(relayed_signals); i++)
+		sigaction(relayed_signals[i], NULL, &actions[i]);
+	/* If our parent ignored SIGCHLD, the kernel would discard the exit status. */
+	signal(SIGCHLD, SIG_DFL);
+
+	*child = (struct child){0};
+	if (!g_spawn_async(NULL, command, NULL,
+			   G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
+				   G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
+			   prepare_child, actions, &child->pid, error))
+		return false;
+	relay_signals(child->pid);
+	return true;
+}
+
+static bool reap(struct child *child, int options)
+{
+	int status = 0;
+	if (!waitpid(child->pid, &status, options))
+		return false;
+	running_pid = 0;
+	child->status =
+		WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+	return true;
+}
+
+bool child_has_ended(struct child *child)
+{
+	return reap(child, WNOHANG);
+}

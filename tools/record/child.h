@@ -1,0 +1,19 @@
+/* The process that runs the user's program, QEMU or perf. One at a time. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+struct child {
+	GPid pid;
+	int status; /* once it has ended, as a shell reports it */
+};
+
+/*
+ * Runs `command` with our standard streams. From here on, signals that ask us to stop go to it, so
+ * that the recording can still be finished.
+ */
+bool child_start(struct child *child, char **command, GError **error);
+
+/* Does not wait. Says yes once. */
+bool child_has_ended(struct child *child);

@@ -1,0 +1,59 @@
+/* The recorder's side of the memory that it shares with the plugin. Nothing here waits. */
+#pragma once
+
+#include "tools/record/code_map.h"
+#include "tools/record/ring.h"
+
+struct reports {
+	int board_id; /* for the plugin */
+	struct board *board;
+	struct ring *spare;
+	GPtrArray *regions; /* of struct perf_mapping, by number */
+	GStringChunk *paths;
+};
+
+/* One thread's events. */
+struct reader {
+	struct ring *ring;
+	uint64_t position;  /* of the next event */
+	uint64_t available; /* how many events are known to be final */
+	bool has_ended;	    /* no more will come */
+};
+
+/* `reports` starts zeroed, and needs reports_clear even after a failure. */
+bool reports_open(struct reports *reports, GError **error);
+
+/* Threads that still run go on unrecorded. */
+void reports_clear(struct reports *reports);
+
+typedef struct reports Reports;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reports, reports_clear)
+
+/* Returns the ring that a new thread has taken, for a reader, or NULL. Call it regularly. */
+struct ring *reports_take_newcomer(struct reports *reports);
+
+/* Makes the regions of all available events known. Call it regularly. */
+void reports_take_regions(struct reports *reports);
+
+static inline const struct perf_mapping *reports_region(const struct reports *reports,
+							uint32_t number)
+{
+	return g_ptr_array_index(reports->regions, number);
+}
+
+bool reports_is_signal_handler(const struct reports *reports, uint64_t address);
+
+/* Finds out what is available. */
+void reader_poll(struct reader *reader);
+
+/* Lets the thread overwrite the events before `position`. */
+void reader_release(const struct reader *reader);
+
+void reader_close(struct reader *reader);
+
+/* Returns the event `distance` places after the next one, or NULL if it is not available. */
+static inline const struct event *reader_peek(const struct reader *reader, uint64_t distance)
+{
+	uint64_t wanted = reader->position + distance;
+	return wanted < reader->available ? &reader->ring->events[wanted % RING_EVENTS] : NULL;
+}
