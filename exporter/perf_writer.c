@@ -36,6 +36,12 @@ struct perf_writer {
 	GString *build_ids;
 	GString *trace_index;
 	uint64_t trace_size;
+	GHashTable *buffers; /* by tid */
+};
+
+struct trace_buffer {
+	uint32_t index;
+	uint64_t size;
 };
 
 static void put(GString *out, uint64_t value, size_t size)
@@ -291,19 +297,31 @@ void perf_write_mapping(struct perf_writer *writer, struct perf_thread thread,
 		list_build_id(writer, mapping);
 }
 
+static struct trace_buffer *buffer_of(struct perf_writer *writer, uint32_t tid)
+{
+	struct trace_buffer *buffer = g_hash_table_lookup(writer->buffers, GUINT_TO_POINTER(tid));
+	if (!buffer) {
+		buffer = g_new0(struct trace_buffer, 1);
+		buffer->index = g_hash_table_size(writer->buffers);
+		g_hash_table_insert(writer->buffers, GUINT_TO_POINTER(tid), buffer);
+	}
+	return buffer;
+}
+
 void perf_write_trace(struct perf_writer *writer, struct perf_thread thread, const uint8_t *bytes,
 		      size_t size)
 {
+	struct trace_buffer *buffer = buffer_of(writer, thread.tid);
 	GString *record = begin_record(writer, PERF_RECORD_AUX, 0);
-	put_section(record, writer->trace_size, size);
+	put_section(record, buffer->size, size);
 	put(record, 0, 8); /* flags */
 	write_kernel_record(writer, thread);
 
 	record = begin_record(writer, PERF_RECORD_AUXTRACE, 0);
 	put(record, size, 8);
-	put(record, writer->trace_size, 8);
+	put(record, buffer->size, 8);
 	put(record, writer->trace_size, 8); /* the reference, which orders payloads */
-	put(record, 0, 4);		    /* the buffer's index */
+	put(record, buffer->index, 4);
 	put(record, thread.tid, 4);
 	put(record, -1, 4); /* no CPU: the buffer is the thread's */
 	put(record, 0, 4);
@@ -311,6 +329,7 @@ void perf_write_trace(struct perf_writer *writer, struct perf_thread thread, con
 	write_record(writer);
 	write_bytes(writer, bytes, size);
 	writer->trace_size += size;
+	buffer->size += size;
 	finish_round(writer);
 }
 
@@ -390,6 +409,7 @@ struct perf_writer *perf_writer_new_piped(FILE *stream, const char *name,
 		.record = g_string_new(NULL),
 		.build_ids = g_string_new(NULL),
 		.trace_index = g_string_new(NULL),
+		.buffers = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 	};
 	perf_writer_add_event(writer, event);
 	return writer;
@@ -463,5 +483,6 @@ void perf_writer_free(struct perf_writer *writer)
 	g_string_free(writer->record, true);
 	g_string_free(writer->build_ids, true);
 	g_string_free(writer->trace_index, true);
+	g_hash_table_unref(writer->buffers);
 	g_free(writer);
 }

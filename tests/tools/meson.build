@@ -2,6 +2,7 @@ suites += {
   'tools/bench_autofdo': [],
   'tools/record': [],
   'tools/record_export': [],
+  'tools/record_family': [],
   'tools/record_perf': [],
   'tools/scripts': [],
 }
