@@ -270,21 +270,13 @@ static void write_samples(struct encoder *encoder)
 	}
 }
 
-static void write_comment(struct encoder *encoder, const char *comment)
-{
-	int64_t index = string_index(encoder, comment);
-	EMIT(encoder, .n_comment = 1, .comment = &index);
-}
-
 static void write_comments(struct encoder *encoder, const struct pruning *pruning)
 {
-	if (encoder->profile->recursion_folded)
-		write_comment(
-			encoder,
-			"Recursion is folded: a call site that recurs in a stack is shown once.");
-	g_autofree char *note = pruning_describe(pruning);
-	if (note)
-		write_comment(encoder, note);
+	g_auto(GStrv) notes = stacks_notes(encoder->profile, pruning);
+	for (char **note = notes; *note; note++) {
+		int64_t index = string_index(encoder, *note);
+		EMIT(encoder, .n_comment = 1, .comment = &index);
+	}
 }
 
 bool write_pprof(const struct writer_input *input, GString *out, GError **error)

@@ -127,3 +127,16 @@ char *pruning_describe(const struct pruning *pruning)
 		      "have [pruned] for their inner callers");
 	return g_string_free(g_string_append(text, "each function's own total is exact."), false);
 }
+
+GStrv stacks_notes(const struct profile *profile, const struct pruning *pruning)
+{
+	g_autoptr(GStrvBuilder) notes = g_strv_builder_new();
+	if (profile->recursion_folded)
+		g_strv_builder_add(
+			notes,
+			"Recursion is folded: a call site that recurs in a stack is shown once.");
+	g_autofree char *pruned = pruning_describe(pruning);
+	if (pruned)
+		g_strv_builder_add(notes, pruned);
+	return g_strv_builder_end(notes);
+}

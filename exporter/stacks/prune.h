@@ -28,3 +28,6 @@ struct pruning stacks_prune(struct stacks *stacks, size_t budget);
 
 /* Says what was lost, or returns NULL if nothing was. The caller frees the text. */
 char *pruning_describe(const struct pruning *pruning);
+
+/* Returns a sentence for each way in which the stacks are simpler than those that ran. */
+GStrv stacks_notes(const struct profile *profile, const struct pruning *pruning);

@@ -1,0 +1,89 @@
+#include "exporter/stacks/tree.h"
+
+struct grower {
+	struct tree *tree;
+	struct tree_style style;
+	struct table children; /* by parent, origin and name */
+	struct table names;    /* by function */
+};
+
+static const char *name_of(struct grower *grower, const struct function *function)
+{
+	struct slot *slot = table_get(&grower->names, (uintptr_t)function, 0);
+	if (!slot->pointer) {
+		g_autofree char *name = grower->style.spell(function->name);
+		slot->pointer = g_string_chunk_insert_const(grower->tree->strings, name);
+	}
+	return slot->pointer;
+}
+
+/* Returns the node that an inline stack leads to from `parent`. */
+static uint32_t descend(struct grower *grower, uint32_t parent, const struct frame *frame,
+			uint32_t module)
+{
+	if (frame->caller)
+		parent = descend(grower, parent, frame->caller, module);
+	struct tree_node child = {.parent = parent, .name = name_of(grower, frame->function)};
+	if (grower->style.keeps_origins) {
+		child.module = module;
+		child.is_inlined = frame->caller;
+	}
+	uint64_t origin = child.module << 1 | child.is_inlined;
+	struct slot *slot =
+		table_get(&grower->children, origin << 32 | parent, (uintptr_t)child.name);
+	if (!slot->count) {
+		slot->count = grower->tree->nodes->len;
+		g_array_append_val(grower->tree->nodes, child);
+	}
+	return slot->count;
+}
+
+static uint32_t enter(struct grower *grower, uint32_t parent, const struct place *place)
+{
+	return descend(grower, parent, place->frame, location_module(place->location));
+}
+
+static void add_stacks(struct grower *grower, const struct stacks *stacks)
+{
+	const struct places *places = &stacks->places;
+	/* Pruning leaves callers under which nothing ran. */
+	g_autofree bool *is_used = g_new0(bool, stacks->callers->len);
+	ARRAY_FOREACH(const struct sample, sample, stacks->samples)
+		for (uint32_t i = sample->caller; !is_used[i]; i = stacks_caller(stacks, i)->parent)
+			is_used[i] = true;
+
+	g_autofree uint32_t *node_of = g_new0(uint32_t, stacks->callers->len);
+	for (uint32_t i = 0; i < stacks->callers->len; i++) {
+		const struct caller *caller = stacks_caller(stacks, i);
+		if (is_used[i] && !stacks_is_root(stacks, i))
+			node_of[i] = enter(grower, node_of[caller->parent],
+					   places_at(places, caller->place));
+	}
+	ARRAY_FOREACH(const struct sample, sample, stacks->samples) {
+		uint32_t leaf =
+			enter(grower, node_of[sample->caller], places_at(places, sample->place));
+		g_array_index(grower->tree->nodes, struct tree_node, leaf).count +=
+			sample->values[VALUE_COUNT];
+	}
+}
+
+struct tree *tree_new(const struct stacks *stacks, struct tree_style style)
+{
+	struct tree *tree = g_new(struct tree, 1);
+	tree->nodes = g_array_set_size(ARRAY_OF(struct tree_node), TREE_ROOT + 1);
+	tree->strings = g_string_chunk_new(4096);
+	struct grower grower = {.tree = tree, .style = style};
+	table_init(&grower.children);
+	table_init(&grower.names);
+	add_stacks(&grower, stacks);
+	table_clear(&grower.children);
+	table_clear(&grower.names);
+	return tree;
+}
+
+void tree_free(struct tree *tree)
+{
+	g_array_unref(tree->nodes);
+	g_string_chunk_free(tree->strings);
+	g_free(tree);
+}
