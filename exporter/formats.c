@@ -4,7 +4,9 @@
 
 const struct format formats[] = {
 	{"pprof", "call stacks for pprof (the default)", write_pprof, .has_stacks = true},
-	{"folded", "call stacks as text, for flame graphs", write_folded, .has_stacks = true},
+	{"flamegraph", "a flame graph, as one HTML file", write_flamegraph, .has_stacks = true},
+	{"folded", "call stacks as text, for other flame graph tools", write_folded,
+	 .has_stacks = true},
 	{"llvm", "an LLVM sample profile of one binary, for clang and rustc", write_llvm,
 	 .is_per_binary = true, .extension = ".prof"},
 	{"llvm-text", "an LLVM sample profile of one binary, as text", write_llvm_text,

@@ -2,6 +2,8 @@ perf_writer = declare_dependency(
   dependencies: core,
   link_with: static_library('perf_writer', 'perf_writer.c', dependencies: core))
 
+subdir('flame')
+
 exporter_needs = [
   decoder,
   perf_writer,
@@ -25,6 +27,8 @@ exporter = declare_dependency(
     'estimate.c',
     'executed.c',
     'export.c',
+    'flame/flamegraph.c',
+    flame_page,
     'folded.c',
     'formats.c',
     'gcc/afdo.c',
@@ -52,4 +56,5 @@ exporter = declare_dependency(
     'stacks/places.c',
     'stacks/prune.c',
     'stacks/stacks.c',
+    'stacks/tree.c',
     dependencies: exporter_needs))

@@ -12,6 +12,7 @@ suites += {
   'exporter/bolt': [],
   'exporter/directory': [],
   'exporter/gcc/afdo': [],
+  'exporter/flame/flamegraph': hand_profile,
   'exporter/folded': hand_profile,
   'exporter/pprof': hand_profile,
   'exporter/stack_recordings': [],
