@@ -49,7 +49,7 @@ static GArray *sorted_pieces(const struct tree *tree)
 {
 	GArray *pieces = ARRAY_OF(struct piece);
 	g_array_set_clear_func(pieces, piece_clear);
-	g_autofree bool *has_children = g_new0(bool, tree->nodes->len);
+	bool *has_children = g_new0(bool, tree->nodes->len);
 	for (uint32_t i = tree->nodes->len - 1; i > TREE_ROOT; i--) {
 		const struct tree_node *node = tree_at(tree, i);
 		has_children[node->parent] = true;
@@ -63,6 +63,7 @@ static GArray *sorted_pieces(const struct tree *tree)
 			g_array_append_vals(pieces, &(struct piece){node->parent, i, text}, 1);
 		}
 	}
+	g_free(has_children);
 	g_array_sort(pieces, compare_pieces);
 	return pieces;
 }
@@ -77,7 +78,7 @@ static void write_lines(const struct tree *tree, GString *out)
 {
 	g_autoptr(GArray) sorted = sorted_pieces(tree);
 	const struct piece *pieces = (const struct piece *)sorted->data;
-	g_autofree struct visit *visits = g_new0(struct visit, tree->nodes->len);
+	struct visit *visits = g_new0(struct visit, tree->nodes->len);
 	for (uint32_t i = sorted->len; i--;)
 		visits[pieces[i].parent].next_piece = i;
 
@@ -86,7 +87,7 @@ static void write_lines(const struct tree *tree, GString *out)
 		struct visit *visit = &visits[at];
 		if (visit->next_piece == sorted->len || pieces[visit->next_piece].parent != at) {
 			if (at == TREE_ROOT)
-				return;
+				break;
 			at = tree_at(tree, at)->parent;
 			continue;
 		}
@@ -99,6 +100,7 @@ static void write_lines(const struct tree *tree, GString *out)
 			g_string_append_len(out, line->str, line->len);
 		}
 	}
+	g_free(visits);
 }
 
 bool write_folded(const struct writer_input *input, GString *out, GError **error)

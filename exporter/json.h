@@ -18,3 +18,15 @@ static inline json_t *json_text(const char *bytes)
 	g_autofree char *valid = g_utf8_make_valid(bytes, -1);
 	return json_string(valid);
 }
+
+/* Of a CPU, process or thread; null for -1. */
+static inline json_t *json_id(int32_t id)
+{
+	return id < 0 ? json_null() : json_integer(id);
+}
+
+static inline void json_append_document(const json_t *document, GString *out)
+{
+	g_autofree char *text = json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+	g_string_append_c(g_string_append(out, text), '\n');
+}

@@ -1,9 +1,9 @@
 #include "exporter/losses.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 
 #include "core/base/error.h"
+#include "exporter/json.h"
 
 enum {
 	MAX_LISTED_MODULES = 20
@@ -110,23 +110,19 @@ uint64_t losses_count_errors(const struct stats *stats)
 	return errors;
 }
 
-static void set_count(json_t *object, const char *key, uint64_t count)
+json_t *losses_stats_json(const struct stats *stats)
 {
-	json_object_set_new(object, key, json_integer(MIN(count, INT64_MAX)));
+	json_t *lost = json_object();
+	for (int loss = 0; loss < LOSS_KINDS; loss++)
+		json_object_set_new(lost, kinds[loss].key, json_count(stats->loss[loss]));
+	return json_pack("{so so so so so so}", "trace_bytes", json_count(stats->trace_bytes),
+			 "instructions", json_count(stats->instructions), "samples",
+			 json_count(stats->samples), "gaps", json_count(stats->gaps), "errors",
+			 json_count(losses_count_errors(stats)), "loss", lost);
 }
 
 void losses_write_stats(const struct stats *stats, GString *out)
 {
-	json_auto_t *root = json_object();
-	set_count(root, "trace_bytes", stats->trace_bytes);
-	set_count(root, "instructions", stats->instructions);
-	set_count(root, "samples", stats->samples);
-	set_count(root, "gaps", stats->gaps);
-	set_count(root, "errors", losses_count_errors(stats));
-	json_t *lost = json_object();
-	for (int loss = 0; loss < LOSS_KINDS; loss++)
-		set_count(lost, kinds[loss].key, stats->loss[loss]);
-	json_object_set_new(root, "loss", lost);
-	g_autofree char *text = json_dumps(root, JSON_INDENT(2));
-	g_string_append_printf(out, "%s\n", text);
+	json_auto_t *root = losses_stats_json(stats);
+	json_append_document(root, out);
 }

@@ -225,7 +225,7 @@ struct stacks *stacks_new(const struct profile *profile, struct binaries *binari
 	stacks->callers = ARRAY_OF(struct caller);
 	stacks->samples = ARRAY_OF(struct sample);
 	stacks->detail = detail;
-	stacks->unit = profile->event ? "samples" : "instructions";
+	stacks->unit = stacks_unit(profile);
 	add_callers(stacks, profile);
 	struct summer summer = {stacks->samples, 0, ARRAY_OF(uint32_t)};
 	if (profile->event)

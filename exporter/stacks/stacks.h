@@ -39,8 +39,14 @@ struct stacks {
 	struct places places;
 	GArray *callers;  /* of struct caller */
 	GArray *samples;  /* of struct sample, by caller */
-	const char *unit; /* of VALUE_COUNT: "instructions" or "samples" */
+	const char *unit; /* as stacks_unit gives it */
 };
+
+/* What VALUE_COUNT counts. */
+static inline const char *stacks_unit(const struct profile *profile)
+{
+	return profile->event ? "samples" : "instructions";
+}
 
 /* Fails if the profile has no stacks. The result borrows the profile and the binaries. */
 struct stacks *stacks_new(const struct profile *profile, struct binaries *binaries,

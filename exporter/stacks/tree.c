@@ -47,12 +47,12 @@ static void add_stacks(struct grower *grower, const struct stacks *stacks)
 {
 	const struct places *places = &stacks->places;
 	/* Pruning leaves callers under which nothing ran. */
-	g_autofree bool *is_used = g_new0(bool, stacks->callers->len);
+	bool *is_used = g_new0(bool, stacks->callers->len);
 	ARRAY_FOREACH(const struct sample, sample, stacks->samples)
 		for (uint32_t i = sample->caller; !is_used[i]; i = stacks_caller(stacks, i)->parent)
 			is_used[i] = true;
 
-	g_autofree uint32_t *node_of = g_new0(uint32_t, stacks->callers->len);
+	uint32_t *node_of = g_new0(uint32_t, stacks->callers->len);
 	for (uint32_t i = 0; i < stacks->callers->len; i++) {
 		const struct caller *caller = stacks_caller(stacks, i);
 		if (is_used[i] && !stacks_is_root(stacks, i))
@@ -65,6 +65,8 @@ static void add_stacks(struct grower *grower, const struct stacks *stacks)
 		g_array_index(grower->tree->nodes, struct tree_node, leaf).count +=
 			sample->values[VALUE_COUNT];
 	}
+	g_free(is_used);
+	g_free(node_of);
 }
 
 struct tree *tree_new(const struct stacks *stacks, struct tree_style style)

@@ -1,0 +1,79 @@
+#include "exporter/report/advice.h"
+
+enum {
+	MUCH = 20, /* a loss is much from one part in this many */
+	/* A gap costs the trace up to the next synchronization point, which is about this far. */
+	BYTES_PER_GAP = 4096,
+};
+
+static bool is_much(double lost, uint64_t kept)
+{
+	return lost > 0 && lost * MUCH >= (double)kept;
+}
+
+static void say(GPtrArray *advice, const char *cause, const char *remedy)
+{
+	g_autofree char *sentence = g_strdup_printf("%s: %s.", cause, remedy);
+	if (!g_ptr_array_find_with_equal_func(advice, sentence, g_str_equal, NULL))
+		g_ptr_array_add(advice, g_steal_pointer(&sentence));
+}
+
+static void advise_less_trace(const struct summary *summary, GPtrArray *advice)
+{
+	bool is_pt = summary->kind == INPUT_INTEL_PT;
+	if (!summary->is_filtered)
+		say(advice, "Less code makes less trace",
+		    "after the event, add --filter 'filter * @ BINARY'");
+	if (summary->has_cycle_counts)
+		say(advice, "Cycle counts make more trace",
+		    is_pt ? "drop the event's term cyc" : "drop the event's term cycacc");
+	if (is_pt && !summary->compresses_returns)
+		say(advice, "Uncompressed returns make more trace",
+		    "drop the event's term noretcomp");
+}
+
+static void advise_on_trace(const struct summary *summary, const struct stats *stats,
+			    GPtrArray *advice)
+{
+	const uint64_t *loss = stats->loss;
+	bool is_pt = summary->kind == INPUT_INTEL_PT;
+	/* Nothing tells how much was lost to a full buffer. */
+	bool was_full =
+		loss[LOSS_TRUNCATED] || is_much(loss[LOSS_MISSING_TRACE], stats->trace_bytes);
+	bool overflowed = is_much((double)loss[LOSS_OVERFLOW] * BYTES_PER_GAP, stats->trace_bytes);
+	if (was_full)
+		say(advice, "Trace came faster than perf could save it",
+		    is_pt ? "enlarge the buffer, as in -m ,128M"
+			  : "enlarge the buffer, as in -m ,128M, and choose a sink in main memory, "
+			    "as in -e cs_etm/@tmc_etr0/u");
+	if (overflowed)
+		say(advice, "The hardware could not pass on all its packets",
+		    "make less trace, since a larger buffer does not help");
+	if (was_full || overflowed)
+		advise_less_trace(summary, advice);
+	if (is_much(loss[LOSS_UNSYNCED], stats->trace_bytes))
+		say(advice, "Much trace lies before a synchronization point",
+		    is_pt ? "add the event's term psb_period=0, or keep longer pieces with -m ,128M"
+			  : "keep longer pieces, with -m ,128M or a longer strobe window");
+	if (is_much((double)loss[LOSS_UNMAPPED] * BYTES_PER_GAP, stats->trace_bytes))
+		say(advice, "Much code ran outside the mapped files",
+		    "leave out the kernel with the event modifier u, or save its code with "
+		    "--kcore");
+}
+
+void advise(const struct summary *summary, const struct stats *stats, GPtrArray *advice)
+{
+	const uint64_t *loss = stats->loss;
+	if (summary->kind == INPUT_CORESIGHT || summary->kind == INPUT_INTEL_PT)
+		advise_on_trace(summary, stats, advice);
+	else if (summary->kind == INPUT_ARM_SPE && loss[LOSS_TRUNCATED])
+		say(advice, "Samples came faster than perf could save them",
+		    "enlarge the buffer, as in -m ,128M, or sample less often, as in -c 65536");
+	if (is_much(loss[LOSS_SIDE_BAND], stats->samples))
+		say(advice, "The kernel dropped many records",
+		    stats->samples ? "enlarge the buffer, as in -m 16M, or lower the rate with -F"
+				   : "enlarge the buffer for records, as in -m 16M,128M");
+	if (is_much(loss[LOSS_SAMPLES], stats->samples))
+		say(advice, "The hardware dropped many samples",
+		    "lower the rate with -F, or record one precise event at a time");
+}

@@ -1,0 +1,41 @@
+#include "tools/cli/progress.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#define FULL_BAR "########################################"
+
+enum {
+	BAR_WIDTH = sizeof(FULL_BAR) - 1,
+	HIDDEN = -1,
+};
+
+/* There is one terminal, so there is one bar. */
+static int shown_percent = HIDDEN, shown_width;
+
+void progress_hide(void)
+{
+	if (shown_percent != HIDDEN)
+		fprintf(stderr, "\r%*s\r", shown_width, "");
+	shown_percent = HIDDEN;
+}
+
+static void draw(G_GNUC_UNUSED void *self, uint64_t done, uint64_t total)
+{
+	if (done >= total) {
+		progress_hide();
+		return;
+	}
+	int percent = (unsigned __int128)done * 100 / total;
+	if (percent == shown_percent)
+		return;
+	shown_percent = percent;
+	shown_width = fprintf(stderr, "\rDecoding [%-*.*s] %2d%%", BAR_WIDTH,
+			      percent * BAR_WIDTH / 100, FULL_BAR, percent);
+}
+
+void progress_attach(struct decode_options *options)
+{
+	if (isatty(STDERR_FILENO))
+		options->progress = draw;
+}
