@@ -97,7 +97,13 @@ bool decode_recording(const char *path, const struct decode_options *options,
 	bool decoded = g_file_test(index, G_FILE_TEST_EXISTS)
 			       ? decode_snapshot(path, options, machine, profile, summary, error)
 			       : decode_perf_data(path, options, machine, profile, summary, error);
-	if (!decoded)
-		g_prefix_error(error, "%s: ", g_str_equal(path, "-") ? "standard input" : path);
-	return decoded;
+	if (decoded)
+		return true;
+	if (options->is_lenient && summary->events->len) {
+		summary->problem = g_strdup((*error)->message);
+		g_clear_error(error);
+		return true;
+	}
+	g_prefix_error(error, "%s: ", g_str_equal(path, "-") ? "standard input" : path);
+	return false;
 }

@@ -27,6 +27,7 @@ struct decode_options {
 	struct itrace itrace; /* if it asks for samples, they stand in for the trace */
 	struct sample_listener *listener; /* takes those instead of the profile; or NULL */
 	GPtrArray *warnings;
+	bool is_lenient; /* once the events are read, a failure is only the summary's `problem` */
 	progress_fn *progress; /* or NULL */
 	void *progress_self;
 };

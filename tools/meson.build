@@ -6,5 +6,7 @@ trace2prof = executable('trace2prof',
   'cli/input.c',
   'cli/main.c',
   'cli/outcome.c',
+  'cli/progress.c',
+  'cli/report.c',
   dependencies: [exporter, record],
   install: true)

@@ -19,6 +19,7 @@ void summary_free(void *pointer)
 	struct summary *summary = pointer;
 	g_array_unref(summary->streams);
 	g_array_unref(summary->events);
+	g_free(summary->problem);
 	g_free(summary);
 }
 

@@ -34,6 +34,7 @@ struct summary {
 	bool has_timestamps, has_cycle_counts, compresses_returns, is_snapshot, is_filtered;
 	GArray *streams; /* of struct stream_summary, by CPU and thread */
 	GArray *events;	 /* of struct event_summary */
+	char *problem;	 /* why it was not decoded, or NULL */
 };
 
 struct summary *summary_new(void);

@@ -107,5 +107,8 @@ GPtrArray *choose_events(const struct recording *recording, const struct decode_
 		const struct perf_event *event = g_ptr_array_index(chosen, i);
 		g_array_index(summary->events, struct event_summary, event->index).is_chosen = true;
 	}
+	const struct perf_event *trace = chosen->len ? NULL : trace_event(recording);
+	if (trace)
+		g_array_index(summary->events, struct event_summary, trace->index).is_chosen = true;
 	return g_steal_pointer(&chosen);
 }

@@ -4,3 +4,4 @@
 int branches_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int inject_main(int argc, char **argv);
+int report_main(int argc, char **argv);

@@ -1,6 +1,7 @@
 #include "tools/cli/input.h"
 
 #include "core/base/error.h"
+#include "tools/cli/progress.h"
 
 enum {
 	MAX_WORKERS = 1024
@@ -75,6 +76,7 @@ static bool fill_options(struct input_arguments *arguments, GError **error)
 			     .event = arguments->event,
 			     .workers = arguments->workers},
 	};
+	progress_attach(&options->decoding);
 	if (arguments->workers < 1 || arguments->workers > MAX_WORKERS)
 		return fail(error, ERROR_USAGE, "-j takes a number from 1 to %d", MAX_WORKERS);
 	return parse_engine(arguments->decoder ?: "auto", &options->decoding.engine, error) &&

@@ -16,6 +16,7 @@ static const struct command {
 	{"branches", "print last-branch records from a trace", branches_main},
 	{"inject", "turn a trace into a perf.data file of samples", inject_main},
 	{"record", "record a program's branch trace", record_main},
+	{"report", "say what a recording holds and what was lost", report_main},
 };
 
 static void print_usage(FILE *stream)

@@ -4,9 +4,11 @@
 #include <stdlib.h>
 
 #include "core/base/error.h"
+#include "tools/cli/progress.h"
 
 int report_outcome(const GPtrArray *warnings, const GError *error)
 {
+	progress_hide();
 	for (size_t i = 0; warnings && i < warnings->len; i++)
 		fprintf(stderr, "trace2prof: warning: %s\n",
 			(char *)g_ptr_array_index(warnings, i));
