@@ -19,8 +19,10 @@ struct script {
 	struct sample_listener listener;
 	const struct itrace *itrace;
 	const struct space *space, *kernel; /* of the last sample */
-	GHashTable *space_by_pid;	    /* the last one printed */
-	struct table starts; /* where each module and offset was last said to lie, in `extra` */
+	GHashTable *printed_spaces;
+	struct space *layout; /* all printed mappings, each over those before */
+	struct table starts;  /* where each module and offset was last said to lie, in `extra` */
+	GPtrArray *warnings;  /* NULL once overlapping code needs no warning */
 	int first_errno;
 	char *end;
 	char buffer[BUFFER_SIZE + LONGEST_SAMPLE];
@@ -53,19 +55,34 @@ static void print_mapping(struct script *script, int32_t pid, int32_t tid,
 		     pid, tid, extent->start, extent->size, extent->offset, identity, path) >= 0);
 }
 
+static void warn_of_overlap(struct script *script, const struct mapping *mapping)
+{
+	if (script->warnings)
+		warn(script->warnings,
+		     "%s shares addresses with other code, and llvm-profgen cannot tell their "
+		     "samples "
+		     "apart; for it, select a program with --binary, --pid or --comm",
+		     mapping->module->path);
+	script->warnings = NULL;
+}
+
 /*
- * Samples do not name their process, and llvm-profgen reads them by a binary's latest mapping. So a
- * mapping is printed again when another process has had that code elsewhere.
+ * Samples do not name their process, so readers go by the latest mapping of an address, or of a
+ * binary. A mapping is printed again when another process has changed either.
  */
 static void print_space(struct script *script, int32_t pid, int32_t tid, const struct space *space)
 {
-	bool is_new = g_hash_table_lookup(script->space_by_pid, GINT_TO_POINTER(pid)) != space;
-	g_hash_table_insert(script->space_by_pid, GINT_TO_POINTER(pid), (void *)space);
+	bool is_new = g_hash_table_add(script->printed_spaces, (void *)space);
 	ARRAY_FOREACH(struct mapping, mapping, space->mappings) {
 		struct slot *slot = table_get(&script->starts, (uintptr_t)mapping->module,
 					      mapping->extent.offset);
-		if (is_new || slot->extra != mapping->extent.start)
+		bool conflicts = space_conflicts(script->layout, mapping);
+		if (conflicts && pid != KERNEL_PID)
+			warn_of_overlap(script, mapping);
+		if (is_new || conflicts || slot->extra != mapping->extent.start) {
 			print_mapping(script, pid, tid, mapping);
+			space_map(script->layout, mapping);
+		}
 		slot->extra = mapping->extent.start;
 	}
 }
@@ -135,7 +152,8 @@ static bool begin(struct sample_listener *listener, G_GNUC_UNUSED const struct t
 		  G_GNUC_UNUSED GError **error)
 {
 	struct script *script = (struct script *)listener;
-	script->space_by_pid = g_hash_table_new(NULL, NULL);
+	script->printed_spaces = g_hash_table_new(NULL, NULL);
+	script->layout = space_new(0, NULL);
 	table_init(&script->starts);
 	script->end = script->buffer;
 	return true;
@@ -146,7 +164,8 @@ static void end(struct sample_listener *listener)
 	struct script *script = (struct script *)listener;
 	flush(script);
 	check(script, !fflush(stdout));
-	g_hash_table_unref(script->space_by_pid);
+	g_hash_table_unref(script->printed_spaces);
+	space_free(script->layout);
 	table_clear(&script->starts);
 }
 
@@ -155,6 +174,7 @@ bool script_print(const struct input_options *options, GPtrArray *warnings, GErr
 	g_autofree struct script *script = g_new0(struct script, 1);
 	script->listener = (struct sample_listener){begin, take, end};
 	script->itrace = &options->decoding.itrace;
+	script->warnings = options->search.given ? NULL : warnings;
 	if (!stream_samples(options, &script->listener, warnings, error))
 		return false;
 	return !script->first_errno || script->first_errno == EPIPE ||

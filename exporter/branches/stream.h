@@ -6,7 +6,8 @@
 
 /*
  * Hands the listener what `options->decoding.itrace` asks for from the one input, and warns of what
- * was lost. Fails, and says why, if there was not a single sample.
+ * was lost. Given binaries select the processes that map one of them. Fails, and says why, if there
+ * was not a single sample.
  */
 bool stream_samples(const struct input_options *options, struct sample_listener *listener,
 		    GPtrArray *warnings, GError **error);
