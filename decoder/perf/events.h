@@ -6,9 +6,10 @@
 
 struct perf_event {
 	struct perf_event_attr attr;
-	uint32_t index;	  /* among the file's events, and the summary's */
-	char *name;	  /* as recorded; else made from `attr` */
-	uint64_t samples; /* its SAMPLE records, once the first pass is over */
+	uint32_t index;		/* among the file's events, and the summary's */
+	char *name;		/* as recorded; else made from `attr` */
+	uint64_t samples;	/* its SAMPLE records, once the first pass is over */
+	bool chain_holds_calls; /* its recorder has moved return addresses back into their calls */
 };
 
 struct perf_file;

@@ -46,6 +46,11 @@ static inline GBytes *perf_file_feature(const struct perf_file *file, enum perf_
 	return perf_file_read(file, file->features[feature]);
 }
 
+static inline bool perf_file_is_simpleperf(const struct perf_file *file)
+{
+	return file->features[SIMPLEPERF_FEATURE_META_INFO].size;
+}
+
 static inline struct cursor cursor_over_bytes(GBytes *bytes)
 {
 	return bytes ? cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes))

@@ -164,8 +164,7 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 	g_autoptr(Sideband) sideband = sideband_new(file);
 	g_autoptr(DeviceFiles) device_files = device_files_read(file);
 	g_autoptr(GByteArray) rewritten = g_byte_array_new();
-	struct android_maps android = {machine->code, device_files,
-				       file->features[SIMPLEPERF_FEATURE_META_INFO].size,
+	struct android_maps android = {machine->code, device_files, perf_file_is_simpleperf(file),
 				       rewritten};
 	g_autoptr(PerfRecords) records = perf_records_new(file);
 	struct pass pass = {recording, stats, buffer_by_owner, announcements, .per_cpu = false};

@@ -28,6 +28,8 @@ static uint64_t number_in(const char *list, const char *key)
 
 void simpleperf_read_meta_info(struct perf_file *file, struct stats *stats)
 {
+	for (size_t i = 0; perf_file_is_simpleperf(file) && i < file->events->len; i++)
+		((struct perf_event *)g_ptr_array_index(file->events, i))->chain_holds_calls = true;
 	g_autoptr(GBytes) bytes = perf_file_feature(file, SIMPLEPERF_FEATURE_META_INFO);
 	for (struct cursor pairs = cursor_over_bytes(bytes); pairs.left;) {
 		const char *key = cursor_string(&pairs), *value = cursor_string(&pairs);

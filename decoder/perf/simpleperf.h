@@ -4,5 +4,5 @@
 #include "core/profile/stats.h"
 #include "decoder/perf/file.h"
 
-/* Names the file's events, and counts the records that simpleperf itself dropped. */
+/* Describes the file's events, and counts the records that simpleperf itself dropped. */
 void simpleperf_read_meta_info(struct perf_file *file, struct stats *stats);

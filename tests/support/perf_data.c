@@ -8,6 +8,7 @@ enum {
 	RECORD_AUXTRACE_INFO = 70,
 	RECORD_AUXTRACE = 71,
 	RECORD_TIME_CONV = 79,
+	RECORD_FEATURE = 80,
 	RECORD_COMPRESSED2 = 83,
 	FEATURE_BUILD_IDS = 2,
 	MISC_BUILD_ID_SIZE = 1 << 15,
@@ -15,10 +16,19 @@ enum {
 	ATTR_SIZE = 128,
 	SECTION_SIZE = 16,
 	BUILD_ID_SIZE = 20,
-	EVENT_ID = 7,
+	FEATURES = 256,
+	MAX_EVENTS = 4,
+};
+
+struct event {
+	struct perf_event_attr attr;
+	uint64_t id;
 };
 
 static struct perf_layout layout;
+static struct event events[MAX_EVENTS];
+static size_t event_count;
+static GString *features[FEATURES];
 static GString *records, *build_ids, *uncompressed;
 static ZSTD_CStream *zstd;
 static size_t compressed_from;
@@ -81,23 +91,39 @@ static void end_kernel_record(size_t start, struct origin origin)
 		put(records, origin.time, 8);
 	if (!layout.lacks_cpu)
 		put_pair(records, origin.cpu, 0);
-	put(records, EVENT_ID, 8);
+	put(records, PERF_FIRST_ID, 8);
 	end_record(records, start);
 }
 
-static void put_attr(GString *out)
+static void put_attr(GString *out, struct perf_event_attr attr)
 {
-	struct perf_event_attr attr = {
-		.type = layout.type,
-		.size = ATTR_SIZE,
-		.config = layout.config,
-		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_IDENTIFIER |
-			       (layout.lacks_time ? 0 : PERF_SAMPLE_TIME) |
-			       (layout.lacks_cpu ? 0 : PERF_SAMPLE_CPU),
-		.sample_id_all = true,
-	};
-	g_string_append_len(out, (const char *)&attr, PERF_ATTR_SIZE_VER0);
-	put(out, 0, ATTR_SIZE - PERF_ATTR_SIZE_VER0);
+	attr.size = ATTR_SIZE;
+	g_string_append_len(out, (const char *)&attr, PERF_ATTR_SIZE_VER3);
+	put(out, 0, ATTR_SIZE - PERF_ATTR_SIZE_VER3);
+}
+
+void perf_add_event(struct perf_event_attr attr, uint64_t id)
+{
+	REQUIRE(event_count < MAX_EVENTS);
+	events[event_count++] = (struct event){attr, id};
+	if (!layout.is_pipe)
+		return;
+	size_t start = begin_record(records, RECORD_ATTR, 0);
+	put_attr(records, attr);
+	put(records, id, 8);
+	end_record(records, start);
+}
+
+void perf_add_feature(uint8_t number, const void *bytes, size_t size)
+{
+	if (!layout.is_pipe) {
+		features[number] = g_string_new_len(bytes, size);
+		return;
+	}
+	size_t start = begin_record(records, RECORD_FEATURE, 0);
+	put(records, number, 8);
+	g_string_append_len(records, bytes, size);
+	end_record(records, start);
 }
 
 static GString *emptied(GString *string)
@@ -109,28 +135,57 @@ void perf_begin(struct perf_layout new_layout)
 {
 	layout = new_layout;
 	records = emptied(records);
-	build_ids = emptied(build_ids);
 	uncompressed = emptied(uncompressed);
 	g_clear_pointer(&zstd, ZSTD_freeCStream);
-	if (!layout.is_pipe)
-		return;
-	size_t start = begin_record(records, RECORD_ATTR, 0);
-	put_attr(records);
-	put(records, EVENT_ID, 8);
-	end_record(records, start);
+	for (size_t i = 0; i < FEATURES; i++)
+		if (features[i])
+			g_string_free(g_steal_pointer(&features[i]), true);
+	build_ids = features[FEATURE_BUILD_IDS] = g_string_new("");
+	event_count = 0;
+	struct perf_event_attr attr = {
+		.type = layout.type,
+		.config = layout.config,
+		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_IDENTIFIER |
+			       (layout.lacks_time ? 0 : PERF_SAMPLE_TIME) |
+			       (layout.lacks_cpu ? 0 : PERF_SAMPLE_CPU),
+		.sample_id_all = true,
+	};
+	perf_add_event(attr, PERF_FIRST_ID);
+}
+
+static void put_features(GString *file, size_t count)
+{
+	size_t offset = file->len + count * SECTION_SIZE;
+	for (size_t i = 0; i < FEATURES; i++) {
+		if (features[i]) {
+			put_words(file, WORDS(offset, features[i]->len));
+			offset += features[i]->len;
+		}
+	}
+	for (size_t i = 0; i < FEATURES; i++)
+		if (features[i])
+			g_string_append_len(file, features[i]->str, features[i]->len);
 }
 
 static void put_file_layout(GString *file)
 {
-	const uint64_t ids = HEADER_SIZE + ATTR_SIZE + SECTION_SIZE, data = ids + 8;
-	put_words(file, WORDS(HEADER_SIZE, ATTR_SIZE + SECTION_SIZE, HEADER_SIZE,
-			      ATTR_SIZE + SECTION_SIZE, data, records->len, 0, 0,
-			      1 << FEATURE_BUILD_IDS, 0, 0, 0));
-	put_attr(file);
-	put_words(file, WORDS(ids, 8, EVENT_ID));
+	const uint64_t stride = ATTR_SIZE + SECTION_SIZE, ids = HEADER_SIZE + event_count * stride;
+	put_words(file, WORDS(HEADER_SIZE, stride, HEADER_SIZE, event_count * stride,
+			      ids + 8 * event_count, records->len, 0, 0));
+	uint64_t bits[FEATURES / 64] = {0}, feature_count = 0;
+	for (size_t i = 0; i < FEATURES; i++) {
+		bits[i / 64] |= (uint64_t)(features[i] != NULL) << i % 64;
+		feature_count += features[i] != NULL;
+	}
+	put_words(file, bits, G_N_ELEMENTS(bits));
+	for (size_t i = 0; i < event_count; i++) {
+		put_attr(file, events[i].attr);
+		put_words(file, WORDS(ids + 8 * i, 8));
+	}
+	for (size_t i = 0; i < event_count; i++)
+		put(file, events[i].id, 8);
 	g_string_append_len(file, records->str, records->len);
-	put_words(file, WORDS(file->len + SECTION_SIZE, build_ids->len));
-	g_string_append_len(file, build_ids->str, build_ids->len);
+	put_features(file, feature_count);
 }
 
 void perf_save(const char *path)
@@ -159,6 +214,21 @@ void perf_user_record(uint32_t type, const uint64_t *words, size_t count)
 	size_t start = begin_record(records, type, 0);
 	put_words(records, words, count);
 	end_record(records, start);
+}
+
+void perf_raw_record(uint32_t type, uint16_t misc, const void *body, size_t size)
+{
+	size_t start = begin_record(records, type, misc);
+	g_string_append_len(records, body, size);
+	end_record(records, start);
+}
+
+GString perf_take_records(void)
+{
+	GString taken = {.str = until_test_ends(g_memdup2(records->str, records->len)),
+			 .len = records->len};
+	g_string_truncate(records, 0);
+	return taken;
 }
 
 static void add_comm(struct origin origin, uint16_t misc, const char *name)
@@ -190,14 +260,19 @@ void perf_fork(struct origin parent, int32_t pid, int32_t tid)
 
 void perf_mmap(struct origin origin, struct perf_map map)
 {
-	uint16_t misc = (origin.pid == -1 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
-			(map.build_id ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0);
+	perf_mmap_with(origin, map, PROT_READ | PROT_EXEC, 0);
+}
+
+void perf_mmap_with(struct origin origin, struct perf_map map, uint32_t protection, uint16_t misc)
+{
+	misc |= (origin.pid == -1 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
+		(map.build_id ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0);
 	size_t start = begin_record(records, PERF_RECORD_MMAP2, misc);
 	put_pair(records, origin.pid, origin.tid);
 	put_words(records, WORDS(map.start, map.size, map.offset));
 	put(records, strlen(map.build_id ?: "") / 2, 4);
 	put_build_id(records, map.build_id ?: "");
-	put_pair(records, PROT_READ | PROT_EXEC, MAP_PRIVATE);
+	put_pair(records, protection, MAP_PRIVATE);
 	put_string(records, map.path);
 	end_kernel_record(start, origin);
 }
@@ -231,14 +306,27 @@ void perf_announce(struct origin origin, uint64_t position, uint64_t size, uint6
 	perf_kernel_record(PERF_RECORD_AUX, 0, origin, WORDS(position, size, flags));
 }
 
-void perf_payload(struct origin owner, uint64_t position, const void *bytes, size_t size)
+static void announce_payload(struct origin owner, uint64_t position, size_t size)
 {
 	size_t start = begin_record(records, RECORD_AUXTRACE, 0);
-	put_words(records, WORDS(size + -size % 8, position, owner.time));
+	put_words(records, WORDS(size, position, owner.time));
 	put_pair(records, 0, owner.tid);
 	put_pair(records, owner.cpu, 0);
 	end_record(records, start);
+}
+
+void perf_payload(struct origin owner, uint64_t position, const void *bytes, size_t size)
+{
+	announce_payload(owner, position, size + -size % 8);
 	put_padded(records, bytes, size);
+}
+
+void perf_packed_payload(struct origin owner, uint64_t position, const void *bytes, size_t size)
+{
+	g_autofree char *frame = g_malloc(ZSTD_compressBound(size));
+	size_t frame_size = ZSTD_compress(frame, ZSTD_compressBound(size), bytes, size, 1);
+	announce_payload(owner, position, frame_size);
+	g_string_append_len(records, frame, frame_size);
 }
 
 void perf_begin_compressed(void)

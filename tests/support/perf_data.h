@@ -8,6 +8,10 @@
 
 #include "tests/support/check.h"
 
+enum {
+	PERF_FIRST_ID = 7
+};
+
 struct perf_layout {
 	bool is_pipe;
 	bool lacks_time, lacks_cpu; /* in the trailers of records */
@@ -41,10 +45,23 @@ void perf_kernel_record(uint32_t type, uint16_t misc, struct origin origin, cons
 			size_t count);
 void perf_user_record(uint32_t type, const uint64_t *words, size_t count);
 
+/* Any record as it stands, such as a sample. */
+void perf_raw_record(uint32_t type, uint16_t misc, const void *body, size_t size);
+
+/* A further event. The layout's own comes first, and has the id PERF_FIRST_ID. */
+void perf_add_event(struct perf_event_attr attr, uint64_t id);
+
+/* A feature of the header, other than the build ids. */
+void perf_add_feature(uint8_t number, const void *bytes, size_t size);
+
+/* Empties the file of its records, and returns them. They live until the test ends. */
+GString perf_take_records(void);
+
 void perf_exec(struct origin origin, const char *name);
 void perf_rename(struct origin origin, const char *name);
 void perf_fork(struct origin parent, int32_t pid, int32_t tid);
 void perf_mmap(struct origin origin, struct perf_map map);
+void perf_mmap_with(struct origin origin, struct perf_map map, uint32_t protection, uint16_t misc);
 
 /* Lists a build id, given in hex, in the file's header. */
 void perf_list_build_id(const char *path, const char *build_id);
@@ -60,6 +77,9 @@ void perf_announce(struct origin origin, uint64_t position, uint64_t size, uint6
 
 /* AUXTRACE, padded with zeros. The CPU is -1 for a thread's buffer; the time is the reference. */
 void perf_payload(struct origin owner, uint64_t position, const void *bytes, size_t size);
+
+/* Likewise as simpleperf compresses it: one zstd frame, and no padding. */
+void perf_packed_payload(struct origin owner, uint64_t position, const void *bytes, size_t size);
 
 /*
  * The records between these two calls go into the file's one zstd stream, whose new bytes are

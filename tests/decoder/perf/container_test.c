@@ -1,5 +1,5 @@
 /* The layouts in which perf stores the same records. */
-#include "tests/decoder/programs.h"
+#include "tests/decoder/perf/sampling.h"
 
 #define WINDOW "sync on start/100 " ROUND
 
@@ -7,6 +7,7 @@ enum {
 	COMPRESSED = 81,
 	COMPRESSED2 = 83,
 	TRACING_DATA = 66,
+	FEATURE_FOLDER = 24,
 	DATA_SIZE_OFFSET = 48
 };
 
@@ -86,4 +87,78 @@ TEST(a_compressed_stream_that_stops_inside_a_record_is_cut)
 {
 	record_compressed(COMPRESSED, 1000);
 	CHECK_CONTAINS(shell("trace2prof export -o out").err, "cut short");
+}
+
+static void save_records_as(const char *path)
+{
+	GString records = perf_take_records();
+	REQUIRE(g_file_set_contents(path, records.str, records.len, NULL));
+}
+
+/* As `perf record --threads -z` leaves it: each file has a zstd stream of its own. */
+static void record_threads(void)
+{
+	SHELL_OK("rm -rf perf.data && mkdir perf.data");
+	struct perf_map program = app();
+	for (int thread = 0; thread < 12; thread++) {
+		perf_begin((struct perf_layout){.type = PERF_TYPE_SOFTWARE});
+		perf_begin_compressed();
+		sample_at(address_of(thread % 2 ? "leaf" : "start"));
+		if (thread == 11)
+			perf_mmap(at(0, 11), program);
+		perf_end_compressed(COMPRESSED, 1000, 0);
+		save_records_as(text("perf.data/data.%d", thread));
+	}
+	perf_exec(at(0, 10), "app");
+	perf_add_feature(FEATURE_FOLDER, BYTES_OF(1));
+	perf_save("perf.data/data");
+}
+
+TEST(the_files_of_all_recording_threads_are_read)
+{
+	record_threads();
+	SHELL_OK("touch perf.data/data.3.old && echo text > perf.data/data.txt");
+	CHECK_TEXT(folded("--strict").out, "leaf:6 start:6");
+	CHECK_TEXT(folded("--strict perf.data/data").out, "leaf:6 start:6");
+}
+
+TEST(a_cut_or_missing_file_of_a_thread_costs_only_its_own_records)
+{
+	const char *damages[] = {"truncate -s -1 perf.data/data.2", "rm perf.data/data.2"};
+	for (size_t i = 0; i < G_N_ELEMENTS(damages); i++) {
+		record_threads();
+		SHELL_OK("%s", damages[i]);
+		CHECK_TEXT(folded("").out, "leaf:6 start:5");
+		CHECK_EQUAL(statistic("cut_files"), 1);
+	}
+}
+
+TEST(every_complete_sample_of_a_killed_recording_counts)
+{
+	begin_samples(false);
+	/* More than the reader holds at once. */
+	for (int i = 0; i < 10000; i++)
+		sample_at(address_of("leaf"));
+	perf_save("perf.data");
+	/* The table of features goes, and the last byte of a sample. */
+	SHELL_OK("truncate -s -17 perf.data && "
+		 "dd if=/dev/zero of=perf.data bs=1 seek=%d count=8 conv=notrunc",
+		 DATA_SIZE_OFFSET);
+	CHECK_TEXT(folded("").out, "leaf:9999");
+	CHECK_EQUAL(statistic("cut_files"), 1);
+}
+
+TEST(headers_that_cannot_be_read_are_refused_by_name)
+{
+	const char *cases[][2] = {{"2ELIFREP", "big-endian"},
+				  {"PERFFILE", "before version 3.4"},
+				  {"", "simpleperf leaves it when it is killed"},
+				  {"GIF89a", "not a perf.data file"}};
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		write_file("header", cases[i][0]);
+		struct result result =
+			shell("truncate -s 200 header && trace2prof export header -o out");
+		CHECK_EQUAL(result.status, 1);
+		CHECK_CONTAINS(result.err, cases[i][1]);
+	}
 }
