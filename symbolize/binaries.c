@@ -211,10 +211,11 @@ static void try_by_build_id(struct binaries *binaries, const struct module *modu
 	char *cached = symfs ? binary_cache_find(symfs, id) : NULL;
 	if (cached)
 		g_ptr_array_add(paths, cached);
-	search_add_filed(&binaries->search, id, paths);
+	struct build_id exact = build_id_unpadded(id);
+	search_add_filed(&binaries->search, &exact, paths);
 	for (size_t i = 0; i < paths->len && !finding->binary; i++)
 		try_file(binaries, module, g_ptr_array_index(paths, i), finding);
-	g_autofree char *fetched = finding->binary ? NULL : search_debuginfod(id, "executable");
+	g_autofree char *fetched = finding->binary ? NULL : search_debuginfod(&exact, "executable");
 	if (fetched)
 		try_file(binaries, module, fetched, finding);
 }

@@ -14,6 +14,16 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b)
 	return !memcmp(a->bytes, b->bytes, MAX_BUILD_ID_SIZE);
 }
 
+struct build_id build_id_unpadded(const struct build_id *id)
+{
+	for (size_t size = 8; size < id->size; size += 8) {
+		struct build_id shorter = build_id_from(id->bytes, size);
+		if (build_id_equal(&shorter, id))
+			return shorter;
+	}
+	return *id;
+}
+
 char *build_id_text(const struct build_id *id)
 {
 	GString *text = g_string_new("");

@@ -44,6 +44,9 @@ struct build_id build_id_from(const uint8_t *bytes, size_t size);
 /* Ignores trailing zeros, with which older recorders pad a short id. */
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 
+/* Without that padding, if what is left has the size of an id that linkers make. */
+struct build_id build_id_unpadded(const struct build_id *id);
+
 /* Lower-case hex. The caller frees it. */
 char *build_id_text(const struct build_id *id);
 

@@ -115,6 +115,7 @@ bool perf_sample_parse(const struct perf_record *record, struct perf_sample *sam
 				       .pid = -1,
 				       .tid = -1,
 				       .cpu = -1,
+				       .chain_holds_calls = record->event->chain_holds_calls,
 				       .period = event->freq ? 1 : event->sample_period};
 	parse_words(&body, sample);
 	parse_arrays(&body, sample);

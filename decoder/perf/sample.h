@@ -14,6 +14,7 @@ struct perf_sample {
 	int32_t pid, tid, cpu; /* -1 if absent */
 	kernel_time_t time;    /* 0 if absent */
 	uint64_t period;
+	bool chain_holds_calls; /* and not return addresses */
 
 	struct cursor counters;	      /* see perf_sample_next_counter */
 	struct cursor call_chain;     /* addresses and context markers, innermost first */

@@ -11,14 +11,16 @@ static void add(GArray *callers, uint64_t address)
  * Adds the part of the call chain that follows the marker of `wanted`, or that precedes all markers
  * if the sample was taken there. The part begins with the instruction that was interrupted.
  */
-static void add_chain(GArray *callers, struct cursor chain, uint64_t context, uint64_t wanted)
+static void add_chain(GArray *callers, const struct perf_sample *sample, uint64_t context,
+		      uint64_t wanted)
 {
+	struct cursor chain = sample->call_chain;
 	for (bool is_first = true; chain.left;) {
 		uint64_t entry = cursor_u64(&chain);
 		if (entry >= PERF_CONTEXT_MAX) {
 			context = entry;
 		} else if (context == wanted && entry) {
-			add(callers, entry + is_first);
+			add(callers, entry + (is_first || sample->chain_holds_calls));
 			is_first = false;
 		}
 	}
@@ -51,7 +53,7 @@ static void add_user_frames(const struct machine *machine, const struct space *s
 		user_stack_unwind(machine, space, sample, callers);
 	if (callers->len > first)
 		return;
-	add_chain(callers, sample->call_chain, context, PERF_CONTEXT_USER);
+	add_chain(callers, sample, context, PERF_CONTEXT_USER);
 	if (callers->len == first && context == PERF_CONTEXT_USER)
 		add(callers, sample->address + 1);
 	if (sample->event->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK &&
@@ -68,7 +70,7 @@ void callers_find(const struct machine *machine, const struct space *space,
 {
 	uint64_t context = is_in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
 	g_array_set_size(callers, 0);
-	add_chain(callers, sample->call_chain, context, PERF_CONTEXT_KERNEL);
+	add_chain(callers, sample, context, PERF_CONTEXT_KERNEL);
 	size_t kernel_frames = callers->len;
 	add_user_frames(machine, space, sample, context, callers);
 

@@ -162,7 +162,8 @@ static void add_branches(struct tally *tally, struct locator locator)
 		} else if (branch->from) { /* else the entry is unused, or tracing began there */
 			add_pair(&tally->branches, from, to, 1);
 		}
-		first = to;
+		/* Like simpleperf, start no range on a return from code that is not recorded. */
+		first = branch->from && !from ? NOWHERE : to;
 		first_address = branch->to;
 	}
 	tally->profile->stats.loss[LOSS_BRANCH_PAIRS] += count - 1 - ranges;

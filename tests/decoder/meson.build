@@ -8,7 +8,10 @@ suites += {
   'decoder/coresight/snapshot': etm,
   'decoder/coresight/syntax': [etm, decoder],
   'decoder/machine/machine': decoder,
+  'decoder/perf/apk': etm,
   'decoder/perf/container': etm,
+  'decoder/perf/events': etm,
+  'decoder/perf/simpleperf': etm,
   'decoder/stacks': etm,
   'decoder/shared': [],
 }
