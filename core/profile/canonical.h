@@ -1,0 +1,19 @@
+/* The one arrangement of a profile that does not depend on how it was put together. */
+#pragma once
+
+#include "core/profile/profile.h"
+
+enum {
+	MAX_NAMESAKES = 16
+};
+
+/*
+ * Sorts the modules, joins and sorts equal threads and equal contexts, and normalizes the rest.
+ * Every index and location changes.
+ *
+ * Across a fleet, thread ids mean nothing, and would keep a tree of calls for every process that
+ * ever ran. So in a sum of recordings, the threads of one name become a single thread without ids
+ * if there are more than MAX_NAMESAKES, or if one has no ids already. The outcome is the same
+ * whether or not parts of the sum were treated first.
+ */
+void profile_make_canonical(struct profile *profile, bool is_sum);

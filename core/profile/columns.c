@@ -1,0 +1,117 @@
+#include "core/profile/columns.h"
+
+static const struct column range_columns[MAX_COLUMNS + 1] = {
+	{"context", COLUMN_CONTEXT, offsetof(struct range_count, context)},
+	{"first", COLUMN_PLACE, offsetof(struct range_count, first)},
+	{"last", COLUMN_PLACE, offsetof(struct range_count, last)},
+	{"isa", COLUMN_ISA, offsetof(struct range_count, isa)},
+	{"count", COLUMN_AMOUNT, offsetof(struct range_count, count)},
+	{"taken", COLUMN_AMOUNT, offsetof(struct range_count, taken)},
+	{"cycles", COLUMN_AMOUNT, offsetof(struct range_count, cycles)},
+};
+
+static const struct column branch_columns[MAX_COLUMNS + 1] = {
+	{"from", COLUMN_PLACE, offsetof(struct branch_count, from)},
+	{"to", COLUMN_PLACE, offsetof(struct branch_count, to)},
+	{"count", COLUMN_AMOUNT, offsetof(struct branch_count, count)},
+};
+
+static const struct column sample_columns[MAX_COLUMNS + 1] = {
+	{"context", COLUMN_CONTEXT, offsetof(struct sample_count, context)},
+	{"at", COLUMN_PLACE, offsetof(struct sample_count, at)},
+	{"count", COLUMN_AMOUNT, offsetof(struct sample_count, count)},
+	{"period", COLUMN_AMOUNT, offsetof(struct sample_count, period)},
+};
+
+/* A context's thread is that of its root, and roots are in the order of the threads. */
+static const struct column context_columns[MAX_COLUMNS + 1] = {
+	{"kind", COLUMN_CONTEXT_KIND, offsetof(struct context, kind)},
+	{"parent", COLUMN_CONTEXT, offsetof(struct context, parent)},
+	{"site", COLUMN_PLACE, offsetof(struct context, site)},
+};
+
+static const struct column call_columns[MAX_COLUMNS + 1] = {
+	{"context", COLUMN_CONTEXT, offsetof(struct context_call, context)},
+	{"from", COLUMN_PLACE, offsetof(struct context_call, branch.from)},
+	{"to", COLUMN_PLACE, offsetof(struct context_call, branch.to)},
+	{"callee_context", COLUMN_CONTEXT, offsetof(struct context_call, callee_context)},
+	{"count", COLUMN_AMOUNT, offsetof(struct context_call, branch.count)},
+};
+
+/* Lists without stacks skip the column of contexts. */
+const struct list lists[LIST_COUNT] = {
+	{"ranges", offsetof(struct profile, ranges), range_columns + 1, .has_stacks = false},
+	{"branches", offsetof(struct profile, branches), branch_columns, .has_stacks = false},
+	{"samples", offsetof(struct profile, samples), sample_columns + 1, .has_stacks = false},
+	{"contexts", offsetof(struct profile, contexts), context_columns, .has_stacks = true},
+	{"context_ranges", offsetof(struct profile, context_ranges), range_columns,
+	 .has_stacks = true},
+	{"context_calls", offsetof(struct profile, context_calls), call_columns,
+	 .has_stacks = true},
+	{"context_samples", offsetof(struct profile, context_samples), sample_columns,
+	 .has_stacks = true},
+};
+
+const struct figure figures[] = {
+	{"trace_bytes", offsetof(struct stats, trace_bytes)},
+	{"instructions", offsetof(struct stats, instructions)},
+	{"samples", offsetof(struct stats, samples)},
+	{"gaps", offsetof(struct stats, gaps)},
+	{"cut_files", offsetof(struct stats, loss[LOSS_CUT_FILE])},
+	{"lost_records", offsetof(struct stats, loss[LOSS_SIDE_BAND])},
+	{"full_buffers", offsetof(struct stats, loss[LOSS_TRUNCATED])},
+	{"missing_bytes", offsetof(struct stats, loss[LOSS_MISSING_TRACE])},
+	{"overflows", offsetof(struct stats, loss[LOSS_OVERFLOW])},
+	{"bad_packets", offsetof(struct stats, loss[LOSS_BAD_PACKET])},
+	{"unsynchronized_bytes", offsetof(struct stats, loss[LOSS_UNSYNCED])},
+	{"unknown_source_bytes", offsetof(struct stats, loss[LOSS_UNKNOWN_SOURCE])},
+	{"unmapped_addresses", offsetof(struct stats, loss[LOSS_UNMAPPED])},
+	{"missing_code", offsetof(struct stats, loss[LOSS_MISSING_CODE])},
+	{"dropped_branch_pairs", offsetof(struct stats, loss[LOSS_BRANCH_PAIRS])},
+	{"lost_samples", offsetof(struct stats, loss[LOSS_SAMPLES])},
+	{"broken_samples", offsetof(struct stats, loss[LOSS_BROKEN_SAMPLE])},
+	{0},
+};
+
+_Static_assert(G_N_ELEMENTS(figures) - 1 == sizeof(struct stats) / sizeof(uint64_t),
+	       "a new figure needs a line above, and a field in proto/counts.proto");
+
+struct cells cells_of(GArray *rows, const struct column *column)
+{
+	return (struct cells){
+		.first = rows->len ? rows->data + column->offset : NULL,
+		.count = rows->len,
+		.stride = g_array_get_element_size(rows),
+		.is_wide = column->kind == COLUMN_AMOUNT || column->kind == COLUMN_PLACE,
+	};
+}
+
+static void renumber_cells(struct cells cells, enum column_kind kind, const uint32_t *new_index)
+{
+	for (size_t row = 0; row < cells.count; row++) {
+		uint64_t old = cells_get(&cells, row);
+		cells_set(&cells, row,
+			  kind == COLUMN_CONTEXT ? new_index[old]
+						 : location_at(new_index[location_module(old)],
+							       location_offset(old)));
+	}
+}
+
+static void renumber(struct profile *profile, enum column_kind kind, const uint32_t *new_index)
+{
+	LISTS_FOREACH(list)
+		COLUMNS_FOREACH(column, list)
+			if (column->kind == kind)
+				renumber_cells(cells_of(*list_rows(list, profile), column), kind,
+					       new_index);
+}
+
+void columns_renumber_modules(struct profile *profile, const uint32_t *new_index)
+{
+	renumber(profile, COLUMN_PLACE, new_index);
+}
+
+void columns_renumber_contexts(struct profile *profile, const uint32_t *new_index)
+{
+	renumber(profile, COLUMN_CONTEXT, new_index);
+}

@@ -1,0 +1,85 @@
+/*
+ * The profile's arrays, described column by column, so that storing, weighing and renumbering treat
+ * every field alike. The names are those of proto/counts.proto.
+ */
+#pragma once
+
+#include "core/profile/profile.h"
+
+enum column_kind {
+	COLUMN_AMOUNT,	     /* a uint64_t that is summed */
+	COLUMN_PLACE,	     /* a location_t */
+	COLUMN_CONTEXT,	     /* a uint32_t index into the contexts */
+	COLUMN_ISA,	     /* an enum isa */
+	COLUMN_CONTEXT_KIND, /* an enum context_kind */
+};
+
+struct column {
+	const char *name;
+	enum column_kind kind;
+	size_t offset; /* in a row */
+};
+
+struct list {
+	const char *name;
+	size_t offset;		      /* of its GArray in struct profile */
+	const struct column *columns; /* a NULL name ends them */
+	bool has_stacks;
+};
+
+enum {
+	LIST_COUNT = 7,
+	MAX_COLUMNS = 7,
+};
+
+extern const struct list lists[LIST_COUNT];
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): these declare their first argument. */
+#define LISTS_FOREACH(each) for (const struct list *each = lists; each < lists + LIST_COUNT; each++)
+#define COLUMNS_FOREACH(each, list) \
+	for (const struct column *each = (list)->columns; each->name; each++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static inline GArray **list_rows(const struct list *list, const struct profile *profile)
+{
+	return G_STRUCT_MEMBER_P(profile, list->offset);
+}
+
+/* One column of one array, which must not grow meanwhile. */
+struct cells {
+	char *first;
+	size_t count, stride;
+	bool is_wide;
+};
+
+struct cells cells_of(GArray *rows, const struct column *column);
+
+static inline uint64_t cells_get(const struct cells *cells, size_t row)
+{
+	const void *cell = cells->first + row * cells->stride;
+	return cells->is_wide ? *(const uint64_t *)cell : *(const uint32_t *)cell;
+}
+
+static inline void cells_set(const struct cells *cells, size_t row, uint64_t value)
+{
+	void *cell = cells->first + row * cells->stride;
+	if (cells->is_wide)
+		*(uint64_t *)cell = value;
+	else
+		*(uint32_t *)cell = value;
+}
+
+/* Gives every place the module `new_index[module]`. */
+void columns_renumber_modules(struct profile *profile, const uint32_t *new_index);
+
+/* Likewise for every reference to a context. */
+void columns_renumber_contexts(struct profile *profile, const uint32_t *new_index);
+
+/* The figures of struct stats, with their names in the stored form. */
+struct figure {
+	const char *name;
+	size_t offset;
+};
+
+/* A NULL name ends them. */
+extern const struct figure figures[];

@@ -1,0 +1,163 @@
+#include "core/profile/merge.h"
+
+#include "core/base/error.h"
+#include "core/profile/canonical.h"
+
+void merge_init(struct merge *merge, struct profile *empty)
+{
+	*merge = (struct merge){.sum = empty};
+}
+
+/* Readers of pprof and of JSON take amounts as signed. */
+static bool accumulate(uint64_t *total, uint64_t amount, uint64_t weight)
+{
+	return g_uint64_checked_mul(&amount, amount, weight) &&
+	       g_uint64_checked_add(total, *total, amount) && *total <= INT64_MAX;
+}
+
+static bool weigh_cells(struct cells cells, uint64_t weight, uint64_t *total)
+{
+	for (size_t row = 0; row < cells.count; row++) {
+		uint64_t amount = cells_get(&cells, row);
+		if (!accumulate(total, amount, weight))
+			return false;
+		cells_set(&cells, row, amount * weight);
+	}
+	return true;
+}
+
+static bool weigh_rows(struct merge *merge, struct profile *part, uint64_t weight)
+{
+	LISTS_FOREACH(list)
+		COLUMNS_FOREACH(column, list)
+			if (column->kind == COLUMN_AMOUNT &&
+			    !weigh_cells(cells_of(*list_rows(list, part), column), weight,
+					 &merge->totals[list - lists][column - list->columns]))
+				return false;
+	return true;
+}
+
+static bool add_stats(struct stats *sum, const struct stats *more, uint64_t weight)
+{
+	for (const struct figure *figure = figures; figure->name; figure++)
+		if (!accumulate(G_STRUCT_MEMBER_P(sum, figure->offset),
+				G_STRUCT_MEMBER(uint64_t, more, figure->offset), weight))
+			return false;
+	return true;
+}
+
+static int compare_mappings(const struct module *a, const struct module *b)
+{
+	return COMPARE(!a->map_size, !b->map_size) ?: COMPARE(a->map_offset, b->map_offset) ?:
+	       COMPARE(a->map_start, b->map_start) ?: COMPARE(a->map_size, b->map_size);
+}
+
+/* Where two sightings of a module differ, the least value stands, as no order can change that. */
+static bool join_module(struct module *sum, const struct module *more, uint64_t weight)
+{
+	if (strcmp(more->path, sum->path) < 0) {
+		g_free(sum->path);
+		sum->path = g_strdup(more->path);
+	}
+	sum->build_id.size = MIN(sum->build_id.size, more->build_id.size);
+	sum->is_program |= more->is_program;
+	sum->is_kernel |= more->is_kernel;
+	sum->is_dump |= more->is_dump;
+	if (compare_mappings(more, sum) < 0) {
+		sum->map_start = more->map_start;
+		sum->map_size = more->map_size;
+		sum->map_offset = more->map_offset;
+	}
+	return accumulate(&sum->code_misses, more->code_misses, weight);
+}
+
+static bool check_fits(bool fits, GError **error)
+{
+	return fits ||
+	       fail(error, ERROR_INPUT,
+		    "with it, a total would pass 2^63; use smaller weights or fewer inputs");
+}
+
+static bool add_modules(struct profile *sum, struct profile *part, uint64_t weight, GError **error)
+{
+	g_autofree uint32_t *new_index = g_new(uint32_t, part->modules.list->len);
+	for (uint32_t i = 0; i < part->modules.list->len; i++) {
+		const struct module *more = modules_at(&part->modules, i);
+		struct module *module = modules_intern(&sum->modules, more->path, &more->build_id);
+		if (i && !module->index)
+			return fail(error, ERROR_UNSUPPORTED,
+				    "with it, there would be over %d binaries; sum fewer inputs",
+				    MAX_MODULES - 1);
+		if (!check_fits(join_module(module, more, weight), error))
+			return false;
+		new_index[i] = module->index;
+	}
+	columns_renumber_modules(part, new_index);
+	return true;
+}
+
+static size_t count_rows(const struct profile *profile)
+{
+	size_t count = 0;
+	LISTS_FOREACH(list)
+		count += (*list_rows(list, profile))->len;
+	return count;
+}
+
+static void join_event(struct profile *sum, const char *event)
+{
+	if (!event || (sum->event && strcmp(sum->event, event) <= 0))
+		return;
+	g_free(sum->event);
+	sum->event = g_strdup(event);
+}
+
+static void add_threads(struct profile *sum, struct profile *part)
+{
+	g_autofree uint32_t *new_index = g_new(uint32_t, part->contexts->len);
+	for (uint32_t i = 0; i < part->contexts->len; i++) {
+		new_index[i] = sum->contexts->len + i;
+		g_array_index(part->contexts, struct context, i).thread += sum->threads->len;
+	}
+	columns_renumber_contexts(part, new_index);
+	g_array_append_vals(sum->threads, part->threads->data, part->threads->len);
+	ARRAY_FOREACH(struct thread, thread, part->threads)
+		thread->name = NULL;
+}
+
+static void move_rows(GArray **to, GArray **from)
+{
+	/* A lone input, however large, is not copied. */
+	if (!(*to)->len) {
+		GArray *empty = *to;
+		*to = *from;
+		*from = empty;
+	}
+	g_array_append_vals(*to, (*from)->data, (*from)->len);
+}
+
+bool merge_add(struct merge *merge, struct profile *part, uint64_t weight, GError **error)
+{
+	struct profile *sum = merge->sum;
+	/* Joining equal rows whenever their number has doubled keeps memory near the result's. */
+	if (count_rows(sum) > 2 * merge->rows_when_canonical)
+		merge_finish(merge);
+	if (!add_modules(sum, part, weight, error) ||
+	    !check_fits(weigh_rows(merge, part, weight) &&
+				add_stats(&sum->stats, &part->stats, weight),
+			error))
+		return false;
+	join_event(sum, part->event);
+	add_threads(sum, part);
+	LISTS_FOREACH(list)
+		move_rows(list_rows(list, sum), list_rows(list, part));
+	sum->recursion_folded |= part->recursion_folded;
+	merge->parts = merge->parts || weight > 1 ? 2 : 1;
+	return true;
+}
+
+void merge_finish(struct merge *merge)
+{
+	profile_make_canonical(merge->sum, merge->parts > 1);
+	merge->rows_when_canonical = count_rows(merge->sum);
+}

@@ -1,0 +1,23 @@
+/* Sums profiles. The result does not depend on their order, nor on which were summed before. */
+#pragma once
+
+#include "core/profile/columns.h"
+
+struct merge {
+	struct profile *sum;
+	uint64_t totals[LIST_COUNT][MAX_COLUMNS]; /* of the amounts, which bound each of them */
+	unsigned parts;				  /* 0, 1, or 2 for more */
+	size_t rows_when_canonical;
+};
+
+/* `empty` is a new profile, which becomes the sum. */
+void merge_init(struct merge *merge, struct profile *empty);
+
+/*
+ * Adds `part`, which counts the same event, as if it were given `weight` times, and leaves it fit
+ * only to be freed. Fails if a total would reach 2^63; the sum is then of no use either.
+ */
+bool merge_add(struct merge *merge, struct profile *part, uint64_t weight, GError **error);
+
+/* Makes the sum canonical. */
+void merge_finish(struct merge *merge);

@@ -1,0 +1,8 @@
+/* The stored form, as an output format. */
+#include "core/profile/stored.h"
+#include "exporter/writer.h"
+
+bool write_counts(const struct writer_input *input, GString *out, GError **error)
+{
+	return stored_write(input->profile, out, error);
+}

@@ -1,0 +1,137 @@
+#include "exporter/inputs/sum.h"
+
+#include "core/base/error.h"
+#include "core/profile/merge.h"
+#include "core/profile/stored.h"
+#include "decoder/samples/event.h"
+#include "exporter/inputs/kind.h"
+#include "exporter/inputs/ranges_profile.h"
+#include "exporter/inputs/ranges_text.h"
+#include "exporter/inputs/text.h"
+
+struct summing {
+	const struct input_options *options;
+	const struct decode_options *decoding;
+	struct binaries *binaries;
+	struct merge merge;
+};
+
+/* Leaves what a decoder would have given. */
+static void drop_unwanted(struct profile *part, const struct decode_options *decoding)
+{
+	LISTS_FOREACH(list)
+		if (!decoding->both && list->has_stacks != decoding->stacks)
+			g_array_set_size(*list_rows(list, part), 0);
+	if (!decoding->calls)
+		g_array_set_size(part->context_calls, 0);
+	if (!decoding->stacks)
+		g_array_set_size(part->threads, 0);
+}
+
+static bool read_ranges(const struct summing *summing, GBytes *text, struct profile *part,
+			GError **error)
+{
+	const char *const *given = summing->options->search.given;
+	const char *only_binary = given && given[0] && !given[1] ? given[0] : NULL;
+	return ranges_text_parse(text, only_binary, part, error) &&
+	       ranges_profile_complete(part, summing->decoding->code, error);
+}
+
+static bool read_counted(const struct summing *summing, const char *path, enum input_kind kind,
+			 struct profile *part, GError **error)
+{
+	if (!scope_takes_all(&summing->decoding->scope))
+		return fail(error, ERROR_UNSUPPORTED,
+			    "it is already summed over threads and CPUs; use --pid, --tid, --comm "
+			    "and --cpu on the recordings that it is made from");
+	g_autoptr(GBytes) bytes = read_whole(path, error);
+	if (!bytes)
+		return false;
+	struct cursor file = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+	if (kind == INPUT_COUNTS ? !stored_read(file, part, error)
+				 : !read_ranges(summing, bytes, part, error))
+		return false;
+	drop_unwanted(part, summing->decoding);
+	return true;
+}
+
+/* Stored counts must know their build, for the file at a path will be another one day. */
+static void adopt_build_ids(struct profile *part, struct binaries *binaries)
+{
+	g_autofree bool *ran = g_new0(bool, part->modules.list->len);
+	ARRAY_FOREACH(const struct range_count, range, part->ranges)
+		ran[location_module(range->first)] = true;
+	ARRAY_FOREACH(const struct sample_count, sample, part->context_samples)
+		ran[location_module(sample->at)] = true;
+	ARRAY_FOREACH(const struct context, context, part->contexts)
+		ran[location_module(context->site)] = true;
+	for (uint32_t i = 1; i < part->modules.list->len; i++) {
+		struct module *module = modules_at(&part->modules, i);
+		const struct binary *binary =
+			ran[i] && !module->build_id.size ? binaries_find(binaries, module) : NULL;
+		if (binary)
+			module->build_id = *binary_build_id(binary);
+	}
+}
+
+static bool add_input(struct summing *summing, const char *path, uint64_t weight,
+		      struct summary *summary, GError **error)
+{
+	g_autoptr(Profile) part = profile_new();
+	enum input_kind kind = summary->kind = input_kind_of(path);
+	bool is_recording = kind == INPUT_UNKNOWN;
+	if (is_recording && !decode_recording(path, summing->decoding, part, summary, error))
+		return false;
+	if (is_recording || read_counted(summing, path, kind, part, error)) {
+		if (summing->decoding->both && kind != INPUT_COUNTS)
+			adopt_build_ids(part, summing->binaries);
+		if (event_check_summable(summing->merge.sum, part->event, error) &&
+		    merge_add(&summing->merge, part, weight, error))
+			return true;
+	}
+	g_prefix_error(error, "%s: ", g_str_equal(path, "-") ? "standard input" : path);
+	return false;
+}
+
+/* Ranges that were counted without their binary are marked as A64, whatever they are. */
+static void correct_instruction_sets(GArray *ranges, const struct modules *modules,
+				     const struct code_provider *code)
+{
+	g_autofree bool *is_asked = g_new0(bool, modules->list->len);
+	g_autofree enum isa *sets = g_new0(enum isa, modules->list->len);
+	ARRAY_FOREACH(struct range_count, range, ranges) {
+		uint32_t module = location_module(range->first);
+		if (range->isa != ISA_A64)
+			continue;
+		if (!is_asked[module] &&
+		    !code->instruction_set(code->self, modules_at(modules, module), &sets[module]))
+			sets[module] = ISA_A64;
+		is_asked[module] = true;
+		range->isa = sets[module];
+	}
+}
+
+bool inputs_sum(const struct input_options *options, const struct decode_options *decoding,
+		struct binaries *binaries, struct profile *empty, GPtrArray *summaries,
+		GError **error)
+{
+	struct summing summing = {.options = options, .decoding = decoding, .binaries = binaries};
+	merge_init(&summing.merge, empty);
+	for (size_t i = 0; options->paths[i]; i++) {
+		g_autoptr(Summary) summary = summary_new();
+		if (!add_input(&summing, options->paths[i],
+			       options->weights ? options->weights[i] : 1, summary, error))
+			return false;
+		if (summaries)
+			g_ptr_array_add(summaries, g_steal_pointer(&summary));
+	}
+	if (!decoding->both) {
+		correct_instruction_sets(empty->ranges, &empty->modules, decoding->code);
+		correct_instruction_sets(empty->context_ranges, &empty->modules, decoding->code);
+	}
+	merge_finish(&summing.merge);
+	return decoding->stacks || !empty->ranges->len || !empty->samples->len ||
+	       fail(error, ERROR_INPUT,
+		    "samples with branch stacks and samples without them cannot be summed in this "
+		    "format; export each kind on its own");
+}
