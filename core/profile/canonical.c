@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/profile/columns.h"
+#include "core/profile/names.h"
 
 static int compare_modules(const void *left, const void *right)
 {
@@ -10,6 +11,23 @@ static int compare_modules(const void *left, const void *right)
 	return COMPARE(a->index > 0, b->index > 0) ?: strcmp(a->path, b->path) ?:
 	       memcmp(a->build_id.bytes, b->build_id.bytes, MAX_BUILD_ID_SIZE) ?:
 	       COMPARE(a->build_id.size, b->build_id.size);
+}
+
+static bool is_same_name(const struct name *a, const struct name *b)
+{
+	return a->offset == b->offset && a->size == b->size && g_str_equal(a->text, b->text);
+}
+
+static void sort_names(struct module *module)
+{
+	if (!module->names)
+		return;
+	names_sort(module);
+	g_autoptr(GArray) sorted = g_steal_pointer(&module->names);
+	const struct name *all = (const struct name *)sorted->data;
+	for (size_t i = 0; i < sorted->len; i++)
+		if (!i || !is_same_name(&all[i - 1], &all[i]))
+			names_add(module, all[i].offset, all[i].size, all[i].text);
 }
 
 static void sort_modules(struct profile *profile)
@@ -21,6 +39,7 @@ static void sort_modules(struct profile *profile)
 		struct module *module = g_ptr_array_index(modules, i);
 		new_index[module->index] = i;
 		module->index = i;
+		sort_names(module);
 	}
 	columns_renumber_modules(profile, new_index);
 }
@@ -71,6 +90,8 @@ static void drop_ids_of_crowds(GArray *threads)
 static void sort_threads(struct profile *profile)
 {
 	GArray *threads = profile->threads;
+	if (!threads->len)
+		return;
 	g_autoptr(GPtrArray) sorted = threads_by(threads, compare_ids_first);
 	g_autoptr(GArray) distinct = ARRAY_OF(struct thread);
 	g_autofree uint32_t *new_index = g_new(uint32_t, threads->len);
@@ -108,7 +129,7 @@ static int compare_within_level(const void *left, const void *right)
 
 static struct node *nodes_by_depth(const GArray *contexts)
 {
-	struct node *nodes = g_new(struct node, contexts->len);
+	struct node *nodes = g_new0(struct node, contexts->len);
 	for (uint32_t i = 0; i < contexts->len; i++) {
 		struct context context = g_array_index(contexts, struct context, i);
 		uint32_t depth = context.parent == i ? 0 : nodes[context.parent].depth + 1;
@@ -150,13 +171,13 @@ static GArray *join_contexts(const GArray *contexts, uint32_t *new_index)
 /* Returns each context's place in preorder, which keeps similar stacks together. */
 static uint32_t *number_in_preorder(const struct context *contexts, uint32_t count)
 {
-	g_autofree uint32_t *descendants = g_new0(uint32_t, count);
+	uint32_t *descendants = g_new0(uint32_t, count);
 	for (uint32_t i = count; i--;)
 		if (contexts[i].parent != i)
 			descendants[contexts[i].parent] += descendants[i] + 1;
 
 	uint32_t *place = g_new(uint32_t, count), next_root = 0;
-	g_autofree uint32_t *next_child = g_new0(uint32_t, count);
+	uint32_t *next_child = g_new0(uint32_t, count);
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t parent = contexts[i].parent;
 		uint32_t *next = parent == i ? &next_root : &next_child[parent];
@@ -164,6 +185,8 @@ static uint32_t *number_in_preorder(const struct context *contexts, uint32_t cou
 		*next += descendants[i] + 1;
 		next_child[i] = place[i] + 1;
 	}
+	g_free(descendants);
+	g_free(next_child);
 	return place;
 }
 

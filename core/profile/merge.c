@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/profile/canonical.h"
+#include "core/profile/names.h"
 
 void merge_init(struct merge *merge, struct profile *empty)
 {
@@ -68,6 +69,9 @@ static bool join_module(struct module *sum, const struct module *more, uint64_t 
 		sum->map_size = more->map_size;
 		sum->map_offset = more->map_offset;
 	}
+	if (more->names)
+		ARRAY_FOREACH(const struct name, name, more->names)
+			names_add(sum, name->offset, name->size, name->text);
 	return accumulate(&sum->code_misses, more->code_misses, weight);
 }
 
@@ -80,7 +84,7 @@ static bool check_fits(bool fits, GError **error)
 
 static bool add_modules(struct profile *sum, struct profile *part, uint64_t weight, GError **error)
 {
-	g_autofree uint32_t *new_index = g_new(uint32_t, part->modules.list->len);
+	g_autoptr(GArray) indexes = ARRAY_OF(uint32_t);
 	for (uint32_t i = 0; i < part->modules.list->len; i++) {
 		const struct module *more = modules_at(&part->modules, i);
 		struct module *module = modules_intern(&sum->modules, more->path, &more->build_id);
@@ -90,9 +94,9 @@ static bool add_modules(struct profile *sum, struct profile *part, uint64_t weig
 				    MAX_MODULES - 1);
 		if (!check_fits(join_module(module, more, weight), error))
 			return false;
-		new_index[i] = module->index;
+		g_array_append_val(indexes, module->index);
 	}
-	columns_renumber_modules(part, new_index);
+	columns_renumber_modules(part, (const uint32_t *)indexes->data);
 	return true;
 }
 
@@ -101,6 +105,10 @@ static size_t count_rows(const struct profile *profile)
 	size_t count = 0;
 	LISTS_FOREACH(list)
 		count += (*list_rows(list, profile))->len;
+	for (uint32_t i = 0; i < profile->modules.list->len; i++) {
+		const GArray *names = modules_at(&profile->modules, i)->names;
+		count += names ? names->len : 0;
+	}
 	return count;
 }
 
@@ -114,12 +122,13 @@ static void join_event(struct profile *sum, const char *event)
 
 static void add_threads(struct profile *sum, struct profile *part)
 {
-	g_autofree uint32_t *new_index = g_new(uint32_t, part->contexts->len);
+	g_autoptr(GArray) indexes = ARRAY_OF(uint32_t);
 	for (uint32_t i = 0; i < part->contexts->len; i++) {
-		new_index[i] = sum->contexts->len + i;
+		uint32_t index = sum->contexts->len + i;
+		g_array_append_val(indexes, index);
 		g_array_index(part->contexts, struct context, i).thread += sum->threads->len;
 	}
-	columns_renumber_contexts(part, new_index);
+	columns_renumber_contexts(part, (const uint32_t *)indexes->data);
 	g_array_append_vals(sum->threads, part->threads->data, part->threads->len);
 	ARRAY_FOREACH(struct thread, thread, part->threads)
 		thread->name = NULL;

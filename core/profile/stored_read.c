@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "core/base/error.h"
+#include "core/profile/names.h"
 #include "core/profile/stored_columns.h"
 
 enum {
@@ -27,6 +28,18 @@ static char *text_of(ProtobufCBinaryData bytes)
 	return memchr(bytes.data, 0, bytes.len) ? NULL : g_strndup((char *)bytes.data, bytes.len);
 }
 
+static bool read_names(struct module *module, const Trace2prof__Module *message)
+{
+	for (size_t i = 0; i < message->n_names; i++) {
+		const Trace2prof__Name *name = message->names[i];
+		g_autofree char *text = text_of(name->text);
+		if (!text)
+			return false;
+		names_add(module, name->offset, name->size, text);
+	}
+	return true;
+}
+
 static bool read_module(struct reader *reader, size_t index)
 {
 	const Trace2prof__Module *message = reader->counts->modules[index];
@@ -45,7 +58,7 @@ static bool read_module(struct reader *reader, size_t index)
 	module->map_start = message->map_start;
 	module->map_size = message->map_size;
 	module->map_offset = message->map_offset;
-	return (!index || module->index) &&
+	return (!index || module->index) && read_names(module, message) &&
 	       g_uint64_checked_add(&module->code_misses, module->code_misses,
 				    message->code_misses);
 }
@@ -159,7 +172,8 @@ static const char *read_parts(struct reader *reader)
 	struct profile *profile = reader->profile;
 	if (counts->base.n_unknown_fields || !counts->stats)
 		return "fields";
-	if (counts->event.len && !(profile->event = text_of(counts->event)))
+	profile->event = counts->event.len ? text_of(counts->event) : NULL;
+	if (counts->event.len && !profile->event)
 		return "event";
 	profile->recursion_folded = counts->recursion_folded;
 	for (const struct figure *figure = figures; figure->name; figure++)
@@ -211,10 +225,11 @@ bool stored_read(struct cursor file, struct profile *empty, GError **error)
 	Trace2prof__Counts *counts = trace2prof__counts__unpack(NULL, file.left, file.at);
 	const char *fault = "fields";
 	if (counts && counts->version) {
-		g_autofree uint32_t *module_index = g_new0(uint32_t, counts->n_modules);
+		uint32_t *module_index = g_new0(uint32_t, counts->n_modules);
 		struct reader reader = {empty, counts, module_index,
 					count_rows((ProtobufCMessage *)counts->contexts)};
 		fault = read_parts(&reader);
+		g_free(module_index);
 	}
 	trace2prof__counts__free_unpacked(counts, NULL);
 	return !fault ||

@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "core/base/error.h"
+#include "core/profile/names.h"
 #include "core/profile/stored_columns.h"
 
 /* Returns zeroed memory that lives as long as `pool`. */
@@ -63,6 +64,16 @@ static ProtobufCMessage *table_of(const struct list *list, GArray *rows, GPtrArr
 	return table;
 }
 
+static Trace2prof__Name *message_of_name(const struct name *name, GPtrArray *pool)
+{
+	Trace2prof__Name *message = allocate(pool, 1, sizeof(*message));
+	trace2prof__name__init(message);
+	message->offset = name->offset;
+	message->size = name->size;
+	message->text = bytes_of(name->text);
+	return message;
+}
+
 static Trace2prof__Module *message_of_module(struct module *module, GPtrArray *pool)
 {
 	Trace2prof__Module *message = allocate(pool, 1, sizeof(*message));
@@ -76,6 +87,11 @@ static Trace2prof__Module *message_of_module(struct module *module, GPtrArray *p
 	message->map_size = module->map_size;
 	message->map_offset = module->map_offset;
 	message->code_misses = module->code_misses;
+	message->n_names = module->names ? module->names->len : 0;
+	message->names = allocate(pool, message->n_names, sizeof(*message->names));
+	for (size_t i = 0; i < message->n_names; i++)
+		message->names[i] =
+			message_of_name(&g_array_index(module->names, struct name, i), pool);
 	return message;
 }
 

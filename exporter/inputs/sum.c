@@ -37,13 +37,30 @@ static bool read_ranges(const struct summing *summing, GBytes *text, struct prof
 	       ranges_profile_complete(part, summing->decoding->code, error);
 }
 
+static bool check_options_apply(const struct decode_options *decoding, GError **error)
+{
+	if (itrace_has_samples(&decoding->itrace))
+		return fail(error, ERROR_UNSUPPORTED,
+			    "it holds only sums, from which no samples can be cut; name the "
+			    "recording of the trace");
+	return scope_takes_all(&decoding->scope) ||
+	       fail(error, ERROR_UNSUPPORTED,
+		    "it is already summed over threads and CPUs; use --pid, --tid, --comm "
+		    "and --cpu on the recordings that it is made from");
+}
+
+static bool check_event(const char *wanted, const char *counted, GError **error)
+{
+	return !wanted || (counted && event_names_agree(wanted, counted)) ||
+	       fail(error, ERROR_INPUT, "it counts only %s; drop --event, or name the recordings",
+		    counted ?: "a trace");
+}
+
 static bool read_counted(const struct summing *summing, const char *path, enum input_kind kind,
 			 struct profile *part, GError **error)
 {
-	if (!scope_takes_all(&summing->decoding->scope))
-		return fail(error, ERROR_UNSUPPORTED,
-			    "it is already summed over threads and CPUs; use --pid, --tid, --comm "
-			    "and --cpu on the recordings that it is made from");
+	if (!check_options_apply(summing->decoding, error))
+		return false;
 	g_autoptr(GBytes) bytes = read_whole(path, error);
 	if (!bytes)
 		return false;
@@ -52,7 +69,7 @@ static bool read_counted(const struct summing *summing, const char *path, enum i
 				 : !read_ranges(summing, bytes, part, error))
 		return false;
 	drop_unwanted(part, summing->decoding);
-	return true;
+	return check_event(summing->decoding->event, part->event, error);
 }
 
 /* Stored counts must know their build, for the file at a path will be another one day. */

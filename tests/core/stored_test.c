@@ -5,6 +5,7 @@
 
 #include "core/profile/canonical.h"
 #include "core/profile/merge.h"
+#include "core/profile/names.h"
 #include "tests/support/shell.h"
 
 #define APPEND(array, type, ...) g_array_append_vals(array, &(type){__VA_ARGS__}, 1)
@@ -14,7 +15,7 @@
  * That field then needs a place in proto/counts.proto, core/profile/columns.c and merge.c.
  */
 static const struct module full_module = {
-	1, "/a \xff\n", {3, {1, 2, 3}}, true, true, true, 0xffff800000000000, 12, 13, 14};
+	1, "/a \xff\n", {3, {1, 2, 3}}, true, true, true, 0xffff800000000000, 12, 13, NULL, 14};
 
 G_GNUC_UNUSED static const struct profile every_member = {
 	{NULL, NULL}, NULL, NULL, NULL, NULL, NULL,
@@ -28,6 +29,7 @@ static struct profile *full_profile(void)
 	char *path = module->path;
 	*module = full_module;
 	module->path = path;
+	names_add(module, 15, 16, "f\xfd");
 
 	location_t low = location_at(1, 8), high = location_at(1, MAX_FILE_OFFSET);
 	APPEND(profile->threads, struct thread, 21, -1, g_strdup("t\xfe"));
@@ -98,7 +100,10 @@ TEST(every_field_comes_back)
 	struct module module;
 	memcpy(&module, modules_at(&read->modules, 1), sizeof(module));
 	CHECK_TEXT(module.path, full_module.path);
+	CHECK_TEXT(names_find(&module, 30), "f\xfd");
+	CU_ASSERT(!names_find(&module, 14) && !names_find(&module, 31));
 	module.path = full_module.path;
+	module.names = NULL;
 	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): both began as zeros. */
 	CU_ASSERT(!memcmp(&module, &full_module, sizeof(module)));
 	const struct thread *thread = &g_array_index(read->threads, struct thread, 0);
@@ -183,6 +188,7 @@ static GString *random_part(GRand *random)
 		struct module *module =
 			modules_intern(&profile->modules, text("/%u", PICK(3)), &id);
 		module->is_program = !PICK(4);
+		names_add(module, PICK(2), 1, PICK(2) ? "f" : "g");
 		module->map_size = PICK(3);
 		module->map_start = module->map_size ? PICK(3) : 0;
 	}
