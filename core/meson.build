@@ -10,10 +10,16 @@ core = declare_dependency(
     'isa/a64.c',
     'isa/isa.c',
     'isa/x86.c',
+    'profile/canonical.c',
+    'profile/columns.c',
+    'profile/merge.c',
     'profile/module.c',
     'profile/names.c',
     'profile/profile.c',
     'profile/stats.c',
+    'profile/stored_columns.c',
+    'profile/stored_read.c',
+    'profile/stored_write.c',
     'profile/summary.c',
     include_directories: root,
-    dependencies: core_needs))
+    dependencies: [core_needs, proto, dependency('zlib')]))

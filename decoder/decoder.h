@@ -21,6 +21,7 @@ struct decode_options {
 	bool timeless; /* ignore trace timestamps */
 	bool stacks;   /* count by calling context */
 	bool calls;    /* and with them the calls that each context makes */
+	bool both;     /* and with them the counts without stacks too */
 	unsigned workers;
 	struct scope scope;
 	const char *event;    /* whose samples count; NULL for the trace, or else the first */

@@ -49,7 +49,9 @@ bool export_run(const struct export_options *options, GPtrArray *warnings, GErro
 {
 	struct input_options input = options->input;
 	input.decoding.stacks = options->format->has_stacks || options->context_sensitive;
-	input.decoding.calls = options->context_sensitive || options->format->write == write_pprof;
+	input.decoding.both = options->format->write == write_counts;
+	input.decoding.calls = options->context_sensitive || input.decoding.both ||
+			       options->format->write == write_pprof;
 	if (!input_is_spared(&input, options->output, error) ||
 	    !input_is_spared(&input, options->stats_output, error))
 		return false;

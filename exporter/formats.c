@@ -16,6 +16,8 @@ const struct format formats[] = {
 	{"bolt", "BOLT's pre-aggregated records of one binary", write_bolt, .is_per_binary = true,
 	 .extension = ".pa"},
 	{"ranges", "AutoFDO's text of ranges and branches", write_ranges, .has_stacks = false},
+	{"counts", "everything, without symbols: to keep, merge and export later", write_counts,
+	 .has_stacks = true},
 	{0},
 };
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/base/error.h"
+#include "exporter/inputs/sum.h"
 #include "exporter/losses.h"
 #include "exporter/output.h"
 #include "symbolize/elf_file.h"
@@ -58,14 +59,8 @@ bool input_decode(const struct input_options *options, struct binaries *binaries
 	struct decode_options decoding = options->decoding;
 	decoding.code = &code;
 	decoding.warnings = warnings;
-	for (const char *const *path = options->paths; *path; path++) {
-		g_autoptr(Summary) summary = summary_new();
-		if (!decode_recording(*path, &decoding, profile, summary, error))
-			return false;
-		if (summaries)
-			g_ptr_array_add(summaries, g_steal_pointer(&summary));
-	}
-	profile_normalize(profile);
+	if (!inputs_sum(options, &decoding, binaries, profile, summaries, error))
+		return false;
 	losses_describe(profile, binaries, warnings);
 	return true;
 }
@@ -80,7 +75,8 @@ bool input_check_not_empty(const struct input_options *options, const struct pro
 			    " instructions give no sample; shorten the period "
 			    "in --itrace, or skip fewer samples",
 			    stats->instructions);
-	if (stats->instructions || stats->samples)
+	if (stats->instructions || stats->samples || profile->ranges->len ||
+	    profile->context_ranges->len)
 		return true;
 	if (!scope_takes_all(&options->decoding.scope))
 		return fail(error, ERROR_EMPTY,
@@ -103,5 +99,6 @@ bool input_check_not_empty(const struct input_options *options, const struct pro
 bool input_is_spared(const struct input_options *options, const char *output, GError **error)
 {
 	return output_spares(output, options->paths, error) &&
+	       output_spares(output, options->listings, error) &&
 	       output_spares(output, options->search.given, error);
 }

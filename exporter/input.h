@@ -5,13 +5,15 @@
 #include "symbolize/binaries.h"
 
 struct input_options {
-	const char *const *paths; /* NULL-terminated; they are summed */
+	const char *const *paths;    /* NULL-terminated; they are summed */
+	const uint64_t *weights;     /* of each path; NULL for 1 */
+	const char *const *listings; /* the lists and folders that gave the paths; or NULL */
 	struct binary_search search;
 	struct decode_options decoding; /* but for `code` and `warnings` */
 };
 
 /*
- * Adds every input to `profile`, normalizes it, and warns of what was lost. `summaries` is NULL,
+ * Sums every input into a new `profile`, and warns of what was lost. `summaries` is NULL,
  * or gets a struct summary for each input.
  */
 bool input_decode(const struct input_options *options, struct binaries *binaries,

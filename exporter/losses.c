@@ -81,7 +81,8 @@ static void describe_modules(const struct profile *profile, struct binaries *bin
 		const struct module *module = g_ptr_array_index(missed, i);
 		warn(warnings, "code is missing: %s %s", module->path,
 		     binaries_find(binaries, module)
-			     ? "ends before code that ran; supply the file that was traced"
+			     ? "ends before code that ran, or was absent when counts were made; "
+			       "supply the file that was traced"
 			     : binaries_problem(binaries, module));
 	}
 	if (missed->len > MAX_LISTED_MODULES)

@@ -22,6 +22,7 @@ struct writer_input {
 typedef bool writer_fn(const struct writer_input *input, GString *out, GError **error);
 
 writer_fn write_bolt;
+writer_fn write_counts;
 writer_fn write_flamegraph;
 writer_fn write_folded;
 writer_fn write_gcc;

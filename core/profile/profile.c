@@ -76,7 +76,7 @@ static int compare_branches(const void *left, const void *right)
 static int compare_calls(const void *left, const void *right)
 {
 	const struct context_call *a = left, *b = right;
-	return COMPARE(a->context, b->context) ?: compare_branches(&a->branch, &b->branch);
+	return COMPARE(a->context, b->context) ?: compare_branches(&a->branch, &b->branch) ?: COMPARE(a->callee_context, b->callee_context);
 }
 
 static void add_range(void *sum, const void *more)

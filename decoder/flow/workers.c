@@ -30,6 +30,7 @@ struct batch {
 struct team {
 	struct source *source;
 	struct sink *sink;
+	bool counts_too; /* beside the sink */
 	const struct machine *machine;
 	const struct decode_options *options;
 	struct profile *profile;
@@ -109,13 +110,11 @@ static void decode_batch(struct worker *worker, void *engines, struct walk *walk
 			return;
 		struct path *path = walk_end(walk);
 		complete_segments(path->segments, piece, team->source->clock);
-		if (team->sink) {
-			path->steps =
-				g_memdup2(path->steps, path->step_count * sizeof(*path->steps));
-		} else {
+		if (!team->sink || team->counts_too)
 			counts_add(&worker->counts, path);
-			path->steps = NULL;
-		}
+		path->steps =
+			team->sink ? g_memdup2(path->steps, path->step_count * sizeof(*path->steps))
+				   : NULL;
 		g_array_append_vals(batch->decoded,
 				    &(struct decoded){path, piece->horizon, piece->buffer}, 1);
 	}
@@ -198,10 +197,13 @@ static void run_team(struct team *team)
 	work(&workers[0]);
 	for (size_t i = 1; i < count; i++)
 		g_thread_join(workers[i].thread);
+	uint64_t instructions = team->profile->stats.instructions;
 	for (size_t i = 0; i < count; i++) {
 		counts_store(&workers[i].counts, team->profile);
 		counts_clear(&workers[i].counts);
 	}
+	if (team->sink) /* which counts them too */
+		team->profile->stats.instructions = instructions;
 }
 
 bool workers_decode(struct source *source, struct sink *sink, const struct machine *machine,
@@ -211,6 +213,7 @@ bool workers_decode(struct source *source, struct sink *sink, const struct machi
 	struct team team = {
 		.source = source,
 		.sink = sink,
+		.counts_too = options->both && !itrace_has_samples(&options->itrace),
 		.machine = machine,
 		.options = options,
 		.profile = profile,

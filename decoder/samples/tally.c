@@ -180,13 +180,11 @@ void tally_add(void *self, const struct raw_sample *sample)
 			    &(struct stats){.samples = 1});
 
 	struct locator locator = {.sample = sample};
-	if (tally->options->stacks) {
+	if (tally->options->stacks)
 		add_address(tally, &locator, context_of(tally, &locator));
-		return;
-	}
-	if (!tally->has_branch_stacks)
+	else if (!tally->has_branch_stacks)
 		add_address(tally, &locator, 0);
-	if (sample->branch_count)
+	if (sample->branch_count && (!tally->options->stacks || tally->options->both))
 		add_branches(tally, locator);
 }
 
@@ -209,6 +207,9 @@ void tally_finish(struct tally *tally)
 	TABLE_FOREACH(entry, &tally->samples) {
 		struct sample_count sample = {entry->a, entry->count, entry->extra, entry->b - 1};
 		g_array_append_val(samples, sample);
+		sample.context = 0;
+		if (tally->options->both && !tally->has_branch_stacks)
+			g_array_append_val(profile->samples, sample);
 	}
 	TABLE_FOREACH(step, &tally->steps) {
 		add_pair(&tally->ranges, step->a, step->extra, step->count);

@@ -29,7 +29,8 @@ static const char *check_failure(int status, const char *arguments, const char *
 TEST(a_file_that_is_no_recording_is_named_with_its_fault)
 {
 	check_failure(1, "", "perf.data: No such file", "name a readable file");
-	check_failure(1, ".", "neither snapshot.ini", "name a perf.data file");
+	SHELL_OK("mkdir folder");
+	check_failure(1, "folder", "neither snapshot.ini", "name a perf.data file");
 	write_file("empty", "");
 	check_failure(1, "empty", "empty: the file is empty", "check that `perf record` ran");
 	check_failure(1, "- < /dev/null", "standard input: the file is empty", "check that");

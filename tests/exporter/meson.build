@@ -13,6 +13,8 @@ suites += {
   'exporter/directory': [],
   'exporter/gcc/afdo': [],
   'exporter/flame/flamegraph': hand_profile,
+  'exporter/inputs/counts': [],
+  'exporter/inputs/ranges': [],
   'exporter/folded': hand_profile,
   'exporter/pprof': hand_profile,
   'exporter/stack_recordings': [],

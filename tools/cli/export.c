@@ -57,7 +57,8 @@ static bool parse_arguments(struct arguments *arguments, char **argv, GError **e
 	g_option_context_set_summary(
 		context,
 		"Turn recordings into a profile. An INPUT is a perf.data file (the default), - "
-		"for\nstandard input, or a CoreSight snapshot folder. Several are summed.");
+		"for\nstandard input, a CoreSight snapshot folder, counts, ranges, a folder of "
+		"those, or\n@FILE for a list of them. Several are summed.");
 	g_autofree char *description = describe_formats();
 	g_option_context_set_description(context, description);
 	g_option_context_add_main_entries(context, entries, NULL);

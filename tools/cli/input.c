@@ -10,6 +10,8 @@ enum {
 static void add_entries(struct input_arguments *arguments, GOptionContext *context)
 {
 	const GOptionEntry entries[] = {
+		{"weight", 0, 0, G_OPTION_ARG_STRING_ARRAY, &arguments->weights,
+		 "Count an input N times; give one for each INPUT, in their order", "N"},
 		{"symfs", 0, 0, G_OPTION_ARG_FILENAME, &arguments->symfs,
 		 "The root under which recorded paths are looked up", "DIR"},
 		{"binary", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->binaries,
@@ -66,9 +68,15 @@ static bool parse_engine(const char *name, enum engine *engine, GError **error)
 static bool fill_options(struct input_arguments *arguments, GError **error)
 {
 	static const char *const default_paths[] = {"perf.data", NULL};
+	struct input_list *list = &arguments->list;
+	if (!input_list_fill(list, (const char *const *)arguments->paths ?: default_paths,
+			     (const char *const *)arguments->weights, error))
+		return false;
 	struct input_options *options = &arguments->options;
 	*options = (struct input_options){
-		.paths = (const char *const *)arguments->paths ?: default_paths,
+		.paths = (const char *const *)list->paths->pdata,
+		.weights = (const uint64_t *)list->weights->data,
+		.listings = (const char *const *)list->listings->pdata,
 		.search = {.symfs = arguments->symfs,
 			   .given = (const char *const *)arguments->binaries,
 			   .debug_dirs = (const char *const *)arguments->debug_dirs},
@@ -96,7 +104,9 @@ bool input_arguments_parse(struct input_arguments *zeroed, GOptionContext *conte
 void input_arguments_clear(struct input_arguments *arguments)
 {
 	scope_clear(&arguments->options.decoding.scope);
+	input_list_clear(&arguments->list);
 	g_strfreev(arguments->paths);
+	g_strfreev(arguments->weights);
 	g_strfreev(arguments->binaries);
 	g_strfreev(arguments->debug_dirs);
 	g_free(arguments->symfs);

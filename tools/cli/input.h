@@ -2,11 +2,13 @@
 #pragma once
 
 #include "exporter/input.h"
+#include "exporter/inputs/list.h"
 
 struct input_arguments {
 	struct input_options options; /* the result, which borrows from the rest */
 
-	char **paths, **binaries, **debug_dirs;
+	struct input_list list;
+	char **paths, **weights, **binaries, **debug_dirs;
 	char *symfs, *decoder, *pids, *tids, *names, *cpus, *event;
 	int workers;
 	gboolean timeless;
