@@ -3,7 +3,7 @@
  * joined, so each entry is written when it is first needed and none is kept.
  */
 #include "exporter/diagnosis.h"
-#include "exporter/gzip.h"
+#include "exporter/pprof_wire.h"
 #include "exporter/stacks/demangle.h"
 #include "exporter/stacks/prune.h"
 #include "exporter/writer.h"
@@ -16,7 +16,7 @@ enum {
 
 struct encoder {
 	ProtobufCBuffer buffer; /* first, as protobuf-c hands it back to `append` */
-	struct gzip *gzip;
+	GString *plain;		/* the file before compression */
 	const struct profile *profile;
 	const struct stacks *stacks;
 	GHashTable *strings;	/* their indexes */
@@ -30,7 +30,7 @@ struct encoder {
 
 static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
 {
-	gzip_write(((struct encoder *)buffer)->gzip, bytes, size);
+	g_string_append_len(((struct encoder *)buffer)->plain, (const char *)bytes, size);
 }
 
 /* Writes a profile of these fields. */
@@ -42,12 +42,12 @@ static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
 
 static int64_t string_index(struct encoder *encoder, const char *text)
 {
-	g_autofree char *valid = g_utf8_make_valid(text, -1);
 	void *index;
-	if (!g_hash_table_lookup_extended(encoder->strings, valid, NULL, &index)) {
+	if (!g_hash_table_lookup_extended(encoder->strings, text, NULL, &index)) {
+		g_autofree char *valid = g_utf8_make_valid(text, -1);
 		index = GUINT_TO_POINTER(g_hash_table_size(encoder->strings));
 		EMIT(encoder, .n_string_table = 1, .string_table = &valid);
-		g_hash_table_insert(encoder->strings, g_steal_pointer(&valid), index);
+		g_hash_table_insert(encoder->strings, g_strdup(text), index);
 	}
 	return GPOINTER_TO_UINT(index);
 }
@@ -148,15 +148,15 @@ static void write_mappings(struct encoder *encoder, const GPtrArray *selected)
 /* A line's file is that of its function, so a function has an entry for each of its files. */
 static uint64_t function_id(struct encoder *encoder, const struct frame *frame)
 {
-	int64_t file = string_index(encoder, frame->file);
-	struct slot *slot = table_get(&encoder->functions, (uintptr_t)frame->function, file);
+	struct slot *slot =
+		table_get(&encoder->functions, (uintptr_t)frame->function, (uintptr_t)frame->file);
 	if (!slot->count) {
 		g_autofree char *name = demangle(frame->function->name);
 		Pprof__Function function = PPROF__FUNCTION__INIT, *entry = &function;
 		function.id = slot->count = encoder->functions.used;
 		function.name = string_index(encoder, name);
 		function.system_name = string_index(encoder, frame->function->name);
-		function.filename = file;
+		function.filename = string_index(encoder, frame->file);
 		function.start_line = frame->function->line;
 		EMIT(encoder, .n_function = 1, .function = &entry);
 	}
@@ -218,55 +218,51 @@ static void add_id_label(struct encoder *encoder, struct labels *labels, const c
 	label->num_unit = id ? 0 : label->key;
 }
 
-static void label_thread(struct encoder *encoder, struct labels *labels, uint32_t index)
+static void pack_labels(struct encoder *encoder, uint32_t index, GString *packed)
 {
 	const struct thread *thread =
 		&g_array_index(encoder->profile->threads, struct thread, index);
-	labels->count = 0;
-	add_id_label(encoder, labels, "pid", thread->pid);
-	add_id_label(encoder, labels, "tid", thread->tid);
+	struct labels labels = {0};
+	add_id_label(encoder, &labels, "pid", thread->pid);
+	add_id_label(encoder, &labels, "tid", thread->tid);
 	if (*thread->name) {
-		Pprof__Label *label = add_label(encoder, labels, "comm");
+		Pprof__Label *label = add_label(encoder, &labels, "comm");
 		label->str = string_index(encoder, thread->name);
 	}
+	Pprof__Sample sample = PPROF__SAMPLE__INIT;
+	sample.n_label = labels.count;
+	sample.label = labels.entries;
+	g_string_set_size(packed, pprof__sample__get_packed_size(&sample));
+	pprof__sample__pack(&sample, (uint8_t *)packed->str);
 }
 
-/* Fills `ids` with room for a leaf, and then the locations of its callers. */
-static void list_callers(struct encoder *encoder, uint32_t caller, GArray *ids)
+static void pack_callers(struct encoder *encoder, uint32_t caller, GString *packed)
 {
 	const struct stacks *stacks = encoder->stacks;
-	g_array_set_size(ids, 1);
-	for (; !stacks_is_root(stacks, caller); caller = stacks_caller(stacks, caller)->parent) {
-		uint64_t id = location_id(encoder, stacks_caller(stacks, caller)->place);
-		g_array_append_val(ids, id);
-	}
+	g_string_truncate(packed, 0);
+	for (; !stacks_is_root(stacks, caller); caller = stacks_caller(stacks, caller)->parent)
+		wire_append_number(packed,
+				   location_id(encoder, stacks_caller(stacks, caller)->place));
 }
 
 static void write_samples(struct encoder *encoder)
 {
-	g_autoptr(GArray) ids = ARRAY_OF(uint64_t);
-	struct labels labels;
+	g_autoptr(GString) callers = g_string_new("");
+	g_autoptr(GString) labels = g_string_new("");
+	uint64_t values[VALUE_KINDS];
+	struct wire_sample wire = {0, callers, values, encoder->column_count, labels};
 	const struct caller *previous = NULL;
 	ARRAY_FOREACH(struct sample, sample, encoder->stacks->samples) {
 		const struct caller *caller = stacks_caller(encoder->stacks, sample->caller);
 		if (!previous || caller->thread != previous->thread)
-			label_thread(encoder, &labels, caller->thread);
+			pack_labels(encoder, caller->thread, labels);
 		if (caller != previous)
-			list_callers(encoder, sample->caller, ids);
+			pack_callers(encoder, sample->caller, callers);
 		previous = caller;
-		g_array_index(ids, uint64_t, 0) = location_id(encoder, sample->place);
-
-		Pprof__Sample message = PPROF__SAMPLE__INIT, *entry = &message;
-		message.n_location_id = ids->len;
-		message.location_id = (uint64_t *)ids->data;
-		int64_t values[VALUE_KINDS];
+		wire.leaf = location_id(encoder, sample->place);
 		for (size_t i = 0; i < encoder->column_count; i++)
 			values[i] = MIN(sample->values[encoder->columns[i]], INT64_MAX);
-		message.n_value = encoder->column_count;
-		message.value = values;
-		message.n_label = labels.count;
-		message.label = labels.entries;
-		EMIT(encoder, .n_sample = 1, .sample = &entry);
+		wire_append_sample(encoder->plain, &wire);
 	}
 }
 
@@ -289,7 +285,7 @@ bool write_pprof(const struct writer_input *input, GString *out, GError **error)
 
 	struct encoder encoder = {
 		.buffer = {append},
-		.gzip = gzip_new(out),
+		.plain = g_string_new(""),
 		.profile = input->profile,
 		.stacks = stacks,
 		.strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -303,7 +299,8 @@ bool write_pprof(const struct writer_input *input, GString *out, GError **error)
 	write_mappings(&encoder, input->modules);
 	write_samples(&encoder);
 
-	gzip_finish(encoder.gzip);
+	wire_append_gzip(out, encoder.plain);
+	g_string_free(encoder.plain, true);
 	g_hash_table_unref(encoder.strings);
 	table_clear(&encoder.functions);
 	g_free(encoder.mapping_ids);

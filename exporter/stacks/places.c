@@ -126,6 +126,10 @@ static uint32_t place_of_frame(struct places *places, const struct frame *frame,
 static uint32_t place_with_lines(struct places *places, const struct frame *frame,
 				 location_t location)
 {
+	const struct slot *known =
+		table_find(&places->by_frame, (uintptr_t)frame, location_module(location));
+	if (known && places_at(places, known->count - 1)->location <= location)
+		return known->count - 1;
 	uint32_t bare = place_of_frame(places, without_lines(places, frame), location, NULL);
 	return place_of_frame(places, frame, location, &bare);
 }

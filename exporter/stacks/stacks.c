@@ -223,7 +223,7 @@ struct stacks *stacks_new(const struct profile *profile, struct binaries *binari
 	struct stacks *stacks = g_new(struct stacks, 1);
 	places_init(&stacks->places, &profile->modules, binaries);
 	stacks->callers = ARRAY_OF(struct caller);
-	stacks->samples = ARRAY_OF(struct sample);
+	stacks->samples = g_array_new(false, false, sizeof(struct sample));
 	stacks->detail = detail;
 	stacks->unit = stacks_unit(profile);
 	add_callers(stacks, profile);
