@@ -11,7 +11,7 @@ exporter_needs = [
   proto,
   cc.find_library('iberty'),
   dependency('jansson'),
-  dependency('zlib'),
+  dependency('libdeflate'),
 ]
 
 exporter = declare_dependency(
@@ -36,7 +36,6 @@ exporter = declare_dependency(
     'gcc/samples.c',
     'gcc/source.c',
     'gcc/version.c',
-    'gzip.c',
     'input.c',
     'inputs/kind.c',
     'inputs/list.c',
@@ -56,6 +55,7 @@ exporter = declare_dependency(
     'losses.c',
     'output.c',
     'pprof.c',
+    'pprof_wire.c',
     'ranges.c',
     'report/advice.c',
     'report/grid.c',
