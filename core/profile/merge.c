@@ -61,6 +61,7 @@ static bool join_module(struct module *sum, const struct module *more, uint64_t 
 		sum->path = g_strdup(more->path);
 	}
 	sum->build_id.size = MIN(sum->build_id.size, more->build_id.size);
+	sum->code_digest = sum->code_digest ?: more->code_digest;
 	sum->is_program |= more->is_program;
 	sum->is_kernel |= more->is_kernel;
 	sum->is_dump |= more->is_dump;
@@ -92,6 +93,13 @@ static bool add_modules(struct profile *sum, struct profile *part, uint64_t weig
 			return fail(error, ERROR_UNSUPPORTED,
 				    "with it, there would be over %d binaries; sum fewer inputs",
 				    MAX_MODULES - 1);
+		if (module->code_digest && more->code_digest &&
+		    module->code_digest != more->code_digest)
+			return fail(error, ERROR_INPUT,
+				    "it counts another build of %s than an earlier input, and "
+				    "neither has a build id; sum each build on its own, or link "
+				    "with -Wl,--build-id",
+				    more->path);
 		if (!check_fits(join_module(module, more, weight), error))
 			return false;
 		g_array_append_val(indexes, module->index);

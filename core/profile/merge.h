@@ -15,7 +15,8 @@ void merge_init(struct merge *merge, struct profile *empty);
 
 /*
  * Adds `part`, which counts the same event, as if it were given `weight` times, and leaves it fit
- * only to be freed. Fails if a total would reach 2^63; the sum is then of no use either.
+ * only to be freed. Fails if a total would reach 2^63, or if two builds have one identity; the sum
+ * is then of no use either.
  */
 bool merge_add(struct merge *merge, struct profile *part, uint64_t weight, GError **error);
 

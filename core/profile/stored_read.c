@@ -52,6 +52,7 @@ static bool read_module(struct reader *reader, size_t index)
 		id = build_id_from(message->build_id.data, message->build_id.len);
 	struct module *module = index ? modules_intern(modules, path, &id) : modules_at(modules, 0);
 	reader->module_index[index] = module->index;
+	module->code_digest = message->code_digest;
 	module->is_program |= message->is_program;
 	module->is_kernel |= message->is_kernel;
 	module->is_dump |= message->is_dump;

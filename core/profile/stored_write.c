@@ -80,6 +80,7 @@ static Trace2prof__Module *message_of_module(struct module *module, GPtrArray *p
 	trace2prof__module__init(message);
 	message->path = bytes_of(module->path);
 	message->build_id = (ProtobufCBinaryData){module->build_id.size, module->build_id.bytes};
+	message->code_digest = module->code_digest;
 	message->is_program = module->is_program;
 	message->is_kernel = module->is_kernel;
 	message->is_dump = module->is_dump;

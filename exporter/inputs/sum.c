@@ -4,6 +4,7 @@
 #include "core/profile/merge.h"
 #include "core/profile/stored.h"
 #include "decoder/samples/event.h"
+#include "exporter/inputs/builds.h"
 #include "exporter/inputs/kind.h"
 #include "exporter/inputs/ranges_profile.h"
 #include "exporter/inputs/ranges_text.h"
@@ -72,25 +73,6 @@ static bool read_counted(const struct summing *summing, const char *path, enum i
 	return check_event(summing->decoding->event, part->event, error);
 }
 
-/* Stored counts must know their build, for the file at a path will be another one day. */
-static void adopt_build_ids(struct profile *part, struct binaries *binaries)
-{
-	g_autofree bool *ran = g_new0(bool, part->modules.list->len);
-	ARRAY_FOREACH(const struct range_count, range, part->ranges)
-		ran[location_module(range->first)] = true;
-	ARRAY_FOREACH(const struct sample_count, sample, part->context_samples)
-		ran[location_module(sample->at)] = true;
-	ARRAY_FOREACH(const struct context, context, part->contexts)
-		ran[location_module(context->site)] = true;
-	for (uint32_t i = 1; i < part->modules.list->len; i++) {
-		struct module *module = modules_at(&part->modules, i);
-		const struct binary *binary =
-			ran[i] && !module->build_id.size ? binaries_find(binaries, module) : NULL;
-		if (binary)
-			module->build_id = *binary_build_id(binary);
-	}
-}
-
 static bool add_input(struct summing *summing, const char *path, uint64_t weight,
 		      struct summary *summary, GError **error)
 {
@@ -101,7 +83,7 @@ static bool add_input(struct summing *summing, const char *path, uint64_t weight
 		return false;
 	if (is_recording || read_counted(summing, path, kind, part, error)) {
 		if (summing->decoding->both && kind != INPUT_COUNTS)
-			adopt_build_ids(part, summing->binaries);
+			builds_identify(part, summing->binaries);
 		if (event_check_summable(summing->merge.sum, part->event, error) &&
 		    merge_add(&summing->merge, part, weight, error))
 			return true;
@@ -143,6 +125,8 @@ bool inputs_sum(const struct input_options *options, const struct decode_options
 			g_ptr_array_add(summaries, g_steal_pointer(&summary));
 	}
 	if (!decoding->both) {
+		if (!builds_check(&empty->modules, binaries, error))
+			return false;
 		correct_instruction_sets(empty->ranges, &empty->modules, decoding->code);
 		correct_instruction_sets(empty->context_ranges, &empty->modules, decoding->code);
 	}

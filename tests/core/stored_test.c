@@ -15,7 +15,7 @@
  * That field then needs a place in proto/counts.proto, core/profile/columns.c and merge.c.
  */
 static const struct module full_module = {
-	1, "/a \xff\n", {3, {1, 2, 3}}, true, true, true, 0xffff800000000000, 12, 13, NULL, 14};
+	1, "/a \xff\n", {3, {1, 2, 3}}, 11, true, true, true, 0xffff800000000000, 12, 13, NULL, 14};
 
 G_GNUC_UNUSED static const struct profile every_member = {
 	{NULL, NULL}, NULL, NULL, NULL, NULL, NULL,

@@ -102,6 +102,17 @@ TEST(counts_of_another_build_are_never_applied)
 	check_same_export("a.data", "both.counts", "-f gcc --binary old");
 }
 
+TEST(without_a_build_id_the_code_tells_builds_apart)
+{
+	record_twice(GCC " -O1 -g -Wl,--build-id=none");
+	SHELL_OK("mkdir old && cp shop libshop.so old && llvm-strip-19 shop && " EXPORT
+		 "a.counts -o out");
+	record_shop(GCC " -O2 -g -Wl,--build-id=none");
+	CHECK_CONTAINS(refusal(1, "a.counts -f gcc"), "from another build");
+	CHECK_CONTAINS(refusal(1, "a.counts perf.data -f counts"), "another build of");
+	SHELL_OK(EXPORT "a.counts --binary old/shop --binary old/libshop.so -o out");
+}
+
 TEST(a_stripped_binary_gives_the_same_counts_and_merging_needs_none)
 {
 	record_twice(GCC " -O2 -g");

@@ -1,0 +1,67 @@
+#include "exporter/inputs/builds.h"
+
+#include "core/base/error.h"
+#include "core/profile/columns.h"
+#include "symbolize/elf_file.h"
+
+/* As proto/counts.proto defines it. The headers are left out because stripping changes them. */
+static uint64_t digest_code(const struct binary *binary)
+{
+	const struct elf_file *file = binary_elf(binary);
+	if (!file)
+		return 0;
+	size_t size;
+	const uint8_t *bytes = binary_bytes(binary, &size);
+	uint64_t headers_end =
+		file->header.e_phoff + file->header.e_phnum * file->header.e_phentsize;
+	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+	ARRAY_FOREACH(const GElf_Phdr, segment, file->code_segments) {
+		uint64_t start = MAX(segment->p_offset, headers_end);
+		uint64_t end = MIN(segment->p_offset + segment->p_filesz, size);
+		if (start < end)
+			g_checksum_update(checksum, bytes + start, end - start);
+	}
+	uint8_t digest[32];
+	g_checksum_get_digest(checksum, digest, &(size_t){sizeof(digest)});
+	return load_u64(digest);
+}
+
+static void mark_modules(struct cells places, GArray *is_used)
+{
+	for (size_t row = 0; row < places.count; row++)
+		g_array_index(is_used, bool, location_module(cells_get(&places, row))) = true;
+}
+
+void builds_identify(struct profile *profile, struct binaries *binaries)
+{
+	g_autoptr(GArray) is_used = g_array_set_size(ARRAY_OF(bool), profile->modules.list->len);
+	LISTS_FOREACH(list)
+		COLUMNS_FOREACH(column, list)
+			if (column->kind == COLUMN_PLACE)
+				mark_modules(cells_of(*list_rows(list, profile), column), is_used);
+	for (uint32_t i = 1; i < is_used->len; i++) {
+		struct module *module = modules_at(&profile->modules, i);
+		if (!g_array_index(is_used, bool, i) || module->build_id.size || module->is_kernel)
+			continue;
+		const struct binary *binary = binaries_find(binaries, module);
+		if (binary)
+			module->build_id = *binary_build_id(binary);
+		if (binary && !module->build_id.size)
+			module->code_digest = digest_code(binary);
+	}
+}
+
+bool builds_check(const struct modules *modules, struct binaries *binaries, GError **error)
+{
+	for (uint32_t i = 1; i < modules->list->len; i++) {
+		const struct module *module = modules_at(modules, i);
+		const struct binary *binary =
+			module->code_digest ? binaries_find(binaries, module) : NULL;
+		if (binary && digest_code(binary) != module->code_digest)
+			return fail(error, ERROR_INPUT,
+				    "the counts of %s are from another build than %s, as its code "
+				    "differs; supply the build that ran with --binary or --symfs",
+				    module->path, binary_path(binary));
+	}
+	return true;
+}

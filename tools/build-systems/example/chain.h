@@ -1,0 +1,3 @@
+#pragma once
+
+unsigned chain_length(unsigned long number);
