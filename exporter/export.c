@@ -1,6 +1,7 @@
 #include "exporter/export.h"
 
 #include "core/base/error.h"
+#include "exporter/depfile.h"
 #include "exporter/directory.h"
 #include "exporter/estimate.h"
 #include "exporter/losses.h"
@@ -39,10 +40,12 @@ static bool write_profiles(const struct export_options *options, struct profile 
 				     .gcc_version = options->gcc_version,
 				     .context_sensitive = options->context_sensitive};
 	if (options->output_dir)
-		return directory_write(options, &input, error);
+		return directory_write(options, &input, error) &&
+		       depfile_write(options, &input, error);
 	g_autoptr(GString) contents = g_string_new("");
 	return options->format->write(&input, contents, error) &&
-	       output_write(options->output, contents, error);
+	       output_write(options->output, contents, error) &&
+	       depfile_write(options, &input, error);
 }
 
 bool export_run(const struct export_options *options, GPtrArray *warnings, GError **error)
@@ -53,7 +56,8 @@ bool export_run(const struct export_options *options, GPtrArray *warnings, GErro
 	input.decoding.calls = options->context_sensitive || input.decoding.both ||
 			       options->format->write == write_pprof;
 	if (!input_is_spared(&input, options->output, error) ||
-	    !input_is_spared(&input, options->stats_output, error))
+	    !input_is_spared(&input, options->stats_output, error) ||
+	    !depfile_check(options, error))
 		return false;
 	g_autoptr(Binaries) binaries = binaries_new(&input.search, error);
 	g_autoptr(Profile) profile = profile_new();

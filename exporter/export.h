@@ -8,6 +8,7 @@ struct export_options {
 	struct input_options input;
 	const char *output, *output_dir; /* one is NULL; a folder needs a per-binary format */
 	const char *stats_output;	 /* or NULL */
+	const char *depfile;		 /* or NULL */
 	const struct format *format;
 	bool context_sensitive; /* only for LLVM's formats */
 	bool strict;		/* fail if any trace was damaged or lacked its code */

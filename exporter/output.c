@@ -23,6 +23,13 @@ static bool write_device(const char *path, const GString *contents)
 	return !fclose(stream) && written;
 }
 
+static bool already_holds(const char *path, const GString *contents)
+{
+	g_autoptr(GMappedFile) old = g_mapped_file_new(path, false, NULL);
+	return old && contents->len && g_mapped_file_get_length(old) == contents->len &&
+	       !memcmp(g_mapped_file_get_contents(old), contents->str, contents->len);
+}
+
 bool output_write(const char *path, const GString *contents, GError **error)
 {
 	/* Renaming over a device or a pipe would replace it, not write to it. */
@@ -34,6 +41,8 @@ bool output_write(const char *path, const GString *contents, GError **error)
 		       fail(error, ERROR_OUTPUT, "cannot write %s: %s; " REMEDY,
 			    is_stdout ? "standard output" : path, g_strerror(errno));
 
+	if (already_holds(path, contents))
+		return true;
 	g_autofree char *link_target = realpath(path, NULL);
 	g_autoptr(GError) cause = NULL;
 	return g_file_set_contents_full(link_target ?: path, contents->str, contents->len,

@@ -4,7 +4,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* "-" is standard output. */
+/* "-" is standard output. A file that would not change is left alone, so that builds need not
+ * rerun. */
 bool output_write(const char *path, const GString *contents, GError **error);
 
 /* Refuses an output that is one of the NULL-terminated `inputs`, which may be NULL. */

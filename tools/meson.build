@@ -10,3 +10,6 @@ trace2prof = executable('trace2prof',
   'cli/report.c',
   dependencies: [exporter, record],
   install: true)
+
+install_data('build-systems/trace2prof-config.cmake',
+  install_dir: get_option('datadir') / 'cmake' / 'trace2prof')

@@ -54,9 +54,10 @@ struct module {
 	uint32_t index;
 	char *path; /* as recorded; not always a file, as with "[vdso]" */
 	struct build_id build_id;
-	bool is_program; /* the executable of some process, not a library */
-	bool is_kernel;	 /* the kernel, or one of its modules */
-	bool is_dump;	 /* raw memory from a snapshot folder: no ELF, and `path` opens as it is */
+	uint64_t code_digest; /* tells builds apart in stored counts if there is no id; or 0 */
+	bool is_program;      /* the executable of some process, not a library */
+	bool is_kernel;	      /* the kernel, or one of its modules */
+	bool is_dump; /* raw memory from a snapshot folder: no ELF, and `path` opens as it is */
 
 	/* The first place where it was mapped, for formats that show addresses. */
 	uint64_t map_start, map_size, map_offset;

@@ -10,6 +10,7 @@ suites += {
   'exporter/llvm/text': exporter,
   'exporter/export': etm,
   'exporter/bolt': [],
+  'exporter/depfile': [],
   'exporter/directory': [],
   'exporter/gcc/afdo': [],
   'exporter/flame/flamegraph': hand_profile,

@@ -1,5 +1,6 @@
 suites += {
   'tools/bench_autofdo': [],
+  'tools/build_systems': [],
   'tools/record': [],
   'tools/record_export': [],
   'tools/record_family': [],

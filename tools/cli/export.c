@@ -9,7 +9,7 @@
 
 struct arguments {
 	struct input_arguments input;
-	char *output, *output_dir, *gcc_version, *format, *stats, *itrace;
+	char *output, *output_dir, *gcc_version, *format, *stats, *depfile, *itrace;
 	gboolean context_sensitive, strict;
 };
 
@@ -21,6 +21,7 @@ static void arguments_clear(struct arguments *arguments)
 	g_free(arguments->gcc_version);
 	g_free(arguments->format);
 	g_free(arguments->stats);
+	g_free(arguments->depfile);
 	g_free(arguments->itrace);
 }
 
@@ -49,6 +50,8 @@ static bool parse_arguments(struct arguments *arguments, char **argv, GError **e
 		 "Count samples cut from the trace, such as i1000il64, and not all of it", "SPEC"},
 		{"stats", 0, 0, G_OPTION_ARG_FILENAME, &arguments->stats,
 		 "Write what was decoded and lost, as JSON", "FILE"},
+		{"depfile", 0, 0, G_OPTION_ARG_FILENAME, &arguments->depfile,
+		 "Write the files that were read, as a rule for Make or Ninja", "FILE"},
 		{"strict", 0, 0, G_OPTION_ARG_NONE, &arguments->strict,
 		 "Fail if any trace was damaged or lacked its code", NULL},
 		G_OPTION_ENTRY_NULL,
@@ -134,6 +137,7 @@ static bool export(const struct arguments *arguments, GPtrArray *warnings, GErro
 		.output = arguments->output,
 		.output_dir = arguments->output_dir,
 		.stats_output = arguments->stats,
+		.depfile = arguments->depfile,
 		.format = format_named(arguments->format ?: formats[0].name, error),
 		.context_sensitive = arguments->context_sensitive,
 		.strict = arguments->strict,
