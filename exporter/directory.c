@@ -4,12 +4,13 @@
 
 #include "core/base/error.h"
 #include "exporter/output.h"
+#include "symbolize/kernel/names.h"
 
 static bool has_namesake(const GPtrArray *modules, const struct module *module, const char *name)
 {
 	for (size_t i = 0; i < modules->len; i++) {
 		const struct module *other = g_ptr_array_index(modules, i);
-		g_autofree char *other_name = g_path_get_basename(other->path);
+		g_autofree char *other_name = module_file_name(other);
 		if (other != module && g_str_equal(other_name, name))
 			return true;
 	}
@@ -19,7 +20,7 @@ static bool has_namesake(const GPtrArray *modules, const struct module *module, 
 /* All binaries of one name are told apart, so that none takes the plain name by chance. */
 static char *file_name(const GPtrArray *modules, const struct module *module, const char *extension)
 {
-	g_autofree char *name = g_path_get_basename(module->path);
+	g_autofree char *name = module_file_name(module);
 	if (!has_namesake(modules, module, name))
 		return g_strconcat(name, extension, NULL);
 	g_autofree char *identity =

@@ -8,7 +8,7 @@ static int compare_paths(const void *left, const void *right)
 	return strcmp(a->path, b->path);
 }
 
-static GPtrArray *modules_that_ran(const struct profile *profile)
+GPtrArray *modules_that_ran(const struct profile *profile)
 {
 	g_autoptr(GArray) flags = g_array_set_size(ARRAY_OF(bool), profile->modules.list->len);
 	bool *ran = (bool *)flags->data;
@@ -74,11 +74,20 @@ static bool select_given(struct binaries *binaries, size_t index, const GPtrArra
 	return found;
 }
 
-static void select_programs(const GPtrArray *ran, GPtrArray *selected)
+/* The program; but the kernel if there is none, or if there are several and it was supplied. */
+static void select_by_default(const GPtrArray *ran, bool has_vmlinux, GPtrArray *selected)
 {
 	for (size_t i = 0; i < ran->len; i++)
 		if (((struct module *)g_ptr_array_index(ran, i))->is_program)
 			g_ptr_array_add(selected, g_ptr_array_index(ran, i));
+	if (selected->len == 1 || (selected->len && !has_vmlinux))
+		return;
+	for (size_t i = 0; i < ran->len; i++) {
+		if (module_kind(g_ptr_array_index(ran, i)) == MODULE_KERNEL) {
+			g_ptr_array_set_size(selected, 0);
+			g_ptr_array_add(selected, g_ptr_array_index(ran, i));
+		}
+	}
 }
 
 static bool check_only_one(const struct format *format, const GPtrArray *selected,
@@ -115,7 +124,7 @@ GPtrArray *select_modules(const struct profile *profile, struct binaries *binari
 	if (!takes_one && !selected->len)
 		return g_steal_pointer(&ran);
 	if (!given_count)
-		select_programs(ran, selected);
+		select_by_default(ran, options->input.search.vmlinux, selected);
 	if (takes_one && !check_only_one(format, selected, ran, error))
 		return NULL;
 	g_ptr_array_sort(selected, compare_paths);

@@ -1,11 +1,12 @@
 /* Finds the file behind each module of a profile, once. */
 #pragma once
 
+#include "core/profile/kinds.h"
 #include "symbolize/binary.h"
 
 struct binaries;
 
-/* Fails if a given file is not a readable ELF file. Copies what it needs from `search`. */
+/* Fails if a file that the search names cannot be used. Copies what it needs from `search`. */
 struct binaries *binaries_new(const struct binary_search *search, GError **error);
 void binaries_free(struct binaries *binaries);
 
@@ -24,6 +25,9 @@ char *binaries_library_in_apk(const struct binaries *binaries, const char *apk, 
 /* Why binaries_find returned NULL, and the remedy: a phrase to follow the module's path. */
 const char *binaries_problem(struct binaries *binaries, const struct module *module);
 
+/* Likewise, why a trace may have run into code of the module whose bytes are not at hand. */
+const char *binaries_code_problem(struct binaries *binaries, const struct module *module);
+
 /*
  * Whether `given[index]` is this module, a copy of it or its debug file: by build id if both have
  * one, else by file name or by what the module's file says.
@@ -35,3 +39,16 @@ bool binaries_given_is_named_as(const struct binaries *binaries, size_t index,
 				const struct module *module);
 
 const struct binary *binaries_given(const struct binaries *binaries, size_t index);
+
+/* The rest may not be called while trace is being decoded. */
+
+/* Reports the parts of the kernel that only the given kallsyms, or the recording's own, shows. */
+void binaries_list_unrecorded(struct binaries *binaries, const struct boot *so_far,
+			      kernel_part_fn *add, void *self);
+
+/* From now on, the parts of the kernel that this boot has get the bytes they had in it. */
+void binaries_set_boot(struct binaries *binaries, const struct boot *boot);
+
+/* Warns of what is doubtful about the kernel's parts among the modules that ran. */
+void binaries_warn_of_kernel(struct binaries *binaries, const GPtrArray *ran, bool is_trace,
+			     GPtrArray *warnings);

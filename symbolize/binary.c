@@ -21,8 +21,9 @@ struct frame_page {
 
 struct binary {
 	char *path;
-	GMappedFile *contents;
-	struct elf_file *elf; /* NULL for a dump */
+	GBytes *contents;     /* or NULL */
+	struct elf_file *elf; /* NULL for a dump or a list */
+	bool is_list;	      /* of symbols, whose addresses are offsets */
 
 	const struct binary_search *search; /* NULL until it is set, as is the next */
 	char *recorded_path;
@@ -39,37 +40,70 @@ struct binary {
 	GHashTable *symbols_by_stem;   /* made on first use */
 };
 
-static bool load(struct binary *binary, int fd, bool is_elf, GError **error)
+/* Takes `contents`. */
+static struct binary *binary_new(const char *path, GBytes *contents)
 {
-	binary->contents = g_mapped_file_new_from_fd(fd, false, NULL);
-	if (!binary->contents)
-		return fail(error, ERROR_INPUT, "%s cannot be mapped into memory", binary->path);
-	binary->elf = is_elf ? elf_file_open(binary->path, error) : NULL;
-	return !is_elf || binary->elf;
-}
-
-static struct binary *binary_open(const char *path, bool is_elf, GError **error)
-{
-	int fd;
-	if (!open_regular_file(path, &fd, error))
-		return NULL;
 	struct binary *binary = g_new0(struct binary, 1);
 	binary->path = g_strdup(path);
+	binary->contents = contents;
 	table_init(&binary->pages);
-	if (!load(binary, fd, is_elf, error))
-		g_clear_pointer(&binary, binary_free);
-	close(fd);
+	return binary;
+}
+
+/* Takes `elf`, which may be NULL. */
+static struct binary *binary_of_elf(struct elf_file *elf)
+{
+	if (!elf)
+		return NULL;
+	size_t size = 0;
+	const char *bytes = elf_rawfile(elf->elf, &size);
+	struct binary *binary = binary_new(elf->path, g_bytes_new_static(bytes, size));
+	binary->elf = elf;
 	return binary;
 }
 
 struct binary *binary_open_elf(const char *path, GError **error)
 {
-	return binary_open(path, true, error);
+	return binary_of_elf(elf_file_open(path, error));
+}
+
+struct binary *binary_open_image(const char *path, GBytes *elf, GError **error)
+{
+	return binary_of_elf(elf_file_of_image(path, elf, error));
 }
 
 struct binary *binary_open_dump(const char *path, GError **error)
 {
-	return binary_open(path, false, error);
+	int fd;
+	if (!open_regular_file(path, &fd, error))
+		return NULL;
+	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, false, NULL);
+	close(fd);
+	if (file)
+		return binary_new(path, g_mapped_file_get_bytes(file));
+	(void)fail(error, ERROR_INPUT, "%s cannot be mapped into memory", path);
+	return NULL;
+}
+
+struct binary *binary_of_symbols(const char *path, struct symbols *symbols, const char *problem)
+{
+	struct binary *binary = binary_new(path, NULL);
+	spans_sort(symbols->functions);
+	binary->symbols = symbols;
+	binary->is_list = true;
+	binary->debug_problem = g_strdup(problem);
+	return binary;
+}
+
+struct elf_file *binary_elf_to_lay_out(struct binary *binary)
+{
+	return binary->elf;
+}
+
+void binary_set_bytes(struct binary *binary, GBytes *bytes)
+{
+	g_bytes_unref(binary->contents);
+	binary->contents = bytes ? g_bytes_ref(bytes) : NULL;
 }
 
 void binary_free(struct binary *binary)
@@ -84,7 +118,7 @@ void binary_free(struct binary *binary)
 	g_free(binary->debug_problem);
 	g_free(binary->recorded_path);
 	g_clear_pointer(&binary->elf, elf_file_free);
-	g_clear_pointer(&binary->contents, g_mapped_file_unref);
+	g_bytes_unref(binary->contents);
 	g_free(binary->path);
 	g_free(binary);
 }
@@ -116,19 +150,20 @@ const char *binary_defect(const struct binary *binary)
 
 const uint8_t *binary_bytes(const struct binary *binary, size_t *size)
 {
-	*size = g_mapped_file_get_length(binary->contents);
-	return (const uint8_t *)g_mapped_file_get_contents(binary->contents);
+	*size = 0;
+	return binary->contents ? g_bytes_get_data(binary->contents, size) : NULL;
 }
 
 static bool address_of(const struct binary *binary, uint64_t offset, uint64_t *address)
 {
-	return binary->elf && elf_file_address(binary->elf, offset, address);
+	*address = offset;
+	return binary->elf ? elf_file_address(binary->elf, offset, address) : binary->is_list;
 }
 
 bool binary_is_entry_point(const struct binary *binary, uint64_t offset)
 {
 	uint64_t address;
-	if (!address_of(binary, offset, &address))
+	if (!binary->elf || !address_of(binary, offset, &address))
 		return false;
 	const GElf_Ehdr *header = &binary->elf->header;
 	uint64_t thumb_bit = header->e_machine == EM_ARM;
@@ -167,7 +202,10 @@ bool binary_symbol_at(struct binary *binary, uint64_t offset, struct code_part *
 	if (!address_of(binary, offset, &address))
 		return false;
 	const struct span *span = spans_find(symbols_of(binary)->functions, address);
-	if (!span || !elf_file_offset(binary->elf, span->start, &function->start))
+	if (!span)
+		return false;
+	function->start = span->start;
+	if (binary->elf && !elf_file_offset(binary->elf, span->start, &function->start))
 		return false;
 	function->end = function->start + (span->end - span->start);
 	function->symbol = span->owner;
@@ -187,7 +225,7 @@ enum unwound binary_unwind(struct binary *binary, uint64_t offset, const struct 
 			   struct registers *registers)
 {
 	uint64_t address;
-	if (!address_of(binary, offset, &address))
+	if (!binary->elf || !address_of(binary, offset, &address))
 		return UNWOUND_NO_RULES;
 	if (!binary->unwinder)
 		binary->unwinder = unwinder_new(binary->elf, binary_debug_elf(binary));

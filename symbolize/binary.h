@@ -12,7 +12,16 @@ struct binary;
 /* Each fails with a message that begins with the path and gives no remedy. */
 struct binary *binary_open_elf(const char *path, GError **error);
 struct binary *binary_open_dump(const char *path, GError **error);
+struct binary *binary_open_image(const char *path, GBytes *elf, GError **error);
 void binary_free(struct binary *binary);
+
+/* Takes symbols, whose addresses are offsets. It has no bytes, and this for its debug problem. */
+struct symbols;
+struct binary *binary_of_symbols(const char *path, struct symbols *symbols, const char *problem);
+
+/* For the kernel, whose code does not lie in memory as it does in a file. `bytes` may be NULL. */
+struct elf_file *binary_elf_to_lay_out(struct binary *binary);
+void binary_set_bytes(struct binary *binary, GBytes *bytes);
 
 typedef struct binary Binary;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
@@ -32,7 +41,7 @@ const struct build_id *binary_build_id(const struct binary *binary);
 /* Why the file cannot supply code, as a phrase to follow its path; or NULL. */
 const char *binary_defect(const struct binary *binary);
 
-/* The whole file. */
+/* The whole file, or what binary_set_bytes put in its place; NULL if there are none. */
 const uint8_t *binary_bytes(const struct binary *binary, size_t *size);
 
 bool binary_is_entry_point(const struct binary *binary, uint64_t offset);
@@ -88,7 +97,7 @@ GArray *binary_parts_named(struct binary *binary, const char *name);
 /* Returns a new array of the names of all functions that DWARF gives code. It reads every unit. */
 GPtrArray *binary_function_names(struct binary *binary);
 
-/* For readers of what a compiler leaves beside the code. A dump has neither, and gives NULL. */
+/* For readers of what a compiler leaves beside the code. Both are NULL without an ELF file. */
 const struct elf_file *binary_elf(const struct binary *binary);
 const struct symbols *binary_symbols(struct binary *binary);
 

@@ -1,6 +1,7 @@
 #include "symbolize/debug_files.h"
 
 #include "core/base/cursor.h"
+#include "core/profile/kinds.h"
 
 #include <elfutils/libdwelf.h>
 #include <stdlib.h>
@@ -138,6 +139,10 @@ struct elf_file *debug_file_find(const struct binary_search *search, const struc
 	}
 	if (recorded_path) /* where the file may be whole, if a stripped copy was given */
 		ADD_PATH(&hunt, root, recorded_path);
+	if (recorded_path && code->header.e_type == ET_REL)
+		search_add_loadables(search, recorded_path, hunt.paths);
+	if (recorded_path && g_str_has_prefix(recorded_path, KERNEL_PATH))
+		search_add_kernels(search, true, hunt.paths);
 	run_hunt(&hunt, search);
 	if (!is_over(&hunt))
 		*problem = stripped_problem(&hunt, code->path);

@@ -1,6 +1,7 @@
 #include "symbolize/dwarf_file.h"
 
-#include "symbolize/elf_file.h"
+#include "symbolize/relocatable.h"
+#include "symbolize/unpack.h"
 
 #include <unistd.h>
 #include <zstd.h>
@@ -55,6 +56,11 @@ static bool prepare_sections(struct dwarf_file *file)
 		}
 		gelf_update_shdr(section.handle, &section.header);
 	}
+	GElf_Ehdr header;
+	if (gelf_getehdr(file->elf, &header) && header.e_type == ET_REL) {
+		relocatable_place(file->elf);
+		relocatable_link_dwarf(file->elf);
+	}
 	return true;
 }
 
@@ -64,12 +70,12 @@ struct dwarf_file *dwarf_file_open(const char *path)
 	if (!open_regular_file(path, &fd, NULL))
 		return NULL;
 	struct dwarf_file *file = g_new0(struct dwarf_file, 1);
-	file->elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	file->elf = unpack_elf(path, fd);
 	file->buffers = g_ptr_array_new_with_free_func(g_free);
 	/* libdw learns from the open descriptor in which folder to look for .dwo files. */
 	if (file->elf && prepare_sections(file))
 		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-	if (!file->dwarf || elf_cntl(file->elf, ELF_C_FDREAD))
+	if (!file->dwarf || !elf_detach(file->elf))
 		g_clear_pointer(&file, dwarf_file_free);
 	close(fd);
 	return file;

@@ -3,6 +3,8 @@
 #include "core/base/array.h"
 #include "core/base/error.h"
 #include "symbolize/apk.h"
+#include "symbolize/relocatable.h"
+#include "symbolize/unpack.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -35,6 +37,9 @@ static const char *find_defect(const struct elf_file *file)
 	ARRAY_FOREACH(GElf_Phdr, segment, file->code_segments)
 		if (segment->p_offset > size || segment->p_filesz > size - segment->p_offset)
 			return "is cut short";
+	size_t sections = 0;
+	if (file->header.e_type == ET_REL)
+		return elf_getshdrnum(file->elf, &sections) || !sections ? "is cut short" : NULL;
 	return file->code_segments->len ? NULL : "has no executable segment";
 }
 
@@ -54,24 +59,32 @@ bool open_regular_file(const char *path, int *fd, GError **error)
 	return true;
 }
 
-struct elf_file *elf_file_open(const char *path, GError **error)
+char *read_regular_file(const char *path, GError **error)
 {
 	int fd;
 	if (!open_regular_file(path, &fd, error))
 		return NULL;
-	elf_version(EV_CURRENT);
-	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	GElf_Ehdr header;
-	bool is_elf = gelf_getehdr(elf, &header) && !elf_cntl(elf, ELF_C_FDREAD);
 	close(fd);
-	if (!is_elf) {
+	char *text = NULL;
+	if (!g_file_get_contents(path, &text, NULL, NULL))
+		(void)fail(error, ERROR_INPUT, "%s cannot be read", path);
+	return text;
+}
+
+/* Takes `elf`, which may be NULL. */
+static struct elf_file *elf_file_new(const char *path, Elf *elf, GError **error)
+{
+	GElf_Ehdr header;
+	if (!gelf_getehdr(elf, &header) || !elf_detach(elf)) {
 		elf_end(elf);
 		g_set_error(error, ERROR_DOMAIN, ERROR_INPUT, "%s is not an ELF file", path);
 		return NULL;
 	}
+	if (header.e_type == ET_REL)
+		relocatable_place(elf);
 
 	struct elf_file *file = g_new(struct elf_file, 1);
-	*file = (struct elf_file){g_strdup(path), elf, header,
+	*file = (struct elf_file){g_strdup(path), elf, .header = header,
 				  .code_segments = ARRAY_OF(GElf_Phdr)};
 	const void *id;
 	ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
@@ -82,10 +95,32 @@ struct elf_file *elf_file_open(const char *path, GError **error)
 	return file;
 }
 
+struct elf_file *elf_file_open(const char *path, GError **error)
+{
+	int fd;
+	if (!open_regular_file(path, &fd, error))
+		return NULL;
+	struct elf_file *file = elf_file_new(path, unpack_elf(path, fd), error);
+	close(fd);
+	return file;
+}
+
+struct elf_file *elf_file_of_image(const char *path, GBytes *image, GError **error)
+{
+	size_t size = g_bytes_get_size(image);
+	g_autofree char *copy = g_memdup2(g_bytes_get_data(image, NULL), size); /* libelf writes */
+	elf_version(EV_CURRENT);
+	struct elf_file *file = elf_file_new(path, elf_memory(copy, size), error);
+	if (file)
+		file->image = g_steal_pointer(&copy);
+	return file;
+}
+
 void elf_file_free(struct elf_file *file)
 {
 	g_array_unref(file->code_segments);
 	elf_end(file->elf);
+	g_free(file->image);
 	g_free(file->path);
 	g_free(file);
 }
@@ -148,14 +183,24 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *of
 	return false;
 }
 
-bool section_next(Elf *elf, struct section *section)
+static bool describe_section(Elf *elf, Elf_Scn *handle, struct section *section)
 {
-	section->handle = elf_nextscn(elf, section->handle);
+	section->handle = handle;
 	size_t names;
 	if (!gelf_getshdr(section->handle, &section->header) || elf_getshdrstrndx(elf, &names))
 		return false;
 	section->name = elf_strptr(elf, names, section->header.sh_name) ?: "";
 	return true;
+}
+
+bool section_next(Elf *elf, struct section *section)
+{
+	return describe_section(elf, elf_nextscn(elf, section->handle), section);
+}
+
+bool section_at(Elf *elf, size_t index, struct section *section)
+{
+	return describe_section(elf, elf_getscn(elf, index), section);
 }
 
 Elf_Data *section_data(const struct section *section)

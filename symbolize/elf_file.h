@@ -9,16 +9,19 @@
 
 struct elf_file {
 	char *path;
-	Elf *elf; /* for one thread at a time; the other fields never change */
+	Elf *elf;    /* for one thread at a time; the other fields never change */
+	void *image; /* the memory that `elf` reads, if it has no file */
 	GElf_Ehdr header;
 	struct build_id build_id;
-	GArray *code_segments; /* of GElf_Phdr */
+	GArray *code_segments; /* of GElf_Phdr; for the kernel, see kernel/layout.h */
 	const char *defect;    /* why it cannot supply code, to follow its path; or NULL */
 };
 
-/* These two fail with a message that begins with the path and gives no remedy. */
+/* These four fail with a message that begins with the path and gives no remedy. */
 bool open_regular_file(const char *path, int *fd, GError **error);
+char *read_regular_file(const char *path, GError **error);
 struct elf_file *elf_file_open(const char *path, GError **error);
+struct elf_file *elf_file_of_image(const char *path, GBytes *image, GError **error);
 void elf_file_free(struct elf_file *file);
 
 typedef struct elf_file ElfFile;
@@ -44,6 +47,12 @@ struct section {
 };
 
 bool section_next(Elf *elf, struct section *section);
+bool section_at(Elf *elf, size_t index, struct section *section);
+
+static inline bool section_is_code(const struct section *section)
+{
+	return section->header.sh_flags & SHF_ALLOC && section->header.sh_flags & SHF_EXECINSTR;
+}
 
 /* Returns NULL if the file lacks the section's contents. */
 Elf_Data *section_data(const struct section *section);

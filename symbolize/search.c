@@ -1,5 +1,7 @@
 #include "symbolize/search.h"
 
+#include "symbolize/kernel/names.h"
+
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -30,6 +32,50 @@ void search_add_filed(const struct binary_search *search, const struct build_id 
 					     (char *)g_ptr_array_index(folders, i), hex, hex + 2);
 		g_ptr_array_add(paths, g_strconcat(path, ".debug", NULL));
 		g_ptr_array_add(paths, path);
+	}
+}
+
+/* Adds FOLDER/NAME/REST for each name in the folder that has the prefix. */
+static void add_each_in(const char *root, const char *folder, const char *prefix, const char *rest,
+			GPtrArray *paths)
+{
+	g_autofree char *whole = g_build_filename(root, folder, NULL);
+	g_autoptr(GDir) entries = g_dir_open(whole, 0, NULL);
+	for (const char *name; entries && (name = g_dir_read_name(entries));)
+		if (g_str_has_prefix(name, prefix))
+			g_ptr_array_add(paths, g_build_filename(whole, name, rest, NULL));
+}
+
+void search_add_kernels(const struct binary_search *search, bool has_build_id, GPtrArray *paths)
+{
+	g_autoptr(GPtrArray) roots = has_build_id ? search_debug_folders(search)
+						  : g_ptr_array_new_with_free_func(g_free);
+	if (has_build_id || search->symfs)
+		g_ptr_array_add(roots, g_strdup(search->symfs ?: "/"));
+	for (size_t i = 0; i < roots->len; i++) {
+		const char *root = g_ptr_array_index(roots, i);
+		g_ptr_array_add(paths, g_build_filename(root, "vmlinux", NULL));
+		g_ptr_array_add(paths, g_build_filename(root, "boot/vmlinux", NULL));
+		if (!has_build_id)
+			continue;
+		add_each_in(root, "boot", "vmlinux-", NULL, paths);
+		add_each_in(root, "lib/modules", "", "vmlinux", paths);
+		add_each_in(root, "lib/modules", "", "build/vmlinux", paths);
+	}
+}
+
+void search_add_loadables(const struct binary_search *search, const char *recorded_path,
+			  GPtrArray *paths)
+{
+	if (*recorded_path != '/')
+		return;
+	g_autofree char *plain = loadable_plain_path(recorded_path);
+	g_ptr_array_add(paths, g_build_filename(search->symfs ?: "", plain, NULL));
+	g_autoptr(GPtrArray) folders = search_debug_folders(search);
+	for (size_t i = 0; i < folders->len; i++) {
+		char *path = g_build_filename(g_ptr_array_index(folders, i), plain, NULL);
+		g_ptr_array_add(paths, path);
+		g_ptr_array_add(paths, g_strconcat(path, ".debug", NULL));
 	}
 }
 

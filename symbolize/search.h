@@ -4,9 +4,10 @@
 #include "core/profile/module.h"
 
 struct binary_search {
-	const char *symfs;	       /* the root for recorded paths, or NULL */
-	const char *const *given;      /* NULL-terminated binaries and debug files, or NULL */
-	const char *const *debug_dirs; /* NULL-terminated, or NULL; tried before the system's */
+	const char *symfs;		/* the root for recorded paths, or NULL */
+	const char *const *given;	/* NULL-terminated binaries and debug files, or NULL */
+	const char *const *debug_dirs;	/* NULL-terminated, or NULL; tried before the system's */
+	const char *vmlinux, *kallsyms; /* or NULL */
 };
 
 /* Returns a new array of the folders that hold debug files, in the order to try them. */
@@ -15,6 +16,13 @@ GPtrArray *search_debug_folders(const struct binary_search *search);
 /* Adds to an array of strings the paths at which files with this build id are filed. */
 void search_add_filed(const struct binary_search *search, const struct build_id *id,
 		      GPtrArray *paths);
+
+/* Adds the usual paths of a vmlinux; of every installed one, if a build id will choose. */
+void search_add_kernels(const struct binary_search *search, bool has_build_id, GPtrArray *paths);
+
+/* Adds the paths of a kernel module's uncompressed copy and of its debug file. */
+void search_add_loadables(const struct binary_search *search, const char *recorded_path,
+			  GPtrArray *paths);
 
 /* The path of "elf", "vdso" or "debug" in perf's build-id cache. The caller frees it. */
 char *search_perf_cache(const struct build_id *id, const char *kind);

@@ -31,7 +31,8 @@ static void read_table(const struct elf_file *file, const struct section *table,
 		    !(home.sh_flags & SHF_EXECINSTR))
 			continue;
 		uint64_t thumb_bit = file->header.e_machine == EM_ARM;
-		struct symbol symbol = {name, entry.st_value & ~thumb_bit, entry.st_size,
+		uint64_t base = file->header.e_type == ET_REL ? home.sh_addr : 0;
+		struct symbol symbol = {name, base + (entry.st_value & ~thumb_bit), entry.st_size,
 					home.sh_addr + home.sh_size};
 		if (symbol.address >= home.sh_addr && symbol.address < symbol.section_end)
 			g_array_append_val(symbols->all, symbol);
@@ -113,7 +114,7 @@ static void add_stubs(struct symbols *symbols, const struct elf_file *file)
 		const char *target = stub->target ?: name_at(symbols->all, stub->resolver);
 		g_autofree char *name = target ? g_strconcat(target, "@plt", NULL) : NULL;
 		spans_add(symbols->functions, stub->start, stub->end,
-			  name ? g_string_chunk_insert(symbols->stub_names, name) : NULL);
+			  name ? g_string_chunk_insert(symbols->own_names, name) : NULL);
 	}
 }
 
@@ -134,21 +135,35 @@ static void read_tables(const struct elf_file *file, unsigned type, struct symbo
 			read_table(file, &section, symbols);
 }
 
-struct symbols *symbols_read(const struct elf_file *file, const struct elf_file *debug)
+struct symbols *symbols_new(void)
 {
 	struct symbols *symbols = g_new(struct symbols, 1);
 	*symbols = (struct symbols){ARRAY_OF(struct symbol), ARRAY_OF(struct span),
 				    g_string_chunk_new(4096), false};
+	return symbols;
+}
+
+void symbols_add(struct symbols *symbols, const char *name, uint64_t start, uint64_t end)
+{
+	spans_add(symbols->functions, start, end, g_string_chunk_insert(symbols->own_names, name));
+}
+
+struct symbols *symbols_read(const struct elf_file *file, const struct elf_file *debug)
+{
+	struct symbols *symbols = symbols_new();
+	bool is_linked = file->header.e_type != ET_REL;
 	read_tables(file, SHT_DYNSYM, symbols);
 	read_tables(elf_file_section(debug, ".symtab").left ? debug : file, SHT_SYMTAB, symbols);
 	g_array_sort(symbols->all, by_address_then_merit);
 
 	g_autoptr(GArray) unwound = ARRAY_OF(struct span);
-	eh_frame_add_functions(file, unwound);
+	if (is_linked)
+		eh_frame_add_functions(file, unwound);
 	spans_sort(unwound);
 
 	add_symbols(symbols->functions, symbols->all, unwound);
-	add_stubs(symbols, file);
+	if (is_linked)
+		add_stubs(symbols, file);
 	add_nameless(symbols->functions, unwound);
 	spans_sort(symbols->functions);
 	return symbols;
@@ -158,7 +173,7 @@ void symbols_free(struct symbols *symbols)
 {
 	g_array_unref(symbols->all);
 	g_array_unref(symbols->functions);
-	g_string_chunk_free(symbols->stub_names);
+	g_string_chunk_free(symbols->own_names);
 	g_free(symbols);
 }
 

@@ -13,7 +13,7 @@ struct symbol {
 struct symbols {
 	GArray *all;	   /* of struct symbol: those in code, by address, the best alias first */
 	GArray *functions; /* of struct span, owned by a name, or by NULL if there is none */
-	GStringChunk *stub_names;
+	GStringChunk *own_names;   /* those that are in no file */
 	bool marks_flow_sensitive; /* clang gave the code flow-sensitive discriminators */
 };
 
@@ -23,6 +23,10 @@ struct symbols {
  */
 struct symbols *symbols_read(const struct elf_file *file, const struct elf_file *debug);
 void symbols_free(struct symbols *symbols);
+
+/* For code that has a list of names and no ELF file. `all` stays empty, and names are copied. */
+struct symbols *symbols_new(void);
+void symbols_add(struct symbols *symbols, const char *name, uint64_t start, uint64_t end);
 
 /*
  * Returns a new table from a name to a GPtrArray of the struct symbol that agree with it up to the

@@ -64,6 +64,8 @@ struct machine *machine_new(struct modules *modules, const struct code_provider 
 			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
 		.regions = g_ptr_array_new_with_free_func(g_free),
 		.replacements = ARRAY_OF(kernel_time_t),
+		.boot.placements = ARRAY_OF(struct placement),
+		.pokes = pokes_new(),
 	};
 	start_task(machine, (struct who){KERNEL_PID, -1, 0}, "");
 	return machine;
@@ -76,6 +78,8 @@ void machine_free(struct machine *machine)
 	g_hash_table_unref(machine->spaces_by_pid);
 	g_ptr_array_unref(machine->regions);
 	g_array_unref(machine->replacements);
+	g_array_unref(machine->boot.placements);
+	pokes_free(machine->pokes);
 	g_free(machine);
 }
 
@@ -129,7 +133,7 @@ void machine_rename(struct machine *machine, struct who who, const char *name)
 	task->name = g_strdup(name);
 }
 
-/* Anonymous and kernel mappings give an address for an offset, which no location can hold. */
+/* Mappings of no file can give an address for an offset, which no location can hold. */
 static struct extent representable(struct extent extent)
 {
 	extent.size = MIN(extent.size, MIN(MAX_FILE_OFFSET, UINT64_MAX - extent.start));
@@ -140,7 +144,8 @@ static struct extent representable(struct extent extent)
 
 static bool is_file(const struct module *module)
 {
-	return *module->path != '[' && !g_str_has_prefix(module->path, "//");
+	return *module->path != '[' && !g_str_has_prefix(module->path, "//") &&
+	       module_kind(module) != MODULE_JIT;
 }
 
 static bool maps_a_file(const struct space *space)
@@ -178,17 +183,53 @@ void machine_map(struct machine *machine, struct who who, struct module *module,
 	space_map(latest_space(spaces), &mapping);
 }
 
+static GPtrArray *kernel_spaces(const struct machine *machine)
+{
+	return ((struct task *)g_ptr_array_index(machine->tasks, 0))->spaces;
+}
+
+void machine_poke(struct machine *machine, struct poke poke)
+{
+	const struct mapping *mapping =
+		space_find(latest_space(kernel_spaces(machine)), poke.address);
+	if (mapping)
+		pokes_add(machine->pokes, mapping, poke);
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	return COMPARE(*(const kernel_time_t *)left, *(const kernel_time_t *)right);
+}
+
+/* Gives the kernel a version for each stage of its pokes. */
+static void stage_pokes(struct machine *machine)
+{
+	GPtrArray *spaces = kernel_spaces(machine);
+	g_autoptr(GArray) times = pokes_schedule(machine->pokes);
+	ARRAY_FOREACH(kernel_time_t, time, times) {
+		const struct space *before = machine_kernel(machine, *time);
+		unsigned index;
+		if (before->since == *time || !g_ptr_array_find(spaces, before, &index))
+			continue;
+		g_ptr_array_insert(spaces, index + 1, space_new(*time, before));
+		g_array_append_val(machine->replacements, *time);
+	}
+	g_array_sort(machine->replacements, compare_times);
+}
+
 static struct region *intern_region(struct machine *machine, struct table *known,
-				    const struct mapping *mapping)
+				    const struct mapping *mapping, kernel_time_t time)
 {
 	const struct extent *extent = &mapping->extent;
-	struct slot *slot =
-		table_get(known, location_at(mapping->module->index, extent->offset), extent->size);
+	uint32_t applied = pokes_applied(machine->pokes, mapping->module, time);
+	struct slot *slot = table_get(known, location_at(mapping->module->index, extent->offset),
+				      extent->size + (uint64_t)applied * MAX_KERNEL_SIZE * 2);
 	if (!slot->pointer && machine->regions->len + 1 < MAX_MODULES) {
 		struct region region = {.index = machine->regions->len + 1,
 					.module = mapping->module,
 					.offset = extent->offset,
-					.size = extent->size};
+					.size = extent->size,
+					.pokes_applied = applied};
 		slot->pointer = g_memdup2(&region, sizeof(region));
 		g_ptr_array_add(machine->regions, (void *)slot->pointer);
 	}
@@ -197,6 +238,7 @@ static struct region *intern_region(struct machine *machine, struct table *known
 
 void machine_seal(struct machine *machine)
 {
+	stage_pokes(machine);
 	g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
 	struct table known;
 	table_init(&known);
@@ -207,7 +249,8 @@ void machine_seal(struct machine *machine)
 		for (size_t version = 0; version < spaces->len; version++) {
 			struct space *space = g_ptr_array_index(spaces, version);
 			ARRAY_FOREACH(struct mapping, mapping, space->mappings)
-				mapping->region = intern_region(machine, &known, mapping);
+				mapping->region =
+					intern_region(machine, &known, mapping, space->since);
 		}
 	}
 	table_clear(&known);
@@ -224,18 +267,21 @@ const struct task *machine_task(const struct machine *machine, int32_t tid, kern
 const struct space *task_space(const struct task *task, kernel_time_t time)
 {
 	struct space *const *spaces = (struct space *const *)task->spaces->pdata;
-	size_t version = task->spaces->len - 1;
-	while (version && spaces[version]->since > time)
-		version--;
-	return spaces[version];
+	return spaces[ARRAY_PARTITION(i, task->spaces->len - 1, spaces[i + 1]->since <= time)];
+}
+
+const struct space *machine_kernel(const struct machine *machine, kernel_time_t time)
+{
+	return task_space(g_ptr_array_index(machine->tasks, 0), time);
 }
 
 kernel_time_t machine_code_since(const struct machine *machine, int32_t tid, kernel_time_t time)
 {
 	const struct task *task = machine_task(machine, tid, time);
 	const struct space *space = task_space(task, time);
-	return MAX(task->earlier ? task->since : 0,
-		   space != g_ptr_array_index(task->spaces, 0) ? space->since : 0);
+	kernel_time_t own = MAX(task->earlier ? task->since : 0,
+				space != g_ptr_array_index(task->spaces, 0) ? space->since : 0);
+	return MAX(own, machine_kernel(machine, time)->since);
 }
 
 kernel_time_t machine_stable_until(const struct machine *machine, kernel_time_t time)
@@ -268,6 +314,7 @@ const struct region *machine_code(const struct machine *machine, const struct ma
 			region->bytes = file + region->offset;
 			region->readable = MIN(region->size, size - region->offset);
 		}
+		pokes_patch(machine->pokes, region);
 		g_once_init_leave(&region->loaded, 1);
 	}
 	return address - mapping->extent.start < region->readable ? region : NULL;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "decoder/code.h"
-#include "decoder/machine/space.h"
+#include "decoder/machine/pokes.h"
 
 enum {
 	KERNEL_PID = -1
@@ -44,6 +44,8 @@ struct machine {
 	GHashTable *latest_by_tid, *spaces_by_pid;
 	GPtrArray *regions;
 	GArray *replacements; /* the times at which code was replaced, ascending */
+	struct boot boot;
+	struct pokes *pokes;
 };
 
 struct machine *machine_new(struct modules *modules, const struct code_provider *code);
@@ -60,6 +62,7 @@ void machine_exec(struct machine *machine, struct who who, const char *name);
 void machine_rename(struct machine *machine, struct who who, const char *name);
 void machine_map(struct machine *machine, struct who who, struct module *module,
 		 struct extent extent);
+void machine_poke(struct machine *machine, struct poke poke);
 void machine_seal(struct machine *machine);
 
 /* Never NULL: an unknown tid gives task 0. */
@@ -67,7 +70,9 @@ const struct task *machine_task(const struct machine *machine, int32_t tid, kern
 
 const struct space *task_space(const struct task *task, kernel_time_t time);
 
-/* When the thread last had its code replaced, up to `time`, or 0. */
+const struct space *machine_kernel(const struct machine *machine, kernel_time_t time);
+
+/* When the thread last had its code or the kernel's replaced, up to `time`, or 0. */
 kernel_time_t machine_code_since(const struct machine *machine, int32_t tid, kernel_time_t time);
 
 /* The last moment, from `time` on, before any process has code replaced. */

@@ -48,9 +48,7 @@ const struct mapping *space_find(const struct space *space, uint64_t address)
 
 static bool same_code(const struct mapping *a, const struct mapping *b)
 {
-	/* A JIT remaps anonymous memory all the time, and we have the bytes of none of it. */
-	return a->module == b->module && (mapping_offset(a, 0) == mapping_offset(b, 0) ||
-					  g_str_equal(a->module->path, "//anon"));
+	return a->module == b->module && mapping_offset(a, 0) == mapping_offset(b, 0);
 }
 
 bool space_conflicts(const struct space *space, const struct mapping *mapping)

@@ -17,6 +17,7 @@ struct region {
 	uint32_t index; /* from 1, and below MAX_MODULES */
 	const struct module *module;
 	uint64_t offset, size;
+	uint32_t pokes_applied; /* how many of the kernel's changes to the module it shows */
 
 	/* Set on first use, by machine_code. */
 	gsize loaded;

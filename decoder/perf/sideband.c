@@ -1,6 +1,7 @@
 #include "decoder/perf/sideband.h"
 
 #include "core/base/array.h"
+#include "decoder/machine/mappings.h"
 
 enum change_kind {
 	CHANGE_SEEN,
@@ -8,24 +9,43 @@ enum change_kind {
 	CHANGE_EXIT,
 	CHANGE_EXEC,
 	CHANGE_RENAME,
-	CHANGE_MAP
+	CHANGE_MAP,
+	CHANGE_KSYMBOL,
+	CHANGE_POKE,
 };
 
 struct change {
 	enum change_kind kind;
 	struct who who;
 	struct who parent;
-	const char *name; /* a thread's name or a mapping's path */
+	const char *name; /* a thread's or a symbol's name, or a mapping's path */
 	struct extent extent;
 	struct build_id build_id;
 };
 
 struct sideband {
 	GArray *changes;
+	GArray *pokes; /* a change of that kind has an index into them for an offset */
+	const char *kcore_dir;
+	struct build_id kernel_id;
 	GStringChunk *names;
 	GHashTable *build_ids; /* by path */
 	GHashTable *seen;      /* (pid, tid) pairs */
 };
+
+static bool is_of_guest(uint16_t misc)
+{
+	uint16_t mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+}
+
+/* perf lists the kernel under the path of its vmlinux, if it found one. */
+static bool names_kernel(uint16_t misc, const char *path)
+{
+	return g_str_has_prefix(path, KERNEL_PATH) ||
+	       ((misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL &&
+		strstr(path, "vmlinu") && !path_names_loadable(path));
+}
 
 static void add_build_id(struct sideband *sideband, uint16_t misc, struct cursor body)
 {
@@ -33,13 +53,15 @@ static void add_build_id(struct sideband *sideband, uint16_t misc, struct cursor
 	const uint8_t *bytes = cursor_take(&body, MAX_BUILD_ID_SIZE);
 	uint8_t size = cursor_u32(&body);
 	const char *path = cursor_string(&body);
-	if (body.overrun)
+	if (body.overrun || is_of_guest(misc))
 		return;
 	struct build_id id =
 		build_id_from(bytes, misc & PERF_BUILD_ID_HAS_SIZE ? size : MAX_BUILD_ID_SIZE);
-	if (!build_id_equal(&id, &(struct build_id){0}))
-		g_hash_table_insert(sideband->build_ids, g_strdup(path),
-				    g_memdup2(&id, sizeof(id)));
+	if (build_id_equal(&id, &(struct build_id){0}))
+		return;
+	g_hash_table_insert(sideband->build_ids, g_strdup(path), g_memdup2(&id, sizeof(id)));
+	if (names_kernel(misc, path))
+		sideband->kernel_id = id;
 }
 
 static void add_build_id_table(struct sideband *sideband, struct cursor table)
@@ -56,7 +78,9 @@ static void add_build_id_table(struct sideband *sideband, struct cursor table)
 
 struct sideband *sideband_new(const struct perf_file *file)
 {
-	struct sideband *sideband = g_new(struct sideband, 1);
+	struct sideband *sideband = g_new0(struct sideband, 1);
+	sideband->kcore_dir = file->kcore_dir;
+	sideband->pokes = ARRAY_OF(struct poke);
 	sideband->changes = ARRAY_OF(struct change);
 	sideband->names = g_string_chunk_new(4096);
 	sideband->build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -69,6 +93,7 @@ struct sideband *sideband_new(const struct perf_file *file)
 void sideband_free(struct sideband *sideband)
 {
 	g_array_unref(sideband->changes);
+	g_array_unref(sideband->pokes);
 	g_string_chunk_free(sideband->names);
 	g_hash_table_unref(sideband->build_ids);
 	g_hash_table_unref(sideband->seen);
@@ -110,6 +135,35 @@ static bool parse_map(const struct perf_record *record, struct cursor *body, str
 	return !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
 }
 
+/* Code that has gone needs no change: nothing runs there until other code comes. */
+static bool parse_ksymbol(struct cursor *body, struct change *change)
+{
+	change->kind = CHANGE_KSYMBOL;
+	change->who.pid = KERNEL_PID;
+	change->extent.start = cursor_u64(body);
+	change->extent.size = cursor_u32(body);
+	cursor_u16(body); /* BPF, or out of line */
+	uint16_t flags = cursor_u16(body);
+	change->name = cursor_string(body);
+	return !(flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
+}
+
+static bool parse_poke(struct sideband *sideband, struct cursor *body, struct change *change)
+{
+	struct poke poke = {.time = change->who.time, .address = cursor_u64(body)};
+	poke.old_size = cursor_u16(body);
+	poke.new_size = cursor_u16(body);
+	size_t size = poke.old_size + poke.new_size;
+	const char *bytes = (const char *)cursor_take(body, size);
+	if (!bytes || !poke.new_size)
+		return false;
+	poke.bytes = (const uint8_t *)g_string_chunk_insert_len(sideband->names, bytes, size);
+	change->kind = CHANGE_POKE;
+	change->extent.offset = sideband->pokes->len;
+	g_array_append_val(sideband->pokes, poke);
+	return true;
+}
+
 static bool is_new_thread(struct sideband *sideband, const struct who *who)
 {
 	uint64_t pair = (uint64_t)(uint32_t)who->pid << 32 | (uint32_t)who->tid;
@@ -122,7 +176,12 @@ static bool parse_change(struct sideband *sideband, const struct perf_record *re
 	switch (record->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		return parse_map(record, body, change);
+		/* A guest's pids and addresses would pass for the host's. */
+		return !is_of_guest(record->misc) && parse_map(record, body, change);
+	case PERF_RECORD_KSYMBOL:
+		return parse_ksymbol(body, change);
+	case PERF_RECORD_TEXT_POKE:
+		return parse_poke(sideband, body, change);
 	case PERF_RECORD_COMM:
 		change->kind =
 			record->misc & PERF_RECORD_MISC_COMM_EXEC ? CHANGE_EXEC : CHANGE_RENAME;
@@ -163,14 +222,58 @@ void sideband_add(struct sideband *sideband, const struct perf_record *record)
 	}
 }
 
-static void apply_map(const struct sideband *sideband, const struct change *change,
-		      struct machine *machine)
+static const struct build_id *build_id_of(const struct sideband *sideband,
+					  const struct change *change)
 {
-	const struct build_id *id = &change->build_id;
-	if (!id->size)
-		id = g_hash_table_lookup(sideband->build_ids, change->name) ?: id;
-	machine_map(machine, change->who, modules_intern(machine->modules, change->name, id),
-		    change->extent);
+	if (change->build_id.size)
+		return &change->build_id;
+	if (g_str_has_prefix(change->name, KERNEL_PATH))
+		return &sideband->kernel_id;
+	/* All of a kernel's vdsos are mapped under one name. */
+	bool may_be_32_bit =
+		g_str_equal(change->name, "[vdso]") && change->extent.start <= UINT32_MAX;
+	const struct build_id *id =
+		may_be_32_bit ? g_hash_table_lookup(sideband->build_ids, "[vdso32]") : NULL;
+	return id ?: g_hash_table_lookup(sideband->build_ids, change->name) ?: &change->build_id;
+}
+
+static void apply_ksymbol(const struct change *change, struct machine *machine)
+{
+	g_autofree char *path = ksymbol_path(change->name, change->extent.start);
+	mappings_add(machine, change->who, path, &change->build_id, change->extent);
+}
+
+static void apply(const struct sideband *sideband, const struct change *change,
+		  struct machine *machine)
+{
+	switch (change->kind) {
+	case CHANGE_SEEN:
+		machine_see(machine, change->who);
+		break;
+	case CHANGE_FORK:
+		machine_fork(machine, change->who, change->parent);
+		break;
+	case CHANGE_EXIT:
+		machine_exit(machine, change->who);
+		break;
+	case CHANGE_EXEC:
+		machine_exec(machine, change->who, change->name);
+		break;
+	case CHANGE_RENAME:
+		machine_rename(machine, change->who, change->name);
+		break;
+	case CHANGE_MAP:
+		mappings_add(machine, change->who, change->name, build_id_of(sideband, change),
+			     change->extent);
+		break;
+	case CHANGE_KSYMBOL:
+		apply_ksymbol(change, machine);
+		break;
+	case CHANGE_POKE:
+		machine_poke(machine,
+			     g_array_index(sideband->pokes, struct poke, change->extent.offset));
+		break;
+	}
 }
 
 static int compare_times(const void *left, const void *right)
@@ -184,27 +287,16 @@ void sideband_apply(struct sideband *sideband, struct machine *machine)
 	/* The sort is stable, so the records that perf makes up, all at time 0, keep their order.
 	 */
 	g_array_sort(sideband->changes, compare_times);
-	ARRAY_FOREACH(struct change, change, sideband->changes) {
-		switch (change->kind) {
-		case CHANGE_SEEN:
-			machine_see(machine, change->who);
-			break;
-		case CHANGE_FORK:
-			machine_fork(machine, change->who, change->parent);
-			break;
-		case CHANGE_EXIT:
-			machine_exit(machine, change->who);
-			break;
-		case CHANGE_EXEC:
-			machine_exec(machine, change->who, change->name);
-			break;
-		case CHANGE_RENAME:
-			machine_rename(machine, change->who, change->name);
-			break;
-		case CHANGE_MAP:
-			apply_map(sideband, change, machine);
-			break;
-		}
-	}
+	const struct change *changes = (const struct change *)sideband->changes->data;
+	size_t next = 0, count = sideband->changes->len;
+	machine->boot.folder = sideband->kcore_dir;
+	/* The kernel as it was at the start has to be whole before anything changes it. */
+	while (next < count && changes[next].kind != CHANGE_KSYMBOL &&
+	       changes[next].kind != CHANGE_POKE)
+		apply(sideband, &changes[next++], machine);
+	mappings_complete_kernel(machine, &sideband->kernel_id);
+	while (next < count)
+		apply(sideband, &changes[next++], machine);
 	machine_seal(machine);
+	machine->code->set_boot(machine->code->self, &machine->boot);
 }

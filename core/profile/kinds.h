@@ -1,0 +1,74 @@
+/*
+ * Modules that are not simply a mapped file. Their paths tell them apart, so a stored profile keeps
+ * the kind. Their offsets depend neither on the boot nor on which files are at hand.
+ */
+#pragma once
+
+#include "core/profile/module.h"
+
+#include <string.h>
+
+#define KERNEL_PATH "[kernel.kallsyms]" /* perf appends the symbol at offset 0 */
+#define KSYMBOL_PATH "[ksymbol] "	/* followed by NAME@ADDRESS, as names repeat */
+#define JIT_PATH "/tmp/perf-"		/* followed by the pid and ".map" */
+
+enum module_kind {
+	MODULE_FILE,
+	MODULE_KERNEL,	 /* offsets count from the symbol in the path, or else from _text */
+	MODULE_LOADABLE, /* a kernel module; from its load address */
+	MODULE_KSYMBOL,	 /* a BPF program or a trampoline; from its start */
+	MODULE_JIT,	 /* a process's anonymous code; an address's low bits */
+};
+
+enum {
+	MAX_KERNEL_SIZE = 1 << 30 /* some recorders let it reach to the end of memory */
+};
+
+/* Whether this is how perf names a kernel module: by its file, or as "[name]" if it found none. */
+static inline bool path_names_loadable(const char *path)
+{
+	if (*path == '[')
+		return !g_str_has_prefix(path, "[kernel.");
+	const char *suffix = g_strrstr(path, ".ko");
+	return suffix && (!suffix[3] || (suffix[3] == '.' && !strchr(suffix, '/')));
+}
+
+static inline enum module_kind module_kind(const struct module *module)
+{
+	const char *path = module->path;
+	if (g_str_has_prefix(path, KERNEL_PATH))
+		return MODULE_KERNEL;
+	if (g_str_has_prefix(path, KSYMBOL_PATH))
+		return MODULE_KSYMBOL;
+	if (g_str_has_prefix(path, JIT_PATH) && g_str_has_suffix(path, ".map"))
+		return MODULE_JIT;
+	bool may_be_loadable = module->is_kernel || (*path == '/' && !module->map_size);
+	return may_be_loadable && path_names_loadable(path) ? MODULE_LOADABLE : MODULE_FILE;
+}
+
+static inline bool module_is_of_kernel(const struct module *module)
+{
+	enum module_kind kind = module_kind(module);
+	return kind == MODULE_KERNEL || kind == MODULE_LOADABLE || kind == MODULE_KSYMBOL;
+}
+
+/* The caller frees it. */
+static inline char *ksymbol_path(const char *name, uint64_t address)
+{
+	return g_strdup_printf(KSYMBOL_PATH "%s@%" G_GINT64_MODIFIER "x", name, address);
+}
+
+/* Where a part of the kernel lay. */
+struct placement {
+	const struct module *module;
+	uint64_t start, size; /* `start` is the address of offset 0 */
+};
+
+/* The kernel under which one recording was made. */
+struct boot {
+	const char *folder; /* with copies of /proc/kcore and /proc/kallsyms, or NULL */
+	GArray *placements;
+};
+
+/* Told of a part of the kernel that the recording does not mention. */
+typedef void kernel_part_fn(void *self, const char *path, uint64_t start, uint64_t size);

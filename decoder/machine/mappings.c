@@ -1,0 +1,97 @@
+#include "decoder/machine/mappings.h"
+
+#include "core/base/array.h"
+
+static bool is_anonymous(const char *path)
+{
+	static const char *const prefixes[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
+					       "[anon:", "[heap]",    "[stack"};
+	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+		if (g_str_has_prefix(path, prefixes[i]))
+			return true;
+	return false;
+}
+
+static void add_anonymous(struct machine *machine, struct who who, struct extent extent)
+{
+	g_autofree char *path = g_strdup_printf(JIT_PATH "%d.map", who.pid);
+	extent.offset = extent.start & MAX_FILE_OFFSET;
+	machine_map(machine, who, modules_intern(machine->modules, path, &(struct build_id){0}),
+		    extent);
+}
+
+/* The record's offset field holds the address of the symbol in the path. Old ones start at 0. */
+static struct extent kernel_extent(struct extent recorded)
+{
+	uint64_t symbol = recorded.offset, before = symbol - recorded.start;
+	struct extent extent = {recorded.start, recorded.size, 0};
+	if (symbol && before < recorded.size)
+		extent = (struct extent){symbol, recorded.size - before, 0};
+	else if (symbol && -before < MAX_KERNEL_SIZE)
+		extent.offset = -before;
+	extent.size = MIN(extent.size, MAX_KERNEL_SIZE);
+	return extent;
+}
+
+/* A module's size includes its data, which since Linux 6.4 lies elsewhere. */
+static uint64_t size_up_to_next(const struct boot *boot, struct extent extent)
+{
+	uint64_t size = extent.size;
+	ARRAY_FOREACH(struct placement, other, boot->placements)
+		if (other->start > extent.start)
+			size = MIN(size, other->start - extent.start);
+	return size;
+}
+
+static void add_kernel_part(struct machine *machine, struct who who, struct module *module,
+			    struct extent extent)
+{
+	enum module_kind kind = module_kind(module);
+	if (kind == MODULE_KERNEL)
+		extent = kernel_extent(extent);
+	else
+		extent = (struct extent){extent.start, MIN(extent.size, MAX_KERNEL_SIZE), 0};
+	if (!extent.start) /* hidden by kptr_restrict */
+		return;
+	struct placement placement = {module, extent.start - extent.offset,
+				      extent.size + extent.offset};
+	if (kind != MODULE_KSYMBOL && !who.time)
+		extent.size = size_up_to_next(&machine->boot, extent);
+	g_array_append_val(machine->boot.placements, placement);
+	machine_map(machine, who, module, extent);
+}
+
+void mappings_add(struct machine *machine, struct who who, const char *path,
+		  const struct build_id *id, struct extent recorded)
+{
+	if (who.pid != KERNEL_PID && is_anonymous(path)) {
+		add_anonymous(machine, who, recorded);
+		return;
+	}
+	struct module *module = modules_intern(machine->modules, path, id);
+	module->is_kernel |= who.pid == KERNEL_PID && module->index;
+	if (who.pid == KERNEL_PID && module_kind(module) != MODULE_FILE)
+		add_kernel_part(machine, who, module, recorded);
+	else
+		machine_map(machine, who, module, recorded);
+}
+
+struct completion {
+	struct machine *machine;
+	const struct build_id *id;
+};
+
+static void add_unrecorded(void *self, const char *path, uint64_t start, uint64_t size)
+{
+	static const struct build_id none;
+	const struct completion *completion = self;
+	mappings_add(completion->machine, (struct who){KERNEL_PID, -1, 0}, path,
+		     g_str_has_prefix(path, KERNEL_PATH) ? completion->id : &none,
+		     (struct extent){start, size, 0});
+}
+
+void mappings_complete_kernel(struct machine *machine, const struct build_id *id)
+{
+	machine->code->list_unrecorded(machine->code->self, &machine->boot, add_unrecorded,
+				       &(struct completion){machine, id});
+}

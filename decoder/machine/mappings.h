@@ -1,0 +1,14 @@
+/* From a recorded mapping to a module and its offsets, as core/profile/kinds.h defines them. */
+#pragma once
+
+#include "decoder/machine/machine.h"
+
+/* A mapping of the kernel's has the pid KERNEL_PID. */
+void mappings_add(struct machine *machine, struct who who, const char *path,
+		  const struct build_id *id, struct extent recorded);
+
+/*
+ * Once the recording's own mappings of the kernel are there, adds those that only a list of its
+ * symbols shows. `id` is the kernel's.
+ */
+void mappings_complete_kernel(struct machine *machine, const struct build_id *id);

@@ -1,0 +1,25 @@
+/*
+ * The kernel, its modules and the code it generates. Each part has one binary, which takes names
+ * from its file or else from kallsyms, and bytes from kcore or else from its file. The bytes belong
+ * to the latest boot that had the part. For one thread at a time.
+ */
+#pragma once
+
+#include "core/profile/kinds.h"
+#include "symbolize/finder.h"
+
+struct kernel;
+
+/* Fails if the search names a kallsyms that cannot be used. `finder` must outlive the result. */
+struct kernel *kernel_new(struct finder *finder, GError **error);
+void kernel_free(struct kernel *kernel);
+
+void kernel_list_unrecorded(struct kernel *kernel, const struct boot *so_far, kernel_part_fn *add,
+			    void *self);
+void kernel_add_boot(struct kernel *kernel, const struct boot *boot);
+
+/* The problem is why there is no binary, or why it may lack code. Both belong to `kernel`. */
+const struct finding *kernel_find(struct kernel *kernel, const struct module *module);
+
+/* See binaries_warn_of_kernel. */
+void kernel_warn(struct kernel *kernel, const GPtrArray *ran, bool is_trace, GPtrArray *warnings);

@@ -1,0 +1,53 @@
+/* What shows one boot of a kernel from the inside: its list of symbols, and its memory. */
+#pragma once
+
+#include "core/profile/kinds.h"
+#include "symbolize/kernel/kallsyms.h"
+
+/* Reads each list once. */
+struct lists {
+	const struct kallsyms *given; /* or NULL */
+	GHashTable *by_path;	      /* NULL for those that cannot be read */
+};
+
+/* `given` is a path, or NULL. On failure too, the lists have to be cleared. */
+bool lists_init(struct lists *lists, const char *given, GError **error);
+void lists_clear(struct lists *lists);
+
+struct sources {
+	struct boot boot; /* a copy, modules included */
+	bool is_recorded; /* else it was made up for a module of a stored profile */
+	struct lists *lists;
+
+	bool sought; /* the rest, which stay NULL if there is none */
+	const struct kallsyms *names;
+	char *kcore;
+	const struct kallsyms *kcore_names; /* from the same moment */
+};
+
+struct sources *sources_new(const struct boot *boot, struct lists *lists);
+void sources_free(void *sources);
+
+/* NULL if the module was no part of this boot. */
+const struct placement *sources_place(const struct sources *sources, const struct module *module);
+
+/* NULL if the recording does not say where it lay. */
+const struct placement *sources_kernel(const struct sources *sources);
+
+/* Returns a new array of a part's struct kallsym, with offsets for addresses; or NULL. */
+GArray *sources_symbols(struct sources *sources, const struct module *module);
+
+/* Returns a part's bytes from memory. If there should be some and are none, sets the error. */
+GBytes *sources_code(struct sources *sources, const struct module *module, GError **error);
+
+/* The given list, if it is in use and seems to be of another build of the kernel; else NULL. */
+const struct kallsyms *sources_misfit(struct sources *sources);
+
+/* Reports what a list that is known to be of this boot has, and the boot lacks. */
+void sources_list_unrecorded(struct sources *sources, kernel_part_fn *add, void *self);
+
+/* The symbol at the kernel's offset 0. */
+const char *kernel_origin(const struct module *kernel);
+
+/* perf lets a kernel's mapping end at one of these offsets. Other recorders' sizes say nothing. */
+bool kernel_size_differs(const struct placement *kernel, uint64_t text_end, uint64_t data_end);
