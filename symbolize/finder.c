@@ -215,6 +215,9 @@ static const char *pseudo_path_problem(const struct module *module)
 		return "is the kernel, whose code is not in the recording; give its vmlinux with "
 		       "--vmlinux (for samples, --kallsyms will do), record with `perf record "
 		       "--kcore`, or record user space only, with the event modifier u";
+	if (g_str_equal(path, UNPLACED_PATH))
+		return "is the kernel, whose address the recording hides; record as root, or give "
+		       "--kallsyms a copy of /proc/kallsyms from that boot";
 	if (module_kind(module) == MODULE_LOADABLE && *path == '[')
 		return "is a kernel module whose file the recording does not name; supply its .ko "
 		       "with --binary, or record with `perf record --kcore`";
@@ -257,7 +260,8 @@ static void try_other_places(struct quest *quest)
 			       : NULL;
 	if (cached)
 		g_ptr_array_add(paths, cached);
-	search_add_filed(search, &module->build_id, paths);
+	struct build_id exact = build_id_unpadded(&module->build_id);
+	search_add_filed(search, &exact, paths);
 	for (size_t i = 0; i < paths->len; i++)
 		try_file(quest, g_ptr_array_index(paths, i), false);
 }
@@ -282,8 +286,9 @@ static void find_elf(struct quest *quest)
 		try_other_places(quest);
 	if (!is_over(quest) && module->build_id.size && g_str_has_prefix(module->path, "[vdso"))
 		try_own_vdso(quest);
+	struct build_id exact = build_id_unpadded(&module->build_id);
 	g_autofree char *fetched =
-		quest->finding.binary ? NULL : search_debuginfod(&module->build_id, "executable");
+		quest->finding.binary ? NULL : search_debuginfod(&exact, "executable");
 	if (fetched)
 		try_file(quest, fetched, false);
 	g_autofree char *path = original_path(module);

@@ -20,6 +20,14 @@ static void add_anonymous(struct machine *machine, struct who who, struct extent
 		    extent);
 }
 
+/* Names that a recording brings by address still find their code there. */
+static void add_unplaced(struct machine *machine, struct who who)
+{
+	machine_map(machine, who,
+		    modules_intern(machine->modules, UNPLACED_PATH, &(struct build_id){0}),
+		    (struct extent){~MAX_FILE_OFFSET, MAX_FILE_OFFSET, 0});
+}
+
 /* The record's offset field holds the address of the symbol in the path. Old ones start at 0. */
 static struct extent kernel_extent(struct extent recorded)
 {
@@ -66,6 +74,10 @@ void mappings_add(struct machine *machine, struct who who, const char *path,
 {
 	if (who.pid != KERNEL_PID && is_anonymous(path)) {
 		add_anonymous(machine, who, recorded);
+		return;
+	}
+	if (g_str_has_prefix(path, KERNEL_PATH) && !recorded.start && !recorded.offset) {
+		add_unplaced(machine, who);
 		return;
 	}
 	struct module *module = modules_intern(machine->modules, path, id);

@@ -74,17 +74,15 @@ void kernel_free(struct kernel *kernel)
 void kernel_list_unrecorded(struct kernel *kernel, const struct boot *so_far, kernel_part_fn *add,
 			    void *self)
 {
-	struct sources *sources = sources_new(so_far, &kernel->lists);
+	struct sources *sources = sources_new(so_far, true, &kernel->lists);
 	sources_list_unrecorded(sources, add, self);
 	sources_free(sources);
 }
 
 void kernel_add_boot(struct kernel *kernel, const struct boot *boot)
 {
-	struct sources *sources = sources_new(boot, &kernel->lists);
-	sources->is_recorded = true;
 	kernel->boots_added++;
-	g_ptr_array_add(kernel->boots, sources);
+	g_ptr_array_add(kernel->boots, sources_new(boot, true, &kernel->lists));
 }
 
 static struct sources *latest_boot_with(struct kernel *kernel, const struct module *module)
@@ -96,7 +94,8 @@ static struct sources *latest_boot_with(struct kernel *kernel, const struct modu
 				   MIN(module->map_offset + module->map_size, MAX_KERNEL_SIZE)};
 	g_autoptr(GArray) placements = ARRAY_OF(struct placement);
 	g_array_append_val(placements, stored);
-	struct sources *sources = sources_new(&(struct boot){NULL, placements}, &kernel->lists);
+	struct sources *sources =
+		sources_new(&(struct boot){NULL, placements}, false, &kernel->lists);
 	g_ptr_array_insert(kernel->boots, 0, sources);
 	return sources;
 }
@@ -320,9 +319,8 @@ static void warn_of_other_build(const struct part *part, const struct module *mo
 		     "give --kallsyms a copy from the kernel that ran",
 		     misfit->path);
 	if (file && !(module->build_id.size && file->build_id.size) &&
-	    kernel_size_differs(sources_place(part->loaded_for, module),
-				layout_kernel_offset(file, "_etext"),
-				layout_kernel_offset(file, "_edata")))
+	    sources_size_differs(part->loaded_for, layout_kernel_offset(file, "_etext"),
+				 layout_kernel_offset(file, "_edata")))
 		warn(warnings,
 		     "%s differs in size from the recorded kernel, so the profile may be wrong; "
 		     "give --vmlinux the build that ran",

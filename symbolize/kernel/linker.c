@@ -4,6 +4,8 @@
 #include "core/profile/kinds.h"
 #include "symbolize/relocatable.h"
 
+#include <stdlib.h>
+
 #define A64_ADRP_X16 0x90000010
 #define A64_ADD_X16 0x91000210
 #define A64_BR_X16 0xd61f0200
@@ -31,6 +33,27 @@ static int by_target(const void *left, const void *right)
 	       COMPARE(a->addend, b->addend);
 }
 
+static bool may_use_stub(const struct relocation *relocation)
+{
+	return relocation->type == R_AARCH64_CALL26 || relocation->type == R_AARCH64_JUMP26;
+}
+
+static bool gets_room_for_stub(const struct relocation *relocation, const struct section *table)
+{
+	return may_use_stub(relocation) && relocation->home != table->header.sh_info;
+}
+
+/* If all of a table's entries are such branches, the loader leaves the last one where it is. */
+static void sort_as_loader(GArray *relocations, const struct section *table)
+{
+	size_t count = 0;
+	ARRAY_FOREACH(struct relocation, relocation, relocations)
+		count += gets_room_for_stub(relocation, table);
+	if (count)
+		qsort(relocations->data, relocations->len - (count == relocations->len),
+		      sizeof(struct relocation), by_target);
+}
+
 /* Returns a new array, which is empty unless `table` changes code that stays loaded. */
 static GArray *code_relocations(const struct elf_file *file, const struct section *table,
 				struct section *target)
@@ -39,13 +62,8 @@ static GArray *code_relocations(const struct elf_file *file, const struct sectio
 	    section_is_for_init(target))
 		return ARRAY_OF(struct relocation);
 	GArray *relocations = relocations_read(file->elf, table, target);
-	g_array_sort(relocations, by_target);
+	sort_as_loader(relocations, table);
 	return relocations;
-}
-
-static bool may_use_stub(const struct relocation *relocation)
-{
-	return relocation->type == R_AARCH64_CALL26 || relocation->type == R_AARCH64_JUMP26;
 }
 
 size_t linker_count_stubs(const struct elf_file *file)
@@ -55,7 +73,7 @@ size_t linker_count_stubs(const struct elf_file *file)
 		g_autoptr(GArray) relocations = code_relocations(file, &table, &target);
 		const struct relocation *previous = NULL;
 		ARRAY_FOREACH(struct relocation, relocation, relocations) {
-			if (may_use_stub(relocation) && relocation->home != table.header.sh_info)
+			if (gets_room_for_stub(relocation, &table))
 				count += relocation->addend || !previous ||
 					 by_target(previous, relocation);
 			previous = relocation;

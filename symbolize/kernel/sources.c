@@ -42,10 +42,11 @@ static const struct kallsyms *list_at(struct lists *lists, const char *path)
 	return g_hash_table_lookup(lists->by_path, path);
 }
 
-struct sources *sources_new(const struct boot *boot, struct lists *lists)
+struct sources *sources_new(const struct boot *boot, bool is_recorded, struct lists *lists)
 {
 	struct sources *sources = g_new(struct sources, 1);
 	*sources = (struct sources){{g_strdup(boot->folder), g_array_copy(boot->placements)},
+				    .is_recorded = is_recorded,
 				    .lists = lists};
 	ARRAY_FOREACH(struct placement, placement, sources->boot.placements) {
 		struct module *module = g_memdup2(placement->module, sizeof(*module));
@@ -92,18 +93,29 @@ const char *kernel_origin(const struct module *kernel)
 	return *symbol ? symbol : "_text";
 }
 
-bool kernel_size_differs(const struct placement *kernel, uint64_t text_end, uint64_t data_end)
+/* Older recorders let the kernel reach to the first module, or to the end of memory. */
+static bool has_telling_size(const struct sources *sources)
 {
-	return text_end && kernel->size >= MIN_REAL_SIZE && kernel->size < MAX_REAL_SIZE &&
-	       kernel->size != text_end && kernel->size != data_end;
+	const struct placement *kernel = sources_kernel(sources);
+	ARRAY_FOREACH(struct placement, other, sources->boot.placements)
+		if (other->start == kernel->start + kernel->size)
+			return false;
+	return sources->is_recorded && kernel->size >= MIN_REAL_SIZE &&
+	       kernel->size < MAX_REAL_SIZE;
 }
 
-static bool is_of_other_size(const struct kallsyms *list, const struct placement *kernel)
+bool sources_size_differs(const struct sources *sources, uint64_t text_end, uint64_t data_end)
 {
-	uint64_t origin = kallsyms_address(list, kernel_origin(kernel->module));
+	uint64_t size = sources_kernel(sources)->size;
+	return text_end && has_telling_size(sources) && size != text_end && size != data_end;
+}
+
+static bool is_of_other_size(const struct sources *sources, const struct kallsyms *list)
+{
+	uint64_t origin = kallsyms_address(list, kernel_origin(sources_kernel(sources)->module));
 	uint64_t text_end = kallsyms_address(list, "_etext");
-	return kernel_size_differs(kernel, text_end ? text_end - origin : 0,
-				   list->data_end - origin);
+	return sources_size_differs(sources, text_end ? text_end - origin : 0,
+				    list->data_end - origin);
 }
 
 /* With KASLR, the kernel's address stands for the boot. */
@@ -112,7 +124,7 @@ static bool is_of_this_boot(const struct sources *sources, const struct kallsyms
 	const struct placement *kernel = sources_kernel(sources);
 	return list && kernel &&
 	       kallsyms_address(list, kernel_origin(kernel->module)) == kernel->start &&
-	       !is_of_other_size(list, kernel);
+	       !is_of_other_size(sources, list);
 }
 
 static const struct kallsyms *own_list(const struct sources *sources)
@@ -158,7 +170,7 @@ static const struct kallsyms *find_list(const struct sources *sources)
 	if (kernel->module->build_id.size)
 		return list_by_build_id(sources, &kernel->module->build_id);
 	/* A pipe has no build ids, nor has a file that perf never finished. */
-	if (kernel->size < MIN_REAL_SIZE || kernel->size >= MAX_REAL_SIZE)
+	if (!has_telling_size(sources))
 		return NULL;
 	const struct kallsyms *running = list_at(sources->lists, RUNNING_LIST);
 	return is_of_this_boot(sources, running) ? running : NULL;
@@ -262,7 +274,7 @@ const struct kallsyms *sources_misfit(struct sources *sources)
 	const struct kallsyms *given = sources->lists->given;
 	return kernel && given &&
 			       (!kallsyms_address(given, kernel_origin(kernel->module)) ||
-				is_of_other_size(given, kernel))
+				is_of_other_size(sources, given))
 		       ? given
 		       : NULL;
 }
@@ -299,8 +311,11 @@ void sources_list_unrecorded(struct sources *sources, kernel_part_fn *add, void 
 		list = own_list(sources);
 	if (!list)
 		return;
+	/* On AArch64, older lists begin at _stext. */
+	const char *origin = kallsyms_address(list, "_text") ? "_text" : "_stext";
+	g_autofree char *path = g_strconcat(KERNEL_PATH, origin, NULL);
 	if (!sources_kernel(sources))
-		add(self, KERNEL_PATH "_text", kallsyms_address(list, "_text"), MAX_KERNEL_SIZE);
+		add(self, path, kallsyms_address(list, origin), MAX_KERNEL_SIZE);
 	g_autoptr(GList) owners =
 		g_list_sort(g_hash_table_get_keys(list->by_owner), (GCompareFunc)strcmp);
 	for (const GList *owner = owners; owner; owner = owner->next)

@@ -25,7 +25,7 @@ struct sources {
 	const struct kallsyms *kcore_names; /* from the same moment */
 };
 
-struct sources *sources_new(const struct boot *boot, struct lists *lists);
+struct sources *sources_new(const struct boot *boot, bool is_recorded, struct lists *lists);
 void sources_free(void *sources);
 
 /* NULL if the module was no part of this boot. */
@@ -49,5 +49,6 @@ void sources_list_unrecorded(struct sources *sources, kernel_part_fn *add, void 
 /* The symbol at the kernel's offset 0. */
 const char *kernel_origin(const struct module *kernel);
 
-/* perf lets a kernel's mapping end at one of these offsets. Other recorders' sizes say nothing. */
-bool kernel_size_differs(const struct placement *kernel, uint64_t text_end, uint64_t data_end);
+/* Whether the recorded kernel, which there must be, ends at neither of these offsets, and should.
+ */
+bool sources_size_differs(const struct sources *sources, uint64_t text_end, uint64_t data_end);
