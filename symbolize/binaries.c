@@ -77,7 +77,8 @@ const char *binaries_code_problem(struct binaries *binaries, const struct module
 		return "stands for //anon, which " NO_FILE_PROBLEM ", or take samples";
 	struct finding finding = finding_for(binaries, module);
 	return finding.binary && !module_is_of_kernel(module)
-		       ? "ends before code that ran; supply the file that was traced"
+		       ? "ends before code that ran, or was absent when counts were made; "
+			 "supply the file that was traced"
 		       : finding.problem;
 }
 
