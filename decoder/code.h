@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/isa/registers.h"
-#include "core/profile/module.h"
+#include "core/profile/kinds.h"
 
 struct code_provider {
 	void *self;
@@ -25,4 +25,9 @@ struct code_provider {
 	/* Steps out of the function that holds `offset`. For one thread at a time. */
 	enum unwound (*unwind)(void *self, const struct module *module, uint64_t offset,
 			       const struct stack_copy *stack, struct registers *registers);
+
+	/* These two come before all other calls for a recording, in this order. */
+	void (*list_unrecorded)(void *self, const struct boot *so_far, kernel_part_fn *add,
+				void *add_self);
+	void (*set_boot)(void *self, const struct boot *boot);
 };

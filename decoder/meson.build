@@ -36,6 +36,8 @@ decoder = declare_dependency(
     'flow/walk.c',
     'flow/workers.c',
     'machine/machine.c',
+    'machine/mappings.c',
+    'machine/pokes.c',
     'machine/space.c',
     'perf/android_maps.c',
     'perf/buffer.c',

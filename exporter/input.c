@@ -6,6 +6,7 @@
 #include "exporter/inputs/sum.h"
 #include "exporter/losses.h"
 #include "exporter/output.h"
+#include "exporter/selection.h"
 #include "symbolize/elf_file.h"
 
 static const uint8_t *provide_bytes(void *binaries, const struct module *module, size_t *size)
@@ -45,6 +46,17 @@ static enum unwound provide_unwinding(void *binaries, const struct module *modul
 	return binary ? binary_unwind(binary, offset, stack, registers) : UNWOUND_NO_RULES;
 }
 
+static void provide_unrecorded(void *binaries, const struct boot *so_far, kernel_part_fn *add,
+			       void *add_self)
+{
+	binaries_list_unrecorded(binaries, so_far, add, add_self);
+}
+
+static void accept_boot(void *binaries, const struct boot *boot)
+{
+	binaries_set_boot(binaries, boot);
+}
+
 bool input_decode(const struct input_options *options, struct binaries *binaries,
 		  struct profile *profile, GPtrArray *summaries, GPtrArray *warnings,
 		  GError **error)
@@ -55,13 +67,17 @@ bool input_decode(const struct input_options *options, struct binaries *binaries
 				     provide_entry_point,
 				     provide_function_start,
 				     provide_instruction_set,
-				     provide_unwinding};
+				     provide_unwinding,
+				     provide_unrecorded,
+				     accept_boot};
 	struct decode_options decoding = options->decoding;
 	decoding.code = &code;
 	decoding.warnings = warnings;
 	if (!inputs_sum(options, &decoding, binaries, profile, summaries, error))
 		return false;
 	losses_describe(profile, binaries, warnings);
+	g_autoptr(GPtrArray) ran = modules_that_ran(profile);
+	binaries_warn_of_kernel(binaries, ran, profile->stats.instructions, warnings);
 	return true;
 }
 
@@ -98,7 +114,10 @@ bool input_check_not_empty(const struct input_options *options, const struct pro
 
 bool input_is_spared(const struct input_options *options, const char *output, GError **error)
 {
+	const struct binary_search *search = &options->search;
 	return output_spares(output, options->paths, error) &&
 	       output_spares(output, options->listings, error) &&
-	       output_spares(output, options->search.given, error);
+	       output_spares(output, (const char *[]){search->vmlinux, NULL}, error) &&
+	       output_spares(output, (const char *[]){search->kallsyms, NULL}, error) &&
+	       output_spares(output, search->given, error);
 }

@@ -46,7 +46,8 @@ static const struct loss_kind {
 				 "bytes", "record with no other trace source using the sink"},
 	[LOSS_UNMAPPED] = {"unmapped_addresses", EACH_ERROR,
 			   "code ran at addresses that the recording maps to no file", "times",
-			   "to leave out the kernel, record with the event modifier u"},
+			   "for a kernel recorded without root, give --kallsyms; to leave out the "
+			   "kernel and guests, record with the event modifiers uH"},
 	[LOSS_MISSING_CODE] = {"missing_code", EACH_ERROR, NULL, NULL, NULL},
 	[LOSS_BRANCH_PAIRS] = {"dropped_branch_pairs", EXPECTED, NULL, NULL, NULL},
 	[LOSS_BROKEN_SAMPLE] = {"broken_samples", EACH_ERROR,
@@ -80,10 +81,7 @@ static void describe_modules(const struct profile *profile, struct binaries *bin
 	for (size_t i = 0; i < MIN(missed->len, MAX_LISTED_MODULES); i++) {
 		const struct module *module = g_ptr_array_index(missed, i);
 		warn(warnings, "code is missing: %s %s", module->path,
-		     binaries_find(binaries, module)
-			     ? "ends before code that ran, or was absent when counts were made; "
-			       "supply the file that was traced"
-			     : binaries_problem(binaries, module));
+		     binaries_code_problem(binaries, module));
 	}
 	if (missed->len > MAX_LISTED_MODULES)
 		warn(warnings, "code is missing for %u more binaries",

@@ -17,7 +17,7 @@ static void build(const char *path, const char *id)
 /* Returns the path that was found, or else the problem. `given` may be NULL. */
 static const char *find(const struct module *module, const char *given)
 {
-	struct binary_search search = {"root", (const char *[]){given, NULL}, NULL};
+	struct binary_search search = {"root", .given = (const char *[]){given, NULL}};
 	g_autoptr(Binaries) binaries = binaries_new(&search, NULL);
 	REQUIRE(binaries);
 	struct binary *binary = binaries_find(binaries, module);

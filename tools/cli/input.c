@@ -18,6 +18,10 @@ static void add_entries(struct input_arguments *arguments, GOptionContext *conte
 		 "Supply a binary, and select it for the output; repeatable", "ELF"},
 		{"debug-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->debug_dirs,
 		 "Look for debug files here before /usr/lib/debug; repeatable", "DIR"},
+		{"vmlinux", 0, 0, G_OPTION_ARG_FILENAME, &arguments->vmlinux,
+		 "The kernel's code and debug information", "ELF"},
+		{"kallsyms", 0, 0, G_OPTION_ARG_FILENAME, &arguments->kallsyms,
+		 "A copy of /proc/kallsyms, which names the kernel's functions", "FILE"},
 		{"decoder", 0, 0, G_OPTION_ARG_STRING, &arguments->decoder,
 		 "auto (the default), native or reference", "ENGINE"},
 		{"timeless", 0, 0, G_OPTION_ARG_NONE, &arguments->timeless,
@@ -79,7 +83,9 @@ static bool fill_options(struct input_arguments *arguments, GError **error)
 		.listings = (const char *const *)list->listings->pdata,
 		.search = {.symfs = arguments->symfs,
 			   .given = (const char *const *)arguments->binaries,
-			   .debug_dirs = (const char *const *)arguments->debug_dirs},
+			   .debug_dirs = (const char *const *)arguments->debug_dirs,
+			   .vmlinux = arguments->vmlinux,
+			   .kallsyms = arguments->kallsyms},
 		.decoding = {.timeless = arguments->timeless,
 			     .event = arguments->event,
 			     .workers = arguments->workers},
@@ -110,6 +116,8 @@ void input_arguments_clear(struct input_arguments *arguments)
 	g_strfreev(arguments->binaries);
 	g_strfreev(arguments->debug_dirs);
 	g_free(arguments->symfs);
+	g_free(arguments->vmlinux);
+	g_free(arguments->kallsyms);
 	g_free(arguments->decoder);
 	g_free(arguments->pids);
 	g_free(arguments->tids);

@@ -10,6 +10,7 @@ struct input_arguments {
 	struct input_list list;
 	char **paths, **weights, **binaries, **debug_dirs;
 	char *symfs, *decoder, *pids, *tids, *names, *cpus, *event;
+	char *vmlinux, *kallsyms;
 	int workers;
 	gboolean timeless;
 };
