@@ -66,6 +66,24 @@ TEST_ON_BOTH(the_total_equals_single_stepping)
 	check_instructions("counted_in_library", 100 * length_of("counted_in_library"));
 }
 
+TEST_ON_BOTH(the_total_takes_in_the_return_from_a_signal)
+{
+	build_scenarios("-static");
+	check_total("calls_handler 5");
+}
+
+TEST_ON_BOTH(strobing_keeps_its_share_of_each_function)
+{
+	build_scenarios("-static");
+	SHELL_OK("trace2prof record --emulate --strobe 500/10000 ./scenarios calls 200000");
+	export_with_each_engine();
+	CHECK_TEXT(read_file("native"), read_file("reference"));
+	uint64_t calls = instructions_in("native", "counted") / length_of("counted");
+	CU_ASSERT(calls > 9000 && calls < 11000);
+	CU_ASSERT(number_in(SHELL_OK("jq .gaps native.json")) > 100);
+	CHECK_TEXT(SHELL_OK("HOME=$PWD perf script --itrace=e"), "");
+}
+
 TEST_ON(x86_64, odd_code_is_exact)
 {
 	build_x86_oddities();

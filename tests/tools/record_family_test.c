@@ -59,6 +59,10 @@ TEST_ON_BOTH(a_threaded_program_that_forks_and_loads_libraries_is_exact)
 	check_calls("family", "in_handler", 4);
 	check_calls("first.so", "in_first", 100);
 	check_calls("second.so", "in_second", 40);
+	CHECK_TEXT(SHELL_OK("trace2prof export -o out && go tool pprof -top -nodefraction 0 "
+			    "-sample_index calls out | awk '/ in_[a-z]*$/ { print $1, $NF }'"),
+		   "30000 in_thread\n7000 in_child\n1000 in_main\n500 in_grandchild\n"
+		   "100 in_first\n40 in_second\n4 in_handler\n");
 
 	check_perf_finds_no_errors();
 	CHECK_TEXT(SHELL_OK(PERF "script --itrace=b -F comm,tid,ip,addr,sym | "

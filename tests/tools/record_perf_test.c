@@ -169,4 +169,8 @@ TEST_ON_BOTH(a_handler_that_is_called_is_not_taken_for_a_signal)
 	SHELL_OK(RECORD "calls_handler 50");
 	CHECK_EQUAL(branches_to("on_signal", "call"), 50);
 	CHECK_EQUAL(branches_to("on_signal", "tr strt"), 50);
+	/* As on hardware, each signal ends in a return to a stub, and its system call. */
+	CHECK_TEXT(SHELL_OK(PERF "script --itrace=b -F flags,ip,addr,sym | grep -A1 'return.* "
+				 "on_signal =>' | grep -c 'tr end'"),
+		   "50\n");
 }

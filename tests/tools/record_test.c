@@ -81,16 +81,13 @@ TEST(wrong_usage)
 	check_refusal("trace2prof record --emulate --", 2, "no program");
 	check_refusal("trace2prof record --bogus x", 2, "--bogus");
 	check_refusal("trace2prof record --emulate -o - x", 2, "must name a file");
+	check_refusal("trace2prof record --source lbr x", 2, "choose from coresight, intel-pt, ");
+	check_refusal("trace2prof record --source timer --emulate x", 2, "excludes --emulate");
+	const char *strobes[] = {"", "5", "5/5", "0/5", "-1/5", "1/5/9", "1/99999999999"};
+	for (size_t i = 0; i < G_N_ELEMENTS(strobes); i++)
+		check_refusal(text("trace2prof record --emulate --strobe='%s' x", strobes[i]), 2,
+			      "WINDOW/PERIOD");
 	CHECK_CONTAINS(SHELL_OK("trace2prof record --help"), "--sysroot");
-}
-
-TEST_ON_BOTH(without_emulate_it_prints_the_perf_command)
-{
-	build_scenarios("");
-	check_refusal("trace2prof record -o 'my out' -- ./scenarios --port=80 'a;b'", 1,
-		      text("perf record -e %s//u -o 'my out' -- ./scenarios --port=80 'a;b'\n",
-			   machine->pmu));
-	check_refusal("trace2prof record ./absent", 1, "//u -o perf.data -- ./absent\n");
 }
 
 TEST_ON(aarch64, programs_that_cannot_run_are_refused)
@@ -129,8 +126,7 @@ TEST_ON(aarch64, an_unwritable_output_is_refused_before_the_program_runs)
 TEST_ON(aarch64, a_failed_write_leaves_the_earlier_file)
 {
 	build_scenarios("-static");
-	/* The limit applies to the shared ring too, and leaves room for that. */
-	check_refusal("trap '' XFSZ; ulimit -f 7000; " RECORD "calls 3000000", 1,
+	check_refusal("trap '' XFSZ; ulimit -f 100; " RECORD "calls 100000", 1,
 		      "perf.data: File too large");
 }
 

@@ -9,10 +9,8 @@ struct architecture {
 	const char *default_sysroot;
 	const char *libc_package; /* Debian's */
 	const struct protocol *protocol;
+	const char *vdso; /* the support file that signal handlers return to, or NULL */
 };
 
 /* Returns NULL for any other. */
 const struct architecture *architecture_of_machine(uint16_t elf_machine);
-
-/* This machine's, or AArch64 if it has another. */
-const struct architecture *architecture_of_host(void);

@@ -1,8 +1,12 @@
 #include "tools/record/child.h"
 
+#include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+
+#include "core/base/error.h"
 
 enum {
 	EXIT_SIGNAL_BASE = 128,
@@ -28,21 +32,25 @@ static void relay_signals(GPid pid)
 		sigaction(relayed_signals[i], &relay, NULL);
 }
 
-static void prepare_child(void *inherited_actions)
+struct inheritance {
+	struct sigaction actions[G_N_ELEMENTS(relayed_signals)];
+	int orphan_signal;
+};
+
+static void prepare_child(void *data)
 {
+	const struct inheritance *inheritance = data;
 	/* GLib has reset these, which would undo nohup. */
-	const struct sigaction *actions = inherited_actions;
 	for (size_t i = 0; i < G_N_ELEMENTS(relayed_signals); i++)
-		sigaction(relayed_signals[i], &actions[i], NULL);
-	/* It must not outlive a recorder that is killed. */
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
+		sigaction(relayed_signals[i], &inheritance->actions[i], NULL);
+	prctl(PR_SET_PDEATHSIG, inheritance->orphan_signal);
 }
 
-bool child_start(struct child *child, char **command, GError **error)
+bool child_start(struct child *child, char **command, int orphan_signal, GError **error)
 {
-	struct sigaction actions[G_N_ELEMENTS(relayed_signals)];
+	struct inheritance inheritance = {.orphan_signal = orphan_signal};
 	for (size_t i = 0; i < G_N_ELEMENTS(relayed_signals); i++)
-		sigaction(relayed_signals[i], NULL, &actions[i]);
+		sigaction(relayed_signals[i], NULL, &inheritance.actions[i]);
 	/* If our parent ignored SIGCHLD, the kernel would discard the exit status. */
 	signal(SIGCHLD, SIG_DFL);
 
@@ -50,7 +58,7 @@ bool child_start(struct child *child, char **command, GError **error)
 	if (!g_spawn_async(NULL, command, NULL,
 			   G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
 				   G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
-			   prepare_child, actions, &child->pid, error))
+			   prepare_child, &inheritance, &child->pid, error))
 		return false;
 	relay_signals(child->pid);
 	return true;
@@ -70,4 +78,22 @@ static bool reap(struct child *child, int options)
 bool child_has_ended(struct child *child)
 {
 	return reap(child, WNOHANG);
+}
+
+void child_wait(struct child *child)
+{
+	reap(child, 0);
+}
+
+bool print_command(char **command, GError **error)
+{
+	for (char **word = command; *word; word++) {
+		bool is_plain =
+			**word &&
+			!(*word)[strspn(*word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_./=:,+-")];
+		g_autofree char *quoted = g_shell_quote(*word);
+		printf("%s%c", is_plain ? *word : quoted, word[1] ? ' ' : '\n');
+	}
+	return !fflush(stdout) ||
+	       fail(error, ERROR_OUTPUT, "cannot write standard output: %s", g_strerror(errno));
 }

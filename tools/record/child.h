@@ -11,9 +11,14 @@ struct child {
 
 /*
  * Runs `command` with our standard streams. From here on, signals that ask us to stop go to it, so
- * that the recording can still be finished.
+ * that the recording can still be finished. It gets `orphan_signal` if we are killed.
  */
-bool child_start(struct child *child, char **command, GError **error);
+bool child_start(struct child *child, char **command, int orphan_signal, GError **error);
 
 /* Does not wait. Says yes once. */
 bool child_has_ended(struct child *child);
+
+void child_wait(struct child *child);
+
+/* Prints it on standard output instead, quoted for a shell. */
+bool print_command(char **command, GError **error);

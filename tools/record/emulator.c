@@ -1,71 +1,64 @@
 #include "tools/record/emulator.h"
 
+#include <signal.h>
+
 #include "core/base/error.h"
+#include "tools/record/program.h"
+#include "tools/record/support_files.h"
 #include "tools/record/threads.h"
 
-/* The plugin is beside us in the build tree, and in the library folder once installed. */
-static char *find_plugin(GError **error)
-{
-	g_autofree char *self = g_file_read_link("/proc/self/exe", error);
-	if (!self)
-		return NULL;
-	g_autofree char *folder = g_path_get_dirname(self);
-	const char *places[] = {"record/" PLUGIN_NAME, PLUGIN_DIR_FROM_BINDIR "/" PLUGIN_NAME};
-	for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-		g_autofree char *path = g_build_filename(folder, places[i], NULL);
-		if (g_file_test(path, G_FILE_TEST_EXISTS))
-			return g_steal_pointer(&path);
-	}
-	g_set_error(error, ERROR_DOMAIN, ERROR_UNSUPPORTED,
-		    "the QEMU plugin %s/%s is missing. Install trace2prof with `meson install`.",
-		    folder, places[1]);
-	return NULL;
-}
+enum {
+	NO_BOARD = -1
+};
 
 static char *plugin_option(const char *plugin, int board_id)
 {
 	GString *option = g_string_new(plugin);
 	g_string_replace(option, ",", ",,", 0);
 	g_string_prepend(option, "file=");
-	g_string_append_printf(option, ",board=%d", board_id);
+	if (board_id != NO_BOARD)
+		g_string_append_printf(option, ",board=%d", board_id);
 	return g_string_free(option, false);
 }
 
-static bool start_qemu(struct child *child, const struct emulation *emulation, int board_id,
-		       GError **error)
+static GStrv qemu_command(const struct request *request, const struct program *program,
+			  int board_id, GError **error)
 {
-	const struct program *program = emulation->program;
-	g_autofree char *plugin = find_plugin(error);
+	g_autofree char *plugin = find_support_file(PLUGIN_FILE, error);
 	if (!plugin)
-		return false;
+		return NULL;
 	g_autofree char *option = plugin_option(plugin, board_id);
-
 	g_autofree char *qemu = g_strconcat("qemu-", program->architecture->name, NULL);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	g_strv_builder_add_many(builder, qemu, "-L", program->sysroot, "-plugin", option, "-0",
-				emulation->command[0], "--", program->path, NULL);
-	g_strv_builder_addv(builder, (const char **)emulation->command + 1);
-	g_auto(GStrv) command = g_strv_builder_end(builder);
-
-	g_autoptr(GError) cause = NULL;
-	return child_start(child, command, &cause) ||
-	       fail(error, ERROR_UNSUPPORTED, "cannot run %s: %s. Install the package qemu-user.",
-		    qemu, cause->message);
+				request->command[0], "--", program->path, NULL);
+	g_strv_builder_addv(builder, (const char **)request->command + 1);
+	return g_strv_builder_end(builder);
 }
 
-bool record_emulated(const struct emulation *emulation, int *status, GPtrArray *warnings,
-		     GError **error)
+static bool start_qemu(struct child *qemu, char **command, GError **error)
 {
-	const struct program *program = emulation->program;
+	g_autoptr(GError) cause = NULL;
+	return child_start(qemu, command, SIGKILL, &cause) ||
+	       fail(error, ERROR_UNSUPPORTED, "cannot run %s: %s. Install the package qemu-user.",
+		    command[0], cause->message);
+}
+
+static bool run(const struct request *request, const struct program *program, int *status,
+		GPtrArray *warnings, GError **error)
+{
 	g_auto(Reports) reports = {0};
-	g_autoptr(TraceFile) file = trace_file_new(emulation->output, program->architecture, error);
+	g_autoptr(TraceFile) file = trace_file_new(request->output, program->architecture, error);
+	if (!file || !reports_open(&reports, error))
+		return false;
+	g_auto(GStrv) command = qemu_command(request, program, reports.board_id, error);
 	struct child qemu;
-	if (!file || !reports_open(&reports, error) ||
-	    !start_qemu(&qemu, emulation, reports.board_id, error))
+	if (!command || !reports_find_vdso(&reports, program->architecture, error) ||
+	    !start_qemu(&qemu, command, error))
 		return false;
 
 	g_autofree char *name = g_path_get_basename(program->path);
-	const struct following following = {&reports, file, emulation->strobing, name};
+	const struct following following = {&reports, file, request->strobing, name};
 	g_auto(Unfollowed) unfollowed = {0};
 	if (!follow_threads(&following, &qemu, &unfollowed))
 		return fail(error, ERROR_EMPTY,
@@ -77,4 +70,19 @@ bool record_emulated(const struct emulation *emulation, int *status, GPtrArray *
 	unfollowed_warn(&unfollowed, warnings);
 	*status = qemu.status;
 	return true;
+}
+
+bool record_emulated(const struct request *request, int *status, GPtrArray *warnings,
+		     GError **error)
+{
+	g_auto(Program) program = {0};
+	if (!program_find(&program, request->command[0], request->sysroot, error))
+		return false;
+	if (!request->emulate)
+		fprintf(stderr, "trace2prof: recording under QEMU, as %s is a program for %s\n",
+			request->command[0], program.architecture->name);
+	if (!request->dry_run)
+		return run(request, &program, status, warnings, error);
+	g_auto(GStrv) command = qemu_command(request, &program, NO_BOARD, error);
+	return command && print_command(command, error);
 }

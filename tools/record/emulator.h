@@ -1,16 +1,8 @@
 /* Records a program by running it under qemu-user. */
 #pragma once
 
-#include "tools/record/program.h"
-#include "tools/record/strobe.h"
-
-struct emulation {
-	const struct program *program;
-	char **command; /* its first word is the name that the program sees */
-	const char *output;
-	struct strobing strobing;
-};
+#include "tools/record/request.h"
 
 /* Sets `status` to the program's, as a shell reports it. */
-bool record_emulated(const struct emulation *emulation, int *status, GPtrArray *warnings,
+bool record_emulated(const struct request *request, int *status, GPtrArray *warnings,
 		     GError **error);

@@ -252,8 +252,6 @@ static GString *framed_packets(const struct encoder *encoder)
 }
 
 const struct protocol etm_protocol = {
-	.name = "CoreSight",
-	.pmu = "cs_etm",
 	.kind = TRACE_CORESIGHT,
 	.info = trace_info,
 	.info_count = G_N_ELEMENTS(trace_info),

@@ -133,8 +133,11 @@ static void interrupt(struct tracer *tracer, const struct tail *tail, uint64_t r
 
 static void run(struct follower *follower, const struct event *block)
 {
-	tracer_map(follower->tracer, reports_region(follower->reports, block->region),
-		   block->address);
+	const struct perf_mapping *region =
+		block->ending == ENDING_SIGRETURN
+			? reports_sigreturn_region(follower->reports, block)
+			: reports_region(follower->reports, block->region);
+	tracer_map(follower->tracer, region, block->address);
 	tracer_run(follower->tracer, block->address, block->started);
 }
 
@@ -177,13 +180,6 @@ static bool follow_block(struct follower *follower, const struct event *block)
 	struct tail tail = tail_of(block);
 	if (block->ending == ENDING_PLAIN && tail.instruction.flow != FLOW_SYSTEM_CALL)
 		return follow_plain_block(follower, block, &tail);
-	/* QEMU's stand-in for the kernel's sigreturn stub is in no file, so it counts as kernel. */
-	if (block->ending == ENDING_SIGRETURN &&
-	    mapping_is_anonymous(reports_region(follower->reports, block->region))) {
-		tracer_run(follower->tracer, block->address, 0);
-		tracer_depart(follower->tracer, DEPARTURE_INTERRUPT, block->address);
-		return true;
-	}
 	run(follower, block);
 	tracer_depart(follower->tracer, DEPARTURE_SYSCALL, fall_through(&tail));
 	return true;

@@ -12,7 +12,7 @@ struct search {
 };
 
 struct follower {
-	const struct reports *reports;
+	struct reports *reports;
 	struct reader reader;
 	struct tracer *tracer;
 	struct strobe strobe;

@@ -1,4 +1,11 @@
-plugin_dir = get_option('libdir') / 'trace2prof'
+support_dir = get_option('libdir') / 'trace2prof'
+
+vdso = custom_target(
+  output: 'vdso-aarch64.so',
+  command: executable('generate-vdso', 'vdso/generate.c', include_directories: root, native: true),
+  capture: true,
+  install: true,
+  install_dir: support_dir)
 
 # QEMU loads it, and has no sanitizer runtime, so it has its own build of core/isa.
 plugin = shared_module('trace2prof-qemu',
@@ -12,14 +19,17 @@ plugin = shared_module('trace2prof-qemu',
   name_prefix: '',
   include_directories: root,
   dependencies: core_needs,
+  link_depends: vdso, # so that one target builds all that recording needs
   gnu_symbol_visibility: 'hidden',
   override_options: ['b_sanitize=none'],
   install: true,
-  install_dir: plugin_dir)
+  install_dir: support_dir)
+
+bindir = get_option('prefix') / get_option('bindir')
 
 # A relative path lets an installed tree move.
-plugin_dir_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
-  '--relative-to', get_option('prefix') / get_option('bindir'), get_option('prefix') / plugin_dir,
+support_dir_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to', bindir, get_option('prefix') / support_dir,
   check: true).stdout().strip()
 
 record_needs = [core, perf_writer, dependency('libelf'), dependency('libdw')]
@@ -32,16 +42,19 @@ record = declare_dependency(
     'emulator.c',
     'etm_encoder.c',
     'follow.c',
+    'native.c',
     'program.c',
     'pt_encoder.c',
     'record.c',
     'reports.c',
+    'sources.c',
     'strobe.c',
+    'support_files.c',
     'threads.c',
     'tracer.c',
     'unfollowed.c',
     c_args: [
-      '-DPLUGIN_NAME="trace2prof-qemu.so"',
-      '-DPLUGIN_DIR_FROM_BINDIR="@0@"'.format(plugin_dir_from_bindir),
+      '-DBINDIR="@0@"'.format(bindir),
+      '-DSUPPORT_DIR_FROM_BINDIR="@0@"'.format(support_dir_from_bindir),
     ],
     dependencies: record_needs))

@@ -68,19 +68,46 @@ static bool find_architecture(struct program *program, Elf *elf, GError **error)
 		program->architecture = architecture_of_machine(header.e_machine);
 	return program->architecture ||
 	       fail(error, ERROR_UNSUPPORTED,
-		    "%s is not a 64-bit little-endian program for AArch64 or x86-64, and --emulate "
-		    "runs no other kind. Build it for one of those.",
+		    "%s is not a 64-bit little-endian program for AArch64 or x86-64, and no other "
+		    "kind is recorded under QEMU. Build it for one of those.",
 		    program->path);
+}
+
+char *program_path(const char *name, GError **error)
+{
+	char *path = g_find_program_in_path(name);
+	if (!path)
+		g_set_error(error, ERROR_DOMAIN, ERROR_INPUT,
+			    "there is no executable file %s%s. Give the program's path, and check "
+			    "that it may be executed.",
+			    name, strchr(name, '/') ? "" : " on the PATH");
+	return path;
+}
+
+/* A 32-bit program counts as one for the 64-bit CPUs that run it. EM_NONE if it is no ELF file. */
+static uint16_t cpu_family_of(const char *path)
+{
+	g_autoptr(Elf) elf = open_elf(path);
+	GElf_Ehdr header;
+	if (!gelf_getehdr(elf, &header))
+		return EM_NONE;
+	if (header.e_machine == EM_386)
+		return EM_X86_64;
+	return header.e_machine == EM_ARM ? EM_AARCH64 : header.e_machine;
+}
+
+bool program_is_foreign(const char *name)
+{
+	g_autofree char *path = program_path(name, NULL);
+	uint16_t family = path ? cpu_family_of(path) : EM_NONE;
+	return family != EM_NONE && family != cpu_family_of("/proc/self/exe");
 }
 
 bool program_find(struct program *program, const char *name, const char *sysroot, GError **error)
 {
-	program->path = g_find_program_in_path(name);
+	program->path = program_path(name, error);
 	if (!program->path)
-		return fail(error, ERROR_INPUT,
-			    "there is no executable file %s%s. Give the program's path, and check "
-			    "that it may be executed.",
-			    name, strchr(name, '/') ? "" : " on the PATH");
+		return false;
 	g_autoptr(Elf) elf = open_elf(program->path);
 	if (!find_architecture(program, elf, error))
 		return false;

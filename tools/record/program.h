@@ -10,10 +10,16 @@ struct program {
 	const char *sysroot;
 };
 
+/* Finds `name` as a shell would. The caller frees it. */
+char *program_path(const char *name, GError **error);
+
+/* Whether it is an ELF program that this machine's CPU cannot run. */
+bool program_is_foreign(const char *name);
+
 /*
- * Finds `name` as a shell would, and checks that QEMU can run it with the loader in `sysroot` or on
+ * Finds `name`, and checks that QEMU can run it with the loader in `sysroot` or on
  * this machine. `program` starts zeroed, and borrows `sysroot`; NULL means the architecture's
- * default. Even a failure may have found the architecture, and needs program_clear.
+ * default. Even a failure needs program_clear.
  */
 bool program_find(struct program *program, const char *name, const char *sysroot, GError **error);
 void program_clear(struct program *program);

@@ -30,7 +30,6 @@ struct encoder {
 };
 
 struct protocol {
-	const char *name, *pmu;
 	enum trace_kind kind;
 	const uint64_t *info; /* the words of AUXTRACE_INFO */
 	size_t info_count;

@@ -198,8 +198,6 @@ static GString *padded_packets(const struct encoder *encoder)
 }
 
 const struct protocol pt_protocol = {
-	.name = "Intel PT",
-	.pmu = "intel_pt",
 	.kind = TRACE_INTEL_PT,
 	.info = trace_info,
 	.info_count = G_N_ELEMENTS(trace_info),

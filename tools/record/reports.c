@@ -2,6 +2,8 @@
 
 #include "core/base/error.h"
 #include "tools/record/program.h"
+#include "tools/record/support_files.h"
+#include "tools/record/vdso/image.h"
 
 /* Returns NULL on failure. Linux lets others attach a removed segment while anyone has it. */
 static void *new_segment(size_t size, int *id)
@@ -41,6 +43,22 @@ bool reports_open(struct reports *reports, GError **error)
 		    g_strerror(errno));
 }
 
+bool reports_find_vdso(struct reports *reports, const struct architecture *architecture,
+		       GError **error)
+{
+	if (!architecture->vdso)
+		return true;
+	g_autofree char *path = find_support_file(architecture->vdso, error);
+	if (path)
+		reports->vdso = (struct perf_mapping){
+			.size = G_SIZEOF_MEMBER(struct vdso_image, code),
+			.offset = offsetof(struct vdso_image, code),
+			.path = g_string_chunk_insert(reports->paths, path),
+			.build_id = file_build_id(path),
+		};
+	return path;
+}
+
 void reports_clear(struct reports *reports)
 {
 	if (reports->board) {
@@ -78,6 +96,18 @@ void reports_take_regions(struct reports *reports)
 		};
 		g_ptr_array_add(reports->regions, g_memdup2(&mapping, sizeof(mapping)));
 	}
+}
+
+const struct perf_mapping *reports_sigreturn_region(struct reports *reports,
+						    const struct event *block)
+{
+	const struct perf_mapping *region = reports_region(reports, block->region);
+	struct perf_mapping *vdso = &reports->vdso;
+	if (!vdso->path || !mapping_is_anonymous(region) ||
+	    block->last + block->length != vdso->size)
+		return region;
+	vdso->start = vdso->start ?: block->address;
+	return vdso->start == block->address ? vdso : region;
 }
 
 bool reports_is_signal_handler(const struct reports *reports, uint64_t address)

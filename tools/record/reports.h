@@ -1,6 +1,7 @@
 /* The recorder's side of the memory that it shares with the plugin. Nothing here waits. */
 #pragma once
 
+#include "tools/record/architecture.h"
 #include "tools/record/code_map.h"
 #include "tools/record/ring.h"
 
@@ -10,6 +11,7 @@ struct reports {
 	struct ring *spare;
 	GPtrArray *regions; /* of struct perf_mapping, by number */
 	GStringChunk *paths;
+	struct perf_mapping vdso; /* without a path if there is none; placed at its first use */
 };
 
 /* One thread's events. */
@@ -22,6 +24,9 @@ struct reader {
 
 /* `reports` starts zeroed, and needs reports_clear even after a failure. */
 bool reports_open(struct reports *reports, GError **error);
+
+bool reports_find_vdso(struct reports *reports, const struct architecture *architecture,
+		       GError **error);
 
 /* Threads that still run go on unrecorded. */
 void reports_clear(struct reports *reports);
@@ -40,6 +45,10 @@ static inline const struct perf_mapping *reports_region(const struct reports *re
 {
 	return g_ptr_array_index(reports->regions, number);
 }
+
+/* The mapping that a recording gives for the code of a sigreturn. */
+const struct perf_mapping *reports_sigreturn_region(struct reports *reports,
+						    const struct event *block);
 
 bool reports_is_signal_handler(const struct reports *reports, uint64_t address);
 

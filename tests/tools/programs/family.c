@@ -1,5 +1,4 @@
 /* Threads, processes, libraries and signals, with known counts: `family NAME`. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
@@ -7,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -88,7 +88,7 @@ static void on_signal(int number)
 
 static void *worker(void *unused)
 {
-	pthread_setname_np(pthread_self(), "worker");
+	prctl(PR_SET_NAME, "worker");
 	pthread_barrier_wait(&together);
 	repeat(in_thread, 10000);
 	raise(SIGUSR1);
