@@ -4,6 +4,7 @@ suites += {
   'tools/record': [],
   'tools/record_export': [],
   'tools/record_family': [],
+  'tools/record_native': [],
   'tools/record_perf': [],
   'tools/scripts': [],
 }
