@@ -79,3 +79,21 @@ void diagnose_programs(const struct writer_input *input)
 			     problem);
 	}
 }
+
+void diagnose_sampled_binaries(const struct writer_input *input)
+{
+	const struct modules *modules = &input->profile->modules;
+	g_autoptr(GArray) totals = g_array_set_size(ARRAY_OF(double), modules->list->len);
+	double all = 0;
+	ARRAY_FOREACH(const struct sample_count, sample, input->profile->context_samples) {
+		g_array_index(totals, double, location_module(sample->at)) += (double)sample->count;
+		all += (double)sample->count;
+	}
+	for (uint32_t i = 1; all && i < totals->len; i++) {
+		const struct module *module = modules_at(modules, i);
+		double percent = 100 * g_array_index(totals, double, i) / all;
+		if (percent >= NOTABLE_PERCENT && !binaries_find(input->binaries, module))
+			warn(input->warnings, "%.0f%% of the samples lack their binary: %s %s",
+			     percent, module->path, binaries_problem(input->binaries, module));
+	}
+}

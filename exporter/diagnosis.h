@@ -3,6 +3,10 @@
 
 #include "exporter/writer.h"
 
+enum {
+	NOTABLE_PERCENT = 1, /* a binary with less is not worth a search for its files */
+};
+
 /*
  * For a writer of one binary's source lines, once it has found the binary and built its profile. If
  * that is empty, fails with the cause and the remedy. Otherwise warns if part had to be left out.
@@ -11,3 +15,6 @@ bool diagnose_source_profile(const struct writer_input *input, bool is_empty, GE
 
 /* For a writer of all modules: warns of programs that lack lines. Libraries commonly do. */
 void diagnose_programs(const struct writer_input *input);
+
+/* Warns of sampled binaries that were not found. For a trace, its losses tell of those. */
+void diagnose_sampled_binaries(const struct writer_input *input);

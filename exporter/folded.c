@@ -1,5 +1,6 @@
 /* Folded stacks: a line of `root;...;leaf count` for each distinct stack of names, in byte order.
  */
+#include "exporter/diagnosis.h"
 #include "exporter/stacks/demangle.h"
 #include "exporter/stacks/prune.h"
 #include "exporter/stacks/tree.h"
@@ -109,6 +110,7 @@ bool write_folded(const struct writer_input *input, GString *out, GError **error
 		stacks_new(input->profile, input->binaries, DETAIL_FUNCTIONS, error);
 	if (!stacks)
 		return false;
+	diagnose_sampled_binaries(input);
 	struct pruning pruning = stacks_prune(stacks, SAMPLE_BUDGET);
 	char *note = pruning_describe(&pruning);
 	if (note)

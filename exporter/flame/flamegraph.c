@@ -90,6 +90,7 @@ bool write_flamegraph(const struct writer_input *input, GString *out, GError **e
 	if (!stacks)
 		return false;
 	diagnose_programs(input);
+	diagnose_sampled_binaries(input);
 	struct pruning pruning = stacks_prune(stacks, SAMPLE_BUDGET);
 	g_autoptr(Tree) tree =
 		tree_new(stacks, (struct tree_style){demangle, .keeps_origins = true});

@@ -25,7 +25,7 @@ char *counts_in_words(const json_t *counts)
 
 static char *cell_text(const json_t *value)
 {
-	switch (json_typeof(value)) {
+	switch (value ? json_typeof(value) : JSON_NULL) {
 	case JSON_STRING:
 		return printable(json_string_value(value));
 	case JSON_INTEGER:

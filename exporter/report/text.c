@@ -1,11 +1,11 @@
 /* The report for people. It is made from the JSON alone, so the two cannot disagree. */
+#include "exporter/diagnosis.h"
 #include "exporter/report/grid.h"
 #include "exporter/report/report.h"
 
 enum {
 	HOTTEST = 20,
 	MAX_ROWS = 256,
-	NOTABLE_PERCENT = 1, /* a binary with less is not worth a search for its files */
 };
 
 static const char *text_of(const json_t *object, const char *key)

@@ -77,7 +77,8 @@ TEST(the_page_has_its_licences_and_counts_samples)
 	struct sample_count sample = {location_at(absent->index, 32), 7, 7000,
 				      profile_add_thread(profile, 1, 1, "")};
 	g_array_append_val(profile->context_samples, sample);
-	write_profile(write_flamegraph, profile, "out.html");
+	CHECK_CONTAINS(write_profile(write_flamegraph, profile, "out.html"),
+		       "100% of the samples lack their binary: /no/");
 	CHECK_TEXT(SHELL_OK("tail -1 out.html | sed 's/<[^>]*>//g' | "
 			    "jq -c '[.unit, .event, .frames[].name, .nodes]'"),
 		   "[\"samples\",\"cpu-clock\",\"\uFFFD.so+0x20\",[0,0,7]]\n");

@@ -1,0 +1,118 @@
+/* `trace2prof report`, as text and as JSON. */
+#include "tests/decoder/programs.h"
+
+#define REPORT "trace2prof report --symfs . "
+#define WINDOW "sync on start/100 " ROUND " E helper E"
+
+static const char *query(const char *arguments, const char *filter)
+{
+	return SHELL_OK(REPORT "--json %s | jq -j '%s | tojson'", arguments, filter);
+}
+
+/* With single spaces. A report has all its warnings within it. */
+static const char *report(const char *arguments)
+{
+	struct result result = shell(REPORT "%s | sed -E 's/ +/ /g; s/^ //'", arguments);
+	CHECK_EQUAL(result.status, 0);
+	CHECK_TEXT(result.err, "");
+	return result.out;
+}
+
+/* Thread 100 runs 7 instructions on CPU 0, and thread 101 runs 5 on CPU 2. */
+static void record_two_threads(void)
+{
+	BEGIN_APP(.is_ete = true);
+	perf_fork(at(0, 13), 100, 101);
+	perf_rename((struct origin){100, 101, 0, 14}, "a\033[2J\n\xff");
+	etm_write(at(0, 20), WINDOW);
+	etm_write((struct origin){100, 101, 2, 30}, "#555555 sync on start/101 " ROUND " overflow");
+}
+
+TEST(a_trace_is_told_by_buffer_thread_binary_and_function)
+{
+	record_two_threads();
+	CHECK_TEXT(query("", ".inputs[] | [.path, .source, .protocol, .mode.per_thread]"),
+		   "[\"perf.data\",\"coresight\",\"ETE\",false]");
+	CHECK_TEXT(query("", "[.inputs[].streams[] | [.cpu, .lost_bytes, .loss.overflows, "
+			     ".decoded_bytes + .lost_bytes == .trace_bytes]]"),
+		   "[[0,0,0,true],[2,3,1,true]]");
+	CHECK_TEXT(query("", "[.threads[] | [.pid, .tid, .name, .count, .share]]"),
+		   "[[100,100,\"app\",7,0.583333],[100,101,\"a\\u001b[2J\\n\uFFFD\",5,0.416667]]");
+	CHECK_TEXT(query("", "[.binaries[] | [.path, .found, .debug_info, .count]]"),
+		   "[[\"/app\",true,false,11],[\"/library\",true,false,1]]");
+	CHECK_TEXT(query("", "[.functions[] | [.name, .binary, .count]]"),
+		   "[[\"start\",\"/app\",7],[\"leaf\",\"/app\",4],[\"helper\",\"/library\",1]]");
+
+	const char *said = report("");
+	CHECK_CONTAINS(said, "perf.data: CoreSight trace (ETE), per CPU");
+	CHECK_CONTAINS(said, " 3 overflows 1, unsynchronized bytes 3\n");
+	CHECK_CONTAINS(said, "In all: 12 instructions from ");
+	CHECK_CONTAINS(said, "\n58.33% 7 100 100 app\n41.67% 5 100 101 a?[2J?\uFFFD\n");
+	CHECK_CONTAINS(said, "\n91.67% 11 yes no /app\n");
+	CHECK_CONTAINS(said, "\n33.33% 4 leaf /app\n");
+	CHECK_CONTAINS(said, "app has no debug information");
+}
+
+TEST(its_statistics_are_those_of_export)
+{
+	record_two_threads();
+	CHECK_TEXT(
+		query("", "{trace_bytes, instructions, samples, gaps, errors, loss}"),
+		SHELL_OK("trace2prof export --symfs . -o out --stats stats && jq -j tojson stats"));
+	CHECK_TEXT(query("perf.data - <perf.data", "[.total, .inputs[].path]"),
+		   "[24,\"perf.data\",\"-\"]");
+}
+
+TEST(advice_comes_only_with_a_loss_and_fits_it)
+{
+	BEGIN_APP(.config = CONFIG_CYCLES);
+	etm_write(at(0, 20), WINDOW);
+	CHECK_TEXT(query("", ".advice"), "[]");
+	CHECK_CONTAINS(report(""), "Losses: none\n");
+
+	etm_write_bytes(at(0, 30), etm_sink_bytes(0, WINDOW), PERF_AUX_FLAG_TRUNCATED);
+	const char *advice = strstr(report(""), "To change in the recording command\n");
+	REQUIRE(advice);
+	CHECK_CONTAINS(advice, "-m ,128M");
+	CHECK_CONTAINS(advice, "--filter");
+	CHECK_CONTAINS(advice, "drop the event's term cycacc");
+
+	record_two_threads();
+	advice = query("", ".advice");
+	CHECK_CONTAINS(advice, "a larger buffer does not help");
+	CHECK_LACKS(advice, "cycacc");
+}
+
+TEST(it_explains_a_trace_without_its_binaries)
+{
+	record_two_threads();
+	SHELL_OK("rm app library");
+	CHECK_TEXT(query("", "[.total, .functions, [.binaries[] | [.path, .found, .missed > 0]]]"),
+		   "[0,[],[[\"/app\",false,true],[\"/library\",false,true]]]");
+	CHECK_CONTAINS(report(""), "- nothing could be decoded, because the traced binaries were");
+	CHECK_CONTAINS(report(""), "- code is missing: /app was not found");
+}
+
+TEST(it_explains_a_recording_without_trace_and_reads_on)
+{
+	BEGIN_APP();
+	perf_save("idle");
+	CHECK_CONTAINS(report("idle"), "- tracing was set up, but the recording holds no trace");
+	etm_write(at(0, 20), WINDOW);
+	CHECK_TEXT(query("idle perf.data", "[.total, (.inputs[].problem | type)]"),
+		   "[7,\"string\",\"null\"]");
+	SHELL_OK("head -c 400 perf.data >cut");
+	CHECK_TEXT(query("cut", "[.inputs[].source, .loss.cut_files]"), "[\"none\",1]");
+}
+
+TEST(it_fails_only_for_what_it_cannot_read_or_write)
+{
+	write_file("letter", "Dear reader,\n");
+	struct result result = shell(REPORT "--json letter");
+	CHECK_EQUAL(result.status, 1);
+	CHECK_TEXT(result.out, "");
+	CHECK_CONTAINS(result.err, "letter: this is not a perf.data file");
+	CHECK_EQUAL(shell(REPORT "--jsonp").status, 2);
+	record_two_threads();
+	CHECK_EQUAL(shell(REPORT ">/dev/full").status, 1);
+}
