@@ -20,13 +20,13 @@ void progress_hide(void)
 	shown_percent = HIDDEN;
 }
 
-static void draw(G_GNUC_UNUSED void *self, uint64_t done, uint64_t total)
+static void draw(uint64_t done, uint64_t total)
 {
 	if (done >= total) {
 		progress_hide();
 		return;
 	}
-	int percent = (unsigned __int128)done * 100 / total;
+	int percent = (int)(100.0 * (double)done / (double)total);
 	if (percent == shown_percent)
 		return;
 	shown_percent = percent;
