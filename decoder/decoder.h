@@ -12,8 +12,8 @@ enum engine {
 	ENGINE_REFERENCE, /* the trace hardware vendor's library */
 };
 
-/* Told, by any one thread at a time, how many of an input's bytes have been read. */
-typedef void progress_fn(void *self, uint64_t done, uint64_t total);
+/* Told, by any one thread at a time, how much of an input has been read; at the end, all. */
+typedef void progress_fn(uint64_t done, uint64_t total);
 
 struct decode_options {
 	const struct code_provider *code;
@@ -30,8 +30,14 @@ struct decode_options {
 	GPtrArray *warnings;
 	bool is_lenient; /* once the events are read, a failure is only the summary's `problem` */
 	progress_fn *progress; /* or NULL */
-	void *progress_self;
 };
+
+static inline void tell_progress(const struct decode_options *options, uint64_t done,
+				 uint64_t total)
+{
+	if (options->progress)
+		options->progress(done, total);
+}
 
 /*
  * Adds what a perf.data file, "-" or a snapshot folder holds to `profile`, and describes it in

@@ -39,6 +39,7 @@ struct team {
 
 	GMutex feed_lock;
 	struct feed *feed;
+	uint64_t bytes_fed, bytes_in_all;
 
 	GMutex lock; /* guards what follows; taken after feed_lock */
 	GCond has_room;
@@ -59,6 +60,9 @@ static struct batch *take_batch(struct team *team)
 {
 	g_autoptr(GMutexLocker) feeding = g_mutex_locker_new(&team->feed_lock);
 	g_autoptr(GPtrArray) pieces = feed_next(team->feed);
+	tell_progress(team->options, team->bytes_fed, team->bytes_in_all);
+	for (size_t i = 0; pieces && i < pieces->len; i++)
+		team->bytes_fed += ((struct piece *)g_ptr_array_index(pieces, i))->bytes->len;
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&team->lock);
 	while (team->batches.length >= BATCHES_PER_WORKER * team->options->workers)
 		g_cond_wait(&team->has_room, &team->lock);
@@ -219,6 +223,7 @@ bool workers_decode(struct source *source, struct sink *sink, const struct machi
 		.profile = profile,
 		.summary = summary,
 		.runs = runs_new(),
+		.bytes_in_all = buffers_size(source->buffers),
 		.timeline = timeline_new(machine, sink),
 	};
 	g_mutex_init(&team.feed_lock);
@@ -227,6 +232,7 @@ bool workers_decode(struct source *source, struct sink *sink, const struct machi
 	team.feed = feed_new(source);
 
 	run_team(&team);
+	tell_progress(options, team.bytes_in_all, team.bytes_in_all);
 
 	profile->stats.gaps += timeline_finish(team.timeline);
 	for (size_t i = 0; i < source->buffers->len; i++) {

@@ -20,6 +20,17 @@ void buffer_free(void *pointer)
 	g_free(buffer);
 }
 
+uint64_t buffers_size(const GPtrArray *buffers)
+{
+	uint64_t size = 0;
+	for (size_t i = 0; i < buffers->len; i++) {
+		const struct buffer *buffer = g_ptr_array_index(buffers, i);
+		ARRAY_FOREACH(const struct payload, payload, buffer->payloads)
+			size += payload->size;
+	}
+	return size;
+}
+
 bool buffer_read(const struct buffer *buffer, uint64_t file_offset, size_t size, uint8_t *bytes)
 {
 	return pread(buffer->descriptor, bytes, size, file_offset) == (ssize_t)size;

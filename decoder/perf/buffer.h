@@ -33,5 +33,8 @@ struct buffer {
 struct buffer *buffer_new(int descriptor, int32_t cpu, int32_t tid);
 void buffer_free(void *pointer);
 
+/* Of the payloads of all `buffers`. */
+uint64_t buffers_size(const GPtrArray *buffers);
+
 /* Reads part of a payload. False if the file has shrunk or cannot be read. */
 bool buffer_read(const struct buffer *buffer, uint64_t file_offset, size_t size, uint8_t *bytes);

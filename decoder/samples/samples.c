@@ -93,12 +93,17 @@ static void add_sample(struct reader *reader, const struct perf_record *record,
 	tally_add(reader->tally, &raw);
 }
 
-static void read_samples(struct reader *reader, struct perf_file *file, struct stats *stats)
+static void read_samples(struct reader *reader, struct perf_file *file,
+			 const struct decode_options *options, struct stats *stats)
 {
+	uint64_t done = 0, total = 0;
+	for (size_t i = 0; i < file->events->len; i++)
+		total += ((const struct perf_event *)g_ptr_array_index(file->events, i))->samples;
 	g_autoptr(PerfRecords) records = perf_records_new(file);
 	for (struct perf_record record; perf_records_next(records, &record);) {
 		if (record.type != PERF_RECORD_SAMPLE || !record.event)
 			continue;
+		tell_progress(options, ++done, total);
 		struct perf_sample sample;
 		if (!perf_sample_parse(&record, &sample))
 			stats->loss[LOSS_BROKEN_SAMPLE]++;
@@ -149,7 +154,7 @@ bool samples_decode(const struct recording *recording, GPtrArray *events,
 				.callers = callers,
 				.branches = branches};
 	table_init(&reader.totals);
-	read_samples(&reader, recording->file, &profile->stats);
+	read_samples(&reader, recording->file, options, &profile->stats);
 	table_clear(&reader.totals);
 	tally_finish(tally);
 	return true;

@@ -150,8 +150,10 @@ bool spe_decode(const struct recording *recording, const struct machine *machine
 	uint64_t period = event && !event->attr.freq ? event->attr.sample_period : 0;
 	struct reader reader = {recording,   summary,		tally, threads, switches,
 				period ?: 1, options->timeless, window};
-	for (size_t i = 0; i < recording->buffers->len; i++)
+	for (size_t i = 0; i < recording->buffers->len; i++) {
 		read_buffer(&reader, g_ptr_array_index(recording->buffers, i), &profile->stats);
+		tell_progress(options, i + 1, recording->buffers->len);
+	}
 	tally_finish(tally);
 	return true;
 }

@@ -1,5 +1,6 @@
 /* trace2prof branches and trace2prof inject */
 #include <signal.h>
+#include <unistd.h>
 
 #include "core/base/error.h"
 #include "exporter/branches/inject.h"
@@ -79,8 +80,11 @@ int branches_main(G_GNUC_UNUSED int argc, char **argv)
 	struct arguments arguments = {0};
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GError) error = NULL;
-	if (parse_arguments(&arguments, context, argv, &error))
+	if (parse_arguments(&arguments, context, argv, &error)) {
+		if (isatty(STDOUT_FILENO)) /* the lines would run into the bar */
+			arguments.input.options.decoding.progress = NULL;
 		script_print(&arguments.input.options, warnings, &error);
+	}
 	return conclude(&arguments, warnings, error);
 }
 
