@@ -55,7 +55,7 @@ void addresses_find(struct addresses *addresses, location_t location)
 		slot->pointer =
 			search(addresses->space, location) ?: search(addresses->kernel, location);
 	const struct mapping *mapping = addresses->mapping = slot->pointer;
-	addresses->start = start_of(mapping);
-	addresses->size = mapping->extent.size;
-	addresses->bias = mapping->extent.start - addresses->start;
+	addresses->start = mapping ? start_of(mapping) : location;
+	addresses->size = mapping ? mapping->extent.size : 0;
+	addresses->bias = (mapping ? mapping->extent.start : 0) - addresses->start;
 }

@@ -23,8 +23,7 @@ void addresses_enter(struct addresses *addresses, const struct segment *segment)
 /* The slow half of address_at. */
 void addresses_find(struct addresses *addresses, location_t location);
 
-/* The location must be that of a run or a block of the segment. Its mapping is left in `mapping`.
- */
+/* 0 for NOWHERE. The mapping that holds the location is left in `mapping`. */
 static inline uint64_t address_at(struct addresses *addresses, location_t location)
 {
 	if (G_UNLIKELY(location - addresses->start >= addresses->size))

@@ -1,10 +1,12 @@
 #include "exporter/branches/chronicle.h"
 
 #include "core/base/array.h"
+#include "exporter/branches/extent.h"
 
 struct chronicle {
 	struct perf_writer *writer;
-	kernel_time_t now;
+	struct binaries *binaries;
+	kernel_time_t now, last_sample;
 
 	/* What a reader of the records so far believes. */
 	GHashTable *task_by_tid, *space_by_pid;
@@ -13,11 +15,12 @@ struct chronicle {
 	GSequence *leaving;	/* those that have yet to exit, by time */
 };
 
-struct chronicle *chronicle_new(struct perf_writer *writer)
+struct chronicle *chronicle_new(struct perf_writer *writer, struct binaries *binaries)
 {
 	struct chronicle *chronicle = g_new(struct chronicle, 1);
 	*chronicle = (struct chronicle){
 		.writer = writer,
+		.binaries = binaries,
 		.task_by_tid = g_hash_table_new(NULL, NULL),
 		.space_by_pid = g_hash_table_new(NULL, NULL),
 		.introduced = g_hash_table_new(NULL, NULL),
@@ -68,6 +71,12 @@ static int compare_exits(const void *left, const void *right, G_GNUC_UNUSED void
 	return COMPARE(a->exit_time, b->exit_time) ?: COMPARE(a->index, b->index);
 }
 
+/* A reader that goes by times alone must not apply a change to the samples before it. */
+static void leave_last_sample(struct chronicle *chronicle)
+{
+	chronicle->now = MAX(chronicle->now, chronicle->last_sample + 1);
+}
+
 /* The fork that made the thread, though it may have run other programs since. */
 static void write_birth(struct chronicle *chronicle, const struct raw_sample *sample)
 {
@@ -85,6 +94,8 @@ static void write_birth(struct chronicle *chronicle, const struct raw_sample *sa
 static void write_task(struct chronicle *chronicle, const struct raw_sample *sample)
 {
 	const struct task *task = sample->task;
+	if (belief(chronicle->task_by_tid, task->tid))
+		leave_last_sample(chronicle);
 	if (g_hash_table_add(chronicle->introduced, (void *)task)) {
 		write_birth(chronicle, sample);
 		if (task->exit_time)
@@ -104,17 +115,20 @@ static void write_task(struct chronicle *chronicle, const struct raw_sample *sam
 static void write_space(struct chronicle *chronicle, struct perf_thread thread,
 			const struct space *space, const struct raw_sample *sample)
 {
-	if (belief(chronicle->space_by_pid, thread.pid) == space)
+	const struct space *before = belief(chronicle->space_by_pid, thread.pid);
+	if (before == space)
 		return;
+	if (before)
+		leave_last_sample(chronicle);
 	set_belief(chronicle->space_by_pid, thread.pid, space);
 	advance(chronicle, space->since, sample);
 	ARRAY_FOREACH(struct mapping, mapping, space->mappings) {
-		const struct extent *extent = &mapping->extent;
+		struct extent extent = extent_for_readers(chronicle->binaries, mapping);
 		const struct module *module = mapping->module;
 		perf_write_mapping(chronicle->writer, thread,
-				   &(struct perf_mapping){extent->start, extent->size,
-							  extent->offset, module->path,
-							  module->build_id, module->is_kernel});
+				   &(struct perf_mapping){extent.start, extent.size, extent.offset,
+							  module->path, module->build_id,
+							  module->is_kernel});
 	}
 }
 
@@ -128,6 +142,7 @@ void chronicle_reach(struct chronicle *chronicle, const struct raw_sample *sampl
 		write_space(chronicle, perf_thread_of(sample->task), sample->space, sample);
 	}
 	advance(chronicle, sample->time, sample);
+	chronicle->last_sample = chronicle->now;
 }
 
 void chronicle_finish(struct chronicle *chronicle)

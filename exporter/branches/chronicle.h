@@ -7,10 +7,11 @@
 
 #include "decoder/samples/raw_sample.h"
 #include "exporter/perf_writer.h"
+#include "symbolize/binaries.h"
 
 struct chronicle;
 
-struct chronicle *chronicle_new(struct perf_writer *writer);
+struct chronicle *chronicle_new(struct perf_writer *writer, struct binaries *binaries);
 
 /* Writes what has to precede the sample, and leaves the writer at the sample's moment. */
 void chronicle_reach(struct chronicle *chronicle, const struct raw_sample *sample);

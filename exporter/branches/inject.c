@@ -1,7 +1,6 @@
 #include "exporter/branches/inject.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "core/base/error.h"
 #include "exporter/branches/chronicle.h"
@@ -10,6 +9,7 @@
 struct injection {
 	struct sample_listener listener;
 	const struct itrace *itrace;
+	struct binaries *binaries;
 	const char *output;
 	struct perf_writer *writer;
 	struct chronicle *chronicle;
@@ -21,6 +21,7 @@ struct injection {
 static struct perf_event_attr event_of(enum sample_kind kind, const struct itrace *itrace,
 				       const struct trace_facts *facts)
 {
+	bool traces_both = facts->traces_user && facts->traces_kernel;
 	bool is_branch = kind == SAMPLE_BRANCH, has_branches = is_branch || itrace->branch_depth;
 	return (struct perf_event_attr){
 		.type = PERF_TYPE_HARDWARE,
@@ -36,7 +37,8 @@ static struct perf_event_attr event_of(enum sample_kind kind, const struct itrac
 			has_branches ? PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_TYPE_SAVE : 0,
 		.exclude_user = !facts->traces_user,
 		.exclude_kernel = !facts->traces_kernel,
-		.exclude_hv = !facts->traces_user || !facts->traces_kernel,
+		.exclude_hv = !traces_both,
+		.exclude_guest = traces_both, /* as perf sets it for a name without modifiers */
 		.mmap = true,
 		.mmap2 = true,
 		.comm = true,
@@ -53,7 +55,7 @@ static struct perf_writer *open_output(const char *path, const struct perf_event
 	    (!g_file_test(path, G_FILE_TEST_EXISTS) || g_file_test(path, G_FILE_TEST_IS_REGULAR)))
 		return perf_writer_new(path, event, arch, error);
 	const char *name = is_stdout ? "standard output" : path;
-	FILE *stream = is_stdout ? fdopen(dup(STDOUT_FILENO), "w") : fopen(path, "we");
+	FILE *stream = is_stdout ? stdout : fopen(path, "we");
 	if (stream)
 		return perf_writer_new_piped(stream, name, event, arch);
 	g_set_error(error, ERROR_DOMAIN, ERROR_OUTPUT,
@@ -73,7 +75,7 @@ static bool begin(struct sample_listener *listener, const struct trace_facts *fa
 		return false;
 	if (itrace->period && itrace->every_branch)
 		perf_writer_add_event(injection->writer, &branches);
-	injection->chronicle = chronicle_new(injection->writer);
+	injection->chronicle = chronicle_new(injection->writer, injection->binaries);
 	return true;
 }
 
@@ -145,13 +147,14 @@ static void end(struct sample_listener *listener)
 bool inject_write(const struct input_options *options, const char *output, GPtrArray *warnings,
 		  GError **error)
 {
-	g_autofree struct injection *injection = g_new0(struct injection, 1);
-	injection->listener = (struct sample_listener){begin, take, end};
-	injection->itrace = &options->decoding.itrace;
-	injection->output = output;
-	bool written = input_is_spared(options, output, error) &&
-		       stream_samples(options, &injection->listener, warnings, error) &&
-		       perf_writer_finish(injection->writer, error);
-	g_clear_pointer(&injection->writer, perf_writer_free);
+	g_autoptr(Binaries) binaries = binaries_new(&options->search, error);
+	struct injection injection = {.listener = {begin, take, end},
+				      .itrace = &options->decoding.itrace,
+				      .binaries = binaries,
+				      .output = output};
+	bool written = binaries && input_is_spared(options, output, error) &&
+		       stream_samples(options, binaries, &injection.listener, warnings, error) &&
+		       perf_writer_finish(injection.writer, error);
+	g_clear_pointer(&injection.writer, perf_writer_free);
 	return written;
 }

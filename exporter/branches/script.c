@@ -6,6 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/base/table.h"
+#include "exporter/branches/extent.h"
 #include "exporter/branches/stream.h"
 
 enum {
@@ -18,14 +19,14 @@ enum {
 struct script {
 	struct sample_listener listener;
 	const struct itrace *itrace;
+	struct binaries *binaries;
 	const struct space *space, *kernel; /* of the last sample */
 	GHashTable *printed_spaces;
 	struct space *layout; /* all printed mappings, each over those before */
 	struct table starts;  /* where each module and offset was last said to lie, in `extra` */
 	GPtrArray *warnings;  /* NULL once overlapping code needs no warning */
 	int first_errno;
-	char *end;
-	char buffer[BUFFER_SIZE + LONGEST_SAMPLE];
+	char *buffer, *end;
 };
 
 static void check(struct script *script, bool succeeded)
@@ -47,12 +48,12 @@ static void print_mapping(struct script *script, int32_t pid, int32_t tid,
 	g_autofree char *id = build_id_text(&mapping->module->build_id);
 	g_autofree char *identity = *id ? g_strconcat("<", id, ">", NULL) : g_strdup("00:00 0 0");
 	g_autofree char *path = g_strdelimit(g_strdup(mapping->module->path), "\n\r", '?');
-	const struct extent *extent = &mapping->extent;
+	struct extent extent = extent_for_readers(script->binaries, mapping);
 	flush(script);
 	check(script,
 	      printf("PERF_RECORD_MMAP2 %d/%d: [0x%" PRIx64 "(0x%" PRIx64 ") @ %#" PRIx64
 		     " %s]: r-xp %s\n",
-		     pid, tid, extent->start, extent->size, extent->offset, identity, path) >= 0);
+		     pid, tid, extent.start, extent.size, extent.offset, identity, path) >= 0);
 }
 
 static void warn_of_overlap(struct script *script, const struct mapping *mapping)
@@ -155,7 +156,7 @@ static bool begin(struct sample_listener *listener, G_GNUC_UNUSED const struct t
 	script->printed_spaces = g_hash_table_new(NULL, NULL);
 	script->layout = space_new(0, NULL);
 	table_init(&script->starts);
-	script->end = script->buffer;
+	script->end = script->buffer = g_malloc(BUFFER_SIZE + LONGEST_SAMPLE);
 	return true;
 }
 
@@ -167,18 +168,20 @@ static void end(struct sample_listener *listener)
 	g_hash_table_unref(script->printed_spaces);
 	space_free(script->layout);
 	table_clear(&script->starts);
+	g_free(script->buffer);
 }
 
 bool script_print(const struct input_options *options, GPtrArray *warnings, GError **error)
 {
-	g_autofree struct script *script = g_new0(struct script, 1);
-	script->listener = (struct sample_listener){begin, take, end};
-	script->itrace = &options->decoding.itrace;
-	script->warnings = options->search.given ? NULL : warnings;
-	if (!stream_samples(options, &script->listener, warnings, error))
+	g_autoptr(Binaries) binaries = binaries_new(&options->search, error);
+	struct script script = {.listener = {begin, take, end},
+				.itrace = &options->decoding.itrace,
+				.binaries = binaries,
+				.warnings = options->search.given ? NULL : warnings};
+	if (!binaries || !stream_samples(options, binaries, &script.listener, warnings, error))
 		return false;
-	return !script->first_errno || script->first_errno == EPIPE ||
+	return !script.first_errno || script.first_errno == EPIPE ||
 	       fail(error, ERROR_OUTPUT,
 		    "cannot write standard output: %s; choose a writable place with enough room",
-		    g_strerror(script->first_errno));
+		    g_strerror(script.first_errno));
 }

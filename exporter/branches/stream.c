@@ -72,13 +72,12 @@ static bool check_selection(const struct relay *relay, GError **error)
 		    relay->given[0]);
 }
 
-bool stream_samples(const struct input_options *options, struct sample_listener *listener,
-		    GPtrArray *warnings, GError **error)
+bool stream_samples(const struct input_options *options, struct binaries *binaries,
+		    struct sample_listener *listener, GPtrArray *warnings, GError **error)
 {
 	if (options->paths[1])
 		return fail(error, ERROR_USAGE,
 			    "samples come from one recording at a time; name only one");
-	g_autoptr(Binaries) binaries = binaries_new(&options->search, error);
 	g_autoptr(Profile) profile = profile_new();
 	struct relay relay = {.listener = {begin, take, end},
 			      .next = listener,
@@ -87,7 +86,7 @@ bool stream_samples(const struct input_options *options, struct sample_listener 
 			      .given = options->search.given};
 	struct input_options input = *options;
 	input.decoding.listener = &relay.listener;
-	if (binaries && input_decode(&input, binaries, profile, NULL, warnings, error))
+	if (input_decode(&input, binaries, profile, NULL, warnings, error))
 		return check_selection(&relay, error) &&
 		       input_check_not_empty(&input, profile, error);
 	if (relay.refusal) {

@@ -9,5 +9,5 @@
  * was lost. Given binaries select the processes that map one of them. Fails, and says why, if there
  * was not a single sample.
  */
-bool stream_samples(const struct input_options *options, struct sample_listener *listener,
-		    GPtrArray *warnings, GError **error);
+bool stream_samples(const struct input_options *options, struct binaries *binaries,
+		    struct sample_listener *listener, GPtrArray *warnings, GError **error);
