@@ -107,7 +107,12 @@ static void list_build_id(struct perf_writer *writer, const struct perf_mapping 
 	put(entry, -1, 4); /* the host, as opposed to a guest's pid */
 	put_padded(entry, mapping->build_id.bytes, mapping->build_id.size, MAX_BUILD_ID_SIZE);
 	put(entry, mapping->build_id.size, 4);
-	put_string(entry, mapping->path);
+	/* The kernel is mapped as "[kernel.kallsyms]_text", and listed without the symbol. */
+	const char *bracket = mapping->is_kernel ? strchr(mapping->path, ']') : NULL;
+	g_autofree char *name =
+		g_strndup(mapping->path,
+			  bracket ? (size_t)(bracket + 1 - mapping->path) : strlen(mapping->path));
+	put_string(entry, name);
 	container_seal_record(entry);
 	if (!memmem(writer->build_ids->str, writer->build_ids->len, entry->str, entry->len))
 		g_string_append_len(writer->build_ids, entry->str, entry->len);

@@ -1,7 +1,7 @@
 #include "exporter/branches/chronicle.h"
 
 #include "core/base/array.h"
-#include "exporter/branches/extent.h"
+#include "exporter/branches/mapping.h"
 
 struct chronicle {
 	struct perf_writer *writer;
@@ -123,12 +123,8 @@ static void write_space(struct chronicle *chronicle, struct perf_thread thread,
 	set_belief(chronicle->space_by_pid, thread.pid, space);
 	advance(chronicle, space->since, sample);
 	ARRAY_FOREACH(struct mapping, mapping, space->mappings) {
-		struct extent extent = extent_for_readers(chronicle->binaries, mapping);
-		const struct module *module = mapping->module;
-		perf_write_mapping(chronicle->writer, thread,
-				   &(struct perf_mapping){extent.start, extent.size, extent.offset,
-							  module->path, module->build_id,
-							  module->is_kernel});
+		struct perf_mapping shown = mapping_for_readers(chronicle->binaries, mapping);
+		perf_write_mapping(chronicle->writer, thread, &shown);
 	}
 }
 

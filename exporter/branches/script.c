@@ -6,7 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/base/table.h"
-#include "exporter/branches/extent.h"
+#include "exporter/branches/mapping.h"
 #include "exporter/branches/stream.h"
 
 enum {
@@ -45,15 +45,14 @@ static void flush(struct script *script)
 static void print_mapping(struct script *script, int32_t pid, int32_t tid,
 			  const struct mapping *mapping)
 {
-	g_autofree char *id = build_id_text(&mapping->module->build_id);
+	struct perf_mapping shown = mapping_for_readers(script->binaries, mapping);
+	g_autofree char *id = build_id_text(&shown.build_id);
 	g_autofree char *identity = *id ? g_strconcat("<", id, ">", NULL) : g_strdup("00:00 0 0");
-	g_autofree char *path = g_strdelimit(g_strdup(mapping->module->path), "\n\r", '?');
-	struct extent extent = extent_for_readers(script->binaries, mapping);
+	g_autofree char *path = g_strdelimit(g_strdup(shown.path), "\n\r", '?');
 	flush(script);
-	check(script,
-	      printf("PERF_RECORD_MMAP2 %d/%d: [0x%" PRIx64 "(0x%" PRIx64 ") @ %#" PRIx64
-		     " %s]: r-xp %s\n",
-		     pid, tid, extent.start, extent.size, extent.offset, identity, path) >= 0);
+	check(script, printf("PERF_RECORD_MMAP2 %d/%d: [0x%" PRIx64 "(0x%" PRIx64 ") @ %#" PRIx64
+			     " %s]: r-xp %s\n",
+			     pid, tid, shown.start, shown.size, shown.offset, identity, path) >= 0);
 }
 
 static void warn_of_overlap(struct script *script, const struct mapping *mapping)

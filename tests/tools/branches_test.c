@@ -104,6 +104,8 @@ TEST(what_is_not_supported_is_refused_by_name)
 	check_failure("branches --itrace=i99999999999999999999i", 2, "'i' takes a number");
 	check_failure("branches --itrace=bs", 2, "'s' lacks the number");
 	check_failure("export -o out --itrace=i9ib", 2, "'b' stands for the whole trace");
+	check_failure("export -o out -f llvm --context-sensitive --itrace=i", 2, "drop --itrace");
+	check_failure("branches --weight 2", 2, "only for inputs that are summed");
 	check_failure("inject", 2, "add -o FILE");
 	check_failure("branches one two", 2, "name only one");
 	check_failure("branches one -i two", 2, "name only one");

@@ -21,17 +21,13 @@
 struct arguments {
 	struct input_arguments input;
 	char *itrace, *output;
-	char *paths[2]; /* of -i */
 	gboolean strip;
 };
 
-static bool choose_input(struct arguments *arguments, GError **error)
+static bool check_unweighted(const struct input_options *options, GError **error)
 {
-	if (!arguments->paths[0])
-		return true;
-	arguments->input.options.paths = (const char *const *)arguments->paths;
-	return !arguments->input.paths ||
-	       fail(error, ERROR_USAGE, "-i and INPUT both name a recording; name only one");
+	return options->weights[0] == 1 ||
+	       fail(error, ERROR_USAGE, "a weight is only for inputs that are summed; drop it");
 }
 
 static bool choose_samples(const char *text, struct decode_options *options, GError **error)
@@ -49,7 +45,7 @@ static bool parse_arguments(struct arguments *arguments, GOptionContext *context
 	const GOptionEntry entries[] = {
 		{"itrace", 0, 0, G_OPTION_ARG_STRING, &arguments->itrace,
 		 "Which samples to cut from the trace; see below", "SPEC"},
-		{"input", 'i', 0, G_OPTION_ARG_FILENAME, &arguments->paths[0],
+		{"input", 'i', 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments->input.paths,
 		 "Another way to name INPUT, as for perf", "INPUT"},
 		G_OPTION_ENTRY_NULL,
 	};
@@ -58,7 +54,7 @@ static bool parse_arguments(struct arguments *arguments, GOptionContext *context
 	/* The writers see that their reader has left, and end the work with status 0. */
 	signal(SIGPIPE, SIG_IGN);
 	return input_arguments_parse(&arguments->input, context, argv, error) &&
-	       choose_input(arguments, error) &&
+	       check_unweighted(&arguments->input.options, error) &&
 	       choose_samples(arguments->itrace, &arguments->input.options.decoding, error);
 }
 
@@ -67,7 +63,6 @@ static int conclude(struct arguments *arguments, const GPtrArray *warnings, cons
 	input_arguments_clear(&arguments->input);
 	g_free(arguments->itrace);
 	g_free(arguments->output);
-	g_free(arguments->paths[0]);
 	return report_outcome(warnings, error);
 }
 
