@@ -1,6 +1,6 @@
 perf_writer = declare_dependency(
   dependencies: core,
-  link_with: static_library('perf_writer', 'perf_writer.c', dependencies: core))
+  link_with: static_library('perf_writer', 'perf_container.c', 'perf_writer.c', dependencies: core))
 
 subdir('flame')
 
@@ -20,6 +20,7 @@ exporter = declare_dependency(
     'bolt.c',
     'branches/chronicle.c',
     'branches/inject.c',
+    'branches/mapping.c',
     'branches/script.c',
     'branches/stream.c',
     'counts.c',

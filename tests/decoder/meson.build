@@ -1,6 +1,8 @@
 etm = declare_dependency(link_with: static_library('etm', 'etm.c', dependencies: support))
 
 suites += {
+  'decoder/branches/samples': etm,
+  'decoder/branches/sorter': decoder,
   'decoder/coresight/buffers': etm,
   'decoder/coresight/engines': etm,
   'decoder/coresight/random': etm,

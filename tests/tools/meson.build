@@ -2,6 +2,7 @@ suites += {
   'tools/progress': [],
   'tools/bench_autofdo': [],
   'tools/build_systems': [],
+  'tools/branches': [],
   'tools/record': [],
   'tools/record_export': [],
   'tools/record_family': [],

@@ -127,7 +127,8 @@ static bool parse_itrace(const char *text, struct export_options *options, GErro
 	if (!itrace_parse_for_profile(&decoding->itrace, text ?: "", error))
 		return false;
 	decoding->timeless |= decoding->itrace.timeless;
-	return true;
+	return !options->context_sensitive || !itrace_has_samples(&decoding->itrace) ||
+	       fail(error, ERROR_USAGE, "--context-sensitive needs the whole trace; drop --itrace");
 }
 
 static bool export(const struct arguments *arguments, GPtrArray *warnings, GError **error)
