@@ -133,3 +133,11 @@ TEST(each_lost_record_and_sample_counts_once)
 	CHECK_EQUAL(statistic("lost_records"), 35);
 	CHECK_EQUAL(statistic("lost_samples"), 4);
 }
+
+TEST(a_recording_that_lost_every_sample_says_so)
+{
+	begin_samples(false);
+	perf_kernel_record(PERF_RECORD_LOST, 0, at(0, 21), WORDS(PERF_FIRST_ID, 30));
+	perf_save("perf.data");
+	CHECK_CONTAINS(folded("").err, "dropped every sample");
+}

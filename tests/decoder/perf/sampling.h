@@ -41,7 +41,6 @@ static inline struct result folded(const char *options)
 /* The events of ./perf.data that have samples, as "name:count" in their order. */
 static inline const char *sampled_events(void)
 {
-	return shell("trace2prof export --event none -o out 2>&1 | sed -nE 's/^  (.*) \\(([0-9]+) "
-		     "samples\\)/\\1:\\2/p' | paste -sd ' ' | tr -d '\\n'")
-		.out;
+	return SHELL_OK("trace2prof report --json | jq -j '[.inputs[0].events[] | select(.samples "
+			"> 0) | .name + \":\" + (.samples | tostring)] | join(\" \")'");
 }
