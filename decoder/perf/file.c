@@ -188,6 +188,14 @@ static int compare_numbers(const void *a, const void *b)
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
+/* A folder of version 0 keeps all records in `data`. */
+static bool promises_thread_files(const struct perf_file *file)
+{
+	g_autoptr(GBytes) bytes = perf_file_feature(file, PERF_FEATURE_FOLDER);
+	struct cursor version = cursor_over_bytes(bytes);
+	return cursor_u64(&version);
+}
+
 /* They are data.0 and on. A hole in that row, or no row where one is promised, is a loss. */
 static bool add_thread_files(struct perf_file *file, const char *folder, GError **error)
 {
@@ -208,7 +216,7 @@ static bool add_thread_files(struct perf_file *file, const char *folder, GError 
 		if (!add_thread_file(file, folder, name, error))
 			return false;
 	}
-	file->data_is_cut |= !numbers->len && file->features[PERF_FEATURE_FOLDER].size;
+	file->data_is_cut |= !numbers->len && promises_thread_files(file);
 	return true;
 }
 
@@ -217,7 +225,7 @@ static bool read_folder(struct perf_file *file, const char *path, GError **error
 {
 	g_autofree char *base = g_path_get_basename(path);
 	bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
-	bool is_threaded = file->features[PERF_FEATURE_FOLDER].size;
+	bool is_threaded = promises_thread_files(file);
 	if (!is_folder && !g_str_equal(base, "data")) {
 		file->data_is_cut |= is_threaded;
 		return true;
@@ -226,9 +234,10 @@ static bool read_folder(struct perf_file *file, const char *path, GError **error
 	g_autofree char *kcore_dir = g_build_filename(folder, "kcore_dir", NULL);
 	if (g_file_test(kcore_dir, G_FILE_TEST_IS_DIR))
 		file->kcore_dir = g_steal_pointer(&kcore_dir);
-	/* An unfinished header has no features to tell. */
-	return !(is_threaded || (is_folder && (file->data_is_cut || file->features_are_cut))) ||
-	       add_thread_files(file, folder, error);
+	bool lacks_features = file->data_is_cut || file->features_are_cut;
+	if (is_threaded || (is_folder && lacks_features))
+		return add_thread_files(file, folder, error);
+	return true;
 }
 
 struct perf_file *perf_file_open(const char *path, GError **error)

@@ -22,9 +22,10 @@ TEST(a_pipe_is_read_from_a_file_or_from_standard_input)
 TEST(a_folder_that_perf_wrote_is_read)
 {
 	BEGIN_APP();
+	perf_add_feature(FEATURE_FOLDER, BYTES_OF(0));
 	etm_write(at(0, 20), WINDOW);
 	SHELL_OK("mv perf.data data && mkdir perf.data && mv data perf.data");
-	CHECK_COUNTS(ROUNDS(1));
+	CHECK_TEXT(CHECK_COUNTS(ROUNDS(1)), "");
 }
 
 TEST(a_file_that_perf_did_not_finish_is_read_to_its_end)

@@ -329,7 +329,9 @@ TEST(functions_are_named_without_their_files)
 		perf_add_feature(is_protobuf ? FEATURE_FILE2 : FEATURE_FILE, feature->str,
 				 feature->len);
 		perf_save("perf.data");
-		CHECK_TEXT(folded("").out,
+		struct result result = folded("");
+		CHECK_TEXT(result.err, "");
+		CHECK_TEXT(result.out,
 			   "driver0:1 driver1:1 java0:1 java1:1 jit0:1 jit1:1 kernel0:1 kernel1:1 "
 			   "libc.so+0x1050:1 native0:1 native1:1");
 	}
