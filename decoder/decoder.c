@@ -37,6 +37,10 @@ static bool check_has_trace(const struct recording *recording, const struct stat
 			    "tracing was set up, but the recording holds no trace; check the "
 			    "filter and "
 			    "the CoreSight sink, and with --snapshot send perf a SIGUSR2");
+	if (stats->loss[LOSS_SIDE_BAND])
+		return fail(error, ERROR_EMPTY,
+			    "the kernel dropped every sample; record with a larger -m, or sample "
+			    "less often");
 	return fail(error, ERROR_UNSUPPORTED,
 		    "the recording holds no CoreSight or Intel PT trace, and no samples; record "
 		    "for longer, with `perf record -e cs_etm//u` or `-e intel_pt//u`, or with "

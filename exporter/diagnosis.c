@@ -92,7 +92,8 @@ void diagnose_sampled_binaries(const struct writer_input *input)
 	for (uint32_t i = 1; all && i < totals->len; i++) {
 		const struct module *module = modules_at(modules, i);
 		double percent = 100 * g_array_index(totals, double, i) / all;
-		if (percent >= NOTABLE_PERCENT && !binaries_find(input->binaries, module))
+		if (percent >= NOTABLE_PERCENT && !module->names &&
+		    !binaries_find(input->binaries, module))
 			warn(input->warnings, "%.0f%% of the samples lack their binary: %s %s",
 			     percent, module->path, binaries_problem(input->binaries, module));
 	}
