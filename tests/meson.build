@@ -25,3 +25,6 @@ foreach path, needs : suites
   program = executable(path.underscorify(), path + '_test.c', dependencies: [support, needs])
   test(path, program, depends: [trace2prof, plugin], timeout: 600)
 endforeach
+
+# It needs Spark, so only `tools/dev test-fleet` runs it.
+executable('tools_fleet', 'tools/fleet_test.c', dependencies: support)
