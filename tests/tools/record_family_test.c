@@ -4,40 +4,40 @@
 #define RECORD_FAMILY "timeout 100 trace2prof record --emulate -- ./family "
 #define PERF "HOME=$PWD perf "
 
-static const char *const engines[] = {"native", "reference"};
-
-/* Both libraries ask for the same address, which QEMU would not use twice by itself. */
 static void build_family(void)
 {
-	SHELL_OK("cc=%s-linux-gnu-gcc; $cc -O1 -o family '%s' && "
-		 "shared='-shared -Wl,-Ttext-segment=0x20000000 -xc -' && "
-		 "echo 'void in_first(void) {}' | $cc -o first.so $shared && "
-		 "echo 'void in_second(void) { volatile int i = 1; }' | $cc -o second.so $shared",
-		 machine->name, source_path("tests/tools/programs/family.c"));
+	SHELL_OK("%s-linux-gnu-gcc -O1 -o family '%s'", machine->name,
+		 source_path("tests/tools/programs/family.c"));
 }
 
-/* Leaves ranges in a file named after each engine. */
+/* Both ask for the same address, which QEMU would not use twice by itself. */
+static void build_libraries(void)
+{
+	SHELL_OK("build='%s-linux-gnu-gcc -shared -Wl,-Ttext-segment=0x20000000 -xc -' && "
+		 "echo 'void in_first(void) {}' | $build -o first.so && "
+		 "echo 'void in_second(void) { volatile int i = 1; }' | $build -o second.so",
+		 machine->name);
+}
+
+/* Both engines must give the same ranges, and lose nothing. */
 static struct result record_and_export(const char *scenario)
 {
 	struct result result = shell(RECORD_FAMILY "%s", scenario);
 	CHECK_EQUAL(result.status, 0);
-	for (size_t i = 0; i < G_N_ELEMENTS(engines); i++)
-		SHELL_OK("e=%s; trace2prof export --strict --decoder $e -f ranges -o $e",
-			 engines[i]);
+	SHELL_OK("trace2prof export --strict --decoder native -f ranges -o ranges && "
+		 "trace2prof export --strict --decoder reference -f ranges -o - | cmp - ranges");
 	return result;
 }
 
-/* Only a call leads to a function's start. Its file offset is the end of its address. */
+/* Only a call leads to a function's start, whose offset is its address's last four digits. */
 static void check_calls(const char *binary, const char *function, uint64_t expected)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(engines); i++)
-		CHECK_EQUAL(
-			number_in(SHELL_OK(
-				"awk -F: -v start=$(nm %s | sed -n 's/^0*\\(20000*\\)\\?\\(.*\\) "
-				"[tT] %s$/\\2/p') '$0 ~ \"^\" start \"-[0-9a-f]\" { n += $2 } "
-				"/\\/%s$/ { print n } /^$/ { n = 0 }' %s",
-				binary, function, binary, engines[i])),
-			expected);
+	const char *address = SHELL_OK("nm %s | grep ' %s$'", binary, function);
+	uint64_t start = g_ascii_strtoull(address, NULL, 16) & 0xffff;
+	CHECK_EQUAL(number_in(SHELL_OK("awk -F: '/^%" G_GINT64_MODIFIER "x-[^>]/ { n += $2 } "
+				       "/\\/%s$/ { print n } /^$/ { n = 0 }' ranges",
+				       start, binary)),
+		    expected);
 }
 
 static void check_perf_finds_no_errors(void)
@@ -51,6 +51,7 @@ static void check_perf_finds_no_errors(void)
 TEST_ON_BOTH(a_threaded_program_that_forks_and_loads_libraries_is_exact)
 {
 	build_family();
+	build_libraries();
 	CHECK_TEXT(record_and_export("everything").err, "");
 	check_calls("family", "in_main", 1000);
 	check_calls("family", "in_thread", 30000);
@@ -76,6 +77,7 @@ TEST_ON_BOTH(a_threaded_program_that_forks_and_loads_libraries_is_exact)
 TEST_ON_BOTH(a_library_that_takes_the_place_of_another_is_told_apart_in_every_thread)
 {
 	build_family();
+	build_libraries();
 	record_and_export("reloads");
 	check_calls("first.so", "in_first", 2000 + 1 + 3);
 	check_calls("second.so", "in_second", 2000 + 2 + 4);
@@ -135,6 +137,15 @@ TEST_ON(aarch64, a_child_that_outlives_the_program_is_reported_and_goes_on)
 	CHECK_EQUAL(result.status, 0);
 	CHECK_TEXT(result.out, "done\n");
 	CHECK_CONTAINS(result.err, "outlived the program");
+}
+
+TEST_ON(aarch64, strobing_gives_short_threads_no_more_than_their_share)
+{
+	build_family();
+	SHELL_OK("trace2prof record --emulate --strobe 2000/10000 ./family crowd");
+	uint64_t threads =
+		number_in(SHELL_OK(PERF "report --stats | sed -n 's/^ *AUX events://p'"));
+	CU_ASSERT(threads > 10 && threads < 60);
 }
 
 TEST_ON(x86_64, the_fork_that_qemu_cannot_survive_is_explained)

@@ -68,7 +68,7 @@ TEST(the_best_source_wins)
 	check_choice("armv9_neoverse_n2/type arm_spe_0/type", "Arm SPE samples",
 		     "-e arm_spe/jitter=1/u -c 100003");
 	check_choice("cpu/caps/pmu_name", "timer samples",
-		     "-e cpu-clock:u -c 250000 --call-graph fp");
+		     "-e cpu-clock:u -c 250000 --call-graph fp --user-callchains");
 }
 
 TEST(each_better_source_has_its_reason)
@@ -211,7 +211,7 @@ TEST(the_timer_records_for_real)
 
 	CHECK_EQUAL(shell("rm perf.data; mkfifo out; " STAND_IN
 			  "trace2prof record ./scenarios waits "
-			  "20000000 > out & read -r < out; kill $! && wait $!")
+			  "20000000 > out & read -r < out; kill -HUP $! && wait $!")
 			    .status,
 		    128 + SIGTERM);
 	CHECK_CONTAINS(SHELL_OK("trace2prof export -f folded -o -"), "work");

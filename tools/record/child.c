@@ -14,53 +14,50 @@ enum {
 
 static const int relayed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
-static volatile sig_atomic_t running_pid;
+static volatile sig_atomic_t running_pid, relays_sigterm;
 
 static void relay_signal(int number, siginfo_t *info, G_GNUC_UNUSED void *context)
 {
 	/* The terminal has sent its signals to the program too. */
 	if (running_pid && info->si_code != SI_KERNEL)
-		kill(running_pid, number);
+		kill(running_pid, relays_sigterm ? SIGTERM : number);
 }
 
-static void relay_signals(GPid pid)
+static void relay_signals(GPid pid, const struct sigaction *inherited)
 {
 	running_pid = pid;
 	struct sigaction relay = {.sa_sigaction = relay_signal,
 				  .sa_flags = SA_SIGINFO | SA_RESTART};
 	for (size_t i = 0; i < G_N_ELEMENTS(relayed_signals); i++)
-		sigaction(relayed_signals[i], &relay, NULL);
+		if (!relays_sigterm || inherited[i].sa_handler != SIG_IGN)
+			sigaction(relayed_signals[i], &relay, NULL);
 }
 
-struct inheritance {
-	struct sigaction actions[G_N_ELEMENTS(relayed_signals)];
-	int orphan_signal;
-};
-
-static void prepare_child(void *data)
+static void prepare_child(void *inherited_actions)
 {
-	const struct inheritance *inheritance = data;
 	/* GLib has reset these, which would undo nohup. */
+	const struct sigaction *actions = inherited_actions;
 	for (size_t i = 0; i < G_N_ELEMENTS(relayed_signals); i++)
-		sigaction(relayed_signals[i], &inheritance->actions[i], NULL);
-	prctl(PR_SET_PDEATHSIG, inheritance->orphan_signal);
+		sigaction(relayed_signals[i], &actions[i], NULL);
+	prctl(PR_SET_PDEATHSIG, relays_sigterm ? SIGTERM : SIGKILL);
 }
 
-bool child_start(struct child *child, char **command, int orphan_signal, GError **error)
+bool child_start(struct child *child, char **command, enum stopping stopping, GError **error)
 {
-	struct inheritance inheritance = {.orphan_signal = orphan_signal};
+	struct sigaction actions[G_N_ELEMENTS(relayed_signals)];
 	for (size_t i = 0; i < G_N_ELEMENTS(relayed_signals); i++)
-		sigaction(relayed_signals[i], NULL, &inheritance.actions[i]);
+		sigaction(relayed_signals[i], NULL, &actions[i]);
 	/* If our parent ignored SIGCHLD, the kernel would discard the exit status. */
 	signal(SIGCHLD, SIG_DFL);
 
 	*child = (struct child){0};
+	relays_sigterm = stopping == STOP_BY_SIGTERM;
 	if (!g_spawn_async(NULL, command, NULL,
 			   G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
 				   G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
-			   prepare_child, &inheritance, &child->pid, error))
+			   prepare_child, actions, &child->pid, error))
 		return false;
-	relay_signals(child->pid);
+	relay_signals(child->pid, actions);
 	return true;
 }
 

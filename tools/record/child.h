@@ -9,11 +9,17 @@ struct child {
 	int status; /* once it has ended, as a shell reports it */
 };
 
+/* How a child is told to stop. */
+enum stopping {
+	STOP_BY_SAME_SIGNAL, /* it gets ours, and SIGKILL if we are killed */
+	STOP_BY_SIGTERM,     /* it survives no other, so it gets that for each we do not ignore */
+};
+
 /*
  * Runs `command` with our standard streams. From here on, signals that ask us to stop go to it, so
- * that the recording can still be finished. It gets `orphan_signal` if we are killed.
+ * that the recording can still be finished.
  */
-bool child_start(struct child *child, char **command, int orphan_signal, GError **error);
+bool child_start(struct child *child, char **command, enum stopping stopping, GError **error);
 
 /* Does not wait. Says yes once. */
 bool child_has_ended(struct child *child);

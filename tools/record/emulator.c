@@ -1,7 +1,5 @@
 #include "tools/record/emulator.h"
 
-#include <signal.h>
-
 #include "core/base/error.h"
 #include "tools/record/program.h"
 #include "tools/record/support_files.h"
@@ -39,7 +37,7 @@ static GStrv qemu_command(const struct request *request, const struct program *p
 static bool start_qemu(struct child *qemu, char **command, GError **error)
 {
 	g_autoptr(GError) cause = NULL;
-	return child_start(qemu, command, SIGKILL, &cause) ||
+	return child_start(qemu, command, STOP_BY_SAME_SIGNAL, &cause) ||
 	       fail(error, ERROR_UNSUPPORTED, "cannot run %s: %s. Install the package qemu-user.",
 		    command[0], cause->message);
 }

@@ -104,8 +104,8 @@ static bool refuse(const struct choice *choice, GError **error)
 			    "--emulate, which needs no permission.",
 			    paranoid);
 	return fail(error, ERROR_UNSUPPORTED,
-		    "there is nothing to record with:%s\nMend that, or add --emulate, which needs "
-		    "no hardware.",
+		    "no source is usable:%s\nLeave out any --source, or add --emulate, which needs "
+		    "neither perf nor hardware.",
 		    choice->reasons->str);
 }
 
@@ -150,7 +150,7 @@ static bool is_finished(const char *path)
 static bool run_perf(char **command, const char *output, int *status, GError **error)
 {
 	struct child perf;
-	if (!child_start(&perf, command, SIGTERM, error))
+	if (!child_start(&perf, command, STOP_BY_SIGTERM, error))
 		return false;
 	child_wait(&perf);
 	*status = perf.status;

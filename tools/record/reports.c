@@ -61,10 +61,8 @@ bool reports_find_vdso(struct reports *reports, const struct architecture *archi
 
 void reports_clear(struct reports *reports)
 {
-	if (reports->board) {
-		reports->board->spare_ring = RING_UNAVAILABLE;
+	if (reports->board)
 		lifeline_release(&reports->board->recorder);
-	}
 	g_clear_pointer(&reports->spare, shmdt);
 	g_clear_pointer(&reports->board, shmdt);
 	g_clear_pointer(&reports->regions, g_ptr_array_unref);

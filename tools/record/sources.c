@@ -78,11 +78,13 @@ static struct offer find_spe(void)
 			      .flags = {"-e arm_spe/jitter=1/u -c 100003"}};
 }
 
-/* The period is in nanoseconds. */
+/* The period is in nanoseconds. Some kernels refuse an unprivileged user a chain that is not
+ * limited. */
 static struct offer find_timer(void)
 {
-	return (struct offer){.title = "timer samples",
-			      .flags = {"-e cpu-clock:u -c 250000 --call-graph fp"}};
+	return (struct offer){
+		.title = "timer samples",
+		.flags = {"-e cpu-clock:u -c 250000 --call-graph fp --user-callchains"}};
 }
 
 const struct perf_source perf_sources[] = {

@@ -41,9 +41,11 @@ static void admit_newcomers(struct threads *threads)
 static bool may_have_creator(const struct threads *threads, size_t index)
 {
 	uint32_t creator_pid = follower_at(threads, index)->reader.ring->creator_pid;
-	for (size_t i = 0; i < index; i++)
-		if (follower_at(threads, i)->reader.ring->pid == creator_pid)
+	for (size_t i = 0; i < index; i++) {
+		const struct reader *earlier = &follower_at(threads, i)->reader;
+		if (earlier->available && earlier->ring->pid == creator_pid)
 			return true;
+	}
 	return false;
 }
 
@@ -152,7 +154,7 @@ static void take_last_turn(struct threads *threads)
 	while (threads->followers->len) {
 		struct reader *reader = &follower_at(threads, 0)->reader;
 		reader_poll(reader);
-		threads->unfollowed->outlived |= !reader->has_ended;
+		threads->unfollowed->outlived |= reader->available && !reader->has_ended;
 		reader->has_ended = true;
 		follow_available(threads, 0);
 		g_ptr_array_remove_index(threads->followers, 0);

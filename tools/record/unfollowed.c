@@ -39,6 +39,6 @@ void unfollowed_warn(const struct unfollowed *unfollowed, GPtrArray *warnings)
 	if (unfollowed->threads)
 		warn(warnings,
 		     "%u thread%s not recorded, for lack of shared memory. Check the limits in "
-		     "`ipcs -lm` and `ulimit -v`.",
+		     "`ipcs -lm` and `ulimit -v`, and that the program does not change its user.",
 		     unfollowed->threads, unfollowed->threads == 1 ? " was" : "s were");
 }

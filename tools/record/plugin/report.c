@@ -10,19 +10,14 @@ static _Thread_local struct event unrecorded_event;
 static struct board *board;
 static uint32_t parent_pid; /* 0 in the first process */
 
-/* False if there is no point in it. */
-static bool wait_for_recorder(void)
-{
-	g_usleep(POLL_MICROSECONDS);
-	return lifeline_is_held(&board->recorder);
-}
-
-/* Waits until fewer than `capacity` of the `written` items are unread. */
+/* Waits until fewer than `capacity` of the `written` items are unread, unless in vain. */
 static bool wait_for_room(_Atomic uint64_t *read, uint64_t written, uint64_t capacity)
 {
-	while (written - *read >= capacity)
-		if (!wait_for_recorder())
+	while (written - *read >= capacity) {
+		if (!lifeline_is_held(&board->recorder))
 			return false;
+		g_usleep(POLL_MICROSECONDS);
+	}
 	return true;
 }
 
@@ -36,14 +31,17 @@ static GPrivate ring_until_thread_ends = G_PRIVATE_INIT(leave_ring);
 
 static struct ring *take_spare_ring(void)
 {
-	for (;;) {
+	/* Without the recorder, the id could be anyone's. */
+	while (lifeline_is_held(&board->recorder)) {
 		int id = board->spare_ring;
-		if (id == RING_UNAVAILABLE || (id == RING_TAKEN && !wait_for_recorder()))
-			return NULL;
-		if (id != RING_TAKEN &&
-		    atomic_compare_exchange_strong(&board->spare_ring, &id, RING_TAKEN))
+		if (id == RING_UNAVAILABLE)
+			break;
+		if (id == RING_TAKEN)
+			g_usleep(POLL_MICROSECONDS);
+		else if (atomic_compare_exchange_strong(&board->spare_ring, &id, RING_TAKEN))
 			return attach_segment(id);
 	}
+	return NULL;
 }
 
 static bool join_ring(void)
