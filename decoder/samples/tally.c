@@ -11,6 +11,7 @@ enum {
 
 struct tally {
 	bool has_branch_stacks;
+	bool seeks_ranges; /* some sample should have given them */
 	const struct machine *machine;
 	const struct decode_options *options;
 	struct profile *profile;
@@ -184,12 +185,16 @@ void tally_add(void *self, const struct raw_sample *sample)
 		add_address(tally, &locator, context_of(tally, &locator));
 	else if (!tally->has_branch_stacks)
 		add_address(tally, &locator, 0);
-	if (sample->branch_count && (!tally->options->stacks || tally->options->both))
+	if (tally->options->stacks && !tally->options->both)
+		return;
+	tally->seeks_ranges = tally->has_branch_stacks;
+	if (sample->branch_count)
 		add_branches(tally, locator);
 }
 
 static void store_ranges(struct tally *tally)
 {
+	size_t before = tally->profile->ranges->len;
 	TABLE_FOREACH(entry, &tally->ranges) {
 		struct range_count range = {
 			.first = entry->a, .last = entry->b, .count = entry->count};
@@ -198,6 +203,11 @@ static void store_ranges(struct tally *tally)
 		else
 			tally->profile->stats.loss[LOSS_BRANCH_PAIRS] += range.count;
 	}
+	if (tally->seeks_ranges && tally->profile->ranges->len == before)
+		warn(tally->options->warnings,
+		     "no branch stack of %s bounds a range of code; if the machine cannot record "
+		     "branches, as in many virtual ones, record without -b",
+		     tally->profile->event);
 }
 
 void tally_finish(struct tally *tally)

@@ -1,0 +1,23 @@
+/* Branch stacks that perf cuts from a trace, against llvm-profgen on the same samples. */
+#include "tests/support/shell.h"
+
+static void check_similarity(const char *compiler)
+{
+	SHELL_OK("%s -O2 -g -o words '%s' && trace2prof record --emulate -- ./words", compiler,
+		 source_path("tests/exporter/programs/callers.c"));
+	const char *similarity = SHELL_OK(
+		"ITRACE=i100il RUNS=1 TRACE2PROF=$(command -v trace2prof) '%s' perf.data / "
+		"words | grep -oP 'similarity: \\K[\\d.]+'",
+		source_path("tools/bench-samples"));
+	CU_ASSERT(g_ascii_strtod(similarity, NULL) >= 99);
+}
+
+TEST(coresight_gives_llvm_profgens_profile)
+{
+	check_similarity("aarch64-linux-gnu-gcc -static");
+}
+
+TEST(intel_pt_gives_llvm_profgens_profile)
+{
+	check_similarity("gcc -static -Wl,-z,noseparate-code");
+}

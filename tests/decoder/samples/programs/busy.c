@@ -1,0 +1,59 @@
+/* Spends CPU time under known callers, in two threads, the C library and a signal handler. */
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+
+static volatile unsigned sink;
+static long milliseconds;
+
+#define FUNCTION __attribute__((noinline)) static
+
+FUNCTION void spin(void)
+{
+	for (int i = 0; i < 200000; i++)
+		sink += i;
+}
+
+FUNCTION void repeat(void (*work)(void))
+{
+	for (clock_t end = clock() + milliseconds * (CLOCKS_PER_SEC / 1000); clock() < end;)
+		work();
+}
+
+FUNCTION int compare(const void *a, const void *b)
+{
+	for (int i = 0; i < 50; i++)
+		sink += i;
+	return *(const int *)a - *(const int *)b;
+}
+
+FUNCTION void sort(void)
+{
+	int numbers[64] = {3, 1, 2};
+	qsort(numbers, 64, sizeof(*numbers), compare);
+}
+
+FUNCTION void handler(int signal)
+{
+	repeat(spin);
+	sink += signal;
+}
+
+FUNCTION void *worker(void *unused)
+{
+	repeat(spin);
+	return unused;
+}
+
+int main(int argc, char **argv)
+{
+	milliseconds = atoi(argv[argc - 1]);
+	pthread_t thread;
+	pthread_create(&thread, NULL, worker, NULL);
+	pthread_join(thread, NULL);
+	repeat(sort);
+	signal(SIGUSR1, handler);
+	raise(SIGUSR1);
+	return 0;
+}

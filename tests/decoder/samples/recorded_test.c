@@ -1,0 +1,114 @@
+/* Recordings that perf makes of a program on this machine, against what perf reads from them. */
+#include "tests/support/labels.h"
+
+#define RECORD "perf record -q -N --no-bpf-event -o perf.data -c 500000 "
+
+static void build(const char *flags)
+{
+	if (shell(RECORD "-B -e cpu-clock:u true").status)
+		skip_suite("perf cannot record here");
+	SHELL_OK("gcc -O1 %s -o busy '%s'", flags,
+		 source_path("tests/decoder/samples/programs/busy.c"));
+}
+
+/* Functions elsewhere go by other names in perf, which sees no inlining, so they count as one. */
+#define SUM_BY_FUNCTION                                                                   \
+	"awk '{ total[$1 ~ /^(spin|compare|sort|repeat|main)$/ ? $1 : \"rest\"] += $2 } " \
+	"END { for (name in total) print name, total[name] }' | sort"
+
+static void check_totals(const char *options, const char *event)
+{
+	const char *ours = SHELL_OK("trace2prof export %s -f folded -o - | "
+				    "sed 's/.*;//; s/ .* / /' | " SUM_BY_FUNCTION,
+				    options);
+	const char *theirs =
+		SHELL_OK("perf report -i perf.data --stdio --no-children --no-inline -g none -F "
+			 "sample,sym | "
+			 "awk '/^# Samples/ { on = /\\47%s/ } on && /^ +[0-9]/ { print $3, $1 }' "
+			 "| " SUM_BY_FUNCTION,
+			 event);
+	CHECK_CONTAINS(ours, "spin ");
+	CHECK_CONTAINS(ours, "compare ");
+	CHECK_TEXT(ours, theirs);
+}
+
+static const char *folded(void)
+{
+	return SHELL_OK("trace2prof export -f folded -o -");
+}
+
+TEST(totals_equal_perfs_in_every_container)
+{
+	static const char *const ways[] = {"./busy 15", "-z ./busy 15", "-o - ./busy 15 >perf.data",
+					   "--threads ./busy 15"};
+	build("");
+	for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
+		SHELL_OK("rm -rf perf.data && " RECORD "-e cpu-clock:u %s", ways[i]);
+		check_totals("", "cpu-clock");
+	}
+}
+
+TEST(totals_equal_perfs_for_either_of_two_events)
+{
+	build("");
+	SHELL_OK(RECORD "-e cpu-clock:u -e task-clock/period=300000/u ./busy 15");
+	check_totals("", "cpu-clock");
+	check_totals("--event task-clock", "task-clock");
+}
+
+TEST(frame_pointers_give_callers)
+{
+	build("-O0");
+	SHELL_OK(RECORD "-e cpu-clock:u -g ./busy 15");
+	check_totals("", "cpu-clock");
+	CHECK_CONTAINS(folded(), ";worker;repeat;spin ");
+}
+
+TEST(a_copy_of_the_stack_gives_callers_through_the_c_library_and_a_signal)
+{
+	build("-fomit-frame-pointer");
+	SHELL_OK(RECORD "-e cpu-clock:u --call-graph dwarf ./busy 15");
+	check_totals("", "cpu-clock");
+	write_file("folded", folded());
+	CHECK_TEXT(
+		SHELL_OK("grep -E '(spin|compare) ' folded | sed -E 's/ [0-9]+$//; "
+			 "s/(^|;)(_start|main|worker|handler|repeat|sort|spin|compare)\\b/ \\2/g; "
+			 "s/(^|;)[^ ]*//g' | sort -u"),
+		" _start main handler repeat spin\n"
+		" _start main repeat sort compare\n"
+		" worker repeat spin\n");
+}
+
+/* The samples that lie whole in the data section, by walking the records' headers. */
+static uint64_t count_whole_samples(const char *path)
+{
+	g_autofree char *bytes = NULL;
+	size_t size;
+	REQUIRE(g_file_get_contents(path, &bytes, &size, NULL) && size > 48);
+	uint64_t at, samples = 0;
+	memcpy(&at, bytes + 40, sizeof(at));
+	for (struct perf_event_header header; at + sizeof(header) <= size; at += header.size) {
+		memcpy(&header, bytes + at, sizeof(header));
+		REQUIRE(header.size);
+		samples += header.type == PERF_RECORD_SAMPLE && at + header.size <= size;
+	}
+	return samples;
+}
+
+TEST(a_killed_perf_leaves_samples_that_all_count)
+{
+	build("");
+	/* The workload kills its parent, which is perf, after that has had to empty its small
+	 * buffer. */
+	shell(RECORD "-e cpu-clock:u -m 1 -g -- sh -c "
+		     "'./busy 40; kill -9 $PPID'");
+	SHELL_OK("head -c -13 perf.data >torn.data");
+	static const char *const files[] = {"perf.data", "torn.data"};
+	for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+		CHECK_CONTAINS(SHELL_OK("trace2prof export %s -f folded --stats stats.json -o -",
+					files[i]),
+			       "spin ");
+		CHECK_EQUAL(statistic("samples"), count_whole_samples(files[i]));
+		CHECK_EQUAL(statistic("cut_files"), 1);
+	}
+}

@@ -1,0 +1,176 @@
+/* Plain samples: their layouts, call chains, threads and events. */
+#include "tests/decoder/samples/sampled.h"
+
+static const uint64_t in_kernel = UINT64_C(0xffffffff81000000);
+
+static void begin(struct perf_event_attr attr)
+{
+	begin_process(x86_program());
+	add_event(1, "cycles:u", attr);
+}
+
+static void begin_chains(void)
+{
+	begin((struct perf_event_attr){.sample_type = PERF_SAMPLE_CALLCHAIN});
+}
+
+static void check_refusal(const char *arguments, const char *cause)
+{
+	struct result result = shell("trace2prof export --symfs . -o out %s", arguments);
+	CHECK_EQUAL(result.status, 1);
+	CHECK_CONTAINS(result.err, cause);
+}
+
+TEST(a_caller_is_where_its_call_lies_and_not_where_that_returns)
+{
+	begin_chains();
+	add_sample(USER, AT(other), WORDS(4, PERF_CONTEXT_USER, AT(other), AT(inner), AT(m_back)));
+	add_sample(USER, AT(inner), WORDS(4, AT(inner), AT(o_back), AT(m_back), 0));
+	add_sample(USER, AT(inner), WORDS(0));
+	perf_save("perf.data");
+	CHECK_TEXT(stacks_with(""), "inner:1 main;outer;inner:1 main;outer;other:1");
+}
+
+TEST(recursion_keeps_every_frame)
+{
+	begin_chains();
+	add_sample(USER, AT(outer), WORDS(4, AT(outer), AT(o_back), AT(o_back), AT(m_back)));
+	perf_save("perf.data");
+	CHECK_TEXT(stacks_with(""), "main;outer;outer;outer:1");
+}
+
+TEST(the_kernel_runs_under_the_instruction_that_it_interrupted)
+{
+	begin_chains();
+	add_sample(KERNEL, in_kernel,
+		   WORDS(6, PERF_CONTEXT_KERNEL, in_kernel, in_kernel + 9, PERF_CONTEXT_USER,
+			 AT(inner), AT(o_back)));
+	add_sample(KERNEL, in_kernel, WORDS(2, PERF_CONTEXT_USER, AT(other)));
+	perf_save("perf.data");
+	CHECK_TEXT(stacks_with(""), "other;[unknown]:1 outer;inner;[unknown];[unknown]:1");
+}
+
+TEST(a_guests_addresses_are_not_the_hosts)
+{
+	begin_chains();
+	add_sample(PERF_RECORD_MISC_GUEST_USER, AT(inner),
+		   WORDS(3, PERF_CONTEXT_GUEST_USER, AT(inner), AT(o_back)));
+	add_sample(USER, AT(main), WORDS(0));
+	perf_save("perf.data");
+	CHECK_TEXT(stacks_with(""), "[unknown]:1 main:1");
+}
+
+TEST(fields_before_and_after_the_call_chain_are_stepped_over)
+{
+	begin((struct perf_event_attr){
+		.sample_type = PERF_SAMPLE_PERIOD | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN |
+			       PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER |
+			       PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT,
+		.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
+		.sample_regs_user = 7});
+	const uint64_t period = 777, raw_size = 4, no_registers = 0, no_stack = 0;
+	add_sample(USER, AT(outer),
+		   WORDS(period, 5, 6, 2, AT(outer), AT(m_back), raw_size, 1, AT(m_call), AT(outer),
+			 0, no_registers, no_stack, 9));
+	add_sample(USER, AT(inner), WORDS(period, 5, 6, UINT64_C(1) << 61));
+	perf_save("perf.data");
+	CHECK_TEXT(stacks_with(""), "main;outer:1");
+	CHECK_EQUAL(statistic("broken_samples"), 1);
+	check_refusal("--strict", "shorter than their event says");
+}
+
+TEST(a_thread_that_no_record_announced_uses_its_processs_mappings)
+{
+	begin((struct perf_event_attr){0});
+	add_sample_by((struct origin){PID, PID + 1, 0, 10}, 1, USER, AT(inner), NULL, 0);
+	add_sample(USER, AT(main), NULL, 0);
+	perf_save("perf.data");
+	CHECK_TEXT(stacks_with("--tid 101"), "inner:1");
+	CHECK_TEXT(stacks_with("--pid 100"), "inner:1 main:1");
+	check_refusal("--pid 5", "--pid");
+}
+
+TEST(a_sample_sees_the_mappings_of_its_own_time)
+{
+	begin((struct perf_event_attr){0});
+	add_sample_by((struct origin){PID, PID, 0, 30}, 1, USER, AT(main), NULL, 0);
+	perf_mmap((struct origin){PID, PID, 1, 20},
+		  assemble("x86_64", "plugin", AT(main), "function later; ret; end later"));
+	add_sample(USER, AT(main), NULL, 0);
+	perf_save("perf.data");
+	CHECK_TEXT(stacks_with(""), "later:1 main:1");
+}
+
+static void save_three_events(void)
+{
+	begin_process(x86_program());
+	add_event(1, "faults", (struct perf_event_attr){0});
+	add_event(2, "cpu_core/cycles/P", (struct perf_event_attr){0});
+	add_event(3, "cpu_atom/cycles/P",
+		  (struct perf_event_attr){.sample_type = PERF_SAMPLE_PERIOD});
+	add_sample_by(start, 3, USER, AT(outer), WORDS(1));
+	add_sample_by(start, 2, USER, AT(inner), NULL, 0);
+	perf_save("perf.data");
+}
+
+TEST(the_first_event_with_samples_is_the_default_and_the_others_are_named)
+{
+	save_three_events();
+	struct result result = shell("trace2prof export --symfs . -f folded -o -");
+	CHECK_TEXT(result.out, "inner 1\n");
+	CHECK_CONTAINS(result.err, "only cpu_core/cycles/P is used");
+	CHECK_CONTAINS(result.err, "cpu_atom/cycles/P (1 samples)");
+}
+
+TEST(an_event_is_chosen_by_its_whole_name_or_by_what_it_counts)
+{
+	save_three_events();
+	CHECK_TEXT(stacks_with("--event cpu_atom/cycles/P"), "outer:1");
+	CHECK_TEXT(stacks_with("--event cycles"), "inner:1 outer:1");
+	check_refusal("--event faults", "no samples of \"faults\"");
+	check_refusal("--event cycle", "cpu_core/cycles/P");
+}
+
+TEST(a_member_of_a_sampled_group_counts_where_it_advanced)
+{
+	struct perf_event_attr grouped = {.sample_type = PERF_SAMPLE_READ,
+					  .read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID};
+	begin(grouped);
+	add_event(2, "misses", grouped);
+	add_sample(USER, AT(main), WORDS(2, 100, 1, 7, 2));
+	add_sample(USER, AT(outer), WORDS(2, 200, 1, 7, 2));
+	add_sample(USER, AT(inner), WORDS(2, 300, 1, 12, 2));
+	perf_save("perf.data");
+	CHECK_TEXT(stacks_with(""), "inner:1 main:1 outer:1");
+	CHECK_TEXT(stacks_with("--event misses"), "inner:1 main:1");
+	CHECK_TEXT(
+		SHELL_OK("trace2prof export --symfs . --event misses -o out && go tool pprof -raw "
+			 "out | grep -oP '^ +1 +\\K\\d+(?=:)' | sort"),
+		"5\n7\n");
+}
+
+static void save_one_sample(const char *path, const char *event, uint64_t fields)
+{
+	begin_process(x86_program());
+	add_event(1, event, (struct perf_event_attr){.sample_type = fields});
+	add_sample(USER, AT(inner), WORDS(2, AT(o_call), AT(inner), 0, AT(m_call), AT(outer), 0));
+	perf_save(path);
+}
+
+TEST(only_like_inputs_are_summed)
+{
+	save_one_sample("user", "cycles:u", 0);
+	save_one_sample("precise", "cycles/period=99/pp", 0);
+	save_one_sample("misses", "cache-misses", 0);
+	save_one_sample("stacks", "cycles", PERF_SAMPLE_BRANCH_STACK);
+	CHECK_TEXT(stacks_with("user precise stacks"), "inner:3");
+	check_refusal("user misses",
+		      "samples of cache-misses and an earlier input samples of cycles:u");
+	check_refusal("-f ranges user stacks", "with branch stacks and samples without");
+	check_refusal("-f ranges stacks user", "with branch stacks and samples without");
+
+	assemble("aarch64", "exits", 0x401000, "mov x0, 0; b 1f; 1: mov x8, 93; svc 0");
+	SHELL_OK("trace2prof record --emulate -o trace -- ./exits");
+	check_refusal("--binary exits trace user", "and an earlier input a whole trace");
+	check_refusal("--binary exits user trace", "it holds a whole trace");
+}
