@@ -7,6 +7,7 @@
 #include "decoder/samples/threads.h"
 
 enum {
+	SAMPLES_PER_PROGRESS = 4096,
 	WRONG_PATH = 1, /* in a branch entry's speculation field */
 	SOME_BRANCHES = PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN |
 			PERF_SAMPLE_BRANCH_IND_CALL | PERF_SAMPLE_BRANCH_ABORT_TX |
@@ -104,12 +105,16 @@ static void read_samples(struct reader *reader, struct perf_file *file,
 		if (record.type != PERF_RECORD_SAMPLE || !record.event)
 			continue;
 		tell_progress(options, ++done, total);
+		if (seen++ % SAMPLES_PER_PROGRESS == 0 && seen < count)
+			tell_progress(options, (unsigned __int128)file->size * seen / count,
+				      file->size);
 		struct perf_sample sample;
 		if (!perf_sample_parse(&record, &sample))
 			stats->loss[LOSS_BROKEN_SAMPLE]++;
 		else if (weigh(reader, record.event, &sample))
 			add_sample(reader, &record, &sample);
 	}
+	tell_progress(options, file->size, file->size);
 }
 
 static void describe(const struct perf_event *event, const struct decode_options *options,

@@ -174,3 +174,15 @@ TEST(only_like_inputs_are_summed)
 	check_refusal("--binary exits trace user", "and an earlier input a whole trace");
 	check_refusal("--binary exits user trace", "it holds a whole trace");
 }
+
+TEST(generated_code_is_named_by_its_processs_map)
+{
+	const uint64_t code = UINT64_C(0x7f1200000000);
+	begin_chains();
+	perf_mmap(start, (struct perf_map){"//anon", code, 0x1000, code, NULL});
+	SHELL_OK("mkdir tmp && printf '7f1200000000 10 caller\\n7f1200000010 8 callee\\n' "
+		 ">tmp/perf-100.map");
+	add_sample(USER, code + 0x10, WORDS(3, code + 0x10, code + 0x10, AT(m_back)));
+	perf_save("perf.data");
+	CHECK_TEXT(stacks_with(""), "main;caller;callee:1");
+}

@@ -165,3 +165,37 @@ TEST(overlapping_snapshots_count_each_record_once)
 	CHECK_TEXT(stacks_with(""), "leaf:3");
 	CHECK_EQUAL(statistic("errors"), 0);
 }
+
+static const char *bolt_records_of(const struct operation *operations, size_t count)
+{
+	g_autoptr(GString) trace = g_string_new("");
+	for (size_t i = 0; i < count; i++)
+		put_record(trace, operations[i]);
+	save(trace, 0);
+	struct result result = shell("trace2prof export --symfs . -f bolt -o -");
+	CHECK_CONTAINS(result.err, "weaker");
+	return result.out;
+}
+
+TEST(sampled_branches_count_the_code_that_follows_them)
+{
+	begin();
+	const struct operation branches[] = {
+		{AT(m_call), AT(leaf), RETIRED, 10, PID},
+		{AT(m_test), AT(main), RETIRED, 11, PID},
+		{AT(m_test), AT(main), RETIRED, 12, PID},
+		{AT(m_test), AT(m_test) + 4, RETIRED | NOT_TAKEN, 13, PID},
+	};
+	CHECK_TEXT(bolt_records_of(branches, G_N_ELEMENTS(branches)),
+		   "B 401004 401010 1 0\nB 401008 401000 2 0\n"
+		   "F 401000 401004 2\nF 40100c 40100c 1\nF 401010 401014 1\n");
+}
+
+TEST(among_other_samples_an_indirect_call_weighs_as_much_as_they)
+{
+	begin();
+	const struct operation operations[] = {{AT(main), 0, RETIRED, 10, PID},
+					       {AT(m_call), AT(leaf), RETIRED, 11, PID}};
+	CHECK_TEXT(bolt_records_of(operations, G_N_ELEMENTS(operations)),
+		   "B 401004 401010 64 0\nF 401000 401004 64\n");
+}
