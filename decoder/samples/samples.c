@@ -7,7 +7,6 @@
 #include "decoder/samples/threads.h"
 
 enum {
-	SAMPLES_PER_PROGRESS = 4096,
 	WRONG_PATH = 1, /* in a branch entry's speculation field */
 	SOME_BRANCHES = PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN |
 			PERF_SAMPLE_BRANCH_IND_CALL | PERF_SAMPLE_BRANCH_ABORT_TX |
@@ -105,16 +104,12 @@ static void read_samples(struct reader *reader, struct perf_file *file,
 		if (record.type != PERF_RECORD_SAMPLE || !record.event)
 			continue;
 		tell_progress(options, ++done, total);
-		if (seen++ % SAMPLES_PER_PROGRESS == 0 && seen < count)
-			tell_progress(options, (unsigned __int128)file->size * seen / count,
-				      file->size);
 		struct perf_sample sample;
 		if (!perf_sample_parse(&record, &sample))
 			stats->loss[LOSS_BROKEN_SAMPLE]++;
 		else if (weigh(reader, record.event, &sample))
 			add_sample(reader, &record, &sample);
 	}
-	tell_progress(options, file->size, file->size);
 }
 
 static void describe(const struct perf_event *event, const struct decode_options *options,
@@ -124,7 +119,7 @@ static void describe(const struct perf_event *event, const struct decode_options
 	summary->kind = records_every_branch(attr) ? INPUT_BRANCH_SAMPLES : INPUT_SAMPLES;
 	summary->per_thread = !(attr->sample_type & PERF_SAMPLE_CPU);
 	summary->has_timestamps = attr->sample_type & PERF_SAMPLE_TIME;
-	if (!options->stacks && attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+	if (counts_branches(options) && attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
 	    !records_every_branch(attr))
 		warn(options->warnings,
 		     "the branch stacks of %s hold only some kinds of branch, so just the sampled "
@@ -153,7 +148,8 @@ bool samples_decode(const struct recording *recording, GPtrArray *events,
 				.machine = machine,
 				.events = events,
 				.wants_callers = options->stacks,
-				.wants_branches = !options->stacks && sampling.has_branch_stacks,
+				.wants_branches =
+					counts_branches(options) && sampling.has_branch_stacks,
 				.tally = tally,
 				.threads = threads,
 				.callers = callers,

@@ -185,7 +185,7 @@ void tally_add(void *self, const struct raw_sample *sample)
 		add_address(tally, &locator, context_of(tally, &locator));
 	else if (!tally->has_branch_stacks)
 		add_address(tally, &locator, 0);
-	if (tally->options->stacks && !tally->options->both)
+	if (!counts_branches(tally->options))
 		return;
 	tally->seeks_ranges = tally->has_branch_stacks;
 	if (sample->branch_count)

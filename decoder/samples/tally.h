@@ -10,6 +10,11 @@ struct sampling {
 	bool has_branch_stacks; /* neighbouring branches bound code that ran straight through */
 };
 
+static inline bool counts_branches(const struct decode_options *options)
+{
+	return !options->stacks || options->both;
+}
+
 struct tally;
 
 /*

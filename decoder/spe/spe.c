@@ -17,9 +17,8 @@ struct reader {
 	struct threads *threads;
 	GHashTable *switches_by_cpu;
 	uint64_t period;
-	const struct decode_options *options;
+	bool timeless;
 	uint8_t *window;
-	uint64_t bytes_read;
 };
 
 /* How far one buffer has been read. */
@@ -46,7 +45,7 @@ static struct who identify(const struct reader *reader, const struct stream *str
 	const struct buffer *buffer = stream->buffer;
 	const struct announcement *aux = announcement_at(buffer, end);
 	const struct time_conversion *clock = &reader->recording->clock;
-	bool is_timed = record->time && clock->valid && !reader->options->timeless;
+	bool is_timed = record->time && clock->valid && !reader->timeless;
 	struct who who = {-1, record->tid,
 			  is_timed ? kernel_time_of(clock, record->time)
 			  : aux	   ? aux->time
@@ -117,8 +116,6 @@ static void read_payload(struct reader *reader, struct stream *stream,
 			       : 0;
 	}
 	stream->stats.loss[LOSS_MISSING_TRACE] += payload->size - done;
-	reader->bytes_read += payload->size;
-	tell_progress(reader->options, reader->bytes_read, reader->recording->file->size);
 }
 
 static void read_buffer(struct reader *reader, const struct buffer *buffer, struct stats *stats)
@@ -151,19 +148,12 @@ bool spe_decode(const struct recording *recording, const struct machine *machine
 	g_autoptr(Threads) threads = threads_new(machine);
 	g_autofree uint8_t *window = g_malloc(WINDOW_SIZE);
 	uint64_t period = event && !event->attr.freq ? event->attr.sample_period : 0;
-	struct reader reader = {.recording = recording,
-				.summary = summary,
-				.tally = tally,
-				.threads = threads,
-				.switches_by_cpu = switches,
-				.period = period ?: 1,
-				.options = options,
-				.window = window};
+	struct reader reader = {recording,   summary,		tally, threads, switches,
+				period ?: 1, options->timeless, window};
 	for (size_t i = 0; i < recording->buffers->len; i++) {
 		read_buffer(&reader, g_ptr_array_index(recording->buffers, i), &profile->stats);
 		tell_progress(options, i + 1, recording->buffers->len);
 	}
-	tell_progress(options, recording->file->size, recording->file->size);
 	tally_finish(tally);
 	return true;
 }

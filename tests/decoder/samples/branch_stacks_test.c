@@ -137,3 +137,13 @@ TEST(stacks_that_are_all_empty_are_explained)
 	CHECK_EQUAL(result.status, 1);
 	CHECK_CONTAINS(result.err, "record without -b");
 }
+
+TEST(stored_counts_keep_both_the_ranges_and_the_samples)
+{
+	begin(PERF_SAMPLE_BRANCH_ANY);
+	add_loop();
+	perf_save("perf.data");
+	CHECK_TEXT(shell("trace2prof export --symfs . -f counts -o stored").err, "");
+	CHECK_COUNTS_WITH("stored", LOOP);
+	CHECK_TEXT(stacks_with("stored"), "inner:1");
+}

@@ -67,7 +67,7 @@ TEST(frame_pointers_give_callers)
 TEST(a_copy_of_the_stack_gives_callers_through_the_c_library_and_a_signal)
 {
 	build("-fomit-frame-pointer");
-	SHELL_OK(RECORD "-e cpu-clock:u --call-graph dwarf ./busy 15");
+	SHELL_OK(RECORD "-e cpu-clock:u -m 512 --call-graph dwarf ./busy 15");
 	check_totals("", "cpu-clock");
 	write_file("folded", folded());
 	CHECK_TEXT(
@@ -98,10 +98,10 @@ static uint64_t count_whole_samples(const char *path)
 TEST(a_killed_perf_leaves_samples_that_all_count)
 {
 	build("");
-	/* The workload kills its parent, which is perf, after that has had to empty its small
-	 * buffer. */
+	/* The workload kills its parent, which is perf, once that has written enough. */
 	shell(RECORD "-e cpu-clock:u -m 1 -g -- sh -c "
-		     "'./busy 40; kill -9 $PPID'");
+		     "'for try in $(seq 50); do ./busy 10; "
+		     "[ $(wc -c <perf.data) -gt 15000 ] && break; done; kill -9 $PPID'");
 	SHELL_OK("head -c -13 perf.data >torn.data");
 	static const char *const files[] = {"perf.data", "torn.data"};
 	for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
