@@ -5,6 +5,7 @@
 #include "exporter/estimate.h"
 
 #include "core/base/error.h"
+#include "exporter/sampled_branches.h"
 #include "symbolize/elf_file.h"
 
 enum {
@@ -158,6 +159,15 @@ static const struct sample_count *first_sample_from(const GArray *samples, uint3
 	return all + ARRAY_PARTITION(i, samples->len, location_module(all[i].at) < module);
 }
 
+/* SPE gives the targets of indirect branches, which no estimate does. Direct ones are estimated. */
+static void scale_recorded_branches(const struct estimator *estimator, uint32_t module)
+{
+	ARRAY_FOREACH(struct branch_count, branch, estimator->profile->branches)
+		if (location_module(branch->from) == module &&
+		    flow_is_indirect(instruction_at(estimator, branch->from).flow))
+			branch->count *= RUNS_PER_SAMPLE;
+}
+
 /* Only the first `count` are sorted. */
 static bool has_ranges(const GArray *ranges, size_t count, uint32_t module)
 {
@@ -183,6 +193,10 @@ void estimate_from_samples(struct profile *profile, struct binaries *binaries,
 			first_sample_from(profile->samples, module->index),
 			first_sample_from(profile->samples, module->index + 1),
 		};
+		if (sampled_branches_add_ranges(profile, binary, estimator.isa, estimator.samples,
+						estimator.samples_end - estimator.samples))
+			continue;
+		scale_recorded_branches(&estimator, module->index);
 		while (estimator.samples < estimator.samples_end)
 			add_next_function(&estimator);
 	}

@@ -66,6 +66,7 @@ exporter = declare_dependency(
     'report/shares.c',
     'report/text.c',
     'sample_profile.c',
+    'sampled_branches.c',
     'selection.c',
     'stacks/demangle.c',
     'stacks/places.c',

@@ -14,6 +14,12 @@ suites += {
   'decoder/perf/container': etm,
   'decoder/perf/events': etm,
   'decoder/perf/simpleperf': etm,
+  'decoder/samples/branch_stacks': [],
+  'decoder/samples/injected': [],
+  'decoder/samples/recorded': [],
+  'decoder/samples/samples': [],
+  'decoder/samples/unwind': [],
+  'decoder/spe/spe': [],
   'decoder/stacks': etm,
   'decoder/shared': [],
 }

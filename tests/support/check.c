@@ -109,14 +109,18 @@ static void tear_down(void)
 	g_ptr_array_unref(test_memory);
 }
 
+void skip_suite(const char *reason)
+{
+	printf("skipped: %s\n", reason);
+	tear_down();
+	exit(EXIT_SKIPPED);
+}
+
 const char *shared_path(const char *relative)
 {
 	const char *folder = source_path("../shared");
-	if (!g_file_test(text("%s/recordings", folder), G_FILE_TEST_IS_DIR)) {
-		printf("skipped: %s/recordings is absent\n", folder);
-		tear_down();
-		exit(EXIT_SKIPPED);
-	}
+	if (!g_file_test(text("%s/recordings", folder), G_FILE_TEST_IS_DIR))
+		skip_suite(text("%s/recordings is absent", folder));
 	return text("%s/%s", folder, relative);
 }
 

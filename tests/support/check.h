@@ -39,6 +39,9 @@ const char *text(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* Frees `pointer` with g_free when the test ends, and returns it. */
 void *until_test_ends(void *pointer);
 
+/* Ends the program, and reports the rest of its tests as skipped. */
+G_NORETURN void skip_suite(const char *reason);
+
 /* Returns a path in the folder of shared recordings. Without that folder, the suite is skipped. */
 const char *shared_path(const char *relative);
 
