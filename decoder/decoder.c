@@ -56,7 +56,7 @@ static bool decode_trace(struct source *source, const struct recording *recordin
 				       error);
 	if (!event_check_summable(profile, NULL, error))
 		return false;
-	struct sink *sink = options->stacks ? replay_new(machine, options->calls, profile) : NULL;
+	struct sink *sink = options->stacks ? replay_new(machine, options, profile) : NULL;
 	return workers_decode(source, sink, machine, options, profile, summary, error);
 }
 

@@ -65,9 +65,13 @@ static bool takes_id(const GArray *ranges, int32_t id)
 	return false;
 }
 
-bool scope_takes(const struct scope *scope, const struct task *task, int32_t cpu)
+bool scope_takes_task(const struct scope *scope, const struct task *task)
 {
 	return takes_id(scope->pids, task->pid) && takes_id(scope->tids, task->tid) &&
-	       takes_id(scope->cpus, cpu) &&
 	       (!scope->names || g_strv_contains((const char *const *)scope->names, task->name));
+}
+
+bool scope_takes(const struct scope *scope, const struct task *task, int32_t cpu)
+{
+	return scope_takes_task(scope, task) && takes_id(scope->cpus, cpu);
 }

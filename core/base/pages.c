@@ -8,13 +8,18 @@ enum {
 	CACHE_LINE_SIZE = 64
 };
 
-void *pages_allocate(size_t size)
+void *pages_reserve(size_t size)
 {
 	if (size < HUGE_PAGE_SIZE / 2)
-		return g_aligned_alloc0(1, size, CACHE_LINE_SIZE);
+		return g_aligned_alloc(1, size, CACHE_LINE_SIZE);
 	/* With small pages, each look-up would also miss the TLB. */
 	size_t pages = (size + HUGE_PAGE_SIZE - 1) / HUGE_PAGE_SIZE;
 	void *memory = g_aligned_alloc(pages, HUGE_PAGE_SIZE, HUGE_PAGE_SIZE);
 	madvise(memory, pages * HUGE_PAGE_SIZE, MADV_HUGEPAGE);
-	return memset(memory, 0, size);
+	return memory;
+}
+
+void *pages_allocate(size_t size)
+{
+	return memset(pages_reserve(size), 0, size);
 }

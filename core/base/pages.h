@@ -9,3 +9,6 @@ enum {
 
 /* Zeroed, and aligned to a cache line. Free it with g_aligned_free. */
 void *pages_allocate(size_t size);
+
+/* The same, not zeroed, so it costs nothing until it is written. */
+void *pages_reserve(size_t size);

@@ -39,10 +39,8 @@ static inline bool slot_is_free(const struct slot *slot)
 
 static inline size_t table_home(const struct table *table, uint64_t a, uint64_t b)
 {
-	/* Folding each 128-bit product lets every key bit reach the low bits. */
-	unsigned __int128 product =
-		(unsigned __int128)(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xd6e8feb86659fd93);
-	return ((uint64_t)product ^ (uint64_t)(product >> 64)) & table->mask;
+	/* Only the top of a product depends on every key bit, and the byte swap brings it down. */
+	return __builtin_bswap64(a * 0x9e3779b97f4a7c15 + b * 0xd6e8feb86659fd93) & table->mask;
 }
 
 static inline struct slot *table_find(const struct table *table, uint64_t a, uint64_t b)

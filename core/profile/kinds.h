@@ -8,11 +8,12 @@
 
 #include <string.h>
 
-#define KERNEL_PATH "[kernel.kallsyms]"	  /* perf appends the symbol at offset 0 */
-#define UNPLACED_PATH "[kernel.unplaced]" /* the top of memory, if the kernel's address is hidden \
-					   */
-#define KSYMBOL_PATH "[ksymbol] "	  /* followed by NAME@ADDRESS, as names repeat */
-#define JIT_PATH "/tmp/perf-"		  /* followed by the pid and ".map" */
+#define KERNEL_PATH "[kernel.kallsyms]" /* perf appends the symbol at offset 0 */
+#define UNPLACED_PATH                                                                     \
+	"[kernel.unplaced]"	  /* the top of memory, if the kernel's address is hidden \
+				   */
+#define KSYMBOL_PATH "[ksymbol] " /* followed by NAME@ADDRESS, as names repeat */
+#define JIT_PATH "/tmp/perf-"	  /* followed by the pid and ".map" */
 
 enum module_kind {
 	MODULE_FILE,

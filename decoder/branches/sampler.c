@@ -231,7 +231,7 @@ struct sink *sampler_new(const struct machine *machine, const struct decode_opti
 {
 	struct sampler *sampler = g_new(struct sampler, 1);
 	*sampler = (struct sampler){
-		.sink = {.visit = visit, .finish = finish},
+		.sink = {.visit = visit, .finish = finish, .wants_times = true},
 		.machine = machine,
 		.scope = &options->scope,
 		.itrace = options->itrace,

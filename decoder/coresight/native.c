@@ -1,6 +1,7 @@
 #include "decoder/coresight/native.h"
 
 #include "core/base/array.h"
+#include "decoder/flow/phrases.h"
 #include "decoder/flow/stride.h"
 
 /* What the stream must still give, after a sync, before its atoms can be followed. */
@@ -11,10 +12,12 @@ enum awaiting {
 };
 
 struct native {
+	struct reader reader;
 	const struct session *session;
 	struct walk *walk;
 	struct parser parser;
 	enum awaiting awaiting;
+	bool is_trial; /* then no phrase may count it */
 	uint64_t atom_flags;
 	size_t atom_limit;
 };
@@ -26,23 +29,29 @@ static uint64_t pack_atoms(uint64_t word, size_t count, uint64_t flags)
 
 /*
  * Nearly all trace is atoms, and then the address that their last branch went to. Takes those that
- * the walk has met before, and returns where it stopped.
+ * the walk has met before; see struct reader.
  */
-static const uint8_t *stride_through(struct native *native, const uint8_t *at, const uint8_t *limit)
+static bool stride_through(struct reader *reader, const uint8_t *limit)
 {
+	struct native *native = (struct native *)reader;
+	const uint8_t *at = reader->at;
+	bool is_at_limit;
 	struct stride stride = stride_begin(native->walk);
 	uint64_t history[3], flags = native->atom_flags;
 	size_t atom_limit = native->atom_limit;
-	memcpy(history, native->parser.history, sizeof(history));
-	while (at < limit) {
+	memcpy(history, reader->history, sizeof(history));
+	for (;;) {
 		uint64_t word = load_u64(at);
 		size_t count = count_atom_bytes(word, atom_limit);
+		const struct address_form *form = address_form_of(at + count);
+		is_at_limit = at + count + form->size > limit;
+		if (is_at_limit)
+			break;
 		const struct slot *slot =
 			count ? stride_look(&stride, pack_atoms(word, count, flags)) : NULL;
 		if (G_UNLIKELY(!slot || slot->extra))
 			break;
 		const struct run *run = slot->pointer;
-		const struct address_form *form = address_form_of(at + count);
 		if (G_LIKELY(form->size && run->awaits_target))
 			stride_take(&stride, run, take_address(history, form, at + count));
 		else if (!form->size && !run->awaits_target)
@@ -51,9 +60,25 @@ static const uint8_t *stride_through(struct native *native, const uint8_t *at, c
 			break;
 		at += count + form->size;
 	}
-	memcpy(native->parser.history, history, sizeof(history));
+	memcpy(reader->history, history, sizeof(history));
 	stride_end(&stride, native->walk);
-	return at;
+	reader->at = at;
+	return is_at_limit;
+}
+
+/* Returns where it stopped. */
+static const uint8_t *follow_familiar(struct native *native, const uint8_t *at,
+				      const uint8_t *limit)
+{
+	struct reader *reader = &native->reader;
+	*reader = (struct reader){at, .variant = native->atom_flags, .stride = stride_through};
+	memcpy(reader->history, native->parser.history, sizeof(reader->history));
+	if (native->is_trial)
+		stride_through(reader, limit);
+	else
+		phrases_read(native->walk, reader, limit);
+	memcpy(native->parser.history, reader->history, sizeof(reader->history));
+	return reader->at;
 }
 
 static void follow_common_packets(struct native *native, const uint8_t *end)
@@ -65,7 +90,7 @@ static void follow_common_packets(struct native *native, const uint8_t *end)
 	struct walk *walk = native->walk;
 	for (;;) {
 		if (walk->position == POSITION_KNOWN && !walk->returns.enabled)
-			at = stride_through(native, at, limit);
+			at = follow_familiar(native, at, limit);
 		if (at >= limit)
 			break;
 		size_t count = count_atom_bytes(load_u64(at), native->atom_limit);
@@ -172,6 +197,9 @@ static void follow_packet(struct native *native, const struct packet *packet)
 		if (native->session->has_timestamps)
 			walk_set_order(walk, native->parser.time);
 		break;
+	case PACKET_CYCLES:
+		walk_add_cycles(walk, packet->cycles);
+		break;
 	case PACKET_TRACE_ON:
 	case PACKET_RESET:
 		walk_stop(walk, STOP_SILENCE);
@@ -254,7 +282,8 @@ uint64_t etm_native_misfits(const struct session *session, struct parser packets
 {
 	struct native native = start_native(session, packets, walk);
 	native.awaiting = AWAITING_NOTHING;
+	native.is_trial = true;
 	decode_until(&native, packets.bytes.at + packets.bytes.left);
-	const uint64_t *loss = walk->path.stats.loss;
+	const uint64_t *loss = walk->path->stats.loss;
 	return walk->misfits + loss[LOSS_BAD_PACKET] + loss[LOSS_UNMAPPED];
 }

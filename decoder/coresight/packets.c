@@ -7,6 +7,8 @@ enum header {
 	HEADER_TIMESTAMP_CYCLES = 0x03,
 	HEADER_TRACE_ON = 0x04,
 	HEADER_EXCEPTION = 0x06,
+	HEADER_FIRST_CYCLES = 0x0c,
+	HEADER_LAST_CYCLES = 0x1f,
 	HEADER_SAME_CONTEXT = 0x80,
 	HEADER_CONTEXT = 0x81,
 	HEADER_MATCH = 0x90,
@@ -134,11 +136,19 @@ static enum packet_kind parse_extension(struct cursor *bytes)
 	return byte == 0x05 && zeros == 1 ? PACKET_OVERFLOW : PACKET_BAD;
 }
 
+enum {
+	INFO_SECTION_THRESHOLD = 3
+};
+
 static void parse_info(struct parser *parser)
 {
 	uint64_t sections = cursor_uleb128(&parser->bytes) & 0x1f;
-	for (; sections; sections &= sections - 1)
-		cursor_uleb128(&parser->bytes);
+	parser->cycle_threshold = 0;
+	for (; sections; sections &= sections - 1) {
+		uint64_t value = cursor_uleb128(&parser->bytes);
+		if (__builtin_ctz(sections) == INFO_SECTION_THRESHOLD)
+			parser->cycle_threshold = value;
+	}
 	memset(parser->history, 0, sizeof(parser->history));
 	parser->time = 0;
 }
@@ -235,6 +245,19 @@ static enum packet_kind parse_exception(struct parser *parser, struct packet *pa
 									      : PACKET_BAD;
 }
 
+/* 0 if the unit does not know the count. */
+static uint32_t parse_cycles(struct parser *parser, uint8_t header)
+{
+	if (header >= 0x10)
+		return parser->cycle_threshold + bit_field(header, 1, 0);
+	if (header <= 0x0d)
+		return parser->cycle_threshold + bit_field(cursor_u8(&parser->bytes), 3, 0);
+	/* A commit count comes first, unless TRCIDR0 says otherwise. */
+	if (!(parser->unit->idr0 >> 29 & 1))
+		cursor_uleb128(&parser->bytes);
+	return header == 0x0e ? parser->cycle_threshold + cursor_uleb128(&parser->bytes) : 0;
+}
+
 /* False if the header starts no such packet. */
 static bool skip_other(struct parser *parser, uint8_t header)
 {
@@ -246,15 +269,6 @@ static bool skip_other(struct parser *parser, uint8_t header)
 		return is_ete && cursor_take(&parser->bytes, 9);
 	case 0x0a ... 0x0b: /* transaction start and commit */
 		return is_ete;
-	case 0x0c ... 0x0d: /* cycles */
-		return cursor_take(&parser->bytes, 1);
-	case 0x0e ... 0x0f: /* a commit count unless TRCIDR0 says otherwise, and cycles if known */
-		if (!(parser->unit->idr0 >> 29 & 1))
-			cursor_uleb128(&parser->bytes);
-		if (header == 0x0e)
-			cursor_uleb128(&parser->bytes);
-		return true;
-	case 0x10 ... 0x1f: /* cycles */
 	case 0x70 ... 0x7f: /* padding and events */
 	case 0x88:	    /* timestamp marker */
 	case HEADER_SAME_CONTEXT:
@@ -278,6 +292,9 @@ static enum packet_kind parse_packet(struct parser *parser, uint8_t header, stru
 		if (header == HEADER_TIMESTAMP_CYCLES)
 			cursor_uleb128(&parser->bytes);
 		return PACKET_TIMESTAMP;
+	case HEADER_FIRST_CYCLES ... HEADER_LAST_CYCLES:
+		packet->cycles = parse_cycles(parser, header);
+		return PACKET_CYCLES;
 	case HEADER_TRACE_ON:
 		return PACKET_TRACE_ON;
 	case HEADER_EXCEPTION:

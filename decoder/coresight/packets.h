@@ -18,6 +18,7 @@ enum packet_kind {
 	PACKET_EXCEPTION, /* with its address */
 	PACKET_RESET,	  /* ETE's exceptions without one: a reset, or a failed transaction */
 	PACKET_TIMESTAMP,
+	PACKET_CYCLES,
 	PACKET_OVERFLOW,
 	PACKET_DISCARD,
 	PACKET_OTHER, /* says nothing of control flow */
@@ -38,6 +39,7 @@ struct packet {
 	enum packet_kind kind;
 	uint64_t atoms; /* in etm_dialect */
 	uint64_t address;
+	uint32_t cycles;
 	bool has_context;
 	struct pe_context context;
 	uint8_t exception;
@@ -48,6 +50,7 @@ struct parser {
 	struct cursor bytes;
 	uint64_t history[3]; /* the latest addresses */
 	trace_time_t time;
+	uint32_t cycle_threshold; /* which cycle counts leave out */
 	const struct unit *unit;
 };
 

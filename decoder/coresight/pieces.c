@@ -113,6 +113,7 @@ static size_t measure_restart(const uint8_t *sync, size_t available, const struc
 		case PACKET_TRACE_ON:
 		case PACKET_CONTEXT:
 		case PACKET_TIMESTAMP:
+		case PACKET_CYCLES:
 		case PACKET_OTHER:
 			break;
 		default:

@@ -111,7 +111,7 @@ static void on_packet(const void *self, ocsd_datapath_op_t operation,
 	bool is_32_bit = packet->pkt_valid.bits.context_valid && !packet->context.SF;
 	reference->watches_packets = !unit_obstacle(reference->unit) && !is_32_bit;
 	if (packet->type == ETM4_PKT_I_OVERFLOW)
-		reference->walk->path.stats.loss[LOSS_OVERFLOW]++;
+		reference->walk->path->stats.loss[LOSS_OVERFLOW]++;
 	else if (reference->watches_packets)
 		watch_packet(reference, packet);
 }
@@ -231,6 +231,11 @@ static ocsd_datapath_resp_t on_element(const void *self, G_GNUC_UNUSED ocsd_trc_
 	default:
 		break;
 	}
+	/* An ETMv4 timestamp only says how far the next cycle count has come. */
+	bool is_interim = element->elem_type == OCSD_GEN_TRC_ELEM_TIMESTAMP &&
+			  unit_speaks_etm4(reference->unit);
+	if (element->has_cc && !is_interim)
+		walk_add_cycles(reference->walk, element->cycle_count);
 	return OCSD_RESP_CONT;
 }
 

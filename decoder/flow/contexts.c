@@ -54,9 +54,21 @@ uint32_t contexts_child(struct contexts *contexts, uint32_t parent, location_t s
 	return slot->extra;
 }
 
-/* Adds `count`, which may be 0, to each block of the run. Returns the context at its end. */
+static uint64_t take_share(struct cycle_budget *budget, const struct block *block)
+{
+	uint64_t share =
+		(unsigned __int128)budget->cycles * block->instructions / budget->instructions;
+	budget->cycles -= share;
+	budget->instructions -= block->instructions;
+	return share;
+}
+
+/*
+ * Adds `count`, which may be 0, to each block of the run, and cycles if there is a budget. Returns
+ * the context at its end.
+ */
 static uint32_t traverse(struct contexts *contexts, const struct run *run, uint32_t context,
-			 uint64_t count)
+			 uint64_t count, struct cycle_budget *budget)
 {
 	uint32_t callers[MAX_RUN_BLOCKS];
 	size_t depth = 0;
@@ -64,6 +76,9 @@ static uint32_t traverse(struct contexts *contexts, const struct run *run, uint3
 		const struct block *block = run->blocks[i];
 		if (count)
 			table_get(&contexts->totals, (uintptr_t)block, context)->count += count;
+		if (budget)
+			table_get(&contexts->totals, (uintptr_t)block, context)->extra +=
+				take_share(budget, block);
 		bool is_exit = i + 1 == run->block_count && run->awaits_target;
 		if (block_calls(block)) {
 			callers[depth++] = context;
@@ -75,10 +90,16 @@ static uint32_t traverse(struct contexts *contexts, const struct run *run, uint3
 	return context;
 }
 
+void contexts_spend(struct contexts *contexts, const struct run *run, uint32_t context,
+		    struct cycle_budget *budget)
+{
+	traverse(contexts, run, context, 0, budget);
+}
+
 static void expand_visits(struct contexts *contexts)
 {
 	TABLE_FOREACH(visit, &contexts->visits)
-		traverse(contexts, (const void *)visit->a, visit->b, visit->count);
+		traverse(contexts, (const void *)visit->a, visit->b, visit->count, NULL);
 	table_empty(&contexts->visits);
 }
 
@@ -88,7 +109,7 @@ struct slot *contexts_first_visit(struct contexts *contexts, const struct run *r
 	if (contexts->visits.used == MAX_VISITS)
 		expand_visits(contexts);
 	struct slot *slot = table_add(&contexts->visits, (uintptr_t)run, context);
-	slot->extra = traverse(contexts, run, context, 0);
+	slot->extra = traverse(contexts, run, context, 0, NULL);
 	return slot;
 }
 
@@ -106,9 +127,13 @@ void contexts_finish(struct contexts *contexts)
 	table_clear(&contexts->children);
 	TABLE_FOREACH(total, &contexts->totals) {
 		const struct block *block = (const void *)total->a;
-		struct range_count range = {block->first, block->last,
-					    total->count, block->isa,
-					    total->b,	  .taken = block->taken ? total->count : 0};
+		struct range_count range = {block->first,
+					    block->last,
+					    total->count,
+					    block->isa,
+					    total->b,
+					    .taken = block->taken ? total->count : 0,
+					    .cycles = total->extra};
 		g_array_append_val(profile->context_ranges, range);
 		profile->stats.instructions += total->count * block->instructions;
 	}

@@ -9,7 +9,7 @@ struct contexts {
 	struct profile *profile;
 	struct table children; /* by site and parent */
 	struct table visits; /* by run and context; `extra` is the context after the run's calls */
-	struct table totals; /* by block and context */
+	struct table totals; /* by block and context; `extra` is its cycles */
 };
 
 void contexts_init(struct contexts *contexts, struct profile *profile);
@@ -23,16 +23,25 @@ void contexts_finish(struct contexts *contexts);
 /* The context that a call at `site` leads to, or for NOWHERE, untraced frames. */
 uint32_t contexts_child(struct contexts *contexts, uint32_t parent, location_t site);
 
+/* Cycles, and the instructions among which they are still to be shared equally. */
+struct cycle_budget {
+	uint64_t cycles, instructions;
+};
+
+/* Gives a run that starts in `context` its share. */
+void contexts_spend(struct contexts *contexts, const struct run *run, uint32_t context,
+		    struct cycle_budget *budget);
+
 struct slot *contexts_first_visit(struct contexts *contexts, const struct run *run,
 				  uint32_t context);
 
 /* Counts a run that starts in `context`, and returns the context in which it ends. */
 static inline uint32_t contexts_visit(struct contexts *contexts, const struct run *run,
-				      uint32_t context)
+				      uint32_t context, uint64_t count)
 {
 	struct slot *slot = table_find_hot(&contexts->visits, (uintptr_t)run, context);
 	if (G_UNLIKELY(!slot))
 		slot = contexts_first_visit(contexts, run, context);
-	slot->count++;
+	slot->count += count;
 	return slot->extra;
 }

@@ -20,11 +20,13 @@ void counts_clear(struct counts *counts)
 	table_clear(&counts->exits);
 }
 
-static void add_segment(struct table *pairs, const struct run *const *steps, size_t count)
+void counts_add_steps(struct counts *counts, const struct run *const *steps, size_t step_count,
+		      location_t end, uint64_t count)
 {
-	for (size_t i = 0; i + 1 < count; i++)
-		table_get_hot(pairs, (uintptr_t)steps[i], (uintptr_t)steps[i + 1])->count++;
-	table_get_hot(pairs, (uintptr_t)steps[count - 1], (uintptr_t)runs_nowhere())->count++;
+	for (size_t i = 0; i + 1 < step_count; i++)
+		table_get_hot(&counts->pairs, (uintptr_t)steps[i], steps[i + 1]->start)->count +=
+			count;
+	table_get_hot(&counts->pairs, (uintptr_t)steps[step_count - 1], end)->count += count;
 }
 
 /* Whether only the trace knew where the block led. */
@@ -36,21 +38,19 @@ static bool is_open(const struct block *block)
 static void split_pairs(struct counts *counts)
 {
 	TABLE_FOREACH(pair, &counts->pairs) {
-		const struct run *run = (const void *)pair->a, *next = (const void *)pair->b;
+		const struct run *run = (const void *)pair->a;
 		if (!run->block_count)
 			continue;
 		table_get(&counts->runs, pair->a, 0)->count += pair->count;
-		const struct block *last = run->blocks[run->block_count - 1];
+		const struct block *last = run_last_block(run);
 		if (is_open(last))
-			table_get(&counts->exits, last->last, next->start)->count += pair->count;
+			table_get(&counts->exits, last->last, pair->b)->count += pair->count;
 	}
 	table_empty(&counts->pairs);
 }
 
-void counts_add(struct counts *counts, const struct path *path)
+void counts_bound(struct counts *counts)
 {
-	ARRAY_FOREACH(struct segment, segment, path->segments)
-		add_segment(&counts->pairs, path->steps + segment->first_step, segment->step_count);
 	if (counts->pairs.used > MAX_PAIRS)
 		split_pairs(counts);
 }
@@ -78,17 +78,22 @@ static void store_branch(struct profile *profile, location_t from, location_t to
 	g_array_append_vals(profile->branches, &(struct branch_count){from, to, count}, 1);
 }
 
-void counts_store(struct counts *counts, struct profile *profile)
+uint64_t counts_store(struct counts *counts, struct profile *profile)
 {
+	uint64_t instructions = 0;
 	TABLE_FOREACH(entry, &counts->blocks) {
+		if (!entry->count)
+			continue;
 		const struct block *block = (const void *)entry->a;
 		struct range_count range = {block->first, block->last, entry->count,
 					    .isa = block->isa};
 		g_array_append_val(profile->ranges, range);
-		profile->stats.instructions += entry->count * block->instructions;
+		instructions += entry->count * block->instructions;
 		if (block->target != NOWHERE)
 			store_branch(profile, block->last, block->target, entry->count);
 	}
 	TABLE_FOREACH(entry, &counts->exits)
-		store_branch(profile, entry->a, entry->b, entry->count);
+		if (entry->count)
+			store_branch(profile, entry->a, entry->b, entry->count);
+	return instructions;
 }

@@ -6,7 +6,7 @@
 #include "decoder/flow/path.h"
 
 struct counts {
-	/* Each run with the run after it: one look-up counts both the run and its exit. */
+	/* Each run with the start of the next: one look-up counts both the run and its exit. */
 	struct table pairs;
 	struct table runs, blocks;
 	struct table exits; /* by source, and a target that only the trace knew */
@@ -14,9 +14,19 @@ struct counts {
 
 void counts_init(struct counts *counts);
 void counts_clear(struct counts *counts);
-void counts_add(struct counts *counts, const struct path *path);
+
+/*
+ * Adds `count` times some steps, the last of which led to `end`. Counts are kept modulo 2^64, so -1
+ * takes them back.
+ */
+void counts_add_steps(struct counts *counts, const struct run *const *steps, size_t step_count,
+		      location_t end, uint64_t count);
+
+/* Keeps the memory within bounds, if it is called now and then. */
+void counts_bound(struct counts *counts);
 
 /* Once, after the last path: the costly half of counts_store, which needs no lock. */
 void counts_expand(struct counts *counts);
 
-void counts_store(struct counts *counts, struct profile *profile);
+/* Returns the number of instructions. */
+uint64_t counts_store(struct counts *counts, struct profile *profile);

@@ -11,6 +11,13 @@ enum stop {
 	STOP_LOSS,	/* an overflow, or damage */
 };
 
+/* The cycles that the steps before `step` took, back to the previous tick or the segment's start.
+ */
+struct tick {
+	size_t step;
+	uint64_t cycles;
+};
+
 /*
  * One thread in one version of its address space, without a gap. A branch that awaits its target
  * goes to the start of the next step. If the stop address is known, the last step is an empty run
@@ -24,6 +31,8 @@ struct segment {
 	size_t first_step, step_count;
 	uint64_t order;			      /* ascending within a path; see struct piece */
 	uint64_t start_address, stop_address; /* the latter 0 if unknown */
+	const struct tick *ticks;	      /* by step, counted from the segment's first */
+	size_t tick_count;
 	enum stop stop;
 	bool enters_handler; /* the trace went straight here from an exception */
 };
@@ -39,7 +48,14 @@ struct path {
 	size_t step_count;
 	GArray *segments;
 	GArray *misses;
+	GArray *ticks;
 	struct stats stats;
 };
 
+struct path *path_new(void);
 void path_free(void *pointer);
+
+void path_add_miss(struct path *path, const struct module *module);
+
+/* Gives each segment its ticks, which until then count steps from the path's first. */
+void path_assign_ticks(struct path *path);

@@ -1,8 +1,9 @@
-/* Each thread's call stack, rebuilt from its calls and returns as its segments are replayed. */
+/* Counts by calling context, as each thread's segments are replayed with its stack at hand. */
 #pragma once
 
-#include "core/profile/profile.h"
+#include "decoder/decoder.h"
 #include "decoder/flow/sink.h"
 
-/* When it finishes, it stores the counts by context in the profile. */
-struct sink *replay_new(const struct machine *machine, bool counts_calls, struct profile *profile);
+/* When it finishes, it stores the counts in the profile. */
+struct sink *replay_new(const struct machine *machine, const struct decode_options *options,
+			struct profile *profile);

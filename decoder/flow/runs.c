@@ -14,6 +14,7 @@ struct runs {
 	struct table followed;			/* by a hash of their blocks */
 	GPtrArray *slabs;
 	size_t slab_used;
+	uint32_t block_count;
 };
 
 struct runs *runs_new(void)
@@ -44,7 +45,7 @@ void runs_free(struct runs *runs)
 static void *allocate(struct runs *runs, size_t size)
 {
 	if (runs->slab_used + size > SLAB_SIZE) {
-		g_ptr_array_add(runs->slabs, pages_allocate(SLAB_SIZE));
+		g_ptr_array_add(runs->slabs, pages_reserve(SLAB_SIZE));
 		runs->slab_used = 0;
 	}
 	runs->slab_used += size;
@@ -129,8 +130,10 @@ static struct fork *find_fork(struct runs *runs, const struct region *region, ui
 		found = ends_block(last.flow, outcomes);
 	struct fork *fork = allocate(runs, sizeof(*fork));
 	*fork = (struct fork){.ways = {block, block}};
-	for (int taken = 0; taken < 2; taken++)
+	for (int taken = 0; taken < 2; taken++) {
 		end_block(&fork->ways[taken], region, last, found ? last.flow : FLOW_NONE, taken);
+		fork->ways[taken].number = ++runs->block_count;
+	}
 	slot->pointer = fork;
 	return fork;
 }
@@ -155,6 +158,7 @@ static void add_block(struct draft *draft, const struct block *block, bool pops_
 {
 	struct run *run = &draft->run;
 	draft->blocks[run->block_count++] = block;
+	run->exit_number = block->number;
 	run->instructions += block->instructions;
 	if (pops_target && run->call_count) {
 		run->advance = draft->calls[--run->call_count].back - run->start;
@@ -291,6 +295,7 @@ static const struct run *measure(struct runs *runs, const struct region *region,
 	while (stretch.size && extend(block, region, offset + stretch.size, &last))
 		continue;
 	end_block(block, region, last, stretch.flow, stretch.taken);
+	block->number = ++runs->block_count;
 	if (block->instructions)
 		add_block(&draft, block, false);
 	return keep_draft(runs, &draft);

@@ -14,6 +14,7 @@ struct block {
 	location_t target;	      /* of a taken direct branch that stays in its region */
 	int64_t advance; /* from `first` to where execution goes on, if that is known */
 	uint32_t instructions;
+	uint32_t number; /* no other block has it, and it is not 0 */
 	enum isa isa;
 	enum flow flow;
 	bool taken; /* only ever true of a branch */
@@ -49,9 +50,15 @@ struct run {
 	uint8_t call_count;	/* of those that have not returned by its end */
 	int32_t first_backs[2]; /* of those calls, from `start` */
 	uint32_t instructions;
+	uint32_t exit_number; /* of its last block */
 	const struct block **blocks;
 	struct call calls[];
 };
+
+static inline const struct block *run_last_block(const struct run *run)
+{
+	return run->blocks[run->block_count - 1];
+}
 
 enum {
 	MAX_OUTCOMES = 168,

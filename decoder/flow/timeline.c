@@ -33,6 +33,13 @@ struct timeline *timeline_new(const struct machine *machine, struct sink *sink)
 	return timeline;
 }
 
+/* Its memory, in steps. */
+static size_t weight_of(const struct path *path)
+{
+	return path->step_count +
+	       path->segments->len * sizeof(struct segment) / sizeof(*path->steps);
+}
+
 static const struct segment *next_segment(const struct waiting_path *waiting)
 {
 	return &g_array_index(waiting->path->segments, struct segment, waiting->next_segment);
@@ -85,7 +92,7 @@ static void release(struct timeline *timeline, uint64_t horizon)
 				g_sequence_sort_changed(first, compare_waiting, NULL);
 			continue;
 		}
-		timeline->waiting_steps -= waiting->path->step_count;
+		timeline->waiting_steps -= weight_of(waiting->path);
 		path_free(waiting->path);
 		g_sequence_remove(first);
 	}
@@ -95,7 +102,7 @@ void timeline_add(struct timeline *timeline, struct path *path, uint64_t horizon
 {
 	if (path->segments->len) {
 		struct waiting_path waiting = {path, 0, timeline->serial++};
-		timeline->waiting_steps += path->step_count;
+		timeline->waiting_steps += weight_of(path);
 		g_sequence_insert_sorted(timeline->waiting, g_memdup2(&waiting, sizeof(waiting)),
 					 compare_waiting, NULL);
 	} else {

@@ -8,19 +8,10 @@ enum {
 	LONGEST_INSTRUCTION = 15
 };
 
-static void path_clear(struct path *path)
-{
-	g_clear_pointer(&path->segments, g_array_unref);
-	g_clear_pointer(&path->misses, g_array_unref);
-}
-
-void path_free(void *pointer)
-{
-	struct path *path = pointer;
-	path_clear(path);
-	g_free(path->steps);
-	g_free(path);
-}
+struct space_table {
+	struct table table;
+	uint32_t serial;
+};
 
 static void free_table(void *table)
 {
@@ -28,9 +19,10 @@ static void free_table(void *table)
 	g_free(table);
 }
 
-void walk_init(struct walk *walk, const struct machine *machine, struct runs *runs)
+void walk_init(struct walk *walk, const struct machine *machine, struct runs *runs,
+	       struct phrases *phrases)
 {
-	*walk = (struct walk){.machine = machine, .runs = runs};
+	*walk = (struct walk){.machine = machine, .runs = runs, .phrases = phrases};
 	table_init(&walk->nothing_followed);
 	walk->followed_by_space = g_hash_table_new_full(NULL, NULL, NULL, free_table);
 	table_init(&walk->stretches);
@@ -43,7 +35,7 @@ void walk_clear(struct walk *walk)
 	table_clear(&walk->nothing_followed);
 	g_hash_table_unref(walk->followed_by_space);
 	table_clear(&walk->stretches);
-	path_clear(&walk->path);
+	g_clear_pointer(&walk->path, path_free);
 	g_free(walk->steps);
 }
 
@@ -86,6 +78,14 @@ static const struct run *stretch_run(struct walk *walk, const struct region *reg
 		       runs_stretch(walk->runs, region, offset, stretch);
 }
 
+location_t walk_locate(const struct walk *walk, uint64_t address)
+{
+	const struct mapping *mapping = find_mapping(walk, address);
+	return mapping && mapping->region
+		       ? location_at(mapping->module->index, mapping_offset(mapping, address))
+		       : NOWHERE;
+}
+
 static const struct run *empty_run(struct walk *walk)
 {
 	const struct mapping *mapping = find_mapping(walk, walk->address);
@@ -101,23 +101,25 @@ static void forget_followed(struct walk *walk)
 	walk->followed_count = 0;
 }
 
-static struct table *table_of_space(struct walk *walk)
+static void choose_table(struct walk *walk)
 {
 	if (walk->followed_count > MAX_REMEMBERED)
 		forget_followed(walk);
-	struct table *table = g_hash_table_lookup(walk->followed_by_space, walk->space);
-	if (!table) {
-		table = g_new(struct table, 1);
-		table_init(table);
-		g_hash_table_insert(walk->followed_by_space, (void *)walk->space, table);
-		walk->followed_count += table->mask;
+	struct space_table *own = g_hash_table_lookup(walk->followed_by_space, walk->space);
+	if (!own) {
+		own = g_new(struct space_table, 1);
+		table_init(&own->table);
+		own->serial = walk->tables_made++;
+		g_hash_table_insert(walk->followed_by_space, (void *)walk->space, own);
+		walk->followed_count += own->table.mask;
 	}
-	return table;
+	walk->followed = &own->table;
+	walk->followed_serial = own->serial;
 }
 
 static void open_segment(struct walk *walk)
 {
-	walk->followed = table_of_space(walk);
+	choose_table(walk);
 	walk->segment = (struct segment){
 		.task = walk->task,
 		.space = walk->space,
@@ -141,7 +143,7 @@ static void close_segment(struct walk *walk, enum stop stop)
 		segment->step_count = walk->next_step - walk->steps - segment->first_step;
 		segment->stop = stop;
 		if (segment->step_count)
-			g_array_append_val(walk->path.segments, *segment);
+			g_array_append_val(walk->path->segments, *segment);
 		walk->last_is_undated =
 			segment->step_count && stop == STOP_EXCEPTION && !walk->order_is_fresh;
 	}
@@ -162,7 +164,7 @@ void walk_stop(struct walk *walk, enum stop stop)
 
 void walk_lose(struct walk *walk, enum loss loss)
 {
-	walk->path.stats.loss[loss]++;
+	walk->path->stats.loss[loss]++;
 	walk_stop(walk, STOP_LOSS);
 }
 
@@ -205,22 +207,31 @@ void walk_set_time(struct walk *walk, kernel_time_t time)
 
 void walk_set_order(struct walk *walk, uint64_t order)
 {
+	if (walk->splits_at_times && walk->segment.task && walk->order_is_fresh &&
+	    walk->position == POSITION_KNOWN && order > walk->order)
+		close_segment(walk, STOP_SILENCE);
 	walk->order = MAX(walk->order, order);
 	/* The stamp from before a stop may be older than all that the thread did elsewhere. */
 	if (!walk->order_is_fresh)
 		walk->segment.order = walk->order;
 	walk->order_is_fresh = true;
-	GArray *closed = walk->path.segments;
+	GArray *closed = walk->path->segments;
 	if (walk->last_is_undated)
 		g_array_index(closed, struct segment, closed->len - 1).order = walk->order;
 	walk->last_is_undated = false;
 }
 
+void walk_add_cycles(struct walk *walk, uint64_t cycles)
+{
+	struct tick tick = {walk->next_step - walk->steps, cycles};
+	if (walk->notes_cycles && cycles)
+		g_array_append_val(walk->path->ticks, tick);
+}
+
 void walk_begin(struct walk *walk, int32_t tid, kernel_time_t time, uint64_t order)
 {
-	path_clear(&walk->path);
-	walk->path = (struct path){.segments = ARRAY_OF(struct segment),
-				   .misses = ARRAY_OF(struct miss)};
+	g_clear_pointer(&walk->path, path_free);
+	walk->path = path_new();
 	walk->next_step = walk->steps;
 	walk->segment.task = NULL;
 	walk->order = order;
@@ -232,31 +243,25 @@ void walk_begin(struct walk *walk, int32_t tid, kernel_time_t time, uint64_t ord
 struct path *walk_end(struct walk *walk)
 {
 	walk_stop(walk, STOP_SILENCE);
-	walk->path.steps = walk->steps;
-	walk->path.step_count = walk->next_step - walk->steps;
-	struct path *path = g_memdup2(&walk->path, sizeof(*path));
-	walk->path = (struct path){0};
-	return path;
+	path_assign_ticks(walk->path);
+	return g_steal_pointer(&walk->path);
 }
 
-static void count_miss(struct path *path, const struct module *module)
+void walk_hand_over_steps(struct walk *walk, struct path *path)
 {
-	path->stats.loss[LOSS_MISSING_CODE]++;
-	ARRAY_FOREACH(struct miss, miss, path->misses) {
-		if (miss->module == module->index) {
-			miss->count++;
-			return;
-		}
-	}
-	g_array_append_vals(path->misses, &(struct miss){module->index, 1}, 1);
+	size_t capacity = walk->steps_end - walk->steps;
+	path->step_count = walk->next_step - walk->steps;
+	path->steps = g_renew(const struct run *, walk->steps, path->step_count);
+	walk->next_step = walk->steps = g_new(const struct run *, capacity);
+	walk->steps_end = walk->steps + capacity;
 }
 
 static void stop_at_unreadable(struct walk *walk, const struct mapping *mapping)
 {
 	if (mapping)
-		count_miss(&walk->path, mapping->module);
+		path_add_miss(walk->path, mapping->module);
 	else
-		walk->path.stats.loss[LOSS_UNMAPPED]++;
+		walk->path->stats.loss[LOSS_UNMAPPED]++;
 	walk_stop(walk, STOP_SILENCE);
 }
 
@@ -307,7 +312,7 @@ const struct slot *walk_learn(struct walk *walk, uint64_t packed)
 		return NULL;
 	}
 	if (++walk->followed_count > MAX_REMEMBERED)
-		walk->followed = table_of_space(walk);
+		choose_table(walk);
 	slot = table_add(walk->followed, walk->address, packed);
 	slot->pointer = run;
 	slot->extra = rest;

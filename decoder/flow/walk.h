@@ -1,7 +1,6 @@
 /*
  * The walk through code that every engine drives. An engine reports addresses, outcomes and
- * events; the walk finds the code, and writes down a path. Nothing is counted here, so a piece
- * can be started over. One per worker.
+ * events; the walk finds the code, and writes down a path. One per worker.
  */
 #pragma once
 
@@ -38,10 +37,13 @@ struct walk {
 	 * one.
 	 */
 	struct table *followed;
+	uint32_t followed_serial; /* no other table of this walk has had it */
 	struct table nothing_followed;
 	GHashTable *followed_by_space;
 	size_t followed_count;
+	uint32_t tables_made;
 	struct table stretches; /* by region and offset */
+	struct phrases *phrases;
 
 	const struct machine *machine;
 	struct runs *runs;
@@ -53,7 +55,8 @@ struct walk {
 	const struct task *task;
 	const struct space *space, *kernel;
 
-	struct path path;
+	bool splits_at_times, notes_cycles; /* see struct sink */
+	struct path *path;
 	struct segment segment; /* open while it has a task */
 	uint64_t order;
 	bool order_is_fresh, after_exception;
@@ -63,14 +66,16 @@ struct walk {
 	uint64_t misfits;
 };
 
-void walk_init(struct walk *walk, const struct machine *machine, struct runs *runs);
+void walk_init(struct walk *walk, const struct machine *machine, struct runs *runs,
+	       struct phrases *phrases);
 void walk_clear(struct walk *walk);
 
 /* Starts a path, and forgets any that was begun. */
 void walk_begin(struct walk *walk, int32_t tid, kernel_time_t time, uint64_t order);
 
-/* Returns the path. Its steps belong to the walk, and last until the next walk_begin. */
+/* Returns the path without its steps, which stay in the walk until the next walk_begin. */
 struct path *walk_end(struct walk *walk);
+void walk_hand_over_steps(struct walk *walk, struct path *path);
 
 /* These choose the address space, and keep the position. */
 void walk_set_thread(struct walk *walk, int32_t tid, bool in_guest);
@@ -78,6 +83,9 @@ void walk_set_time(struct walk *walk, kernel_time_t time);
 
 /* Dates the code around this point, for ordering a thread's segments. */
 void walk_set_order(struct walk *walk, uint64_t order);
+
+/* The steps since the last call took this many cycles. */
+void walk_add_cycles(struct walk *walk, uint64_t cycles);
 
 /* Ends the segment and loses the position. */
 void walk_stop(struct walk *walk, enum stop stop);
@@ -108,6 +116,9 @@ void walk_stretch(struct walk *walk, struct stretch stretch);
 
 /* The bytes at `address` in the current address space, or NULL. */
 const uint8_t *walk_peek(const struct walk *walk, uint64_t address, size_t *available);
+
+/* NOWHERE if no mapping holds it. */
+location_t walk_locate(const struct walk *walk, uint64_t address);
 
 /* The slow halves of the inline functions below. */
 void walk_restart(struct walk *walk, uint64_t address);

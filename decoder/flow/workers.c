@@ -5,10 +5,9 @@
  */
 #include "decoder/flow/workers.h"
 
-#include "core/base/error.h"
-#include "decoder/flow/counts.h"
 #include "decoder/flow/feed.h"
 #include "decoder/flow/timeline.h"
+#include "decoder/flow/worker.h"
 
 enum {
 	BATCHES_PER_WORKER = 4
@@ -28,14 +27,9 @@ struct batch {
 };
 
 struct team {
-	struct source *source;
-	struct sink *sink;
-	bool counts_too; /* beside the sink */
-	const struct machine *machine;
-	const struct decode_options *options;
+	struct job job;
 	struct profile *profile;
 	struct summary *summary;
-	struct runs *runs;
 
 	GMutex feed_lock;
 	struct feed *feed;
@@ -50,21 +44,15 @@ struct team {
 	GError *error;
 };
 
-struct worker {
-	struct team *team;
-	GThread *thread;
-	struct counts counts;
-};
-
 static struct batch *take_batch(struct team *team)
 {
 	g_autoptr(GMutexLocker) feeding = g_mutex_locker_new(&team->feed_lock);
 	g_autoptr(GPtrArray) pieces = feed_next(team->feed);
-	tell_progress(team->options, team->bytes_fed, team->bytes_in_all);
+	tell_progress(team->job.options, team->bytes_fed, team->bytes_in_all);
 	for (size_t i = 0; pieces && i < pieces->len; i++)
 		team->bytes_fed += ((struct piece *)g_ptr_array_index(pieces, i))->bytes->len;
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&team->lock);
-	while (team->batches.length >= BATCHES_PER_WORKER * team->options->workers)
+	while (team->batches.length >= BATCHES_PER_WORKER * team->job.options->workers)
 		g_cond_wait(&team->has_room, &team->lock);
 	if (!pieces || team->error || team->has_enough)
 		return NULL;
@@ -75,52 +63,16 @@ static struct batch *take_batch(struct team *team)
 	return batch;
 }
 
-static bool decode_piece(const struct team *team, void *engines, const struct piece *piece,
-			 struct walk *walk, GError **error)
+static void decode_batch(struct worker *worker, struct batch *batch)
 {
-	enum engine engine = team->options->engine;
-	if (engine != ENGINE_REFERENCE) {
-		const char *obstacle = team->source->decode_natively(engines, piece, walk);
-		if (!obstacle)
-			return true;
-		if (engine == ENGINE_NATIVE)
-			return fail(error, ERROR_UNSUPPORTED,
-				    "the native decoder does not take %s; use --decoder auto",
-				    obstacle);
-	}
-	return team->source->decode_by_reference(engines, piece, walk, error);
-}
-
-/* Adds what the piece knows and its trace does not say. */
-static void complete_segments(GArray *segments, const struct piece *piece,
-			      const struct time_conversion *clock)
-{
-	ARRAY_FOREACH(struct segment, segment, segments) {
-		segment->cpu = piece->cpu;
-		segment->time = clock->valid ? kernel_time_of(clock, segment->order) : piece->until;
-	}
-	if (piece->ends_in_loss && segments->len)
-		g_array_index(segments, struct segment, segments->len - 1).stop = STOP_LOSS;
-}
-
-static void decode_batch(struct worker *worker, void *engines, struct walk *walk,
-			 struct batch *batch)
-{
-	const struct team *team = worker->team;
 	g_autoptr(GPtrArray) pieces = g_steal_pointer(&batch->pieces);
 	for (size_t i = 0; i < pieces->len; i++) {
 		const struct piece *piece = g_ptr_array_index(pieces, i);
-		if (!decode_piece(team, engines, piece, walk, &batch->error))
+		struct decoded decoded = {worker_decode(worker, piece, &batch->error),
+					  piece->horizon, piece->buffer};
+		if (!decoded.path)
 			return;
-		struct path *path = walk_end(walk);
-		complete_segments(path->segments, piece, team->source->clock);
-		if (!team->sink || team->counts_too)
-			counts_add(&worker->counts, path);
-		path->steps =
-			team->sink ? g_memdup2(path->steps, path->step_count * sizeof(*path->steps))
-				   : NULL;
-		g_array_append_vals(batch->decoded,
-				    &(struct decoded){path, piece->horizon, piece->buffer}, 1);
+		g_array_append_val(batch->decoded, decoded);
 	}
 }
 
@@ -164,50 +116,40 @@ static void finish_batch(struct team *team, struct batch *finished)
 		g_free(batch);
 
 		g_mutex_lock(&team->lock);
-		team->has_enough = team->sink && team->sink->has_enough;
+		team->has_enough = team->job.sink && team->job.sink->has_enough;
 		team->delivering = false;
 	}
 	g_mutex_unlock(&team->lock);
 }
 
+/* Returns its worker. */
 static void *work(void *self)
 {
-	struct worker *worker = self;
-	struct team *team = worker->team;
-	void *engines = team->source->new_engines ? team->source->new_engines(team->source) : NULL;
-	struct walk walk;
-	walk_init(&walk, team->machine, team->runs);
-	counts_init(&worker->counts);
+	struct team *team = self;
+	struct worker *worker = worker_new(&team->job);
 	for (struct batch *batch; (batch = take_batch(team));) {
-		decode_batch(worker, engines, &walk, batch);
+		decode_batch(worker, batch);
 		finish_batch(team, batch);
 	}
-	walk_clear(&walk);
-	if (engines)
-		team->source->free_engines(engines);
-	counts_expand(&worker->counts);
-	return NULL;
+	worker_wind_down(worker);
+	return worker;
 }
 
 static void run_team(struct team *team)
 {
-	size_t count = team->options->workers;
-	g_autofree struct worker *workers = g_new0(struct worker, count);
-	for (size_t i = 0; i < count; i++) {
-		workers[i].team = team;
-		if (i)
-			workers[i].thread = g_thread_new("decode", work, &workers[i]);
-	}
-	work(&workers[0]);
+	size_t count = team->job.options->workers;
+	g_autofree GThread **threads = g_new(GThread *, count);
 	for (size_t i = 1; i < count; i++)
-		g_thread_join(workers[i].thread);
-	uint64_t instructions = team->profile->stats.instructions;
-	for (size_t i = 0; i < count; i++) {
-		counts_store(&workers[i].counts, team->profile);
-		counts_clear(&workers[i].counts);
-	}
-	if (team->sink) /* which counts them too */
-		team->profile->stats.instructions = instructions;
+		threads[i] = g_thread_new("decode", work, team);
+	g_autofree struct worker **workers = g_new(struct worker *, count);
+	workers[0] = work(team);
+	for (size_t i = 1; i < count; i++)
+		workers[i] = g_thread_join(threads[i]);
+	uint64_t instructions = 0;
+	for (size_t i = 0; i < count; i++)
+		instructions += worker_finish(workers[i], team->profile);
+	if (!team->job.sink) /* which counts them itself */
+		team->profile->stats.instructions += instructions;
 }
 
 bool workers_decode(struct source *source, struct sink *sink, const struct machine *machine,
@@ -215,14 +157,14 @@ bool workers_decode(struct source *source, struct sink *sink, const struct machi
 		    struct summary *summary, GError **error)
 {
 	struct team team = {
-		.source = source,
-		.sink = sink,
-		.counts_too = options->both && !itrace_has_samples(&options->itrace),
-		.machine = machine,
-		.options = options,
+		.job = {.source = source,
+			.sink = sink,
+			.counts = !sink || (options->both && !itrace_has_samples(&options->itrace)),
+			.machine = machine,
+			.options = options,
+			.runs = runs_new()},
 		.profile = profile,
 		.summary = summary,
-		.runs = runs_new(),
 		.bytes_in_all = buffers_size(source->buffers),
 		.timeline = timeline_new(machine, sink),
 	};
@@ -241,7 +183,7 @@ bool workers_decode(struct source *source, struct sink *sink, const struct machi
 	}
 	source->describe(source, summary);
 	feed_free(team.feed);
-	runs_free(team.runs);
+	runs_free(team.job.runs);
 	g_cond_clear(&team.has_room);
 	g_mutex_clear(&team.lock);
 	g_mutex_clear(&team.feed_lock);

@@ -8,11 +8,11 @@ enum {
 	MAX_BLOCKS_TO_EVENT = 4096
 };
 
-/* The rounds that we made up are taken back. */
+/* The steps that we made up are taken back. None of them awaited a target. */
 static void take_back(struct walk *walk, size_t steps)
 {
-	walk->next_step -= steps;
-	walk->position = POSITION_LOST;
+	while (steps--)
+		walk->address -= (*--walk->next_step)->advance;
 	walk_lose(walk, LOSS_BAD_PACKET);
 }
 
@@ -41,7 +41,8 @@ void follower_follow(struct follower *follower, uint64_t packed)
 		}
 		if (!rest)
 			return;
-		if (G_UNLIKELY(rest == packed) && ++idle == MAX_IDLE_RUNS) {
+		idle = rest == packed ? idle + 1 : 0;
+		if (G_UNLIKELY(idle == MAX_IDLE_RUNS)) {
 			take_back(walk, MAX_IDLE_RUNS);
 			return;
 		}

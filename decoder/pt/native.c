@@ -1,5 +1,6 @@
 #include "decoder/pt/native.h"
 
+#include "decoder/flow/phrases.h"
 #include "decoder/flow/stride.h"
 #include "decoder/pt/follower.h"
 #include "decoder/pt/timer.h"
@@ -22,6 +23,7 @@ struct native {
 	const GArray *filters;
 	enum fup_role fup_role;
 	struct pt_item status_address;
+	uint64_t cycles;     /* up to the next packet of flow */
 	bool is_tracing;     /* then a lost walk means damage or unknown code */
 	bool is_interrupted; /* the next TIP belongs to the last FUP */
 	bool has_left;	     /* tracing went off at a branch, as at a filter's edge */
@@ -90,28 +92,33 @@ static inline uint64_t stride_over_group(struct pt_stride *stride, const struct 
 	return 0;
 }
 
+struct pt_reader {
+	struct reader reader;
+	const struct follower *follower;
+	uint64_t unfamiliar; /* the outcomes at which it stopped, or 0 */
+};
+
 /*
  * Nearly all trace is outcomes, and now and then the target of an indirect branch. Takes those that
- * the walk has met before, and returns the outcomes at which it stopped, or 0.
+ * the walk has met before; see struct reader.
  */
-static uint64_t stride_through(struct native *native)
+static bool stride_through(struct reader *reader, const uint8_t *limit)
 {
-	struct walk *walk = native->follower.walk;
-	struct cursor *bytes = &native->parser.bytes;
-	if (bytes->left <= PT_PARSER_MARGIN)
-		return 0;
-	const uint8_t *at = bytes->at, *limit = at + bytes->left - PT_PARSER_MARGIN;
+	struct pt_reader *self = (struct pt_reader *)reader;
+	struct walk *walk = self->follower->walk;
+	const uint8_t *at = reader->at;
 	struct pt_stride stride = {stride_begin(walk), walk->returns.addresses,
 				   walk->returns.depth};
-	uint64_t address = native->parser.last_address, flags = native->follower.flags, packed = 0;
-	size_t tnt_limit = native->follower.tnt_limit;
-	for (struct group group = read_group(at, address, tnt_limit, flags);
-	     group.packed && at < limit;) {
+	uint64_t address = reader->history[0], flags = self->follower->flags;
+	size_t tnt_limit = self->follower->tnt_limit;
+	struct group group = read_group(at, address, tnt_limit, flags);
+	while (group.packed && group.end <= limit) {
 		/* Reading ahead hides the next look-up behind this group's mispredicted returns. */
 		struct group next = read_group(group.end, group.last_address, tnt_limit, flags);
 		stride_prefetch(&stride.walk, group.last_address, next.packed);
-		packed = stride_over_group(&stride, &group);
-		if (G_UNLIKELY(packed)) {
+		uint64_t unfamiliar = stride_over_group(&stride, &group);
+		if (G_UNLIKELY(unfamiliar)) {
+			self->unfamiliar = unfamiliar;
 			at = group.tip;
 			break;
 		}
@@ -121,9 +128,25 @@ static uint64_t stride_through(struct native *native)
 	}
 	stride_end(&stride.walk, walk);
 	walk->returns.depth = stride.depth;
-	native->parser.last_address = address;
-	cursor_take(bytes, at - bytes->at);
-	return packed;
+	reader->history[0] = address;
+	reader->at = at;
+	return group.end > limit;
+}
+
+/* Returns the outcomes at which it stopped, or 0. */
+static uint64_t follow_familiar(struct native *native)
+{
+	struct cursor *bytes = &native->parser.bytes;
+	if (bytes->left <= PT_PARSER_MARGIN)
+		return 0;
+	struct pt_reader self = {
+		{bytes->at, {native->parser.last_address}, .stride = stride_through},
+		.follower = &native->follower};
+	phrases_read(native->follower.walk, &self.reader,
+		     bytes->at + bytes->left - PT_PARSER_MARGIN);
+	native->parser.last_address = self.reader.history[0];
+	cursor_take(bytes, self.reader.at - bytes->at);
+	return self.unfamiliar;
 }
 
 static void forget_flow(struct native *native)
@@ -159,12 +182,24 @@ static void resume_with_outcomes(struct native *native, uint64_t address)
 	follower_drain(follower);
 }
 
+static void spend_cycles(struct native *native)
+{
+	walk_add_cycles(native->follower.walk, native->cycles);
+	native->cycles = 0;
+}
+
 /* Each of these returns false if the packet cannot come here. */
 
 static bool on_tnt(struct native *native, uint64_t outcomes)
 {
 	if (!native->is_tracing || native->follower.waiting)
 		return false;
+	/* A cycle count reaches to the first outcome only. */
+	if (native->cycles && outcomes > 1) {
+		native->follower.queued = pt_take_oldest_outcome(&outcomes);
+		follower_drain(&native->follower);
+		spend_cycles(native);
+	}
 	native->follower.queued = outcomes;
 	follower_drain(&native->follower);
 	return true;
@@ -300,6 +335,11 @@ static bool follow_item(struct native *native, const struct pt_item *item)
 	case PT_NOTE_WITH_FUP:
 		native->fup_role = FUP_NOTE;
 		return true;
+	case PT_CYC:
+		if (native->is_tracing && native->follower.walk->notes_cycles)
+			native->cycles += item->value;
+		pt_timer_update(&native->timer, item);
+		return true;
 	case PT_PIP:
 		native->tracker.in_guest = item->value & PT_IN_GUEST;
 		return true;
@@ -322,13 +362,16 @@ static bool decode_item(struct native *native)
 		walk_lose(native->follower.walk, LOSS_BAD_PACKET);
 		resynchronize(native);
 	}
+	if (item.kind == PT_TIP || item.kind == PT_TIP_DISABLE || item.kind == PT_PSB_END ||
+	    !native->is_tracing)
+		spend_cycles(native);
 	return true;
 }
 
 static bool is_in_plain_flow(const struct native *native)
 {
 	return native->follower.walk->position == POSITION_KNOWN && native->is_tracing &&
-	       !native->follower.waiting && native->fup_role == FUP_EVENT;
+	       !native->follower.waiting && native->fup_role == FUP_EVENT && !native->cycles;
 }
 
 const char *pt_native_decode(const struct piece *piece, struct walk *walk)
@@ -347,7 +390,7 @@ const char *pt_native_decode(const struct piece *piece, struct walk *walk)
 	walk->returns.enabled = session->info.compresses_returns;
 
 	while (native.parser.bytes.left) {
-		uint64_t unfamiliar = is_in_plain_flow(&native) ? stride_through(&native) : 0;
+		uint64_t unfamiliar = is_in_plain_flow(&native) ? follow_familiar(&native) : 0;
 		if (unfamiliar)
 			follower_follow(&native.follower, unfamiliar);
 		else if (native.is_tracing && walk->position == POSITION_LOST)

@@ -58,6 +58,14 @@ uint64_t pt_pack_outcomes(uint64_t *value, size_t limit)
 	return packed;
 }
 
+uint64_t pt_take_oldest_outcome(uint64_t *value)
+{
+	unsigned left = count_outcomes(*value) - 1;
+	uint64_t oldest = *value >> left;
+	*value = keep_newest(*value, left);
+	return oldest;
+}
+
 /* Joins the packed TNT packets into the value of a long one. */
 static uint64_t join_outcomes(uint32_t bytes)
 {

@@ -89,6 +89,9 @@ static inline bool pt_holds_outcomes(uint64_t packed)
 /* Packs the oldest outcomes of a TNT packet's value into up to `limit` bytes, and removes them. */
 uint64_t pt_pack_outcomes(uint64_t *value, size_t limit);
 
+/* Removes it from a TNT packet's value, and returns it as such a value. */
+uint64_t pt_take_oldest_outcome(uint64_t *value);
+
 /* The hot loop's two packets. It must keep this many bytes readable. */
 enum {
 	PT_PARSER_MARGIN = 32

@@ -88,10 +88,10 @@ TEST(the_stack_survives_the_kernel)
 	CHECK_STACKS(DESCENT_STACKS "outer;middle;inner:1");
 }
 
-TEST(frames_from_before_a_gap_are_not_guessed)
+TEST(after_a_gap_the_returns_tell_the_callers)
 {
 	record_nest(DESCENT "N on in_middle E in_outer EE irq:middle");
-	CHECK_STACKS(DESCENT_STACKS "outer;middle;inner:1 [gap];middle:1 [gap];outer:3");
+	CHECK_STACKS(DESCENT_STACKS "outer;middle;inner:1 [gap];outer;middle:1 [gap];outer:3");
 	CHECK_EQUAL(statistic("gaps"), 1);
 }
 

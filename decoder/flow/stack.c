@@ -1,0 +1,165 @@
+#include "decoder/flow/stack.h"
+
+/* Deeper than any real stack: calls that never return have piled up. */
+enum {
+	MAX_DEPTH = 1 << 20
+};
+
+void stack_clear(struct stack *stack)
+{
+	g_free(stack->frames);
+}
+
+void stack_grow(struct stack *stack)
+{
+	stack->capacity = MAX(2 * stack->capacity, 16);
+	stack->frames = g_renew(struct stack_frame, stack->frames, stack->capacity);
+}
+
+static void enter_context(struct stack *stack, uint32_t parent, location_t site)
+{
+	if (stack->contexts)
+		stack->context = contexts_child(stack->contexts, parent, site);
+}
+
+void stack_restart(struct stack *stack)
+{
+	stack->depth = 0;
+	stack->lacks_root = true;
+	enter_context(stack, stack->root, NOWHERE);
+}
+
+void stack_enter(struct stack *stack, struct stack_frame frame)
+{
+	frame.context = stack->context;
+	stack_push(stack, frame);
+	enter_context(stack, stack->context, frame.site);
+}
+
+static bool top_is(const struct stack *stack, enum frame_kind kind)
+{
+	return stack->depth && stack->frames[stack->depth - 1].kind == kind;
+}
+
+static void enter_handler(struct stack *stack)
+{
+	location_t at = stack->stop_location;
+	stack_enter(stack, (struct stack_frame){at, at, .kind = FRAME_INTERRUPT});
+}
+
+static void enter_untraced(struct stack *stack)
+{
+	if (!top_is(stack, FRAME_UNTRACED))
+		stack_enter(stack, (struct stack_frame){.kind = FRAME_UNTRACED});
+}
+
+/* With `only_interrupts`, this finds where a signal handler's return leads. */
+static bool return_to_outer(struct stack *stack, location_t target, bool only_interrupts)
+{
+	for (size_t depth = stack->depth; target != NOWHERE && depth--;) {
+		const struct stack_frame *frame = &stack->frames[depth];
+		if (frame->back == target && (!only_interrupts || frame->kind == FRAME_INTERRUPT)) {
+			stack_pop_to(stack, depth);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A thrown exception or a longjmp lands in the middle of a function that is on the stack. */
+static bool unwind_to_function(struct stack *stack, location_t target)
+{
+	location_t function = functions_find(stack->functions, target);
+	for (size_t depth = stack->depth; function != NOWHERE && function != target && depth--;) {
+		if (functions_find(stack->functions, stack->frames[depth].site) == function) {
+			stack_pop_to(stack, depth);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool unwind(struct stack *stack, location_t target)
+{
+	return return_to_outer(stack, target, false) || unwind_to_function(stack, target);
+}
+
+bool stack_return_elsewhere(struct stack *stack, location_t target)
+{
+	/* Above any other kind of frame, the caller is code that we never saw make the call. */
+	if (unwind(stack, target) || (stack->depth && !top_is(stack, FRAME_CALL)))
+		return true;
+	/* A switch of kernel stacks, or any other within a handler, leaves its victim's frames. */
+	while (top_is(stack, FRAME_CALL))
+		stack_pop_to(stack, stack->depth - 1);
+	if (!stack->depth)
+		return false;
+	enter_untraced(stack);
+	return true;
+}
+
+bool stack_jump_elsewhere(struct stack *stack, const struct jump *jump)
+{
+	/* The catcher may be one of the frames that we lack. */
+	return unwind(stack, jump->to) || !stack->lacks_root || !jump->is_certain;
+}
+
+/* The thread branched to code that is filtered out or unreadable, and is back at `start`. */
+static bool resume_after_untraced(struct stack *stack, location_t start)
+{
+	const struct run *run = stack->last_run;
+	if (stack->stop != STOP_SILENCE || !flow_is_branch(run->exit))
+		return false;
+	/* A window of trace can end at any branch, so within a module only a plain return counts.
+	 */
+	if (location_module(stack->stop_location) == location_module(run->start))
+		return flow_is_call(run->exit) && stack_return_to_top(stack, start);
+
+	if (run->exit == FLOW_RETURN && top_is(stack, FRAME_UNTRACED))
+		stack_pop_to(stack, stack->depth - 1);
+	if (unwind(stack, start))
+		return true;
+	if (!functions_start_at(stack->functions, start))
+		return false;
+	enter_untraced(stack);
+	return true;
+}
+
+/* Where the kernel is not traced, a signal shows as an exception that resumes in a handler. */
+static bool resume_after_signal(struct stack *stack, location_t start)
+{
+	if (return_to_outer(stack, start, true))
+		return true;
+	/* In a strobed trace, a window that starts at a function is likelier than a signal. */
+	if (stack->stop != STOP_EXCEPTION || stack->has_windows ||
+	    !functions_start_at(stack->functions, start))
+		return false;
+	enter_handler(stack);
+	return true;
+}
+
+static bool join_after_gap(struct stack *stack, location_t start)
+{
+	if (resume_after_untraced(stack, start) || resume_after_signal(stack, start))
+		return true;
+	stack->has_windows |= stack->stop == STOP_EXCEPTION;
+	return false;
+}
+
+bool stack_join(struct stack *stack, enum join join, location_t start)
+{
+	if (join == JOIN_FIRST)
+		return functions_is_entry_point(stack->functions, start);
+	if (join == JOIN_HANDLER)
+		enter_handler(stack);
+	return stack->depth <= MAX_DEPTH && (join != JOIN_GAP || join_after_gap(stack, start));
+}
+
+void stack_stop(struct stack *stack, const struct segment *segment, const struct run *const *steps)
+{
+	size_t last = segment->step_count - 1;
+	bool has_stop_mark = segment->stop_address && last;
+	stack->stop = segment->stop;
+	stack->stop_location = has_stop_mark ? steps[last]->start : NOWHERE;
+	stack->last_run = steps[last - has_stop_mark];
+}
