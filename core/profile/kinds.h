@@ -17,7 +17,8 @@
 
 enum module_kind {
 	MODULE_FILE,
-	MODULE_KERNEL,	 /* offsets count from the symbol in the path, or else from _text */
+	MODULE_KERNEL,	 /* offsets count from the symbol in the path; simpleperf's ranges have none
+			  */
 	MODULE_LOADABLE, /* a kernel module; from its load address */
 	MODULE_KSYMBOL,	 /* a BPF program or a trampoline; from its start */
 	MODULE_JIT,	 /* a process's anonymous code; an address's low bits */
@@ -31,7 +32,7 @@ enum {
 static inline bool path_names_loadable(const char *path)
 {
 	if (*path == '[')
-		return !g_str_has_prefix(path, "[kernel.");
+		return !g_str_has_prefix(path, "[kernel.") && !g_str_has_prefix(path, "[vdso");
 	const char *suffix = g_strrstr(path, ".ko");
 	return suffix && (!suffix[3] || (suffix[3] == '.' && !strchr(suffix, '/')));
 }
@@ -45,7 +46,9 @@ static inline enum module_kind module_kind(const struct module *module)
 		return MODULE_KSYMBOL;
 	if (g_str_has_prefix(path, JIT_PATH) && g_str_has_suffix(path, ".map"))
 		return MODULE_JIT;
-	bool may_be_loadable = module->is_kernel || (*path == '/' && !module->map_size);
+	/* The text of ranges says nothing but the path and the build id. */
+	bool is_unmapped_file = !module->map_size && (*path == '/' || module->build_id.size);
+	bool may_be_loadable = module->is_kernel || is_unmapped_file;
 	return may_be_loadable && path_names_loadable(path) ? MODULE_LOADABLE : MODULE_FILE;
 }
 
@@ -65,6 +68,7 @@ static inline char *ksymbol_path(const char *name, uint64_t address)
 struct placement {
 	const struct module *module;
 	uint64_t start, size; /* `start` is the address of offset 0 */
+	GBytes *code;	      /* if the recording holds it; else NULL */
 };
 
 /* The kernel under which one recording was made. */

@@ -78,6 +78,8 @@ void machine_free(struct machine *machine)
 	g_hash_table_unref(machine->spaces_by_pid);
 	g_ptr_array_unref(machine->regions);
 	g_array_unref(machine->replacements);
+	ARRAY_FOREACH(struct placement, placement, machine->boot.placements)
+		g_bytes_unref(placement->code);
 	g_array_unref(machine->boot.placements);
 	pokes_free(machine->pokes);
 	g_free(machine);
@@ -239,6 +241,9 @@ static struct region *intern_region(struct machine *machine, struct table *known
 void machine_seal(struct machine *machine)
 {
 	stage_pokes(machine);
+	ARRAY_FOREACH(struct placement, placement, machine->boot.placements)
+		if (module_kind(placement->module) == MODULE_KSYMBOL)
+			placement->code = pokes_new_code(machine->pokes, placement->module);
 	g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
 	struct table known;
 	table_init(&known);

@@ -62,7 +62,7 @@ static void add_kernel_part(struct machine *machine, struct who who, struct modu
 	if (!extent.start) /* hidden by kptr_restrict */
 		return;
 	struct placement placement = {module, extent.start - extent.offset,
-				      extent.size + extent.offset};
+				      extent.size + extent.offset, NULL};
 	if (kind != MODULE_KSYMBOL && !who.time)
 		extent.size = size_up_to_next(&machine->boot, extent);
 	g_array_append_val(machine->boot.placements, placement);
@@ -80,6 +80,8 @@ void mappings_add(struct machine *machine, struct who who, const char *path,
 		add_unplaced(machine, who);
 		return;
 	}
+	if (g_str_equal(path, KERNEL_PATH))
+		path = KERNEL_PATH "_text";
 	struct module *module = modules_intern(machine->modules, path, id);
 	module->is_kernel |= who.pid == KERNEL_PID && module->index;
 	if (who.pid == KERNEL_PID && module_kind(module) != MODULE_FILE)

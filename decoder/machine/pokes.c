@@ -2,7 +2,6 @@
 
 #include "core/base/array.h"
 #include "core/base/table.h"
-#include "core/profile/kinds.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -12,6 +11,10 @@ enum {
 	PAGE_BUDGET = 1 << 16,
 	MIN_STAGES = 16,
 	MAX_STAGES = 1024,
+};
+
+enum {
+	MAX_NEW_CODE = 1 << 16
 };
 
 struct pokes {
@@ -110,18 +113,20 @@ uint32_t pokes_applied(const struct pokes *pokes, const struct module *module, k
 		    : 0;
 }
 
-/* How far the region's pokes have made new code, of which they hold all the bytes. */
-static uint64_t new_code_size(const GArray *list, const struct region *region)
+GBytes *pokes_new_code(const struct pokes *pokes, const struct module *module)
 {
-	uint64_t size = 0;
-	for (size_t i = 0; i < region->pokes_applied; i++) {
-		const struct poke *poke = &g_array_index(list, struct poke, i);
-		uint64_t at = poke->address - region->offset;
-		if (!poke->old_size && module_kind(region->module) == MODULE_KSYMBOL &&
-		    at < region->size)
-			size = MAX(size, at + poke->new_size);
+	const GArray *list = g_hash_table_lookup(pokes->by_module, module);
+	if (!list)
+		return NULL;
+	GArray *code = ARRAY_OF(uint8_t);
+	ARRAY_FOREACH(struct poke, poke, list) {
+		if (poke->old_size || poke->address >= MAX_NEW_CODE)
+			continue;
+		g_array_set_size(code, MAX(code->len, poke->address + poke->new_size));
+		memcpy(code->data + poke->address, poke->bytes, poke->new_size);
 	}
-	return MIN(size, region->size);
+	size_t size = code->len;
+	return g_bytes_new_take(g_array_free(code, false), size);
 }
 
 /* Returns a descriptor, or -1. */
@@ -140,16 +145,6 @@ static int original_of(struct pokes *pokes, const struct region *region)
 	return fd;
 }
 
-/* Stages share the pages that no poke touches. The bytes are MAP_FAILED if there are none. */
-static struct copy copy_on_write(struct pokes *pokes, const GArray *list,
-				 const struct region *region)
-{
-	size_t size = region->readable ?: new_code_size(list, region);
-	int fd = region->readable ? original_of(pokes, region) : -1;
-	int flags = MAP_PRIVATE | (region->readable ? 0 : MAP_ANONYMOUS);
-	return (struct copy){mmap(NULL, size, PROT_READ | PROT_WRITE, flags, fd, 0), size};
-}
-
 static void overwrite(struct copy copy, uint64_t at, const uint8_t *bytes, size_t size)
 {
 	if (at < copy.size)
@@ -159,10 +154,13 @@ static void overwrite(struct copy copy, uint64_t at, const uint8_t *bytes, size_
 void pokes_patch(struct pokes *pokes, struct region *region)
 {
 	const GArray *list = g_hash_table_lookup(pokes->by_module, region->module);
-	if (!list)
+	if (!list || !region->readable)
 		return;
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pokes->lock);
-	struct copy copy = copy_on_write(pokes, list, region);
+	/* Stages share the pages that no poke touches. */
+	struct copy copy = {mmap(NULL, region->readable, PROT_READ | PROT_WRITE, MAP_PRIVATE,
+				 original_of(pokes, region), 0),
+			    region->readable};
 	region->readable = 0;
 	if (copy.bytes == MAP_FAILED)
 		return;

@@ -30,8 +30,11 @@ GArray *pokes_schedule(struct pokes *pokes);
 /* How many of the module's pokes have taken effect by `time`. */
 uint32_t pokes_applied(const struct pokes *pokes, const struct module *module, kernel_time_t time);
 
+/* The code that pokes made in a module where there was none, such as a trampoline; or NULL. */
+GBytes *pokes_new_code(const struct pokes *pokes, const struct module *module);
+
 /*
- * Replaces the bytes of a poked region, which may have none, by those of its stage. They last as
+ * Replaces the bytes of a poked region by those of its stage. They last as
  * long as `pokes`. Any thread may call this.
  */
 void pokes_patch(struct pokes *pokes, struct region *region);

@@ -91,7 +91,8 @@ static struct sources *latest_boot_with(struct kernel *kernel, const struct modu
 		if (sources_place(g_ptr_array_index(kernel->boots, i), module))
 			return g_ptr_array_index(kernel->boots, i);
 	struct placement stored = {module, module->map_start - module->map_offset,
-				   MIN(module->map_offset + module->map_size, MAX_KERNEL_SIZE)};
+				   MIN(module->map_offset + module->map_size, MAX_KERNEL_SIZE),
+				   NULL};
 	g_autoptr(GArray) placements = ARRAY_OF(struct placement);
 	g_array_append_val(placements, stored);
 	struct sources *sources =

@@ -30,7 +30,7 @@ static GArray *read_definitions(const struct elf_file *file)
 			if (file->header.e_type == ET_REL &&
 			    gelf_getshdr(elf_getscn(file->elf, entry.st_shndx), &home))
 				definition.address += home.sh_addr;
-			if (entry.st_shndx != SHN_UNDEF)
+			if (entry.st_shndx != SHN_UNDEF && *definition.name)
 				g_array_append_val(definitions, definition);
 		}
 	}
@@ -52,11 +52,11 @@ static bool find_symbol(const struct elf_file *file, const char *name, uint64_t 
 /* Without symbols: _stext begins .text, and _text the first code, which may come earlier. */
 static bool find_by_section(const struct elf_file *file, const char *name, uint64_t *address)
 {
+	bool wants_first = !*name || g_str_equal(name, "_text");
 	for (struct section section = {0}; section_next(file->elf, &section);) {
-		*address = section.header.sh_addr;
-		if (g_str_equal(name, "_text")
-			    ? section_is_code(&section)
-			    : g_str_equal(name, "_stext") && g_str_equal(section.name, ".text"))
+		*address = section.header.sh_addr - (*name ? 0 : section.header.sh_offset);
+		if (wants_first ? section_is_code(&section)
+				: g_str_equal(name, "_stext") && g_str_equal(section.name, ".text"))
 			return true;
 	}
 	return false;

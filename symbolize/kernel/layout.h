@@ -6,7 +6,8 @@
 
 #include "symbolize/elf_file.h"
 
-/* Fails if the file does not show where `symbol`, which gets offset 0, is. */
+/* Fails if the file does not show where `symbol`, which gets offset 0, is. "" keeps file offsets.
+ */
 bool layout_kernel(struct elf_file *file, const char *symbol);
 
 /*

@@ -53,6 +53,8 @@ struct sources *sources_new(const struct boot *boot, bool is_recorded, struct li
 		module->path = g_strdup(module->path);
 		module->names = NULL;
 		placement->module = module;
+		if (placement->code)
+			g_bytes_ref(placement->code);
 	}
 	return sources;
 }
@@ -63,6 +65,7 @@ void sources_free(void *pointer)
 	ARRAY_FOREACH(struct placement, placement, sources->boot.placements) {
 		g_free(placement->module->path);
 		g_free((void *)placement->module);
+		g_bytes_unref(placement->code);
 	}
 	g_array_unref(sources->boot.placements);
 	g_free((char *)sources->boot.folder);
@@ -89,8 +92,7 @@ const struct placement *sources_kernel(const struct sources *sources)
 
 const char *kernel_origin(const struct module *kernel)
 {
-	const char *symbol = kernel->path + strlen(KERNEL_PATH);
-	return *symbol ? symbol : "_text";
+	return kernel->path + strlen(KERNEL_PATH);
 }
 
 /* Older recorders let the kernel reach to the first module, or to the end of memory. */
@@ -262,7 +264,7 @@ GBytes *sources_code(struct sources *sources, const struct module *module, GErro
 	seek(sources);
 	const struct placement *place = sources_place(sources, module);
 	if (!sources->kcore || !was_in_memory(sources->kcore_names, place))
-		return NULL;
+		return place->code ? g_bytes_ref(place->code) : NULL;
 	/* This machine's memory is only worth a try: few may open it. */
 	return kcore_read(sources->kcore, place->start, place->size,
 			  g_str_has_prefix(sources->kcore, "/proc/") ? NULL : error);

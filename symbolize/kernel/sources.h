@@ -37,7 +37,8 @@ const struct placement *sources_kernel(const struct sources *sources);
 /* Returns a new array of a part's struct kallsym, with offsets for addresses; or NULL. */
 GArray *sources_symbols(struct sources *sources, const struct module *module);
 
-/* Returns a part's bytes from memory. If there should be some and are none, sets the error. */
+/* Returns a part's bytes from memory or the recording. If there should be some and are none, sets
+ * the error. */
 GBytes *sources_code(struct sources *sources, const struct module *module, GError **error);
 
 /* The given list, if it is in use and seems to be of another build of the kernel; else NULL. */
@@ -46,7 +47,7 @@ const struct kallsyms *sources_misfit(struct sources *sources);
 /* Reports what a list that is known to be of this boot has, and the boot lacks. */
 void sources_list_unrecorded(struct sources *sources, kernel_part_fn *add, void *self);
 
-/* The symbol at the kernel's offset 0. */
+/* The symbol at the kernel's offset 0, or "" if its offsets are those of the vmlinux file. */
 const char *kernel_origin(const struct module *kernel);
 
 /* Whether the recorded kernel, which there must be, ends at neither of these offsets, and should.
