@@ -203,6 +203,7 @@ static void follow_packet(struct native *native, const struct packet *packet)
 	case PACKET_TRACE_ON:
 	case PACKET_RESET:
 		walk_stop(walk, STOP_SILENCE);
+		session_forget_guest(walk);
 		break;
 	default:
 		break;

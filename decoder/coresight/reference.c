@@ -219,6 +219,7 @@ static ocsd_datapath_resp_t on_element(const void *self, G_GNUC_UNUSED ocsd_trc_
 		break;
 	case OCSD_GEN_TRC_ELEM_TRACE_ON:
 		on_trace_on(reference, element->trace_on_reason);
+		session_forget_guest(reference->walk);
 		break;
 	case OCSD_GEN_TRC_ELEM_NO_SYNC:
 	case OCSD_GEN_TRC_ELEM_EO_TRACE:

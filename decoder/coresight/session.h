@@ -42,8 +42,19 @@ static inline int32_t session_thread(const struct session *session, const struct
 static inline void session_set_context(const struct session *session, const struct unit *unit,
 				       const struct pe_context *context, struct walk *walk)
 {
-	/* Under a kernel at EL2, code at EL1 is a guest's, and none of our mappings describe it. */
+	int32_t tid = session_thread(session, unit, context, walk->tid);
+	/*
+	 * Under a kernel at EL2, code at EL1 is a guest's, and so is the code at EL0 that it
+	 * returns to. None of our mappings describe either.
+	 */
+	bool stays_in_guest = walk->in_guest && !context->level && tid == walk->tid;
 	bool in_guest = session->thread_source != THREAD_FROM_CPU &&
-			unit_has_thread_in_vmid(unit) && context->level == 1;
-	walk_set_thread(walk, session_thread(session, unit, context, walk->tid), in_guest);
+			unit_has_thread_in_vmid(unit) && (context->level == 1 || stays_in_guest);
+	walk_set_thread(walk, tid, in_guest);
+}
+
+/* While trace was off, the guest may have been left. A context follows. */
+static inline void session_forget_guest(struct walk *walk)
+{
+	walk_set_thread(walk, walk->tid, false);
 }

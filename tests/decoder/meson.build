@@ -24,3 +24,4 @@ suites += {
   'decoder/shared': [],
 }
 subdir('pt')
+subdir('kernel')
