@@ -14,7 +14,8 @@ struct search {
 struct follower {
 	struct reports *reports;
 	struct reader reader;
-	struct tracer *tracer;
+	struct tracer *tracer; /* NULL while it waits to be started */
+	unsigned turns_waited;
 	struct strobe strobe;
 	struct search search;
 };

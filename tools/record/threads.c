@@ -7,6 +7,8 @@
 enum {
 	/* After a turn with fewer events, sleeping lets more gather. */
 	BUSY_TURN_EVENTS = RING_EVENTS / 4,
+	/* Some seconds. A creator never shows if it is unrecorded, or in another pid namespace. */
+	MAX_TURNS_WAITED = 5000,
 };
 
 struct threads {
@@ -61,20 +63,18 @@ static struct tracer *start_program(const struct following *following, uint32_t 
 /* Returns NULL if the thread has to wait. */
 static struct tracer *claim_tracer(struct threads *threads, size_t index)
 {
-	const struct reader *reader = &follower_at(threads, index)->reader;
-	const struct ring *ring = reader->ring;
+	struct follower *follower = follower_at(threads, index);
+	const struct ring *ring = follower->reader.ring;
 	void *tracer;
-	if (!reader->available)
+	if (!follower->reader.available)
 		return NULL;
 	if (!ring->creator_pid)
 		return start_program(&threads->following, ring->pid);
 	if (g_hash_table_steal_extended(threads->expected, GUINT_TO_POINTER(ring->tid), NULL,
 					&tracer))
 		return tracer;
-	if (!threads->following.reports->board->threads_without_ring &&
-	    may_have_creator(threads, index))
+	if (may_have_creator(threads, index) && follower->turns_waited++ < MAX_TURNS_WAITED)
 		return NULL;
-	/* Its creator was killed before the call returned, or is not recorded. */
 	return tracer_fork(threads->following.file, thread_of(ring),
 			   (struct perf_thread){ring->creator_pid, ring->creator_pid});
 }
