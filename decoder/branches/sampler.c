@@ -5,6 +5,7 @@
 #include "decoder/branches/sampler.h"
 
 #include "decoder/branches/addresses.h"
+#include "decoder/branches/chains.h"
 #include "decoder/branches/history.h"
 
 struct sampled_thread {
@@ -22,12 +23,15 @@ struct sampler {
 	struct stats *stats;
 	struct sampled_thread *by_task;
 	struct addresses addresses;
+	struct chains *chains; /* NULL if samples have no callers */
+	uint64_t callers[MAX_ITRACE_DEPTH];
 
 	/* The segment being visited. */
 	const struct segment *segment;
 	const struct run *const *steps;
 	struct sampled_thread *thread;
-	size_t expanded; /* the history lacks the steps from this one on */
+	size_t expanded;    /* the history lacks the steps from this one on */
+	size_t step, block; /* being sampled */
 };
 
 static void emit(struct sampler *sampler, enum sample_kind kind, uint64_t address)
@@ -52,6 +56,12 @@ static void emit(struct sampler *sampler, enum sample_kind kind, uint64_t addres
 		.branches = history->newest,
 		.branch_count = has_branches ? history_length(history) : 0,
 	};
+	if (sampler->chains) {
+		sample.callers = sampler->callers;
+		sample.caller_count = chains_callers(sampler->chains, sampler->step, sampler->block,
+						     &sampler->addresses, sampler->callers,
+						     sampler->itrace.stack_depth - 1);
+	}
 	sampler->sink.has_enough = !sampler->listener->take(sampler->listener, kind, &sample);
 }
 
@@ -147,10 +157,12 @@ static void sample_step(struct sampler *sampler, size_t step)
 {
 	catch_up(sampler, step);
 	sampler->expanded = step + 1;
+	sampler->step = step;
 	const struct run *run = sampler->steps[step];
 	uint64_t bias = bias_of(sampler, run);
 	for (size_t i = 0; i < run->block_count; i++) {
 		const struct block *block = run->blocks[i];
+		sampler->block = i;
 		sample_instructions(sampler, block, bias);
 		if (!block->taken)
 			continue;
@@ -198,12 +210,11 @@ static void join_segment(const struct sampler *sampler, struct sampled_thread *t
 	thread->kernel = segment->kernel;
 }
 
-static void visit(struct sink *sink, const struct segment *segment, const struct run *const *steps,
-		  enum join join)
+static void sample_segment(struct sampler *sampler, const struct segment *segment,
+			   const struct run *const *steps, enum join join)
 {
-	struct sampler *sampler = (struct sampler *)sink;
 	struct sampled_thread *thread = &sampler->by_task[segment->task->index];
-	if (sink->has_enough || !scope_takes(sampler->scope, segment->task, segment->cpu)) {
+	if (!scope_takes(sampler->scope, segment->task, segment->cpu)) {
 		thread->space = NULL;
 		return;
 	}
@@ -216,12 +227,27 @@ static void visit(struct sink *sink, const struct segment *segment, const struct
 	sample_steps(sampler);
 }
 
+static void visit(struct sink *sink, const struct segment *segment, const struct run *const *steps,
+		  enum join join)
+{
+	struct sampler *sampler = (struct sampler *)sink;
+	if (sink->has_enough || !scope_takes_task(sampler->scope, segment->task))
+		return;
+	/* The stack also follows the thread on CPUs that are not selected. */
+	if (sampler->chains)
+		chains_enter(sampler->chains, segment, steps, join);
+	sample_segment(sampler, segment, steps, join);
+	if (sampler->chains)
+		chains_leave(sampler->chains);
+}
+
 static void finish(struct sink *sink)
 {
 	struct sampler *sampler = (struct sampler *)sink;
 	for (size_t i = 0; i < sampler->machine->tasks->len; i++)
 		history_clear(&sampler->by_task[i].history);
 	g_free(sampler->by_task);
+	g_clear_pointer(&sampler->chains, chains_free);
 	addresses_clear(&sampler->addresses);
 	g_free(sampler);
 }
@@ -231,12 +257,13 @@ struct sink *sampler_new(const struct machine *machine, const struct decode_opti
 {
 	struct sampler *sampler = g_new(struct sampler, 1);
 	*sampler = (struct sampler){
-		.sink = {.visit = visit, .finish = finish, .wants_times = true},
+		.sink = {.visit = visit, .finish = finish, .wants_times = options->listener},
 		.machine = machine,
 		.scope = &options->scope,
 		.itrace = options->itrace,
 		.listener = listener,
 		.stats = stats,
+		.chains = options->itrace.stack_depth ? chains_new(machine) : NULL,
 		.by_task = g_new0(struct sampled_thread, machine->tasks->len),
 	};
 	addresses_init(&sampler->addresses);

@@ -45,6 +45,27 @@ TEST_ON_BOTH(skipping_ahead_gives_the_history_that_following_every_branch_gives)
 		followed);
 }
 
+TEST_ON_BOTH(the_call_chains_of_all_instructions_are_the_exact_stacks)
+{
+	record("", "calls 3000");
+	const char *exact = SHELL_OK("trace2prof export -f folded -o -");
+	CHECK_CONTAINS(exact, "main;calls;work;counted ");
+	CHECK_TEXT(SHELL_OK("trace2prof export -f folded -o - --itrace=i1ig64"), exact);
+}
+
+TEST_ON_BOTH(perf_and_profgen_read_the_call_chains)
+{
+	record("-g", "calls 20000");
+	CHECK_CONTAINS(SHELL_OK("trace2prof inject --itrace=i997ig -o chains.data && " PERF
+				"script -i chains.data -F ip,sym | awk '{printf \"%%s \", $2}'"),
+		       " counted work calls main ");
+	CHECK_CONTAINS(
+		SHELL_OK("trace2prof branches --itrace=i997igl > script && llvm-profgen-19 "
+			 "--binary scenarios --perfscript script --format text "
+			 "--csspgo-preinliner=0 --gen-cs-nested-profile=0 -o cs.txt && cat cs.txt"),
+		" @ work:");
+}
+
 static double similarity(const char *profile)
 {
 	return g_ascii_strtod(SHELL_OK("llvm-profdata-19 overlap --sample exact.prof %s | "

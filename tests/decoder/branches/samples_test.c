@@ -118,6 +118,13 @@ TEST(a_history_ends_where_an_interrupt_handler_begins)
 	CHECK_TEXT(samples("--itrace=i4il"), "helped helper>helped;");
 }
 
+TEST(a_call_chain_is_the_address_and_then_return_addresses)
+{
+	record("sync on start/100 " ROUND " E helper NE start E irq:leave");
+	CHECK_TEXT(samples("--itrace=i3ig"), "; leaf; loop; ; ; far; ; ; start; helped; sys; ;");
+	CHECK_TEXT(samples("--itrace=i11ig3l1"), "; leaf; loop; helped; call>leaf;");
+}
+
 static void begin_two_threads(struct etm_setup setup)
 {
 	begin_app(setup);
