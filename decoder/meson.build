@@ -12,6 +12,7 @@ decoder = declare_dependency(
   link_with: static_library('decoder',
     'branches/addresses.c',
     'branches/branches.c',
+    'branches/chains.c',
     'branches/itrace.c',
     'branches/sampler.c',
     'branches/sorter.c',
