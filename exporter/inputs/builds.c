@@ -32,7 +32,7 @@ static void mark_modules(struct cells places, GArray *is_used)
 		g_array_index(is_used, bool, location_module(cells_get(&places, row))) = true;
 }
 
-void builds_identify(struct profile *profile, struct binaries *binaries)
+void builds_identify(struct profile *profile, struct binaries *binaries, bool with_digests)
 {
 	g_autoptr(GArray) is_used = g_array_set_size(ARRAY_OF(bool), profile->modules.list->len);
 	LISTS_FOREACH(list)
@@ -46,7 +46,7 @@ void builds_identify(struct profile *profile, struct binaries *binaries)
 		const struct binary *binary = binaries_find(binaries, module);
 		if (binary)
 			module->build_id = *binary_build_id(binary);
-		if (binary && !module->build_id.size)
+		if (binary && !module->build_id.size && with_digests)
 			module->code_digest = digest_code(binary);
 	}
 }

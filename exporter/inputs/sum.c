@@ -82,8 +82,10 @@ static bool add_input(struct summing *summing, const char *path, uint64_t weight
 	if (is_recording && !decode_recording(path, summing->decoding, part, summary, error))
 		return false;
 	if (is_recording || read_counted(summing, path, kind, part, error)) {
-		if (summing->decoding->both && kind != INPUT_COUNTS)
-			builds_identify(part, summing->binaries);
+		/* The ranges of a trace show the build ids that it recorded, and no others. */
+		bool is_stored = summing->decoding->both;
+		if (kind != INPUT_COUNTS && (is_stored || part->event))
+			builds_identify(part, summing->binaries, is_stored);
 		if (event_check_summable(summing->merge.sum, part->event, error) &&
 		    merge_add(&summing->merge, part, weight, error))
 			return true;

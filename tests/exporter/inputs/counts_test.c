@@ -51,6 +51,25 @@ TEST(merged_counts_export_as_their_recordings_do)
 			"all.counts -o /dev/null --stats stored && cmp direct stored");
 }
 
+TEST(so_do_those_of_samples)
+{
+	record_shop(GCC " -O2 -g");
+	SHELL_OK("trace2prof inject --itrace=i50il -o stacks.data && "
+		 "trace2prof inject --itrace=i50ig -o plain.data && " COUNTS
+		 "stacks.data -o stacks && " COUNTS "plain.data -o plain && " COUNTS
+		 "--itrace=i50il -o cut");
+	const char *const options[] = {"-f pprof", "-f llvm", "-f ranges"};
+	for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
+		check_same_export("stacks.data", "stacks", options[i]);
+		check_same_export("plain.data", "plain", options[i]);
+		check_same_export("--itrace=i50il", "cut", options[i]);
+	}
+	CHECK_CONTAINS(refusal(1, "plain perf.data"), "cannot be summed");
+	CHECK_CONTAINS(refusal(1, "plain stacks -f llvm"), "cannot be summed in this format");
+	CHECK_CONTAINS(refusal(1, "plain --event cycles"), "counts only instructions");
+	CHECK_CONTAINS(refusal(1, "plain --itrace=i50il"), "no samples can be cut");
+}
+
 TEST(weights_folders_lists_and_pipes_name_the_same_sum)
 {
 	record_twice(GCC " -O1");
@@ -141,4 +160,20 @@ TEST(a_thousand_inputs_take_no_more_memory_than_ten)
 	uint64_t few = peak_kilobytes(10), many = peak_kilobytes(1000);
 	CU_ASSERT(few && many < few + few / 2);
 	SHELL_OK(COUNTS "a.counts --weight 1000 -o - | cmp - sum");
+}
+
+/* Of programs/shop.c, linked statically for AArch64. Never write this file anew. */
+TEST(a_file_of_version_1_still_opens)
+{
+	SHELL_OK("cp '%s' old && " COUNTS "old old -o twice",
+		 source_path("tests/exporter/inputs/shop-version-1.counts"));
+	const char *ranges = SHELL_OK(EXPORT "old -f ranges -o - --stats stats.json");
+	CHECK_CONTAINS(ranges, "\n880->710:900\n880->718:100\n");
+	CHECK_CONTAINS(ranges, "// build_id: 0xb370d76655901bce0f37ff482aa3b7fc628e2d64\n");
+	CHECK_TEXT(SHELL_OK(EXPORT "old -f ranges -o - | sha256sum | cut -c -16"),
+		   "8ed9ed38527b6715\n");
+	CHECK_TEXT(SHELL_OK("jq -c '[.trace_bytes, .instructions]' stats.json"),
+		   "[32400,113698]\n");
+	CHECK_CONTAINS(SHELL_OK(EXPORT "twice -f folded -o -"),
+		       ";shop+0xaf4;shop+0x964;shop+0x880;shop+0x710 3600\n");
 }
