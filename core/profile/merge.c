@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/profile/canonical.h"
+#include "core/profile/kinds.h"
 #include "core/profile/names.h"
 
 void merge_init(struct merge *merge, struct profile *empty)
@@ -83,6 +84,22 @@ static bool check_fits(bool fits, GError **error)
 		    "with it, a total would pass 2^63; use smaller weights or fewer inputs");
 }
 
+static bool check_same_code(const struct module *sum, const struct module *more, GError **error)
+{
+	if (sum->code_digest && more->code_digest && sum->code_digest != more->code_digest)
+		return fail(error, ERROR_INPUT,
+			    "it counts another build of %s than an earlier input, and neither has "
+			    "a build id; sum each build on its own, or link with -Wl,--build-id",
+			    more->path);
+	/* The path of a kernel says where its offsets begin. */
+	bool is_kernel = module_kind(sum) == MODULE_KERNEL || module_kind(more) == MODULE_KERNEL;
+	return !is_kernel || g_str_equal(sum->path, more->path) ||
+	       fail(error, ERROR_INPUT,
+		    "it counts the kernel as %s and an earlier input as %s, whose offsets differ; "
+		    "export each on its own",
+		    more->path, sum->path);
+}
+
 static bool add_modules(struct profile *sum, struct profile *part, uint64_t weight, GError **error)
 {
 	g_autoptr(GArray) indexes = ARRAY_OF(uint32_t);
@@ -93,14 +110,8 @@ static bool add_modules(struct profile *sum, struct profile *part, uint64_t weig
 			return fail(error, ERROR_UNSUPPORTED,
 				    "with it, there would be over %d binaries; sum fewer inputs",
 				    MAX_MODULES - 1);
-		if (module->code_digest && more->code_digest &&
-		    module->code_digest != more->code_digest)
-			return fail(error, ERROR_INPUT,
-				    "it counts another build of %s than an earlier input, and "
-				    "neither has a build id; sum each build on its own, or link "
-				    "with -Wl,--build-id",
-				    more->path);
-		if (!check_fits(join_module(module, more, weight), error))
+		if (!check_same_code(module, more, error) ||
+		    !check_fits(join_module(module, more, weight), error))
 			return false;
 		g_array_append_val(indexes, module->index);
 	}

@@ -5,6 +5,7 @@
 #include "core/profile/stored.h"
 #include "decoder/samples/event.h"
 #include "exporter/inputs/builds.h"
+#include "exporter/inputs/generated.h"
 #include "exporter/inputs/kind.h"
 #include "exporter/inputs/ranges_profile.h"
 #include "exporter/inputs/ranges_text.h"
@@ -73,25 +74,38 @@ static bool read_counted(const struct summing *summing, const char *path, enum i
 	return check_event(summing->decoding->event, part->event, error);
 }
 
+/* Adds what only this machine, today, knows of the modules. */
+static void describe_modules(const struct summing *summing, struct profile *part)
+{
+	bool is_stored = summing->decoding->both;
+	if (is_stored)
+		generated_code_name(part, summing->binaries);
+	/* The ranges of a trace show the build ids that it recorded, and no others. */
+	if (is_stored || part->event)
+		builds_identify(part, summing->binaries, is_stored);
+}
+
+static bool name_input(const char *path, GError **error)
+{
+	g_prefix_error(error, "%s: ", g_str_equal(path, "-") ? "standard input" : path);
+	return false;
+}
+
 static bool add_input(struct summing *summing, const char *path, uint64_t weight,
 		      struct summary *summary, GError **error)
 {
 	g_autoptr(Profile) part = profile_new();
 	enum input_kind kind = summary->kind = input_kind_of(path);
-	bool is_recording = kind == INPUT_UNKNOWN;
-	if (is_recording && !decode_recording(path, summing->decoding, part, summary, error))
+	if (kind == INPUT_UNKNOWN &&
+	    !decode_recording(path, summing->decoding, part, summary, error))
 		return false;
-	if (is_recording || read_counted(summing, path, kind, part, error)) {
-		/* The ranges of a trace show the build ids that it recorded, and no others. */
-		bool is_stored = summing->decoding->both;
-		if (kind != INPUT_COUNTS && (is_stored || part->event))
-			builds_identify(part, summing->binaries, is_stored);
-		if (event_check_summable(summing->merge.sum, part->event, error) &&
-		    merge_add(&summing->merge, part, weight, error))
-			return true;
-	}
-	g_prefix_error(error, "%s: ", g_str_equal(path, "-") ? "standard input" : path);
-	return false;
+	if (kind != INPUT_UNKNOWN && !read_counted(summing, path, kind, part, error))
+		return name_input(path, error);
+	if (kind != INPUT_COUNTS)
+		describe_modules(summing, part);
+	return (event_check_summable(summing->merge.sum, part->event, error) &&
+		merge_add(&summing->merge, part, weight, error)) ||
+	       name_input(path, error);
 }
 
 /* Ranges that were counted without their binary are marked as A64, whatever they are. */

@@ -144,6 +144,23 @@ TEST(a_stripped_binary_gives_the_same_counts_and_merging_needs_none)
 		   "");
 }
 
+TEST(jit_code_keeps_its_names_away_from_its_map)
+{
+	write_file("text", "0\n2\n1004:9\n1008:1\n0\n// /tmp/perf-12.map\n");
+	SHELL_OK("mkdir tmp && echo -e '1000 10 hot\\n2000 10 idle' > tmp/perf-12.map && " COUNTS
+		 "text --symfs . -o counts && rm -r tmp");
+	CHECK_TEXT(SHELL_OK(EXPORT "counts --symfs . -f folded -o -"), "[gap];hot 10\n");
+	CHECK_LACKS(SHELL_OK("strings counts"), "idle");
+}
+
+TEST(a_kernel_is_not_summed_from_two_origins)
+{
+	const char *start = "0\n1\n4:1\n0\n// build_id: 0x12\n// [kernel.kallsyms]";
+	write_file("a", text("%s_text\n", start));
+	write_file("b", start);
+	CHECK_CONTAINS(refusal(1, "a b --symfs . -f counts"), "whose offsets differ");
+}
+
 static uint64_t peak_kilobytes(int copies)
 {
 	return g_ascii_strtoull(SHELL_OK("printf 'a.counts\\n%%.0s' {1..%d} > list && "
