@@ -8,7 +8,6 @@
 #include "decoder/perf/recording.h"
 #include "decoder/pt/pt.h"
 #include "decoder/samples/choice.h"
-#include "decoder/samples/event.h"
 #include "decoder/samples/samples.h"
 #include "decoder/spe/spe.h"
 
@@ -54,8 +53,6 @@ static bool decode_trace(struct source *source, const struct recording *recordin
 	if (itrace_has_samples(&options->itrace))
 		return branches_decode(source, recording, machine, options, profile, summary,
 				       error);
-	if (!event_check_summable(profile, NULL, error))
-		return false;
 	struct sink *sink = options->stacks ? replay_new(machine, options, profile) : NULL;
 	return workers_decode(source, sink, machine, options, profile, summary, error);
 }
@@ -72,8 +69,10 @@ static bool decode_perf_data(const char *path, const struct decode_options *opti
 	if (events && itrace_has_samples(&options->itrace) &&
 	    !branches_check_input(recording, events, error))
 		return false;
-	if (events && events->len)
-		return samples_decode(recording, events, machine, options, profile, summary, error);
+	if (events && events->len) {
+		samples_decode(recording, events, machine, options, profile, summary);
+		return true;
+	}
 	if (!events || !check_has_trace(recording, &profile->stats, error))
 		return false;
 	if (recording->trace_kind == TRACE_ARM_SPE)

@@ -40,7 +40,7 @@ static inline void tell_progress(const struct decode_options *options, uint64_t 
 }
 
 /*
- * Adds what a perf.data file, "-" or a snapshot folder holds to `profile`, and describes it in
+ * Fills a new `profile` from a perf.data file, "-" or a snapshot folder, and describes it in
  * `summary`. Damage is no failure: it is counted in the profile's stats.
  */
 bool decode_recording(const char *path, const struct decode_options *options,

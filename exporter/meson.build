@@ -40,6 +40,7 @@ exporter = declare_dependency(
     'gcc/version.c',
     'input.c',
     'inputs/builds.c',
+    'inputs/generated.c',
     'inputs/kind.c',
     'inputs/list.c',
     'inputs/ranges_profile.c',

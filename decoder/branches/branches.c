@@ -56,9 +56,7 @@ static bool decode_into_profile(struct source *source, const struct machine *mac
 	struct sampling sampling = {.event = "instructions",
 				    .has_branch_stacks = options->itrace.branch_depth > 1};
 	struct counter counter = {{.take = count},
-				  tally_new(sampling, machine, options, profile, NULL, error)};
-	if (!counter.tally)
-		return false;
+				  tally_new(sampling, machine, options, profile, NULL)};
 	struct sink *sink = sampler_new(machine, options, &counter.listener, &profile->stats);
 	bool decoded = workers_decode(source, sink, machine, options, profile, summary, error);
 	tally_finish(counter.tally);

@@ -127,18 +127,16 @@ static void describe(const struct perf_event *event, const struct decode_options
 		     event->name);
 }
 
-bool samples_decode(const struct recording *recording, GPtrArray *events,
+void samples_decode(const struct recording *recording, GPtrArray *events,
 		    const struct machine *machine, const struct decode_options *options,
-		    struct profile *profile, struct summary *summary, GError **error)
+		    struct profile *profile, struct summary *summary)
 {
 	const struct perf_event *first = g_ptr_array_index(events, 0);
 	struct sampling sampling = {events->len > 1 ? options->event : first->name, true};
 	for (size_t i = 0; i < events->len; i++)
 		sampling.has_branch_stacks &= records_every_branch(
 			&((const struct perf_event *)g_ptr_array_index(events, i))->attr);
-	struct tally *tally = tally_new(sampling, machine, options, profile, summary, error);
-	if (!tally)
-		return false;
+	struct tally *tally = tally_new(sampling, machine, options, profile, summary);
 	describe(first, options, summary);
 
 	g_autoptr(Threads) threads = threads_new(machine);
@@ -158,5 +156,4 @@ bool samples_decode(const struct recording *recording, GPtrArray *events,
 	read_samples(&reader, recording->file, options, &profile->stats);
 	table_clear(&reader.totals);
 	tally_finish(tally);
-	return true;
 }

@@ -5,6 +5,6 @@
 #include "decoder/perf/recording.h"
 
 /* Adds the samples of `events`, a nonempty array of struct perf_event, to the profile. */
-bool samples_decode(const struct recording *recording, GPtrArray *events,
+void samples_decode(const struct recording *recording, GPtrArray *events,
 		    const struct machine *machine, const struct decode_options *options,
-		    struct profile *profile, struct summary *summary, GError **error);
+		    struct profile *profile, struct summary *summary);

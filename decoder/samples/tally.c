@@ -2,7 +2,6 @@
 
 #include "core/base/error.h"
 #include "core/base/table.h"
-#include "decoder/samples/event.h"
 #include "decoder/samples/stretch.h"
 
 enum {
@@ -54,24 +53,11 @@ static inline location_t locate(struct locator *locator, uint64_t address)
 	return locator->base + (address - locator->start);
 }
 
-static bool check_same_counts(const struct profile *profile, bool has_branch_stacks, GError **error)
-{
-	if (!(has_branch_stacks ? profile->samples : profile->ranges)->len)
-		return true;
-	return fail(error, ERROR_INPUT,
-		    "samples with branch stacks and samples without them cannot be summed in this "
-		    "format; export each kind on its own");
-}
-
 struct tally *tally_new(struct sampling sampling, const struct machine *machine,
 			const struct decode_options *options, struct profile *profile,
-			struct summary *summary, GError **error)
+			struct summary *summary)
 {
-	if (!event_check_summable(profile, sampling.event, error) ||
-	    !check_same_counts(profile, sampling.has_branch_stacks, error))
-		return NULL;
-	if (!profile->event)
-		profile->event = g_strdup(sampling.event);
+	profile->event = g_strdup(sampling.event);
 	struct tally *tally = g_new(struct tally, 1);
 	*tally = (struct tally){.has_branch_stacks = sampling.has_branch_stacks,
 				.machine = machine,

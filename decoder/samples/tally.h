@@ -19,12 +19,12 @@ struct tally;
 
 /*
  * With `options->stacks`, each sample counts at its address under its callers. Without, branch
- * stacks give ranges and branches, and other samples count at their address. Fails if `profile`
- * holds counts of another kind. `summary` is NULL, or gets the samples of each CPU or thread.
+ * stacks give ranges and branches, and other samples count at their address.
+ * `summary` is NULL, or gets the samples of each CPU or thread.
  */
 struct tally *tally_new(struct sampling sampling, const struct machine *machine,
 			const struct decode_options *options, struct profile *profile,
-			struct summary *summary, GError **error);
+			struct summary *summary);
 
 /* A raw_sample_fn. It skips what lies outside `options->scope`. */
 void tally_add(void *self, const struct raw_sample *sample);

@@ -136,12 +136,11 @@ bool spe_decode(const struct recording *recording, const struct machine *machine
 		struct summary *summary, GError **error)
 {
 	g_autoptr(GHashTable) switches = switches_read(recording->file, SWITCHES_NONE, error);
+	if (!switches)
+		return false;
 	const struct perf_event *event = trace_event(recording);
 	struct sampling sampling = {event ? event->name : "arm_spe", false};
-	struct tally *tally =
-		switches ? tally_new(sampling, machine, options, profile, summary, error) : NULL;
-	if (!tally)
-		return false;
+	struct tally *tally = tally_new(sampling, machine, options, profile, summary);
 	summary->kind = INPUT_ARM_SPE;
 	summary->per_thread = recording->per_thread;
 
