@@ -94,7 +94,7 @@ bool input_check_not_empty(const struct input_options *options, const struct pro
 	if (stats->instructions || stats->samples || profile->ranges->len ||
 	    profile->context_ranges->len)
 		return true;
-	if (!scope_takes_all(&options->decoding.scope))
+	if (!scope_takes_all(&options->decoding.scope) && !stats->loss[LOSS_MISSING_CODE])
 		return fail(error, ERROR_EMPTY,
 			    "nothing that --pid, --tid, --comm and --cpu select could be decoded; "
 			    "`trace2prof report` lists the threads and CPUs");

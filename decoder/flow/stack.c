@@ -1,8 +1,10 @@
 #include "decoder/flow/stack.h"
 
-/* Deeper than any real stack: calls that never return have piled up. */
 enum {
-	MAX_DEPTH = 1 << 20
+	MAX_DEPTH = 1 << 20, /* deeper than any real stack: calls that never return have piled up */
+	DOUBT_PER_GAP =
+		4, /* that nothing explains; each segment that joins exactly takes one off */
+	MAX_DOUBT = 64,
 };
 
 void stack_clear(struct stack *stack)
@@ -104,17 +106,22 @@ bool stack_jump_elsewhere(struct stack *stack, const struct jump *jump)
 	return unwind(stack, jump->to) || !stack->lacks_root || !jump->is_certain;
 }
 
-/* The thread branched to code that is filtered out or unreadable, and is back at `start`. */
+/* Untraced code has returned to the call that entered it, or a signal handler to its victim. */
+static bool resumes_exactly(struct stack *stack, location_t start)
+{
+	enum flow exit = stack->last_run->exit;
+	bool has_left = stack->stop == STOP_SILENCE && flow_is_branch(exit) && exit < FLOW_RETURN;
+	return (has_left && stack_return_to_top(stack, start)) ||
+	       return_to_outer(stack, start, true);
+}
+
+/* The thread branched to a module that is filtered out or unreadable, and is back at `start`. */
 static bool resume_after_untraced(struct stack *stack, location_t start)
 {
 	const struct run *run = stack->last_run;
-	if (stack->stop != STOP_SILENCE || !flow_is_branch(run->exit))
+	if (stack->stop != STOP_SILENCE || !flow_is_branch(run->exit) ||
+	    location_module(stack->stop_location) == location_module(run->start))
 		return false;
-	/* A window of trace can end at any branch, so within a module only a plain return counts.
-	 */
-	if (location_module(stack->stop_location) == location_module(run->start))
-		return flow_is_call(run->exit) && stack_return_to_top(stack, start);
-
 	if (run->exit == FLOW_RETURN && top_is(stack, FRAME_UNTRACED))
 		stack_pop_to(stack, stack->depth - 1);
 	if (unwind(stack, start))
@@ -126,23 +133,22 @@ static bool resume_after_untraced(struct stack *stack, location_t start)
 }
 
 /* Where the kernel is not traced, a signal shows as an exception that resumes in a handler. */
-static bool resume_after_signal(struct stack *stack, location_t start)
+static bool resume_in_handler(struct stack *stack, location_t start)
 {
-	if (return_to_outer(stack, start, true))
-		return true;
-	/* In a strobed trace, a window that starts at a function is likelier than a signal. */
-	if (stack->stop != STOP_EXCEPTION || stack->has_windows ||
-	    !functions_start_at(stack->functions, start))
+	if (stack->stop != STOP_EXCEPTION || !functions_start_at(stack->functions, start))
 		return false;
 	enter_handler(stack);
 	return true;
 }
 
-static bool join_after_gap(struct stack *stack, location_t start)
+/* A window of trace can end and start anywhere, so while in doubt nothing is inferred. */
+static bool infer_from_gap(struct stack *stack, location_t start)
 {
-	if (resume_after_untraced(stack, start) || resume_after_signal(stack, start))
+	if (!stack->doubt &&
+	    (resume_after_untraced(stack, start) || resume_in_handler(stack, start)))
 		return true;
-	stack->has_windows |= stack->stop == STOP_EXCEPTION;
+	if (stack->stop != STOP_LOSS)
+		stack->doubt = MIN(stack->doubt + DOUBT_PER_GAP, MAX_DOUBT);
 	return false;
 }
 
@@ -150,9 +156,14 @@ bool stack_join(struct stack *stack, enum join join, location_t start)
 {
 	if (join == JOIN_FIRST)
 		return functions_is_entry_point(stack->functions, start);
+	if (stack->depth > MAX_DEPTH)
+		return false;
+	if (join == JOIN_GAP && !resumes_exactly(stack, start))
+		return infer_from_gap(stack, start);
 	if (join == JOIN_HANDLER)
 		enter_handler(stack);
-	return stack->depth <= MAX_DEPTH && (join != JOIN_GAP || join_after_gap(stack, start));
+	stack->doubt -= stack->doubt > 0;
+	return true;
 }
 
 void stack_stop(struct stack *stack, const struct segment *segment, const struct run *const *steps)

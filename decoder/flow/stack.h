@@ -34,7 +34,7 @@ struct stack {
 	enum stop stop;
 	location_t stop_location;
 	const struct run *last_run;
-	bool has_windows; /* the trace has been seen to skip ahead without saying so */
+	unsigned doubt; /* above 0 while the trace seems to come in windows, as when strobed */
 };
 
 /* A stack starts zeroed but for `functions`, and perhaps `contexts` and `root`. */

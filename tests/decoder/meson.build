@@ -9,6 +9,10 @@ suites += {
   'decoder/coresight/schedule': etm,
   'decoder/coresight/snapshot': etm,
   'decoder/coresight/syntax': [etm, decoder],
+  'decoder/flow/hazards': [],
+  'decoder/flow/phrases': etm,
+  'decoder/flow/scope': etm,
+  'decoder/flow/stacks': etm,
   'decoder/machine/machine': decoder,
   'decoder/perf/apk': etm,
   'decoder/perf/container': etm,
@@ -20,7 +24,6 @@ suites += {
   'decoder/samples/samples': [],
   'decoder/samples/unwind': [],
   'decoder/spe/spe': [],
-  'decoder/stacks': etm,
   'decoder/shared': [],
 }
 subdir('pt')

@@ -386,3 +386,28 @@ TEST(code_of_32_bits_goes_to_the_reference)
 	CHECK_EQUAL(native.status, 1);
 	CHECK_CONTAINS(native.err, "32-bit x86 code");
 }
+
+static void put_cycles(uint64_t cycles)
+{
+	pt_put((struct pt_packet){.type = ppt_cyc, .payload.cyc.value = cycles});
+}
+
+TEST(cycles_reach_to_the_first_branch_of_the_next_packet)
+{
+	begin((struct pt_setup){0});
+	put_cycles(9000); /* while nothing was traced */
+	pt_enable("main");
+	put_cycles(300);
+	pt_mtc(0);
+	put_cycles(100);
+	pt_tnt("TN");
+	put_cycles(50);
+	pt_tip("tail");
+	put_cycles(7);
+	pt_disable(NULL);
+	save();
+	CHECK_TEXT(SHELL_OK("trace2prof export --symfs . -o out && go tool pprof -top "
+			    "-sample_index cycles out | "
+			    "awk '$1 + 0 { print $6, $1 }'"),
+		   "main 257\nleaf 200\n");
+}

@@ -141,3 +141,45 @@ TEST(without_timestamps_the_records_carry_it)
 	etm_write(at(1, 40), "sync on inner/100 N");
 	CHECK_STACKS(DESCENT_STACKS "outer;middle;inner:1");
 }
+
+TEST(callers_are_recovered_from_returns_beyond_an_interrupt)
+{
+	record_nest(
+		"sync on handler/100 irq:handled on handled E in_inner E in_middle irq:in_middle "
+		"on in_middle E in_outer irq:landing");
+	CHECK_STACKS("[gap];outer;middle;inner;handler:2 [gap];outer;middle;inner:1 "
+		     "[gap];outer;middle:1 [gap];outer:1");
+}
+
+TEST(no_caller_is_recovered_from_a_later_window)
+{
+	record_nest("sync on handler/100 irq:handled on in_inner E in_middle irq:in_middle");
+	CHECK_STACKS("[gap];handler:1 [gap];middle;inner:1");
+}
+
+TEST(a_return_to_where_no_call_was_tells_no_caller)
+{
+	record_nest("sync on handler/100 E landing E irq:outer");
+	CHECK_STACKS("[gap];handler:2 [gap];outer:1");
+}
+
+TEST(a_signal_is_told_from_a_gap_after_an_overflow_too)
+{
+	record_nest(DESCENT "overflow sync on inner/100 N irq:outward on handler E restorer "
+			    "svc:beyond on outward irq:outward");
+	CHECK_STACKS(DESCENT_STACKS "[gap];inner:1 [gap];inner;handler:2 [gap];inner;restorer:1");
+}
+
+TEST(cycles_are_shared_among_the_instructions_that_they_cover)
+{
+	begin_nest((struct etm_setup){.config = CONFIG_CYCLES});
+	/* The threshold is 16. The three formats add 1000, 4 and 2, and #0f does not know. */
+	etm_write(at(0, 90), "sync on outer/100 #0f EE #0ee807 NE #0c04 handler E #12 in_inner E");
+	for (int i = 0; i < 2; i++)
+		CHECK_TEXT(SHELL_OK("trace2prof export --symfs . --decoder %s -o out && go tool "
+				    "pprof -top "
+				    "-sample_index cycles out | awk '$1 + 0 { print $6, $1 }' "
+				    "| sort",
+				    i ? "native" : "reference"),
+			   "handler 18\ninner 20\nmiddle 508\nouter 508\n");
+}
