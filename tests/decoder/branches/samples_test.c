@@ -1,4 +1,5 @@
 /* Which samples are cut from CoreSight trace that is written by hand, and in what order. */
+#include "tests/decoder/kernel/kernels.h"
 #include "tests/decoder/programs.h"
 
 /* Five instructions: start, call, leaf, leave and loop, which leads back to start. */
@@ -244,6 +245,20 @@ TEST(a_given_binary_selects_the_processes_that_map_it)
 	struct result result = shell("trace2prof branches --symfs . --itrace=b --binary plugin");
 	CHECK_EQUAL(result.status, 1);
 	CHECK_CONTAINS(result.err, "no process that has samples maps plugin");
+}
+
+TEST(perf_finds_a_moved_kernel_in_samples_and_call_chains)
+{
+	build_kernel("aarch64", "vmlinux", KERNEL_ID,
+		     "f _text; nop; f vector; bl service; eret; f service; ret");
+	BEGIN_APP();
+	map_kernel("_text", KERNEL_ADDRESS, 0x1000);
+	etm_write(at(0, 90), text("sync on sys/100 svc:after %#lx/100/1 EE %#lx E after/100 E",
+				  KERNEL_ADDRESS + 4, KERNEL_ADDRESS + 8));
+	CHECK_TEXT(injected("--itrace=i3ig --vmlinux vmlinux",
+			    "ip,sym -k vmlinux | grep -o '[a-z]*$'"),
+		   "service; vector; start; start;");
+	CHECK_CONTAINS(SHELL_OK("perf buildid-list -i out.data"), KERNEL_ID " [kernel.kallsyms]\n");
 }
 
 TEST(a_path_cannot_break_its_line)
