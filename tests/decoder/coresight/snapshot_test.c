@@ -33,6 +33,15 @@ TEST(a_snapshot_is_decoded_from_its_dumps)
 	check_after("true");
 }
 
+TEST(samples_are_cut_from_a_snapshot)
+{
+	write_snapshot();
+	CHECK_CONTAINS(SHELL_OK("trace2prof branches . --itrace=b"), "/0xaaaa00400008/-/-/-/0/RET");
+	CHECK_TEXT(SHELL_OK("trace2prof inject . --itrace=b -o out && perf script -i out -F ip | "
+			    "xargs"),
+		   "aaaa00400004 aaaa00400020\n");
+}
+
 TEST(line_ends_marks_spaces_comments_and_quotes_change_nothing)
 {
 	check_after("sed -i 's/$/\\r/' *.ini");
