@@ -1,6 +1,6 @@
 #include "exporter/depfile.h"
 
-#include <glib/gstdio.h>
+#include <utime.h>
 
 #include "core/base/error.h"
 #include "exporter/output.h"
@@ -112,6 +112,6 @@ bool depfile_write(const struct export_options *options, const struct writer_inp
 	if (!output_write(options->depfile, line, error))
 		return false;
 	/* It says when the export last ran, which an unchanged profile does not. */
-	g_utime(options->depfile, NULL);
+	utime(options->depfile, NULL);
 	return true;
 }

@@ -14,13 +14,15 @@ struct image {
 	enum isa isa;
 };
 
-static struct image *find_images(const struct modules *modules, const struct code_provider *code)
+static GArray *find_images(const struct modules *modules, const struct code_provider *code)
 {
-	struct image *images = g_new0(struct image, modules->list->len);
-	for (uint32_t i = 1; i < modules->list->len; i++)
-		if (code->instruction_set(code->self, modules_at(modules, i), &images[i].isa))
-			images[i].bytes =
-				code->bytes(code->self, modules_at(modules, i), &images[i].size);
+	GArray *images = g_array_set_size(ARRAY_OF(struct image), modules->list->len);
+	for (uint32_t i = 1; i < images->len; i++) {
+		struct image *image = &g_array_index(images, struct image, i);
+		if (code->instruction_set(code->self, modules_at(modules, i), &image->isa))
+			image->bytes =
+				code->bytes(code->self, modules_at(modules, i), &image->size);
+	}
 	return images;
 }
 
@@ -60,12 +62,13 @@ static bool fit_range(const struct image *image, struct range_count *range, uint
 
 static bool fit_ranges(struct profile *profile, const struct code_provider *code)
 {
-	g_autofree struct image *images = find_images(&profile->modules, code);
+	g_autoptr(GArray) images = find_images(&profile->modules, code);
 	struct stats *stats = &profile->stats;
 	size_t kept = 0;
 	ARRAY_FOREACH(struct range_count, range, profile->ranges) {
 		uint64_t each, all;
-		if (!fit_range(&images[location_module(range->first)], range, &each)) {
+		uint32_t module = location_module(range->first);
+		if (!fit_range(&g_array_index(images, struct image, module), range, &each)) {
 			stats->loss[LOSS_BAD_PACKET]++;
 			continue;
 		}

@@ -91,7 +91,8 @@ static bool parse_list(struct parser *parser, const char *separator, const char 
 		return expected(parser, "the length of a list", error);
 	for (parser->next++; length--; parser->next++) {
 		struct entry entry;
-		if (!(line = peek_line(parser)) || !parse_entry(line, separator, &entry))
+		line = peek_line(parser);
+		if (!line || !parse_entry(line, separator, &entry))
 			return expected(parser, form, error);
 		if (entry.count)
 			g_array_append_val(entries, entry);

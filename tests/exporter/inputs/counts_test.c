@@ -121,6 +121,13 @@ TEST(counts_of_another_build_are_never_applied)
 	check_same_export("a.data", "both.counts", "-f gcc --binary old");
 }
 
+TEST(one_build_at_two_paths_is_one_binary)
+{
+	record_shop(GCC " -O1 -g");
+	SHELL_OK("cp shop copy && trace2prof record --emulate -o copy.data -- ./copy && rm copy");
+	check_same_export("perf.data copy.data --strict", "perf.data --weight 2", "-f gcc");
+}
+
 TEST(without_a_build_id_the_code_tells_builds_apart)
 {
 	record_twice(GCC " -O1 -g -Wl,--build-id=none");
