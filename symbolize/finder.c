@@ -260,6 +260,12 @@ static void try_other_places(struct quest *quest)
 			       : NULL;
 	if (cached)
 		g_ptr_array_add(paths, cached);
+	/* Another input may have had this build at another path. */
+	for (size_t i = 0; module->build_id.size && i < quest->finder->opened->len; i++) {
+		const struct binary *other = g_ptr_array_index(quest->finder->opened, i);
+		if (build_id_equal(binary_build_id(other), &module->build_id))
+			g_ptr_array_add(paths, g_strdup(binary_path(other)));
+	}
 	struct build_id exact = build_id_unpadded(&module->build_id);
 	search_add_filed(search, &exact, paths);
 	for (size_t i = 0; i < paths->len; i++)
