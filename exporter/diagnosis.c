@@ -9,10 +9,15 @@ struct coverage {
 	double without_start; /* has lines, but its function has no line to count them from */
 };
 
+static double bytes_run(const struct range_count *range)
+{
+	return (double)range->count * (double)(range->last - range->first + 1);
+}
+
 static void weigh(struct coverage *coverage, struct binary *binary, const struct range_count *range)
 {
 	const struct frame *frame = binary_frame_at(binary, location_offset(range->first));
-	double bytes = (double)range->count * (double)(range->last - range->first + 1);
+	double bytes = bytes_run(range);
 	coverage->all += bytes;
 	if (!frame || !*frame->file)
 		coverage->without_lines += bytes;
@@ -80,21 +85,32 @@ void diagnose_programs(const struct writer_input *input)
 	}
 }
 
-void diagnose_sampled_binaries(const struct writer_input *input)
+/* By module, in samples or else in bytes. */
+static GArray *weigh_modules(const struct profile *profile)
 {
-	const struct modules *modules = &input->profile->modules;
-	g_autoptr(GArray) totals = g_array_set_size(ARRAY_OF(double), modules->list->len);
+	GArray *weights = g_array_set_size(ARRAY_OF(double), profile->modules.list->len);
+	ARRAY_FOREACH(const struct sample_count, sample, profile->context_samples)
+		g_array_index(weights, double, location_module(sample->at)) +=
+			(double)sample->count;
+	ARRAY_FOREACH(const struct range_count, range, profile->context_ranges)
+		g_array_index(weights, double, location_module(range->first)) += bytes_run(range);
+	return weights;
+}
+
+void diagnose_missing_binaries(const struct writer_input *input)
+{
+	g_autoptr(GArray) weights = weigh_modules(input->profile);
 	double all = 0;
-	ARRAY_FOREACH(const struct sample_count, sample, input->profile->context_samples) {
-		g_array_index(totals, double, location_module(sample->at)) += (double)sample->count;
-		all += (double)sample->count;
-	}
-	for (uint32_t i = 1; all && i < totals->len; i++) {
-		const struct module *module = modules_at(modules, i);
-		double percent = 100 * g_array_index(totals, double, i) / all;
+	ARRAY_FOREACH(const double, weight, weights)
+		all += *weight;
+	for (uint32_t i = 1; all && i < weights->len; i++) {
+		const struct module *module = modules_at(&input->profile->modules, i);
+		double percent = 100 * g_array_index(weights, double, i) / all;
 		if (percent >= NOTABLE_PERCENT && !module->names &&
 		    !binaries_find(input->binaries, module))
-			warn(input->warnings, "%.0f%% of the samples lack their binary: %s %s",
-			     percent, module->path, binaries_problem(input->binaries, module));
+			warn(input->warnings, "%.0f%% of the profile lacks its binary%s: %s %s",
+			     percent,
+			     input->profile->event ? "" : ", so its instructions are estimated",
+			     module->path, binaries_problem(input->binaries, module));
 	}
 }

@@ -16,5 +16,5 @@ bool diagnose_source_profile(const struct writer_input *input, bool is_empty, GE
 /* For a writer of all modules: warns of programs that lack lines. Libraries commonly do. */
 void diagnose_programs(const struct writer_input *input);
 
-/* Warns of sampled binaries that were not found. For a trace, its losses tell of those. */
-void diagnose_sampled_binaries(const struct writer_input *input);
+/* For a writer of call stacks: warns of binaries that have counts and were not found. */
+void diagnose_missing_binaries(const struct writer_input *input);

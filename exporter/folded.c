@@ -110,7 +110,7 @@ bool write_folded(const struct writer_input *input, GString *out, GError **error
 		stacks_new(input->profile, input->binaries, DETAIL_FUNCTIONS, error);
 	if (!stacks)
 		return false;
-	diagnose_sampled_binaries(input);
+	diagnose_missing_binaries(input);
 	struct pruning pruning = stacks_prune(stacks, SAMPLE_BUDGET);
 	char *note = pruning_describe(&pruning);
 	if (note)

@@ -281,7 +281,7 @@ bool write_pprof(const struct writer_input *input, GString *out, GError **error)
 	if (!stacks)
 		return false;
 	diagnose_programs(input);
-	diagnose_sampled_binaries(input);
+	diagnose_missing_binaries(input);
 	struct pruning pruning = stacks_prune(stacks, SAMPLE_BUDGET);
 
 	struct encoder encoder = {

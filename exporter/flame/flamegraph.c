@@ -6,6 +6,10 @@
 #include "exporter/stacks/tree.h"
 #include "exporter/writer.h"
 
+enum {
+	BOX_BUDGET = 4 * SAMPLE_BUDGET, /* the page takes a second or so to read this many */
+};
+
 extern const char flame_page[];
 
 static json_t *binary_name(const struct module *module)
@@ -90,8 +94,8 @@ bool write_flamegraph(const struct writer_input *input, GString *out, GError **e
 	if (!stacks)
 		return false;
 	diagnose_programs(input);
-	diagnose_sampled_binaries(input);
-	struct pruning pruning = stacks_prune(stacks, SAMPLE_BUDGET);
+	diagnose_missing_binaries(input);
+	struct pruning pruning = stacks_prune(stacks, BOX_BUDGET);
 	g_autoptr(Tree) tree =
 		tree_new(stacks, (struct tree_style){demangle, .keeps_origins = true});
 

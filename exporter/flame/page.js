@@ -4,7 +4,7 @@
 
 const ROW_HEIGHT = 18;
 const LETTER_WIDTH = 7; // a generous mean
-const THINNEST_BOX = 0.5; // in pixels
+const THINNEST_BOX = 1; // in pixels
 const ROOT_FRAME = {name: "all", kind: "none"};
 
 // Hue and saturation.
@@ -101,6 +101,8 @@ function colorOf({name, kind, inlined}) {
 	return `hsl(${hue + hash % 13 - 6}, ${saturation}%, ${(kind == "none" ? 80 : 66) + hash % 11}%)`;
 }
 
+const fillOf = ({data: {box: {frame}}}) => frame.matches ? MATCH_COLOR : frame.color ??= colorOf(frame);
+
 // Throws a SyntaxError for a bad pattern.
 function matcherOf(query) {
 	if (!/^\/.+\/$/.test(query))
@@ -179,7 +181,7 @@ class Viewer {
 			frame.matches = matches(frame.name);
 		const share = percent(matchedTotal(this.nodes), this.total);
 		element("matches").textContent = problem ?? (query && `${share} matched`);
-		this.draw();
+		d3.selectAll("#graph rect").attr("fill", fillOf);
 	}
 
 	describe({frame, total, own}) {
@@ -199,8 +201,7 @@ class Viewer {
 			.inverted(this.inverted)
 			.setLabelHandler(({data}) => this.describe(data.box))
 			.setDetailsHandler(showDetails)
-			.setColorMapper(({data: {box: {frame}}}) =>
-				frame.matches ? MATCH_COLOR : frame.color ??= colorOf(frame))
+			.setColorMapper(fillOf)
 			.onClick(({data}) => this.zoom(data.box));
 		const graph = d3.select("#graph").datum(zoomedTree(this.focus, width)).call(chart);
 

@@ -211,6 +211,34 @@ static void add_callers(struct stacks *stacks, const struct profile *profile)
 	}
 }
 
+/* Without lines, calls that differ only in their site are one, which leaves less to prune. */
+static void merge_call_sites(struct stacks *stacks)
+{
+	struct table by_place; /* and by parent; `count` is the caller plus 1 */
+	table_init(&by_place);
+	uint32_t *merged = g_new(uint32_t, stacks->callers->len), kept = 0;
+	for (uint32_t i = 0; i < stacks->callers->len; i++) {
+		struct caller caller = *stacks_caller(stacks, i);
+		merged[i] = kept;
+		caller.parent = merged[caller.parent];
+		if (caller.parent != kept) {
+			caller.place = in_detail(stacks, caller.place);
+			struct slot *slot = table_get(&by_place, caller.place, caller.parent + 1);
+			slot->count = slot->count ?: kept + 1;
+			merged[i] = slot->count - 1;
+		}
+		if (merged[i] == kept)
+			g_array_index(stacks->callers, struct caller, kept++) = caller;
+	}
+	g_array_set_size(stacks->callers, kept);
+	ARRAY_FOREACH(struct sample, sample, stacks->samples)
+		sample->caller = merged[sample->caller];
+	g_free(merged);
+	table_clear(&by_place);
+	samples_sort_by_caller(stacks->samples, kept);
+	stacks_sum_equal_samples(stacks);
+}
+
 struct stacks *stacks_new(const struct profile *profile, struct binaries *binaries,
 			  enum detail detail, GError **error)
 {
@@ -233,6 +261,8 @@ struct stacks *stacks_new(const struct profile *profile, struct binaries *binari
 	else
 		add_trace(stacks, &summer, profile);
 	finish_summing(&summer);
+	if (detail == DETAIL_FUNCTIONS)
+		merge_call_sites(stacks);
 	return stacks;
 }
 

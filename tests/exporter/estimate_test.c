@@ -22,13 +22,6 @@ static void replace_by_samples(struct profile *profile, const struct writer_inpu
 	g_array_set_size(profile->branches, 0);
 }
 
-static void save(writer_fn *writer, const struct writer_input *input, const char *path)
-{
-	g_autoptr(GString) out = g_string_new("");
-	REQUIRE(writer(input, out, NULL));
-	REQUIRE(g_file_set_contents(path, out->str, out->len, NULL));
-}
-
 /* Writes ./exact from the trace, and ./estimated from its samples. */
 static void export_both(writer_fn *writer)
 {
@@ -44,12 +37,12 @@ static void export_both(writer_fn *writer)
 			g_ptr_array_add(modules, modules_at(&profile->modules, i));
 	struct writer_input input = {profile, binaries, modules, .warnings = warnings};
 	estimate_from_samples(profile, binaries, modules, warnings);
-	save(writer, &input, "exact");
+	write_with(writer, &input, "exact");
 	CHECK_EQUAL(warnings->len, 0);
 
 	replace_by_samples(profile, &input);
 	estimate_from_samples(profile, binaries, modules, warnings);
-	save(writer, &input, "estimated");
+	write_with(writer, &input, "estimated");
 	REQUIRE(warnings->len == 1);
 	CHECK_CONTAINS(g_ptr_array_index(warnings, 0), "it is weaker");
 }

@@ -87,8 +87,15 @@ TEST(a_large_profile_is_pruned_with_a_warning_and_keeps_its_totals)
 	compile("program", NESTED_PROGRAM, "-g");
 	g_autoptr(Profile) profile = profile_new();
 	uint64_t runs = add_large_thread(profile, add_module(profile, "program"), 110000);
+	/* Its callers differ only in their sites, which folded stacks do not show. */
+	CHECK_TEXT(write_profile(write_folded, profile, "out"), "");
+	const struct module *other =
+		modules_intern(&profile->modules, "/no/o", &(struct build_id){0});
+	ARRAY_FOREACH(struct context, context, profile->contexts)
+		if (context->parent)
+			context->site = location_at(other->index, location_offset(context->site));
 	CHECK_CONTAINS(write_profile(write_folded, profile, "out"), "[pruned]");
-	CHECK_CONTAINS(read_file("out"), ";relay;[pruned];work;inner ");
+	CHECK_CONTAINS(read_file("out"), ";[pruned];work;inner ");
 	CHECK_TEXT(SHELL_OK("awk '/^main;.*;work / { w += $2 } /^main;.*;inner / { i += $2 }"
 			    "END { print w, i }' out"),
 		   text("%" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT "\n", 3 * runs, 3 * runs));

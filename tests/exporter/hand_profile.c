@@ -73,17 +73,22 @@ uint64_t add_large_thread(struct profile *profile, const struct module *module, 
 	return total;
 }
 
+void write_with(writer_fn *writer, const struct writer_input *input, const char *path)
+{
+	g_autoptr(GString) out = g_string_new("");
+	REQUIRE(writer(input, out, NULL));
+	REQUIRE(g_file_set_contents(path, out->str, out->len, NULL));
+}
+
 const char *write_profile(writer_fn *writer, struct profile *profile, const char *path)
 {
 	profile_normalize(profile);
 	g_autoptr(Binaries) binaries = binaries_new(&(struct binary_search){0}, NULL);
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_null_terminated(1, g_free, true);
-	g_autoptr(GString) out = g_string_new("");
 	struct writer_input input = {.profile = profile,
 				     .binaries = binaries,
 				     .modules = profile->modules.list,
 				     .warnings = warnings};
-	REQUIRE(writer(&input, out, NULL));
-	REQUIRE(g_file_set_contents(path, out->str, out->len, NULL));
+	write_with(writer, &input, path);
 	return until_test_ends(g_strjoinv("\n", (char **)warnings->pdata));
 }

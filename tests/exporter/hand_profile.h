@@ -29,5 +29,8 @@ void add_range(struct profile *profile, uint32_t context, location_t first, unsi
  */
 uint64_t add_large_thread(struct profile *profile, const struct module *module, unsigned contexts);
 
+/* Ends the test if the writer fails. */
+void write_with(writer_fn *writer, const struct writer_input *input, const char *path);
+
 /* Normalizes the profile, writes it to `path`, and returns the warnings, a line each. */
 const char *write_profile(writer_fn *writer, struct profile *profile, const char *path);

@@ -35,7 +35,7 @@ static struct profile *hostile_profile(void)
 	add_range(profile, from_help, work, 6, 10000);
 	add_range(profile, from_help, relay, 1, 40000);
 	add_range(profile, profile_add_context(profile, from_help, CONTEXT_CALL, relay),
-		  locate(module, "main"), 1, 20);
+		  locate(module, "main"), 1, 50);
 	profile->recursion_folded = true;
 	return profile;
 }
@@ -47,7 +47,7 @@ TEST(a_browser_zooms_searches_and_inverts_and_names_stay_text)
 #define WHOLE "  inner (inlined) 30\n  work 60 | relay 40\n  " HOSTILE " 100\n  all 100\n"
 	CHECK_TEXT(
 		browse(),
-		"program: 100,020 instructions. Recursion is folded: a call site that recurs in "
+		"program: 100,050 instructions. Recursion is folded: a call site that recurs in "
 		"a stack is shown once.\n"
 		"start:\n" WHOLE
 		"hover: inner (inlined) in program: 30,000 instructions, 29.99%; 29.99% in itself\n"
@@ -56,7 +56,9 @@ TEST(a_browser_zooms_searches_and_inverts_and_names_stay_text)
 		"search [: 0.00% matched\n"
 		"search /^(inner|relay)$/: 70.01% matched\n"
 		"search </SCRIPT>: 100.00% matched\n"
-		"search WORK: 59.99% matched\n"
+		"search WORK: 59.97% matched\n"
+		"found:\n  inner (inlined) 30\n  work 60 match | relay 40\n  " HOSTILE
+		" 100\n  all 100\n"
 		"inverted:\n"
 		"  all 100\n"
 		"  relay 40 | work 30 match | inner (inlined) 30\n"
@@ -78,7 +80,7 @@ TEST(the_page_has_its_licences_and_counts_samples)
 				      profile_add_thread(profile, 1, 1, "")};
 	g_array_append_val(profile->context_samples, sample);
 	CHECK_CONTAINS(write_profile(write_flamegraph, profile, "out.html"),
-		       "100% of the samples lack their binary: /no/");
+		       "100% of the profile lacks its binary: /no/");
 	CHECK_TEXT(SHELL_OK("tail -1 out.html | sed 's/<[^>]*>//g' | "
 			    "jq -c '[.unit, .event, .frames[].name, .nodes]'"),
 		   "[\"samples\",\"cpu-clock\",\"\uFFFD.so+0x20\",[0,0,7]]\n");

@@ -46,6 +46,7 @@ function act() {
 
 	for (const query of ["/(/", "[", "/^(inner|relay)$/", "<\/SCRIPT>", "WORK"])
 		search(query);
+	look("found");
 	document.getElementById("inverted").click();
 	look("inverted");
 	search("");

@@ -105,6 +105,25 @@ TEST(it_explains_a_recording_without_trace_and_reads_on)
 	CHECK_TEXT(query("cut", "[.inputs[].source, .loss.cut_files]"), "[\"none\",1]");
 }
 
+TEST(it_reads_samples_counts_and_ranges)
+{
+	record_two_threads();
+	SHELL_OK("for format in counts ranges; do trace2prof export --symfs . -f $format -o "
+		 "$format; "
+		 "done; trace2prof inject --symfs . --itrace=i1il -o samples");
+	const char *filter = "[.inputs[0].source, .unit, .total, .functions[0].name]";
+	CHECK_TEXT(query("counts", filter), "[\"counts\",\"instructions\",12,\"start\"]");
+	CHECK_TEXT(query("ranges", filter), "[\"ranges\",\"instructions\",12,\"start\"]");
+	CHECK_TEXT(query("samples", filter), "[\"branch_samples\",\"samples\",12,\"start\"]");
+	CHECK_TEXT(query("samples --tid 101", "[.total, .inputs[].events[].samples]"), "[5,12]");
+	CHECK_CONTAINS(report("samples"), "Events\nsamples used event\n12 yes instructions");
+	CHECK_CONTAINS(report("samples"), "CPU samples\n0 7\n2 5\n");
+	CHECK_CONTAINS(report("ranges"), "ranges: ranges and branches as text\n");
+	SHELL_OK("head -c 400 perf.data >cut; rm app");
+	CHECK_TEXT(query("samples cut", "[.total, .binaries[0].found]"), "[12,false]");
+	CHECK_CONTAINS(report("samples"), "Warnings\n- /app was not found");
+}
+
 TEST(it_fails_only_for_what_it_cannot_read_or_write)
 {
 	write_file("letter", "Dear reader,\n");
