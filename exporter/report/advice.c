@@ -37,9 +37,10 @@ static void advise_on_trace(const struct summary *summary, const struct stats *s
 {
 	const uint64_t *loss = stats->loss;
 	bool is_pt = summary->kind == INPUT_INTEL_PT;
-	/* Nothing tells how much was lost to a full buffer. */
+	/* Nothing tells how much was lost to a full buffer. A cut file lacks bytes in any case. */
 	bool was_full =
-		loss[LOSS_TRUNCATED] || is_much(loss[LOSS_MISSING_TRACE], stats->trace_bytes);
+		loss[LOSS_TRUNCATED] ||
+		(!loss[LOSS_CUT_FILE] && is_much(loss[LOSS_MISSING_TRACE], stats->trace_bytes));
 	bool overflowed = is_much((double)loss[LOSS_OVERFLOW] * BYTES_PER_GAP, stats->trace_bytes);
 	if (was_full)
 		say(advice, "Trace came faster than perf could save it",

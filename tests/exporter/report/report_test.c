@@ -42,6 +42,7 @@ TEST(a_trace_is_told_by_buffer_thread_binary_and_function)
 		   "[[\"/app\",true,false,11],[\"/library\",true,false,1]]");
 	CHECK_TEXT(query("", "[.functions[] | [.name, .binary, .count]]"),
 		   "[[\"start\",\"/app\",7],[\"leaf\",\"/app\",4],[\"helper\",\"/library\",1]]");
+	CHECK_TEXT(query("--tid 101", "[.total, .threads[0].tid]"), "[5,101]");
 
 	const char *said = report("");
 	CHECK_CONTAINS(said, "perf.data: CoreSight trace (ETE), per CPU");
@@ -69,6 +70,9 @@ TEST(advice_comes_only_with_a_loss_and_fits_it)
 	etm_write(at(0, 20), WINDOW);
 	CHECK_TEXT(query("", ".advice"), "[]");
 	CHECK_CONTAINS(report(""), "Losses: none\n");
+
+	SHELL_OK("head -c -20 perf.data >cut");
+	CHECK_TEXT(query("cut", "[.loss.missing_bytes > 0, .advice]"), "[true,[]]");
 
 	etm_write_bytes(at(0, 30), etm_sink_bytes(0, WINDOW), PERF_AUX_FLAG_TRUNCATED);
 	const char *advice = strstr(report(""), "To change in the recording command\n");
