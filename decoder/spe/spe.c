@@ -145,7 +145,7 @@ bool spe_decode(const struct recording *recording, const struct machine *machine
 	summary->per_thread = recording->per_thread;
 
 	g_autoptr(Threads) threads = threads_new(machine);
-	g_autofree uint8_t *window = g_malloc(WINDOW_SIZE);
+	uint8_t *window = g_malloc(WINDOW_SIZE);
 	uint64_t period = event && !event->attr.freq ? event->attr.sample_period : 0;
 	struct reader reader = {recording,   summary,		tally, threads, switches,
 				period ?: 1, options->timeless, window};
@@ -153,6 +153,7 @@ bool spe_decode(const struct recording *recording, const struct machine *machine
 		read_buffer(&reader, g_ptr_array_index(recording->buffers, i), &profile->stats);
 		tell_progress(options, i + 1, recording->buffers->len);
 	}
+	g_free(window);
 	tally_finish(tally);
 	return true;
 }

@@ -103,7 +103,8 @@ static bool add_input(struct summing *summing, const char *path, uint64_t weight
 		return name_input(path, error);
 	if (kind != INPUT_COUNTS)
 		describe_modules(summing, part);
-	return (event_check_summable(summing->merge.sum, part->event, error) &&
+	return ((summary->problem ||
+		 event_check_summable(summing->merge.sum, part->event, error)) &&
 		merge_add(&summing->merge, part, weight, error)) ||
 	       name_input(path, error);
 }

@@ -10,6 +10,7 @@ suites += {
   'exporter/llvm/text': exporter,
   'exporter/estimate': hand_profile,
   'exporter/export': etm,
+  'exporter/bogus_ranges': hand_profile,
   'exporter/bolt': [],
   'exporter/depfile': [],
   'exporter/directory': [],
