@@ -102,10 +102,9 @@ static void add_branch(void *sum, const void *more)
 	((struct branch_count *)sum)->count += ((const struct branch_count *)more)->count;
 }
 
-static void sum_equal_entries(GArray *array, GCompareFunc compare,
-			      void (*add)(void *sum, const void *more))
+static void sum_neighbours(GArray *array, GCompareFunc compare,
+			   void (*add)(void *sum, const void *more))
 {
-	g_array_sort(array, compare);
 	size_t size = g_array_get_element_size(array), kept = 0;
 	for (size_t i = 0; i < array->len; i++) {
 		char *entry = array->data + i * size, *next = array->data + kept * size;
@@ -119,10 +118,37 @@ static void sum_equal_entries(GArray *array, GCompareFunc compare,
 	g_array_set_size(array, kept);
 }
 
+static void sum_equal_entries(GArray *array, GCompareFunc compare,
+			      void (*add)(void *sum, const void *more))
+{
+	g_array_sort(array, compare);
+	sum_neighbours(array, compare, add);
+}
+
+/* There can be millions. Dealt out by context first, each part is then sorted within the cache. */
+static void sort_context_ranges(struct profile *profile)
+{
+	g_autoptr(GArray) unsorted = profile->context_ranges;
+	size_t contexts = profile->contexts->len;
+	g_autofree size_t *ends = g_new0(size_t, contexts + 1);
+	ARRAY_FOREACH(struct range_count, range, unsorted)
+		ends[range->context + 1]++;
+	for (size_t i = 0; i < contexts; i++)
+		ends[i + 1] += ends[i];
+	profile->context_ranges = g_array_set_size(ARRAY_OF(struct range_count), unsorted->len);
+	struct range_count *ranges = (struct range_count *)profile->context_ranges->data;
+	ARRAY_FOREACH(struct range_count, range, unsorted)
+		ranges[ends[range->context]++] = *range;
+	for (size_t i = 0, start = 0; i < contexts; start = ends[i++])
+		if (ends[i] > start)
+			qsort(ranges + start, ends[i] - start, sizeof(*ranges), compare_ranges);
+}
+
 void profile_normalize(struct profile *profile)
 {
 	sum_equal_entries(profile->ranges, compare_ranges, add_range);
-	sum_equal_entries(profile->context_ranges, compare_ranges, add_range);
+	sort_context_ranges(profile);
+	sum_neighbours(profile->context_ranges, compare_ranges, add_range);
 	sum_equal_entries(profile->samples, compare_samples, add_sample);
 	sum_equal_entries(profile->context_samples, compare_samples, add_sample);
 	sum_equal_entries(profile->branches, compare_branches, add_branch);

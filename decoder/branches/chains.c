@@ -48,7 +48,7 @@ static void follow_to(struct chains *chains, size_t step)
 	struct stack *stack = chains->stack;
 	const struct run *const *steps = chains->steps;
 	for (size_t i = chains->followed; i < step; i++) {
-		stack_follow_calls(stack, steps[i], 0);
+		stack_follow_calls(stack, steps[i]);
 		if (G_UNLIKELY(!stack_follow_exit(stack, steps[i], steps[i + 1]->start)))
 			stack_restart(stack);
 	}
@@ -59,7 +59,7 @@ void chains_leave(struct chains *chains)
 {
 	size_t last = chains->segment->step_count - 1;
 	follow_to(chains, last);
-	stack_follow_calls(chains->stack, chains->steps[last], 0);
+	stack_follow_calls(chains->stack, chains->steps[last]);
 	stack_stop(chains->stack, chains->segment, chains->steps);
 }
 

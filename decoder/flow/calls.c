@@ -2,13 +2,13 @@
 
 void calls_init(struct calls *calls)
 {
-	table_init(&calls->indirect);
+	counter_init(&calls->indirect);
 }
 
 static void store(struct contexts *contexts, struct functions *functions, const struct block *block,
 		  location_t target, uint32_t context, uint64_t count)
 {
-	if (!count || !(block_calls(block) || functions_start_at(functions, target)))
+	if (!block_calls(block) && !functions_start_at(functions, target))
 		return;
 	struct context_call call = {{block->last, target, count}, context, context};
 	if (block_calls(block))
@@ -18,14 +18,20 @@ static void store(struct contexts *contexts, struct functions *functions, const 
 
 void calls_finish(struct calls *calls, struct contexts *contexts, struct functions *functions)
 {
+	struct table indirect_blocks;
+	table_init(&indirect_blocks);
 	const struct table *totals = contexts_totals(contexts);
 	TABLE_FOREACH(total, totals) {
 		const struct block *block = (const void *)total->a;
 		if (block->target != NOWHERE)
 			store(contexts, functions, block, block->target, total->b, total->count);
+		else if (block->awaits_target)
+			table_get(&indirect_blocks, block->number, 0)->pointer = block;
 	}
-	TABLE_FOREACH(entry, &calls->indirect)
-		store(contexts, functions, run_last_block((const void *)entry->extra), entry->a,
-		      (uint32_t)entry->b, entry->count);
-	table_clear(&calls->indirect);
+	struct table *indirect = counter_settle(&calls->indirect);
+	TABLE_FOREACH(entry, indirect)
+		store(contexts, functions, table_find(&indirect_blocks, entry->b >> 32, 0)->pointer,
+		      entry->a, (uint32_t)entry->b, entry->count);
+	table_clear(indirect);
+	table_clear(&indirect_blocks);
 }

@@ -4,8 +4,7 @@
 #include "decoder/flow/stack.h"
 
 struct calls {
-	struct table indirect; /* counts, by target, branch and context; `extra` is a run that ends
-				  there */
+	struct counter indirect; /* by target, and by the block's number and the context */
 };
 
 void calls_init(struct calls *calls);
@@ -21,8 +20,5 @@ static inline void calls_note(struct calls *calls, const struct stack *stack, co
 		return;
 	bool has_frame = run->exit == FLOW_INDIRECT_CALL && run->call_count;
 	uint32_t context = has_frame ? stack->frames[stack->depth - 1].context : stack->context;
-	struct slot *slot =
-		table_get_hot(&calls->indirect, target, (uint64_t)run->exit_number << 32 | context);
-	slot->count++;
-	slot->extra = (uintptr_t)run;
+	counter_add(&calls->indirect, target, (uint64_t)run->exit_number << 32 | context);
 }

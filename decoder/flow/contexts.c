@@ -1,7 +1,7 @@
 #include "decoder/flow/contexts.h"
 
 enum {
-	MAX_VISITS = (1 << 19) - 1,
+	MAX_VISITS = 400000,
 	MAX_CONTEXTS = 4 << 20, /* beyond it, a new call stays in its caller's context */
 };
 
@@ -9,7 +9,7 @@ void contexts_init(struct contexts *contexts, struct profile *profile)
 {
 	contexts->profile = profile;
 	table_init(&contexts->children);
-	table_init(&contexts->visits);
+	counter_init(&contexts->visits);
 	table_init(&contexts->totals);
 }
 
@@ -29,7 +29,7 @@ static bool find_recursion(const struct profile *profile, location_t site, uint3
 	}
 }
 
-static uint32_t add_child(struct profile *profile, uint32_t parent, location_t site)
+static uint32_t choose_child(struct profile *profile, uint32_t parent, location_t site)
 {
 	if (site == NOWHERE && profile_context(profile, parent)->kind == CONTEXT_GAP)
 		return parent;
@@ -43,15 +43,11 @@ static uint32_t add_child(struct profile *profile, uint32_t parent, location_t s
 	return recursive ? outer : parent;
 }
 
-uint32_t contexts_child(struct contexts *contexts, uint32_t parent, location_t site)
+uint32_t contexts_add_child(struct contexts *contexts, uint32_t parent, location_t site)
 {
-	uint64_t nonzero_parent = (uint64_t)parent + 1;
-	struct slot *slot = table_find_hot(&contexts->children, site, nonzero_parent);
-	if (G_UNLIKELY(!slot)) {
-		slot = table_add(&contexts->children, site, nonzero_parent);
-		slot->extra = add_child(contexts->profile, parent, site);
-	}
-	return slot->extra;
+	uint32_t child = choose_child(contexts->profile, parent, site);
+	table_add(&contexts->children, site, (uint64_t)parent + 1)->extra = child;
+	return child;
 }
 
 static uint64_t take_share(struct cycle_budget *budget, const struct block *block)
@@ -63,31 +59,27 @@ static uint64_t take_share(struct cycle_budget *budget, const struct block *bloc
 	return share;
 }
 
-/*
- * Adds `count`, which may be 0, to each block of the run, and cycles if there is a budget. Returns
- * the context at its end.
- */
-static uint32_t traverse(struct contexts *contexts, const struct run *run, uint32_t context,
-			 uint64_t count, struct cycle_budget *budget)
+/* Adds `count` to each block of the run, and its share of any budget. */
+static void traverse(struct contexts *contexts, const struct run *run, uint32_t context,
+		     uint64_t count, struct cycle_budget *budget)
 {
 	uint32_t callers[MAX_RUN_BLOCKS];
 	size_t depth = 0;
 	for (size_t i = 0; i < run->block_count; i++) {
 		const struct block *block = run->blocks[i];
-		if (count)
-			table_get(&contexts->totals, (uintptr_t)block, context)->count += count;
+		struct slot *total = table_get(&contexts->totals, (uintptr_t)block, context);
+		total->count += count;
 		if (budget)
-			table_get(&contexts->totals, (uintptr_t)block, context)->extra +=
-				take_share(budget, block);
-		bool is_exit = i + 1 == run->block_count && run->awaits_target;
+			total->extra += take_share(budget, block);
+		if (i + 1 == run->block_count)
+			break;
 		if (block_calls(block)) {
 			callers[depth++] = context;
 			context = contexts_child(contexts, context, block->last);
-		} else if (block->awaits_target && !is_exit && depth) {
+		} else if (block->awaits_target && depth) {
 			context = callers[--depth];
 		}
 	}
-	return context;
 }
 
 void contexts_spend(struct contexts *contexts, const struct run *run, uint32_t context,
@@ -98,19 +90,18 @@ void contexts_spend(struct contexts *contexts, const struct run *run, uint32_t c
 
 static void expand_visits(struct contexts *contexts)
 {
-	TABLE_FOREACH(visit, &contexts->visits)
+	struct table *visits = counter_settle(&contexts->visits);
+	if (!visits->used)
+		return;
+	TABLE_FOREACH(visit, visits)
 		traverse(contexts, (const void *)visit->a, visit->b, visit->count, NULL);
-	table_empty(&contexts->visits);
+	table_empty(visits);
 }
 
-struct slot *contexts_first_visit(struct contexts *contexts, const struct run *run,
-				  uint32_t context)
+void contexts_bound(struct contexts *contexts)
 {
-	if (contexts->visits.used == MAX_VISITS)
+	if (contexts->visits.table.used > MAX_VISITS)
 		expand_visits(contexts);
-	struct slot *slot = table_add(&contexts->visits, (uintptr_t)run, context);
-	slot->extra = traverse(contexts, run, context, 0, NULL);
-	return slot;
 }
 
 const struct table *contexts_totals(struct contexts *contexts)
@@ -123,7 +114,7 @@ void contexts_finish(struct contexts *contexts)
 {
 	struct profile *profile = contexts->profile;
 	expand_visits(contexts);
-	table_clear(&contexts->visits);
+	table_clear(&contexts->visits.table);
 	table_clear(&contexts->children);
 	TABLE_FOREACH(total, &contexts->totals) {
 		const struct block *block = (const void *)total->a;

@@ -1,15 +1,15 @@
 /* Counts by calling context: grows the profile's context tree and tallies the runs under it. */
 #pragma once
 
-#include "core/base/table.h"
+#include "core/base/counter.h"
 #include "core/profile/profile.h"
 #include "decoder/flow/runs.h"
 
 struct contexts {
 	struct profile *profile;
 	struct table children; /* by site and parent */
-	struct table visits; /* by run and context; `extra` is the context after the run's calls */
-	struct table totals; /* by block and context; `extra` is its cycles */
+	struct counter visits; /* by run and context */
+	struct table totals;   /* by block and context; `extra` is its cycles */
 };
 
 void contexts_init(struct contexts *contexts, struct profile *profile);
@@ -20,9 +20,6 @@ const struct table *contexts_totals(struct contexts *contexts);
 /* Stores the counts in the profile, and frees the rest. */
 void contexts_finish(struct contexts *contexts);
 
-/* The context that a call at `site` leads to, or for NOWHERE, untraced frames. */
-uint32_t contexts_child(struct contexts *contexts, uint32_t parent, location_t site);
-
 /* Cycles, and the instructions among which they are still to be shared equally. */
 struct cycle_budget {
 	uint64_t cycles, instructions;
@@ -32,16 +29,21 @@ struct cycle_budget {
 void contexts_spend(struct contexts *contexts, const struct run *run, uint32_t context,
 		    struct cycle_budget *budget);
 
-struct slot *contexts_first_visit(struct contexts *contexts, const struct run *run,
-				  uint32_t context);
+/* Keeps the memory within bounds, if it is called now and then. */
+void contexts_bound(struct contexts *contexts);
 
-/* Counts a run that starts in `context`, and returns the context in which it ends. */
-static inline uint32_t contexts_visit(struct contexts *contexts, const struct run *run,
-				      uint32_t context, uint64_t count)
+/* Counts a run that starts in `context`. */
+static inline void contexts_visit(struct contexts *contexts, const struct run *run,
+				  uint32_t context)
 {
-	struct slot *slot = table_find_hot(&contexts->visits, (uintptr_t)run, context);
-	if (G_UNLIKELY(!slot))
-		slot = contexts_first_visit(contexts, run, context);
-	slot->count += count;
-	return slot->extra;
+	counter_add(&contexts->visits, (uintptr_t)run, context);
+}
+
+uint32_t contexts_add_child(struct contexts *contexts, uint32_t parent, location_t site);
+
+/* The context that a call at `site` leads to, or for NOWHERE, untraced frames. */
+static inline uint32_t contexts_child(struct contexts *contexts, uint32_t parent, location_t site)
+{
+	const struct slot *slot = table_find_hot(&contexts->children, site, (uint64_t)parent + 1);
+	return G_LIKELY(slot) ? slot->extra : contexts_add_child(contexts, parent, site);
 }

@@ -25,7 +25,7 @@ static bool scout_stint(struct scout *scout, const struct stint *stint, size_t s
 	struct stack *stack = &scout->stack;
 	for (size_t last = stint->segment.step_count - 1; step <= last; step++) {
 		const struct run *run = stint->steps[step];
-		stack_follow_calls(stack, run, 0);
+		stack_follow_calls(stack, run);
 		if (step == last)
 			break;
 		location_t target = stint->steps[step + 1]->start;

@@ -9,6 +9,10 @@ enum {
 	MAX_HELD = 64 << 20
 };
 
+enum {
+	STEPS_AHEAD = 12 /* how early a run is fetched into the cache */
+};
+
 struct replayed_thread {
 	struct stack stack;
 	/* After a gap, its stints wait here for the returns that tell the callers. Else NULL. */
@@ -31,7 +35,7 @@ struct playing {
 	struct stack *stack;
 	const struct stint *stint;
 	size_t stints_left;
-	uint64_t weight; /* 0 on a CPU that is not selected */
+	bool is_counted; /* not on a CPU that is left out */
 };
 
 static void play_steps(struct replay *replay, struct playing playing, size_t step, size_t end)
@@ -39,12 +43,13 @@ static void play_steps(struct replay *replay, struct playing playing, size_t ste
 	struct stack *stack = playing.stack;
 	const struct run *const *steps = playing.stint->steps;
 	size_t last = playing.stint->segment.step_count - 1;
-	bool notes_calls = replay->options->calls && playing.weight;
+	bool notes_calls = replay->options->calls && playing.is_counted;
 	for (; step < end; step++) {
+		__builtin_prefetch(steps[MIN(step + STEPS_AHEAD, last)]);
 		const struct run *run = steps[step];
-		stack_follow_calls(
-			stack, run,
-			contexts_visit(&replay->contexts, run, stack->context, playing.weight));
+		if (playing.is_counted)
+			contexts_visit(&replay->contexts, run, stack->context);
+		stack_follow_calls(stack, run);
 		if (step == last)
 			break;
 		location_t target = steps[step + 1]->start;
@@ -82,12 +87,13 @@ static void play(struct replay *replay, struct stack *stack, const struct stint 
 		stack, stint, stints_left,
 		scope_takes(&replay->options->scope, segment->task, segment->cpu)};
 	size_t step = 0;
-	for (size_t i = 0; playing.weight && i < segment->tick_count; i++) {
+	for (size_t i = 0; playing.is_counted && i < segment->tick_count; i++) {
 		play_tick(replay, playing, step, segment->ticks[i]);
 		step = segment->ticks[i].step;
 	}
 	play_steps(replay, playing, step, segment->step_count);
 	stack_stop(stack, segment, stint->steps);
+	contexts_bound(&replay->contexts);
 }
 
 static void play_held(struct replay *replay, struct replayed_thread *thread)

@@ -76,17 +76,16 @@ static inline bool stack_return_to_top(struct stack *stack, location_t target)
 	return true;
 }
 
-/* `context` is the one in which the run ends, as contexts_visit returns it. */
-static inline void stack_follow_calls(struct stack *stack, const struct run *run, uint32_t context)
+static inline void stack_follow_calls(struct stack *stack, const struct run *run)
 {
-	uint32_t caller = stack->context;
 	for (size_t i = 0; i < run->call_count; i++) {
 		const struct call *call = &run->calls[i];
-		if (i && stack->contexts)
-			caller = contexts_child(stack->contexts, caller, call[-1].site);
-		stack_push(stack, (struct stack_frame){call->site, call->back, caller, FRAME_CALL});
+		stack_push(stack, (struct stack_frame){call->site, call->back, stack->context,
+						       FRAME_CALL});
+		if (stack->contexts)
+			stack->context =
+				contexts_child(stack->contexts, stack->context, call->site);
 	}
-	stack->context = context;
 }
 
 /* `target` is where the next step starts. */

@@ -213,8 +213,7 @@ TEST(a_guests_programs_are_not_taken_for_the_hosts)
 	BEGIN_APP(.config = CONFIG_VMID);
 	/* Between two times in the host's kernel, the guest's runs a program at the same address.
 	 */
-	etm_write(at(0, 20),
-		  "sync on 0x8000/100/1 E start/100 E 0x9000/100/2 E start/100 " ROUND);
+	etm_write(at(0, 20), "sync on 0x8000/100/1 E start/100 E 0x9000/100/2 E start/100 " ROUND);
 	CHECK_COUNTS(ROUNDS(1));
 	CHECK_EQUAL(statistic("unmapped_addresses"), 3);
 }
