@@ -257,14 +257,15 @@ static void prepare_frames(struct binary *binary)
 	binary->debug_info = open_debug_info(binary);
 }
 
-static const struct frame *resolve(struct binary *binary, uint64_t address)
+static const struct frame *resolve(struct binary *binary, uint64_t address, uint64_t *until)
 {
 	const char *no_file = frames_file(binary->frames, NULL, NULL);
 	struct frame frame = {.file = no_file};
 	if (binary->debug_info)
-		debug_info_locate(binary->debug_info, address, &frame);
+		debug_info_locate(binary->debug_info, address, &frame, until);
 	if (!frame.function) {
-		const struct span *symbol = spans_find(symbols_of(binary)->functions, address);
+		const struct span *symbol =
+			spans_find_until(symbols_of(binary)->functions, address, until);
 		if (!symbol || !symbol->owner)
 			return NULL;
 		struct function function = {.name = symbol->owner, .file = no_file};
@@ -282,6 +283,18 @@ static struct frame_page *page_of(struct binary *binary, uint64_t offset)
 	return (struct frame_page *)slot->pointer;
 }
 
+const struct frame *binary_frame_over(struct binary *binary, uint64_t offset, uint64_t *size)
+{
+	uint64_t address;
+	if (!address_of(binary, offset, &address))
+		return NULL;
+	prepare_frames(binary);
+	uint64_t until = address + MIN(*size, UINT64_MAX - address);
+	const struct frame *frame = resolve(binary, address, &until);
+	*size = MAX(until - address, 1);
+	return frame;
+}
+
 const struct frame *binary_frame_at(struct binary *binary, uint64_t offset)
 {
 	uint64_t address;
@@ -292,7 +305,7 @@ const struct frame *binary_frame_at(struct binary *binary, uint64_t offset)
 	unsigned index = offset % PAGE_ADDRESSES;
 	if (!(page->resolved >> index & 1)) {
 		page->resolved |= UINT64_C(1) << index;
-		page->frames[index] = resolve(binary, address);
+		page->frames[index] = resolve(binary, address, &(uint64_t){0});
 	}
 	return page->frames[index];
 }

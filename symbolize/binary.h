@@ -76,6 +76,12 @@ struct frame {
 const struct frame *binary_frame_at(struct binary *binary, uint64_t offset);
 
 /*
+ * The same for one pass over much code, which then need not be decoded: lowers `size`, but not to
+ * 0, so that all those bytes have the frame.
+ */
+const struct frame *binary_frame_over(struct binary *binary, uint64_t offset, uint64_t *size);
+
+/*
  * Returns a new message on why frames so far lack their debug information, with the remedy; or NULL
  * if all that the compiler wrote for them was read.
  */

@@ -140,10 +140,15 @@ static void add_subprograms(struct debug_info *info, struct unit *unit, Dwarf_Di
 	}
 }
 
+static void *owner_until(const GArray *spans, uint64_t address, uint64_t *until)
+{
+	const struct span *span = spans_find_until(spans, address, until);
+	return span ? span->owner : NULL;
+}
+
 static void *owner_at(const GArray *spans, uint64_t address)
 {
-	const struct span *span = spans_find(spans, address);
-	return span ? span->owner : NULL;
+	return owner_until(spans, address, &(uint64_t){0});
 }
 
 /* The entry below which the unit's functions are. */
@@ -201,7 +206,7 @@ static void add_inlined(struct debug_info *info, GArray *spans, const struct sco
 }
 
 static const struct scope *scope_at(struct debug_info *info, struct subprogram *subprogram,
-				    uint64_t address)
+				    uint64_t address, uint64_t *until)
 {
 	if (!subprogram->inlined) {
 		subprogram->scope.function =
@@ -210,26 +215,27 @@ static const struct scope *scope_at(struct debug_info *info, struct subprogram *
 		add_inlined(info, subprogram->inlined, &subprogram->scope, &subprogram->die, 0);
 		spans_sort(subprogram->inlined);
 	}
-	return owner_at(subprogram->inlined, address) ?: &subprogram->scope;
+	return owner_until(subprogram->inlined, address, until) ?: &subprogram->scope;
 }
 
-void debug_info_locate(struct debug_info *info, uint64_t address, struct frame *frame)
+void debug_info_locate(struct debug_info *info, uint64_t address, struct frame *frame,
+		       uint64_t *until)
 {
-	struct unit *unit = owner_at(info->unit_spans, address);
+	struct unit *unit = owner_until(info->unit_spans, address, until);
 	if (!unit)
 		return;
 	/* With its functions and no lines, a unit would give a profile that is all on line 0. */
-	if (!lines_locate(info->lines, unit->die.cu, address, frame)) {
+	if (!lines_locate(info->lines, unit->die.cu, address, frame, until)) {
 		info->met_damaged_lines = true;
 		return;
 	}
 
-	struct subprogram *subprogram = owner_at(subprograms_of(info, unit), address);
+	struct subprogram *subprogram = owner_until(subprograms_of(info, unit), address, until);
 	if (unit->lacks_dwo && !info->without_dwo)
 		info->without_dwo = unit;
 	if (!subprogram)
 		return;
-	const struct scope *scope = scope_at(info, subprogram, address);
+	const struct scope *scope = scope_at(info, subprogram, address, until);
 	if (scope->function) {
 		frame->function = scope->function;
 		frame->caller = scope->caller;

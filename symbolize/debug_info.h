@@ -21,8 +21,12 @@ struct debug_paths {
 struct debug_info *debug_info_open(const struct debug_paths *paths, struct frames *frames);
 void debug_info_free(struct debug_info *info);
 
-/* Fills in as much of the innermost frame at `address` as is known, and leaves the rest. */
-void debug_info_locate(struct debug_info *info, uint64_t address, struct frame *frame);
+/*
+ * Fills in as much of the innermost frame at `address` as is known, and leaves the rest. Lowers
+ * `until` to where the frame may change.
+ */
+void debug_info_locate(struct debug_info *info, uint64_t address, struct frame *frame,
+		       uint64_t *until);
 
 /* Returns a new message on what debug_info_locate has had to do without, or NULL. */
 char *debug_info_problem(const struct debug_info *info);

@@ -149,21 +149,20 @@ const char *lines_file(struct lines *lines, Dwarf_Attribute *attribute)
 	return file_of(lines, table_of(lines, attribute->cu), number);
 }
 
-static const struct line_row *row_at(const GArray *rows, uint64_t address)
+static const struct line_row *row_at(const GArray *rows, uint64_t address, uint64_t *until)
 {
-	const struct line_row *row = (const struct line_row *)rows->data;
-	if (!rows->len || row->address > address)
-		return NULL;
-	for (size_t left = rows->len; left > 1; left -= left / 2)
-		if (row[left / 2].address <= address)
-			row += left / 2;
-	return row->ends_sequence ? NULL : row;
+	const struct line_row *all = (const struct line_row *)rows->data;
+	size_t next = ARRAY_PARTITION(i, rows->len, all[i].address <= address);
+	if (next < rows->len)
+		*until = MIN(*until, all[next].address);
+	return next && !all[next - 1].ends_sequence ? &all[next - 1] : NULL;
 }
 
-bool lines_locate(struct lines *lines, Dwarf_CU *unit, uint64_t address, struct frame *frame)
+bool lines_locate(struct lines *lines, Dwarf_CU *unit, uint64_t address, struct frame *frame,
+		  uint64_t *until)
 {
 	const struct line_table *table = table_of(lines, unit);
-	const struct line_row *row = table->rows ? row_at(table->rows, address) : NULL;
+	const struct line_row *row = table->rows ? row_at(table->rows, address, until) : NULL;
 	if (!row)
 		return !table->damaged;
 	frame->file = file_of(lines, table, row->file);

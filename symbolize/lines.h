@@ -16,9 +16,10 @@ void lines_join_split(struct lines *lines, Dwarf_CU *split, Dwarf_CU *skeleton);
 
 /*
  * Sets the file, line and discriminator of the instruction at `address`, if a row covers it. Fails
- * if the unit's table is damaged.
+ * if the unit's table is damaged. Lowers `until` to where the row ends.
  */
-bool lines_locate(struct lines *lines, Dwarf_CU *unit, uint64_t address, struct frame *frame);
+bool lines_locate(struct lines *lines, Dwarf_CU *unit, uint64_t address, struct frame *frame,
+		  uint64_t *until);
 
 /* Adds each struct statement that begins at `address`. `unit` must not be a split one. */
 void lines_add_statements(struct lines *lines, Dwarf_CU *unit, uint64_t address,

@@ -30,16 +30,19 @@ void spans_sort(GArray *spans)
 	}
 }
 
-const struct span *spans_find(const GArray *spans, uint64_t address)
+const struct span *spans_find_until(const GArray *spans, uint64_t address, uint64_t *until)
 {
 	const struct span *all = (const struct span *)spans->data;
-	size_t low = 0, high = spans->len;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (all[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? first_to_reach(&all[low - 1], address) : NULL;
+	size_t next = ARRAY_PARTITION(i, spans->len, all[i].start <= address);
+	const struct span *span = next ? first_to_reach(&all[next - 1], address) : NULL;
+	if (next < spans->len)
+		*until = MIN(*until, all[next].start);
+	if (span)
+		*until = MIN(*until, span->end);
+	return span;
+}
+
+const struct span *spans_find(const GArray *spans, uint64_t address)
+{
+	return spans_find_until(spans, address, &(uint64_t){0});
 }

@@ -20,3 +20,6 @@ void spans_sort(GArray *spans);
 
 /* Returns the span that starts last among those that hold `address`; of equals, the last added. */
 const struct span *spans_find(const GArray *spans, uint64_t address);
+
+/* Likewise, and lowers `until` so that the answer is the same for all addresses up to there. */
+const struct span *spans_find_until(const GArray *spans, uint64_t address, uint64_t *until);

@@ -22,10 +22,13 @@ static struct slot *free_slot(const struct table *table, uint64_t a, uint64_t b)
 	return &table->slots[i];
 }
 
-static void grow(struct table *table)
+void table_reserve(struct table *table, size_t entries)
 {
+	/* A second probe is a mispredicted branch, so the table stays at most half full. */
+	if (entries <= table->mask / 2)
+		return;
 	struct table old = *table;
-	allocate(table, (old.mask + 1) * 2);
+	allocate(table, (size_t)2 << g_bit_storage(entries));
 	TABLE_FOREACH(entry, &old)
 		*free_slot(table, entry->a, entry->b) = *entry;
 	table_clear(&old);
@@ -64,9 +67,7 @@ struct slot *table_promote(struct slot *slots, size_t mask, uint64_t a, uint64_t
 
 struct slot *table_add(struct table *table, uint64_t a, uint64_t b)
 {
-	/* A second probe is a mispredicted branch, so the table stays at most half full. */
-	if (++table->used > table->mask / 2)
-		grow(table);
+	table_reserve(table, ++table->used);
 	struct slot *slot = free_slot(table, a, b);
 	slot->a = a;
 	slot->b = b;

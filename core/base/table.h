@@ -29,6 +29,9 @@ void table_clear(struct table *table);
 /* Removes every entry and keeps the memory. */
 void table_empty(struct table *table);
 
+/* Makes room for this many entries in one step. */
+void table_reserve(struct table *table, size_t entries);
+
 /* Adds an absent key with a zero value. Earlier slot pointers become invalid. */
 struct slot *table_add(struct table *table, uint64_t a, uint64_t b);
 

@@ -2,7 +2,8 @@
 
 enum {
 	MAX_VISITS = 400000,
-	MAX_CONTEXTS = 4 << 20, /* beyond it, a new call stays in its caller's context */
+	USUAL_BLOCKS_PER_VISIT = 3, /* that no other run in the context has */
+	MAX_CONTEXTS = 4 << 20,	    /* beyond it, a new call stays in its caller's context */
 };
 
 void contexts_init(struct contexts *contexts, struct profile *profile)
@@ -93,6 +94,7 @@ static void expand_visits(struct contexts *contexts)
 	struct table *visits = counter_settle(&contexts->visits);
 	if (!visits->used)
 		return;
+	table_reserve(&contexts->totals, visits->used * USUAL_BLOCKS_PER_VISIT);
 	TABLE_FOREACH(visit, visits)
 		traverse(contexts, (const void *)visit->a, visit->b, visit->count, NULL);
 	table_empty(visits);
@@ -116,6 +118,8 @@ void contexts_finish(struct contexts *contexts)
 	expand_visits(contexts);
 	table_clear(&contexts->visits.table);
 	table_clear(&contexts->children);
+	size_t next = profile->context_ranges->len;
+	g_array_set_size(profile->context_ranges, next + contexts->totals.used);
 	TABLE_FOREACH(total, &contexts->totals) {
 		const struct block *block = (const void *)total->a;
 		struct range_count range = {block->first,
@@ -125,7 +129,7 @@ void contexts_finish(struct contexts *contexts)
 					    total->b,
 					    .taken = block->taken ? total->count : 0,
 					    .cycles = total->extra};
-		g_array_append_val(profile->context_ranges, range);
+		g_array_index(profile->context_ranges, struct range_count, next++) = range;
 		profile->stats.instructions += total->count * block->instructions;
 	}
 	table_clear(&contexts->totals);

@@ -65,7 +65,17 @@ static void add_stretch(struct builder *builder, struct stretch stretch, uint64_
 	builder_add_total(builder, function, count * stretch.weight);
 }
 
-static void add_block(struct builder *builder, const struct block *block)
+static void add_bytes(struct builder *builder, const struct block *block)
+{
+	for (uint64_t at = block->start, size; at < block->end; at += size) {
+		size = block->end - at;
+		const struct frame *frame = binary_frame_over(builder->code.binary, at, &size);
+		if (frame && frame->function->in_dwarf)
+			add_stretch(builder, (struct stretch){frame, size}, block->count);
+	}
+}
+
+static void add_instructions(struct builder *builder, const struct block *block)
 {
 	struct stretch stretch = {0};
 	unsigned length;
@@ -78,9 +88,14 @@ static void add_block(struct builder *builder, const struct block *block)
 			add_stretch(builder, stretch, block->count);
 			stretch = (struct stretch){frame, 0};
 		}
-		stretch.weight += builder->samples->has_contexts ? 1 : length;
+		stretch.weight++;
 	}
 	add_stretch(builder, stretch, block->count);
+}
+
+static void add_block(struct builder *builder, const struct block *block)
+{
+	(builder->samples->has_contexts ? add_instructions : add_bytes)(builder, block);
 }
 
 static struct sample_place find_call(struct builder *builder, uint64_t offset)

@@ -251,7 +251,9 @@ struct stacks *stacks_new(const struct profile *profile, struct binaries *binari
 	struct stacks *stacks = g_new(struct stacks, 1);
 	places_init(&stacks->places, &profile->modules, binaries);
 	stacks->callers = ARRAY_OF(struct caller);
-	stacks->samples = g_array_new(false, false, sizeof(struct sample));
+	/* Room costs nothing until it is written, and growing would copy. */
+	stacks->samples = g_array_sized_new(false, false, sizeof(struct sample),
+					    4 * profile->context_ranges->len);
 	stacks->detail = detail;
 	stacks->unit = stacks_unit(profile);
 	add_callers(stacks, profile);
