@@ -7,7 +7,7 @@
 #include "decoder/spe/packets.h"
 
 enum {
-	WINDOW_SIZE = 256 << 10
+	WINDOW_SIZE = 64 << 10
 };
 
 struct reader {
@@ -18,7 +18,7 @@ struct reader {
 	GHashTable *switches_by_cpu;
 	uint64_t period;
 	bool timeless;
-	uint8_t *window;
+	uint8_t window[WINDOW_SIZE];
 };
 
 /* How far one buffer has been read. */
@@ -145,15 +145,18 @@ bool spe_decode(const struct recording *recording, const struct machine *machine
 	summary->per_thread = recording->per_thread;
 
 	g_autoptr(Threads) threads = threads_new(machine);
-	uint8_t *window = g_malloc(WINDOW_SIZE);
 	uint64_t period = event && !event->attr.freq ? event->attr.sample_period : 0;
-	struct reader reader = {recording,   summary,		tally, threads, switches,
-				period ?: 1, options->timeless, window};
+	struct reader reader = {.recording = recording,
+				.summary = summary,
+				.tally = tally,
+				.threads = threads,
+				.switches_by_cpu = switches,
+				.period = period ?: 1,
+				.timeless = options->timeless};
 	for (size_t i = 0; i < recording->buffers->len; i++) {
 		read_buffer(&reader, g_ptr_array_index(recording->buffers, i), &profile->stats);
 		tell_progress(options, i + 1, recording->buffers->len);
 	}
-	g_free(window);
 	tally_finish(tally);
 	return true;
 }

@@ -53,7 +53,7 @@ int main(int argc, char **argv)
 	pthread_create(&thread, NULL, worker, NULL);
 	pthread_join(thread, NULL);
 	repeat(sort);
-	signal(SIGUSR1, handler);
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler}, NULL);
 	raise(SIGUSR1);
 	return 0;
 }
