@@ -1,0 +1,114 @@
+#include "decoder/samples/histories.h"
+
+#include "core/base/pages.h"
+#include "core/base/table.h"
+#include "decoder/samples/locator.h"
+#include "decoder/samples/stretch.h"
+
+enum {
+	CACHE_BITS = 16
+};
+
+/* A taken branch and the source of the next one, or 0, by their virtual addresses. */
+struct step {
+	uint64_t from, to, next;
+	uint32_t view;
+	uint32_t count;
+};
+
+struct histories {
+	/* Steps recur, so they are counted here, and located only when another takes their place.
+	 */
+	struct step *cache;
+	GArray *views; /* of struct locator: one for each pair of spaces */
+	struct table view_by_spaces;
+	struct table ranges, branches; /* by their two ends */
+	uint64_t pairs;
+};
+
+struct histories *histories_new(void)
+{
+	struct histories *histories = g_new0(struct histories, 1);
+	histories->cache = pages_allocate(sizeof(struct step) << CACHE_BITS);
+	histories->views = ARRAY_OF(struct locator);
+	table_init(&histories->view_by_spaces);
+	table_init(&histories->ranges);
+	table_init(&histories->branches);
+	return histories;
+}
+
+static void count_step(struct histories *histories, const struct step *step)
+{
+	if (!step->count)
+		return;
+	struct locator *view = &g_array_index(histories->views, struct locator, step->view);
+	location_t from = locate(view, step->from), to = locate(view, step->to);
+	location_t next = locate(view, step->next);
+	/* A source of 0 marks an unused entry, or the place where tracing began. */
+	if (step->from && (from | to))
+		table_get(&histories->branches, from, to)->count += step->count;
+	/* Like simpleperf, start no range on a return from code that is not recorded. */
+	if (to && (from || !step->from) && to <= next && next - to == step->next - step->to)
+		table_get(&histories->ranges, to, next)->count += step->count;
+}
+
+static uint32_t view_of(struct histories *histories, const struct raw_sample *sample)
+{
+	struct slot *slot = table_get(&histories->view_by_spaces, (uintptr_t)sample->space,
+				      (uintptr_t)sample->kernel);
+	if (!slot->count++) {
+		slot->extra = histories->views->len;
+		struct locator view = {.space = sample->space, .kernel = sample->kernel};
+		g_array_append_val(histories->views, view);
+	}
+	return slot->extra;
+}
+
+void histories_add(struct histories *histories, const struct raw_sample *sample)
+{
+	if (!sample->branch_count)
+		return;
+	histories->pairs += sample->branch_count - 1;
+	uint32_t view = view_of(histories, sample);
+	struct step *cache = histories->cache;
+	const struct raw_branch *branch = sample->branches, *end = branch + sample->branch_count;
+	for (uint64_t next = 0; branch < end; next = branch++->from) {
+		uint64_t from = branch->from, to = branch->to;
+		uint64_t mixed = (from + (to << 16) + (next << 32) + view) * 0x9e3779b97f4a7c15;
+		struct step *step = &cache[mixed >> (64 - CACHE_BITS)];
+		if (G_UNLIKELY((step->from ^ from) | (step->to ^ to) | (step->next ^ next) |
+			       (step->view ^ view) | (step->count == UINT32_MAX))) {
+			count_step(histories, step);
+			*step = (struct step){from, to, next, view, 0};
+		}
+		step->count++;
+	}
+}
+
+void histories_finish(struct histories *histories, const struct machine *machine,
+		      struct profile *profile)
+{
+	for (size_t i = 0; i < 1 << CACHE_BITS; i++)
+		count_step(histories, &histories->cache[i]);
+	TABLE_FOREACH(entry, &histories->branches) {
+		struct branch_count branch = {entry->a, entry->b, entry->count};
+		g_array_append_val(profile->branches, branch);
+	}
+	uint64_t dropped = histories->pairs;
+	TABLE_FOREACH(entry, &histories->ranges) {
+		struct range_count range = {
+			.first = entry->a, .last = entry->b, .count = entry->count};
+		if (!stretch_check(machine, &range))
+			continue;
+		g_array_append_val(profile->ranges, range);
+		dropped -= range.count;
+	}
+	profile->stats.loss[LOSS_BRANCH_PAIRS] += dropped;
+
+	g_aligned_free(histories->cache);
+	g_array_unref(histories->views);
+	table_clear(&histories->view_by_spaces);
+	table_clear(&histories->ranges);
+	table_clear(&histories->branches);
+	g_free(histories);
+}
