@@ -67,7 +67,8 @@ TEST(frame_pointers_give_callers)
 TEST(a_copy_of_the_stack_gives_callers_through_the_c_library_and_a_signal)
 {
 	build("-fomit-frame-pointer");
-	SHELL_OK(RECORD "-e cpu-clock:u -m 512 --call-graph dwarf ./busy 15");
+	/* So few samples fit perf's buffer, however late that is emptied. */
+	SHELL_OK(RECORD "-e cpu-clock:u -c 1000000 --call-graph dwarf ./busy 15");
 	check_totals("", "cpu-clock");
 	write_file("folded", folded());
 	CHECK_TEXT(
