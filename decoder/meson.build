@@ -80,6 +80,7 @@ decoder = declare_dependency(
     'samples/callers.c',
     'samples/choice.c',
     'samples/event.c',
+    'samples/histories.c',
     'samples/samples.c',
     'samples/stretch.c',
     'samples/tally.c',
