@@ -364,7 +364,7 @@ void kernel_warn(struct kernel *kernel, const GPtrArray *ran, bool is_trace, GPt
 	if (is_trace && unpatched)
 		warn(warnings,
 		     "kernel code was read from files such as %s, but the kernel patches its "
-		     "branches, so the counts may be wrong; record with `perf record --kcore`",
+		     "branches, so its counts cannot be trusted; record with `perf record --kcore`",
 		     unpatched);
 	if (kernel->finder->search.vmlinux && kernel->boots_added && !knows_any_kernel(kernel, ran))
 		warn(warnings,

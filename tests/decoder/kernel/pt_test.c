@@ -132,6 +132,24 @@ TEST(a_trampoline_has_its_name_from_one_record_and_its_code_from_another)
 	CHECK_CONTAINS(SHELL_OK(EXPORT "--vmlinux built -f folded"), "_text;ftrace_trampoline 2\n");
 }
 
+TEST(a_retpoline_is_a_jump_to_the_stack)
+{
+	begin();
+	build_kernel("x86_64", "built", KERNEL_ID,
+		     "f _text; call thunk; sysretq; f service; ret\n"
+		     "f thunk; call 1f; int3; 1: mov %rax, (%rsp); ret");
+	pt_psb(address_of("main"), 1000);
+	tip(KERNEL);
+	tip(KERNEL + 8);
+	tip(KERNEL + 5);
+	pt_tip("after");
+	pt_tnt("T");
+	save();
+	CHECK_TEXT(SHELL_OK(EXPORT "--vmlinux built -f folded"),
+		   "main 2\nmain;_text 2\nmain;_text;service 1\nmain;_text;thunk "
+		   "1\nmain;_text;thunk;thunk 2\n");
+}
+
 TEST(an_injected_recording_keeps_the_kernel_in_place)
 {
 	begin();
