@@ -47,7 +47,11 @@ static struct finding finding_for(struct binaries *binaries, const struct module
 	struct finding *finding = g_hash_table_lookup(binaries->findings, key);
 	if (!finding) {
 		finding = g_new(struct finding, 1);
-		*finding = finder_search(&binaries->finder, module);
+		/* A 32-bit process has another vdso than ours. */
+		bool may_be_our_vdso = module_is_vdso(module) && !module->build_id.size &&
+				       module->map_start > UINT32_MAX;
+		*finding = finder_search(&binaries->finder, module,
+					 may_be_our_vdso && kernel_is_running(binaries->kernel));
 		g_hash_table_insert(binaries->findings, g_steal_pointer(&key), finding);
 	}
 	return *finding;

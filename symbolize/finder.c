@@ -156,6 +156,7 @@ static void consider(struct finding *finding, struct binary *binary, bool is_sam
 struct quest {
 	struct finder *finder;
 	const struct module *module;
+	bool ran_here;
 	struct finding finding;
 };
 
@@ -208,7 +209,7 @@ static void try_given(struct quest *quest)
 static const char *pseudo_path_problem(const struct module *module)
 {
 	const char *path = module->path;
-	if (g_str_has_prefix(path, "[vdso"))
+	if (module_is_vdso(module))
 		return "is code that the traced kernel supplied; copy ~/.debug, where perf record "
 		       "saves it, from the traced system";
 	if (module_kind(module) == MODULE_KERNEL)
@@ -251,10 +252,8 @@ static void try_other_places(struct quest *quest)
 	if (module_kind(module) == MODULE_LOADABLE)
 		search_add_loadables(search, module->path, paths);
 	if (module->build_id.size)
-		g_ptr_array_add(paths,
-				search_perf_cache(&module->build_id,
-						  g_str_has_prefix(module->path, "[vdso") ? "vdso"
-											  : "elf"));
+		g_ptr_array_add(paths, search_perf_cache(&module->build_id,
+							 module_is_vdso(module) ? "vdso" : "elf"));
 	char *cached = search->symfs && module->build_id.size
 			       ? binary_cache_find(search->symfs, &module->build_id)
 			       : NULL;
@@ -290,7 +289,7 @@ static void find_elf(struct quest *quest)
 		try_recorded_path(quest);
 	if (!is_over(quest))
 		try_other_places(quest);
-	if (!is_over(quest) && module->build_id.size && g_str_has_prefix(module->path, "[vdso"))
+	if (!is_over(quest) && module_is_vdso(module) && (module->build_id.size || quest->ran_here))
 		try_own_vdso(quest);
 	struct build_id exact = build_id_unpadded(&module->build_id);
 	g_autofree char *fetched =
@@ -312,7 +311,7 @@ static struct finding opened_or_missing(struct finder *finder, struct binary *bi
 	return (struct finding){.binary = binary};
 }
 
-struct finding finder_search(struct finder *finder, const struct module *module)
+struct finding finder_search(struct finder *finder, const struct module *module, bool ran_here)
 {
 	g_autoptr(GError) error = NULL;
 	if (module->is_dump) {
@@ -328,7 +327,7 @@ struct finding finder_search(struct finder *finder, const struct module *module)
 			"have the JIT compiler write it, as `node --perf-basic-prof` and `java "
 			"-XX:+DumpPerfMapAtExit` do, and keep it under --symfs");
 	}
-	struct quest quest = {.finder = finder, .module = module};
+	struct quest quest = {.finder = finder, .module = module, .ran_here = ran_here};
 	find_elf(&quest);
 	return quest.finding;
 }

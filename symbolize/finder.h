@@ -25,9 +25,9 @@ void finder_clear(struct finder *finder);
 
 /*
  * The caller frees the problem. A part of the kernel gets a binary that no other module shares, and
- * which may hold only debug information.
+ * which may hold only debug information. `ran_here` vouches for this machine's vdso.
  */
-struct finding finder_search(struct finder *finder, const struct module *module);
+struct finding finder_search(struct finder *finder, const struct module *module, bool ran_here);
 
 /* Whether `given[index]` has the module's file name. */
 bool finder_given_is_named_as(const struct finder *finder, size_t index,

@@ -58,6 +58,11 @@ static inline bool module_is_of_kernel(const struct module *module)
 	return kind == MODULE_KERNEL || kind == MODULE_LOADABLE || kind == MODULE_KSYMBOL;
 }
 
+static inline bool module_is_vdso(const struct module *module)
+{
+	return g_str_has_prefix(module->path, "[vdso");
+}
+
 /* The caller frees it. */
 static inline char *ksymbol_path(const char *name, uint64_t address)
 {

@@ -85,6 +85,12 @@ void kernel_add_boot(struct kernel *kernel, const struct boot *boot)
 	g_ptr_array_add(kernel->boots, sources_new(boot, true, &kernel->lists));
 }
 
+bool kernel_is_running(struct kernel *kernel)
+{
+	return kernel->boots_added &&
+	       sources_are_of_running(g_ptr_array_index(kernel->boots, kernel->boots->len - 1));
+}
+
 static struct sources *latest_boot_with(struct kernel *kernel, const struct module *module)
 {
 	for (size_t i = kernel->boots->len; i--;)
@@ -175,7 +181,7 @@ static void find_names(struct kernel *kernel, struct part *part, const struct mo
 	}
 	struct sources *sources = latest_boot_with(kernel, module);
 	part->listed = sources_symbols(sources, module);
-	part->file = finder_search(kernel->finder, module);
+	part->file = finder_search(kernel->finder, module, false);
 	if (part->file.binary)
 		lay_out(part, module);
 	if (part->listed && (!part->file.binary || !binary_symbols(part->file.binary)->all->len))

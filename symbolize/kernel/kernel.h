@@ -18,6 +18,9 @@ void kernel_list_unrecorded(struct kernel *kernel, const struct boot *so_far, ke
 			    void *self);
 void kernel_add_boot(struct kernel *kernel, const struct boot *boot);
 
+/* Whether the latest boot is the one that this machine is in. */
+bool kernel_is_running(struct kernel *kernel);
+
 /* The problem is why there is no binary, or why it may lack code. Both belong to `kernel`. */
 const struct finding *kernel_find(struct kernel *kernel, const struct module *module);
 

@@ -164,6 +164,12 @@ static const struct kallsyms *list_by_build_id(const struct sources *sources,
 	       list_at(sources->lists, cached);
 }
 
+bool sources_are_of_running(const struct sources *sources)
+{
+	return sources_kernel(sources) && has_telling_size(sources) &&
+	       is_of_this_boot(sources, list_at(sources->lists, RUNNING_LIST));
+}
+
 static const struct kallsyms *find_list(const struct sources *sources)
 {
 	const struct placement *kernel = sources_kernel(sources);
@@ -172,10 +178,7 @@ static const struct kallsyms *find_list(const struct sources *sources)
 	if (kernel->module->build_id.size)
 		return list_by_build_id(sources, &kernel->module->build_id);
 	/* A pipe has no build ids, nor has a file that perf never finished. */
-	if (!has_telling_size(sources))
-		return NULL;
-	const struct kallsyms *running = list_at(sources->lists, RUNNING_LIST);
-	return is_of_this_boot(sources, running) ? running : NULL;
+	return sources_are_of_running(sources) ? list_at(sources->lists, RUNNING_LIST) : NULL;
 }
 
 static void seek(struct sources *sources)

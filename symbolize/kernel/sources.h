@@ -34,6 +34,9 @@ const struct placement *sources_place(const struct sources *sources, const struc
 /* NULL if the recording does not say where it lay. */
 const struct placement *sources_kernel(const struct sources *sources);
 
+/* Whether the kernel that this machine runs has the boot's address and size. */
+bool sources_are_of_running(const struct sources *sources);
+
 /* Returns a new array of a part's struct kallsym, with offsets for addresses; or NULL. */
 GArray *sources_symbols(struct sources *sources, const struct module *module);
 
