@@ -79,7 +79,7 @@ static void link_section(const struct section *section, const GArray *relocation
 
 void relocatable_link_dwarf(Elf *elf)
 {
-	for (struct section table = {0}, target; section_next(elf, &table);) {
+	for (struct section table = {0}, target = {0}; section_next(elf, &table);) {
 		if (!g_str_has_prefix(table.name, ".rela.debug_"))
 			continue;
 		g_autoptr(GArray) relocations = relocations_read(elf, &table, &target);

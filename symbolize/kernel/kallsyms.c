@@ -41,7 +41,7 @@ struct kallsyms *kallsyms_read(const char *path, GError **error)
 	char *text = read_regular_file(path, error);
 	if (!text)
 		return NULL;
-	g_autoptr(Kallsyms) kallsyms = g_new0(struct kallsyms, 1);
+	struct kallsyms *kallsyms = g_new0(struct kallsyms, 1);
 	kallsyms->path = g_strdup(path);
 	kallsyms->text = text;
 	kallsyms->by_owner =
@@ -55,7 +55,8 @@ struct kallsyms *kallsyms_read(const char *path, GError **error)
 	for (void *symbols; g_hash_table_iter_next(&each, NULL, &symbols);)
 		g_array_sort(symbols, by_address);
 	if (g_hash_table_size(kallsyms->by_owner))
-		return g_steal_pointer(&kallsyms);
+		return kallsyms;
+	kallsyms_free(kallsyms);
 	(void)fail(error, ERROR_INPUT, "%s %s", path,
 		   is_hidden ? "hides the kernel's addresses, which only root may read"
 			     : "lists no kernel symbols");

@@ -23,9 +23,6 @@ struct kallsyms {
 struct kallsyms *kallsyms_read(const char *path, GError **error);
 void kallsyms_free(struct kallsyms *kallsyms);
 
-typedef struct kallsyms Kallsyms;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Kallsyms, kallsyms_free)
-
 /* NULL if it has none. */
 const GArray *kallsyms_of(const struct kallsyms *kallsyms, const char *owner);
 

@@ -41,9 +41,7 @@ GBytes *kcore_read(const char *path, uint64_t start, uint64_t size, GError **err
 		is_whole = copy_segment(fd, &segment, start, size, bytes);
 	elf_end(elf);
 	close(fd);
-	if (is_whole && bytes->len)
-		return g_byte_array_free_to_bytes(g_steal_pointer(&bytes));
-	(void)fail(error, ERROR_INPUT, "%s %s", path,
-		   is_whole ? "lacks that code" : "is damaged or cut short");
-	return NULL;
+	if (!is_whole)
+		(void)fail(error, ERROR_INPUT, "%s is damaged or cut short", path);
+	return is_whole && bytes->len ? g_byte_array_free_to_bytes(g_steal_pointer(&bytes)) : NULL;
 }

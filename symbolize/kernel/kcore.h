@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /*
- * Returns the bytes from `start` on, as far as the file has them within `size`. Fails, if it has
- * none, with a message that begins with the path and gives no remedy.
+ * Returns the bytes from `start` on, as far as the file has them within `size`, or NULL. If it
+ * cannot be read, sets an error that begins with the path and gives no remedy.
  */
 GBytes *kcore_read(const char *path, uint64_t start, uint64_t size, GError **error);

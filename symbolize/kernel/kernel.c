@@ -20,9 +20,8 @@ struct part {
 	GHashTable *exports; /* made on first use */
 
 	struct sources *loaded_for;
-	size_t boots_seen;
-	bool lacks_patches; /* in some recording, its bytes were from before the kernel's patching
-			     */
+	size_t boots_seen;  /* when that was last chosen */
+	bool lacks_patches; /* some recording got its bytes from the unpatched file */
 	char *kcore_problem;
 };
 

@@ -5,7 +5,8 @@
 #include "symbolize/kernel/linker.h"
 
 enum {
-	STUB_TABLE_ALIGNMENT = 64
+	STUB_TABLE_ALIGNMENT = 64,
+	MAX_PADDING = 1 << 26,
 };
 
 struct definition {
@@ -62,10 +63,18 @@ static bool find_by_section(const struct elf_file *file, const char *name, uint6
 	return false;
 }
 
+/* Only padding makes code take more room in memory than its file has. */
+static bool is_plausible(const struct elf_file *file, uint64_t offset)
+{
+	size_t size = 0;
+	elf_rawfile(file->elf, &size);
+	return offset < MIN(size + MAX_PADDING, MAX_KERNEL_SIZE);
+}
+
 static void add_segment(struct elf_file *file, uint64_t address, uint64_t size, uint64_t offset)
 {
 	GElf_Phdr segment = {.p_offset = offset, .p_vaddr = address, .p_filesz = size};
-	if (offset < MAX_KERNEL_SIZE && size < MAX_KERNEL_SIZE - offset)
+	if (is_plausible(file, offset) && size < MAX_KERNEL_SIZE - offset)
 		g_array_append_val(file->code_segments, segment);
 }
 
@@ -139,7 +148,7 @@ uint64_t layout_module(struct elf_file *file, GHashTable *listed)
 		if (g_hash_table_lookup_extended(known, section.handle, NULL, &listed_offset))
 			offset = GPOINTER_TO_SIZE(listed_offset);
 		if (g_str_equal(section.name, ".plt"))
-			stubs = offset;
+			stubs = is_plausible(file, offset) ? offset : 0;
 		else
 			add_segment(file, section.header.sh_addr, size_in_file, offset);
 		offset += section.header.sh_size;

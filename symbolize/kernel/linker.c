@@ -1,7 +1,6 @@
 #include "symbolize/kernel/linker.h"
 
 #include "core/base/array.h"
-#include "core/profile/kinds.h"
 #include "symbolize/relocatable.h"
 
 #include <stdlib.h>
@@ -123,8 +122,6 @@ static uint64_t stub_to(struct linker *linker, uint64_t target)
 	uint64_t base = linker->linking->base, at = linker->next_stub;
 	if (target == linker->stub_target)
 		return base + at - STUB_SIZE;
-	if (at >= MAX_KERNEL_SIZE)
-		return linker->end;
 	uint64_t pages = (target >> 12) - ((base + at) >> 12);
 	store(linker, at,
 	      A64_ADRP_X16 | bit_field(pages, 1, 0) << 29 | bit_field(pages, 20, 2) << 5);

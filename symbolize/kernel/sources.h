@@ -26,7 +26,7 @@ struct sources {
 };
 
 struct sources *sources_new(const struct boot *boot, bool is_recorded, struct lists *lists);
-void sources_free(void *sources);
+void sources_free(void *pointer);
 
 /* NULL if the module was no part of this boot. */
 const struct placement *sources_place(const struct sources *sources, const struct module *module);
@@ -40,8 +40,7 @@ bool sources_are_of_running(const struct sources *sources);
 /* Returns a new array of a part's struct kallsym, with offsets for addresses; or NULL. */
 GArray *sources_symbols(struct sources *sources, const struct module *module);
 
-/* Returns a part's bytes from memory or the recording. If there should be some and are none, sets
- * the error. */
+/* A part's bytes from memory or the recording, or NULL. Sets the error if a kcore is unreadable. */
 GBytes *sources_code(struct sources *sources, const struct module *module, GError **error);
 
 /* The given list, if it is in use and seems to be of another build of the kernel; else NULL. */
