@@ -5,6 +5,7 @@ enum {
 	DOUBT_PER_GAP =
 		4, /* that nothing explains; each segment that joins exactly takes one off */
 	MAX_DOUBT = 64,
+	MAX_RETPOLINE_SIZE = 16, /* from its call to its return */
 };
 
 void stack_clear(struct stack *stack)
@@ -86,10 +87,23 @@ static bool unwind(struct stack *stack, location_t target)
 	return return_to_outer(stack, target, false) || unwind_to_function(stack, target);
 }
 
-bool stack_return_elsewhere(struct stack *stack, location_t target)
+/* A retpoline jumps by calling a few bytes ahead, replacing the return address, and returning. */
+static bool leave_retpoline(struct stack *stack, const struct run *run)
 {
+	const struct block *last = run->blocks[run->block_count - 1];
+	if (!isa_is_x86(last->isa) || !top_is(stack, FRAME_CALL) ||
+	    last->last - stack->frames[stack->depth - 1].back > MAX_RETPOLINE_SIZE)
+		return false;
+	stack_pop_to(stack, stack->depth - 1);
+	return true;
+}
+
+bool stack_return_elsewhere(struct stack *stack, const struct run *run, location_t target)
+{
+	if (return_to_outer(stack, target, false) || leave_retpoline(stack, run))
+		return true;
 	/* Above any other kind of frame, the caller is code that we never saw make the call. */
-	if (unwind(stack, target) || (stack->depth && !top_is(stack, FRAME_CALL)))
+	if (unwind_to_function(stack, target) || (stack->depth && !top_is(stack, FRAME_CALL)))
 		return true;
 	/* A switch of kernel stacks, or any other within a handler, leaves its victim's frames. */
 	while (top_is(stack, FRAME_CALL))

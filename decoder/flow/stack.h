@@ -52,7 +52,7 @@ void stack_enter(struct stack *stack, struct stack_frame frame);
 
 /* The slow halves of the inline functions below. */
 void stack_grow(struct stack *stack);
-bool stack_return_elsewhere(struct stack *stack, location_t target);
+bool stack_return_elsewhere(struct stack *stack, const struct run *run, location_t target);
 bool stack_jump_elsewhere(struct stack *stack, const struct jump *jump);
 
 static inline void stack_push(struct stack *stack, struct stack_frame frame)
@@ -93,7 +93,7 @@ static inline bool stack_follow_exit(struct stack *stack, const struct run *run,
 {
 	if (run->exit >= FLOW_RETURN)
 		return G_LIKELY(target != NOWHERE && stack_return_to_top(stack, target)) ||
-		       stack_return_elsewhere(stack, target);
+		       stack_return_elsewhere(stack, run, target);
 	if (run->exit != FLOW_INDIRECT_JUMP)
 		return true;
 	const struct jump *jump = functions_unwinding(stack->functions, run, target);
