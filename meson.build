@@ -22,4 +22,6 @@ subdir('symbolize')
 subdir('decoder')
 subdir('exporter')
 subdir('tools')
-subdir('tests')
+if get_option('tests')
+  subdir('tests')
+endif

@@ -75,3 +75,5 @@ exporter = declare_dependency(
     'stacks/stacks.c',
     'stacks/tree.c',
     dependencies: exporter_needs))
+
+subdir('library')

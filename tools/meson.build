@@ -1,15 +1,38 @@
 subdir('record')
 
 trace2prof = executable('trace2prof',
+  'cli/arguments.c',
   'cli/branches.c',
   'cli/export.c',
-  'cli/input.c',
   'cli/main.c',
+  'cli/messages.c',
   'cli/outcome.c',
   'cli/progress.c',
   'cli/report.c',
-  dependencies: [exporter, record],
+  dependencies: [public, record],
   install: true)
 
 install_data('build-systems/trace2prof-config.cmake',
   install_dir: get_option('datadir') / 'cmake' / 'trace2prof')
+
+install_man('cli/trace2prof.1')
+install_data('cli/completion.bash',
+  rename: 'trace2prof',
+  install_dir: get_option('datadir') / 'bash-completion' / 'completions')
+
+doc_dir = get_option('datadir') / 'doc' / 'trace2prof'
+install_data('../README.md', install_dir: doc_dir)
+install_subdir('../docs', install_dir: doc_dir)
+install_data('library/example.c', install_dir: doc_dir)
+copyright = custom_target(
+  input: ['package/copyright', flame_notices],
+  output: 'copyright',
+  command: ['cat', '@INPUT@'],
+  capture: true,
+  install: true,
+  install_dir: doc_dir)
+
+# Built here, it cannot fall behind the header.
+executable('library-example', 'library/example.c',
+  include_directories: '../exporter',
+  link_with: libtrace2prof)

@@ -1,11 +1,13 @@
 /* The trace2prof command: picks a subcommand. */
+#include <glib.h>
 #include <locale.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "exporter/trace2prof.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/outcome.h"
+#include "tools/cli/messages.h"
 #include "tools/record/record.h"
 
 static const struct command {
@@ -38,7 +40,7 @@ int main(int argc, char **argv)
 		return commands[i].run(argc - 1, argv + 1);
 	}
 	if (g_str_equal(word, "--version")) {
-		puts("trace2prof " TRACE2PROF_VERSION);
+		printf("trace2prof %s\n", trace2prof_version());
 		return EXIT_SUCCESS;
 	}
 	bool wants_help = g_str_equal(word, "--help") || g_str_equal(word, "-h");

@@ -1,11 +1,9 @@
-/* How every subcommand reports to the user. */
+/* The end of a subcommand that works with GErrors. */
 #pragma once
 
 #include <glib.h>
 
-enum {
-	EXIT_USAGE = 2
-};
+#include "tools/cli/messages.h"
 
 /* Prints the warnings, which may be NULL, then the error, if any. Returns the exit status. */
 int report_outcome(const GPtrArray *warnings, const GError *error);

@@ -1,5 +1,6 @@
 #include "tools/cli/progress.h"
 
+#include <glib.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -20,7 +21,7 @@ void progress_hide(void)
 	shown_percent = HIDDEN;
 }
 
-static void draw(uint64_t done, uint64_t total)
+static void draw(G_GNUC_UNUSED void *data, uint64_t done, uint64_t total)
 {
 	if (done >= total) {
 		progress_hide();
@@ -34,8 +35,7 @@ static void draw(uint64_t done, uint64_t total)
 			      percent * BAR_WIDTH / 100, FULL_BAR, percent);
 }
 
-void progress_attach(struct decode_options *options)
+trace2prof_progress_fn *progress_bar(void)
 {
-	if (isatty(STDERR_FILENO))
-		options->progress = draw;
+	return isatty(STDERR_FILENO) ? draw : NULL;
 }

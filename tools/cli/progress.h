@@ -1,10 +1,10 @@
 /* The progress bar on standard error. */
 #pragma once
 
-#include "decoder/decoder.h"
+#include "exporter/trace2prof.h"
 
-/* Has the decoder draw the bar, if standard error is a terminal. A full bar is erased. */
-void progress_attach(struct decode_options *options);
+/* What draws the bar, or NULL if standard error is no terminal. A full bar is erased. */
+trace2prof_progress_fn *progress_bar(void);
 
 /* Erases the bar, if it is there. */
 void progress_hide(void);

@@ -2,9 +2,10 @@
 #include "exporter/report/report.h"
 
 #include "exporter/json.h"
+#include "exporter/library/reading.h"
 #include "exporter/output.h"
+#include "tools/cli/arguments.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/input.h"
 #include "tools/cli/outcome.h"
 #include "tools/cli/progress.h"
 
@@ -22,24 +23,30 @@ static bool print_report(const struct input_options *options, bool as_json, GErr
 	return output_write("-", text, error);
 }
 
+static int report(const struct trace2prof_input *input, bool as_json)
+{
+	g_auto(Reading) reading = {0};
+	g_autoptr(GError) error = NULL;
+	if (reading_parse(&reading, input, &error))
+		print_report(&reading.options, as_json, &error);
+	return report_outcome(NULL, error);
+}
+
 int report_main(G_GNUC_UNUSED int argc, char **argv)
 {
+	static const struct help help = {
+		.usage = "[INPUT...]",
+		.summary = "Say what inputs hold, what was lost and how to record better. An INPUT "
+			   "is any that\nexport takes; the default is perf.data."};
 	gboolean as_json = false;
 	const GOptionEntry entries[] = {
 		{"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print the report as JSON", NULL},
 		G_OPTION_ENTRY_NULL,
 	};
-	g_autoptr(GOptionContext) context = g_option_context_new("[INPUT...]");
-	g_option_context_set_summary(
-		context,
-		"Say what inputs hold, what was lost and how to record better. An INPUT is "
-		"any that\nexport takes; the default is perf.data.");
-	g_option_context_add_main_entries(context, entries, NULL);
-
-	struct input_arguments arguments = {0};
-	g_autoptr(GError) error = NULL;
-	if (input_arguments_parse(&arguments, context, argv, &error))
-		print_report(&arguments.options, as_json, &error);
-	input_arguments_clear(&arguments);
-	return report_outcome(NULL, error);
+	struct arguments arguments = {0};
+	int status = arguments_parse(&arguments, &help, entries, argv)
+			     ? report(&arguments.input, as_json)
+			     : EXIT_USAGE;
+	arguments_clear(&arguments);
+	return status;
 }
