@@ -13,7 +13,7 @@ enum engine {
 };
 
 /* Told, by any one thread at a time, how much of an input has been read; at the end, all. */
-typedef void progress_fn(uint64_t done, uint64_t total);
+typedef void progress_fn(void *data, uint64_t done, uint64_t total);
 
 struct decode_options {
 	const struct code_provider *code;
@@ -30,13 +30,14 @@ struct decode_options {
 	GPtrArray *warnings;
 	bool is_lenient; /* once the events are read, a failure is only the summary's `problem` */
 	progress_fn *progress; /* or NULL */
+	void *progress_data;
 };
 
 static inline void tell_progress(const struct decode_options *options, uint64_t done,
 				 uint64_t total)
 {
 	if (options->progress)
-		options->progress(done, total);
+		options->progress(options->progress_data, done, total);
 }
 
 /*

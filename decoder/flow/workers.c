@@ -139,8 +139,12 @@ static void run_team(struct team *team)
 {
 	size_t count = team->job.options->workers;
 	g_autofree GThread **threads = g_new(GThread *, count);
-	for (size_t i = 1; i < count; i++)
-		threads[i] = g_thread_new("decode", work, team);
+	/* Where the system allows fewer threads, those do the work. */
+	for (size_t i = 1; i < count; i++) {
+		threads[i] = g_thread_try_new("decode", work, team, NULL);
+		if (!threads[i])
+			count = i;
+	}
 	g_autofree struct worker **workers = g_new(struct worker *, count);
 	workers[0] = work(team);
 	for (size_t i = 1; i < count; i++)

@@ -112,9 +112,12 @@ struct pruning stacks_prune(struct stacks *stacks, size_t budget)
 static void describe_part(GString *text, const struct pruning *pruning, uint64_t part,
 			  const char *loss)
 {
+	char share[G_ASCII_DTOSTR_BUF_SIZE]; /* the same in every locale */
 	if (part)
-		g_string_append_printf(text, "the coldest %.3g%% of the %s %s; ",
-				       100.0 * part / pruning->total, pruning->unit, loss);
+		g_string_append_printf(text, "the coldest %s%% of the %s %s; ",
+				       g_ascii_formatd(share, sizeof(share), "%.3g",
+						       100.0 * part / pruning->total),
+				       pruning->unit, loss);
 }
 
 char *pruning_describe(const struct pruning *pruning)

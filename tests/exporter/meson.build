@@ -19,6 +19,7 @@ suites += {
   'exporter/inputs/counts': [],
   'exporter/inputs/ranges': [],
   'exporter/folded': hand_profile,
+  'exporter/library': declare_dependency(link_with: libtrace2prof),
   'exporter/pprof': hand_profile,
   'exporter/report/report': etm,
   'exporter/stack_recordings': [],
