@@ -17,8 +17,10 @@ enum {
 	LEARNING_STRIDE = 4, /* bytes */
 	SIGHTINGS = 3, /* of a window, with no hit in its slot between, before it is learned */
 	SIGHTINGS_MASK = 3,
-	MISSES_PER_SKIP = 4,
-	MAX_SKIPPED_WINDOWS = 64,
+	PHRASES_AHEAD = 2,
+	MIN_SKIP = 13, /* bytes, which hold any step's packets */
+	SKIP_PER_MISS = 2,
+	MAX_SKIP = 2048,
 };
 
 /* All that a hit touches, in two cache lines. */
@@ -48,6 +50,7 @@ struct spelling {
 struct door {
 	uint16_t resident;
 	uint16_t challenger; /* with its sightings in the low bits */
+	uint16_t successor;  /* the slot of the next hit, last time */
 };
 
 struct phrases {
@@ -56,7 +59,7 @@ struct phrases {
 	struct spelling *spellings;
 	struct counts *counts;
 	uint64_t weight;
-	size_t misses; /* since the last hit */
+	size_t latest_slot, misses; /* of the last hit, and since then */
 };
 
 struct phrases *phrases_new(void)
@@ -206,6 +209,29 @@ static void count_steps_so_far(struct walk *walk)
 	walk_append(walk, runs_nowhere());
 }
 
+/* Each look-up needs the one before, so their cache misses overlap only by guessing. */
+G_ALWAYS_INLINE static inline void prefetch_successors(const struct phrases *phrases, size_t slot,
+						       bool is_counted)
+{
+	UNROLLED for (int i = 0; i < PHRASES_AHEAD; i++)
+	{
+		slot = phrases->doors[slot].successor;
+		__builtin_prefetch(phrases->slots[slot].window);
+		__builtin_prefetch(&phrases->slots[slot].count);
+		if (!is_counted) {
+			__builtin_prefetch(phrases->spellings[slot].steps);
+			__builtin_prefetch(&phrases->spellings[slot].steps[USUAL_STEPS - 1]);
+		}
+	}
+}
+
+static inline void note_hit(struct phrases *phrases, size_t slot)
+{
+	phrases->doors[slot].challenger = 0;
+	phrases->doors[phrases->latest_slot].successor = slot;
+	phrases->latest_slot = slot;
+}
+
 /* Returns the hash of the window that it does not know, or 0 beyond `last`. */
 G_ALWAYS_INLINE static inline uint64_t take_known(struct walk *walk, struct reader *reader,
 						  const uint8_t *last, bool has_returns,
@@ -219,10 +245,11 @@ G_ALWAYS_INLINE static inline uint64_t take_known(struct walk *walk, struct read
 		hash = hash_of(&place, has_returns);
 		size_t slot = slot_of(hash);
 		struct phrase *phrase = &phrases->slots[slot];
+		prefetch_successors(phrases, slot, is_counted);
 		if (phrases->doors[slot].resident != tag_of(hash) ||
 		    !fits(phrase, &place, has_returns))
 			break;
-		phrases->doors[slot].challenger = 0;
+		note_hit(phrases, slot);
 		advance(&place, phrase, has_returns);
 		if (is_counted)
 			phrase->count += phrases->weight;
@@ -334,11 +361,14 @@ static bool is_worth_learning(struct phrases *phrases, uint64_t hash)
 	return seen == SIGHTINGS;
 }
 
-/* Where branches follow the data, nothing repeats, so look ever more seldom. */
+/*
+ * A short skip soon meets a known phrase again. But where branches follow the data nothing repeats,
+ * so it grows.
+ */
 static size_t bytes_to_skip(struct phrases *phrases)
 {
-	size_t windows = 1 + phrases->misses++ / MISSES_PER_SKIP;
-	return MIN(windows, MAX_SKIPPED_WINDOWS) * WINDOW_SIZE;
+	size_t bytes = MIN_SKIP + SKIP_PER_MISS * phrases->misses++;
+	return MIN(bytes, MAX_SKIP);
 }
 
 void phrases_read(struct walk *walk, struct reader *reader, const uint8_t *limit)
