@@ -2,6 +2,7 @@
 #include "exporter/trace2prof.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -258,4 +259,17 @@ TEST(sessions_in_several_threads_give_what_each_gives_alone)
 		CU_ASSERT(alone->len > 100000 && g_string_equal(first, alone) &&
 			  g_string_equal(second, alone));
 	}
+}
+
+TEST_ON(aarch64, a_call_that_cannot_start_threads_does_the_work_itself)
+{
+	record("calls 300");
+	pthread_attr_t usual, impossible;
+	pthread_getattr_default_np(&usual);
+	pthread_attr_init(&impossible);
+	pthread_attr_setstacksize(&impossible, (size_t)1 << 60);
+	REQUIRE(!pthread_setattr_default_np(&impossible));
+	check_export(INPUT(.jobs = 4), OUTPUT(.path = "ours"), TRACE2PROF_OK);
+	pthread_setattr_default_np(&usual);
+	SHELL_OK("trace2prof export -o - | cmp - ours");
 }
