@@ -137,21 +137,18 @@ static void *work(void *self)
 
 static void run_team(struct team *team)
 {
-	size_t count = team->job.options->workers;
-	g_autofree GThread **threads = g_new(GThread *, count);
-	/* Where the system allows fewer threads, those do the work. */
-	for (size_t i = 1; i < count; i++) {
-		threads[i] = g_thread_try_new("decode", work, team, NULL);
-		if (!threads[i])
-			count = i;
+	g_autoptr(GPtrArray) threads = g_ptr_array_new(), workers = g_ptr_array_new();
+	for (size_t i = 1; i < team->job.options->workers; i++) {
+		GThread *thread = g_thread_try_new("decode", work, team, NULL);
+		if (thread) /* where the system allows fewer, those do the work */
+			g_ptr_array_add(threads, thread);
 	}
-	g_autofree struct worker **workers = g_new(struct worker *, count);
-	workers[0] = work(team);
-	for (size_t i = 1; i < count; i++)
-		workers[i] = g_thread_join(threads[i]);
+	g_ptr_array_add(workers, work(team));
+	for (size_t i = 0; i < threads->len; i++)
+		g_ptr_array_add(workers, g_thread_join(g_ptr_array_index(threads, i)));
 	uint64_t instructions = 0;
-	for (size_t i = 0; i < count; i++)
-		instructions += worker_finish(workers[i], team->profile);
+	for (size_t i = 0; i < workers->len; i++)
+		instructions += worker_finish(g_ptr_array_index(workers, i), team->profile);
 	if (!team->job.sink) /* which counts them itself */
 		team->profile->stats.instructions += instructions;
 }
