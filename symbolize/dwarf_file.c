@@ -3,12 +3,13 @@
 #include "symbolize/relocatable.h"
 #include "symbolize/unpack.h"
 
+#include <libdeflate.h>
 #include <unistd.h>
 #include <zstd.h>
 
 enum {
 	COMPRESSED_WITH_ZSTD = 2, /* absent from older elf.h */
-	MAX_ZSTD_RATIO = 32768,	  /* a block of 128 KiB takes at least 4 bytes */
+	MAX_RATIO = 32768,	  /* a zstd block of 128 KiB takes at least 4 bytes */
 };
 
 /* libdw would decompress these too. Variables' locations alone are often a third of all DWARF. */
@@ -23,16 +24,29 @@ static bool is_of_no_use(const char *name)
 	return false;
 }
 
-static bool decompress_zstd(struct dwarf_file *file, const struct section *section, uint64_t size)
+/* libelf would inflate too, but takes three times as long, and knows no zstd. */
+static bool unpack(unsigned method, const void *packed, size_t packed_size, void *out, size_t size)
 {
+	if (method == COMPRESSED_WITH_ZSTD)
+		return ZSTD_decompress(out, size, packed, packed_size) == size;
+	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+	bool inflated = inflater && method == ELFCOMPRESS_ZLIB &&
+			!libdeflate_zlib_decompress(inflater, packed, packed_size, out, size, NULL);
+	libdeflate_free_decompressor(inflater);
+	return inflated;
+}
+
+static bool decompress(struct dwarf_file *file, const struct section *section, GElf_Chdr how)
+{
+	uint64_t size = how.ch_size;
 	Elf_Data *data = section_data(section);
 	size_t skip = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
-	if (!data || data->d_size < skip || size / MAX_ZSTD_RATIO > data->d_size)
+	if (!data || data->d_size < skip || size / MAX_RATIO > data->d_size)
 		return false;
 	void *buffer = g_try_malloc(size);
 	g_ptr_array_add(file->buffers, buffer);
 	if (!buffer ||
-	    ZSTD_decompress(buffer, size, (char *)data->d_buf + skip, data->d_size - skip) != size)
+	    !unpack(how.ch_type, (char *)data->d_buf + skip, data->d_size - skip, buffer, size))
 		return false;
 	data->d_buf = buffer;
 	data->d_size = size;
@@ -46,9 +60,8 @@ static bool prepare_sections(struct dwarf_file *file)
 		GElf_Chdr compression;
 		if (is_of_no_use(section.name)) {
 			section.header.sh_type = SHT_NOBITS;
-		} else if (gelf_getchdr(section.handle, &compression) &&
-			   compression.ch_type == COMPRESSED_WITH_ZSTD) {
-			if (!decompress_zstd(file, &section, compression.ch_size))
+		} else if (gelf_getchdr(section.handle, &compression)) {
+			if (!decompress(file, &section, compression))
 				return false;
 			section.header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
 		} else {

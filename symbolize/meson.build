@@ -1,4 +1,11 @@
-symbolize_needs = [core, dependency('libelf'), dependency('libdw'), dependency('zlib'), zstd]
+symbolize_needs = [
+  core,
+  dependency('libdeflate'),
+  dependency('libdw'),
+  dependency('libelf'),
+  dependency('zlib'),
+  zstd,
+]
 
 symbolize = declare_dependency(
   dependencies: symbolize_needs,

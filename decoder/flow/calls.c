@@ -2,7 +2,15 @@
 
 void calls_init(struct calls *calls)
 {
-	counter_init(&calls->indirect);
+	table_init(&calls->entries);
+}
+
+void calls_add(struct calls *calls, const struct entry *entries, size_t count)
+{
+	for (const struct entry *entry = entries; entry < entries + count; entry++)
+		table_get_hot(&calls->entries, entry->target,
+			      (uint64_t)entry->exit_number << 32 | entry->context)
+			->count++;
 }
 
 static void store(struct contexts *contexts, struct functions *functions, const struct block *block,
@@ -28,10 +36,9 @@ void calls_finish(struct calls *calls, struct contexts *contexts, struct functio
 		else if (block->awaits_target)
 			table_get(&indirect_blocks, block->number, 0)->pointer = block;
 	}
-	struct table *indirect = counter_settle(&calls->indirect);
-	TABLE_FOREACH(entry, indirect)
+	TABLE_FOREACH(entry, &calls->entries)
 		store(contexts, functions, table_find(&indirect_blocks, entry->b >> 32, 0)->pointer,
 		      entry->a, (uint32_t)entry->b, entry->count);
-	table_clear(indirect);
+	table_clear(&calls->entries);
 	table_clear(&indirect_blocks);
 }

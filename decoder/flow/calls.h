@@ -1,24 +1,21 @@
 /* The calls that each context makes, and its jumps to the start of a function. */
 #pragma once
 
-#include "decoder/flow/stack.h"
+#include "decoder/flow/contexts.h"
+#include "decoder/flow/functions.h"
+
+/* An indirect one, at the end of a run. `context` is that of the branch itself. */
+struct entry {
+	location_t target;
+	uint32_t exit_number, context;
+};
 
 struct calls {
-	struct counter indirect; /* by target, and by the block's number and the context */
+	struct table entries; /* counts, by target, and by the other two fields */
 };
 
 void calls_init(struct calls *calls);
+void calls_add(struct calls *calls, const struct entry *entries, size_t count);
 
 /* Adds the direct ones, stores all in the profile of `contexts`, and frees the rest. */
 void calls_finish(struct calls *calls, struct contexts *contexts, struct functions *functions);
-
-/* Notes the exit of a run whose calls the stack has just followed. */
-static inline void calls_note(struct calls *calls, const struct stack *stack, const struct run *run,
-			      location_t target)
-{
-	if (run->exit != FLOW_INDIRECT_JUMP && run->exit != FLOW_INDIRECT_CALL)
-		return;
-	bool has_frame = run->exit == FLOW_INDIRECT_CALL && run->call_count;
-	uint32_t context = has_frame ? stack->frames[stack->depth - 1].context : stack->context;
-	counter_add(&calls->indirect, target, (uint64_t)run->exit_number << 32 | context);
-}

@@ -10,7 +10,7 @@ void contexts_init(struct contexts *contexts, struct profile *profile)
 {
 	contexts->profile = profile;
 	table_init(&contexts->children);
-	counter_init(&contexts->visits);
+	table_init(&contexts->visits);
 	table_init(&contexts->totals);
 }
 
@@ -91,7 +91,7 @@ void contexts_spend(struct contexts *contexts, const struct run *run, uint32_t c
 
 static void expand_visits(struct contexts *contexts)
 {
-	struct table *visits = counter_settle(&contexts->visits);
+	struct table *visits = &contexts->visits;
 	if (!visits->used)
 		return;
 	table_reserve(&contexts->totals, visits->used * USUAL_BLOCKS_PER_VISIT);
@@ -100,9 +100,14 @@ static void expand_visits(struct contexts *contexts)
 	table_empty(visits);
 }
 
-void contexts_bound(struct contexts *contexts)
+/* In a loop of their own, the look-ups do not depend on each other, and their misses overlap. */
+void contexts_visit(struct contexts *contexts, const struct run *const *steps,
+		    const uint32_t *starts_in, size_t count)
 {
-	if (contexts->visits.table.used > MAX_VISITS)
+	struct table *visits = &contexts->visits;
+	for (size_t i = 0; i < count; i++)
+		table_get_hot(visits, (uintptr_t)steps[i], starts_in[i])->count++;
+	if (visits->used > MAX_VISITS)
 		expand_visits(contexts);
 }
 
@@ -116,7 +121,7 @@ void contexts_finish(struct contexts *contexts)
 {
 	struct profile *profile = contexts->profile;
 	expand_visits(contexts);
-	table_clear(&contexts->visits.table);
+	table_clear(&contexts->visits);
 	table_clear(&contexts->children);
 	size_t next = profile->context_ranges->len;
 	g_array_set_size(profile->context_ranges, next + contexts->totals.used);

@@ -1,14 +1,14 @@
 /* Counts by calling context: grows the profile's context tree and tallies the runs under it. */
 #pragma once
 
-#include "core/base/counter.h"
+#include "core/base/table.h"
 #include "core/profile/profile.h"
 #include "decoder/flow/runs.h"
 
 struct contexts {
 	struct profile *profile;
 	struct table children; /* by site and parent */
-	struct counter visits; /* by run and context */
+	struct table visits;   /* by run and context */
 	struct table totals;   /* by block and context; `extra` is its cycles */
 };
 
@@ -29,15 +29,9 @@ struct cycle_budget {
 void contexts_spend(struct contexts *contexts, const struct run *run, uint32_t context,
 		    struct cycle_budget *budget);
 
-/* Keeps the memory within bounds, if it is called now and then. */
-void contexts_bound(struct contexts *contexts);
-
-/* Counts a run that starts in `context`. */
-static inline void contexts_visit(struct contexts *contexts, const struct run *run,
-				  uint32_t context)
-{
-	counter_add(&contexts->visits, (uintptr_t)run, context);
-}
+/* Counts steps, each of which starts in the context at its index. */
+void contexts_visit(struct contexts *contexts, const struct run *const *steps,
+		    const uint32_t *starts_in, size_t count);
 
 uint32_t contexts_add_child(struct contexts *contexts, uint32_t parent, location_t site);
 

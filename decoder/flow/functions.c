@@ -15,8 +15,6 @@ void functions_init(struct functions *functions, const struct machine *machine)
 void functions_clear(struct functions *functions)
 {
 	table_clear(&functions->starts);
-	TABLE_FOREACH(jump, &functions->jumps)
-		g_free((void *)jump->pointer);
 	table_clear(&functions->jumps);
 }
 
@@ -68,18 +66,23 @@ location_t functions_call_before(const struct functions *functions, location_t b
 	return NOWHERE;
 }
 
-const struct slot *functions_add_jump(struct functions *functions, const struct run *run,
-				      location_t target)
+static enum jump classify(struct functions *functions, location_t from, location_t to)
 {
-	location_t from = run_last_block(run)->last;
-	location_t left = functions_find(functions, from),
-		   entered = functions_find(functions, target);
-	struct slot *slot = table_add(&functions->jumps, (uintptr_t)run, target);
-	/* Jump tables stay in their function, and tail calls go to the start of one. */
-	if (entered == NOWHERE || entered == left || entered == target)
-		return slot;
-	struct jump jump = {target, location_module(from) != location_module(target) &&
-					    left != NOWHERE && from - left > LONGEST_STUB};
-	slot->pointer = g_memdup2(&jump, sizeof(jump));
-	return slot;
+	location_t left = functions_find(functions, from), entered = functions_find(functions, to);
+	if (entered == NOWHERE)
+		return JUMP_WITHIN;
+	if (entered == to)
+		return JUMP_TO_START;
+	if (entered == left)
+		return JUMP_WITHIN;
+	bool is_unwinder = left != NOWHERE && from - left > LONGEST_STUB;
+	return is_unwinder && location_module(from) != location_module(to) ? JUMP_UNWINDING
+									   : JUMP_ACROSS;
+}
+
+enum jump functions_add_jump(struct functions *functions, const struct run *run, location_t target)
+{
+	enum jump jump = classify(functions, run_last_block(run)->last, target);
+	table_add(&functions->jumps, run->exit_number, target)->extra = jump;
+	return jump;
 }

@@ -8,13 +8,15 @@
 struct functions {
 	const struct machine *machine;
 	struct table starts; /* by location, in `extra` */
-	struct table jumps;  /* of struct jump, by run and target */
+	struct table jumps;  /* by the block's number and target; `extra` is an enum jump */
 };
 
-/* An indirect jump into the middle of another function, as after a throw or a longjmp. */
-struct jump {
-	location_t to;
-	bool is_certain; /* else it may only have gone to a cold part, or on from a stub */
+/* Where an indirect jump goes. */
+enum jump {
+	JUMP_WITHIN,   /* its function, as through a table; or nothing is known */
+	JUMP_TO_START, /* of a function: a tail call */
+	JUMP_ACROSS, /* into the middle of another: a throw or a longjmp, or only to a cold part */
+	JUMP_UNWINDING, /* the same, and certainly a throw or a longjmp */
 };
 
 void functions_init(struct functions *functions, const struct machine *machine);
@@ -29,13 +31,12 @@ bool functions_is_entry_point(const struct functions *functions, location_t loca
 /* The call that returns to `back`, or NOWHERE if none lies before it. */
 location_t functions_call_before(const struct functions *functions, location_t back, enum isa isa);
 
-const struct slot *functions_add_jump(struct functions *functions, const struct run *run,
-				      location_t target);
+enum jump functions_add_jump(struct functions *functions, const struct run *run, location_t target);
 
-/* For a run that ends in an indirect jump. NULL if that leaves the stack as it is. */
-static inline const struct jump *functions_unwinding(struct functions *functions,
-						     const struct run *run, location_t target)
+/* For a run that ends in an indirect jump. */
+static inline enum jump functions_jump(struct functions *functions, const struct run *run,
+				       location_t target)
 {
-	const struct slot *slot = table_find_hot(&functions->jumps, (uintptr_t)run, target);
-	return (G_LIKELY(slot) ? slot : functions_add_jump(functions, run, target))->pointer;
+	const struct slot *slot = table_find_hot(&functions->jumps, run->exit_number, target);
+	return G_LIKELY(slot) ? slot->extra : functions_add_jump(functions, run, target);
 }

@@ -10,6 +10,7 @@ enum {
 };
 
 enum {
+	STEPS_PER_BATCH = 512,
 	STEPS_AHEAD = 12 /* how early a run is fetched into the cache */
 };
 
@@ -35,29 +36,45 @@ struct playing {
 	struct stack *stack;
 	const struct stint *stint;
 	size_t stints_left;
-	bool is_counted; /* not on a CPU that is left out */
 };
 
-static void play_steps(struct replay *replay, struct playing playing, size_t step, size_t end)
+/* What following some steps leaves to be counted. */
+struct batch {
+	uint32_t starts_in[STEPS_PER_BATCH]; /* contexts, by step */
+	struct entry entries[STEPS_PER_BATCH];
+	size_t entry_count;
+};
+
+static inline bool follow_exit(struct stack *stack, const struct run *run, location_t target,
+			       struct entry **entry)
+{
+	if (run->exit == FLOW_INDIRECT_CALL && run->call_count) {
+		uint32_t caller = stack->frames[stack->depth - 1].context;
+		*(*entry)++ = (struct entry){target, run->exit_number, caller};
+	}
+	if (run->exit != FLOW_INDIRECT_JUMP)
+		return stack_follow_exit(stack, run, target);
+	enum jump jump = functions_jump(stack->functions, run, target);
+	**entry = (struct entry){target, run->exit_number, stack->context};
+	*entry += jump == JUMP_TO_START;
+	return stack_follow_jump(stack, jump, target);
+}
+
+static void follow(struct playing playing, size_t first, size_t end, struct batch *batch)
 {
 	struct stack *stack = playing.stack;
 	const struct run *const *steps = playing.stint->steps;
 	size_t last = playing.stint->segment.step_count - 1;
-	bool notes_calls = replay->options->calls && playing.is_counted;
-	for (; step < end; step++) {
+	struct entry *entry = batch->entries;
+	for (size_t step = first; step < end; step++) {
 		__builtin_prefetch(steps[MIN(step + STEPS_AHEAD, last)]);
-		const struct run *run = steps[step];
-		if (playing.is_counted)
-			contexts_visit(&replay->contexts, run, stack->context);
-		stack_follow_calls(stack, run);
-		if (step == last)
-			break;
-		location_t target = steps[step + 1]->start;
-		if (notes_calls)
-			calls_note(&replay->calls, stack, run, target);
-		if (G_UNLIKELY(!stack_follow_exit(stack, run, target)))
+		batch->starts_in[step - first] = stack->context;
+		stack_follow_calls(stack, steps[step]);
+		if (step < last &&
+		    G_UNLIKELY(!follow_exit(stack, steps[step], steps[step + 1]->start, &entry)))
 			stack_recover(stack, playing.stint, playing.stints_left, step + 1);
 	}
+	batch->entry_count = entry - batch->entries;
 }
 
 static uint64_t instructions_in(const struct run *const *steps, size_t count)
@@ -68,13 +85,24 @@ static uint64_t instructions_in(const struct run *const *steps, size_t count)
 	return sum;
 }
 
-static void play_tick(struct replay *replay, struct playing playing, size_t step, struct tick tick)
+/* `budget` is NULL, or holds the cycles of these steps. */
+static void play_steps(struct replay *replay, struct playing playing, size_t first, size_t end,
+		       struct cycle_budget *budget)
 {
-	const struct run *const *steps = playing.stint->steps;
-	struct cycle_budget budget = {tick.cycles, instructions_in(steps + step, tick.step - step)};
-	for (; step < tick.step; step++) {
-		contexts_spend(&replay->contexts, steps[step], playing.stack->context, &budget);
-		play_steps(replay, playing, step, step + 1);
+	const struct segment *segment = &playing.stint->segment;
+	/* On a CPU that is left out, the stack is still followed. */
+	bool is_counted = scope_takes(&replay->options->scope, segment->task, segment->cpu);
+	struct batch batch;
+	for (size_t count; (count = MIN(end - first, STEPS_PER_BATCH)); first += count) {
+		follow(playing, first, first + count, &batch);
+		if (!is_counted)
+			continue;
+		const struct run *const *steps = playing.stint->steps + first;
+		contexts_visit(&replay->contexts, steps, batch.starts_in, count);
+		if (replay->options->calls)
+			calls_add(&replay->calls, batch.entries, batch.entry_count);
+		for (size_t i = 0; budget && i < count; i++)
+			contexts_spend(&replay->contexts, steps[i], batch.starts_in[i], budget);
 	}
 }
 
@@ -83,17 +111,17 @@ static void play(struct replay *replay, struct stack *stack, const struct stint 
 		 size_t stints_left)
 {
 	const struct segment *segment = &stint->segment;
-	struct playing playing = {
-		stack, stint, stints_left,
-		scope_takes(&replay->options->scope, segment->task, segment->cpu)};
+	struct playing playing = {stack, stint, stints_left};
 	size_t step = 0;
-	for (size_t i = 0; playing.is_counted && i < segment->tick_count; i++) {
-		play_tick(replay, playing, step, segment->ticks[i]);
-		step = segment->ticks[i].step;
+	for (size_t i = 0; i < segment->tick_count; i++) {
+		struct tick tick = segment->ticks[i];
+		struct cycle_budget budget = {
+			tick.cycles, instructions_in(stint->steps + step, tick.step - step)};
+		play_steps(replay, playing, step, tick.step, &budget);
+		step = tick.step;
 	}
-	play_steps(replay, playing, step, segment->step_count);
+	play_steps(replay, playing, step, segment->step_count, NULL);
 	stack_stop(stack, segment, stint->steps);
-	contexts_bound(&replay->contexts);
 }
 
 static void play_held(struct replay *replay, struct replayed_thread *thread)

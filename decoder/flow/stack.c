@@ -114,10 +114,10 @@ bool stack_return_elsewhere(struct stack *stack, const struct run *run, location
 	return true;
 }
 
-bool stack_jump_elsewhere(struct stack *stack, const struct jump *jump)
+bool stack_jump_elsewhere(struct stack *stack, enum jump jump, location_t target)
 {
 	/* The catcher may be one of the frames that we lack. */
-	return unwind(stack, jump->to) || !stack->lacks_root || !jump->is_certain;
+	return unwind(stack, target) || !stack->lacks_root || jump != JUMP_UNWINDING;
 }
 
 /* Untraced code has returned to the call that entered it, or a signal handler to its victim. */

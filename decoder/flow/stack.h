@@ -53,7 +53,7 @@ void stack_enter(struct stack *stack, struct stack_frame frame);
 /* The slow halves of the inline functions below. */
 void stack_grow(struct stack *stack);
 bool stack_return_elsewhere(struct stack *stack, const struct run *run, location_t target);
-bool stack_jump_elsewhere(struct stack *stack, const struct jump *jump);
+bool stack_jump_elsewhere(struct stack *stack, enum jump jump, location_t target);
 
 static inline void stack_push(struct stack *stack, struct stack_frame frame)
 {
@@ -88,14 +88,17 @@ static inline void stack_follow_calls(struct stack *stack, const struct run *run
 	}
 }
 
+static inline bool stack_follow_jump(struct stack *stack, enum jump jump, location_t target)
+{
+	return G_LIKELY(jump < JUMP_ACROSS) || stack_jump_elsewhere(stack, jump, target);
+}
+
 /* `target` is where the next step starts. */
 static inline bool stack_follow_exit(struct stack *stack, const struct run *run, location_t target)
 {
 	if (run->exit >= FLOW_RETURN)
 		return G_LIKELY(target != NOWHERE && stack_return_to_top(stack, target)) ||
 		       stack_return_elsewhere(stack, run, target);
-	if (run->exit != FLOW_INDIRECT_JUMP)
-		return true;
-	const struct jump *jump = functions_unwinding(stack->functions, run, target);
-	return G_LIKELY(!jump) || stack_jump_elsewhere(stack, jump);
+	return run->exit != FLOW_INDIRECT_JUMP ||
+	       stack_follow_jump(stack, functions_jump(stack->functions, run, target), target);
 }
