@@ -37,11 +37,10 @@ struct walk {
 	 * one.
 	 */
 	struct table *followed;
-	uint32_t followed_serial; /* no other table of this walk has had it */
+	uint32_t followed_serial, tables_made; /* no two tables get the same serial */
 	struct table nothing_followed;
 	GHashTable *followed_by_space;
 	size_t followed_count;
-	uint32_t tables_made;
 	struct table stretches; /* by region and offset */
 	struct phrases *phrases;
 
@@ -50,15 +49,15 @@ struct walk {
 	const struct dialect *dialect;
 
 	int32_t tid;
-	kernel_time_t time;
 	bool in_guest;
+	kernel_time_t time;
 	const struct task *task;
 	const struct space *space, *kernel;
 
-	bool splits_at_times, notes_cycles; /* see struct sink */
 	struct path *path;
 	struct segment segment; /* open while it has a task */
 	uint64_t order;
+	bool splits_at_times, notes_cycles; /* see struct sink */
 	bool order_is_fresh, after_exception;
 	bool last_is_undated; /* an exception has just closed a segment that held no timestamp */
 
