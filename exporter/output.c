@@ -45,8 +45,7 @@ bool output_write(const char *path, const GString *contents, GError **error)
 		return true;
 	g_autofree char *link_target = realpath(path, NULL);
 	g_autoptr(GError) cause = NULL;
-	return g_file_set_contents_full(link_target ?: path, contents->str, contents->len,
-					G_FILE_SET_CONTENTS_CONSISTENT, 0666, &cause) ||
+	return g_file_set_contents(link_target ?: path, contents->str, contents->len, &cause) ||
 	       fail(error, ERROR_OUTPUT, "cannot write %s: %s; " REMEDY, path, cause->message);
 }
 

@@ -117,7 +117,7 @@ TEST(protoc_reads_a_file_by_the_schema)
 {
 	g_autoptr(Profile) profile = full_profile();
 	g_autoptr(GString) bytes = bytes_of(profile);
-	REQUIRE(g_file_set_contents("file", bytes->str, bytes->len, NULL));
+	write_bytes("file", bytes->str, bytes->len);
 	const char *shown = SHELL_OK("protoc-c -I '%s' --decode trace2prof.Counts counts.proto < "
 				     "file | tr -s ' \\n' ' '",
 				     source_path("proto"));

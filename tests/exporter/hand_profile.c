@@ -1,4 +1,5 @@
 #include "tests/exporter/hand_profile.h"
+#include "tests/support/shell.h"
 
 const char *const NESTED_PROGRAM = "static inline __attribute__((always_inline)) void inner(void)\n"
 				   "{\n"
@@ -77,7 +78,7 @@ void write_with(writer_fn *writer, const struct writer_input *input, const char 
 {
 	g_autoptr(GString) out = g_string_new("");
 	REQUIRE(writer(input, out, NULL));
-	REQUIRE(g_file_set_contents(path, out->str, out->len, NULL));
+	write_bytes(path, out->str, out->len);
 }
 
 const char *write_profile(writer_fn *writer, struct profile *profile, const char *path)

@@ -1,4 +1,5 @@
 #include "tests/support/perf_data.h"
+#include "tests/support/shell.h"
 
 #include <sys/mman.h>
 #include <zstd.h>
@@ -197,8 +198,7 @@ void perf_save(const char *path)
 	} else {
 		put_file_layout(file);
 	}
-	REQUIRE(g_file_set_contents_full(path, file->str, file->len, G_FILE_SET_CONTENTS_CONSISTENT,
-					 0666, NULL));
+	write_bytes(path, file->str, file->len);
 }
 
 void perf_kernel_record(uint32_t type, uint16_t misc, struct origin origin, const uint64_t *words,

@@ -1,6 +1,7 @@
 #include "tests/support/shell.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 struct result shell(const char *format, ...)
 {
@@ -29,9 +30,16 @@ const char *shell_output(struct result result, const char *file, int line)
 	return result.out;
 }
 
+void write_bytes(const char *path, const void *bytes, size_t size)
+{
+	/* Neither synced nor renamed into place, which would wait for the disk. */
+	unlink(path);
+	REQUIRE(g_file_set_contents_full(path, bytes, size, G_FILE_SET_CONTENTS_NONE, 0666, NULL));
+}
+
 void write_file(const char *path, const char *contents)
 {
-	REQUIRE(g_file_set_contents(path, contents, -1, NULL));
+	write_bytes(path, contents, strlen(contents));
 }
 
 const char *read_file(const char *path)

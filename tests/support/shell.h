@@ -16,5 +16,6 @@ struct result shell(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 const char *shell_output(struct result result, const char *file, int line);
 
+void write_bytes(const char *path, const void *bytes, size_t size);
 void write_file(const char *path, const char *contents);
 const char *read_file(const char *path);

@@ -143,7 +143,7 @@ TEST(damaged_files_never_give_a_broken_frame)
 		/* The file is mostly padding; the debug sections and tables are at its end. */
 		for (int i = 0; i < 8; i++)
 			copy[size - 1 - g_rand_int_range(random, 0, 12000)] = g_rand_int(random);
-		REQUIRE(g_file_set_contents_full("damaged", copy, size, 0, 0644, NULL));
+		write_bytes("damaged", copy, size);
 		g_autoptr(Binary) binary = binary_open_elf("damaged", NULL);
 		for (uint64_t offset = 0; binary && offset < 4096; offset += 4)
 			for (const struct frame *frame = binary_frame_at(binary, offset); frame;

@@ -136,7 +136,7 @@ TEST_ON(aarch64, the_installed_tool_finds_its_plugin)
 	SHELL_OK("meson install -C \"$(dirname \"$(command -v trace2prof)\")/..\" --no-rebuild "
 		 "--destdir \"$PWD/a,b=c\"");
 	const char *record =
-		"\"$(find a,b=c -type f -name trace2prof)\" record --emulate ./scenarios";
+		"\"$(find a,b=c -path \"*/bin/trace2prof\")\" record --emulate ./scenarios";
 	CHECK_TEXT(SHELL_OK("%s", record), "<./scenarios>");
 	SHELL_OK("find a,b=c -name '*qemu.so' -delete");
 	check_refusal(record, 1, "trace2prof-qemu.so is missing");

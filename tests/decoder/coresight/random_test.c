@@ -281,7 +281,7 @@ static uint8_t *read_recording(size_t *size)
 /* Returns the profile, or "" if there is none. */
 static const char *export_damaged(const void *bytes, size_t size, const char *format)
 {
-	REQUIRE(g_file_set_contents("damaged.data", bytes, size, NULL));
+	write_bytes("damaged.data", bytes, size);
 	struct result result =
 		shell("timeout 60 trace2prof export damaged.data --symfs . -o - -f %s --decoder %s",
 		      format, roll(2) ? "auto" : "reference");

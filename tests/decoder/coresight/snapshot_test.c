@@ -6,7 +6,7 @@ static void write_snapshot(void)
 	app();
 	etm_begin((struct etm_setup){0});
 	struct bytes trace = etm_sink_bytes(0, "sync on start/1 " ROUND);
-	REQUIRE(g_file_set_contents("trace.bin", (const char *)trace.data, trace.size, NULL));
+	write_bytes("trace.bin", trace.data, trace.size);
 	write_file("snapshot.ini", "; A comment\n[snapshot]\nversion=1.0\n\n"
 				   "[device_list]\ndevice0=cpu.ini\ndevice1=etm.ini\n\n"
 				   "[trace]\nmetadata=trace.ini\n");

@@ -67,7 +67,7 @@ static void split_recording(const char *module_path)
 		record += header->size +
 			  (header->type == RECORD_AUXTRACE ? load_u64((uint8_t *)(header + 1)) : 0);
 	}
-	REQUIRE(g_file_set_contents("parts.data", file, size, NULL));
+	write_bytes("parts.data", file, size);
 }
 
 static const char *quiet_export(const char *options)

@@ -93,7 +93,7 @@ TEST(a_compressed_stream_that_stops_inside_a_record_is_cut)
 static void save_records_as(const char *path)
 {
 	GString records = perf_take_records();
-	REQUIRE(g_file_set_contents(path, records.str, records.len, NULL));
+	write_bytes(path, records.str, records.len);
 }
 
 /* As `perf record --threads -z` leaves it: each file has a zstd stream of its own. */
