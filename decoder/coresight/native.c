@@ -198,7 +198,8 @@ static void follow_packet(struct native *native, const struct packet *packet)
 			walk_set_order(walk, native->parser.time);
 		break;
 	case PACKET_CYCLES:
-		walk_add_cycles(walk, packet->cycles);
+		if (unit_counts_cycles(native->parser.unit)) /* else it is damage */
+			walk_add_cycles(walk, packet->cycles);
 		break;
 	case PACKET_TRACE_ON:
 	case PACKET_RESET:

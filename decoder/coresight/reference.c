@@ -235,7 +235,7 @@ static ocsd_datapath_resp_t on_element(const void *self, G_GNUC_UNUSED ocsd_trc_
 	/* An ETMv4 timestamp only says how far the next cycle count has come. */
 	bool is_interim = element->elem_type == OCSD_GEN_TRC_ELEM_TIMESTAMP &&
 			  unit_speaks_etm4(reference->unit);
-	if (element->has_cc && !is_interim)
+	if (element->has_cc && !is_interim && unit_counts_cycles(reference->unit))
 		walk_add_cycles(reference->walk, element->cycle_count);
 	return OCSD_RESP_CONT;
 }

@@ -336,7 +336,8 @@ static bool follow_item(struct native *native, const struct pt_item *item)
 		native->fup_role = FUP_NOTE;
 		return true;
 	case PT_CYC:
-		if (native->is_tracing && native->follower.walk->notes_cycles)
+		if (native->is_tracing && native->follower.walk->notes_cycles &&
+		    native->timer.info->counts_cycles) /* else it is damage */
 			native->cycles += item->value;
 		pt_timer_update(&native->timer, item);
 		return true;

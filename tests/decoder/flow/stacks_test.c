@@ -183,3 +183,12 @@ TEST(cycles_are_shared_among_the_instructions_that_they_cover)
 				    i ? "native" : "reference"),
 			   "handler 18\ninner 20\nmiddle 508\nouter 508\n");
 }
+
+TEST(a_stray_cycle_count_adds_no_column)
+{
+	begin_nest((struct etm_setup){0});
+	etm_write(at(0, 90), "sync on outer/100 EE #0ee807 NE");
+	CHECK_LACKS(SHELL_OK("for engine in native reference; do trace2prof export --symfs . "
+			     "--decoder $engine -o - | gunzip | strings; done"),
+		    "cycles");
+}

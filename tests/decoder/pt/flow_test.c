@@ -394,7 +394,7 @@ static void put_cycles(uint64_t cycles)
 
 TEST(cycles_reach_to_the_first_branch_of_the_next_packet)
 {
-	begin((struct pt_setup){0});
+	begin((struct pt_setup){.config = PT_CONFIG_CYCLES});
 	put_cycles(9000); /* while nothing was traced */
 	pt_enable("main");
 	put_cycles(300);
@@ -410,4 +410,16 @@ TEST(cycles_reach_to_the_first_branch_of_the_next_packet)
 			    "-sample_index cycles out | "
 			    "awk '$1 + 0 { print $6, $1 }'"),
 		   "main 257\nleaf 200\n");
+}
+
+TEST(a_stray_cycle_count_adds_no_column)
+{
+	begin((struct pt_setup){0});
+	pt_enable("main");
+	put_cycles(300);
+	pt_tnt("TN");
+	pt_tip("tail");
+	pt_disable(NULL);
+	save();
+	CHECK_LACKS(SHELL_OK("trace2prof export --symfs . -o - | gunzip | strings"), "cycles");
 }
