@@ -38,7 +38,7 @@ struct summary {
 };
 
 struct summary *summary_new(void);
-void summary_free(void *summary);
+void summary_free(void *pointer);
 
 typedef struct summary Summary;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Summary, summary_free)

@@ -1,5 +1,5 @@
 /* Stands for a module, with code in each kind of section that the loader treats differently. */
-long kernel_alloc(long size);
+#include "parts.h"
 
 static volatile long faults;
 

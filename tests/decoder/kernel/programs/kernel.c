@@ -1,5 +1,5 @@
 /* Stands for a kernel. It calls its driver through a pointer, and the driver calls back. */
-typedef long handler_fn(long request);
+#include "parts.h"
 
 static volatile long jiffies;
 

@@ -1,6 +1,5 @@
-typedef long handler_fn(long request);
-long kernel_enter(handler_fn *driver, long request);
-long driver_read(long request);
+/* Stands for a program. */
+#include "parts.h"
 
 static volatile long sum;
 
