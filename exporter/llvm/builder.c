@@ -91,8 +91,23 @@ void builder_add_total(struct builder *builder, struct sample_function *function
 	while (!builder->samples->has_contexts && (function = function->caller));
 }
 
+/* Adds what the executed blocks leave of a function's part. */
+static void add_gaps(struct builder *builder, const GArray *executed, struct block part)
+{
+	const struct block *blocks = (const struct block *)executed->data;
+	size_t i = ARRAY_PARTITION(at, executed->len, blocks[at].end <= part.start);
+	for (struct block gap = part; gap.start < part.end; i++) {
+		bool is_last = i == executed->len || blocks[i].start >= part.end;
+		gap.end = is_last ? part.end : blocks[i].start;
+		if (gap.start < gap.end)
+			builder->keying->add_block(builder, &gap);
+		gap.start = is_last ? part.end : blocks[i].end;
+	}
+}
+
 /* To the compiler an absent line is unknown and a zero is cold, so list all of what was entered. */
-static void add_cold_code(struct builder *builder, const struct executed *code)
+static void add_cold_code(struct builder *builder, const struct executed *code,
+			  const GArray *blocks)
 {
 	g_autoptr(GHashTable) entered = g_hash_table_new(g_str_hash, g_str_equal);
 	for (const struct range_count *range = code->ranges; range < code->ranges_end; range++) {
@@ -101,8 +116,8 @@ static void add_cold_code(struct builder *builder, const struct executed *code)
 			continue;
 		const GArray *parts = parts_named(builder, name);
 		ARRAY_FOREACH(struct code_part, part, parts)
-			builder->keying->add_block(
-				builder, &(struct block){part->start, part->end, 0, range->isa});
+			add_gaps(builder, blocks,
+				 (struct block){part->start, part->end, 0, range->isa});
 	}
 }
 
@@ -111,7 +126,7 @@ void builder_add_ranges(struct builder *builder, const struct executed *code)
 	g_autoptr(GArray) blocks = executed_blocks(code);
 	ARRAY_FOREACH(struct block, block, blocks)
 		builder->keying->add_block(builder, block);
-	add_cold_code(builder, code);
+	add_cold_code(builder, code, blocks);
 }
 
 void builder_add_target(struct builder *builder, const struct branch_count *branch,
