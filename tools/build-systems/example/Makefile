@@ -25,7 +25,8 @@ collatz.data: collatz-training training.txt
 	trace2prof record -o $@ $(RECORD_OPTIONS) -- ./collatz-training training.txt
 
 # An unchanged profile keeps its timestamp, so the depfile is what says when the export last ran.
-collatz.prof: collatz.prof.d ;
+# The + has `make -q` and `make -n` look at the profile again, too.
+collatz.prof: collatz.prof.d ; +
 collatz.prof.d: collatz.data $(if $(wildcard collatz.prof),,FORCE)
 	trace2prof export $< --binary collatz-training -f $(FORMAT) -o collatz.prof --depfile $@
 	sed -i '1s/^[^:]*:/$@:/' $@
