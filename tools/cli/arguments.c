@@ -15,11 +15,12 @@ static void add_entries(GArray *all, const GOptionEntry *entries)
 		g_array_append_vals(all, entries, 1);
 }
 
-static void add_input_entries(GArray *all, struct trace2prof_input *input)
+static void add_input_entries(GArray *all, struct trace2prof_input *input, bool has_one_input)
 {
 	const GOptionEntry entries[] = {
-		{"weight", 0, 0, G_OPTION_ARG_STRING_ARRAY, &input->weights,
-		 "Count an input N times; give one for each INPUT, in their order", "N"},
+		{"weight", 0, has_one_input ? G_OPTION_FLAG_HIDDEN : 0, G_OPTION_ARG_STRING_ARRAY,
+		 &input->weights, "Count an input N times; give one for each INPUT, in their order",
+		 "N"},
 		{"symfs", 0, 0, G_OPTION_ARG_FILENAME, &input->symfs,
 		 "The root under which recorded paths are looked up", "DIR"},
 		{"binary", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &input->binaries,
@@ -71,7 +72,7 @@ bool arguments_parse(struct arguments *zeroed, const struct help *help, const GO
 		.size = sizeof(*input), .jobs = JOBS_NOT_GIVEN, .progress = progress_bar()};
 	zeroed->entries = g_array_new(true, true, sizeof(GOptionEntry));
 	add_entries(zeroed->entries, entries);
-	add_input_entries(zeroed->entries, input);
+	add_input_entries(zeroed->entries, input, help->has_one_input);
 
 	g_autoptr(GOptionContext) context = g_option_context_new(help->usage);
 	g_option_context_set_summary(context, help->summary);

@@ -13,6 +13,7 @@ struct arguments {
 struct help {
 	const char *usage, *summary;
 	const char *description; /* follows the options; or NULL */
+	bool has_one_input;	 /* so --weight, which the library then refuses, is not listed */
 };
 
 /*

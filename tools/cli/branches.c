@@ -60,7 +60,7 @@ int branches_main(G_GNUC_UNUSED int argc, char **argv)
 		"[INPUT] [--itrace SPEC]",
 		"Print last-branch records from a trace, as `perf script -F ip,brstack\n"
 		"--show-mmap-events` does. INPUT is perf.data by default.",
-		ITRACE_HELP};
+		ITRACE_HELP, .has_one_input = true};
 	struct arguments arguments = {0};
 	const GOptionEntry entries[] = {SAMPLE_ENTRIES(arguments.input), G_OPTION_ENTRY_NULL};
 	int status = arguments_parse(&arguments, &help, entries, argv)
@@ -92,7 +92,7 @@ int inject_main(G_GNUC_UNUSED int argc, char **argv)
 		"[INPUT] -o OUT [--itrace SPEC]",
 		"Turn a trace into a perf.data file of samples, as `perf inject --strip` does.\n"
 		"INPUT is perf.data by default.",
-		ITRACE_HELP};
+		ITRACE_HELP, .has_one_input = true};
 	struct arguments arguments = {0};
 	char *output = NULL;
 	gboolean strip = false;

@@ -45,7 +45,7 @@ static bool parse(struct arguments *arguments, struct trace2prof_output *output,
 		"Turn recordings into a profile. An INPUT is a perf.data file (the default), - "
 		"for\nstandard input, a CoreSight snapshot folder, counts, ranges, a folder of "
 		"those, or\n@FILE for a list of them. Several are summed.",
-		formats};
+		formats, .has_one_input = false};
 	return arguments_parse(arguments, &help, entries, argv);
 }
 
