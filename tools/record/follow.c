@@ -135,8 +135,8 @@ static void run(struct follower *follower, const struct event *block)
 {
 	const struct perf_mapping *region =
 		block->ending == ENDING_SIGRETURN
-			? reports_sigreturn_region(follower->reports, block)
-			: reports_region(follower->reports, block->region);
+			? reports_sigreturn_mapping(follower->reports, block)
+			: reports_mapping(follower->reports, block);
 	tracer_map(follower->tracer, region, block->address);
 	tracer_run(follower->tracer, block->address, block->started);
 }

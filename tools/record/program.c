@@ -7,6 +7,10 @@
 
 #include "core/base/error.h"
 
+enum {
+	GUEST_PAGE = 4096
+};
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 
 static Elf *open_elf(const char *path)
@@ -27,6 +31,27 @@ struct build_id file_build_id(const char *path)
 	const void *bytes;
 	ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
 	return size > 0 ? build_id_from(bytes, size) : (struct build_id){0};
+}
+
+struct perf_mapping executable_part(struct perf_mapping mapping)
+{
+	g_autoptr(Elf) elf = open_elf(mapping.path);
+	uint64_t first = UINT64_MAX, end = 0;
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X))
+			continue;
+		first = MIN(first, segment.p_offset);
+		end = MAX(end, segment.p_offset + segment.p_filesz);
+	}
+	first = MAX(first / GUEST_PAGE * GUEST_PAGE, mapping.offset);
+	end = MIN((end + GUEST_PAGE - 1) / GUEST_PAGE * GUEST_PAGE, mapping.offset + mapping.size);
+	if (first < end) {
+		mapping.start += first - mapping.offset;
+		mapping.size = end - first;
+		mapping.offset = first;
+	}
+	return mapping;
 }
 
 /* Returns NULL for a static program. */

@@ -1,7 +1,7 @@
 /* What the recorder needs to know about ELF files. */
 #pragma once
 
-#include "core/profile/module.h"
+#include "exporter/perf_writer.h"
 #include "tools/record/architecture.h"
 
 struct program {
@@ -29,3 +29,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Program, program_clear)
 
 /* Has size 0 if the file has none or is no ELF file. */
 struct build_id file_build_id(const char *path);
+
+/* The part of a file's mapping that the kernel would have made executable, or else all of it. */
+struct perf_mapping executable_part(struct perf_mapping mapping);

@@ -38,7 +38,8 @@ bool reports_open(struct reports *reports, GError **error)
 	}
 	return (reports->board && offer_ring(reports)) ||
 	       fail(error, ERROR_OUTPUT,
-		    "cannot share memory with QEMU: %s. Check the limits in `ipcs -lm` and "
+		    "cannot share memory with QEMU: %s. Each thread that is being recorded on this "
+		    "machine takes a segment: see `ipcs -m`, and the limits in `ipcs -lm` and "
 		    "`ulimit -v`.",
 		    g_strerror(errno));
 }
@@ -92,14 +93,15 @@ void reports_take_regions(struct reports *reports)
 				reports->paths, *posted->path ? posted->path : ANONYMOUS_PATH),
 			.build_id = file_build_id(posted->path),
 		};
-		g_ptr_array_add(reports->regions, g_memdup2(&mapping, sizeof(mapping)));
+		const struct known_region region = {executable_part(mapping), mapping};
+		g_ptr_array_add(reports->regions, g_memdup2(&region, sizeof(region)));
 	}
 }
 
-const struct perf_mapping *reports_sigreturn_region(struct reports *reports,
-						    const struct event *block)
+const struct perf_mapping *reports_sigreturn_mapping(struct reports *reports,
+						     const struct event *block)
 {
-	const struct perf_mapping *region = reports_region(reports, block->region);
+	const struct perf_mapping *region = reports_mapping(reports, block);
 	struct perf_mapping *vdso = &reports->vdso;
 	if (!vdso->path || !mapping_is_anonymous(region) ||
 	    block->last + block->length != vdso->size)

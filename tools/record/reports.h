@@ -5,11 +5,16 @@
 #include "tools/record/code_map.h"
 #include "tools/record/ring.h"
 
+/* QEMU maps nothing as executable, so a region can take in the constants beside the code. */
+struct known_region {
+	struct perf_mapping code, whole;
+};
+
 struct reports {
 	int board_id; /* for the plugin */
 	struct board *board;
 	struct ring *spare;
-	GPtrArray *regions; /* of struct perf_mapping, by number */
+	GPtrArray *regions; /* of struct known_region, by number */
 	GStringChunk *paths;
 	struct perf_mapping vdso; /* without a path if there is none; placed at its first use */
 };
@@ -40,15 +45,24 @@ struct ring *reports_take_newcomer(struct reports *reports);
 /* Makes the regions of all available events known. Call it regularly. */
 void reports_take_regions(struct reports *reports);
 
-static inline const struct perf_mapping *reports_region(const struct reports *reports,
+static inline const struct known_region *reports_region(const struct reports *reports,
 							uint32_t number)
 {
 	return g_ptr_array_index(reports->regions, number);
 }
 
-/* The mapping that a recording gives for the code of a sigreturn. */
-const struct perf_mapping *reports_sigreturn_region(struct reports *reports,
-						    const struct event *block);
+/* The mapping that a recording gives for a block. A program can make its constants executable. */
+static inline const struct perf_mapping *reports_mapping(const struct reports *reports,
+							 const struct event *block)
+{
+	const struct known_region *region = reports_region(reports, block->region);
+	return block->address - region->code.start < region->code.size ? &region->code
+								       : &region->whole;
+}
+
+/* Likewise for the code of a sigreturn. */
+const struct perf_mapping *reports_sigreturn_mapping(struct reports *reports,
+						     const struct event *block);
 
 bool reports_is_signal_handler(const struct reports *reports, uint64_t address);
 

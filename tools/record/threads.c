@@ -55,7 +55,8 @@ static struct tracer *start_program(const struct following *following, uint32_t 
 {
 	struct tracer *tracer = tracer_exec(following->file, pid, following->program_name);
 	/* The kernel maps the program before its loader, and readers rely on that. */
-	const struct perf_mapping *program = reports_region(following->reports, PROGRAM_REGION);
+	const struct perf_mapping *program =
+		&reports_region(following->reports, PROGRAM_REGION)->code;
 	tracer_map(tracer, program, program->start);
 	return tracer;
 }
