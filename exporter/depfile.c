@@ -27,13 +27,6 @@ static const char *target_of(const struct export_options *options)
 	return options->output ?: options->output_dir;
 }
 
-static bool is_same_path(const char *a, const char *b)
-{
-	g_autofree char *full_a = g_canonicalize_filename(a, NULL);
-	g_autofree char *full_b = b ? g_canonicalize_filename(b, NULL) : NULL;
-	return !g_strcmp0(full_a, full_b);
-}
-
 bool depfile_check(const struct export_options *options, GError **error)
 {
 	if (!options->depfile)
@@ -44,8 +37,8 @@ bool depfile_check(const struct export_options *options, GError **error)
 			error, ERROR_USAGE,
 			"a depfile cannot name the output \"%s\"; choose a file with a plain name",
 			target_of(options));
-	if (is_same_path(options->depfile, target_of(options)) ||
-	    is_same_path(options->depfile, options->stats_output))
+	if (outputs_collide(options->depfile, target_of(options)) ||
+	    outputs_collide(options->depfile, options->stats_output))
 		return fail(error, ERROR_USAGE, "--depfile names another output; change one");
 	return input_is_spared(&options->input, options->depfile, error);
 }

@@ -119,5 +119,5 @@ bool input_is_spared(const struct input_options *options, const char *output, GE
 	       output_spares(output, options->listings, error) &&
 	       output_spares(output, (const char *[]){search->vmlinux, NULL}, error) &&
 	       output_spares(output, (const char *[]){search->kallsyms, NULL}, error) &&
-	       output_spares(output, search->given, error);
+	       output_spares(output, search->given, error) && output_spares_code(output, error);
 }

@@ -24,5 +24,5 @@ bool input_decode(const struct input_options *options, struct binaries *binaries
 bool input_check_not_empty(const struct input_options *options, const struct profile *profile,
 			   GError **error);
 
-/* Fails if `output`, which may be NULL, is an input or a given binary. */
+/* Fails if `output`, which may be NULL, is an input or a binary. */
 bool input_is_spared(const struct input_options *options, const char *output, GError **error);

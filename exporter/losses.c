@@ -29,7 +29,8 @@ static const struct loss_kind {
 	[LOSS_SAMPLES] = {"lost_samples", ONE_ERROR, "the hardware or the recorder dropped samples",
 			  "samples", "sample less often, or fewer precise events at once"},
 	[LOSS_TRUNCATED] = {"full_buffers", EACH_ERROR, "trace was lost to a full buffer", "times",
-			    "record with a larger AUX buffer, as in -m ,64M"},
+			    "record with a larger AUX buffer, as in -m ,64M, or simpleperf's "
+			    "--aux-buffer-size"},
 	[LOSS_MISSING_TRACE] =
 		{"missing_bytes", ONE_ERROR, "trace is missing from the file, or lacks its records",
 		 "bytes",

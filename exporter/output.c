@@ -1,5 +1,6 @@
 #include "exporter/output.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,4 +63,24 @@ bool output_spares(const char *path, const char *const *inputs, GError **error)
 				"%s is an input and would be overwritten; choose another output",
 				path);
 	return true;
+}
+
+bool output_spares_code(const char *path, GError **error)
+{
+	bool is_file = path && !g_str_equal(path, "-") && g_file_test(path, G_FILE_TEST_IS_REGULAR);
+	g_autoptr(GMappedFile) old = is_file ? g_mapped_file_new(path, false, NULL) : NULL;
+	return !old || g_mapped_file_get_length(old) < SELFMAG ||
+	       memcmp(g_mapped_file_get_contents(old), ELFMAG, SELFMAG) != 0 ||
+	       fail(error, ERROR_USAGE,
+		    "%s is a program or library and would be overwritten; choose another output",
+		    path);
+}
+
+bool outputs_collide(const char *a, const char *b)
+{
+	if (!a || !b)
+		return false;
+	g_autofree char *full_a = g_canonicalize_filename(a, NULL);
+	g_autofree char *full_b = g_canonicalize_filename(b, NULL);
+	return g_str_equal(full_a, full_b);
 }

@@ -8,6 +8,8 @@
 #include "core/base/array.h"
 #include "core/base/error.h"
 
+#define DESCRIPTORS "/proc/self/fd"
+
 enum {
 	RECORD_HEADER_SIZE = 8,
 	/* The last size that perf 6.1 accepts. */
@@ -182,6 +184,20 @@ struct perf_writer *perf_writer_new_piped(FILE *stream, const char *name,
 	return writer;
 }
 
+/* A file without a name leaves nothing behind when we are killed. NFS, for one, has none. */
+static int open_unnamed(const char *path)
+{
+	g_autofree char *folder = g_path_get_dirname(path);
+	return access(DESCRIPTORS, X_OK) ? -1
+					 : open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+}
+
+static void name_file(struct perf_writer *writer)
+{
+	g_autofree char *link = g_strdup_printf(DESCRIPTORS "/%d", fileno(writer->file));
+	check(writer, !linkat(AT_FDCWD, link, AT_FDCWD, writer->temporary_path, AT_SYMLINK_FOLLOW));
+}
+
 struct perf_writer *perf_writer_new(const char *path, const struct perf_event_attr *event,
 				    const char *arch, GError **error)
 {
@@ -192,8 +208,11 @@ struct perf_writer *perf_writer_new(const char *path, const struct perf_event_at
 	}
 	g_autofree char *link_target = realpath(path, NULL);
 	path = link_target ?: path;
-	g_autofree char *temporary_path = g_strconcat(path, ".XXXXXX", NULL);
-	int fd = g_mkstemp_full(temporary_path, O_WRONLY | O_CLOEXEC, 0666);
+	g_autofree char *temporary_path = g_strdup_printf("%s.%08x", path, g_random_int());
+	int fd = open_unnamed(path);
+	bool is_unnamed = fd >= 0;
+	if (!is_unnamed)
+		fd = open(temporary_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
 	FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
 	if (!file) {
 		cannot_write(path, g_strerror(errno), error);
@@ -201,6 +220,7 @@ struct perf_writer *perf_writer_new(const char *path, const struct perf_event_at
 	}
 	struct perf_writer *writer = perf_writer_new_piped(file, path, event, arch);
 	writer->temporary_path = g_steal_pointer(&temporary_path);
+	writer->is_unnamed = is_unnamed;
 	return writer;
 }
 
@@ -221,6 +241,8 @@ static void complete_file(struct perf_writer *writer)
 	write_features(writer);
 	check(writer, !fseek(writer->file, 0, SEEK_SET));
 	write_file_header(writer, data_end);
+	if (writer->is_unnamed)
+		name_file(writer);
 }
 
 bool perf_writer_finish(struct perf_writer *writer, GError **error)

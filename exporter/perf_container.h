@@ -12,6 +12,7 @@ enum {
 struct perf_writer {
 	char *path;
 	char *temporary_path; /* NULL in the pipe layout */
+	bool is_unnamed;      /* the file gets its temporary path only once it is complete */
 	FILE *file;
 	uint64_t size, round_start;
 	int first_errno;

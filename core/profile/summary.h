@@ -31,6 +31,7 @@ struct summary {
 	enum input_kind kind;
 	const char *protocol; /* of a trace, such as "ETMv4"; else NULL */
 	bool per_thread;      /* else per-CPU */
+	bool is_simpleperf;   /* else perf recorded it, if anything did */
 	bool has_timestamps, has_cycle_counts, compresses_returns, is_snapshot, is_filtered;
 	GArray *streams; /* of struct stream_summary, by CPU and thread */
 	GArray *events;	 /* of struct event_summary */

@@ -45,7 +45,7 @@ static void append_counter(GString *name, uint32_t type, uint64_t config)
 	else if (type == PERF_TYPE_TRACEPOINT)
 		g_string_append_printf(name, "tracepoint/config=%" PRIu64 "/", config);
 	else
-		g_string_append_printf(name, "pmu%u/config=0x%" PRIx64 "/", type, config);
+		g_string_append_printf(name, UNNAMED_UNIT "%u/config=0x%" PRIx64 "/", type, config);
 }
 
 char *perf_event_name(const struct perf_event_attr *attr, const char *counter)

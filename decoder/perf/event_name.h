@@ -3,6 +3,9 @@
 
 #include <linux/perf_event.h>
 
+/* How the name of an event begins if only the number of its unit is known. */
+#define UNNAMED_UNIT "pmu"
+
 /* In perf's syntax, as in "cycles:u". `counter` is the part before the modifiers, or NULL. The
  * caller frees the name. */
 char *perf_event_name(const struct perf_event_attr *attr, const char *counter);

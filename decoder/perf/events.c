@@ -101,11 +101,6 @@ void perf_events_read_names(struct perf_file *file)
 	}
 }
 
-static size_t size_of_words(uint64_t present)
-{
-	return 8 * __builtin_popcountll(present);
-}
-
 /* All events keep the id at one distance from a sample's start. 0 if there is none. */
 static uint64_t id_in_sample(uint64_t fields, struct cursor body)
 {

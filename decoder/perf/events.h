@@ -29,3 +29,9 @@ struct perf_event *perf_event_of(const struct perf_file *file, uint32_t type, st
 
 /* Whether every event's records carry a time. If not, a record's time is its number. */
 bool perf_events_are_timed(const struct perf_file *file);
+
+/* The size of the fields, a word each, whose bits are set in `present`. */
+static inline size_t size_of_words(uint64_t present)
+{
+	return 8 * __builtin_popcountll(present);
+}

@@ -3,6 +3,7 @@
 #include "core/base/array.h"
 #include "core/base/error.h"
 #include "decoder/perf/android_maps.h"
+#include "decoder/perf/event_name.h"
 #include "decoder/perf/packed_trace.h"
 #include "decoder/perf/sideband.h"
 #include "decoder/perf/simpleperf.h"
@@ -155,6 +156,27 @@ static void add_record(struct pass *pass, const struct perf_record *record)
 	}
 }
 
+/* The kernel picks a trace unit's number anew, so its attributes alone give no useful name. */
+static void name_trace_event(const struct recording *recording)
+{
+	static const char *const units[] = {[TRACE_INTEL_PT] = "intel_pt//",
+					    [TRACE_CORESIGHT] = "cs_etm//",
+					    [TRACE_ARM_SPE] = "arm_spe//"};
+	const char *unit =
+		recording->trace_kind < G_N_ELEMENTS(units) ? units[recording->trace_kind] : NULL;
+	struct cursor info = cursor_over_bytes(recording->trace_info);
+	uint64_t first = cursor_u64(&info), second = cursor_u64(&info);
+	uint64_t type = recording->trace_kind == TRACE_CORESIGHT ? second >> 32 : first;
+	const GPtrArray *events = recording->file->events;
+	for (size_t i = 0; unit && i < events->len; i++) {
+		struct perf_event *event = g_ptr_array_index(events, i);
+		if (event->attr.type != type || !g_str_has_prefix(event->name, UNNAMED_UNIT))
+			continue;
+		g_free(event->name);
+		event->name = perf_event_name(&event->attr, unit);
+	}
+}
+
 static bool read_records(struct recording *recording, struct machine *machine, struct stats *stats,
 			 GError **error)
 {
@@ -186,6 +208,7 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 
 	perf_events_read_names(file);
 	simpleperf_read_meta_info(file, stats);
+	name_trace_event(recording);
 	recording->per_thread = pass.per_thread;
 	assign_announcements(&pass);
 	sideband_apply(sideband, machine);
@@ -213,6 +236,7 @@ void recording_describe(const struct recording *recording, struct summary *summa
 			GPtrArray *warnings)
 {
 	unknowns_warn(&recording->unknowns, recording->file, warnings);
+	summary->is_simpleperf = perf_file_is_simpleperf(recording->file);
 	const GPtrArray *events = recording->file->events;
 	for (size_t i = 0; i < events->len; i++) {
 		const struct perf_event *event = g_ptr_array_index(events, i);

@@ -4,11 +4,6 @@ enum {
 	SAMPLE_BRANCH_COUNTERS = 1 << 19 /* since Linux 6.8: a word more for each branch */
 };
 
-static size_t size_of_words(uint64_t present)
-{
-	return 8 * __builtin_popcountll(present);
-}
-
 /* A count that the record cannot hold overruns it, however large. */
 static struct cursor take_items(struct cursor *body, uint64_t count, size_t size)
 {

@@ -8,6 +8,7 @@
 #include "exporter/library/reading.h"
 #include "exporter/library/session.h"
 #include "exporter/library/sized.h"
+#include "exporter/output.h"
 
 static const struct format *format_at(size_t index)
 {
@@ -57,13 +58,6 @@ static bool check_output(const struct export_options *options, GError **error)
 						      options->format->name);
 }
 
-static bool is_same_path(const char *a, const char *b)
-{
-	g_autofree char *full_a = g_canonicalize_filename(a, NULL);
-	g_autofree char *full_b = g_canonicalize_filename(b, NULL);
-	return g_str_equal(full_a, full_b);
-}
-
 static bool check_contexts(const struct export_options *options, GError **error)
 {
 	writer_fn *write = options->format->write;
@@ -74,10 +68,8 @@ static bool check_contexts(const struct export_options *options, GError **error)
 
 static bool check_stats(const struct export_options *options, GError **error)
 {
-	if (options->stats_output && options->output &&
-	    is_same_path(options->stats_output, options->output))
-		return fail(error, ERROR_USAGE, "-o and --stats name the same file; change one");
-	return true;
+	return !outputs_collide(options->stats_output, options->output) ||
+	       fail(error, ERROR_USAGE, "-o and --stats name the same file; change one");
 }
 
 static bool parse_itrace(const char *text, struct export_options *options, GError **error)

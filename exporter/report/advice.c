@@ -11,6 +11,18 @@ static bool is_much(double lost, uint64_t kept)
 	return lost > 0 && lost * MUCH >= (double)kept;
 }
 
+static bool has_many_gaps(const struct stats *stats, enum loss cause)
+{
+	return is_much((double)stats->loss[cause] * BYTES_PER_GAP, stats->trace_bytes);
+}
+
+/* A cut file lacks bytes in any case. */
+static bool lacks_much_trace(const struct stats *stats)
+{
+	return !stats->loss[LOSS_CUT_FILE] &&
+	       is_much(stats->loss[LOSS_MISSING_TRACE], stats->trace_bytes);
+}
+
 static void say(GPtrArray *advice, const char *cause, const char *remedy)
 {
 	g_autofree char *sentence = g_strdup_printf("%s: %s.", cause, remedy);
@@ -37,11 +49,9 @@ static void advise_on_trace(const struct summary *summary, const struct stats *s
 {
 	const uint64_t *loss = stats->loss;
 	bool is_pt = summary->kind == INPUT_INTEL_PT;
-	/* Nothing tells how much was lost to a full buffer. A cut file lacks bytes in any case. */
-	bool was_full =
-		loss[LOSS_TRUNCATED] ||
-		(!loss[LOSS_CUT_FILE] && is_much(loss[LOSS_MISSING_TRACE], stats->trace_bytes));
-	bool overflowed = is_much((double)loss[LOSS_OVERFLOW] * BYTES_PER_GAP, stats->trace_bytes);
+	/* Nothing tells how much was lost to a full buffer. */
+	bool was_full = loss[LOSS_TRUNCATED] || lacks_much_trace(stats);
+	bool overflowed = has_many_gaps(stats, LOSS_OVERFLOW);
 	if (was_full)
 		say(advice, "Trace came faster than perf could save it",
 		    is_pt ? "enlarge the buffer, as in -m ,128M"
@@ -56,13 +66,39 @@ static void advise_on_trace(const struct summary *summary, const struct stats *s
 		say(advice, "Much trace lies before a synchronization point",
 		    is_pt ? "add the event's term psb_period=0, or keep longer pieces with -m ,128M"
 			  : "keep longer pieces, with -m ,128M or a longer strobe window");
-	if (is_much((double)loss[LOSS_UNMAPPED] * BYTES_PER_GAP, stats->trace_bytes))
+	if (has_many_gaps(stats, LOSS_UNMAPPED))
 		say(advice, "Much code ran outside the mapped files",
 		    "leave out the kernel with the event modifier u, or save its code with "
 		    "--kcore");
 }
 
-void advise(const struct summary *summary, const struct stats *stats, GPtrArray *advice)
+/* Its options are not perf's, and it has a second buffer between the kernel's and the file. */
+static void advise_on_simpleperf(const struct summary *summary, const struct stats *stats,
+				 GPtrArray *advice)
+{
+	const uint64_t *loss = stats->loss;
+	bool dropped_trace = lacks_much_trace(stats);
+	if (loss[LOSS_TRUNCATED])
+		say(advice, "Trace came faster than simpleperf could take it",
+		    "enlarge the kernel's buffer, as in --aux-buffer-size 64M");
+	if (dropped_trace || is_much(loss[LOSS_SAMPLES], stats->samples))
+		say(advice, "simpleperf dropped much that it could not save in time",
+		    "enlarge its buffer, as in --user-buffer-size 512M");
+	if ((loss[LOSS_TRUNCATED] || dropped_trace || has_many_gaps(stats, LOSS_OVERFLOW)) &&
+	    !summary->is_filtered)
+		say(advice, "Less code makes less trace", "add --addr-filter 'filter BINARY'");
+	if (has_many_gaps(stats, LOSS_UNMAPPED) && stats->trace_bytes)
+		say(advice, "Much code ran outside the mapped files",
+		    "leave out the kernel, with -e cs-etm:u");
+	if (is_much(loss[LOSS_SIDE_BAND], stats->samples))
+		say(advice, "Many records were dropped",
+		    stats->samples ? "enlarge the buffers, as in -m 4096 --user-buffer-size 512M, "
+				     "or lower the rate with -f"
+				   : "enlarge the buffers, as in -m 4096 --user-buffer-size 512M");
+}
+
+static void advise_on_perf(const struct summary *summary, const struct stats *stats,
+			   GPtrArray *advice)
 {
 	const uint64_t *loss = stats->loss;
 	if (summary->kind == INPUT_CORESIGHT || summary->kind == INPUT_INTEL_PT)
@@ -77,4 +113,12 @@ void advise(const struct summary *summary, const struct stats *stats, GPtrArray 
 	if (is_much(loss[LOSS_SAMPLES], stats->samples))
 		say(advice, "The hardware dropped many samples",
 		    "lower the rate with -F, or record one precise event at a time");
+}
+
+void advise(const struct summary *summary, const struct stats *stats, GPtrArray *advice)
+{
+	if (summary->is_simpleperf)
+		advise_on_simpleperf(summary, stats, advice);
+	else
+		advise_on_perf(summary, stats, advice);
 }

@@ -142,6 +142,9 @@ TEST_ON(x86_64, a_failure_leaves_the_output_as_it_was)
 	check_failure("inject -o outputs/out --pid 1", 1, "nothing that --pid");
 	check_failure("inject -o outputs/out samples.data", 1, "holds samples already");
 	check_failure("inject -o perf.data", 2, "would be overwritten");
+	check_failure("inject -o scenarios", 2, "is a program or library");
+	check_failure("export -o scenarios", 2, "is a program or library");
+	check_failure("record --emulate -o scenarios -- ./scenarios", 2, "is a program or library");
 	check_failure("inject -o absent/out", 1, "trace2prof: cannot write absent/out");
 	check_failure("inject -o outputs", 1, "cannot write outputs: Is a directory");
 	check_failure("inject --itrace=b -o /dev/full", 1, "No space left");
@@ -150,6 +153,16 @@ TEST_ON(x86_64, a_failure_leaves_the_output_as_it_was)
 		shell("trap '' XFSZ; ulimit -f 8; trace2prof inject --itrace=b -o outputs/out");
 	CHECK_CONTAINS(result.err, "File too large");
 	CHECK_TEXT(SHELL_OK("cat outputs/*"), "before");
+}
+
+/* Not every file system can hold a file without a name, but a tmpfs can. */
+TEST_ON(x86_64, a_kill_leaves_no_file_behind)
+{
+	record("-static", "calls 3000");
+	CHECK_TEXT(SHELL_OK("out=$(mktemp -d -p /dev/shm); (ulimit -c 0 -f 8; env "
+			    "--default-signal=XFSZ trace2prof inject --itrace=b -o $out/file); "
+			    "kill -l $?; ls -A $out; rm -r $out"),
+		   "XFSZ\n");
 }
 
 TEST_ON(x86_64, a_reader_may_leave_early)

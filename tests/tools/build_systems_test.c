@@ -110,4 +110,5 @@ TEST(make_with_a_cross_gcc)
 	const char *make = text("%s make -j 2 RECORD_OPTIONS=--emulate", copy_example(&cross_gcc));
 	check_builds(&cross_gcc, make);
 	CHECK_TEXT(remade_after("rm collatz.prof", make), "collatz collatz.export collatz.prof\n");
+	SHELL_OK("%s -q && touch training.txt && ! %s -q", make, make);
 }

@@ -75,6 +75,17 @@ TEST_ON_BOTH(a_dynamic_program_has_every_branch)
 				"$PWD/library.so"));
 }
 
+TEST_ON_BOTH(a_mapping_holds_only_the_code_and_the_event_has_its_name)
+{
+	build_scenarios("-fuse-ld=bfd -Wl,-z,separate-code");
+	SHELL_OK(RECORD "calls 10");
+	CHECK_TEXT(SHELL_OK(PERF "script --itrace=e --show-mmap-events | grep -oP '@ "
+				 "\\K\\w+(?=.*scenarios$)'"),
+		   SHELL_OK("printf '%%#x\\n' $(readelf -lW scenarios | awk '/LOAD.* R E/ {print "
+			    "$2}')"));
+	CHECK_CONTAINS(SHELL_OK("trace2prof report"), text("%s//u\n", machine->pmu));
+}
+
 TEST_ON_BOTH(a_static_program_has_every_branch_across_fragments)
 {
 	build_scenarios("-static");

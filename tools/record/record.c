@@ -1,6 +1,7 @@
 #include "tools/record/record.h"
 
 #include "core/base/error.h"
+#include "exporter/output.h"
 #include "tools/cli/outcome.h"
 #include "tools/record/emulator.h"
 #include "tools/record/native.h"
@@ -23,7 +24,7 @@ static bool complete_request(struct request *request, const char *source, const 
 	if (!request->sysroot)
 		request->sysroot = g_strdup(g_getenv("QEMU_LD_PREFIX"));
 	request->source = source ? perf_source_named(source, error) : NULL;
-	return (!source || request->source) &&
+	return (!source || request->source) && output_spares_code(request->output, error) &&
 	       (!strobe || strobing_parse(&request->strobing, strobe, error));
 }
 
