@@ -4,6 +4,7 @@ core = declare_dependency(
   include_directories: root,
   dependencies: core_needs,
   link_with: static_library('core',
+    'base/arena.c',
     'base/error.c',
     'base/pages.c',
     'base/table.c',

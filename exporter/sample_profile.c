@@ -5,26 +5,21 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* An entry of `all_lines`. */
-struct owned_line {
-	struct sample_line line;
-	const struct sample_function *function;
-};
-
 int sample_site_compare(struct sample_site a, struct sample_site b)
 {
 	return COMPARE(a.line_offset, b.line_offset) ?: COMPARE(a.discriminator, b.discriminator);
 }
 
-static unsigned site_hash(const struct sample_function *function, struct sample_site site)
+static uint64_t site_key(struct sample_site site)
 {
-	return ((uintptr_t)function * 31 + site.discriminator) * 8191 + site.line_offset;
+	return (uint64_t)site.discriminator << 32 | site.line_offset;
 }
 
 static unsigned function_hash(const void *pointer)
 {
 	const struct sample_function *function = pointer;
-	return site_hash(function->caller, function->site) + (uintptr_t)function->name;
+	uintptr_t place = (uintptr_t)function->caller * 31 + function->site.discriminator;
+	return place * 8191 + function->site.line_offset + (uintptr_t)function->name;
 }
 
 static int function_equal(const void *left, const void *right)
@@ -42,25 +37,6 @@ static void function_free(void *pointer)
 	g_free(function);
 }
 
-static unsigned line_hash(const void *pointer)
-{
-	const struct owned_line *owned = pointer;
-	return site_hash(owned->function, owned->line.site);
-}
-
-static int line_equal(const void *left, const void *right)
-{
-	const struct owned_line *a = left, *b = right;
-	return a->function == b->function && !sample_site_compare(a->line.site, b->line.site);
-}
-
-static void line_free(void *pointer)
-{
-	struct owned_line *owned = pointer;
-	g_clear_pointer(&owned->line.targets, g_array_unref);
-	g_free(owned);
-}
-
 struct sample_profile *sample_profile_new(void)
 {
 	struct sample_profile *profile = g_new(struct sample_profile, 1);
@@ -69,14 +45,19 @@ struct sample_profile *sample_profile_new(void)
 		.names = g_string_chunk_new(4096),
 		.all_functions =
 			g_hash_table_new_full(function_hash, function_equal, function_free, NULL),
-		.all_lines = g_hash_table_new_full(line_hash, line_equal, line_free, NULL),
 	};
+	table_init(&profile->all_lines);
 	return profile;
 }
 
 void sample_profile_free(struct sample_profile *profile)
 {
-	g_hash_table_unref(profile->all_lines);
+	TABLE_FOREACH(entry, &profile->all_lines) {
+		struct sample_line *line = (struct sample_line *)entry->pointer;
+		g_clear_pointer(&line->targets, g_array_unref);
+	}
+	table_clear(&profile->all_lines);
+	arena_clear(&profile->kept);
 	g_hash_table_unref(profile->all_functions);
 	g_string_chunk_free(profile->names);
 	g_ptr_array_unref(profile->functions);
@@ -107,23 +88,22 @@ struct sample_function *sample_profile_function(struct sample_profile *profile,
 struct sample_line *sample_profile_line(struct sample_profile *profile,
 					struct sample_function *function, struct sample_site site)
 {
-	struct owned_line wanted = {{.site = site}, function};
-	struct owned_line *owned = g_hash_table_lookup(profile->all_lines, &wanted);
-	if (!owned) {
-		owned = g_memdup2(&wanted, sizeof(wanted));
-		g_hash_table_add(profile->all_lines, owned);
-		g_ptr_array_add(function->lines, &owned->line);
+	struct slot *slot = table_get(&profile->all_lines, (uintptr_t)function, site_key(site));
+	if (!slot->pointer) {
+		struct sample_line line = {.site = site};
+		slot->pointer = arena_keep(&profile->kept, &line, sizeof(line));
+		g_ptr_array_add(function->lines, (void *)slot->pointer);
 	}
-	return &owned->line;
+	return (struct sample_line *)slot->pointer;
 }
 
 struct sample_line *sample_profile_find_line(const struct sample_profile *profile,
 					     const struct sample_function *function,
 					     struct sample_site site)
 {
-	struct owned_line *owned = g_hash_table_lookup(
-		profile->all_lines, &(struct owned_line){{.site = site}, function});
-	return owned ? &owned->line : NULL;
+	const struct slot *slot =
+		table_find(&profile->all_lines, (uintptr_t)function, site_key(site));
+	return slot ? (struct sample_line *)slot->pointer : NULL;
 }
 
 struct sample_target *sample_line_target(struct sample_line *line, const char *name)

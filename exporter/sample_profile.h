@@ -4,6 +4,9 @@
  */
 #pragma once
 
+#include "core/base/arena.h"
+#include "core/base/table.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -48,7 +51,9 @@ struct sample_profile {
 	bool has_contexts;
 
 	GStringChunk *names;
-	GHashTable *all_functions, *all_lines;
+	GHashTable *all_functions;
+	struct table all_lines; /* by function and site */
+	struct arena kept;	/* the lines */
 };
 
 struct sample_profile *sample_profile_new(void);

@@ -257,21 +257,20 @@ static void prepare_frames(struct binary *binary)
 	binary->debug_info = open_debug_info(binary);
 }
 
-static const struct frame *resolve(struct binary *binary, uint64_t address, uint64_t *until)
+static bool resolve(struct binary *binary, uint64_t address, struct frame *frame, uint64_t *until)
 {
 	const char *no_file = frames_file(binary->frames, NULL, NULL);
-	struct frame frame = {.file = no_file};
+	*frame = (struct frame){.file = no_file};
 	if (binary->debug_info)
-		debug_info_locate(binary->debug_info, address, &frame, until);
-	if (!frame.function) {
-		const struct span *symbol =
-			spans_find_until(symbols_of(binary)->functions, address, until);
-		if (!symbol || !symbol->owner)
-			return NULL;
-		struct function function = {.name = symbol->owner, .file = no_file};
-		frame.function = frames_function(binary->frames, &function);
-	}
-	return frames_frame(binary->frames, &frame);
+		debug_info_locate(binary->debug_info, address, frame, until);
+	if (frame->function)
+		return true;
+	const struct span *symbol = spans_find_until(symbols_of(binary)->functions, address, until);
+	if (!symbol || !symbol->owner)
+		return false;
+	struct function function = {.name = symbol->owner, .file = no_file};
+	frame->function = frames_function(binary->frames, &function);
+	return true;
 }
 
 static struct frame_page *page_of(struct binary *binary, uint64_t offset)
@@ -283,16 +282,16 @@ static struct frame_page *page_of(struct binary *binary, uint64_t offset)
 	return (struct frame_page *)slot->pointer;
 }
 
-const struct frame *binary_frame_over(struct binary *binary, uint64_t offset, uint64_t *size)
+bool binary_frame_over(struct binary *binary, uint64_t offset, uint64_t *size, struct frame *frame)
 {
 	uint64_t address;
 	if (!address_of(binary, offset, &address))
-		return NULL;
+		return false;
 	prepare_frames(binary);
 	uint64_t until = address + MIN(*size, UINT64_MAX - address);
-	const struct frame *frame = resolve(binary, address, &until);
+	bool is_known = resolve(binary, address, frame, &until);
 	*size = MAX(until - address, 1);
-	return frame;
+	return is_known;
 }
 
 const struct frame *binary_frame_at(struct binary *binary, uint64_t offset)
@@ -305,7 +304,9 @@ const struct frame *binary_frame_at(struct binary *binary, uint64_t offset)
 	unsigned index = offset % PAGE_ADDRESSES;
 	if (!(page->resolved >> index & 1)) {
 		page->resolved |= UINT64_C(1) << index;
-		page->frames[index] = resolve(binary, address, &(uint64_t){0});
+		struct frame frame;
+		if (resolve(binary, address, &frame, &(uint64_t){0}))
+			page->frames[index] = frames_frame(binary->frames, &frame);
 	}
 	return page->frames[index];
 }

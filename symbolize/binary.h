@@ -79,7 +79,7 @@ const struct frame *binary_frame_at(struct binary *binary, uint64_t offset);
  * The same for one pass over much code, which then need not be decoded: lowers `size`, but not to
  * 0, so that all those bytes have the frame.
  */
-const struct frame *binary_frame_over(struct binary *binary, uint64_t offset, uint64_t *size);
+bool binary_frame_over(struct binary *binary, uint64_t offset, uint64_t *size, struct frame *frame);
 
 /*
  * Returns a new message on why frames so far lack their debug information, with the remedy; or NULL

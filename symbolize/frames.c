@@ -1,20 +1,14 @@
 #include "symbolize/frames.h"
 
+#include "core/base/arena.h"
 #include "core/base/table.h"
-
-#include <string.h>
-
-enum {
-	BLOCK_SIZE = 1 << 16
-};
 
 struct frames {
 	GStringChunk *files;
 	struct table files_by_pointers; /* (name, directory) as they were passed in */
 	GHashTable *functions, *frames;
 	const struct frame *latest; /* neighbouring instructions mostly share it */
-	GPtrArray *blocks;
-	size_t room; /* in the last block */
+	struct arena kept;
 };
 
 static unsigned function_hash(const void *pointer)
@@ -51,13 +45,12 @@ struct frames *frames_new(void)
 	table_init(&frames->files_by_pointers);
 	frames->functions = g_hash_table_new(function_hash, function_equal);
 	frames->frames = g_hash_table_new(frame_hash, frame_equal);
-	frames->blocks = g_ptr_array_new_with_free_func(g_free);
 	return frames;
 }
 
 void frames_free(struct frames *frames)
 {
-	g_ptr_array_unref(frames->blocks);
+	arena_clear(&frames->kept);
 	g_hash_table_unref(frames->frames);
 	g_hash_table_unref(frames->functions);
 	table_clear(&frames->files_by_pointers);
@@ -82,13 +75,7 @@ const char *frames_file(struct frames *frames, const char *directory, const char
 
 void *frames_keep(struct frames *frames, const void *value, size_t size)
 {
-	if (size > frames->room) {
-		g_ptr_array_add(frames->blocks, g_malloc(BLOCK_SIZE));
-		frames->room = BLOCK_SIZE;
-	}
-	frames->room -= size;
-	char *block = g_ptr_array_index(frames->blocks, frames->blocks->len - 1);
-	return memcpy(block + frames->room, value, size);
+	return arena_keep(&frames->kept, value, size);
 }
 
 static const void *intern(struct frames *frames, GHashTable *set, const void *value, size_t size)

@@ -15,7 +15,7 @@ enum {
 	MAX_RETURNS = 4, /* that a phrase pops, and that it pushes */
 	EXTRA_WORDS = 6,
 	LEARNING_STRIDE = 4, /* bytes */
-	SIGHTINGS = 3, /* of a window, with no hit in its slot between, before it is learned */
+	SIGHTINGS = 2, /* of a window, with no hit in its slot between, before it is learned */
 	SIGHTINGS_MASK = 3,
 	PHRASES_AHEAD = 2,
 	MIN_SKIP = 13, /* bytes, which hold any step's packets */
@@ -131,14 +131,13 @@ static inline uint64_t *return_at(const struct place *place, ptrdiff_t entry)
 	return &place->returns[(place->depth + entry) % RETURN_STACK_SIZE];
 }
 
-/* Only its top bits are well mixed. */
+/* Only its top bits are well mixed. The return stack would delay it, and seldom tell more. */
 static inline uint64_t hash_of(const struct place *place, bool has_returns)
 {
 	static const uint64_t odd[] = {0x9e3779b97f4a7c15, 0xd6e8feb86659fd93, 0xbf58476d1ce4e5b9,
 				       0x94d049bb133111eb, 0x8ebc6af09c88c6e3};
-	uint64_t past =
-		has_returns ? *return_at(place, -1) : place->older[0] + (place->older[1] << 12);
-	uint64_t sum = (place->address + (past << 16)) * odd[WINDOW_WORDS];
+	uint64_t past = has_returns ? 0 : (place->older[0] << 16) + (place->older[1] << 28);
+	uint64_t sum = (place->address + past) * odd[WINDOW_WORDS];
 	UNROLLED for (size_t i = 0; i < WINDOW_WORDS; i++) sum +=
 		load_u64(place->at + 8 * i) * odd[i];
 	return sum;

@@ -13,12 +13,14 @@ void builder_init(struct builder *builder, const struct profile *profile,
 					       (GDestroyNotify)g_array_unref),
 	};
 	table_init(&builder->names);
+	table_init(&builder->functions);
 }
 
 void builder_clear(struct builder *builder)
 {
 	g_clear_pointer(&builder->probes, probes_free);
 	table_clear(&builder->names);
+	table_clear(&builder->functions);
 	g_hash_table_unref(builder->parts);
 }
 

@@ -35,8 +35,9 @@ struct builder {
 	struct sample_profile *samples;
 	struct sample_function *context; /* takes the counts, in place of a top-level function */
 
-	struct table names; /* a DWARF name's address to its canonical form */
-	GHashTable *parts;  /* a DWARF name to an array of struct code_part */
+	struct table names;	/* a DWARF name's address to its canonical form */
+	struct table functions; /* by a frame's function and caller, for the context in `extra` */
+	GHashTable *parts;	/* a DWARF name to an array of struct code_part */
 };
 
 /* Sets all but `probes` and `keying`. The caller owns `samples`, and the builder owns `probes`. */

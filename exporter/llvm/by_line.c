@@ -40,9 +40,19 @@ static struct sample_function *function_of(struct builder *builder, const struct
 	const struct frame *call = frame->caller;
 	if (!call && builder->context)
 		return builder->context;
-	return sample_profile_function(builder->samples, call ? function_of(builder, call) : NULL,
-				       call ? site_of(builder, call) : TOP_LEVEL,
-				       builder_name(builder, frame->function->name));
+	/* Line after line lies in the same function, and its callers take many look-ups. */
+	struct slot *known =
+		table_find(&builder->functions, (uintptr_t)frame->function, (uintptr_t)call);
+	if (known && known->extra == (uintptr_t)builder->context)
+		return (struct sample_function *)known->pointer;
+	struct sample_function *function =
+		sample_profile_function(builder->samples, call ? function_of(builder, call) : NULL,
+					call ? site_of(builder, call) : TOP_LEVEL,
+					builder_name(builder, frame->function->name));
+	known = table_get(&builder->functions, (uintptr_t)frame->function, (uintptr_t)call);
+	known->extra = (uintptr_t)builder->context;
+	known->pointer = function;
+	return function;
 }
 
 /* A run of instructions that share one frame. */
@@ -69,9 +79,10 @@ static void add_bytes(struct builder *builder, const struct block *block)
 {
 	for (uint64_t at = block->start, size; at < block->end; at += size) {
 		size = block->end - at;
-		const struct frame *frame = binary_frame_over(builder->code.binary, at, &size);
-		if (frame && frame->function->in_dwarf)
-			add_stretch(builder, (struct stretch){frame, size}, block->count);
+		struct frame frame;
+		if (binary_frame_over(builder->code.binary, at, &size, &frame) &&
+		    frame.function->in_dwarf)
+			add_stretch(builder, (struct stretch){&frame, size}, block->count);
 	}
 }
 
