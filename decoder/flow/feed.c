@@ -6,7 +6,11 @@ enum {
 	MAX_READ = 256 << 10, /* a piece and its path then fit in a core's own cache */
 	MIN_READ = 16 << 10,
 	READ_AHEAD = 32 << 20, /* over all buffers */
+	/* Workers sleep when they meet at the feed, so a large file comes in fewer, larger batches.
+	 */
 	MIN_BATCH = 64 << 10,
+	MAX_BATCH = 1 << 20,
+	BATCHES_WANTED = 128,
 };
 
 /* The pieces that one buffer has ready. */
@@ -19,7 +23,7 @@ struct head {
 
 struct feed {
 	struct source *source;
-	size_t read_size;
+	size_t read_size, batch_size;
 	GSequence *heads;
 };
 
@@ -64,7 +68,9 @@ struct feed *feed_new(struct source *source)
 {
 	struct feed *feed = g_new(struct feed, 1);
 	size_t share = READ_AHEAD / MAX(source->buffers->len, 1);
-	*feed = (struct feed){source, CLAMP(share, MIN_READ, MAX_READ), g_sequence_new(head_free)};
+	uint64_t part = buffers_size(source->buffers) / BATCHES_WANTED;
+	*feed = (struct feed){source, CLAMP(share, MIN_READ, MAX_READ),
+			      CLAMP(part, MIN_BATCH, MAX_BATCH), g_sequence_new(head_free)};
 	for (size_t buffer = 0; buffer < source->buffers->len; buffer++)
 		read_ahead(feed, buffer);
 	return feed;
@@ -105,7 +111,7 @@ GPtrArray *feed_next(struct feed *feed)
 	if (!first_head(feed))
 		return NULL;
 	GPtrArray *batch = g_ptr_array_new_with_free_func(piece_free);
-	for (size_t size = 0; size < MIN_BATCH && first_head(feed);)
+	for (size_t size = 0; size < feed->batch_size && first_head(feed);)
 		size += take_first_head(feed, batch);
 	return batch;
 }

@@ -10,7 +10,7 @@
 #include "decoder/flow/worker.h"
 
 enum {
-	BATCHES_PER_WORKER = 4
+	BATCHES_PER_WORKER = 3
 };
 
 struct decoded {
