@@ -36,3 +36,5 @@ copyright = custom_target(
 executable('library-example', 'library/example.c',
   include_directories: '../exporter',
   link_with: libtrace2prof)
+
+executable('bench-workers', 'bench_workers.c', dependencies: public)

@@ -23,6 +23,8 @@ TEST_ON_BOTH(the_benchmark_gives_both_tools_the_same_work)
 	REQUIRE(instructions > 300000);
 	CU_ASSERT(number_in(SHELL_OK("grep -oP '\\d+(?= samples)' table")) >=
 		  instructions / 100000);
+	CHECK_CONTAINS(SHELL_OK("zstd -q -d perf.data.zst && bench-workers perf.data /"),
+		       " times as fast.");
 }
 
 TEST(the_symbolizing_benchmark_gets_one_profile_from_both_tools)
