@@ -20,6 +20,7 @@ subdir('decoder')
 subdir('symbolize')
 subdir('exporter')
 subdir('tools')
+subdir('fuzz')
 
 foreach path, needs : suites
   program = executable(path.underscorify(), path + '_test.c', dependencies: [support, needs])

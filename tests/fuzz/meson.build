@@ -1,0 +1,16 @@
+# 'name': dependencies, for name_fuzz.c.
+fuzz_targets = {
+  'spe': decoder,
+}
+
+fuzz = static_library('fuzz', 'fuzz.c', dependencies: core)
+
+# Every build compiles the targets. Only tools/fuzz links them, which takes libFuzzer.
+foreach name, needs : fuzz_targets
+  executable(name + '_fuzz',
+    link_whole: static_library(name + '_fuzz', name + '_fuzz.c', dependencies: needs),
+    link_with: fuzz,
+    link_args: '-fsanitize=fuzzer',
+    dependencies: needs,
+    build_by_default: false)
+endforeach
