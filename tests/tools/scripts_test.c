@@ -18,7 +18,7 @@ TEST_ON_BOTH(the_benchmark_gives_both_tools_the_same_work)
 		 source_path("tools/bench"));
 	CHECK_TEXT(
 		SHELL_OK("grep -cP '^\\| (perf|trace2prof) .*\\| +[\\d.]+x \\| +\\d+ \\|$' table"),
-		"6\n");
+		"7\n");
 	uint64_t instructions = number_in(SHELL_OK("grep -oP '\\d+(?= instructions)' table"));
 	REQUIRE(instructions > 300000);
 	CU_ASSERT(number_in(SHELL_OK("grep -oP '\\d+(?= samples)' table")) >=
