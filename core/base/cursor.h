@@ -29,7 +29,8 @@ static inline const uint8_t *cursor_take(struct cursor *cursor, uint64_t size)
 		return NULL;
 	}
 	const uint8_t *bytes = cursor->at;
-	cursor->at += size;
+	if (size) /* an empty cursor may lie at NULL */
+		cursor->at += size;
 	cursor->left -= size;
 	return bytes;
 }
