@@ -1,5 +1,6 @@
 # 'name': dependencies, for name_fuzz.c.
 fuzz_targets = {
+  'perf_data': decoder,
   'spe': decoder,
 }
 
