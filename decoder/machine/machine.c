@@ -11,9 +11,15 @@ static void task_free(void *pointer)
 	g_free(task);
 }
 
+static GPtrArray *holders_of(const struct machine *machine, int32_t tid)
+{
+	return g_hash_table_lookup(machine->tasks_by_tid, GINT_TO_POINTER(tid));
+}
+
 static struct task *latest_task(const struct machine *machine, int32_t tid)
 {
-	return g_hash_table_lookup(machine->latest_by_tid, GINT_TO_POINTER(tid));
+	const GPtrArray *holders = holders_of(machine, tid);
+	return holders ? g_ptr_array_index(holders, holders->len - 1) : NULL;
 }
 
 static GPtrArray *process_spaces(const struct machine *machine, int32_t pid)
@@ -48,8 +54,16 @@ static struct task *start_task(struct machine *machine, struct who who, const ch
 		.spaces = g_ptr_array_ref(process_spaces(machine, who.pid)),
 	};
 	g_ptr_array_add(machine->tasks, task);
-	g_hash_table_insert(machine->latest_by_tid, GINT_TO_POINTER(who.tid), task);
+	if (!task->earlier)
+		g_hash_table_insert(machine->tasks_by_tid, GINT_TO_POINTER(who.tid),
+				    g_ptr_array_sized_new(1));
+	g_ptr_array_add(holders_of(machine, who.tid), task);
 	return task;
+}
+
+static GHashTable *arrays_by_id(void)
+{
+	return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 }
 
 struct machine *machine_new(struct modules *modules, const struct code_provider *code)
@@ -59,9 +73,8 @@ struct machine *machine_new(struct modules *modules, const struct code_provider 
 		.modules = modules,
 		.code = code,
 		.tasks = g_ptr_array_new_with_free_func(task_free),
-		.latest_by_tid = g_hash_table_new(NULL, NULL),
-		.spaces_by_pid =
-			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+		.tasks_by_tid = arrays_by_id(),
+		.spaces_by_pid = arrays_by_id(),
 		.regions = g_ptr_array_new_with_free_func(g_free),
 		.replacements = ARRAY_OF(kernel_time_t),
 		.boot.placements = ARRAY_OF(struct placement),
@@ -74,7 +87,7 @@ struct machine *machine_new(struct modules *modules, const struct code_provider 
 void machine_free(struct machine *machine)
 {
 	g_ptr_array_unref(machine->tasks);
-	g_hash_table_unref(machine->latest_by_tid);
+	g_hash_table_unref(machine->tasks_by_tid);
 	g_hash_table_unref(machine->spaces_by_pid);
 	g_ptr_array_unref(machine->regions);
 	g_array_unref(machine->replacements);
@@ -118,7 +131,7 @@ void machine_exit(struct machine *machine, struct who who)
 void machine_exec(struct machine *machine, struct who who, const char *name)
 {
 	const struct space *before = latest_space(process_spaces(machine, who.pid));
-	bool had_code = before && before->mappings->len && latest_task(machine, who.tid);
+	bool had_code = before && before->root && latest_task(machine, who.tid);
 	if (had_code)
 		g_array_append_val(machine->replacements, who.time);
 	start_process(machine, who, NULL);
@@ -152,7 +165,7 @@ static bool is_file(const struct module *module)
 
 static bool maps_a_file(const struct space *space)
 {
-	ARRAY_FOREACH(struct mapping, mapping, space->mappings)
+	SPACE_FOREACH(mapping, space)
 		if (is_file(mapping->module))
 			return true;
 	return false;
@@ -203,6 +216,16 @@ static int compare_times(const void *left, const void *right)
 	return COMPARE(*(const kernel_time_t *)left, *(const kernel_time_t *)right);
 }
 
+/* Each version shows another stage of a poked module, so it cannot share that mapping. */
+static void unshare_poked(const struct pokes *pokes, struct space *space)
+{
+	struct space *before = space_new(0, space);
+	SPACE_FOREACH(mapping, before)
+		if (pokes_applied(pokes, mapping->module, UINT64_MAX))
+			space_map(space, mapping);
+	space_free(before);
+}
+
 /* Gives the kernel a version for each stage of its pokes. */
 static void stage_pokes(struct machine *machine)
 {
@@ -216,26 +239,54 @@ static void stage_pokes(struct machine *machine)
 		g_ptr_array_insert(spaces, index + 1, space_new(*time, before));
 		g_array_append_val(machine->replacements, *time);
 	}
+	for (size_t i = 0; times->len && i < spaces->len; i++)
+		unshare_poked(machine->pokes, g_ptr_array_index(spaces, i));
 	g_array_sort(machine->replacements, compare_times);
 }
 
-static struct region *intern_region(struct machine *machine, struct table *known,
-				    const struct mapping *mapping, kernel_time_t time)
+struct sealing {
+	struct machine *machine;
+	struct table regions; /* by their start, and their size and stage */
+	kernel_time_t time;
+};
+
+static struct region *intern_region(void *self, const struct mapping *mapping)
 {
+	struct sealing *sealing = self;
+	GPtrArray *regions = sealing->machine->regions;
 	const struct extent *extent = &mapping->extent;
-	uint32_t applied = pokes_applied(machine->pokes, mapping->module, time);
-	struct slot *slot = table_get(known, location_at(mapping->module->index, extent->offset),
-				      extent->size + (uint64_t)applied * MAX_KERNEL_SIZE * 2);
-	if (!slot->pointer && machine->regions->len + 1 < MAX_MODULES) {
-		struct region region = {.index = machine->regions->len + 1,
+	uint32_t applied = pokes_applied(sealing->machine->pokes, mapping->module, sealing->time);
+	struct slot *slot =
+		table_get(&sealing->regions, location_at(mapping->module->index, extent->offset),
+			  extent->size + (uint64_t)applied * MAX_KERNEL_SIZE * 2);
+	if (!slot->pointer && regions->len + 1 < MAX_MODULES) {
+		struct region region = {.index = regions->len + 1,
 					.module = mapping->module,
 					.offset = extent->offset,
 					.size = extent->size,
 					.pokes_applied = applied};
 		slot->pointer = g_memdup2(&region, sizeof(region));
-		g_ptr_array_add(machine->regions, (void *)slot->pointer);
+		g_ptr_array_add(regions, (void *)slot->pointer);
 	}
 	return (struct region *)slot->pointer;
+}
+
+static void assign_regions(struct machine *machine)
+{
+	g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+	struct sealing sealing = {.machine = machine};
+	table_init(&sealing.regions);
+	for (size_t i = 0; i < machine->tasks->len; i++) {
+		GPtrArray *spaces = ((struct task *)g_ptr_array_index(machine->tasks, i))->spaces;
+		if (!g_hash_table_add(done, spaces))
+			continue;
+		for (size_t version = 0; version < spaces->len; version++) {
+			struct space *space = g_ptr_array_index(spaces, version);
+			sealing.time = space->since;
+			space_seal(space, intern_region, &sealing);
+		}
+	}
+	table_clear(&sealing.regions);
 }
 
 void machine_seal(struct machine *machine)
@@ -244,29 +295,16 @@ void machine_seal(struct machine *machine)
 	ARRAY_FOREACH(struct placement, placement, machine->boot.placements)
 		if (module_kind(placement->module) == MODULE_KSYMBOL)
 			placement->code = pokes_new_code(machine->pokes, placement->module);
-	g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
-	struct table known;
-	table_init(&known);
-	for (size_t i = 0; i < machine->tasks->len; i++) {
-		GPtrArray *spaces = ((struct task *)g_ptr_array_index(machine->tasks, i))->spaces;
-		if (!g_hash_table_add(done, spaces))
-			continue;
-		for (size_t version = 0; version < spaces->len; version++) {
-			struct space *space = g_ptr_array_index(spaces, version);
-			ARRAY_FOREACH(struct mapping, mapping, space->mappings)
-				mapping->region =
-					intern_region(machine, &known, mapping, space->since);
-		}
-	}
-	table_clear(&known);
+	assign_regions(machine);
 }
 
 const struct task *machine_task(const struct machine *machine, int32_t tid, kernel_time_t time)
 {
-	const struct task *task = latest_task(machine, tid) ?: g_ptr_array_index(machine->tasks, 0);
-	while (task->earlier && task->since > time)
-		task = task->earlier;
-	return task;
+	const GPtrArray *holders = holders_of(machine, tid);
+	if (!holders)
+		return g_ptr_array_index(machine->tasks, 0);
+	struct task *const *tasks = (struct task *const *)holders->pdata;
+	return tasks[ARRAY_PARTITION(i, holders->len - 1, tasks[i + 1]->since <= time)];
 }
 
 const struct space *task_space(const struct task *task, kernel_time_t time)

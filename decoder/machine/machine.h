@@ -41,7 +41,7 @@ struct machine {
 	struct modules *modules;
 	const struct code_provider *code;
 	GPtrArray *tasks; /* by index; task 0 stands for unknown threads, and holds the kernel */
-	GHashTable *latest_by_tid, *spaces_by_pid;
+	GHashTable *tasks_by_tid, *spaces_by_pid; /* of arrays, by time */
 	GPtrArray *regions;
 	GArray *replacements; /* the times at which code was replaced, ascending */
 	struct boot boot;

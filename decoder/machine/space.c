@@ -1,49 +1,108 @@
+/*
+ * The mappings lie in a treap whose nodes are shared between spaces, and copied on the way to a
+ * change. So a fork costs nothing, and a new version costs the logarithm of its size.
+ */
 #include "decoder/machine/space.h"
 
-#include "core/base/array.h"
+struct space_node {
+	struct mapping mapping;
+	struct space_node *below, *above;
+	uint32_t priority; /* no child has a higher one */
+	uint32_t holders : 31;
+	bool is_sealed : 1; /* as are all nodes under it */
+};
+
+static struct space_node *hold(struct space_node *node)
+{
+	if (node)
+		node->holders++;
+	return node;
+}
+
+static void release(struct space_node *node)
+{
+	if (!node || --node->holders)
+		return;
+	release(node->below);
+	release(node->above);
+	g_free(node);
+}
+
+/* Trades a node for one that may be changed. */
+static struct space_node *own(struct space_node *node)
+{
+	if (node->holders == 1)
+		return node;
+	node->holders--;
+	struct space_node copy = {node->mapping, hold(node->below), hold(node->above),
+				  node->priority, .holders = 1};
+	return g_memdup2(&copy, sizeof(copy));
+}
+
+/* Takes a tree apart, into the mappings that start before `address` and the rest. */
+static void split(struct space_node *node, uint64_t address, struct space_node **below,
+		  struct space_node **above)
+{
+	while (node) {
+		node = own(node);
+		if (node->mapping.extent.start < address) {
+			*below = node;
+			below = &node->above;
+			node = node->above;
+		} else {
+			*above = node;
+			above = &node->below;
+			node = node->below;
+		}
+	}
+	*below = *above = NULL;
+}
+
+static struct space_node *join(struct space_node *below, struct space_node *above)
+{
+	if (!below || !above)
+		return below ?: above;
+	if (below->priority > above->priority) {
+		below = own(below);
+		below->above = join(below->above, above);
+		return below;
+	}
+	above = own(above);
+	above->below = join(below, above->below);
+	return above;
+}
 
 struct space *space_new(kernel_time_t since, const struct space *from)
 {
-	struct space *space = g_new(struct space, 1);
-	space->since = since;
-	space->mappings = from ? g_array_copy(from->mappings) : ARRAY_OF(struct mapping);
-	return space;
+	struct space space = {since, from ? hold(from->root) : NULL};
+	return g_memdup2(&space, sizeof(space));
 }
 
 void space_free(void *pointer)
 {
 	struct space *space = pointer;
-	g_array_unref(space->mappings);
+	release(space->root);
 	g_free(space);
 }
 
-static const struct mapping *mapping_at(const struct space *space, size_t index)
+const struct mapping *space_next(const struct space *space, uint64_t address)
 {
-	return &g_array_index(space->mappings, struct mapping, index);
-}
-
-static uint64_t end_of(const struct mapping *mapping)
-{
-	return mapping->extent.start + mapping->extent.size;
-}
-
-static size_t first_ending_after(const struct space *space, uint64_t address)
-{
-	return ARRAY_PARTITION(i, space->mappings->len, end_of(mapping_at(space, i)) <= address);
-}
-
-static bool overlaps(const struct space *space, size_t index, const struct mapping *mapping)
-{
-	return index < space->mappings->len &&
-	       mapping_at(space, index)->extent.start < end_of(mapping);
+	const struct mapping *found = NULL;
+	for (const struct space_node *node = space->root; node;) {
+		if (mapping_end(&node->mapping) <= address) {
+			node = node->above;
+		} else {
+			found = &node->mapping;
+			node = found->extent.start > address ? node->below : NULL;
+		}
+	}
+	return found;
 }
 
 const struct mapping *space_find(const struct space *space, uint64_t address)
 {
-	size_t index = first_ending_after(space, address);
-	if (index == space->mappings->len || mapping_at(space, index)->extent.start > address)
-		return NULL;
-	return mapping_at(space, index);
+	const struct mapping *next = space_next(space, address);
+	return next && next->extent.start <= address ? next : NULL;
 }
 
 static bool same_code(const struct mapping *a, const struct mapping *b)
@@ -53,35 +112,55 @@ static bool same_code(const struct mapping *a, const struct mapping *b)
 
 bool space_conflicts(const struct space *space, const struct mapping *mapping)
 {
-	size_t first = first_ending_after(space, mapping->extent.start);
-	for (size_t i = first; overlaps(space, i, mapping); i++)
-		if (!same_code(mapping_at(space, i), mapping))
+	for (const struct mapping *old = space_next(space, mapping->extent.start);
+	     old && old->extent.start < mapping_end(mapping);
+	     old = space_next(space, mapping_end(old)))
+		if (!same_code(old, mapping))
 			return true;
 	return false;
 }
 
-static struct mapping part_of(const struct mapping *mapping, uint64_t start, uint64_t end)
+/* Adds the part of a mapping from `start` to `end`, if there is one, above all of `tree`. */
+static struct space_node *append(struct space_node *tree, const struct mapping *mapping,
+				 uint64_t start, uint64_t end)
 {
-	return (struct mapping){
-		{start, end - start, mapping_offset(mapping, start)}, mapping->module, NULL};
+	if (start >= end)
+		return tree;
+	struct space_node node = {
+		{{start, end - start, mapping_offset(mapping, start)}, mapping->module, NULL},
+		.priority = g_random_int(),
+		.holders = 1};
+	return join(tree, g_memdup2(&node, sizeof(node)));
 }
 
 void space_map(struct space *space, const struct mapping *mapping)
 {
-	size_t first = first_ending_after(space, mapping->extent.start), last = first;
-	while (overlaps(space, last, mapping))
-		last++;
+	/* These are copies, as the nodes in which they lie may go. */
+	const struct mapping new = *mapping;
+	uint64_t start = new.extent.start, end = mapping_end(&new);
+	const struct mapping low = *(space_find(space, start) ?: &new);
+	const struct mapping high = *(space_find(space, end - 1) ?: &new);
 
-	struct mapping parts[3];
-	size_t count = 0;
-	const struct mapping *low = first < last ? mapping_at(space, first) : mapping;
-	const struct mapping *high = first < last ? mapping_at(space, last - 1) : mapping;
-	if (low->extent.start < mapping->extent.start)
-		parts[count++] = part_of(low, low->extent.start, mapping->extent.start);
-	parts[count++] = *mapping;
-	if (end_of(high) > end_of(mapping))
-		parts[count++] = part_of(high, end_of(mapping), end_of(high));
-	if (first < last)
-		g_array_remove_range(space->mappings, first, last - first);
-	g_array_insert_vals(space->mappings, first, parts, count);
+	struct space_node *below, *rest, *replaced, *above;
+	split(space->root, low.extent.start, &below, &rest);
+	split(rest, end, &replaced, &above);
+	release(replaced);
+	below = append(below, &low, low.extent.start, start);
+	below = append(below, &new, start, end);
+	below = append(below, &high, end, mapping_end(&high));
+	space->root = join(below, above);
+}
+
+static void seal(struct space_node *node, region_fn *region_of, void *self)
+{
+	for (; node && !node->is_sealed; node = node->above) {
+		seal(node->below, region_of, self);
+		node->mapping.region = region_of(self, &node->mapping);
+		node->is_sealed = true;
+	}
+}
+
+void space_seal(struct space *space, region_fn *region_of, void *self)
+{
+	seal(space->root, region_of, self);
 }

@@ -37,7 +37,7 @@ struct mapping {
  */
 struct space {
 	kernel_time_t since;
-	GArray *mappings; /* by address */
+	struct space_node *root; /* NULL if nothing is mapped */
 };
 
 /* Starts as a copy of `from`, or empty. */
@@ -47,10 +47,34 @@ void space_free(void *pointer);
 /* Whether adding this mapping would put different code at some mapped address. */
 bool space_conflicts(const struct space *space, const struct mapping *mapping);
 
-/* Replaces whatever the mapping overlaps. */
+/* Replaces whatever the mapping overlaps. It must not be empty, nor wrap around. */
 void space_map(struct space *space, const struct mapping *mapping);
 
+typedef struct region *region_fn(void *self, const struct mapping *mapping);
+
+/*
+ * Gives the mappings their regions, after the last change to any space. A space shares those that
+ * it took over from another, and each is asked for once.
+ */
+void space_seal(struct space *space, region_fn *region_of, void *self);
+
+/* The mapping that holds `address`, or NULL. */
 const struct mapping *space_find(const struct space *space, uint64_t address);
+
+/* Likewise, or else the next one above. */
+const struct mapping *space_next(const struct space *space, uint64_t address);
+
+/* By address. The body must not change the space. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here. */
+#define SPACE_FOREACH(item, space)                                    \
+	for (const struct mapping *item = space_next(space, 0); item; \
+	     item = space_next(space, mapping_end(item)))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static inline uint64_t mapping_end(const struct mapping *mapping)
+{
+	return mapping->extent.start + mapping->extent.size;
+}
 
 static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t address)
 {

@@ -61,7 +61,7 @@ static void name_kernel(const struct device_files *files, const struct machine *
 	const struct device_file *file = device_files_find(files, "[kernel.kallsyms]");
 	if (file)
 		name_kernel_code(machine, kernel, file, 0);
-	ARRAY_FOREACH(struct mapping, mapping, kernel->mappings) {
+	SPACE_FOREACH(mapping, kernel) {
 		file = device_files_find(files, mapping->module->path);
 		if (file && file->kind == DEVICE_KERNEL_MODULE &&
 		    file->code_offset != UNKNOWN_OFFSET)

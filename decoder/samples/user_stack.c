@@ -1,7 +1,5 @@
 #include "decoder/samples/user_stack.h"
 
-#include "core/base/array.h"
-
 enum {
 	MAX_FRAMES = 4096, /* perf copies at most 64 KiB of stack */
 	PC = -1,
@@ -40,7 +38,7 @@ static struct registers read_registers(enum isa isa, const struct perf_sample *s
 /* A process is all of one kind, so any of its binaries tells. */
 static bool find_isa(const struct machine *machine, const struct space *space, enum isa *isa)
 {
-	ARRAY_FOREACH(struct mapping, mapping, space->mappings)
+	SPACE_FOREACH(mapping, space)
 		if (machine->code->instruction_set(machine->code->self, mapping->module, isa))
 			return *isa == ISA_A64 || *isa == ISA_X86_64;
 	return false;

@@ -89,3 +89,29 @@ TEST(a_mapping_cannot_wrap_around)
 	CHECK_TEXT(code_at(1, 10, UINT64_MAX - 0xfff), "a+0");
 	CHECK_TEXT(code_at(1, 10, 0), "");
 }
+
+enum {
+	PAGES = 64,
+	VERSIONS = 300
+};
+
+TEST(every_version_keeps_its_own_mappings)
+{
+	begin_machine();
+	const char *expected[VERSIONS + 1][PAGES] = {0};
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	map(1, "all", (struct extent){0, PAGES, 0});
+	for (int time = 2; time <= VERSIONS; time++) {
+		int start = g_rand_int_range(random, 0, PAGES);
+		int size = g_rand_int_range(random, 1, MIN(PAGES - start, 9) + 1);
+		map(time, text("%d", time), (struct extent){start, size, 0});
+		memcpy(expected[time], expected[time - 1], sizeof(*expected));
+		for (int i = 0; i < size; i++)
+			expected[time][start + i] = text("%d+%x", time, i);
+	}
+	machine_seal(machine);
+	for (int time = 1; time <= VERSIONS; time++)
+		for (int page = 0; page < PAGES; page++)
+			CHECK_TEXT(code_at(1, time, page),
+				   expected[time][page] ?: text("all+%x", page));
+}
