@@ -1,7 +1,5 @@
 #include "decoder/branches/addresses.h"
 
-#include "core/base/array.h"
-
 void addresses_init(struct addresses *addresses)
 {
 	*addresses = (struct addresses){0};
@@ -25,7 +23,7 @@ static bool holds(const struct mapping *mapping, location_t location)
 
 static const struct mapping *search(const struct space *space, location_t location)
 {
-	ARRAY_FOREACH(struct mapping, mapping, space->mappings)
+	SPACE_FOREACH(mapping, space)
 		if (holds(mapping, location))
 			return mapping;
 	return NULL;

@@ -68,7 +68,7 @@ bool filter_locate(const struct filter *filter, const struct space *space, uint6
 	*address = filter->start;
 	if (!filter->path)
 		return true;
-	ARRAY_FOREACH(struct mapping, mapping, space->mappings) {
+	SPACE_FOREACH(mapping, space) {
 		const struct extent *extent = &mapping->extent;
 		bool overlaps = filter->start < extent->offset + extent->size &&
 				extent->offset - MIN(extent->offset, filter->start) < filter->size;

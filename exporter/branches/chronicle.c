@@ -122,7 +122,7 @@ static void write_space(struct chronicle *chronicle, struct perf_thread thread,
 		leave_last_sample(chronicle);
 	set_belief(chronicle->space_by_pid, thread.pid, space);
 	advance(chronicle, space->since, sample);
-	ARRAY_FOREACH(struct mapping, mapping, space->mappings) {
+	SPACE_FOREACH(mapping, space) {
 		struct perf_mapping shown = mapping_for_readers(chronicle->binaries, mapping);
 		perf_write_mapping(chronicle->writer, thread, &shown);
 	}

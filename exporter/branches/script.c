@@ -73,7 +73,7 @@ static void warn_of_overlap(struct script *script, const struct mapping *mapping
 static void print_space(struct script *script, int32_t pid, int32_t tid, const struct space *space)
 {
 	bool is_new = g_hash_table_add(script->printed_spaces, (void *)space);
-	ARRAY_FOREACH(struct mapping, mapping, space->mappings) {
+	SPACE_FOREACH(mapping, space) {
 		struct slot *slot = table_get(&script->starts, (uintptr_t)mapping->module,
 					      mapping->extent.offset);
 		bool conflicts = space_conflicts(script->layout, mapping);

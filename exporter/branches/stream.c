@@ -1,6 +1,5 @@
 #include "exporter/branches/stream.h"
 
-#include "core/base/array.h"
 #include "core/base/error.h"
 #include "core/base/table.h"
 
@@ -28,7 +27,7 @@ static bool begin(struct sample_listener *listener, const struct trace_facts *fa
 
 static bool search_given(const struct relay *relay, const struct space *space)
 {
-	ARRAY_FOREACH(struct mapping, mapping, space->mappings)
+	SPACE_FOREACH(mapping, space)
 		for (size_t i = 0; relay->given[i]; i++)
 			if (binaries_given_is(relay->binaries, i, mapping->module))
 				return true;
