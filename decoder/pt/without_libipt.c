@@ -1,0 +1,12 @@
+/* The reference engine of a build that has no libipt, which Debian offers only on x86. */
+#include "core/base/error.h"
+#include "decoder/pt/reference.h"
+
+bool pt_reference_decode(G_GNUC_UNUSED const struct piece *piece, G_GNUC_UNUSED struct walk *walk,
+			 GError **error)
+{
+	return fail(
+		error, ERROR_UNSUPPORTED,
+		"this trace2prof was built without libipt, which Intel PT needs for 32-bit code "
+		"and for --decoder reference. Use one that was built with it, as on x86-64.");
+}
