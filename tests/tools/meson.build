@@ -3,6 +3,7 @@ suites += {
   'tools/bench_autofdo': [],
   'tools/build_systems': [],
   'tools/branches': [],
+  'tools/manual': [],
   'tools/record': [],
   'tools/record_export': [],
   'tools/record_family': [],
