@@ -1,8 +1,16 @@
 core_needs = [glib, cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h')]
 
+visible_locks = []
+if get_option('b_sanitize') == 'thread'
+  visible_locks = declare_dependency(
+    link_with: static_library('thread_sanitizer', 'base/thread_sanitizer.c', dependencies: glib),
+    link_args: '-Wl,--wrap=' + ',--wrap='.join(
+      'g_mutex_lock', 'g_mutex_unlock', 'g_cond_wait', 'g_once_init_enter', 'g_once_init_leave'))
+endif
+
 core = declare_dependency(
   include_directories: root,
-  dependencies: core_needs,
+  dependencies: [core_needs, visible_locks],
   link_with: static_library('core',
     'base/arena.c',
     'base/error.c',

@@ -1,4 +1,9 @@
-ipt = cc.find_library('ipt', has_headers: 'intel-pt.h')
+# Debian has libipt only for x86.
+ipt = cc.find_library('ipt',
+  has_headers: 'intel-pt.h',
+  required: host_machine.cpu_family().startswith('x86'))
+pt_reference = ipt.found() ? ['pt/libipt.c', 'pt/reference.c'] : 'pt/without_libipt.c'
+
 decoder_needs = [
   core,
   zstd,
@@ -66,13 +71,12 @@ decoder = declare_dependency(
     'pt/filters.c',
     'pt/follower.c',
     'pt/info.c',
-    'pt/libipt.c',
     'pt/native.c',
     'pt/packets.c',
     'pt/period.c',
     'pt/pieces.c',
     'pt/pt.c',
-    'pt/reference.c',
+    pt_reference,
     'pt/session.c',
     'pt/spans.c',
     'pt/switches.c',

@@ -27,10 +27,9 @@ static const char *decode_natively(G_GNUC_UNUSED void *engines, const struct pie
 }
 
 static bool decode_by_reference(G_GNUC_UNUSED void *engines, const struct piece *piece,
-				struct walk *walk, G_GNUC_UNUSED GError **error)
+				struct walk *walk, GError **error)
 {
-	pt_reference_decode(piece, walk);
-	return true;
+	return pt_reference_decode(piece, walk, error);
 }
 
 static void describe(const struct source *source, struct summary *summary)

@@ -313,7 +313,7 @@ static void decode_period(struct reference *reference, const struct pt_session *
 	pt_insn_free_decoder(reference->decoder);
 }
 
-void pt_reference_decode(const struct piece *piece, struct walk *walk)
+bool pt_reference_decode(const struct piece *piece, struct walk *walk, G_GNUC_UNUSED GError **error)
 {
 	const struct pt_session *session = ((const struct pt_stream *)piece->origin)->session;
 	g_autoptr(GArray) held = ARRAY_OF(struct stretch);
@@ -328,4 +328,5 @@ void pt_reference_decode(const struct piece *piece, struct walk *walk)
 		g_byte_array_unref(period.bytes);
 		at += period.size;
 	}
+	return true;
 }

@@ -3,5 +3,5 @@
 
 #include "decoder/pt/session.h"
 
-/* Begins the walk and drives it. */
-void pt_reference_decode(const struct piece *piece, struct walk *walk);
+/* Begins the walk and drives it. It fails only in a build without libipt. */
+bool pt_reference_decode(const struct piece *piece, struct walk *walk, GError **error);

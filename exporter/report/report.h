@@ -1,4 +1,4 @@
-/* What inputs hold, what was lost and what to do about it. docs/report.md describes the keys. */
+/* What inputs hold, what was lost and what to do about it. docs/commands.md describes the keys. */
 #pragma once
 
 #include "exporter/input.h"

@@ -10,8 +10,8 @@ struct result shell(const char *format, ...)
 	g_autofree char *command = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
 
-	g_auto(GStrv) environment = g_environ_setenv(
-		g_get_environ(), "PATH", text("%s:%s", TOOLS_DIR, g_getenv("PATH")), true);
+	const char *path = text("%s:%s", g_getenv("TOOLS_DIR") ?: TOOLS_DIR, g_getenv("PATH"));
+	g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "PATH", path, true);
 	char *argv[] = {"/bin/bash", "-o", "pipefail", "-c", command, NULL};
 	char *out, *err;
 	int status;

@@ -8,7 +8,10 @@ struct result {
 	const char *out, *err;
 };
 
-/* Runs a bash command, with pipefail, and the trace2prof under test first on the PATH. */
+/*
+ * Runs a bash command, with pipefail, and the trace2prof under test first on the PATH: this
+ * build's, or the one in $TOOLS_DIR.
+ */
 struct result shell(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Likewise, but returns standard output, and ends the test if the command fails. */

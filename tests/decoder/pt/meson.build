@@ -1,10 +1,12 @@
+# These suites write and check packets with libipt, and a build without it leaves them out.
+libipt = ipt.found() ? ipt : disabler()
 pt_trace = declare_dependency(
-  dependencies: ipt,
-  link_with: static_library('pt_trace', 'random_run.c', 'trace.c', dependencies: [support, ipt]))
+  dependencies: libipt,
+  link_with: static_library('pt_trace', 'random_run.c', 'trace.c', dependencies: [support, libipt]))
 
 suites += {
   'decoder/pt/flow': pt_trace,
   'decoder/pt/property': pt_trace,
   'decoder/pt/recording': pt_trace,
-  'decoder/pt/shared': [decoder],
+  'decoder/pt/shared': [decoder, libipt],
 }
