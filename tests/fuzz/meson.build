@@ -1,6 +1,11 @@
 # 'name': dependencies, for name_fuzz.c.
 fuzz_targets = {
   'perf_data': decoder,
+  'etm': decoder,
+  'frames': decoder,
+  'pt': decoder,
+  'pt_header': decoder,
+  'snapshot': decoder,
   'spe': decoder,
 }
 
