@@ -259,8 +259,7 @@ static void prepare_frames(struct binary *binary)
 
 static bool resolve(struct binary *binary, uint64_t address, struct frame *frame, uint64_t *until)
 {
-	const char *no_file = frames_file(binary->frames, NULL, NULL);
-	*frame = (struct frame){.file = no_file};
+	*frame = (struct frame){.file = unknown_file};
 	if (binary->debug_info)
 		debug_info_locate(binary->debug_info, address, frame, until);
 	if (frame->function)
@@ -268,7 +267,7 @@ static bool resolve(struct binary *binary, uint64_t address, struct frame *frame
 	const struct span *symbol = spans_find_until(symbols_of(binary)->functions, address, until);
 	if (!symbol || !symbol->owner)
 		return false;
-	struct function function = {.name = symbol->owner, .file = no_file};
+	struct function function = {.name = symbol->owner, .file = unknown_file};
 	frame->function = frames_function(binary->frames, &function);
 	return true;
 }
@@ -291,22 +290,29 @@ bool binary_frame_over(struct binary *binary, uint64_t offset, uint64_t *size, s
 	uint64_t until = address + MIN(*size, UINT64_MAX - address);
 	bool is_known = resolve(binary, address, frame, &until);
 	*size = MAX(until - address, 1);
+	/* Sections of a kernel module that are neighbours by offset are not so by address. */
+	uint64_t last;
+	if (!address_of(binary, offset + *size - 1, &last) || last != address + *size - 1)
+		*size = 1;
 	return is_known;
 }
 
 const struct frame *binary_frame_at(struct binary *binary, uint64_t offset)
 {
-	uint64_t address;
-	if (!address_of(binary, offset, &address))
+	if (!address_of(binary, offset, &(uint64_t){0}))
 		return NULL;
 	prepare_frames(binary);
 	struct frame_page *page = page_of(binary, offset);
 	unsigned index = offset % PAGE_ADDRESSES;
 	if (!(page->resolved >> index & 1)) {
-		page->resolved |= UINT64_C(1) << index;
 		struct frame frame;
-		if (resolve(binary, address, &frame, &(uint64_t){0}))
-			page->frames[index] = frames_frame(binary->frames, &frame);
+		uint64_t size = PAGE_ADDRESSES - index;
+		const struct frame *kept = binary_frame_over(binary, offset, &size, &frame)
+						   ? frames_frame(binary->frames, &frame)
+						   : NULL;
+		for (unsigned i = index; i < index + size; i++)
+			page->frames[i] = kept;
+		page->resolved |= UINT64_MAX >> (PAGE_ADDRESSES - size) << index;
 	}
 	return page->frames[index];
 }

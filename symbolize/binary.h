@@ -69,6 +69,13 @@ struct frame {
 	uint32_t discriminator;
 };
 
+static inline const struct frame *frame_outermost(const struct frame *frame)
+{
+	while (frame->caller)
+		frame = frame->caller;
+	return frame;
+}
+
 /*
  * Returns the innermost frame of the instruction at `offset`: from DWARF, else one frame named by
  * an ELF symbol, else NULL. Each offset is resolved once.

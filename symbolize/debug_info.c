@@ -1,48 +1,69 @@
 #include "symbolize/debug_info.h"
 
+#include "core/base/table.h"
 #include "symbolize/die.h"
+#include "symbolize/die_walk.h"
 #include "symbolize/dwarf_file.h"
 #include "symbolize/split_unit.h"
 
 #include <dwarf.h>
 
+enum {
+	MAX_DEPTH = 1000 /* bounds recursion through damaged DWARF; real nesting stays far below */
+};
+
 /* A function's own code, or one inlined copy of a function. */
 struct scope {
+	Dwarf_Die die;
+	struct scope *outer;		 /* into which it was inlined, or NULL */
+	unsigned depth;			 /* of its entry below the function's */
+	bool is_read;			 /* the next two are set */
 	const struct function *function; /* NULL if it has no name */
 	const struct frame *caller;
 };
 
 struct subprogram {
-	Dwarf_Die die;
-	struct subprogram *namesake; /* the previous one with this name */
 	struct scope scope;
+	const char *name;
+	struct subprogram *namesake; /* the previous one with this name */
 	GArray *inlined; /* of struct span, owned by a struct scope; NULL until needed */
 };
 
 struct unit {
 	Dwarf_Die die;
 	GArray *subprograms; /* of struct span, owned by a struct subprogram; NULL until needed */
+	struct die_shapes *shapes; /* NULL until then, and if its entries are not to be read */
 	bool lacks_dwo;
+};
+
+/* Code that lies in one scope. */
+struct stretch {
+	uint64_t start, end;
+	struct unit *unit;	   /* NULL outside all units */
+	const struct scope *scope; /* NULL outside all functions */
 };
 
 struct debug_info {
 	const char *code_path, *debug_path;
 	struct dwarf_file *file, *supplement;
 	bool lines_only;
-	bool met_damaged_lines;
+	bool met_damaged_lines, met_damaged_entries;
 	struct unit *without_dwo; /* the first such unit that was asked for an address */
 	struct frames *frames;
 	struct lines *lines;
-	GArray *units;	    /* of struct unit */
-	GArray *unit_spans; /* of struct span, owned by a struct unit */
+	GArray *units;	       /* of struct unit */
+	GArray *unit_spans;    /* of struct span, owned by a struct unit */
+	struct stretch latest; /* the next look-up is likely to lie in it too */
 	GPtrArray *subprograms;
 	GHashTable *subprograms_by_name;
+	struct table functions; /* of inlined copies, by the entry that they are a copy of */
 };
 
 static void unit_clear(void *pointer)
 {
 	struct unit *unit = pointer;
 	g_clear_pointer(&unit->subprograms, g_array_unref);
+	g_clear_pointer(&unit->shapes, die_shapes_free);
 }
 
 static void subprogram_free(void *pointer)
@@ -96,12 +117,14 @@ struct debug_info *debug_info_open(const struct debug_paths *paths, struct frame
 		.subprograms_by_name = g_hash_table_new(g_str_hash, g_str_equal),
 	};
 	g_array_set_clear_func(info->units, unit_clear);
+	table_init(&info->functions);
 	list_units(info);
 	return info;
 }
 
 void debug_info_free(struct debug_info *info)
 {
+	table_clear(&info->functions);
 	g_hash_table_unref(info->subprograms_by_name);
 	g_ptr_array_unref(info->subprograms);
 	g_array_unref(info->unit_spans);
@@ -114,30 +137,27 @@ void debug_info_free(struct debug_info *info)
 
 static void add_subprogram(struct debug_info *info, struct unit *unit, Dwarf_Die *die)
 {
-	if (!dwarf_hasattr(die, DW_AT_low_pc) && !dwarf_hasattr(die, DW_AT_ranges))
-		return;
 	const char *name = die_name(die);
 	if (!name)
 		return;
 	struct subprogram *subprogram = g_new(struct subprogram, 1);
 	*subprogram = (struct subprogram){
-		*die, .namesake = g_hash_table_lookup(info->subprograms_by_name, name)};
+		.scope.die = *die,
+		.name = name,
+		.namesake = g_hash_table_lookup(info->subprograms_by_name, name)};
 	g_ptr_array_add(info->subprograms, subprogram);
 	g_hash_table_insert(info->subprograms_by_name, (void *)name, subprogram);
 	die_add_spans(die, unit->subprograms, subprogram);
 }
 
 /* Functions also lie within namespaces, classes and, as lambdas do, other functions. */
-static void add_subprograms(struct debug_info *info, struct unit *unit, Dwarf_Die *parent,
-			    unsigned depth)
+static void add_subprograms(struct debug_info *info, struct unit *unit, Dwarf_Die *root)
 {
-	DIE_FOREACH_CHILD(die, parent) {
-		int tag = dwarf_tag(die);
-		if (tag == DW_TAG_subprogram)
-			add_subprogram(info, unit, die);
-		if (tag != DW_TAG_inlined_subroutine && depth < MAX_DIE_DEPTH)
-			add_subprograms(info, unit, die, depth + 1);
-	}
+	unit->shapes = die_shapes_new(root);
+	struct die_walk walk = die_walk_below(unit->shapes, root);
+	while (die_walk_to_code(&walk, DW_TAG_subprogram))
+		add_subprogram(info, unit, &walk.die);
+	info->met_damaged_entries |= walk.bytes.overrun;
 }
 
 static void *owner_until(const GArray *spans, uint64_t address, uint64_t *until)
@@ -170,77 +190,101 @@ static const GArray *subprograms_of(struct debug_info *info, struct unit *unit)
 		unit->subprograms = ARRAY_OF(struct span);
 		Dwarf_Die root = root_of(info, unit);
 		if (!info->lines_only)
-			add_subprograms(info, unit, &root, 0);
+			add_subprograms(info, unit, &root);
 		spans_sort(unit->subprograms);
 	}
 	return unit->subprograms;
 }
 
-static struct scope *inlined_scope(struct debug_info *info, const struct scope *outer,
-				   Dwarf_Die *die)
+static const GArray *inlined_in(struct debug_info *info, const struct unit *unit,
+				struct subprogram *subprogram)
 {
-	struct frame site = {outer->function, outer->caller, NULL, 0, 0};
-	die_call_site(die, info->lines, &site);
-	struct scope scope = {die_function(die, info->frames, info->lines),
-			      frames_frame(info->frames, &site)};
-	return frames_keep(info->frames, &scope, sizeof(scope));
+	if (subprogram->inlined)
+		return subprogram->inlined;
+	subprogram->inlined = ARRAY_OF(struct span);
+	struct scope *outer = &subprogram->scope;
+	struct die_walk walk = die_walk_below(unit->shapes, &outer->die);
+	while (die_walk_to_code(&walk, DW_TAG_inlined_subroutine) && walk.depth < MAX_DEPTH) {
+		while (outer->depth >= walk.shallowest)
+			outer = outer->outer;
+		struct scope scope = {.die = walk.die, .outer = outer, .depth = walk.depth};
+		outer = frames_keep(info->frames, &scope, sizeof(scope));
+		die_add_spans(&outer->die, subprogram->inlined, outer);
+	}
+	spans_sort(subprogram->inlined);
+	return subprogram->inlined;
 }
 
-static void add_inlined(struct debug_info *info, GArray *spans, const struct scope *outer,
-			Dwarf_Die *parent, unsigned depth)
+/* A small function is inlined thousands of times. */
+static const struct function *inlined_function(struct debug_info *info, Dwarf_Die *die)
 {
-	if (depth == MAX_DIE_DEPTH)
-		return;
-	DIE_FOREACH_CHILD(die, parent) {
-		int tag = dwarf_tag(die);
-		if (tag == DW_TAG_inlined_subroutine) {
-			struct scope *scope = inlined_scope(info, outer, die);
-			die_add_spans(die, spans, scope);
-			if (scope->function)
-				add_inlined(info, spans, scope, die, depth + 1);
-		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
-			   tag == DW_TAG_catch_block) {
-			add_inlined(info, spans, outer, die, depth + 1);
-		}
-	}
+	Dwarf_Die origin = die_origin(die);
+	struct slot *slot = table_get(&info->functions, (uintptr_t)origin.addr, 0);
+	if (!slot->pointer)
+		slot->pointer = die_function(&origin, info->frames, info->lines);
+	return slot->pointer;
 }
 
-static const struct scope *scope_at(struct debug_info *info, struct subprogram *subprogram,
-				    uint64_t address, uint64_t *until)
+/* A nameless callee, with all that was inlined into it, counts toward the line of its call. */
+static const struct scope *read_scope(struct debug_info *info, struct scope *scope)
 {
-	if (!subprogram->inlined) {
-		subprogram->scope.function =
-			die_function(&subprogram->die, info->frames, info->lines);
-		subprogram->inlined = ARRAY_OF(struct span);
-		add_inlined(info, subprogram->inlined, &subprogram->scope, &subprogram->die, 0);
-		spans_sort(subprogram->inlined);
+	if (scope->is_read)
+		return scope;
+	scope->is_read = true;
+	if (!scope->outer) {
+		scope->function = die_function(&scope->die, info->frames, info->lines);
+		return scope;
 	}
-	return owner_until(subprogram->inlined, address, until) ?: &subprogram->scope;
+	const struct scope *outer = read_scope(info, scope->outer);
+	scope->caller = outer->caller;
+	if (outer->function) {
+		struct frame site = {.function = outer->function, .caller = outer->caller};
+		die_call_site(&scope->die, info->lines, &site);
+		scope->caller = frames_frame(info->frames, &site);
+		scope->function = inlined_function(info, &scope->die);
+	}
+	return scope;
+}
+
+static struct stretch stretch_from(struct debug_info *info, uint64_t address)
+{
+	struct stretch stretch = {.start = address, .end = UINT64_MAX};
+	struct unit *unit = stretch.unit = owner_until(info->unit_spans, address, &stretch.end);
+	if (!unit)
+		return stretch;
+	struct subprogram *subprogram =
+		owner_until(subprograms_of(info, unit), address, &stretch.end);
+	if (unit->lacks_dwo && !info->without_dwo)
+		info->without_dwo = unit;
+	if (!subprogram)
+		return stretch;
+	struct scope *inlined =
+		owner_until(inlined_in(info, unit, subprogram), address, &stretch.end);
+	stretch.scope = read_scope(info, inlined ?: &subprogram->scope);
+	return stretch;
 }
 
 void debug_info_locate(struct debug_info *info, uint64_t address, struct frame *frame,
 		       uint64_t *until)
 {
-	struct unit *unit = owner_until(info->unit_spans, address, until);
-	if (!unit)
+	if (address < info->latest.start || address >= info->latest.end)
+		info->latest = stretch_from(info, address);
+	*until = MIN(*until, info->latest.end);
+	if (!info->latest.unit)
 		return;
 	/* With its functions and no lines, a unit would give a profile that is all on line 0. */
-	if (!lines_locate(info->lines, unit->die.cu, address, frame, until)) {
+	if (!lines_locate(info->lines, info->latest.unit->die.cu, address, frame, until)) {
 		info->met_damaged_lines = true;
 		return;
 	}
-
-	struct subprogram *subprogram = owner_until(subprograms_of(info, unit), address, until);
-	if (unit->lacks_dwo && !info->without_dwo)
-		info->without_dwo = unit;
-	if (!subprogram)
+	const struct scope *scope = info->latest.scope;
+	if (!scope)
 		return;
-	const struct scope *scope = scope_at(info, subprogram, address, until);
 	if (scope->function) {
 		frame->function = scope->function;
 		frame->caller = scope->caller;
 	} else {
-		*frame = *scope->caller; /* a nameless callee counts toward the line of its call */
+		*frame = *scope->caller;
 	}
 }
 
@@ -249,9 +293,10 @@ char *debug_info_problem(const struct debug_info *info)
 	if (info->without_dwo)
 		return split_unit_problem(&info->without_dwo->die, info->debug_path,
 					  info->code_path);
-	if (info->met_damaged_lines)
-		return g_strdup_printf("%s has a damaged line table; copy it again, or rebuild it",
-				       info->debug_path);
+	if (info->met_damaged_lines || info->met_damaged_entries)
+		return g_strdup_printf("%s has %s; copy it again, or rebuild it", info->debug_path,
+				       info->met_damaged_lines ? "a damaged line table"
+							       : "damaged debug information");
 	return NULL;
 }
 
@@ -266,7 +311,7 @@ const char *debug_info_producer(struct debug_info *info, uint64_t address)
 {
 	struct unit *unit = owner_at(info->unit_spans, address);
 	struct subprogram *subprogram = unit ? owner_at(subprograms_of(info, unit), address) : NULL;
-	return subprogram ? die_producer(&subprogram->die) : NULL;
+	return subprogram ? die_producer(&subprogram->scope.die) : NULL;
 }
 
 void debug_info_read_unit(struct debug_info *info, uint64_t address)
@@ -280,7 +325,7 @@ void debug_info_add_code(struct debug_info *info, const char *name, GArray *span
 {
 	struct subprogram *subprogram = g_hash_table_lookup(info->subprograms_by_name, name);
 	for (; subprogram; subprogram = subprogram->namesake)
-		die_add_spans(&subprogram->die, spans, NULL);
+		die_add_spans(&subprogram->scope.die, spans, NULL);
 }
 
 void debug_info_add_names(struct debug_info *info, GPtrArray *names)
@@ -289,7 +334,7 @@ void debug_info_add_names(struct debug_info *info, GPtrArray *names)
 		const GArray *spans = subprograms_of(info, unit);
 		ARRAY_FOREACH(struct span, span, spans) {
 			struct subprogram *subprogram = span->owner;
-			g_ptr_array_add(names, (void *)die_name(&subprogram->die));
+			g_ptr_array_add(names, (void *)subprogram->name);
 		}
 	}
 }

@@ -15,7 +15,24 @@ void die_add_spans(Dwarf_Die *die, GArray *spans, void *owner)
 			spans_add(spans, start, end, owner);
 }
 
-/* As dwarf_attr_integrate, which looks for the target of a DW_FORM_ref_sup4 in the wrong file. */
+/* libdw looks for the target of a DW_FORM_ref_sup4 in the wrong file. */
+static bool follow(Dwarf_Attribute *reference, Dwarf_Die *target)
+{
+	if (reference->form == DW_FORM_ref_sup4)
+		reference->form = DW_FORM_GNU_ref_alt;
+	return dwarf_formref_die(reference, target);
+}
+
+Dwarf_Die die_origin(Dwarf_Die *die)
+{
+	Dwarf_Attribute reference;
+	Dwarf_Die origin;
+	return dwarf_attr(die, DW_AT_abstract_origin, &reference) && follow(&reference, &origin)
+		       ? origin
+		       : *die;
+}
+
+/* As dwarf_attr_integrate, but through `follow`. */
 static Dwarf_Attribute *inherited(Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute)
 {
 	Dwarf_Die origin = *die;
@@ -25,9 +42,7 @@ static Dwarf_Attribute *inherited(Dwarf_Die *die, unsigned name, Dwarf_Attribute
 		if (!dwarf_attr(&origin, DW_AT_abstract_origin, attribute) &&
 		    !dwarf_attr(&origin, DW_AT_specification, attribute))
 			break;
-		if (attribute->form == DW_FORM_ref_sup4)
-			attribute->form = DW_FORM_GNU_ref_alt;
-		if (!dwarf_formref_die(attribute, &origin))
+		if (!follow(attribute, &origin))
 			break;
 	}
 	return NULL;
@@ -62,13 +77,14 @@ static uint32_t number(Dwarf_Attribute *attribute)
 static void locate_by_parameter(Dwarf_Die *die, struct lines *lines, struct function *function)
 {
 	Dwarf_Attribute attribute;
-	DIE_FOREACH_CHILD(child, die) {
-		if (dwarf_tag(child) != DW_TAG_formal_parameter)
+	Dwarf_Die child;
+	for (int end = dwarf_child(die, &child); !end; end = dwarf_siblingof(&child, &child)) {
+		if (dwarf_tag(&child) != DW_TAG_formal_parameter)
 			continue;
-		function->parameter_line = number(inherited(child, DW_AT_decl_line, &attribute));
+		function->parameter_line = number(inherited(&child, DW_AT_decl_line, &attribute));
 		if (function->parameter_line) {
 			function->file =
-				lines_file(lines, inherited(child, DW_AT_decl_file, &attribute));
+				lines_file(lines, inherited(&child, DW_AT_decl_file, &attribute));
 			return;
 		}
 	}

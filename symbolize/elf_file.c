@@ -127,11 +127,9 @@ void elf_file_free(struct elf_file *file)
 
 struct cursor elf_file_section(const struct elf_file *file, const char *name)
 {
-	for (struct section section = {0}; section_next(file->elf, &section);) {
-		Elf_Data *data = g_str_equal(section.name, name) ? section_data(&section) : NULL;
-		if (data)
-			return cursor_over(data->d_buf, data->d_size);
-	}
+	for (struct section section = {0}; section_next(file->elf, &section);)
+		if (g_str_equal(section.name, name) && section_data(&section))
+			return section_bytes(&section);
 	return cursor_over(NULL, 0);
 }
 
@@ -207,4 +205,10 @@ Elf_Data *section_data(const struct section *section)
 {
 	Elf_Data *data = elf_getdata(section->handle, NULL);
 	return data && data->d_buf ? data : NULL;
+}
+
+struct cursor section_bytes(const struct section *section)
+{
+	Elf_Data *data = section_data(section);
+	return data ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
 }

@@ -54,5 +54,6 @@ static inline bool section_is_code(const struct section *section)
 	return section->header.sh_flags & SHF_ALLOC && section->header.sh_flags & SHF_EXECINSTR;
 }
 
-/* Returns NULL if the file lacks the section's contents. */
+/* These return NULL, or no bytes, if the file lacks the section's contents. */
 Elf_Data *section_data(const struct section *section);
+struct cursor section_bytes(const struct section *section);

@@ -1,11 +1,9 @@
 #include "symbolize/frames.h"
 
 #include "core/base/arena.h"
-#include "core/base/table.h"
 
 struct frames {
 	GStringChunk *files;
-	struct table files_by_pointers; /* (name, directory) as they were passed in */
 	GHashTable *functions, *frames;
 	const struct frame *latest; /* neighbouring instructions mostly share it */
 	struct arena kept;
@@ -42,7 +40,6 @@ struct frames *frames_new(void)
 {
 	struct frames *frames = g_new0(struct frames, 1);
 	frames->files = g_string_chunk_new(4096);
-	table_init(&frames->files_by_pointers);
 	frames->functions = g_hash_table_new(function_hash, function_equal);
 	frames->frames = g_hash_table_new(frame_hash, frame_equal);
 	return frames;
@@ -53,24 +50,23 @@ void frames_free(struct frames *frames)
 	arena_clear(&frames->kept);
 	g_hash_table_unref(frames->frames);
 	g_hash_table_unref(frames->functions);
-	table_clear(&frames->files_by_pointers);
 	g_string_chunk_free(frames->files);
 	g_free(frames);
 }
 
-const char *frames_file(struct frames *frames, const char *directory, const char *name)
+const char unknown_file[] = "";
+
+const char *frames_file(struct frames *frames, const char *root, const char *directory,
+			const char *name)
 {
-	static const char unknown[] = "";
 	if (!name)
-		return unknown;
-	struct slot *slot =
-		table_get(&frames->files_by_pointers, (uintptr_t)name, (uintptr_t)directory);
-	if (!slot->pointer) {
-		bool join = directory && *directory == '/' && *name != '/';
-		g_autofree char *path = g_build_filename(join ? directory : "", name, NULL);
-		slot->pointer = g_string_chunk_insert_const(frames->files, path);
-	}
-	return slot->pointer;
+		return unknown_file;
+	if (!directory || *name == '/')
+		directory = "";
+	if (!root || *root != '/' || *directory == '/' || *name == '/')
+		root = "";
+	g_autofree char *path = g_build_filename(root, directory, name, NULL);
+	return g_string_chunk_insert_const(frames->files, path);
 }
 
 void *frames_keep(struct frames *frames, const void *value, size_t size)

@@ -8,11 +8,14 @@ struct frames;
 struct frames *frames_new(void);
 void frames_free(struct frames *frames);
 
+extern const char unknown_file[];
+
 /*
- * Returns `name`, below `directory` if that is absolute and `name` is not; "" for a NULL name.
- * Both strings must outlive `frames`.
+ * Returns `name`, below `directory` and then an absolute `root` as long as it is relative. Each may
+ * be NULL, and a NULL name gives unknown_file.
  */
-const char *frames_file(struct frames *frames, const char *directory, const char *name);
+const char *frames_file(struct frames *frames, const char *root, const char *directory,
+			const char *name);
 
 /* Returns a copy of a small structure of pointers. It lives as long as `frames`. */
 void *frames_keep(struct frames *frames, const void *value, size_t size);

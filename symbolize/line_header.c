@@ -1,28 +1,12 @@
 #include "symbolize/line_header.h"
 
-#include "symbolize/elf_file.h"
+#include "core/base/array.h"
 
 #include <dwarf.h>
 
-/* The bytes of a section from `offset` on. It was decompressed in place when it was opened. */
-static struct cursor section_from(Dwarf *dwarf, const char *suffix, uint64_t offset)
+bool line_header_read(const struct line_source *source, struct line_header *header)
 {
-	for (struct section section = {0}; section_next(dwarf_getelf(dwarf), &section);) {
-		Elf_Data *data =
-			g_str_has_suffix(section.name, suffix) ? section_data(&section) : NULL;
-		if (data && offset < data->d_size)
-			return cursor_over((uint8_t *)data->d_buf + offset, data->d_size - offset);
-	}
-	return cursor_over(NULL, 0);
-}
-
-bool line_header_read(Dwarf_Die *unit, struct line_header *header)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Word offset;
-	if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset))
-		return false;
-	struct cursor section = section_from(dwarf_cu_getdwarf(unit->cu), "debug_line", offset);
+	struct cursor section = source->table;
 	uint32_t length = cursor_u32(&section);
 	header->offset_size = length == UINT32_MAX ? 8 : 4;
 	struct cursor table =
@@ -44,43 +28,47 @@ bool line_header_read(Dwarf_Die *unit, struct line_header *header)
 	       header->version <= 5;
 }
 
-static char *path_in(const GPtrArray *directories, uint64_t directory, const char *name)
+struct tables {
+	const struct line_source *source;
+	struct cursor names;
+	unsigned offset_size;
+	GArray *directories, *files; /* of struct line_file */
+};
+
+static void add_entry(const struct tables *tables, GArray *entries, uint64_t directory,
+		      const char *name)
 {
-	const char *prefix = directories && directory < directories->len && *name != '/'
-				     ? g_ptr_array_index(directories, directory)
-				     : NULL;
-	return g_build_filename(prefix ?: "", name, NULL);
+	struct line_file entry = {.name = name};
+	if (directory < tables->directories->len)
+		entry.directory =
+			g_array_index(tables->directories, struct line_file, directory).name;
+	g_array_append_val(entries, entry);
 }
 
 /* Before DWARF 5, an empty name ends each list, and the numbers start at 1. */
-static void read_old_tables(struct cursor *names, GPtrArray *directories, GPtrArray *files)
+static void read_old_tables(struct tables *tables)
 {
-	g_ptr_array_add(directories, NULL);
+	struct cursor *names = &tables->names;
+	add_entry(tables, tables->directories, 0, tables->source->directory);
 	for (const char *name; *(name = cursor_string(names));)
-		g_ptr_array_add(directories, g_strdup(name));
-	g_ptr_array_add(files, NULL);
+		add_entry(tables, tables->directories, 0, name);
+	add_entry(tables, tables->files, 0, NULL);
 	for (const char *name; *(name = cursor_string(names));) {
-		g_ptr_array_add(files, path_in(directories, cursor_uleb128(names), name));
+		add_entry(tables, tables->files, cursor_uleb128(names), name);
 		cursor_uleb128(names); /* time */
 		cursor_uleb128(names); /* size */
 	}
 }
-
-struct tables {
-	struct cursor names;
-	unsigned offset_size;
-	Dwarf *dwarf;
-	struct cursor line_strings;
-};
 
 struct value {
 	const char *text;
 	uint64_t number;
 };
 
-static const char *string_at(struct cursor strings, uint64_t offset)
+static struct value read_string_in(struct tables *tables, struct cursor strings)
 {
-	return cursor_take(&strings, offset) ? cursor_string(&strings) : NULL;
+	bool is_inside = cursor_take(&strings, cursor_uint(&tables->names, tables->offset_size));
+	return (struct value){.text = is_inside ? cursor_string(&strings) : NULL};
 }
 
 static struct value read_value(struct tables *tables, uint64_t form)
@@ -90,12 +78,9 @@ static struct value read_value(struct tables *tables, uint64_t form)
 	case DW_FORM_string:
 		return (struct value){.text = cursor_string(names)};
 	case DW_FORM_line_strp:
-		return (struct value){.text = string_at(tables->line_strings,
-							cursor_uint(names, tables->offset_size))};
+		return read_string_in(tables, tables->source->line_strings);
 	case DW_FORM_strp:
-		return (struct value){
-			.text = dwarf_getstring(tables->dwarf,
-						cursor_uint(names, tables->offset_size), NULL)};
+		return read_string_in(tables, tables->source->strings);
 	case DW_FORM_udata:
 		return (struct value){.number = cursor_uleb128(names)};
 	case DW_FORM_data1:
@@ -119,7 +104,7 @@ static struct value read_value(struct tables *tables, uint64_t form)
 }
 
 /* In DWARF 5, a table first lists the meaning and form of its columns. */
-static void read_table(struct tables *tables, const GPtrArray *directories, GPtrArray *paths)
+static void read_table(struct tables *tables, GArray *entries)
 {
 	struct cursor *names = &tables->names;
 	unsigned columns = cursor_u8(names);
@@ -138,22 +123,20 @@ static void read_table(struct tables *tables, const GPtrArray *directories, GPtr
 			else if (meaning == DW_LNCT_directory_index)
 				directory = value.number;
 		}
-		g_ptr_array_add(paths, name ? path_in(directories, directory, name) : NULL);
+		add_entry(tables, entries, directory, name);
 	}
 }
 
-GPtrArray *line_header_files(const struct line_header *header, Dwarf_Die *unit)
+GArray *line_header_files(const struct line_header *header, const struct line_source *source)
 {
-	g_autoptr(GPtrArray) directories = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
-	Dwarf *dwarf = dwarf_cu_getdwarf(unit->cu);
-	struct tables tables = {header->names, header->offset_size, dwarf,
-				section_from(dwarf, "debug_line_str", 0)};
+	g_autoptr(GArray) directories = ARRAY_OF(struct line_file);
+	g_autoptr(GArray) files = ARRAY_OF(struct line_file);
+	struct tables tables = {source, header->names, header->offset_size, directories, files};
 	if (header->version < 5) {
-		read_old_tables(&tables.names, directories, files);
+		read_old_tables(&tables);
 	} else {
-		read_table(&tables, NULL, directories);
-		read_table(&tables, directories, files);
+		read_table(&tables, directories);
+		read_table(&tables, files);
 	}
 	return tables.names.overrun ? NULL : g_steal_pointer(&files);
 }

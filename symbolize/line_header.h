@@ -1,9 +1,14 @@
-/* The header of a unit's line table in DWARF 2 to 5, for the tables that libdw cannot give us. */
+/* The header of a unit's line table, in DWARF 2 to 5. */
 #pragma once
 
 #include "core/base/cursor.h"
 
-#include <elfutils/libdw.h>
+/* What a line table is read from. The results below point into these bytes. */
+struct line_source {
+	struct cursor table;		     /* .debug_line, from the unit's offset on */
+	struct cursor strings, line_strings; /* .debug_str and .debug_line_str */
+	const char *directory;		     /* in which the unit was compiled, or NULL */
+};
 
 struct line_header {
 	unsigned version, offset_size;
@@ -15,8 +20,12 @@ struct line_header {
 	struct cursor program;
 };
 
-/* Fails if the unit has no table, or a damaged one. */
-bool line_header_read(Dwarf_Die *unit, struct line_header *header);
+/* Fails if the header is damaged. */
+bool line_header_read(const struct line_source *source, struct line_header *header);
 
-/* Returns a new array of paths by file number, NULL where unknown; or NULL if it is damaged. */
-GPtrArray *line_header_files(const struct line_header *header, Dwarf_Die *unit);
+struct line_file {
+	const char *directory, *name; /* each NULL if unknown */
+};
+
+/* Returns a new array of struct line_file by file number, or NULL if it is damaged. */
+GArray *line_header_files(const struct line_header *header, const struct line_source *source);

@@ -17,6 +17,7 @@ symbolize = declare_dependency(
     'debug_files.c',
     'debug_info.c',
     'die.c',
+    'die_walk.c',
     'dwarf_file.c',
     'eh_frame.c',
     'elf_file.c',

@@ -70,11 +70,10 @@ static void find_x86_stubs(struct plt *plt, const struct section *section, struc
 
 static void find_stubs(struct plt *plt, const struct elf_file *file, const struct section *section)
 {
-	Elf_Data *data = section_data(section);
-	if (data && file->header.e_machine == EM_AARCH64)
-		find_a64_stubs(plt, section, cursor_over(data->d_buf, data->d_size));
-	if (data && file->header.e_machine == EM_X86_64)
-		find_x86_stubs(plt, section, cursor_over(data->d_buf, data->d_size));
+	if (file->header.e_machine == EM_AARCH64)
+		find_a64_stubs(plt, section, section_bytes(section));
+	if (file->header.e_machine == EM_X86_64)
+		find_x86_stubs(plt, section, section_bytes(section));
 }
 
 static const char *symbol_name(Elf *elf, size_t table_index, size_t index)

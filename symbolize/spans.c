@@ -20,9 +20,20 @@ static const struct span *first_to_reach(const struct span *span, uint64_t addre
 	return span;
 }
 
+/* As a compiler's and a linker's tables mostly are. */
+static bool is_sorted(const GArray *spans)
+{
+	const struct span *all = (const struct span *)spans->data;
+	for (size_t i = 1; i < spans->len; i++)
+		if (outermost_first(&all[i - 1], &all[i]) > 0)
+			return false;
+	return true;
+}
+
 void spans_sort(GArray *spans)
 {
-	g_array_sort(spans, outermost_first); /* stable */
+	if (!is_sorted(spans))
+		g_array_sort(spans, outermost_first); /* stable */
 	const struct span *previous = NULL;
 	ARRAY_FOREACH(struct span, span, spans) {
 		span->outer = first_to_reach(previous, span->start);
