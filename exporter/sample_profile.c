@@ -5,14 +5,14 @@
 #include <stdbool.h>
 #include <string.h>
 
-int sample_site_compare(struct sample_site a, struct sample_site b)
-{
-	return COMPARE(a.line_offset, b.line_offset) ?: COMPARE(a.discriminator, b.discriminator);
-}
-
 static uint64_t site_key(struct sample_site site)
 {
-	return (uint64_t)site.discriminator << 32 | site.line_offset;
+	return (uint64_t)site.line_offset << 32 | site.discriminator;
+}
+
+int sample_site_compare(struct sample_site a, struct sample_site b)
+{
+	return COMPARE(site_key(a), site_key(b));
 }
 
 static unsigned function_hash(const void *pointer)
@@ -32,6 +32,10 @@ static int function_equal(const void *left, const void *right)
 static void function_free(void *pointer)
 {
 	struct sample_function *function = pointer;
+	for (size_t i = 0; i < function->lines->len; i++) {
+		struct sample_line *line = g_ptr_array_index(function->lines, i);
+		g_clear_pointer(&line->targets, g_array_unref);
+	}
 	g_ptr_array_unref(function->lines);
 	g_ptr_array_unref(function->inlinees);
 	g_free(function);
@@ -46,19 +50,13 @@ struct sample_profile *sample_profile_new(void)
 		.all_functions =
 			g_hash_table_new_full(function_hash, function_equal, function_free, NULL),
 	};
-	table_init(&profile->all_lines);
 	return profile;
 }
 
 void sample_profile_free(struct sample_profile *profile)
 {
-	TABLE_FOREACH(entry, &profile->all_lines) {
-		struct sample_line *line = (struct sample_line *)entry->pointer;
-		g_clear_pointer(&line->targets, g_array_unref);
-	}
-	table_clear(&profile->all_lines);
-	arena_clear(&profile->kept);
 	g_hash_table_unref(profile->all_functions);
+	arena_clear(&profile->kept);
 	g_string_chunk_free(profile->names);
 	g_ptr_array_unref(profile->functions);
 	g_free(profile);
@@ -85,25 +83,34 @@ struct sample_function *sample_profile_function(struct sample_profile *profile,
 	return function;
 }
 
+/* Returns the line at `site` or NULL, and sets `index` to where it belongs. */
+static struct sample_line *seek_line(const struct sample_function *function,
+				     struct sample_site site, size_t *index)
+{
+	struct sample_line **lines = (struct sample_line **)function->lines->pdata;
+	size_t count = function->lines->len;
+	*index = ARRAY_PARTITION(i, count, site_key(lines[i]->site) < site_key(site));
+	return *index < count && site_key(lines[*index]->site) == site_key(site) ? lines[*index]
+										 : NULL;
+}
+
 struct sample_line *sample_profile_line(struct sample_profile *profile,
 					struct sample_function *function, struct sample_site site)
 {
-	struct slot *slot = table_get(&profile->all_lines, (uintptr_t)function, site_key(site));
-	if (!slot->pointer) {
-		struct sample_line line = {.site = site};
-		slot->pointer = arena_keep(&profile->kept, &line, sizeof(line));
-		g_ptr_array_add(function->lines, (void *)slot->pointer);
+	size_t index;
+	struct sample_line *line = seek_line(function, site, &index);
+	if (!line) {
+		line = arena_keep(&profile->kept, &(struct sample_line){.site = site},
+				  sizeof(*line));
+		g_ptr_array_insert(function->lines, (int)index, line);
 	}
-	return (struct sample_line *)slot->pointer;
+	return line;
 }
 
-struct sample_line *sample_profile_find_line(const struct sample_profile *profile,
-					     const struct sample_function *function,
-					     struct sample_site site)
+struct sample_line *sample_function_find_line(const struct sample_function *function,
+					      struct sample_site site)
 {
-	const struct slot *slot =
-		table_find(&profile->all_lines, (uintptr_t)function, site_key(site));
-	return slot ? (struct sample_line *)slot->pointer : NULL;
+	return seek_line(function, site, &(size_t){0});
 }
 
 struct sample_target *sample_line_target(struct sample_line *line, const char *name)
@@ -124,12 +131,6 @@ static int hottest_target_first(const void *left, const void *right)
 	return COMPARE(b->count, a->count) ?: strcmp(a->name, b->name);
 }
 
-static int lines_by_site(const void *left, const void *right)
-{
-	const struct sample_line *const *a = left, *const *b = right;
-	return sample_site_compare((*a)->site, (*b)->site);
-}
-
 static int inlinees_by_site(const void *left, const void *right)
 {
 	const struct sample_function *const *a = left, *const *b = right;
@@ -145,7 +146,6 @@ static int hottest_function_first(const void *left, const void *right)
 static void sort_function(void *pointer, G_GNUC_UNUSED void *unused)
 {
 	struct sample_function *function = pointer;
-	g_ptr_array_sort(function->lines, lines_by_site);
 	for (size_t i = 0; i < function->lines->len; i++) {
 		struct sample_line *line = g_ptr_array_index(function->lines, i);
 		if (line->targets)

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "core/base/arena.h"
-#include "core/base/table.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -38,7 +37,7 @@ struct sample_function {
 	uint64_t total;			/* executed bytes, those of inlinees included */
 	uint64_t head;			/* entries; top level only */
 	uint64_t checksum;		/* of its control flow, where sites are probes */
-	GPtrArray *lines;		/* of struct sample_line */
+	GPtrArray *lines;		/* of struct sample_line, by site */
 	GPtrArray *inlinees;		/* of struct sample_function */
 };
 
@@ -46,14 +45,12 @@ struct sample_profile {
 	GPtrArray *functions; /* of top-level struct sample_function */
 	bool is_probe_based;
 	bool is_flow_sensitive; /* discriminators tell apart the optimizer's copies of a line */
-	/* Inlinees are calling contexts, inlined or not. Each has a head, and a total of its own.
-	 */
+	/* Inlinees are calling contexts, inlined or not, each with a head and its own total. */
 	bool has_contexts;
 
 	GStringChunk *names;
 	GHashTable *all_functions;
-	struct table all_lines; /* by function and site */
-	struct arena kept;	/* the lines */
+	struct arena kept; /* the lines */
 };
 
 struct sample_profile *sample_profile_new(void);
@@ -74,12 +71,11 @@ struct sample_line *sample_profile_line(struct sample_profile *profile,
 struct sample_target *sample_line_target(struct sample_line *line, const char *name);
 
 /* Returns NULL rather than add the line. */
-struct sample_line *sample_profile_find_line(const struct sample_profile *profile,
-					     const struct sample_function *function,
-					     struct sample_site site);
+struct sample_line *sample_function_find_line(const struct sample_function *function,
+					      struct sample_site site);
 
 /*
- * Puts every list in the order in which it is written: top-level functions by falling total, lines
- * and inlinees by site, targets by falling count, and ties by name.
+ * Puts every list in the order in which it is written: top-level functions by falling total,
+ * inlinees by site, targets by falling count, and ties by name.
  */
 void sample_profile_sort(struct sample_profile *profile);

@@ -187,7 +187,7 @@ static void add_statement(struct builder *builder, const struct statement *state
 		struct sample_line *line =
 			around->line == statement->line
 				? sample_profile_line(builder->samples, function, site)
-				: sample_profile_find_line(builder->samples, function, site);
+				: sample_function_find_line(function, site);
 		if (!line)
 			continue;
 		struct slot *copy = copy_of(builder, line, &place);
@@ -232,8 +232,8 @@ static void visit_instructions(struct builder *builder, const GArray *blocks, vi
 static void sum_copies(struct builder *builder)
 {
 	TABLE_FOREACH(copy, &builder->copies) {
-		struct sample_line *line = (struct sample_line *)(uintptr_t)
-						   copy->a; /* NOLINT(performance-no-int-to-ptr) */
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+		struct sample_line *line = (struct sample_line *)(uintptr_t)copy->a;
 		line->count += MIN(copy->count - 1, copy->extra - 1);
 	}
 }

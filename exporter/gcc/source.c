@@ -45,10 +45,7 @@ bool place_is_split_part(const struct place *place)
 
 const struct function *place_function(const struct place *place)
 {
-	const struct frame *frame = place->frame;
-	while (frame->caller)
-		frame = frame->caller;
-	return frame->function;
+	return frame_outermost(place->frame)->function;
 }
 
 /* DWARF has no mangled name for C++ with internal linkage: every lambda is "operator()". */

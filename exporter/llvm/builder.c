@@ -53,10 +53,12 @@ const char *builder_function_at(struct builder *builder, location_t location)
 {
 	if (location_module(location) != builder->code.module->index)
 		return NULL;
-	const struct frame *frame = builder_frame_at(builder, location_offset(location));
-	while (frame && frame->caller)
-		frame = frame->caller;
-	return frame ? frame->function->name : NULL;
+	struct frame frame;
+	if (!binary_frame_over(builder->code.binary, location_offset(location), &(uint64_t){1},
+			       &frame) ||
+	    !frame.function->in_dwarf)
+		return NULL;
+	return frame_outermost(&frame)->function->name;
 }
 
 static const GArray *parts_named(struct builder *builder, const char *name)
@@ -112,10 +114,12 @@ static void add_cold_code(struct builder *builder, const struct executed *code,
 			  const GArray *blocks)
 {
 	g_autoptr(GHashTable) entered = g_hash_table_new(g_str_hash, g_str_equal);
+	const char *previous = NULL;
 	for (const struct range_count *range = code->ranges; range < code->ranges_end; range++) {
 		const char *name = builder_function_at(builder, range->first);
-		if (!name || !g_hash_table_add(entered, (void *)name))
+		if (!name || name == previous || !g_hash_table_add(entered, (void *)name))
 			continue;
+		previous = name;
 		const GArray *parts = parts_named(builder, name);
 		ARRAY_FOREACH(struct code_part, part, parts)
 			add_gaps(builder, blocks,

@@ -67,13 +67,12 @@ static void add_targets(struct builder *builder, struct activations *activations
 /* No branch enters an inlined copy, so the first of its lines that ran stands for its entry. */
 static uint64_t estimate_head(const struct sample_function *context)
 {
-	const struct sample_line *first = NULL;
 	for (size_t i = 0; i < context->lines->len; i++) {
 		const struct sample_line *line = g_ptr_array_index(context->lines, i);
-		if (line->count && (!first || sample_site_compare(line->site, first->site) < 0))
-			first = line;
+		if (line->count)
+			return line->count;
 	}
-	return first ? first->count : 0;
+	return 0;
 }
 
 /* The compiler meets an inlined call as a call again, and looks for its count in the caller. */

@@ -6,16 +6,20 @@ static const uint32_t shares[SUMMARY_CUTOFFS] = {10000,	 100000, 200000, 300000,
 						 600000, 700000, 800000, 900000, 950000, 990000,
 						 999000, 999900, 999990, 999999};
 
-static void list_counts(const GPtrArray *functions, GArray *counts)
+/* Lists the counts but for the many zeros, and returns the number of all. */
+static uint64_t list_counts(const GPtrArray *functions, GArray *counts)
 {
+	uint64_t lines = 0;
 	for (size_t i = 0; i < functions->len; i++) {
 		const struct sample_function *function = g_ptr_array_index(functions, i);
 		for (size_t j = 0; j < function->lines->len; j++) {
 			const struct sample_line *line = g_ptr_array_index(function->lines, j);
-			g_array_append_val(counts, line->count);
+			if (line->count)
+				g_array_append_val(counts, line->count);
 		}
-		list_counts(function->inlinees, counts);
+		lines += function->lines->len + list_counts(function->inlinees, counts);
 	}
+	return lines;
 }
 
 static int largest_first(const void *left, const void *right)
@@ -23,14 +27,14 @@ static int largest_first(const void *left, const void *right)
 	return COMPARE(*(const uint64_t *)right, *(const uint64_t *)left);
 }
 
-static void find_cutoffs(struct summary *summary, const uint64_t *counts)
+static void find_cutoffs(struct summary *summary, const GArray *sorted)
 {
+	const uint64_t *counts = (const uint64_t *)sorted->data;
 	uint64_t sum = 0, least = 0, taken = 0;
 	for (size_t i = 0; i < SUMMARY_CUTOFFS; i++) {
 		uint64_t wanted = (unsigned __int128)summary->total * shares[i] / 1000000;
 		/* Lines of equal count are taken together. */
-		while (taken < summary->lines &&
-		       (sum < wanted || (taken && counts[taken] == least))) {
+		while (taken < sorted->len && (sum < wanted || (taken && counts[taken] == least))) {
 			least = counts[taken++];
 			sum += least;
 		}
@@ -41,10 +45,10 @@ static void find_cutoffs(struct summary *summary, const uint64_t *counts)
 static struct summary summarize(const GPtrArray *functions)
 {
 	g_autoptr(GArray) counts = ARRAY_OF(uint64_t);
-	list_counts(functions, counts);
+	uint64_t lines = list_counts(functions, counts);
 	g_array_sort(counts, largest_first);
 
-	struct summary summary = {.lines = counts->len, .functions = functions->len};
+	struct summary summary = {.lines = lines, .functions = functions->len};
 	ARRAY_FOREACH(uint64_t, count, counts) {
 		summary.total += *count;
 		summary.largest_count = MAX(summary.largest_count, *count);
@@ -53,7 +57,7 @@ static struct summary summarize(const GPtrArray *functions)
 		const struct sample_function *function = g_ptr_array_index(functions, i);
 		summary.largest_head = MAX(summary.largest_head, function->head);
 	}
-	find_cutoffs(&summary, (const uint64_t *)counts->data);
+	find_cutoffs(&summary, counts);
 	return summary;
 }
 

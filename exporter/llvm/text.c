@@ -43,7 +43,8 @@ static void begin_line(GString *out, struct sample_site site, int depth)
 	while (depth--)
 		g_string_append_c(out, ' ');
 	append_site(out, site);
-	g_string_append(out, ": ");
+	g_string_append_c(out, ':');
+	g_string_append_c(out, ' ');
 }
 
 static void append_line(GString *out, const struct sample_line *line, int depth)
