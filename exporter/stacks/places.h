@@ -48,10 +48,3 @@ static inline const struct place *places_at(const struct places *places, uint32_
 {
 	return &g_array_index(places->list, struct place, index);
 }
-
-static inline const struct frame *frame_outermost(const struct frame *frame)
-{
-	while (frame->caller)
-		frame = frame->caller;
-	return frame;
-}
