@@ -125,7 +125,7 @@ TEST_ON_BOTH(a_child_that_leaves_qemu_is_reported)
 {
 	build_family();
 	CHECK_CONTAINS(record_and_export("child_execs").err,
-		       "1 child process ends at an exec, which leaves QEMU. Record /bin/sh");
+		       "1 child process ends at an exec, which leaves QEMU; record /bin/sh");
 	check_calls("family", "in_main", 10);
 }
 

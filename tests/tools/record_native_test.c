@@ -149,7 +149,7 @@ TEST(failures_are_explained)
 {
 	make_sysfs("");
 	check_failure("tool=$(command -v trace2prof); PATH=$PWD $tool record /bin/echo",
-		      "perf is not on the PATH. Install it");
+		      "perf is not on the PATH; install it");
 	check_failure("trace2prof record ./absent", "no executable file ./absent");
 	check_failure("trace2prof record -o absent/out echo", "cannot write absent/out");
 	check_failure("trace2prof record -o . echo", "not a regular file");
@@ -163,7 +163,7 @@ TEST(failures_are_explained)
 	mock_perf("echo 'Consider adjusting /proc/sys/kernel/perf_event_paranoid' >&2; exit 255");
 	const char *record = MOCKED "PROC_PATH=proc trace2prof record echo";
 	SHELL_OK("mkdir -p proc/sys/kernel; echo 4 > proc/sys/kernel/perf_event_paranoid");
-	check_failure(record, "is 4, which forbids perf to this user. Run `sudo sysctl "
+	check_failure(record, "is 4, which forbids perf to this user; run `sudo sysctl "
 			      "kernel.perf_event_paranoid=2`");
 	write_file("proc/sys/kernel/perf_event_paranoid", "2\n");
 	check_failure(record, "the capability PERFMON");

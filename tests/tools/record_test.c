@@ -109,7 +109,7 @@ TEST_ON(aarch64, a_missing_qemu_is_named)
 {
 	build_scenarios("-static");
 	check_refusal("tool=$(command -v trace2prof); PATH=$PWD $tool record --emulate ./scenarios",
-		      1, "Install the package qemu-user");
+		      1, "install the package qemu-user");
 }
 
 TEST_ON(aarch64, an_unwritable_output_is_refused_before_the_program_runs)

@@ -38,7 +38,7 @@ static bool start_qemu(struct child *qemu, char **command, GError **error)
 {
 	g_autoptr(GError) cause = NULL;
 	return child_start(qemu, command, STOP_BY_SAME_SIGNAL, &cause) ||
-	       fail(error, ERROR_UNSUPPORTED, "cannot run %s: %s. Install the package qemu-user.",
+	       fail(error, ERROR_UNSUPPORTED, "cannot run %s: %s; install the package qemu-user",
 		    command[0], cause->message);
 }
 
@@ -59,10 +59,11 @@ static bool run(const struct request *request, const struct program *program, in
 	const struct following following = {&reports, file, request->strobing, name};
 	g_auto(Unfollowed) unfollowed = {0};
 	if (!follow_threads(&following, &qemu, &unfollowed))
-		return fail(error, ERROR_EMPTY,
-			    "QEMU ended before it ran any of %s. See its message above; the plugin "
-			    "is written for QEMU 7.2.",
-			    program->path);
+		return fail(
+			error, ERROR_EMPTY,
+			"QEMU ended before it ran any of %s; see its message above, and note that "
+			"the plugin is written for QEMU 7.2",
+			program->path);
 	if (!trace_file_finish(file, error))
 		return false;
 	unfollowed_warn(&unfollowed, warnings);

@@ -7,13 +7,13 @@
 
 #include "core/base/cursor.h"
 #include "core/base/error.h"
-#include "decoder/perf/format.h"
+#include "exporter/perf_writer.h"
 #include "tools/record/child.h"
 #include "tools/record/program.h"
 
 #define NO_PERF                                                                                  \
-	"perf is not on the PATH. Install it (Debian: linux-perf; Ubuntu: linux-tools-generic; " \
-	"Fedora: perf), or add --emulate, which needs only QEMU."
+	"perf is not on the PATH; install it (Debian: linux-perf, Ubuntu: linux-tools-generic, " \
+	"Fedora: perf), or add --emulate, which needs only QEMU"
 
 enum {
 	/* Above this, Debian's and Ubuntu's kernels keep all events from unprivileged users. */
@@ -93,19 +93,19 @@ static bool refuse(const struct choice *choice, GError **error)
 	if (choice->was_forbidden && paranoid > HIGHEST_USABLE_PARANOID)
 		return fail(
 			error, ERROR_UNSUPPORTED,
-			"kernel.perf_event_paranoid is %d, which forbids perf to this user. Run "
+			"kernel.perf_event_paranoid is %d, which forbids perf to this user; run "
 			"`sudo sysctl kernel.perf_event_paranoid=%d`, or add --emulate, which "
-			"needs no permission.",
+			"needs no permission",
 			paranoid, HIGHEST_USABLE_PARANOID);
 	if (choice->was_forbidden)
 		return fail(error, ERROR_UNSUPPORTED,
 			    "the kernel forbids perf to record, with kernel.perf_event_paranoid at "
-			    "%d. Give the user or the container the capability PERFMON, or add "
-			    "--emulate, which needs no permission.",
+			    "%d; give the user or the container the capability PERFMON, or add "
+			    "--emulate, which needs no permission",
 			    paranoid);
 	return fail(error, ERROR_UNSUPPORTED,
-		    "no source is usable:%s\nLeave out any --source, or add --emulate, which needs "
-		    "neither perf nor hardware.",
+		    "no source is usable; leave out any --source, or add --emulate, which needs "
+		    "neither perf nor hardware:%s",
 		    choice->reasons->str);
 }
 
@@ -135,7 +135,7 @@ static bool check_output(const char *path, GError **error)
 			    : access(folder, W_OK | X_OK) ? g_strerror(errno)
 							  : NULL;
 	return !cause || fail(error, ERROR_OUTPUT,
-			      "cannot write %s: %s. Choose another output with -o.", path, cause);
+			      "cannot write %s: %s; choose another output with -o", path, cause);
 }
 
 /* perf fills in the size of the data last. */
@@ -156,8 +156,8 @@ static bool run_perf(char **command, const char *output, int *status, GError **e
 	*status = perf.status;
 	return is_finished(output) ||
 	       fail(error, ERROR_OUTPUT,
-		    "perf ended with status %d before it finished %s. See its message above, and "
-		    "record again.",
+		    "perf ended with status %d before it finished %s; see its message above, and "
+		    "record again",
 		    perf.status, output);
 }
 
@@ -168,8 +168,8 @@ bool record_natively(const struct request *request, int *status, GPtrArray *warn
 	if (request->dry_run && !perf)
 		warn(warnings, NO_PERF);
 	if (request->strobing.period)
-		warn(warnings, "--strobe applies only under QEMU. Add --emulate, or for a small "
-			       "recording choose samples with --source.");
+		warn(warnings, "--strobe applies only under QEMU; add --emulate, or for a small "
+			       "recording choose samples with --source");
 	if (!request->dry_run) {
 		g_autofree char *program = program_path(request->command[0], error);
 		if (!program || !check_output(request->output, error))

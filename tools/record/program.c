@@ -76,8 +76,8 @@ static bool check_loader(const struct program *program, Elf *elf, GError **error
 	g_autofree char *in_sysroot = g_build_filename(program->sysroot, loader, NULL);
 	return g_file_test(in_sysroot, G_FILE_TEST_EXISTS) ||
 	       fail(error, ERROR_INPUT,
-		    "%s needs the loader %s, which is not under %s. Name the root of its libraries "
-		    "with --sysroot, or install %s.",
+		    "%s needs the loader %s, which is not under %s; name the root of its libraries "
+		    "with --sysroot, or install %s",
 		    program->path, loader, program->sysroot, program->architecture->libc_package);
 }
 
@@ -87,14 +87,14 @@ static bool find_architecture(struct program *program, Elf *elf, GError **error)
 	if (!gelf_getehdr(elf, &header))
 		return fail(
 			error, ERROR_INPUT,
-			"%s is not a readable ELF program. For a script, record its interpreter.",
+			"%s is not a readable ELF program; for a script, record its interpreter",
 			program->path);
 	if (header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_ident[EI_DATA] == ELFDATA2LSB)
 		program->architecture = architecture_of_machine(header.e_machine);
 	return program->architecture ||
 	       fail(error, ERROR_UNSUPPORTED,
 		    "%s is not a 64-bit little-endian program for AArch64 or x86-64, and no other "
-		    "kind is recorded under QEMU. Build it for one of those.",
+		    "kind is recorded under QEMU; build it for one of those",
 		    program->path);
 }
 
@@ -103,8 +103,8 @@ char *program_path(const char *name, GError **error)
 	char *path = g_find_program_in_path(name);
 	if (!path)
 		g_set_error(error, ERROR_DOMAIN, ERROR_INPUT,
-			    "there is no executable file %s%s. Give the program's path, and check "
-			    "that it may be executed.",
+			    "there is no executable file %s%s; give the program's path, and check "
+			    "that it may be executed",
 			    name, strchr(name, '/') ? "" : " on the PATH");
 	return path;
 }

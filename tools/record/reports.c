@@ -38,9 +38,9 @@ bool reports_open(struct reports *reports, GError **error)
 	}
 	return (reports->board && offer_ring(reports)) ||
 	       fail(error, ERROR_OUTPUT,
-		    "cannot share memory with QEMU: %s. Each thread that is being recorded on this "
-		    "machine takes a segment: see `ipcs -m`, and the limits in `ipcs -lm` and "
-		    "`ulimit -v`.",
+		    "cannot share memory with QEMU: %s; each thread that is being recorded on this "
+		    "machine takes a segment, so see `ipcs -m`, and the limits in `ipcs -lm` and "
+		    "`ulimit -v`",
 		    g_strerror(errno));
 }
 

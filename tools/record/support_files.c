@@ -28,6 +28,6 @@ char *find_support_file(const char *name, GError **error)
 	if (g_file_test(installed, G_FILE_TEST_EXISTS))
 		return g_steal_pointer(&installed);
 	g_set_error(error, ERROR_DOMAIN, ERROR_UNSUPPORTED,
-		    "%s is missing. Install trace2prof with `meson install`.", installed);
+		    "%s is missing; install trace2prof with `meson install`", installed);
 	return NULL;
 }

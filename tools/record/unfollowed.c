@@ -20,25 +20,25 @@ void unfollowed_warn(const struct unfollowed *unfollowed, GPtrArray *warnings)
 {
 	if (unfollowed->program_exec)
 		warn(warnings,
-		     "the recording ends where the program called exec, which leaves QEMU. Record "
-		     "%s directly to profile it.",
+		     "the recording ends where the program called exec, which leaves QEMU; record "
+		     "%s directly to profile it",
 		     unfollowed->program_exec);
 	if (unfollowed->child_execs)
 		warn(warnings,
-		     "the trace of %u child process%s ends at an exec, which leaves QEMU. Record "
-		     "%s%s directly to profile it.",
+		     "the trace of %u child process%s ends at an exec, which leaves QEMU; record "
+		     "%s%s directly to profile it",
 		     unfollowed->child_execs, unfollowed->child_execs == 1 ? "" : "es",
 		     unfollowed->child_exec, unfollowed->child_execs == 1 ? "" : ", for one,");
 	if (unfollowed->outlived)
-		warn(warnings, "a child process outlived the program, and goes on unrecorded. Have "
-			       "the program wait for its children, or keep it in the foreground.");
+		warn(warnings, "a child process outlived the program, and goes on unrecorded; have "
+			       "the program wait for its children, or keep it in the foreground");
 	if (unfollowed->failed_clone)
 		warn(warnings,
-		     "a child process died while starting a thread. QEMU 7.2 fails there if the "
-		     "parent had other threads when it forked, so fork before starting any.");
+		     "a child process died while starting a thread, as QEMU 7.2 does if the "
+		     "parent had other threads when it forked; fork before starting any");
 	if (unfollowed->threads)
 		warn(warnings,
-		     "%u thread%s not recorded, for lack of shared memory. Check the limits in "
-		     "`ipcs -lm` and `ulimit -v`, and that the program does not change its user.",
+		     "%u thread%s not recorded, for lack of shared memory; check the limits in "
+		     "`ipcs -lm` and `ulimit -v`, and that the program does not change its user",
 		     unfollowed->threads, unfollowed->threads == 1 ? " was" : "s were");
 }
