@@ -8,6 +8,7 @@ trace2prof = executable('trace2prof',
   'cli/messages.c',
   'cli/outcome.c',
   'cli/progress.c',
+  'cli/record.c',
   'cli/report.c',
   dependencies: [public, record],
   install: true)

@@ -17,9 +17,9 @@ char *program_path(const char *name, GError **error);
 bool program_is_foreign(const char *name);
 
 /*
- * Finds `name`, and checks that QEMU can run it with the loader in `sysroot` or on
- * this machine. `program` starts zeroed, and borrows `sysroot`; NULL means the architecture's
- * default. Even a failure needs program_clear.
+ * Finds `name`, and checks that QEMU can run it with the loader in `sysroot` or on this machine.
+ * `program` starts zeroed, and borrows `sysroot`; NULL means the architecture's default. Even a
+ * failure needs program_clear.
  */
 bool program_find(struct program *program, const char *name, const char *sysroot, GError **error);
 void program_clear(struct program *program);

@@ -4,7 +4,7 @@
 #include <glib.h>
 
 #include "core/isa/isa.h"
-#include "decoder/perf/format.h"
+#include "exporter/perf_writer.h"
 
 enum {
 	PMU_TYPE = 9, /* the kernel picks any free number */
@@ -56,8 +56,7 @@ struct protocol {
 	/* Tracing stops at `address`, and the thread goes on. */
 	void (*pause)(struct encoder *encoder, uint64_t address);
 
-	/* After a departure or a pause, returns the packets as a payload of perf.data. The caller
-	 * frees it. */
+	/* After a departure or a pause: the packets as a new payload for perf.data. */
 	GString *(*payload)(const struct encoder *encoder);
 };
 

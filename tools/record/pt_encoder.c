@@ -34,22 +34,23 @@ enum ip_form {
 };
 
 static const uint64_t trace_info[] = {
-	PMU_TYPE,  0, /* time: shift, */
-	1,	      /* multiplier, */
-	0,	      /* zero, */
-	0,	      /* and that these do not apply */
-	1 << 10,      /* the config's bit for TSC */
-	1 << 11,      /* and for no return compression */
-	0,	      /* no switch events */
-	0,	      /* not snapshot mode */
-	0,	      /* not per CPU */
-	1 << 9,	      /* the config's bits for MTC */
-	0xf << 14,    /* and its period */
-	0,	      /* TSC:CTC numerator */
-	0,	      /* and denominator */
-	1 << 1,	      /* the config's bit for CYC */
-	0,	      /* maximum non-turbo ratio */
-	0,	      /* the length of the address filter */
+	PMU_TYPE,  /* of the event */
+	0,	   /* time: shift, */
+	1,	   /* multiplier, */
+	0,	   /* zero, */
+	0,	   /* and that these do not apply */
+	1 << 10,   /* the config's bit for TSC */
+	1 << 11,   /* and for no return compression */
+	0,	   /* no switch events */
+	0,	   /* not snapshot mode */
+	0,	   /* not per CPU */
+	1 << 9,	   /* the config's bits for MTC */
+	0xf << 14, /* and its period */
+	0,	   /* TSC:CTC numerator */
+	0,	   /* and denominator */
+	1 << 1,	   /* the config's bit for CYC */
+	0,	   /* maximum non-turbo ratio */
+	0,	   /* the length of the address filter */
 };
 
 struct pt_encoder {

@@ -78,8 +78,7 @@ static struct offer find_spe(void)
 			      .flags = {"-e arm_spe/jitter=1/u -c 100003"}};
 }
 
-/* The period is in nanoseconds. Some kernels refuse an unprivileged user a chain that is not
- * limited. */
+/* The period is in nanoseconds. Some kernels give an unprivileged user only user call chains. */
 static struct offer find_timer(void)
 {
 	return (struct offer){
@@ -107,6 +106,19 @@ const struct perf_source *perf_source_named(const char *key, GError **error)
 	g_set_error(error, ERROR_DOMAIN, ERROR_USAGE, "there is no source \"%s\"; choose from %s",
 		    key, keys->str);
 	return NULL;
+}
+
+/* Watching for BPF programs would add a second to every run. */
+GStrv perf_command(const char *flags, const char *build_ids, const char *output,
+		   char *const *command)
+{
+	g_auto(GStrv) words = g_strsplit(flags, " ", 0);
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	g_strv_builder_add_many(builder, "perf", "record", NULL);
+	g_strv_builder_addv(builder, (const char **)words);
+	g_strv_builder_add_many(builder, "--no-bpf-event", build_ids, "-o", output, "--", NULL);
+	g_strv_builder_addv(builder, (const char **)command);
+	return g_strv_builder_end(builder);
 }
 
 int perf_event_paranoid(void)

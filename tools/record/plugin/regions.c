@@ -5,6 +5,10 @@
 #include <stdatomic.h>
 #include <string.h>
 
+enum {
+	GUEST_PAGE = 4096
+};
+
 uint64_t guest_base;
 
 static GSList *known;
@@ -47,15 +51,15 @@ static struct region ask_kernel(uint64_t address)
 		}
 	}
 	/* The program has left us no descriptor or no /proc, so its page stays nameless. */
-	uint64_t page = address & ~UINT64_C(0xfff);
-	return (struct region){.start = page, .end = page + 0x1000, .path = g_strdup("")};
+	uint64_t page = address - address % GUEST_PAGE;
+	return (struct region){.start = page, .end = page + GUEST_PAGE, .path = g_strdup("")};
 }
 
-static bool covers(const struct region *old, const struct region *new)
+static bool covers(const struct region *old, const struct region *found)
 {
-	return old->start <= new->start &&new->end <= old->end && old->inode == new->inode &&
-	       !strcmp(old->path, new->path) &&
-	       (!*old->path || old->start - old->offset == new->start - new->offset);
+	return old->start <= found->start && found->end <= old->end && old->inode == found->inode &&
+	       !strcmp(old->path, found->path) &&
+	       (!*old->path || old->start - old->offset == found->start - found->offset);
 }
 
 static struct region *intern(struct region found)

@@ -1,7 +1,7 @@
-#include "tools/record/record.h"
-
+/* trace2prof record: runs a program under perf or under QEMU. */
 #include "core/base/error.h"
 #include "exporter/output.h"
+#include "tools/cli/commands.h"
 #include "tools/cli/outcome.h"
 #include "tools/record/emulator.h"
 #include "tools/record/native.h"

@@ -1,0 +1,7 @@
+/* Chooses the best of the machine's sources that perf can record. */
+#pragma once
+
+#include "tools/record/request.h"
+
+/* Returns its flags for perf_command, or NULL. Tells the user which it is, and why no better. */
+const char *choose_source(const struct request *request, GError **error);
