@@ -4,4 +4,5 @@
 int branches_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int inject_main(int argc, char **argv);
+int record_main(int argc, char **argv);
 int report_main(int argc, char **argv);

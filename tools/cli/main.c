@@ -8,7 +8,6 @@
 #include "exporter/trace2prof.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/messages.h"
-#include "tools/record/record.h"
 
 static const struct command {
 	const char *name, *summary;
