@@ -57,14 +57,15 @@ static void name_kernel_code(const struct machine *machine, const struct space *
 
 static void name_kernel(const struct device_files *files, const struct machine *machine)
 {
-	const struct space *kernel = task_space(g_ptr_array_index(machine->tasks, 0), UINT64_MAX);
+	const struct space *kernel = machine_kernel(machine, UINT64_MAX);
 	const struct device_file *file = device_files_find(files, "[kernel.kallsyms]");
 	if (file)
 		name_kernel_code(machine, kernel, file, 0);
+	g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
 	SPACE_FOREACH(mapping, kernel) {
 		file = device_files_find(files, mapping->module->path);
 		if (file && file->kind == DEVICE_KERNEL_MODULE &&
-		    file->code_offset != UNKNOWN_OFFSET)
+		    file->code_offset != UNKNOWN_OFFSET && g_hash_table_add(named, (void *)file))
 			name_kernel_code(machine, kernel, file,
 					 mapping->extent.start + file->code_offset -
 						 file->code_address);

@@ -11,6 +11,13 @@
 
 #define COPY_AGAIN "copy it again, or record again and let perf finish"
 
+/* A size beyond these is damage. */
+enum {
+	MAX_SECTION_SIZE = 256 << 20, /* the largest are simpleperf's symbols, at some MiB */
+	MAX_EVENTS = 1 << 16,
+	MAX_IDS = 1 << 23, /* each stands for a descriptor that the recorder had open */
+};
+
 /* The second pass reads payloads by offset, so a pipe goes to a file first. */
 static bool spool(struct perf_file *file, GError **error)
 {
@@ -56,9 +63,14 @@ static bool holds(const struct perf_file *file, struct perf_section section)
 	return section.offset <= file->size && section.size <= file->size - section.offset;
 }
 
+static bool can_read(const struct perf_file *file, struct perf_section section)
+{
+	return holds(file, section) && section.size <= MAX_SECTION_SIZE;
+}
+
 GBytes *perf_file_read(const struct perf_file *file, struct perf_section section)
 {
-	g_autofree void *bytes = holds(file, section) ? g_try_malloc(section.size + 1) : NULL;
+	g_autofree void *bytes = can_read(file, section) ? g_malloc(section.size + 1) : NULL;
 	if (!bytes || pread(fileno(file->stream), bytes, section.size, section.offset) !=
 			      (ssize_t)section.size)
 		return NULL;
@@ -73,16 +85,20 @@ static struct perf_section read_section(struct cursor *cursor)
 
 static bool read_events(struct perf_file *file, struct perf_section section, uint64_t stride)
 {
-	g_autoptr(GBytes) table = perf_file_read(file, section);
-	if (!table || stride <= sizeof(struct perf_section))
+	if (stride <= sizeof(struct perf_section) || section.size / stride > MAX_EVENTS)
 		return false;
+	g_autoptr(GBytes) table = perf_file_read(file, section);
+	uint64_t room_for_ids = MIN(file->size, MAX_IDS * sizeof(uint64_t));
 	size_t size = stride - sizeof(struct perf_section);
 	for (struct cursor entries = cursor_over_bytes(table); entries.left >= stride;) {
 		struct cursor attr = cursor_part(&entries, size);
-		g_autoptr(GBytes) ids = perf_file_read(file, read_section(&entries));
+		struct perf_section list = read_section(&entries);
+		g_autoptr(GBytes) ids =
+			list.size <= room_for_ids ? perf_file_read(file, list) : NULL;
+		room_for_ids -= ids ? list.size : 0;
 		perf_events_add(file, attr, cursor_over_bytes(ids));
 	}
-	return true;
+	return table;
 }
 
 static void read_feature_table(struct perf_file *file, uint64_t offset, const uint8_t *bits)
@@ -94,7 +110,7 @@ static void read_feature_table(struct perf_file *file, uint64_t offset, const ui
 		g_autoptr(GBytes) bytes = perf_file_read(file, entry);
 		struct cursor cursor = cursor_over_bytes(bytes);
 		struct perf_section section = read_section(&cursor);
-		if (bytes && holds(file, section))
+		if (bytes && can_read(file, section))
 			file->features[feature] = section;
 		else
 			file->features_are_cut = true;
@@ -129,9 +145,10 @@ static bool check_magic(struct cursor *header, GError **error)
 		    "unpacked if it is compressed");
 }
 
-static void add_part(struct perf_file *file, int descriptor, struct perf_section section)
+static void add_part(struct perf_file *file, int descriptor, struct perf_section section,
+		     bool is_whole)
 {
-	g_array_append_vals(file->parts, &(struct perf_part){descriptor, section}, 1);
+	g_array_append_vals(file->parts, &(struct perf_part){descriptor, section, is_whole}, 1);
 }
 
 static bool read_header(struct perf_file *file, GError **error)
@@ -144,7 +161,8 @@ static bool read_header(struct perf_file *file, GError **error)
 	if (cursor_u64(&header) == PERF_PIPE_HEADER_SIZE) {
 		add_part(file, fileno(file->stream),
 			 (struct perf_section){PERF_PIPE_HEADER_SIZE,
-					       file->size - PERF_PIPE_HEADER_SIZE});
+					       file->size - PERF_PIPE_HEADER_SIZE},
+			 false);
 		return true;
 	}
 
@@ -164,8 +182,9 @@ static bool read_header(struct perf_file *file, GError **error)
 	else
 		read_feature_table(file, data.offset + data.size, feature_bits);
 	if (file->features[SIMPLEPERF_FEATURE_FIRST_MAPS].size)
-		add_part(file, fileno(file->stream), file->features[SIMPLEPERF_FEATURE_FIRST_MAPS]);
-	add_part(file, fileno(file->stream), data);
+		add_part(file, fileno(file->stream), file->features[SIMPLEPERF_FEATURE_FIRST_MAPS],
+			 true);
+	add_part(file, fileno(file->stream), data, !file->data_is_cut);
 	return true;
 }
 
@@ -179,7 +198,7 @@ static bool add_thread_file(struct perf_file *file, const char *folder, const ch
 			    name, g_strerror(errno));
 	struct stat status;
 	add_part(file, descriptor,
-		 (struct perf_section){0, fstat(descriptor, &status) ? 0 : status.st_size});
+		 (struct perf_section){0, fstat(descriptor, &status) ? 0 : status.st_size}, false);
 	return true;
 }
 

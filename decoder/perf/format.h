@@ -28,15 +28,10 @@ enum perf_user_record {
 	PERF_RECORD_COMPRESSED = 81,
 	PERF_RECORD_COMPRESSED2 = 83,
 
-	SIMPLEPERF_RECORD_FIRST = 32769,
+	SIMPLEPERF_RECORD_BASE = 32768,
 	SIMPLEPERF_RECORD_EVENT_ID = 32774,
 	SIMPLEPERF_RECORD_LAST = 32778,
 };
-
-static inline bool perf_is_simpleperf_record(uint32_t type)
-{
-	return type >= SIMPLEPERF_RECORD_FIRST && type <= SIMPLEPERF_RECORD_LAST;
-}
 
 enum perf_feature {
 	PERF_FEATURE_TRACING_DATA = 1,
@@ -62,6 +57,12 @@ enum {
 	PERF_BUILD_ID_HAS_SIZE = 1 << 15,
 	PERF_LOST_SAMPLES_WERE_FILTERED = 1 << 15, /* by `perf record --filter` */
 };
+
+static inline bool perf_is_of_guest(uint16_t misc)
+{
+	uint16_t mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+}
 
 /* The first word of AUXTRACE_INFO. */
 enum trace_kind {

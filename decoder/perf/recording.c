@@ -156,6 +156,16 @@ static void add_record(struct pass *pass, const struct perf_record *record)
 	}
 }
 
+static uint64_t trace_unit_type(const struct recording *recording)
+{
+	struct cursor info = cursor_over_bytes(recording->trace_info);
+	uint64_t first = cursor_u64(&info), second = cursor_u64(&info), third = cursor_u64(&info);
+	if (recording->trace_kind == TRACE_CORESIGHT)
+		return second >> 32;
+	/* SPE's first header has two words. Later ones begin with their version and length. */
+	return recording->trace_kind == TRACE_ARM_SPE && !info.overrun ? third : first;
+}
+
 /* The kernel picks a trace unit's number anew, so its attributes alone give no useful name. */
 static void name_trace_event(const struct recording *recording)
 {
@@ -164,9 +174,7 @@ static void name_trace_event(const struct recording *recording)
 					    [TRACE_ARM_SPE] = "arm_spe//"};
 	const char *unit =
 		recording->trace_kind < G_N_ELEMENTS(units) ? units[recording->trace_kind] : NULL;
-	struct cursor info = cursor_over_bytes(recording->trace_info);
-	uint64_t first = cursor_u64(&info), second = cursor_u64(&info);
-	uint64_t type = recording->trace_kind == TRACE_CORESIGHT ? second >> 32 : first;
+	uint64_t type = trace_unit_type(recording);
 	const GPtrArray *events = recording->file->events;
 	for (size_t i = 0; unit && i < events->len; i++) {
 		struct perf_event *event = g_ptr_array_index(events, i);
@@ -201,6 +209,8 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 		sideband_add(sideband, &record);
 		add_record(&pass, &record);
 	}
+	if (file->is_overpacked)
+		return fail(error, ERROR_INPUT, OVERPACKED);
 	if (pass.per_cpu && pass.per_thread)
 		return fail(error, ERROR_UNSUPPORTED,
 			    "the recording mixes per-thread and per-CPU trace buffers; record "

@@ -28,7 +28,7 @@ static bool next_in_any_part(struct perf_records *records, struct perf_record *r
 	const GArray *parts = records->file->parts;
 	while (!records->stream || !perf_stream_next(records->stream, record)) {
 		g_clear_pointer(&records->stream, perf_stream_free);
-		if (records->parts_begun == parts->len)
+		if (records->parts_begun == parts->len || records->file->is_overpacked)
 			return false;
 		records->stream =
 			perf_stream_new(records->file, &g_array_index(parts, struct perf_part,
@@ -43,7 +43,7 @@ static void parse_trailer(const struct perf_event_attr *attr, struct perf_record
 	uint64_t fields = attr->sample_type &
 			  (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
 			   PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER);
-	size_t size = 8 * __builtin_popcountll(fields);
+	size_t size = size_of_words(fields);
 	if (!attr->sample_id_all || size > record->body.left)
 		return;
 	struct cursor trailer = cursor_over(record->body.at + record->body.left - size, size);
@@ -53,8 +53,7 @@ static void parse_trailer(const struct perf_event_attr *attr, struct perf_record
 	}
 	if (fields & PERF_SAMPLE_TIME)
 		record->time = cursor_u64(&trailer);
-	cursor_take(&trailer,
-		    8 * __builtin_popcountll(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)));
+	cursor_take(&trailer, size_of_words(fields & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)));
 	if (fields & PERF_SAMPLE_CPU)
 		record->cpu = cursor_u32(&trailer);
 }

@@ -32,5 +32,5 @@ void perf_records_free(struct perf_records *records);
 typedef struct perf_records PerfRecords;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfRecords, perf_records_free)
 
-/* False at the end. A record that is cut or broken ends its file and sets `data_is_cut`. */
+/* False at the end. A record that is cut or broken is skipped, and sets `data_is_cut`. */
 bool perf_records_next(struct perf_records *records, struct perf_record *record);

@@ -2,6 +2,7 @@
 
 #include "core/base/array.h"
 #include "decoder/machine/mappings.h"
+#include "decoder/perf/build_ids.h"
 
 enum change_kind {
 	CHANGE_SEEN,
@@ -27,54 +28,10 @@ struct sideband {
 	GArray *changes;
 	GArray *pokes; /* a change of that kind has an index into them for an offset */
 	const char *kcore_dir;
-	struct build_id kernel_id;
 	GStringChunk *names;
-	GHashTable *build_ids; /* by path */
-	GHashTable *seen;      /* (pid, tid) pairs */
+	struct build_ids *build_ids;
+	GHashTable *seen; /* (pid, tid) pairs */
 };
-
-static bool is_of_guest(uint16_t misc)
-{
-	uint16_t mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
-}
-
-/* perf lists the kernel under the path of its vmlinux, if it found one. */
-static bool names_kernel(uint16_t misc, const char *path)
-{
-	return g_str_has_prefix(path, KERNEL_PATH) ||
-	       ((misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL &&
-		strstr(path, "vmlinu") && !path_names_loadable(path));
-}
-
-static void add_build_id(struct sideband *sideband, uint16_t misc, struct cursor body)
-{
-	cursor_u32(&body);
-	const uint8_t *bytes = cursor_take(&body, MAX_BUILD_ID_SIZE);
-	uint8_t size = cursor_u32(&body);
-	const char *path = cursor_string(&body);
-	if (body.overrun || is_of_guest(misc))
-		return;
-	struct build_id id =
-		build_id_from(bytes, misc & PERF_BUILD_ID_HAS_SIZE ? size : MAX_BUILD_ID_SIZE);
-	if (build_id_equal(&id, &(struct build_id){0}))
-		return;
-	g_hash_table_insert(sideband->build_ids, g_strdup(path), g_memdup2(&id, sizeof(id)));
-	if (names_kernel(misc, path))
-		sideband->kernel_id = id;
-}
-
-static void add_build_id_table(struct sideband *sideband, struct cursor table)
-{
-	while (table.left) {
-		cursor_u32(&table);
-		uint16_t misc = cursor_u16(&table);
-		size_t size = cursor_u16(&table) - sizeof(struct perf_event_header);
-		const uint8_t *body = cursor_take(&table, size);
-		if (body)
-			add_build_id(sideband, misc, cursor_over(body, size));
-	}
-}
 
 struct sideband *sideband_new(const struct perf_file *file)
 {
@@ -83,10 +40,8 @@ struct sideband *sideband_new(const struct perf_file *file)
 	sideband->pokes = ARRAY_OF(struct poke);
 	sideband->changes = ARRAY_OF(struct change);
 	sideband->names = g_string_chunk_new(4096);
-	sideband->build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	sideband->build_ids = build_ids_new(file);
 	sideband->seen = g_hash_table_new(NULL, NULL);
-	g_autoptr(GBytes) table = perf_file_read(file, file->features[PERF_FEATURE_BUILD_IDS]);
-	add_build_id_table(sideband, cursor_over_bytes(table));
 	return sideband;
 }
 
@@ -95,7 +50,7 @@ void sideband_free(struct sideband *sideband)
 	g_array_unref(sideband->changes);
 	g_array_unref(sideband->pokes);
 	g_string_chunk_free(sideband->names);
-	g_hash_table_unref(sideband->build_ids);
+	build_ids_free(sideband->build_ids);
 	g_hash_table_unref(sideband->seen);
 	g_free(sideband);
 }
@@ -177,7 +132,7 @@ static bool parse_change(struct sideband *sideband, const struct perf_record *re
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
 		/* A guest's pids and addresses would pass for the host's. */
-		return !is_of_guest(record->misc) && parse_map(record, body, change);
+		return !perf_is_of_guest(record->misc) && parse_map(record, body, change);
 	case PERF_RECORD_KSYMBOL:
 		return parse_ksymbol(body, change);
 	case PERF_RECORD_TEXT_POKE:
@@ -211,30 +166,21 @@ void sideband_add(struct sideband *sideband, const struct perf_record *record)
 {
 	struct cursor body = record->body;
 	struct change change = {.who = {record->pid, record->tid, record->time}, .name = ""};
-	if (record->type == PERF_RECORD_BUILD_ID) {
-		add_build_id(sideband, record->misc, body);
-	} else if (record->type == PERF_RECORD_FEATURE) {
-		if (cursor_u64(&body) == PERF_FEATURE_BUILD_IDS)
-			add_build_id_table(sideband, body);
-	} else if (parse_change(sideband, record, &body, &change) && !body.overrun) {
+	build_ids_add(sideband->build_ids, record);
+	if (parse_change(sideband, record, &body, &change) && !body.overrun) {
 		change.name = g_string_chunk_insert_const(sideband->names, change.name);
 		g_array_append_val(sideband->changes, change);
 	}
 }
 
-static const struct build_id *build_id_of(const struct sideband *sideband,
-					  const struct change *change)
+static void apply_map(const struct sideband *sideband, const struct change *change,
+		      struct machine *machine)
 {
-	if (change->build_id.size)
-		return &change->build_id;
-	if (g_str_has_prefix(change->name, KERNEL_PATH))
-		return &sideband->kernel_id;
-	/* All of a kernel's vdsos are mapped under one name. */
-	bool may_be_32_bit =
-		g_str_equal(change->name, "[vdso]") && change->extent.start <= UINT32_MAX;
-	const struct build_id *id =
-		may_be_32_bit ? g_hash_table_lookup(sideband->build_ids, "[vdso32]") : NULL;
-	return id ?: g_hash_table_lookup(sideband->build_ids, change->name) ?: &change->build_id;
+	const struct build_id *id = &change->build_id;
+	bool is_loadable = change->who.pid == KERNEL_PID && path_names_loadable(change->name);
+	if (!id->size || (is_loadable && build_ids_is_stale(sideband->build_ids, change->name, id)))
+		id = build_ids_find(sideband->build_ids, change->name, change->extent.start);
+	mappings_add(machine, change->who, change->name, id, change->extent);
 }
 
 static void apply_ksymbol(const struct change *change, struct machine *machine)
@@ -263,8 +209,7 @@ static void apply(const struct sideband *sideband, const struct change *change,
 		machine_rename(machine, change->who, change->name);
 		break;
 	case CHANGE_MAP:
-		mappings_add(machine, change->who, change->name, build_id_of(sideband, change),
-			     change->extent);
+		apply_map(sideband, change, machine);
 		break;
 	case CHANGE_KSYMBOL:
 		apply_ksymbol(change, machine);
@@ -284,8 +229,7 @@ static int compare_times(const void *left, const void *right)
 
 void sideband_apply(struct sideband *sideband, struct machine *machine)
 {
-	/* The sort is stable, so the records that perf makes up, all at time 0, keep their order.
-	 */
+	/* The sort is stable, so what perf makes up, all at time 0, keeps its order. */
 	g_array_sort(sideband->changes, compare_times);
 	const struct change *changes = (const struct change *)sideband->changes->data;
 	size_t next = 0, count = sideband->changes->len;
@@ -294,7 +238,7 @@ void sideband_apply(struct sideband *sideband, struct machine *machine)
 	while (next < count && changes[next].kind != CHANGE_KSYMBOL &&
 	       changes[next].kind != CHANGE_POKE)
 		apply(sideband, &changes[next++], machine);
-	mappings_complete_kernel(machine, &sideband->kernel_id);
+	mappings_complete_kernel(machine, build_ids_of_kernel(sideband->build_ids));
 	while (next < count)
 		apply(sideband, &changes[next++], machine);
 	machine_seal(machine);

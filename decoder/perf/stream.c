@@ -3,10 +3,19 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "decoder/perf/framing.h"
+
 enum {
 	HEADER_SIZE = sizeof(struct perf_event_header),
 	WINDOW_SIZE = 2 << 16, /* twice the largest record */
 	READ_AFTER_PAYLOAD = 4096,
+	MAX_TRUSTED_TYPE = 0xffff,
+};
+
+/* Records shrink about tenfold. Samples can shrink more, but are not kept: only headers count. */
+enum {
+	FREELY_UNPACKED = 32 << 20,
+	MAX_PACKING_RATIO = 256,
 };
 
 /* Bytes that have arrived and are not yet used. */
@@ -17,8 +26,7 @@ struct window {
 
 struct perf_stream {
 	struct perf_file *file;
-	int descriptor;
-	struct perf_section unread;
+	struct perf_part unread;
 	size_t read_size;
 	struct window stored;
 
@@ -26,6 +34,8 @@ struct perf_stream {
 	ZSTD_DStream *zstd;
 	ZSTD_inBuffer packed;
 	struct window unpacked;
+	bool has_packed, is_last_packed;
+	int64_t allowance; /* of bytes yet to unpack */
 };
 
 static size_t window_size(const struct window *window)
@@ -68,8 +78,8 @@ struct perf_stream *perf_stream_new(struct perf_file *file, const struct perf_pa
 {
 	struct perf_stream *stream = g_new0(struct perf_stream, 1);
 	stream->file = file;
-	stream->descriptor = part->descriptor;
-	stream->unread = part->section;
+	stream->unread = *part;
+	stream->allowance = FREELY_UNPACKED;
 	stream->read_size = WINDOW_SIZE;
 	stream->zstd = ZSTD_createDStream();
 	return stream;
@@ -84,76 +94,100 @@ void perf_stream_free(struct perf_stream *stream)
 /* Ends the stream, which is cut if it has bytes left over. */
 static bool finish(struct perf_stream *stream)
 {
-	stream->file->data_is_cut |= stream->unread.size || window_size(&stream->stored) ||
+	stream->file->data_is_cut |= stream->unread.section.size || window_size(&stream->stored) ||
 				     window_size(&stream->unpacked) ||
-				     stream->packed.pos < stream->packed.size;
+				     stream->packed.pos < stream->packed.size ||
+				     stream->is_last_packed;
 	return false;
-}
-
-static void advance(struct perf_section *section, uint64_t size)
-{
-	section->offset += size;
-	section->size -= size;
 }
 
 static bool read_more(struct perf_stream *stream)
 {
 	struct window *window = &stream->stored;
 	window_make_room(window);
-	size_t wanted = MIN(MIN(WINDOW_SIZE - window->end, stream->read_size), stream->unread.size);
-	ssize_t size = pread(stream->descriptor, window->bytes + window->end, wanted,
-			     stream->unread.offset);
+	size_t wanted =
+		MIN(MIN(WINDOW_SIZE - window->end, stream->read_size), stream->unread.section.size);
+	ssize_t size = pread(stream->unread.descriptor, window->bytes + window->end, wanted,
+			     stream->unread.section.offset);
 	if (size <= 0)
 		return false;
 	window->end += size;
-	advance(&stream->unread, size);
+	perf_section_skip(&stream->unread.section, size);
 	stream->read_size = WINDOW_SIZE;
 	return true;
 }
 
-/* The bytes that follow a record beyond the size in its header. */
-static uint64_t payload_size(const struct perf_record *record)
+/* All that is not yet used, whether it has arrived or not. */
+static struct perf_part rest_of(const struct perf_stream *stream)
 {
-	struct cursor body = record->body;
-	switch (record->type) {
-	case PERF_RECORD_AUXTRACE:
-		return cursor_u64(&body);
-	case PERF_RECORD_TRACING_DATA:
-		/* Early versions of simpleperf keep the data within the record. */
-		return body.left <= 8 ? cursor_u32(&body) : 0;
-	default:
-		/* In simpleperf's own records, `misc` is the high half of the size. */
-		return perf_is_simpleperf_record(record->type) ? (uint64_t)record->misc << 16 : 0;
-	}
+	struct perf_part rest = stream->unread;
+	rest.section.offset -= window_size(&stream->stored);
+	rest.section.size += window_size(&stream->stored);
+	return rest;
 }
 
-static void locate_payload(struct perf_stream *stream, struct perf_record *record)
+static void go_to(struct perf_stream *stream, struct perf_part rest)
 {
-	size_t buffered = window_size(&stream->stored);
-	uint64_t offset = stream->unread.offset - buffered, size = payload_size(record);
-	if (record->type == PERF_RECORD_FEATURE && record->body.left >= 8) {
-		size_t feature_size = record->body.left - 8;
-		record->payload = (struct perf_section){offset - feature_size, feature_size};
-	}
-	if (!size)
+	if (rest.section.offset <= stream->unread.section.offset) {
+		stream->stored.start =
+			stream->stored.end - (stream->unread.section.offset - rest.section.offset);
 		return;
-	record->payload = (struct perf_section){offset, MIN(size, buffered + stream->unread.size)};
-	stream->file->data_is_cut |= record->payload.size < size;
-	stream->stored.start += MIN(size, buffered);
-	if (size > buffered) {
-		advance(&stream->unread, record->payload.size - buffered);
-		stream->read_size = READ_AFTER_PAYLOAD; /* another one probably follows */
 	}
+	stream->stored.start = stream->stored.end;
+	stream->unread = rest;
+	stream->read_size = READ_AFTER_PAYLOAD; /* another one probably follows */
 }
 
-static bool next_stored(struct perf_stream *stream, struct perf_record *record)
+/* Passes what follows the record that was just taken. False if that shows it to be broken. */
+static bool locate_payload(struct perf_stream *stream, struct perf_record *record)
+{
+	struct perf_part rest = rest_of(stream);
+	uint64_t size = framing_payload_size(record->type, record->misc, record->body);
+	if (size > rest.section.size && rest.is_whole)
+		return false;
+	if (record->type == PERF_RECORD_FEATURE && record->body.left >= 8)
+		record->payload = (struct perf_section){
+			rest.section.offset - (record->body.left - 8), record->body.left - 8};
+	if (!size)
+		return true;
+	record->payload = (struct perf_section){rest.section.offset, MIN(size, rest.section.size)};
+	stream->file->data_is_cut |= record->payload.size < size;
+	perf_section_skip(&rest.section, record->payload.size);
+	go_to(stream, rest);
+	return true;
+}
+
+static enum taken take_stored(struct perf_stream *stream, struct perf_record *record)
 {
 	enum taken taken;
 	do
 		taken = window_take(&stream->stored, record);
 	while (taken == TAKEN_NOTHING && read_more(stream));
-	if (taken == TAKEN_RECORD && record->type >= PERF_RECORD_FIRST_USER)
-		locate_payload(stream, record);
+	if (taken == TAKEN_NOTHING && stream->unread.is_whole && window_size(&stream->stored))
+		return TAKEN_BROKEN;
+	if (taken != TAKEN_RECORD)
+		return taken;
+	bool is_sound =
+		!record->type || record->type > MAX_TRUSTED_TYPE
+			? framing_holds(rest_of(stream))
+			: record->type < PERF_RECORD_FIRST_USER || locate_payload(stream, record);
+	if (is_sound)
+		return TAKEN_RECORD;
+	stream->stored.start -= HEADER_SIZE + record->body.left;
+	return TAKEN_BROKEN;
+}
+
+static bool next_stored(struct perf_stream *stream, struct perf_record *record)
+{
+	enum taken taken;
+	/* A zstd stream cannot be taken up again after a hole. */
+	while ((taken = take_stored(stream, record)) == TAKEN_BROKEN && !stream->has_packed) {
+		stream->file->data_is_cut = true;
+		struct perf_part rest = rest_of(stream);
+		perf_section_skip(&rest.section, 1);
+		perf_section_skip(&rest.section, framing_search(rest));
+		go_to(stream, rest);
+	}
 	return taken == TAKEN_RECORD;
 }
 
@@ -174,21 +208,35 @@ static enum taken next_unpacked(struct perf_stream *stream, struct perf_record *
 	return taken;
 }
 
+static bool may_unpack(struct perf_stream *stream, const struct perf_record *record)
+{
+	stream->allowance -=
+		HEADER_SIZE + (record->type == PERF_RECORD_SAMPLE ? 0 : record->body.left);
+	stream->file->is_overpacked |= stream->allowance < 0;
+	return stream->allowance >= 0;
+}
+
+static void add_packed(struct perf_stream *stream, uint32_t type, struct cursor body)
+{
+	uint64_t size = type == PERF_RECORD_COMPRESSED2 ? cursor_u64(&body) : body.left;
+	/* Some versions of perf put several records under one header, whose size then wraps. */
+	stream->is_last_packed = size > body.left;
+	stream->packed = (ZSTD_inBuffer){body.at, MIN(size, body.left), 0};
+	stream->allowance += MAX_PACKING_RATIO * stream->packed.size;
+	stream->file->is_compressed = stream->has_packed = true;
+}
+
 bool perf_stream_next(struct perf_stream *stream, struct perf_record *record)
 {
 	for (;;) {
 		enum taken taken = next_unpacked(stream, record);
 		if (taken == TAKEN_RECORD)
-			return true;
-		if (taken == TAKEN_BROKEN || !next_stored(stream, record))
+			return may_unpack(stream, record);
+		if (taken == TAKEN_BROKEN || stream->is_last_packed || !next_stored(stream, record))
 			return finish(stream);
 		if (record->type != PERF_RECORD_COMPRESSED &&
 		    record->type != PERF_RECORD_COMPRESSED2)
 			return true;
-		struct cursor *body = &record->body;
-		uint64_t size =
-			record->type == PERF_RECORD_COMPRESSED2 ? cursor_u64(body) : body->left;
-		stream->packed = (ZSTD_inBuffer){body->at, MIN(size, body->left), 0};
-		stream->file->is_compressed = true;
+		add_packed(stream, record->type, record->body);
 	}
 }

@@ -5,9 +5,12 @@
 
 struct perf_stream;
 
-/* The stream notes in `file` whether it is cut, and whether it is compressed. */
+/* The stream notes in `file` whether it is cut, compressed or overpacked. */
 struct perf_stream *perf_stream_new(struct perf_file *file, const struct perf_part *part);
 void perf_stream_free(struct perf_stream *stream);
 
-/* Sets a record's type, misc, body and payload. False at the end, or at a broken record. */
+/*
+ * Sets a record's type, misc, body and payload. False at the end. After a broken record it resumes
+ * at the next sound ones, unless the part is compressed.
+ */
 bool perf_stream_next(struct perf_stream *stream, struct perf_record *record);

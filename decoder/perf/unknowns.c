@@ -22,7 +22,7 @@ static bool is_known_record(uint32_t type)
 {
 	return (type && type <= LAST_KERNEL_RECORD) ||
 	       (type >= PERF_RECORD_FIRST_USER && type <= LAST_USER_RECORD) ||
-	       perf_is_simpleperf_record(type);
+	       (type > SIMPLEPERF_RECORD_BASE && type <= SIMPLEPERF_RECORD_LAST);
 }
 
 static void note_type(struct unknowns *unknowns, uint32_t type)

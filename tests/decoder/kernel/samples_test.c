@@ -63,6 +63,23 @@ TEST(kallsyms_of_any_boot_names_the_kernel_and_its_modules)
 	CHECK_TEXT(folded("").out, NAMED);
 }
 
+TEST(modules_stay_apart_if_perf_gave_all_the_build_id_of_the_first)
+{
+	const char *paths[] = {"/first.ko", "/second.ko", "/first.ko"};
+	begin();
+	perf_list_build_id("/second.ko", "2222222222222222");
+	for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
+		uint64_t start = MODULE + i * 0x1000;
+		perf_mmap((struct origin){.pid = -1},
+			  (struct perf_map){paths[i], start, 0x1000, 0, "1111111111111111"});
+		sample(PERF_RECORD_MISC_KERNEL, 100, start);
+	}
+	perf_save("perf.data");
+	CHECK_TEXT(SHELL_OK("trace2prof report --json | jq -r '.binaries[] | [.path, .build_id, "
+			    ".count] | @tsv'"),
+		   "/first.ko\t1111111111111111\t2\n/second.ko\t2222222222222222\t1\n");
+}
+
 TEST(counts_made_without_names_get_them_later)
 {
 	record_kernel(KERNEL_SIZE);

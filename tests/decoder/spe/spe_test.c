@@ -128,6 +128,20 @@ TEST(without_timestamps_the_aux_records_name_the_thread)
 	CHECK_TEXT(stacks_with(""), "main:1 rival:2");
 }
 
+TEST(the_event_is_known_by_either_version_of_the_header)
+{
+	g_autoptr(GString) trace = g_string_new("");
+	begin();
+	put_record(trace, (struct operation){AT(main), 0, RETIRED, 1, PID});
+	for (int version = 1; version <= 2; version++) {
+		if (version == 2)
+			perf_trace_info(TRACE_ARM_SPE, WORDS(2, 4, PMU_TYPE, 1, 0x1010101010101010,
+							     0, 1, 0x410fd0c0));
+		save(trace, 0);
+		CHECK_TEXT(SHELL_OK("trace2prof report --json | jq -r .event"), "arm_spe//\n");
+	}
+}
+
 TEST(a_long_payload_loses_no_record)
 {
 	begin();
