@@ -19,7 +19,7 @@ static bool is_sampled(const struct perf_event *event)
 const struct perf_event *trace_event(const struct recording *recording)
 {
 	const GPtrArray *events = recording->file->events;
-	for (size_t i = 0; recording->buffers->len && i < events->len; i++) {
+	for (size_t i = 0; recording->trace_kind && i < events->len; i++) {
 		const struct perf_event *event = g_ptr_array_index(events, i);
 		if (event->attr.type >= PERF_TYPE_MAX && !event->samples)
 			return event;
@@ -30,12 +30,13 @@ const struct perf_event *trace_event(const struct recording *recording)
 static char *list_events(const struct recording *recording)
 {
 	GString *list = g_string_new("");
+	const struct perf_event *trace = trace_event(recording);
 	for (size_t i = 0; i < recording->file->events->len; i++) {
 		const struct perf_event *event = g_ptr_array_index(recording->file->events, i);
 		if (event->samples && !is_dummy(event))
 			g_string_append_printf(list, "\n  %s (%" PRIu64 " samples)", event->name,
 					       event->samples);
-		else if (is_sampled(event) || event == trace_event(recording))
+		else if (is_sampled(event) || event == trace)
 			g_string_append_printf(list, "\n  %s", event->name);
 	}
 	return g_string_free(list, false);

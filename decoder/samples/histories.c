@@ -17,10 +17,9 @@ struct step {
 };
 
 struct histories {
-	/* Steps recur, so they are counted here, and located only when another takes their place.
-	 */
-	struct step *cache;
-	GArray *views; /* of struct locator: one for each pair of spaces */
+	/* Steps recur, so each is counted here, and located only when another takes its place. */
+	struct step *cache; /* NULL until there is one */
+	GArray *views;	    /* of struct locator: one for each pair of spaces */
 	struct table view_by_spaces;
 	struct table ranges, branches; /* by their two ends */
 	uint64_t pairs;
@@ -29,7 +28,6 @@ struct histories {
 struct histories *histories_new(void)
 {
 	struct histories *histories = g_new0(struct histories, 1);
-	histories->cache = pages_allocate(sizeof(struct step) << CACHE_BITS);
 	histories->views = ARRAY_OF(struct locator);
 	table_init(&histories->view_by_spaces);
 	table_init(&histories->ranges);
@@ -68,6 +66,8 @@ void histories_add(struct histories *histories, const struct raw_sample *sample)
 {
 	if (!sample->branch_count)
 		return;
+	if (!histories->cache)
+		histories->cache = pages_allocate(sizeof(struct step) << CACHE_BITS);
 	histories->pairs += sample->branch_count - 1;
 	uint32_t view = view_of(histories, sample);
 	struct step *cache = histories->cache;
@@ -88,7 +88,7 @@ void histories_add(struct histories *histories, const struct raw_sample *sample)
 void histories_finish(struct histories *histories, const struct machine *machine,
 		      struct profile *profile)
 {
-	for (size_t i = 0; i < 1 << CACHE_BITS; i++)
+	for (size_t i = 0; histories->cache && i < 1 << CACHE_BITS; i++)
 		count_step(histories, &histories->cache[i]);
 	TABLE_FOREACH(entry, &histories->branches) {
 		struct branch_count branch = {entry->a, entry->b, entry->count};

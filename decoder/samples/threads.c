@@ -41,7 +41,7 @@ struct raw_sample threads_sample(struct threads *threads, struct who who)
 	return (struct raw_sample){
 		.task = task->index || who.tid == -1 ? task : unannounced_task(threads, who, owner),
 		.space = task_space(owner, who.time),
-		.kernel = task_space(g_ptr_array_index(machine->tasks, 0), who.time),
+		.kernel = machine_kernel(machine, who.time),
 		.time = who.time,
 	};
 }

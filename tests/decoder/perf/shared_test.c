@@ -1,0 +1,125 @@
+/* Recordings that others made on hardware, against what perf and simpleperf read from them. */
+#include "tests/support/labels.h"
+
+static const char *container(const char *name)
+{
+	return shared_path(text("recordings/public/containers/%s", name));
+}
+
+static const char *android(const char *name)
+{
+	return shared_path(text("recordings/public/simpleperf/%s", name));
+}
+
+/* Each event that has samples, as "name count" on a line. */
+static const char *our_samples(const char *name)
+{
+	return SHELL_OK("trace2prof report --json '%s' | jq -r 'select(.loss.cut_files + "
+			".loss.broken_samples == 0) | "
+			".inputs[0].events[] | select(.samples > 0) | \"\\(.name) \\(.samples)\"'",
+			container(name));
+}
+
+TEST(sample_counts_equal_perfs)
+{
+	const char *names[] = {"perf-kernel.data", "perf.data.armv7-3.4", "perf.data.branch-4.14",
+			       "perf.data.branch_stack_hw_index", "perf.data.intel_pt-4.14"};
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		const char *theirs = SHELL_OK(
+			"perf report --force --stats -i '%s' | awk '/ stats:/ { event = $1 } "
+			"/SAMPLE/ && event != \"Aggregated\" { print event, $3 }'",
+			container(names[i]));
+		CU_ASSERT(*theirs);
+		CHECK_TEXT(our_samples(names[i]), theirs);
+	}
+}
+
+TEST(files_that_debians_perf_refuses_are_read_whole)
+{
+	CHECK_TEXT(our_samples("perf.data.piped.intel_pt-4.14"), "cycles 11\n");
+	CHECK_TEXT(our_samples("sleep.compressed.data"), "cycles:P 8\n");
+	CHECK_TEXT(our_samples("sleep.compressed.pipe.data"), "cycles:P 8\n");
+	CHECK_TEXT(our_samples("sleep.compressed2.data"), "cycles:Pu 7\n");
+}
+
+TEST(the_trace_of_a_file_and_of_a_pipe_is_all_found)
+{
+	const char *names[] = {"perf.data.intel_pt-4.14", "perf.data.piped.intel_pt-4.14"};
+	const char *sizes[] = {"149968\n", "144592\n"};
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+		CHECK_TEXT(SHELL_OK("trace2prof report --json '%s' | jq .trace_bytes",
+				    container(names[i])),
+			   sizes[i]);
+}
+
+/* It has the branches that perf_etm.expected lists, at their offsets, and the recorded build id. */
+static void assemble_stand_in(void)
+{
+	write_file("code.s",
+		   ".macro at offset; .fill (\\offset - (. - start)) / 4, 4, 0xd503201f; .endm\n"
+		   "start:\n"
+		   "at 0x04; b init\n"
+		   "at 0x0c; init:\n"
+		   "at 0x50; bl stub; work:\n"
+		   "at 0x5c; test:\n"
+		   "at 0x6c; cbnz x0, body; b done; body:\n"
+		   "at 0x80; b test; done:\n"
+		   "at 0x88; ret\n"
+		   "at 0xa0; bl work\n"
+		   "at 0xb0; ret\n"
+		   "at 0xe0; stub:\n"
+		   "at 0xec; br x17\n");
+	SHELL_OK("aarch64-linux-gnu-as code.s -o code.o && aarch64-linux-gnu-ld code.o -o stand-in "
+		 "-e 0x1000 -z max-page-size=0x1000 -z separate-code -Ttext-segment=0 "
+		 "--build-id=0x0c9a20bf9c009d0e4e8bbf9fad0300ae && "
+		 "install -D stand-in data/local/tmp/etm_test_loop");
+}
+
+static void check_like_simpleperf(const char *name, const char *options, const char *expected)
+{
+	SHELL_OK("trace2prof export '%s' %s --strict --symfs . -f ranges -o ranges", android(name),
+		 options);
+	SHELL_OK("'%s' '%s' ranges >&2", shared_path("bin/compare-counts"), android(expected));
+}
+
+TEST(formatted_and_unformatted_trace_give_simpleperfs_counts)
+{
+	const char *names[] = {"perf_etm.data", "perf_with_unformatted_trace.data"};
+	assemble_stand_in();
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		check_like_simpleperf(names[i], "--decoder native", "perf_etm.expected");
+		check_like_simpleperf(names[i], "--decoder reference", "perf_etm.expected");
+	}
+}
+
+TEST(branch_stacks_give_simpleperfs_counts)
+{
+	check_like_simpleperf("perf_lbr.data", "", "perf_lbr.expected");
+}
+
+/* Its six AUX records announce 1,535,344 bytes, and it has no payload at all. */
+TEST(trace_that_was_all_dropped_is_counted_and_makes_no_empty_profile)
+{
+	const char *path = android("perf_with_missing_aux_data.data");
+	CHECK_TEXT(SHELL_OK("trace2prof report --json '%s' | jq -c '[.trace_bytes, "
+			    ".loss.missing_bytes, .inputs[0].events[].used]'",
+			    path),
+		   "[0,1535344,true]\n");
+	struct result result = shell("trace2prof export '%s' -o out", path);
+	CHECK_EQUAL(result.status, 1);
+	CHECK_CONTAINS(result.err, "--user-buffer-size");
+	CU_ASSERT(!g_file_test("out", G_FILE_TEST_EXISTS));
+}
+
+TEST(a_kernel_trace_names_the_modules_that_it_entered)
+{
+	write_file("report.json",
+		   SHELL_OK("trace2prof report --json '%s'", android("perf_kernel.data")));
+	CHECK_TEXT(SHELL_OK("jq -c '[.trace_bytes, .loss.full_buffers, .loss.bad_packets]' "
+			    "report.json"),
+		   "[39200,2,0]\n");
+	const char *entered =
+		SHELL_OK("jq -r '.binaries[] | select(.missed > 0) | .path' report.json");
+	CHECK_CONTAINS(entered, "[kernel.kallsyms]_stext\n");
+	CHECK_CONTAINS(entered, "/vendor/lib/modules/rq_stats.ko\n");
+}
