@@ -20,9 +20,10 @@ static const struct loss_kind {
 	enum weight weight;
 	const char *cause, *unit, *remedy; /* no cause: described elsewhere */
 } kinds[LOSS_KINDS] = {
-	[LOSS_CUT_FILE] = {"cut_files", EACH_ERROR,
-			   "a recording is cut short or damaged, and only the part before was read",
-			   "files", "copy it again, or record again and let perf finish"},
+	[LOSS_CUT_FILE] =
+		{"cut_files", EACH_ERROR,
+		 "a recording is cut short or damaged, and only its sound parts were read", "files",
+		 "copy it again, or record again and let perf finish"},
 	[LOSS_SIDE_BAND] = {"lost_records", ONE_ERROR,
 			    "the kernel dropped records, so samples or mappings may be missing",
 			    "records", "record with a larger -m"},

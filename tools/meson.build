@@ -10,6 +10,8 @@ trace2prof = executable('trace2prof',
   'cli/progress.c',
   'cli/record.c',
   'cli/report.c',
+  # The sanitizers stand in front of the allocator themselves.
+  get_option('b_sanitize') == 'none' ? 'cli/memory.c' : [],
   dependencies: [public, record],
   install: true)
 

@@ -1,10 +1,13 @@
 #include "exporter/library/reading.h"
 
+#include <sys/resource.h>
+
 #include "core/base/error.h"
 #include "exporter/library/sized.h"
 
 enum {
-	MAX_WORKERS = 1024
+	MAX_WORKERS = 1024,
+	ADDRESSES_PER_WORKER = 256 << 20,
 };
 
 static const char *const *unless_empty(const char *const *array)
@@ -24,8 +27,12 @@ static bool list_inputs(struct input_list *list, const struct trace2prof_input *
 
 static bool count_workers(int jobs, unsigned *workers, GError **error)
 {
-	*workers = jobs ? (unsigned)jobs : MIN(g_get_num_processors(), MAX_WORKERS);
-	return *workers <= MAX_WORKERS ||
+	unsigned wanted = jobs ? (unsigned)jobs : MIN(g_get_num_processors(), MAX_WORKERS);
+	/* Under `ulimit -v`, the threads' stacks and heaps must leave room for the work. */
+	struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+	getrlimit(RLIMIT_AS, &limit);
+	*workers = CLAMP(limit.rlim_cur / ADDRESSES_PER_WORKER, 1, wanted);
+	return wanted <= MAX_WORKERS ||
 	       fail(error, ERROR_USAGE, "-j takes a number from 1 to %d", MAX_WORKERS);
 }
 

@@ -1,4 +1,5 @@
 suites += {
+  'tools/memory': etm,
   'tools/progress': [],
   'tools/bench_autofdo': [],
   'tools/build_systems': [],
