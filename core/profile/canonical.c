@@ -1,9 +1,8 @@
 #include "core/profile/canonical.h"
 
-#include <stdlib.h>
-
 #include "core/profile/columns.h"
 #include "core/profile/names.h"
+#include "core/profile/preorder.h"
 
 static int compare_modules(const void *left, const void *right)
 {
@@ -30,18 +29,19 @@ static void sort_names(struct module *module)
 			names_add(module, all[i].offset, all[i].size, all[i].text);
 }
 
-static void sort_modules(struct profile *profile)
+/* Returns each one's new index. */
+static uint32_t *sort_modules(struct profile *profile)
 {
 	GPtrArray *modules = profile->modules.list;
 	g_ptr_array_sort(modules, compare_modules);
-	g_autofree uint32_t *new_index = g_new(uint32_t, modules->len);
+	uint32_t *new_index = g_new(uint32_t, modules->len);
 	for (uint32_t i = 0; i < modules->len; i++) {
 		struct module *module = g_ptr_array_index(modules, i);
 		new_index[module->index] = i;
 		module->index = i;
 		sort_names(module);
 	}
-	columns_renumber_modules(profile, new_index);
+	return new_index;
 }
 
 static int compare_ids(const struct thread *a, const struct thread *b)
@@ -108,114 +108,18 @@ static void sort_threads(struct profile *profile)
 		context->thread = new_index[context->thread];
 }
 
-/* A context while the trees are rebuilt. */
-struct node {
-	struct context context;
-	uint32_t depth, old_index;
-};
-
-static int compare_depths(const void *left, const void *right)
-{
-	return COMPARE(((const struct node *)left)->depth, ((const struct node *)right)->depth);
-}
-
-static int compare_within_level(const void *left, const void *right)
-{
-	const struct context *a = &((const struct node *)left)->context;
-	const struct context *b = &((const struct node *)right)->context;
-	return COMPARE(a->thread, b->thread) ?: COMPARE(a->parent, b->parent) ?:
-	       COMPARE(a->kind == CONTEXT_GAP, b->kind == CONTEXT_GAP) ?: COMPARE(a->site, b->site);
-}
-
-static struct node *nodes_by_depth(const GArray *contexts)
-{
-	struct node *nodes = g_new0(struct node, contexts->len);
-	for (uint32_t i = 0; i < contexts->len; i++) {
-		struct context context = g_array_index(contexts, struct context, i);
-		uint32_t depth = context.parent == i ? 0 : nodes[context.parent].depth + 1;
-		nodes[i] = (struct node){context, depth, i};
-	}
-	qsort(nodes, contexts->len, sizeof(*nodes), compare_depths);
-	return nodes;
-}
-
-/* Adds the distinct ones among contexts of one depth, whose parents have their new indexes. */
-static void join_level(struct node *nodes, size_t count, GArray *joined, uint32_t *new_index)
-{
-	for (size_t i = 0; i < count; i++)
-		nodes[i].context.parent = nodes[i].depth ? new_index[nodes[i].context.parent] : 0;
-	qsort(nodes, count, sizeof(*nodes), compare_within_level);
-	for (size_t i = 0; i < count; i++) {
-		struct context context = nodes[i].context;
-		if (!nodes[i].depth)
-			context.parent = joined->len;
-		if (!i || compare_within_level(&nodes[i - 1], &nodes[i]))
-			g_array_append_val(joined, context);
-		new_index[nodes[i].old_index] = joined->len - 1;
-	}
-}
-
-/* Returns the distinct contexts, level by level, and fills in where each one went. */
-static GArray *join_contexts(const GArray *contexts, uint32_t *new_index)
-{
-	GArray *joined = ARRAY_OF(struct context);
-	g_autofree struct node *nodes = nodes_by_depth(contexts);
-	for (size_t first = 0, end = 0; first < contexts->len; first = end) {
-		while (end < contexts->len && nodes[end].depth == nodes[first].depth)
-			end++;
-		join_level(nodes + first, end - first, joined, new_index);
-	}
-	return joined;
-}
-
-/* Returns each context's place in preorder, which keeps similar stacks together. */
-static uint32_t *number_in_preorder(const struct context *contexts, uint32_t count)
-{
-	uint32_t *descendants = g_new0(uint32_t, count);
-	for (uint32_t i = count; i--;)
-		if (contexts[i].parent != i)
-			descendants[contexts[i].parent] += descendants[i] + 1;
-
-	uint32_t *place = g_new(uint32_t, count), next_root = 0;
-	uint32_t *next_child = g_new0(uint32_t, count);
-	for (uint32_t i = 0; i < count; i++) {
-		uint32_t parent = contexts[i].parent;
-		uint32_t *next = parent == i ? &next_root : &next_child[parent];
-		place[i] = *next;
-		*next += descendants[i] + 1;
-		next_child[i] = place[i] + 1;
-	}
-	g_free(descendants);
-	g_free(next_child);
-	return place;
-}
-
-static void sort_contexts(struct profile *profile)
-{
-	GArray *contexts = profile->contexts;
-	g_autofree uint32_t *new_index = g_new0(uint32_t, contexts->len);
-	g_autoptr(GArray) joined = join_contexts(contexts, new_index);
-	g_autofree uint32_t *place =
-		number_in_preorder((struct context *)joined->data, joined->len);
-	for (size_t i = 0; i < contexts->len; i++)
-		new_index[i] = place[new_index[i]];
-	columns_renumber_contexts(profile, new_index);
-
-	g_array_set_size(contexts, joined->len);
-	for (size_t i = 0; i < joined->len; i++) {
-		struct context context = g_array_index(joined, struct context, i);
-		context.parent = place[context.parent];
-		g_array_index(contexts, struct context, place[i]) = context;
-	}
-}
-
 void profile_make_canonical(struct profile *profile, bool is_sum)
 {
-	sort_modules(profile);
+	g_autofree uint32_t *modules = sort_modules(profile);
+	columns_renumber(&lists[LIST_OF_CONTEXTS], profile, modules, NULL);
 	if (is_sum)
 		drop_ids_of_crowds(profile->threads);
 	sort_threads(profile);
-	if (profile->contexts->len)
-		sort_contexts(profile);
+	g_autoptr(GArray) unsorted = profile->contexts;
+	g_autofree uint32_t *contexts = g_new(uint32_t, unsorted->len);
+	profile->contexts = contexts_in_preorder(unsorted, contexts);
+	LISTS_FOREACH(list)
+		if (list != &lists[LIST_OF_CONTEXTS])
+			columns_renumber(list, profile, modules, contexts);
 	profile_normalize(profile);
 }

@@ -43,7 +43,8 @@ const struct list lists[LIST_COUNT] = {
 	{"ranges", offsetof(struct profile, ranges), range_columns + 1, .has_stacks = false},
 	{"branches", offsetof(struct profile, branches), branch_columns, .has_stacks = false},
 	{"samples", offsetof(struct profile, samples), sample_columns + 1, .has_stacks = false},
-	{"contexts", offsetof(struct profile, contexts), context_columns, .has_stacks = true},
+	[LIST_OF_CONTEXTS] = {"contexts", offsetof(struct profile, contexts), context_columns,
+			      .has_stacks = true},
 	{"context_ranges", offsetof(struct profile, context_ranges), range_columns,
 	 .has_stacks = true},
 	{"context_calls", offsetof(struct profile, context_calls), call_columns,
@@ -76,42 +77,32 @@ const struct figure figures[] = {
 _Static_assert(G_N_ELEMENTS(figures) - 1 == sizeof(struct stats) / sizeof(uint64_t),
 	       "a new figure needs a line above, and a field in proto/counts.proto");
 
-struct cells cells_of(GArray *rows, const struct column *column)
+struct offsets columns_of_kind(const struct list *list, enum column_kind kind)
 {
-	return (struct cells){
-		.first = rows->len ? rows->data + column->offset : NULL,
-		.count = rows->len,
-		.stride = g_array_get_element_size(rows),
-		.is_wide = column->kind == COLUMN_AMOUNT || column->kind == COLUMN_PLACE,
-	};
+	struct offsets offsets = {0};
+	COLUMNS_FOREACH(column, list)
+		if (column->kind == kind)
+			offsets.of[offsets.count++] = column->offset;
+	return offsets;
 }
 
-static void renumber_cells(struct cells cells, enum column_kind kind, const uint32_t *new_index)
+void columns_renumber(const struct list *list, struct profile *profile, const uint32_t *modules,
+		      const uint32_t *contexts)
 {
-	for (size_t row = 0; row < cells.count; row++) {
-		uint64_t old = cells_get(&cells, row);
-		cells_set(&cells, row,
-			  kind == COLUMN_CONTEXT ? new_index[old]
-						 : location_at(new_index[location_module(old)],
-							       location_offset(old)));
+	struct offsets places = columns_of_kind(list, COLUMN_PLACE);
+	struct offsets indexes = columns_of_kind(list, COLUMN_CONTEXT);
+	GArray *rows = *list_rows(list, profile);
+	size_t size = g_array_get_element_size(rows);
+	for (size_t row = 0; row < rows->len; row++) {
+		for (size_t i = 0; modules && i < places.count; i++) {
+			location_t *place =
+				G_STRUCT_MEMBER_P(rows->data + row * size, places.of[i]);
+			*place = location_at(modules[location_module(*place)],
+					     location_offset(*place));
+		}
+		for (size_t i = 0; contexts && i < indexes.count; i++) {
+			uint32_t *index = G_STRUCT_MEMBER_P(rows->data + row * size, indexes.of[i]);
+			*index = contexts[*index];
+		}
 	}
-}
-
-static void renumber(struct profile *profile, enum column_kind kind, const uint32_t *new_index)
-{
-	LISTS_FOREACH(list)
-		COLUMNS_FOREACH(column, list)
-			if (column->kind == kind)
-				renumber_cells(cells_of(*list_rows(list, profile), column), kind,
-					       new_index);
-}
-
-void columns_renumber_modules(struct profile *profile, const uint32_t *new_index)
-{
-	renumber(profile, COLUMN_PLACE, new_index);
-}
-
-void columns_renumber_contexts(struct profile *profile, const uint32_t *new_index)
-{
-	renumber(profile, COLUMN_CONTEXT, new_index);
 }

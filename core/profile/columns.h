@@ -23,11 +23,12 @@ struct column {
 struct list {
 	const char *name;
 	size_t offset;		      /* of its GArray in struct profile */
-	const struct column *columns; /* a NULL name ends them */
+	const struct column *columns; /* amounts come last, and a NULL name ends them */
 	bool has_stacks;
 };
 
 enum {
+	LIST_OF_CONTEXTS = 3,
 	LIST_COUNT = 7,
 	MAX_COLUMNS = 7,
 };
@@ -52,7 +53,18 @@ struct cells {
 	bool is_wide;
 };
 
-struct cells cells_of(GArray *rows, const struct column *column);
+static inline struct cells cells_at(char *rows, size_t count, size_t row_size,
+				    const struct column *column)
+{
+	return (struct cells){count ? rows + column->offset : NULL, count, row_size,
+			      .is_wide = column->kind == COLUMN_AMOUNT ||
+					 column->kind == COLUMN_PLACE};
+}
+
+static inline struct cells cells_of(GArray *rows, const struct column *column)
+{
+	return cells_at(rows->data, rows->len, g_array_get_element_size(rows), column);
+}
 
 static inline uint64_t cells_get(const struct cells *cells, size_t row)
 {
@@ -69,11 +81,17 @@ static inline void cells_set(const struct cells *cells, size_t row, uint64_t val
 		*(uint32_t *)cell = value;
 }
 
-/* Gives every place the module `new_index[module]`. */
-void columns_renumber_modules(struct profile *profile, const uint32_t *new_index);
+/* The offsets, in a list's rows, of the columns of one kind. */
+struct offsets {
+	size_t count, of[MAX_COLUMNS];
+};
 
-/* Likewise for every reference to a context. */
-void columns_renumber_contexts(struct profile *profile, const uint32_t *new_index);
+struct offsets columns_of_kind(const struct list *list, enum column_kind kind);
+
+/* Gives each place in the list the module `modules[module]`, and likewise its contexts. Either may
+ * be NULL. */
+void columns_renumber(const struct list *list, struct profile *profile, const uint32_t *modules,
+		      const uint32_t *contexts);
 
 /* The figures of struct stats, with their names in the stored form. */
 struct figure {

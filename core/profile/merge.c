@@ -17,25 +17,29 @@ static bool accumulate(uint64_t *total, uint64_t amount, uint64_t weight)
 	       g_uint64_checked_add(total, *total, amount) && *total <= INT64_MAX;
 }
 
-static bool weigh_cells(struct cells cells, uint64_t weight, uint64_t *total)
+static bool weigh_list(const struct list *list, struct profile *part, uint64_t weight,
+		       uint64_t *totals)
 {
-	for (size_t row = 0; row < cells.count; row++) {
-		uint64_t amount = cells_get(&cells, row);
-		if (!accumulate(total, amount, weight))
-			return false;
-		cells_set(&cells, row, amount * weight);
-	}
+	struct offsets amounts = columns_of_kind(list, COLUMN_AMOUNT);
+	GArray *rows = *list_rows(list, part);
+	size_t size = g_array_get_element_size(rows);
+	for (size_t row = 0; row < rows->len; row++)
+		for (size_t i = 0; i < amounts.count; i++) {
+			uint64_t *amount =
+				G_STRUCT_MEMBER_P(rows->data + row * size, amounts.of[i]);
+			if (!accumulate(&totals[i], *amount, weight))
+				return false;
+			if (weight != 1)
+				*amount *= weight;
+		}
 	return true;
 }
 
 static bool weigh_rows(struct merge *merge, struct profile *part, uint64_t weight)
 {
 	LISTS_FOREACH(list)
-		COLUMNS_FOREACH(column, list)
-			if (column->kind == COLUMN_AMOUNT &&
-			    !weigh_cells(cells_of(*list_rows(list, part), column), weight,
-					 &merge->totals[list - lists][column - list->columns]))
-				return false;
+		if (!weigh_list(list, part, weight, merge->totals[list - lists]))
+			return false;
 	return true;
 }
 
@@ -100,9 +104,10 @@ static bool check_same_code(const struct module *sum, const struct module *more,
 		    more->path, sum->path);
 }
 
-static bool add_modules(struct profile *sum, struct profile *part, uint64_t weight, GError **error)
+/* Appends each one's index in the sum to `new_index`. */
+static bool add_modules(struct profile *sum, struct profile *part, uint64_t weight,
+			GArray *new_index, GError **error)
 {
-	g_autoptr(GArray) indexes = ARRAY_OF(uint32_t);
 	for (uint32_t i = 0; i < part->modules.list->len; i++) {
 		const struct module *more = modules_at(&part->modules, i);
 		struct module *module = modules_intern(&sum->modules, more->path, &more->build_id);
@@ -113,9 +118,8 @@ static bool add_modules(struct profile *sum, struct profile *part, uint64_t weig
 		if (!check_same_code(module, more, error) ||
 		    !check_fits(join_module(module, more, weight), error))
 			return false;
-		g_array_append_val(indexes, module->index);
+		g_array_append_val(new_index, module->index);
 	}
-	columns_renumber_modules(part, (const uint32_t *)indexes->data);
 	return true;
 }
 
@@ -139,15 +143,25 @@ static void join_event(struct profile *sum, const char *event)
 	sum->event = g_strdup(event);
 }
 
+/* Gives the part the indexes that it will have in the sum. Those of a lone input stay. */
+static void renumber(const struct profile *sum, struct profile *part, const uint32_t *modules)
+{
+	bool moves = sum->contexts->len;
+	for (uint32_t i = 0; i < part->modules.list->len; i++)
+		moves |= modules[i] != i;
+	if (!moves)
+		return;
+	g_autofree uint32_t *contexts = g_new(uint32_t, part->contexts->len);
+	for (uint32_t i = 0; i < part->contexts->len; i++)
+		contexts[i] = sum->contexts->len + i;
+	LISTS_FOREACH(list)
+		columns_renumber(list, part, modules, contexts);
+}
+
 static void add_threads(struct profile *sum, struct profile *part)
 {
-	g_autoptr(GArray) indexes = ARRAY_OF(uint32_t);
-	for (uint32_t i = 0; i < part->contexts->len; i++) {
-		uint32_t index = sum->contexts->len + i;
-		g_array_append_val(indexes, index);
-		g_array_index(part->contexts, struct context, i).thread += sum->threads->len;
-	}
-	columns_renumber_contexts(part, (const uint32_t *)indexes->data);
+	ARRAY_FOREACH(struct context, context, part->contexts)
+		context->thread += sum->threads->len;
 	g_array_append_vals(sum->threads, part->threads->data, part->threads->len);
 	ARRAY_FOREACH(struct thread, thread, part->threads)
 		thread->name = NULL;
@@ -170,12 +184,14 @@ bool merge_add(struct merge *merge, struct profile *part, uint64_t weight, GErro
 	/* Joining equal rows whenever their number has doubled keeps memory near the result's. */
 	if (count_rows(sum) > 2 * merge->rows_when_canonical)
 		merge_finish(merge);
-	if (!add_modules(sum, part, weight, error) ||
+	g_autoptr(GArray) modules = ARRAY_OF(uint32_t);
+	if (!add_modules(sum, part, weight, modules, error) ||
 	    !check_fits(weigh_rows(merge, part, weight) &&
 				add_stats(&sum->stats, &part->stats, weight),
 			error))
 		return false;
 	join_event(sum, part->event);
+	renumber(sum, part, (const uint32_t *)modules->data);
 	add_threads(sum, part);
 	LISTS_FOREACH(list)
 		move_rows(list_rows(list, sum), list_rows(list, part));
