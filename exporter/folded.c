@@ -2,7 +2,6 @@
  */
 #include "exporter/diagnosis.h"
 #include "exporter/stacks/demangle.h"
-#include "exporter/stacks/prune.h"
 #include "exporter/stacks/tree.h"
 #include "exporter/writer.h"
 
@@ -107,12 +106,11 @@ static void write_lines(const struct tree *tree, GString *out)
 bool write_folded(const struct writer_input *input, GString *out, GError **error)
 {
 	g_autoptr(Stacks) stacks =
-		stacks_new(input->profile, input->binaries, DETAIL_FUNCTIONS, error);
+		stacks_new(input->profile, input->binaries, DETAIL_FUNCTIONS, SAMPLE_BUDGET, error);
 	if (!stacks)
 		return false;
 	diagnose_missing_binaries(input);
-	struct pruning pruning = stacks_prune(stacks, SAMPLE_BUDGET);
-	char *note = pruning_describe(&pruning);
+	char *note = stacks_describe_pruning(stacks);
 	if (note)
 		g_ptr_array_add(input->warnings, note);
 	g_autoptr(Tree) tree = tree_new(stacks, (struct tree_style){.spell = frame_name});

@@ -72,6 +72,7 @@ exporter = declare_dependency(
     'stacks/demangle.c',
     'stacks/places.c',
     'stacks/prune.c',
+    'stacks/split.c',
     'stacks/stacks.c',
     'stacks/tree.c',
     dependencies: exporter_needs))

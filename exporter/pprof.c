@@ -5,13 +5,14 @@
 #include "exporter/diagnosis.h"
 #include "exporter/pprof_wire.h"
 #include "exporter/stacks/demangle.h"
-#include "exporter/stacks/prune.h"
+#include "exporter/stacks/stacks.h"
 #include "exporter/writer.h"
 
 #include <pprof.pb-c.h>
 
 enum {
 	MAX_LABELS = 3,
+	ROOM_PER_SAMPLE = 80, /* in bytes; usually enough */
 };
 
 struct encoder {
@@ -24,6 +25,7 @@ struct encoder {
 	uint32_t *mapping_ids;	/* by module */
 	uint32_t *location_ids; /* by place; 0 until it is written */
 	uint32_t mappings, locations;
+	GString *lines;			 /* of the location being written */
 	enum value columns[VALUE_KINDS]; /* the values that samples carry */
 	size_t column_count;
 };
@@ -46,7 +48,7 @@ static int64_t string_index(struct encoder *encoder, const char *text)
 	if (!g_hash_table_lookup_extended(encoder->strings, text, NULL, &index)) {
 		g_autofree char *valid = g_utf8_make_valid(text, -1);
 		index = GUINT_TO_POINTER(g_hash_table_size(encoder->strings));
-		EMIT(encoder, .n_string_table = 1, .string_table = &valid);
+		wire_append_string(encoder->plain, valid);
 		g_hash_table_insert(encoder->strings, g_strdup(text), index);
 	}
 	return GPOINTER_TO_UINT(index);
@@ -165,22 +167,15 @@ static uint64_t function_id(struct encoder *encoder, const struct frame *frame)
 
 static void write_location(struct encoder *encoder, const struct place *place, uint64_t id)
 {
-	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-	for (const struct frame *frame = place->frame; frame; frame = frame->caller) {
-		Pprof__Line line = PPROF__LINE__INIT;
-		line.function_id = function_id(encoder, frame);
-		line.line = frame->line;
-		g_ptr_array_add(lines, g_memdup2(&line, sizeof(line)));
-	}
+	g_string_truncate(encoder->lines, 0);
+	for (const struct frame *frame = place->frame; frame; frame = frame->caller)
+		wire_append_line(encoder->lines, function_id(encoder, frame), frame->line);
 	const struct module *module =
 		modules_at(&encoder->profile->modules, location_module(place->location));
-	Pprof__Location location = PPROF__LOCATION__INIT, *entry = &location;
-	location.id = id;
-	location.mapping_id = encoder->mapping_ids[module->index];
-	location.address = address_of(module, location_offset(place->location));
-	location.n_line = lines->len;
-	location.line = (Pprof__Line **)lines->pdata;
-	EMIT(encoder, .n_location = 1, .location = &entry);
+	struct wire_location location = {id, encoder->mapping_ids[module->index],
+					 address_of(module, location_offset(place->location)),
+					 encoder->lines};
+	wire_append_location(encoder->plain, &location);
 }
 
 static uint64_t location_id(struct encoder *encoder, uint32_t place)
@@ -266,9 +261,9 @@ static void write_samples(struct encoder *encoder)
 	}
 }
 
-static void write_comments(struct encoder *encoder, const struct pruning *pruning)
+static void write_comments(struct encoder *encoder)
 {
-	g_auto(GStrv) notes = stacks_notes(encoder->profile, pruning);
+	g_auto(GStrv) notes = stacks_notes(encoder->stacks, encoder->profile);
 	for (char **note = notes; *note; note++) {
 		int64_t index = string_index(encoder, *note);
 		EMIT(encoder, .n_comment = 1, .comment = &index);
@@ -277,16 +272,18 @@ static void write_comments(struct encoder *encoder, const struct pruning *prunin
 
 bool write_pprof(const struct writer_input *input, GString *out, GError **error)
 {
-	g_autoptr(Stacks) stacks = stacks_new(input->profile, input->binaries, DETAIL_LINES, error);
+	g_autoptr(Stacks) stacks =
+		stacks_new(input->profile, input->binaries, DETAIL_LINES, SAMPLE_BUDGET, error);
 	if (!stacks)
 		return false;
 	diagnose_programs(input);
 	diagnose_missing_binaries(input);
-	struct pruning pruning = stacks_prune(stacks, SAMPLE_BUDGET);
 
 	struct encoder encoder = {
 		.buffer = {append},
-		.plain = g_string_new(""),
+		/* Room costs nothing until it is written, and growing would copy. */
+		.plain = g_string_sized_new((size_t)stacks->samples->len * ROOM_PER_SAMPLE),
+		.lines = g_string_new(""),
 		.profile = input->profile,
 		.stacks = stacks,
 		.strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -296,12 +293,13 @@ bool write_pprof(const struct writer_input *input, GString *out, GError **error)
 	table_init(&encoder.functions);
 	string_index(&encoder, "");
 	write_sample_types(&encoder);
-	write_comments(&encoder, &pruning);
+	write_comments(&encoder);
 	write_mappings(&encoder, input->modules);
 	write_samples(&encoder);
 
 	wire_append_gzip(out, encoder.plain);
 	g_string_free(encoder.plain, true);
+	g_string_free(encoder.lines, true);
 	g_hash_table_unref(encoder.strings);
 	table_clear(&encoder.functions);
 	g_free(encoder.mapping_ids);

@@ -2,7 +2,6 @@
 #include "exporter/diagnosis.h"
 #include "exporter/json.h"
 #include "exporter/stacks/demangle.h"
-#include "exporter/stacks/prune.h"
 #include "exporter/stacks/tree.h"
 #include "exporter/writer.h"
 
@@ -68,10 +67,10 @@ static json_t *list_programs(const GPtrArray *modules)
 	return programs;
 }
 
-static json_t *list_notes(const struct profile *profile, const struct pruning *pruning)
+static json_t *list_notes(const struct stacks *stacks, const struct profile *profile)
 {
 	json_t *list = json_array();
-	g_auto(GStrv) notes = stacks_notes(profile, pruning);
+	g_auto(GStrv) notes = stacks_notes(stacks, profile);
 	for (char **note = notes; *note; note++)
 		json_array_append_new(list, json_string(*note));
 	return list;
@@ -90,18 +89,18 @@ static void append_data(GString *out, const json_t *data)
 bool write_flamegraph(const struct writer_input *input, GString *out, GError **error)
 {
 	const struct profile *profile = input->profile;
-	g_autoptr(Stacks) stacks = stacks_new(profile, input->binaries, DETAIL_FUNCTIONS, error);
+	g_autoptr(Stacks) stacks =
+		stacks_new(profile, input->binaries, DETAIL_FUNCTIONS, BOX_BUDGET, error);
 	if (!stacks)
 		return false;
 	diagnose_programs(input);
 	diagnose_missing_binaries(input);
-	struct pruning pruning = stacks_prune(stacks, BOX_BUDGET);
 	g_autoptr(Tree) tree =
 		tree_new(stacks, (struct tree_style){demangle, .keeps_origins = true});
 
 	json_auto_t *data = json_pack(
 		"{ss so so so}", "unit", stacks->unit, "event", json_text(profile->event),
-		"programs", list_programs(input->modules), "notes", list_notes(profile, &pruning));
+		"programs", list_programs(input->modules), "notes", list_notes(stacks, profile));
 	add_tree(data, profile, tree);
 	g_string_append(out, flame_page);
 	append_data(out, data);

@@ -136,7 +136,7 @@ static json_t *list_functions(const struct profile *profile, const struct stacks
 
 void report_add_shares(json_t *report, const struct profile *profile, struct binaries *binaries)
 {
-	g_autoptr(Stacks) stacks = stacks_new(profile, binaries, DETAIL_FUNCTIONS, NULL);
+	g_autoptr(Stacks) stacks = stacks_new(profile, binaries, DETAIL_FUNCTIONS, SIZE_MAX, NULL);
 	struct totals totals = {0, zeros(profile->threads->len), zeros(profile->modules.list->len),
 				zeros(0)};
 	if (stacks)

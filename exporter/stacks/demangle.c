@@ -41,12 +41,14 @@ static size_t operator_length(const char *name, const char *text)
 static const char *skip_arguments(const char *name, const char *text)
 {
 	int brackets = 1, parentheses = 0;
-	for (text++; *text; text += operator_length(name, text) ?: 1) {
+	for (text++; *(text += strcspn(text, "<>()o"));) {
+		size_t length = operator_length(name, text);
 		parentheses += (*text == '(') - (*text == ')');
-		if (!parentheses && !operator_length(name, text))
+		if (!parentheses && !length)
 			brackets += (*text == '<') - (*text == '>');
 		if (!brackets)
 			return text + 1;
+		text += length ?: 1;
 	}
 	return NULL;
 }
@@ -56,7 +58,7 @@ static char *without_template_arguments(const char *name)
 	g_autoptr(GString) kept = g_string_new("");
 	for (const char *text = name; *text;) {
 		if (*text != '<') {
-			size_t length = operator_length(name, text) ?: 1;
+			size_t length = operator_length(name, text) ?: 1 + strcspn(text + 1, "<>o");
 			g_string_append_len(kept, text, length);
 			text += length;
 			continue;
@@ -98,7 +100,9 @@ static char *demangle_cxx(const char *symbol)
 
 char *demangle(const char *symbol)
 {
-	/* Rust goes first, since its older symbols are also valid C++. */
-	g_autofree char *name = rust_demangle(symbol, DMGL_NO_OPTS) ?: demangle_cxx(symbol);
+	/* Rust goes first, since its older symbols are also valid C++. Those end in a hash. */
+	bool may_be_rust = !g_str_has_prefix(symbol, "_ZN") || strstr(symbol, "17h");
+	g_autofree char *name =
+		(may_be_rust ? rust_demangle(symbol, DMGL_NO_OPTS) : NULL) ?: demangle_cxx(symbol);
 	return g_utf8_make_valid(name ?: symbol, -1);
 }

@@ -5,14 +5,15 @@
 
 #include <inttypes.h>
 
-void places_init(struct places *places, const struct modules *modules, struct binaries *binaries)
+void places_init(struct places *places, const struct modules *modules, struct binaries *binaries,
+		 enum detail detail)
 {
 	*places = (struct places){
 		.list = ARRAY_OF(struct place),
+		.detail = detail,
 		.modules = modules,
 		.binaries = binaries,
 		.names = g_string_chunk_new(4096),
-		.owned = g_ptr_array_new_with_free_func(g_free),
 	};
 	table_init(&places->found);
 	table_init(&places->by_frame);
@@ -20,19 +21,21 @@ void places_init(struct places *places, const struct modules *modules, struct bi
 	table_init(&places->by_entry);
 	table_init(&places->bare_frames);
 	table_init(&places->functions);
+	table_init(&places->nameless);
 }
 
 void places_clear(struct places *places)
 {
 	g_array_unref(places->list);
 	g_string_chunk_free(places->names);
-	g_ptr_array_unref(places->owned);
+	arena_clear(&places->arena);
 	table_clear(&places->found);
 	table_clear(&places->by_frame);
 	table_clear(&places->by_call_site);
 	table_clear(&places->by_entry);
 	table_clear(&places->bare_frames);
 	table_clear(&places->functions);
+	table_clear(&places->nameless);
 }
 
 struct binary *places_binary(struct places *places, uint32_t module)
@@ -51,11 +54,8 @@ static const void *intern(struct places *places, struct table *table, const void
 			  const void *value, size_t size)
 {
 	struct slot *slot = table_get(table, (uintptr_t)a, (uintptr_t)b);
-	if (!slot->pointer) {
-		void *copy = g_memdup2(value, size);
-		g_ptr_array_add(places->owned, copy);
-		slot->pointer = copy;
-	}
+	if (!slot->pointer)
+		slot->pointer = arena_keep(&places->arena, value, size);
 	return slot->pointer;
 }
 
@@ -68,8 +68,8 @@ static const struct frame *bare_frame(struct places *places, const struct functi
 
 static const struct frame *without_lines(struct places *places, const struct frame *frame)
 {
-	return frame ? bare_frame(places, frame->function, without_lines(places, frame->caller))
-		     : NULL;
+	return bare_frame(places, frame->function,
+			  frame->caller ? without_lines(places, frame->caller) : NULL);
 }
 
 static const struct frame *named_frame(struct places *places, const char *name)
@@ -79,6 +79,18 @@ static const struct frame *named_frame(struct places *places, const char *name)
 	const struct function *function =
 		intern(places, &places->functions, wanted.name, NULL, &wanted, sizeof(wanted));
 	return bare_frame(places, function, NULL);
+}
+
+static const struct frame *nameless_frame(struct places *places, const struct module *module,
+					  uint64_t offset)
+{
+	struct slot *slot = table_get(&places->nameless, module->index, offset);
+	if (!slot->pointer) {
+		g_autofree char *file = g_path_get_basename(module->path);
+		g_autofree char *name = g_strdup_printf("%s+0x%" PRIx64, file, offset);
+		slot->pointer = named_frame(places, name);
+	}
+	return slot->pointer;
 }
 
 static const struct frame *frame_at(struct places *places, location_t location)
@@ -95,15 +107,13 @@ static const struct frame *frame_at(struct places *places, location_t location)
 	const char *recorded = names_find(module, offset);
 	if (recorded)
 		return named_frame(places, recorded);
-	if (binary && binary_function_start(binary, offset, &start))
-		offset = start;
-	g_autofree char *file = g_path_get_basename(module->path);
-	g_autofree char *name = g_strdup_printf("%s+0x%" PRIx64, file, offset);
-	return named_frame(places, name);
+	bool has_start = binary && binary_function_start(binary, offset, &start);
+	return nameless_frame(places, module, has_start ? start : offset);
 }
 
 static uint32_t add_place(struct places *places, struct place place)
 {
+	place.has_line = place.frame->line;
 	g_array_append_val(places->list, place);
 	return places->list->len - 1;
 }
@@ -115,7 +125,8 @@ static uint32_t place_of_frame(struct places *places, const struct frame *frame,
 	struct slot *slot =
 		table_get(&places->by_frame, (uintptr_t)frame, location_module(location));
 	if (!slot->count) {
-		struct place place = {location, frame, bare ? *bare : places->list->len};
+		struct place place = {location, frame,
+				      .without_lines = bare ? *bare : places->list->len};
 		slot->count = add_place(places, place) + 1;
 	}
 	struct place *place = &g_array_index(places->list, struct place, slot->count - 1);
@@ -134,9 +145,14 @@ static uint32_t place_with_lines(struct places *places, const struct frame *fram
 	return place_of_frame(places, frame, location, &bare);
 }
 
+static uint32_t in_detail(const struct places *places, uint32_t place)
+{
+	return places->detail == DETAIL_LINES ? place : places_at(places, place)->without_lines;
+}
+
 uint32_t places_of_instruction(struct places *places, location_t location)
 {
-	return place_with_lines(places, frame_at(places, location), location);
+	return in_detail(places, place_with_lines(places, frame_at(places, location), location));
 }
 
 uint32_t places_of_callee(struct places *places, location_t location)
@@ -144,7 +160,7 @@ uint32_t places_of_callee(struct places *places, location_t location)
 	struct slot *slot = table_get(&places->by_entry, location, true);
 	if (!slot->count) {
 		const struct frame *frame = frame_outermost(frame_at(places, location));
-		slot->count = place_with_lines(places, frame, location) + 1;
+		slot->count = in_detail(places, place_with_lines(places, frame, location)) + 1;
 	}
 	return slot->count - 1;
 }
@@ -155,7 +171,10 @@ uint32_t places_of_call(struct places *places, location_t site)
 	if (!slot->count) {
 		const struct frame *frame = frame_at(places, site);
 		uint32_t bare = place_of_frame(places, without_lines(places, frame), site, NULL);
-		slot->count = add_place(places, (struct place){site, frame, bare}) + 1;
+		slot->count = in_detail(places,
+					add_place(places, (struct place){site, frame,
+									 .without_lines = bare})) +
+			      1;
 	}
 	return slot->count - 1;
 }

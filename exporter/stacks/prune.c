@@ -1,8 +1,9 @@
 #include "exporter/stacks/prune.h"
 
 enum {
-	WEIGHT_BITS = 64,
 	PROTECTED_PART = 100, /* a call that holds 1/100 of its thread is never negligible */
+	BITS_PER_ROUND = 2,
+	NEVER = WEIGHT_BITS + 1,
 };
 
 static uint64_t weight(const struct sample *sample)
@@ -10,136 +11,131 @@ static uint64_t weight(const struct sample *sample)
 	return sample->values[VALUE_COUNT];
 }
 
-/* Returns the number of bits in the heaviest weight that is not among the `wanted` heaviest. */
-static unsigned light_bits(const GArray *samples, size_t wanted)
+static struct sample *sample_at(const struct stacks *stacks, size_t index)
 {
-	size_t with_bits[WEIGHT_BITS + 1] = {0};
-	ARRAY_FOREACH(const struct sample, sample, samples)
-		with_bits[g_bit_storage(weight(sample))]++;
-	unsigned bits = WEIGHT_BITS;
-	for (size_t heavy = 0; bits && heavy + with_bits[bits] <= wanted; bits--)
-		heavy += with_bits[bits];
-	return bits;
+	return &g_array_index(stacks->samples, struct sample, index);
 }
 
-/* Keeps the lines of at most `wanted` samples, and returns the weight that lost its lines. */
-static uint64_t merge_light_lines(struct stacks *stacks, size_t wanted)
+static void merge_light_lines(struct pruner *pruner, struct summer *summer, size_t first)
 {
-	unsigned bits = light_bits(stacks->samples, wanted);
-	uint64_t merged = 0;
-	ARRAY_FOREACH(struct sample, sample, stacks->samples) {
-		if (g_bit_storage(weight(sample)) > bits)
-			continue;
-		const struct place *place = places_at(&stacks->places, sample->place);
-		merged += place->frame->line ? weight(sample) : 0;
-		sample->place = place->without_lines;
+	struct stacks *stacks = pruner->stacks;
+	size_t end = summer->used;
+	summer_begin(summer, first);
+	for (size_t i = first; i < end; i++) {
+		struct sample sample = *sample_at(stacks, i);
+		if (g_bit_storage(weight(&sample)) <= pruner->light_bits) {
+			const struct place *place = places_at(&stacks->places, sample.place);
+			stacks->pruning.without_lines += place->has_line ? weight(&sample) : 0;
+			sample.place = place->without_lines;
+		}
+		summer_add(summer, sample);
 	}
-	stacks_sum_equal_samples(stacks);
-	return merged;
 }
 
-/* A caller while the tree is pruned. */
-struct node {
-	uint64_t weight; /* of all that ran under it */
-	uint64_t protected_weight;
-	bool negligible;
-	uint32_t replacement; /* the "[pruned]" that stands for its descendants, or 0 */
-	uint32_t destination; /* of its samples */
-};
-
-static struct node *weigh_callers(const struct stacks *stacks)
+void pruner_end_caller(struct pruner *pruner, struct summer *summer)
 {
-	struct node *nodes = g_new0(struct node, stacks->callers->len);
-	ARRAY_FOREACH(const struct sample, sample, stacks->samples)
-		nodes[sample->caller].weight += weight(sample);
+	for (size_t i = summer->first; i < summer->used; i++) {
+		uint64_t amount = weight(sample_at(pruner->stacks, i));
+		pruner->stacks->pruning.total += amount;
+		pruner->with_bits[g_bit_storage(amount)]++;
+		pruner->light += g_bit_storage(amount) <= pruner->light_bits;
+	}
+	pruner->seen += summer->used - summer->first;
+	if (pruner->seen > pruner->budget) {
+		/* Half of the budget is for samples with lines. Later ones can only raise the bar.
+		 */
+		while (pruner->seen - pruner->light > pruner->budget / 2)
+			pruner->light += pruner->with_bits[++pruner->light_bits];
+		merge_light_lines(pruner, summer, summer->first);
+	}
+	summer_begin(summer, summer->used);
+}
+
+/* Of all that ran under each caller. */
+static uint64_t *weigh_callers(const struct stacks *stacks, size_t sample_count)
+{
+	uint64_t *weights = g_new0(uint64_t, stacks->callers->len);
+	for (size_t i = 0; i < sample_count; i++)
+		weights[sample_at(stacks, i)->caller] += weight(sample_at(stacks, i));
 	for (uint32_t i = stacks->callers->len; i--;)
 		if (!stacks_is_root(stacks, i))
-			nodes[stacks_caller(stacks, i)->parent].weight += nodes[i].weight;
-	return nodes;
+			weights[stacks_caller(stacks, i)->parent] += weights[i];
+	return weights;
 }
 
 /*
- * Prunes within the calls that weigh less than `threshold`. The outermost of them keep their call
- * sites, so that the functions which made them keep their cumulative totals.
+ * A call is negligible if its weight has few bits. It keeps its own call site, so that the function
+ * which made it keeps its cumulative total, and the callers within it are pruned. Returns for each
+ * caller how many bits must count as few for it to be pruned.
  */
-static void prune_light_calls(struct stacks *stacks, uint64_t threshold, uint32_t pruned)
+static uint8_t *grade_callers(const struct stacks *stacks, size_t sample_count)
 {
-	struct node *nodes = weigh_callers(stacks);
-	for (uint32_t i = 0, count = stacks->callers->len; i < count; i++) {
-		struct caller caller = *stacks_caller(stacks, i);
-		struct node *node = &nodes[i], *parent = &nodes[caller.parent];
-		node->protected_weight =
-			node == parent ? node->weight / PROTECTED_PART : parent->protected_weight;
-		node->destination = i;
-		if (parent->negligible) {
-			if (!parent->replacement) {
-				parent->replacement = stacks->callers->len;
-				caller.place = pruned;
-				g_array_append_val(stacks->callers, caller);
-			}
-			node->destination = node->replacement = parent->replacement;
-		}
-		node->negligible = node->weight < MIN(threshold, node->protected_weight);
+	uint64_t *weights = weigh_callers(stacks, sample_count);
+	uint8_t *grades = g_malloc0(stacks->callers->len);
+	uint64_t protected_weight = 0;
+	for (uint32_t i = 0; i < stacks->callers->len; i++) {
+		uint32_t parent = stacks_caller(stacks, i)->parent;
+		if (parent == i)
+			protected_weight = weights[i] / PROTECTED_PART;
+		grades[i] =
+			weights[parent] < protected_weight ? g_bit_storage(weights[parent]) : NEVER;
+		if (parent != i)
+			grades[i] = MIN(grades[i], grades[parent]);
 	}
-	ARRAY_FOREACH(struct sample, sample, stacks->samples)
-		sample->caller = nodes[sample->caller].destination;
-	g_free(nodes);
-	samples_sort_by_caller(stacks->samples, stacks->callers->len);
-	stacks_sum_equal_samples(stacks);
+	g_free(weights);
+	return grades;
 }
 
-struct pruning stacks_prune(struct stacks *stacks, size_t budget)
+/* The first child of a negligible call becomes the "[pruned]" that stands for all within it. */
+static void prune_callers(struct stacks *stacks, struct summer *summer, const uint8_t *grades,
+			  unsigned bits)
 {
-	struct pruning pruning = {.unit = stacks->unit};
-	ARRAY_FOREACH(const struct sample, sample, stacks->samples)
-		pruning.total += weight(sample);
-	if (stacks->samples->len <= budget)
-		return pruning;
-	pruning.without_lines = merge_light_lines(stacks, budget / 2);
-
 	uint32_t pruned = places_named(&stacks->places, "[pruned]");
-	for (uint64_t threshold = 4; stacks->samples->len > budget; threshold *= 4) {
-		prune_light_calls(stacks, threshold, pruned);
-		if (threshold > pruning.total / PROTECTED_PART)
-			break;
+	g_autofree uint32_t *destinations = g_new(uint32_t, stacks->callers->len);
+	for (uint32_t i = 0, kept = 0; i < stacks->callers->len; i++) {
+		struct caller *caller = &g_array_index(stacks->callers, struct caller, i);
+		bool is_pruned = grades[i] <= bits;
+		bool is_first = caller->parent + 1 == i && grades[caller->parent] > bits;
+		destinations[i] = kept = !is_pruned || is_first ? i : kept;
+		caller->place = is_pruned ? pruned : caller->place;
 	}
-	ARRAY_FOREACH(const struct sample, sample, stacks->samples)
-		if (stacks_caller(stacks, sample->caller)->place == pruned)
-			pruning.without_callers += weight(sample);
-	return pruning;
+	size_t end = summer->used;
+	summer_begin(summer, 0);
+	stacks->pruning.without_callers = 0;
+	for (size_t i = 0; i < end; i++) {
+		struct sample sample = *sample_at(stacks, i);
+		if (grades[sample.caller] <= bits)
+			stacks->pruning.without_callers += weight(&sample);
+		sample.caller = destinations[sample.caller];
+		summer_add(summer, sample);
+	}
 }
 
-static void describe_part(GString *text, const struct pruning *pruning, uint64_t part,
-			  const char *loss)
+static void prune_light_calls(struct pruner *pruner, struct summer *summer)
 {
-	char share[G_ASCII_DTOSTR_BUF_SIZE]; /* the same in every locale */
-	if (part)
-		g_string_append_printf(text, "the coldest %s%% of the %s %s; ",
-				       g_ascii_formatd(share, sizeof(share), "%.3g",
-						       100.0 * part / pruning->total),
-				       pruning->unit, loss);
+	struct stacks *stacks = pruner->stacks;
+	g_autofree uint8_t *grades = grade_callers(stacks, summer->used);
+	size_t with_grade[NEVER + 1] = {0}, untouched = summer->used;
+	for (size_t i = 0; i < summer->used; i++)
+		with_grade[grades[sample_at(stacks, i)->caller]]++;
+
+	unsigned last_bits = g_bit_storage(stacks->pruning.total / PROTECTED_PART);
+	for (unsigned bits = 1; summer->used > pruner->budget; bits++) {
+		untouched -= with_grade[bits];
+		if (bits % BITS_PER_ROUND)
+			continue;
+		/* A round that cannot be enough would only be undone by the next. */
+		if (untouched <= pruner->budget || bits >= last_bits)
+			prune_callers(stacks, summer, grades, bits);
+		if (bits >= last_bits)
+			return;
+	}
 }
 
-char *pruning_describe(const struct pruning *pruning)
+void pruner_finish(struct pruner *pruner, struct summer *summer)
 {
-	if (!pruning->without_lines && !pruning->without_callers)
-		return NULL;
-	GString *text = g_string_new("Pruned for size: ");
-	describe_part(text, pruning, pruning->without_lines, "have no line numbers");
-	describe_part(text, pruning, pruning->without_callers,
-		      "have [pruned] for their inner callers");
-	return g_string_free(g_string_append(text, "each function's own total is exact."), false);
-}
-
-GStrv stacks_notes(const struct profile *profile, const struct pruning *pruning)
-{
-	g_autoptr(GStrvBuilder) notes = g_strv_builder_new();
-	if (profile->recursion_folded)
-		g_strv_builder_add(
-			notes,
-			"Recursion is folded: a call site that recurs in a stack is shown once.");
-	g_autofree char *pruned = pruning_describe(pruning);
-	if (pruned)
-		g_strv_builder_add(notes, pruned);
-	return g_strv_builder_end(notes);
+	if (pruner->seen > pruner->budget)
+		merge_light_lines(pruner, summer, 0);
+	if (summer->used > pruner->budget)
+		prune_light_calls(pruner, summer);
 }

@@ -1,33 +1,27 @@
 /* Keeps a large profile quick to write and to open, by giving up its most negligible detail. */
 #pragma once
 
-#include "exporter/stacks/stacks.h"
+#include "exporter/stacks/summer.h"
 
 enum {
-	/* `go tool pprof` takes about two seconds over this many. */
-	SAMPLE_BUDGET = 100000,
+	WEIGHT_BITS = 64
 };
 
-/* How much of VALUE_COUNT lost some detail. */
-struct pruning {
-	const char *unit;
-	uint64_t total; /* all, for comparison */
-	uint64_t without_lines;
-	uint64_t without_callers;
+/* Starts with all but the first two fields at 0. */
+struct pruner {
+	struct stacks *stacks;
+	size_t budget;
+	size_t seen;
+	size_t with_bits[WEIGHT_BITS + 1]; /* the samples seen, by the length of their weight */
+	unsigned light_bits;		   /* samples of no longer weights are light */
+	size_t light;			   /* how many those are */
 };
 
 /*
- * Does nothing to stacks of at most `budget` samples. Otherwise the lightest samples lose their
- * line numbers; if that is not enough, the callers within the lightest calls become one frame,
- * "[pruned]".
- *
- * The totals of each thread and each function's own totals never change. Nor does the cumulative
- * total of a call that holds 1% of its thread, even if the budget is then missed.
+ * Ends the summer's current caller. Of its samples, those that are already certain to lose
+ * their lines do so now, so that they are never all held.
  */
-struct pruning stacks_prune(struct stacks *stacks, size_t budget);
+void pruner_end_caller(struct pruner *pruner, struct summer *summer);
 
-/* Says what was lost, or returns NULL if nothing was. The caller frees the text. */
-char *pruning_describe(const struct pruning *pruning);
-
-/* Returns a sentence for each way in which the stacks are simpler than those that ran. */
-GStrv stacks_notes(const struct profile *profile, const struct pruning *pruning);
+/* Does the rest, and fills in the stacks' `pruning`. */
+void pruner_finish(struct pruner *pruner, struct summer *summer);

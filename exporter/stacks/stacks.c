@@ -1,141 +1,73 @@
 #include "exporter/stacks/stacks.h"
 
 #include "core/base/error.h"
+#include "core/profile/preorder.h"
+#include "exporter/stacks/prune.h"
+#include "exporter/stacks/split.h"
 
-/* The instructions that one run of a range adds to a place. */
-struct share {
-	uint32_t place;
-	uint64_t instructions;
+#define NO_ROW UINT32_MAX
+
+/* The rows of one of the profile's lists, chained by their caller. */
+struct chains {
+	uint32_t *first, *next; /* by caller and by row */
 };
 
-/* A range recurs under many callers, so its instructions are walked once and its shares kept. */
-struct splitter {
+struct builder {
+	const struct profile *profile;
 	struct stacks *stacks;
-	struct table ranges; /* the index of each range's first share, and their number */
-	GArray *shares;
+	uint32_t *caller_of; /* by context */
+	struct summer summer;
+	struct pruner pruner;
 };
 
-static uint32_t in_detail(const struct stacks *stacks, uint32_t place)
+/* A row's context lies at `offset` in it. */
+static struct chains chain_rows(const struct builder *builder, GArray *rows, size_t offset)
 {
-	return stacks->detail == DETAIL_LINES ? place
-					      : places_at(&stacks->places, place)->without_lines;
-}
-
-static void add_shares(struct splitter *splitter, const struct range_count *range)
-{
-	struct places *places = &splitter->stacks->places;
-	const struct binary *binary = places_binary(places, location_module(range->first));
-	size_t size = 0;
-	const uint8_t *bytes = binary ? binary_bytes(binary, &size) : NULL;
-
-	struct share *share = NULL;
-	for (location_t at = range->first; at <= range->last;) {
-		uint32_t place = in_detail(splitter->stacks, places_of_instruction(places, at));
-		if (!share || share->place != place) {
-			GArray *shares = splitter->shares;
-			g_array_append_vals(shares, &(struct share){.place = place}, 1);
-			share = &g_array_index(shares, struct share, shares->len - 1);
-		}
-		share->instructions++;
-
-		/* Code that is not at hand is taken for A64 or A32, whose length is fixed. */
-		uint64_t offset = location_offset(at);
-		if (offset >= size) {
-			share->instructions += (range->last - at) / 4;
-			return;
-		}
-		at += isa_decode(range->isa, bytes + offset, size - offset).length ?: 4;
+	size_t callers = builder->stacks->callers->len, size = g_array_get_element_size(rows);
+	struct chains chains = {g_new(uint32_t, callers), g_new(uint32_t, rows->len)};
+	memset(chains.first, 0xff, callers * sizeof(uint32_t));
+	for (size_t row = rows->len; row--;) {
+		uint32_t context = G_STRUCT_MEMBER(uint32_t, rows->data + row * size, offset);
+		uint32_t *first = &chains.first[builder->caller_of[context]];
+		chains.next[row] = *first;
+		*first = row;
 	}
+	return chains;
 }
 
-static const struct share *split(struct splitter *splitter, const struct range_count *range,
-				 size_t *count)
+static void chains_clear(struct chains *chains)
 {
-	uint64_t extent = (range->last - range->first) << 8 | (range->isa + 1);
-	struct slot *slot = table_get(&splitter->ranges, range->first, extent);
-	if (!slot->count) {
-		slot->extra = splitter->shares->len;
-		add_shares(splitter, range);
-		slot->count = splitter->shares->len - slot->extra;
-	}
-	*count = slot->count;
-	return &g_array_index(splitter->shares, struct share, slot->extra);
-}
-
-/*
- * Sums samples that arrive in order of caller, without hashing: a place's latest sample is the
- * only one that can have the current caller.
- */
-struct summer {
-	GArray *samples;
-	uint32_t used;
-	GArray *latest; /* of uint32_t, by place: an index into `samples` plus 1, or 0 */
-};
-
-static inline void sum(struct summer *summer, struct sample sample)
-{
-	if (G_UNLIKELY(sample.place >= summer->latest->len))
-		g_array_set_size(summer->latest, sample.place + 1);
-	uint32_t *latest = &g_array_index(summer->latest, uint32_t, sample.place);
-	struct sample *samples = (struct sample *)summer->samples->data;
-	if (*latest && samples[*latest - 1].caller == sample.caller) {
-		for (int kind = 0; kind < VALUE_KINDS; kind++)
-			samples[*latest - 1].values[kind] += sample.values[kind];
-		return;
-	}
-	if (G_UNLIKELY(summer->used == summer->samples->len))
-		g_array_set_size(summer->samples, summer->used + 4096);
-	g_array_index(summer->samples, struct sample, summer->used) = sample;
-	*latest = ++summer->used;
-}
-
-static void finish_summing(struct summer *summer)
-{
-	g_array_set_size(summer->samples, summer->used);
-	g_array_unref(summer->latest);
-}
-
-void samples_sort_by_caller(GArray *samples, size_t callers)
-{
-	g_autofree uint32_t *starts = g_new0(uint32_t, callers + 1);
-	ARRAY_FOREACH(const struct sample, sample, samples)
-		starts[sample->caller + 1]++;
-	for (size_t i = 0; i < callers; i++)
-		starts[i + 1] += starts[i];
-	g_autofree struct sample *copy = g_memdup2(samples->data, samples->len * sizeof(*copy));
-	for (size_t i = 0; i < samples->len; i++)
-		g_array_index(samples, struct sample, starts[copy[i].caller]++) = copy[i];
-}
-
-void stacks_sum_equal_samples(struct stacks *stacks)
-{
-	struct summer summer = {stacks->samples, 0, ARRAY_OF(uint32_t)};
-	ARRAY_FOREACH(struct sample, sample, stacks->samples)
-		sum(&summer, *sample);
-	finish_summing(&summer);
+	g_free(chains->first);
+	g_free(chains->next);
 }
 
 /* A trace gives cycles by range, so they are shared by instructions, and their sum kept. */
-static void add_range(struct splitter *splitter, struct summer *summer,
-		      const struct range_count *range)
+static void add_cycles(struct builder *builder, uint32_t caller, uint64_t cycles,
+		       const struct share *share)
 {
-	size_t count;
-	const struct share *shares = split(splitter, range, &count);
-	uint64_t cycles_left = range->cycles, instructions_left = 0;
-	for (size_t i = 0; cycles_left && i < count; i++)
-		instructions_left += shares[i].instructions;
-	for (size_t i = 0; i < count; i++) {
-		struct sample sample = {range->context, shares[i].place, {0}};
-		sample.values[VALUE_COUNT] = range->count * shares[i].instructions;
-		sample.values[VALUE_TAKEN] = i + 1 == count ? range->taken : 0;
-		if (cycles_left) {
-			sample.values[VALUE_EVENTS] = (unsigned __int128)cycles_left *
-						      shares[i].instructions / instructions_left;
-			cycles_left -= sample.values[VALUE_EVENTS];
-			instructions_left -= shares[i].instructions;
-		}
-		sum(summer, sample);
+	uint64_t instructions = share->instructions;
+	for (const struct share *other = share; !other->is_last;)
+		instructions += (++other)->instructions;
+	for (; instructions; share++) {
+		uint64_t part = (unsigned __int128)cycles * share->instructions / instructions;
+		summer_values(&builder->summer, caller, share->place)[VALUE_EVENTS] += part;
+		cycles -= part;
+		instructions -= share->instructions;
 	}
+}
+
+static void add_range(struct builder *builder, uint32_t caller, const struct range_count *range,
+		      const struct share *first)
+{
+	const struct share *share = first;
+	uint64_t *values;
+	do {
+		values = summer_values(&builder->summer, caller, share->place);
+		values[VALUE_COUNT] += range->count * share->instructions;
+	} while (!share++->is_last);
+	values[VALUE_TAKEN] += range->taken;
+	if (range->cycles)
+		add_cycles(builder, caller, range->cycles, first);
 }
 
 static const struct function *function_at(struct places *places, location_t location)
@@ -153,118 +85,105 @@ static bool enters_function(struct places *places, const struct profile *profile
 		function_at(places, branch->from) != function_at(places, branch->to));
 }
 
-/* Returns the samples of calls, by caller. */
-static GArray *list_calls(struct stacks *stacks, const struct profile *profile)
+static void add_call(struct builder *builder, uint32_t caller, const struct context_call *call)
 {
-	GArray *calls = ARRAY_OF(struct sample);
-	ARRAY_FOREACH(const struct context_call, call, profile->context_calls) {
-		if (!enters_function(&stacks->places, profile, call))
-			continue;
-		uint32_t place = places_of_callee(&stacks->places, call->branch.to);
-		struct sample sample = {call->callee_context, in_detail(stacks, place),
-					.values[VALUE_CALLS] = call->branch.count};
-		g_array_append_val(calls, sample);
-	}
-	samples_sort_by_caller(calls, stacks->callers->len);
-	return calls;
+	struct places *places = &builder->stacks->places;
+	if (!enters_function(places, builder->profile, call))
+		return;
+	uint32_t place = places_of_callee(places, call->branch.to);
+	summer_values(&builder->summer, caller, place)[VALUE_CALLS] += call->branch.count;
 }
 
-static void add_trace(struct stacks *stacks, struct summer *summer, const struct profile *profile)
+static void add_trace(struct builder *builder)
 {
-	struct splitter splitter = {stacks, .shares = ARRAY_OF(struct share)};
-	table_init(&splitter.ranges);
-	g_autoptr(GArray) sorted = list_calls(stacks, profile);
-	const struct sample *calls = (const struct sample *)sorted->data;
-	size_t next = 0;
-	ARRAY_FOREACH(const struct range_count, range, profile->context_ranges) {
-		while (next < sorted->len && calls[next].caller <= range->context)
-			sum(summer, calls[next++]);
-		add_range(&splitter, summer, range);
+	GArray *ranges = builder->profile->context_ranges, *calls = builder->profile->context_calls;
+	struct split split = split_ranges(&builder->stacks->places, ranges);
+	struct chains ran = chain_rows(builder, ranges, offsetof(struct range_count, context));
+	struct chains called =
+		chain_rows(builder, calls, offsetof(struct context_call, callee_context));
+	for (uint32_t caller = 0; caller < builder->stacks->callers->len; caller++) {
+		for (uint32_t row = called.first[caller]; row != NO_ROW; row = called.next[row])
+			add_call(builder, caller, &g_array_index(calls, struct context_call, row));
+		for (uint32_t row = ran.first[caller]; row != NO_ROW; row = ran.next[row])
+			add_range(builder, caller, &g_array_index(ranges, struct range_count, row),
+				  &g_array_index(split.shares, struct share, split.first[row]));
+		pruner_end_caller(&builder->pruner, &builder->summer);
 	}
-	while (next < sorted->len)
-		sum(summer, calls[next++]);
-	table_clear(&splitter.ranges);
-	g_array_unref(splitter.shares);
+	chains_clear(&called);
+	chains_clear(&ran);
+	split_clear(&split);
 }
 
-static void add_sampled(struct stacks *stacks, struct summer *summer, const struct profile *profile)
+static void add_sampled(struct builder *builder)
 {
-	ARRAY_FOREACH(const struct sample_count, sampled, profile->context_samples) {
-		uint32_t place = places_of_instruction(&stacks->places, sampled->at);
-		sum(summer,
-		    (struct sample){
-			    sampled->context,
-			    in_detail(stacks, place),
-			    {[VALUE_COUNT] = sampled->count, [VALUE_EVENTS] = sampled->period}});
+	GArray *rows = builder->profile->context_samples;
+	struct chains chains = chain_rows(builder, rows, offsetof(struct sample_count, context));
+	for (uint32_t caller = 0; caller < builder->stacks->callers->len; caller++) {
+		for (uint32_t row = chains.first[caller]; row != NO_ROW; row = chains.next[row]) {
+			const struct sample_count *sampled =
+				&g_array_index(rows, struct sample_count, row);
+			uint32_t place =
+				places_of_instruction(&builder->stacks->places, sampled->at);
+			uint64_t *values = summer_values(&builder->summer, caller, place);
+			values[VALUE_COUNT] += sampled->count;
+			values[VALUE_EVENTS] += sampled->period;
+		}
+		pruner_end_caller(&builder->pruner, &builder->summer);
 	}
+	chains_clear(&chains);
 }
 
-static void add_callers(struct stacks *stacks, const struct profile *profile)
+static uint32_t place_of_context(struct places *places, const struct context *context)
 {
-	ARRAY_FOREACH(const struct context, context, profile->contexts) {
-		struct caller caller = {.parent = context->parent, .thread = context->thread};
-		if (context->kind == CONTEXT_CALL)
-			caller.place = places_of_call(&stacks->places, context->site);
-		else if (context->kind == CONTEXT_GAP)
-			caller.place = places_named(&stacks->places, "[gap]");
+	if (context->kind == CONTEXT_GAP)
+		return places_named(places, "[gap]");
+	return context->kind == CONTEXT_CALL ? places_of_call(places, context->site) : 0;
+}
+
+/* Contexts that differ only in sites of one place are one caller. Returns the caller of each. */
+static uint32_t *add_callers(struct stacks *stacks, const struct profile *profile)
+{
+	g_autoptr(GArray) by_place = g_array_copy(profile->contexts);
+	ARRAY_FOREACH(struct context, context, by_place)
+		context->site = place_of_context(&stacks->places, context);
+	uint32_t *caller_of = g_new(uint32_t, by_place->len);
+	g_autoptr(GArray) joined = contexts_in_preorder(by_place, caller_of);
+	ARRAY_FOREACH(const struct context, context, joined) {
+		struct caller caller = {context->parent, context->site, context->thread};
 		g_array_append_val(stacks->callers, caller);
 	}
-}
-
-/* Without lines, calls that differ only in their site are one, which leaves less to prune. */
-static void merge_call_sites(struct stacks *stacks)
-{
-	struct table by_place; /* and by parent; `count` is the caller plus 1 */
-	table_init(&by_place);
-	uint32_t *merged = g_new(uint32_t, stacks->callers->len), kept = 0;
-	for (uint32_t i = 0; i < stacks->callers->len; i++) {
-		struct caller caller = *stacks_caller(stacks, i);
-		merged[i] = kept;
-		caller.parent = merged[caller.parent];
-		if (caller.parent != kept) {
-			caller.place = in_detail(stacks, caller.place);
-			struct slot *slot = table_get(&by_place, caller.place, caller.parent + 1);
-			slot->count = slot->count ?: kept + 1;
-			merged[i] = slot->count - 1;
-		}
-		if (merged[i] == kept)
-			g_array_index(stacks->callers, struct caller, kept++) = caller;
-	}
-	g_array_set_size(stacks->callers, kept);
-	ARRAY_FOREACH(struct sample, sample, stacks->samples)
-		sample->caller = merged[sample->caller];
-	g_free(merged);
-	table_clear(&by_place);
-	samples_sort_by_caller(stacks->samples, kept);
-	stacks_sum_equal_samples(stacks);
+	return caller_of;
 }
 
 struct stacks *stacks_new(const struct profile *profile, struct binaries *binaries,
-			  enum detail detail, GError **error)
+			  enum detail detail, size_t budget, GError **error)
 {
-	if (!(profile->event ? profile->context_samples : profile->context_ranges)->len) {
+	size_t rows = (profile->event ? profile->context_samples : profile->context_ranges)->len;
+	if (!rows) {
 		g_set_error(error, ERROR_DOMAIN, ERROR_EMPTY,
 			    "the input holds no call stacks; export from a recording, or choose "
 			    "another format with -f");
 		return NULL;
 	}
-	struct stacks *stacks = g_new(struct stacks, 1);
-	places_init(&stacks->places, &profile->modules, binaries);
+	struct stacks *stacks = g_new0(struct stacks, 1);
+	places_init(&stacks->places, &profile->modules, binaries, detail);
 	stacks->callers = ARRAY_OF(struct caller);
 	/* Room costs nothing until it is written, and growing would copy. */
-	stacks->samples = g_array_sized_new(false, false, sizeof(struct sample),
-					    4 * profile->context_ranges->len);
-	stacks->detail = detail;
+	stacks->samples = g_array_sized_new(false, false, sizeof(struct sample), rows);
 	stacks->unit = stacks_unit(profile);
-	add_callers(stacks, profile);
-	struct summer summer = {stacks->samples, 0, ARRAY_OF(uint32_t)};
+
+	g_autofree uint32_t *caller_of = add_callers(stacks, profile);
+	struct builder builder = {profile,
+				  stacks,
+				  caller_of,
+				  summer_over(stacks->samples),
+				  {.stacks = stacks, .budget = budget}};
 	if (profile->event)
-		add_sampled(stacks, &summer, profile);
+		add_sampled(&builder);
 	else
-		add_trace(stacks, &summer, profile);
-	finish_summing(&summer);
-	if (detail == DETAIL_FUNCTIONS)
-		merge_call_sites(stacks);
+		add_trace(&builder);
+	pruner_finish(&builder.pruner, &builder.summer);
+	summer_finish(&builder.summer);
 	return stacks;
 }
 
@@ -274,4 +193,40 @@ void stacks_free(struct stacks *stacks)
 	g_array_unref(stacks->callers);
 	g_array_unref(stacks->samples);
 	g_free(stacks);
+}
+
+static void describe_part(GString *text, const struct stacks *stacks, uint64_t part,
+			  const char *loss)
+{
+	char share[G_ASCII_DTOSTR_BUF_SIZE]; /* the same in every locale */
+	if (part)
+		g_string_append_printf(text, "the coldest %s%% of the %s %s; ",
+				       g_ascii_formatd(share, sizeof(share), "%.3g",
+						       100.0 * part / stacks->pruning.total),
+				       stacks->unit, loss);
+}
+
+char *stacks_describe_pruning(const struct stacks *stacks)
+{
+	const struct pruning *pruning = &stacks->pruning;
+	if (!pruning->without_lines && !pruning->without_callers)
+		return NULL;
+	GString *text = g_string_new("Pruned for size: ");
+	describe_part(text, stacks, pruning->without_lines, "have no line numbers");
+	describe_part(text, stacks, pruning->without_callers,
+		      "have [pruned] for their inner callers");
+	return g_string_free(g_string_append(text, "each function's own total is exact."), false);
+}
+
+GStrv stacks_notes(const struct stacks *stacks, const struct profile *profile)
+{
+	g_autoptr(GStrvBuilder) notes = g_strv_builder_new();
+	if (profile->recursion_folded)
+		g_strv_builder_add(
+			notes,
+			"Recursion is folded: a call site that recurs in a stack is shown once.");
+	g_autofree char *pruned = stacks_describe_pruning(stacks);
+	if (pruned)
+		g_strv_builder_add(notes, pruned);
+	return g_strv_builder_end(notes);
 }

@@ -16,7 +16,7 @@ enum value {
 	VALUE_KINDS,
 };
 
-/* A node of the tree of callers. A parent precedes its children. */
+/* A node of the tree of callers. Its descendants follow it directly. */
 struct caller {
 	uint32_t parent; /* a root, which stands for a thread and has no place, is its own parent */
 	uint32_t place;
@@ -29,17 +29,24 @@ struct sample {
 	uint64_t values[VALUE_KINDS];
 };
 
-enum detail {
-	DETAIL_FUNCTIONS,
-	DETAIL_LINES,
+/* How much of VALUE_COUNT lost some detail. */
+struct pruning {
+	uint64_t total; /* all, for comparison */
+	uint64_t without_lines;
+	uint64_t without_callers;
 };
 
 struct stacks {
-	enum detail detail;
 	struct places places;
 	GArray *callers;  /* of struct caller */
 	GArray *samples;  /* of struct sample, by caller */
 	const char *unit; /* as stacks_unit gives it */
+	struct pruning pruning;
+};
+
+enum {
+	/* `go tool pprof` takes about two seconds over this many. */
+	SAMPLE_BUDGET = 100000,
 };
 
 /* What VALUE_COUNT counts. */
@@ -48,19 +55,26 @@ static inline const char *stacks_unit(const struct profile *profile)
 	return profile->event ? "samples" : "instructions";
 }
 
-/* Fails if the profile has no stacks. The result borrows the profile and the binaries. */
+/*
+ * Fails if the profile has no stacks. The result borrows the profile and the binaries.
+ *
+ * Above `budget` samples, the lightest lose their line numbers; if that is not enough, the callers
+ * within the lightest calls become one frame, "[pruned]". The totals of each thread and each
+ * function's own totals never change. Nor does the cumulative total of a call that holds 1% of its
+ * thread, even if the budget is then missed.
+ */
 struct stacks *stacks_new(const struct profile *profile, struct binaries *binaries,
-			  enum detail detail, GError **error);
+			  enum detail detail, size_t budget, GError **error);
 void stacks_free(struct stacks *stacks);
 
 typedef struct stacks Stacks;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stacks, stacks_free)
 
-/* Keeps the order within a caller. All are below `callers`. */
-void samples_sort_by_caller(GArray *samples, size_t callers);
+/* Says what was pruned, or returns NULL if nothing was. The caller frees the text. */
+char *stacks_describe_pruning(const struct stacks *stacks);
 
-/* Sums the samples that have the same caller and place. They must be in order of caller. */
-void stacks_sum_equal_samples(struct stacks *stacks);
+/* Returns a sentence for each way in which the stacks are simpler than those that ran. */
+GStrv stacks_notes(const struct stacks *stacks, const struct profile *profile);
 
 static inline const struct caller *stacks_caller(const struct stacks *stacks, uint32_t index)
 {

@@ -1,4 +1,4 @@
-#include "exporter/stacks/prune.h"
+#include "exporter/stacks/stacks.h"
 #include "tests/exporter/hand_profile.h"
 
 enum {
@@ -9,6 +9,7 @@ enum {
 /* What is left of the stacks after pruning. */
 struct outcome {
 	struct pruning pruning;
+	const char *note;
 	size_t samples;
 	uint64_t total, under_main, with_lines;
 };
@@ -30,8 +31,9 @@ static struct outcome prune(struct profile *profile, size_t budget)
 {
 	profile_normalize(profile);
 	g_autoptr(Binaries) binaries = binaries_new(&(struct binary_search){0}, NULL);
-	g_autoptr(Stacks) stacks = stacks_new(profile, binaries, DETAIL_LINES, NULL);
-	struct outcome outcome = {.pruning = stacks_prune(stacks, budget)};
+	g_autoptr(Stacks) stacks = stacks_new(profile, binaries, DETAIL_LINES, budget, NULL);
+	struct outcome outcome = {stacks->pruning,
+				  .note = until_test_ends(stacks_describe_pruning(stacks))};
 	outcome.samples = stacks->samples->len;
 	ARRAY_FOREACH(const struct sample, sample, stacks->samples) {
 		uint64_t instructions = sample->values[VALUE_COUNT];
@@ -60,7 +62,7 @@ TEST(detail_is_given_up_only_as_the_budget_demands)
 	struct outcome whole = prune(profile, SAMPLES);
 	CHECK_EQUAL(whole.samples, SAMPLES);
 	CHECK_EQUAL(whole.with_lines, total);
-	CU_ASSERT_PTR_NULL(until_test_ends(pruning_describe(&whole.pruning)));
+	CU_ASSERT_PTR_NULL(whole.note);
 
 	struct outcome merged = prune(profile, SAMPLES - 1);
 	CU_ASSERT(merged.samples < SAMPLES);
