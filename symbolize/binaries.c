@@ -122,8 +122,9 @@ void binaries_set_boot(struct binaries *binaries, const struct boot *boot)
 	kernel_add_boot(binaries->kernel, boot);
 }
 
-void binaries_warn_of_kernel(struct binaries *binaries, const GPtrArray *ran, bool is_trace,
-			     GPtrArray *warnings)
+void binaries_warn(struct binaries *binaries, const GPtrArray *ran, bool is_trace,
+		   GPtrArray *warnings)
 {
+	search_warn_of_folders(&binaries->finder.search, warnings);
 	kernel_warn(binaries->kernel, ran, is_trace, warnings);
 }

@@ -49,6 +49,6 @@ void binaries_list_unrecorded(struct binaries *binaries, const struct boot *so_f
 /* From now on, the parts of the kernel that this boot has get the bytes they had in it. */
 void binaries_set_boot(struct binaries *binaries, const struct boot *boot);
 
-/* Warns of what is doubtful about the kernel's parts among the modules that ran. */
-void binaries_warn_of_kernel(struct binaries *binaries, const GPtrArray *ran, bool is_trace,
-			     GPtrArray *warnings);
+/* Warns of folders that are not there, and of doubts about the kernel's parts that ran. */
+void binaries_warn(struct binaries *binaries, const GPtrArray *ran, bool is_trace,
+		   GPtrArray *warnings);

@@ -4,6 +4,7 @@
 #include "core/base/table.h"
 #include "symbolize/debug_files.h"
 #include "symbolize/debug_info.h"
+#include "symbolize/files.h"
 #include "symbolize/symbols.h"
 #include "symbolize/unwind.h"
 

@@ -1,5 +1,6 @@
 #include "symbolize/dwarf_file.h"
 
+#include "symbolize/files.h"
 #include "symbolize/relocatable.h"
 #include "symbolize/unpack.h"
 
@@ -9,7 +10,8 @@
 
 enum {
 	COMPRESSED_WITH_ZSTD = 2, /* absent from older elf.h */
-	MAX_RATIO = 32768,	  /* a zstd block of 128 KiB takes at least 4 bytes */
+	MAX_ZSTD_RATIO = 32768,	  /* a block of 128 KiB takes at least 4 bytes */
+	MAX_ZLIB_RATIO = 1032,	  /* a match of 258 bytes takes at least 2 bits */
 };
 
 /* libdw would decompress these too. Variables' locations alone are often a third of all DWARF. */
@@ -41,7 +43,8 @@ static bool decompress(struct dwarf_file *file, const struct section *section, G
 	uint64_t size = how.ch_size;
 	Elf_Data *data = section_data(section);
 	size_t skip = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
-	if (!data || data->d_size < skip || size / MAX_RATIO > data->d_size)
+	uint64_t ratio = how.ch_type == COMPRESSED_WITH_ZSTD ? MAX_ZSTD_RATIO : MAX_ZLIB_RATIO;
+	if (!data || data->d_size < skip || size / ratio > data->d_size)
 		return false;
 	void *buffer = g_try_malloc(size);
 	g_ptr_array_add(file->buffers, buffer);
@@ -77,6 +80,20 @@ static bool prepare_sections(struct dwarf_file *file)
 	return true;
 }
 
+/* libdw hands out strings without looking for their end. */
+static bool strings_end(Elf *elf)
+{
+	for (struct section section = {0}; section_next(elf, &section);) {
+		const char *kind = section_dwarf_name(&section);
+		if (!g_str_equal(kind, "debug_str") && !g_str_equal(kind, "debug_line_str"))
+			continue;
+		struct cursor bytes = section_bytes(&section);
+		if (bytes.left && bytes.at[bytes.left - 1])
+			return false;
+	}
+	return true;
+}
+
 struct dwarf_file *dwarf_file_open(const char *path)
 {
 	int fd;
@@ -88,7 +105,7 @@ struct dwarf_file *dwarf_file_open(const char *path)
 	/* libdw learns from the open descriptor in which folder to look for .dwo files. */
 	if (file->elf && prepare_sections(file))
 		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-	if (!file->dwarf || !elf_detach(file->elf))
+	if (!file->dwarf || !strings_end(file->elf) || !elf_detach(file->elf))
 		g_clear_pointer(&file, dwarf_file_free);
 	close(fd);
 	return file;

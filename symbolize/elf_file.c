@@ -2,14 +2,11 @@
 
 #include "core/base/array.h"
 #include "core/base/error.h"
-#include "symbolize/apk.h"
+#include "symbolize/files.h"
 #include "symbolize/relocatable.h"
 #include "symbolize/unpack.h"
 
 #include <elfutils/libdwelf.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static void read_code_segments(struct elf_file *file)
@@ -41,34 +38,6 @@ static const char *find_defect(const struct elf_file *file)
 	if (file->header.e_type == ET_REL)
 		return elf_getshdrnum(file->elf, &sections) || !sections ? "is cut short" : NULL;
 	return file->code_segments->len ? NULL : "has no executable segment";
-}
-
-bool open_regular_file(const char *path, int *fd, GError **error)
-{
-	if (apk_is_member(path))
-		return apk_open_member(path, fd, error);
-	/* A recording can map a device, and merely opening one can block or act. */
-	struct stat status;
-	if (!stat(path, &status) && !S_ISREG(status.st_mode))
-		return fail(error, ERROR_INPUT, "%s is not a regular file", path);
-	*fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (*fd < 0 && errno == ENOENT)
-		return fail(error, ERROR_INPUT, "%s does not exist", path);
-	if (*fd < 0)
-		return fail(error, ERROR_INPUT, "%s cannot be read (%s)", path, g_strerror(errno));
-	return true;
-}
-
-char *read_regular_file(const char *path, GError **error)
-{
-	int fd;
-	if (!open_regular_file(path, &fd, error))
-		return NULL;
-	close(fd);
-	char *text = NULL;
-	if (!g_file_get_contents(path, &text, NULL, NULL))
-		(void)fail(error, ERROR_INPUT, "%s cannot be read", path);
-	return text;
 }
 
 /* Takes `elf`, which may be NULL. */

@@ -17,9 +17,7 @@ struct elf_file {
 	const char *defect;    /* why it cannot supply code, to follow its path; or NULL */
 };
 
-/* These four fail with a message that begins with the path and gives no remedy. */
-bool open_regular_file(const char *path, int *fd, GError **error);
-char *read_regular_file(const char *path, GError **error);
+/* These two fail with a message that begins with the path and gives no remedy. */
 struct elf_file *elf_file_open(const char *path, GError **error);
 struct elf_file *elf_file_of_image(const char *path, GBytes *image, GError **error);
 void elf_file_free(struct elf_file *file);
@@ -52,6 +50,12 @@ bool section_at(Elf *elf, size_t index, struct section *section);
 static inline bool section_is_code(const struct section *section)
 {
 	return section->header.sh_flags & SHF_ALLOC && section->header.sh_flags & SHF_EXECINSTR;
+}
+
+/* As "debug_line", also for the .zdebug_line that older tools compress it into. */
+static inline const char *section_dwarf_name(const struct section *section)
+{
+	return section->name + strspn(section->name, ".z");
 }
 
 /* These return NULL, or no bytes, if the file lacks the section's contents. */

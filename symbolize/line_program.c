@@ -32,12 +32,14 @@ struct machine {
 	uint64_t address;
 	struct line_row row;
 	bool is_statement;
+	bool went_back; /* within the sequence, which DWARF forbids and assemblers allow */
 };
 
 static void begin_sequence(struct machine *machine)
 {
 	machine->sequence = (struct sequence){.first_row = machine->rows->count};
 	machine->address = 0;
+	machine->went_back = false;
 	machine->row = (struct line_row){.file = 1, .line = 1};
 	machine->is_statement = machine->header->starts_with_statement;
 }
@@ -49,9 +51,13 @@ static inline void keep_row(struct machine *machine)
 	if (is_first)
 		machine->sequence.start = machine->address;
 	machine->row.offset = machine->address - machine->sequence.start;
-	/* Of several rows at one address, only the last describes an instruction. */
-	if (machine->choice == LINES_OF_INSTRUCTIONS && !is_first)
-		rows->count -= rows->all[rows->count - 1].offset == machine->row.offset;
+	if (!is_first) {
+		uint32_t previous = rows->all[rows->count - 1].offset;
+		machine->went_back |= machine->row.offset < previous;
+		/* Of several rows at one address, only the last describes an instruction. */
+		if (machine->choice == LINES_OF_INSTRUCTIONS)
+			rows->count -= machine->row.offset == previous;
+	}
 	if (rows->count == rows->capacity) {
 		rows->capacity = 2 * rows->capacity + 64;
 		rows->all = g_renew(struct line_row, rows->all, rows->capacity);
@@ -66,12 +72,21 @@ static inline void emit_row(struct machine *machine)
 	machine->row.discriminator = 0;
 }
 
+static int by_offset(const void *left, const void *right, G_GNUC_UNUSED void *unused)
+{
+	const struct line_row *a = left, *b = right;
+	return COMPARE(a->offset, b->offset);
+}
+
 /* The linker points the code that it discarded at 0, or at the top of the address space. */
 static void end_sequence(struct machine *machine)
 {
 	struct sequence sequence = machine->sequence;
 	sequence.end = machine->address;
 	sequence.rows = machine->rows->count - sequence.first_row;
+	if (machine->went_back)
+		g_qsort_with_data(machine->rows->all + sequence.first_row, (int)sequence.rows,
+				  sizeof(struct line_row), by_offset, NULL); /* stable */
 	if (sequence.start && sequence.start < sequence.end &&
 	    sequence.end - sequence.start <= UINT32_MAX)
 		g_array_append_val(machine->rows->sequences, sequence);

@@ -47,11 +47,11 @@ void lines_free(struct lines *lines)
 	g_free(lines);
 }
 
-/* The sections were decompressed in place when the file was opened, and have kept their names. */
+/* The sections were decompressed in place when the file was opened. */
 static void find_sections(Dwarf *dwarf, struct line_source *source)
 {
 	for (struct section section = {0}; section_next(dwarf_getelf(dwarf), &section);) {
-		const char *kind = section.name + strspn(section.name, ".z");
+		const char *kind = section_dwarf_name(&section);
 		if (g_str_equal(kind, "debug_line") || g_str_equal(kind, "debug_line.dwo"))
 			source->table = section_bytes(&section);
 		else if (g_str_equal(kind, "debug_str"))

@@ -21,6 +21,7 @@ symbolize = declare_dependency(
     'dwarf_file.c',
     'eh_frame.c',
     'elf_file.c',
+    'files.c',
     'finder.c',
     'frames.c',
     'kernel/kallsyms.c',

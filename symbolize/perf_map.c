@@ -1,5 +1,7 @@
 #include "symbolize/perf_map.h"
 
+#include "core/base/error.h"
+#include "symbolize/files.h"
 #include "symbolize/symbols.h"
 
 /* A line is "ADDRESS SIZE NAME". The numbers are hex, and the name may hold spaces. */
@@ -15,12 +17,18 @@ static void add_line(struct symbols *symbols, char *line)
 
 struct binary *perf_map_open(const char *path, GError **error)
 {
-	g_autofree char *text = read_regular_file(path, error);
-	if (!text)
+	g_auto(GStrv) lines = read_lines(path, error);
+	if (!lines)
 		return NULL;
 	struct symbols *symbols = symbols_new();
-	for (char *rest = text; rest;)
-		add_line(symbols, strsep(&rest, "\n"));
+	for (char **line = lines; *line; line++)
+		add_line(symbols, *line);
+	if (!symbols->functions->len) {
+		symbols_free(symbols);
+		(void)fail(error, ERROR_INPUT, "%s has no line of the form \"ADDRESS SIZE NAME\"",
+			   path);
+		return NULL;
+	}
 	g_autofree char *problem = g_strdup_printf("%s names the code of a JIT compiler, but gives "
 						   "no source lines; choose another binary",
 						   path);

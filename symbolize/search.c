@@ -1,5 +1,6 @@
 #include "symbolize/search.h"
 
+#include "core/base/error.h"
 #include "symbolize/kernel/names.h"
 
 #include <dlfcn.h>
@@ -7,6 +8,20 @@
 #include <unistd.h>
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+
+static void warn_of_folder(const char *option, const char *path, GPtrArray *warnings)
+{
+	if (path && *path && !g_file_test(path, G_FILE_TEST_IS_DIR))
+		warn(warnings, "%s is not a folder, so nothing was found there; correct %s", path,
+		     option);
+}
+
+void search_warn_of_folders(const struct binary_search *search, GPtrArray *warnings)
+{
+	warn_of_folder("--symfs", search->symfs, warnings);
+	for (const char *const *folder = search->debug_dirs; folder && *folder; folder++)
+		warn_of_folder("--debug-dir", *folder, warnings);
+}
 
 GPtrArray *search_debug_folders(const struct binary_search *search)
 {

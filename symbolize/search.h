@@ -10,6 +10,9 @@ struct binary_search {
 	const char *vmlinux, *kallsyms; /* or NULL */
 };
 
+/* Warns of each named folder that is none, since other places may hide the mistake. */
+void search_warn_of_folders(const struct binary_search *search, GPtrArray *warnings);
+
 /* Returns a new array of the folders that hold debug files, in the order to try them. */
 GPtrArray *search_debug_folders(const struct binary_search *search);
 

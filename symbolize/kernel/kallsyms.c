@@ -1,27 +1,42 @@
 #include "symbolize/kernel/kallsyms.h"
 
 #include "core/base/error.h"
-#include "symbolize/elf_file.h"
+#include "symbolize/files.h"
 
-/* A line is "ADDRESS TYPE NAME", and for a module a tab and "[OWNER]". */
-static void add_line(struct kallsyms *kallsyms, char *line)
+#include <string.h>
+
+#define BLANKS " \t"
+
+/* Ends the next word with a NUL, and returns it; "" if there is none. */
+static const char *take_word(char **rest)
+{
+	if (!*rest)
+		return "";
+	*rest += strspn(*rest, BLANKS);
+	return strsep(rest, BLANKS);
+}
+
+/* A line is "ADDRESS TYPE NAME", and for a module "[OWNER]". */
+static void add_line(struct kallsyms *kallsyms, char *line, bool *is_hidden)
 {
 	char *rest;
 	struct kallsym symbol = {.address = g_ascii_strtoull(line, &rest, 16)};
-	if (!symbol.address || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
+	if (rest == line || !g_ascii_isspace(*rest))
 		return;
-	char type = rest[1];
-	rest += 3;
-	symbol.name = strsep(&rest, " \t\r");
-	symbol.is_global = g_ascii_isupper(type);
-	if (g_str_equal(symbol.name, "_edata") && !rest)
-		kallsyms->data_end = symbol.address;
-	/* Arm's $x and $d only mark code and data. */
-	if (!strchr("TtWw", type) || !*symbol.name || *symbol.name == '$')
-		return;
-
+	const char *type = take_word(&rest);
+	symbol.name = take_word(&rest);
+	symbol.is_global = g_ascii_isupper(*type);
 	rest = rest ? strchr(rest, '[') : NULL;
 	const char *owner = rest ? (rest++, strsep(&rest, "]")) : KERNEL_OWNER;
+	if (g_str_equal(symbol.name, "_edata") && g_str_equal(owner, KERNEL_OWNER))
+		kallsyms->data_end = symbol.address;
+	/* Arm's $x and $d only mark code and data. */
+	if (!*symbol.name || *symbol.name == '$' || type[1] || !strchr("TtWw", *type))
+		return;
+	if (!symbol.address) {
+		*is_hidden = true;
+		return;
+	}
 	GArray *symbols = g_hash_table_lookup(kallsyms->by_owner, owner);
 	if (!symbols) {
 		symbols = ARRAY_OF(struct kallsym);
@@ -38,17 +53,17 @@ static int by_address(const void *left, const void *right)
 
 struct kallsyms *kallsyms_read(const char *path, GError **error)
 {
-	char *text = read_regular_file(path, error);
-	if (!text)
+	GStrv lines = read_lines(path, error);
+	if (!lines)
 		return NULL;
 	struct kallsyms *kallsyms = g_new0(struct kallsyms, 1);
 	kallsyms->path = g_strdup(path);
-	kallsyms->text = text;
+	kallsyms->lines = lines;
 	kallsyms->by_owner =
 		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref);
-	bool is_hidden = g_str_has_prefix(text, "00000000");
-	while (text)
-		add_line(kallsyms, strsep(&text, "\n"));
+	bool is_hidden = false;
+	for (char **line = lines; *line; line++)
+		add_line(kallsyms, *line, &is_hidden);
 
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, kallsyms->by_owner);
@@ -66,7 +81,7 @@ struct kallsyms *kallsyms_read(const char *path, GError **error)
 void kallsyms_free(struct kallsyms *kallsyms)
 {
 	g_hash_table_unref(kallsyms->by_owner);
-	g_free(kallsyms->text);
+	g_strfreev(kallsyms->lines);
 	g_free(kallsyms->path);
 	g_free(kallsyms);
 }

@@ -11,7 +11,8 @@ struct kallsym {
 };
 
 struct kallsyms {
-	char *path, *text;
+	char *path;
+	GStrv lines;	      /* which hold the names */
 	GHashTable *by_owner; /* arrays of struct kallsym, by address and then as listed */
 	uint64_t data_end;    /* _edata, or 0 */
 };

@@ -1,8 +1,10 @@
 #include "symbolize/kernel/kcore.h"
 
 #include "core/base/error.h"
-#include "symbolize/elf_file.h"
+#include "symbolize/files.h"
 
+#include <gelf.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
