@@ -16,6 +16,7 @@ core = declare_dependency(
     'base/error.c',
     'base/pages.c',
     'base/table.c',
+    'base/text.c',
     'isa/a64.c',
     'isa/isa.c',
     'isa/x86.c',

@@ -77,7 +77,7 @@ bool input_decode(const struct input_options *options, struct binaries *binaries
 		return false;
 	losses_describe(profile, binaries, warnings);
 	g_autoptr(GPtrArray) ran = modules_that_ran(profile);
-	binaries_warn_of_kernel(binaries, ran, profile->stats.instructions, warnings);
+	binaries_warn(binaries, ran, profile->stats.instructions, warnings);
 	return true;
 }
 

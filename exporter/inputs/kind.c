@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "core/base/text.h"
 #include "core/profile/stored.h"
-#include "exporter/inputs/text.h"
 
 enum {
 	PEEKED_BYTES = 1024

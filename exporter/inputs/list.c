@@ -3,6 +3,7 @@
 #include <stdint.h>
 
 #include "core/base/error.h"
+#include "core/base/text.h"
 #include "exporter/inputs/text.h"
 
 static bool holds_file(const char *folder, const char *name)

@@ -5,7 +5,7 @@
 #include "exporter/inputs/ranges_text.h"
 
 #include "core/base/error.h"
-#include "exporter/inputs/text.h"
+#include "core/base/text.h"
 
 #define BUILD_ID_LABEL "build_id:"
 

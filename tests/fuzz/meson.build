@@ -7,6 +7,8 @@ fuzz_targets = {
   'pt_header': decoder,
   'snapshot': decoder,
   'spe': decoder,
+  'line_table': symbolize,
+  'symbol_files': symbolize,
 }
 
 fuzz = static_library('fuzz', 'fuzz.c', dependencies: core)
