@@ -36,6 +36,7 @@ decoder = declare_dependency(
     'flow/calls.c',
     'flow/contexts.c',
     'flow/counts.c',
+    'flow/doubt.c',
     'flow/feed.c',
     'flow/functions.c',
     'flow/path.c',

@@ -17,6 +17,7 @@ struct etm_reference {
 	struct walk *walk;
 	bool watches_packets;
 	int atoms_without_range; /* of the last packet */
+	bool after_context;	 /* the last packet was one, which OpenCSD reports only later */
 	bool in_exception;	 /* between an exception packet and its element */
 	bool address_is_target;	 /* of that exception */
 
@@ -54,6 +55,17 @@ static uint32_t read_code(const void *self, ocsd_vaddr_t address,
 	return size;
 }
 
+static void watch_address(struct etm_reference *reference, const ocsd_etmv4_i_pkt *packet)
+{
+	uint64_t address = push_address(reference->history, packet->v_addr.val);
+	bool has_context = reference->after_context || packet->type < ETM4_PKT_I_ADDR_MATCH;
+	reference->may_pop = reference->in_exception;
+	if (has_context && !reference->in_exception)
+		walk_anew(reference->walk, address);
+	else if (!reference->in_exception || reference->address_is_target)
+		walk_to(reference->walk, address);
+}
+
 static void watch_packet(struct etm_reference *reference, const ocsd_etmv4_i_pkt *packet)
 {
 	struct walk *walk = reference->walk;
@@ -69,10 +81,7 @@ static void watch_packet(struct etm_reference *reference, const ocsd_etmv4_i_pkt
 		break;
 	case ETM4_PKT_I_ADDR_CTXT_L_32IS0 ... ETM4_PKT_I_ADDR_CTXT_L_64IS1:
 	case ETM4_PKT_I_ADDR_MATCH ... ETM4_PKT_I_ADDR_L_64IS1:
-		push_address(reference->history, packet->v_addr.val);
-		reference->may_pop = reference->in_exception;
-		if (!reference->in_exception || reference->address_is_target)
-			walk_to(walk, packet->v_addr.val);
+		watch_address(reference, packet);
 		break;
 	case ETE_PKT_I_SRC_ADDR_MATCH ... ETE_PKT_I_SRC_ADDR_L_64IS1:
 		push_address(reference->history, packet->v_addr.val);
@@ -114,6 +123,7 @@ static void on_packet(const void *self, ocsd_datapath_op_t operation,
 		reference->walk->path->stats.loss[LOSS_OVERFLOW]++;
 	else if (reference->watches_packets)
 		watch_packet(reference, packet);
+	reference->after_context = packet->type == ETM4_PKT_I_CTXT;
 }
 
 static enum flow flow_of(const ocsd_generic_trace_elem *range)
@@ -135,7 +145,7 @@ static bool reach(const struct etm_reference *reference, uint64_t address)
 {
 	struct walk *walk = reference->walk;
 	if (!reference->watches_packets)
-		walk_to(walk, address);
+		walk_anew(walk, address);
 	else if (walk_resolve(walk) && walk->address != address)
 		walk_stop(walk, STOP_SILENCE);
 	return walk->position == POSITION_KNOWN;
@@ -180,7 +190,7 @@ static void on_context(const struct etm_reference *reference, const ocsd_pe_cont
 static void on_lost_sync(struct etm_reference *reference, unsync_info_t reason)
 {
 	if (reason == UNSYNC_BAD_PACKET)
-		walk_lose(reference->walk, LOSS_BAD_PACKET);
+		walk_doubt(reference->walk, DOUBT_MALFORMED);
 	else
 		walk_stop(reference->walk, reason == UNSYNC_OVERFLOW ? STOP_LOSS : STOP_SILENCE);
 	reference->in_exception = false;

@@ -13,7 +13,7 @@ static void take_back(struct walk *walk, size_t steps)
 {
 	while (steps--)
 		walk->address -= (*--walk->next_step)->advance;
-	walk_lose(walk, LOSS_BAD_PACKET);
+	walk_doubt(walk, DOUBT_MISFIT);
 }
 
 void follower_follow(struct follower *follower, uint64_t packed)
@@ -30,7 +30,7 @@ void follower_follow(struct follower *follower, uint64_t packed)
 		uint64_t back = run->exit == FLOW_RETURN ? walk_pop_return(walk) : 0;
 		if (run->pops_target) {
 			if (G_UNLIKELY(!back)) {
-				walk_lose(walk, LOSS_BAD_PACKET);
+				walk_doubt(walk, DOUBT_MISFIT);
 				return;
 			}
 			walk_to(walk, back);

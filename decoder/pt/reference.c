@@ -289,7 +289,8 @@ static void end_with(struct reference *reference, int error, uint64_t address)
 		walk_enter(walk);
 		walk_stop(walk, STOP_SILENCE);
 	} else if (error != -pte_eos || (has_arrived && walk->address != address)) {
-		walk_lose(walk, LOSS_BAD_PACKET);
+		bool is_malformed = error == -pte_bad_opc || error == -pte_bad_packet;
+		walk_doubt(walk, is_malformed ? DOUBT_MALFORMED : DOUBT_MISFIT);
 	} else if (!has_arrived && walk->position != POSITION_LOST) {
 		walk_stop(walk, STOP_SILENCE);
 	}

@@ -1,0 +1,51 @@
+#include "decoder/flow/doubt.h"
+
+#include "core/base/array.h"
+
+/* A wrong turn nearly always shows sooner, and this is little beside the wait for the next sync. */
+enum {
+	DOUBTED_BLOCKS = 256
+};
+
+/* The first `steps` of a segment, of which the last is cut to `blocks`. */
+struct prefix {
+	size_t steps, blocks;
+};
+
+/* Counts blocks, since engines join them into different steps. It ends on no open branch. */
+static struct prefix trusted_prefix(const struct run *const *steps, size_t count)
+{
+	for (size_t seen = 0; count; count--) {
+		const struct run *run = steps[count - 1];
+		for (size_t blocks = run->block_count; blocks; blocks--)
+			if (seen++ >= DOUBTED_BLOCKS && !block_is_open(run->blocks[blocks - 1]))
+				return (struct prefix){count, blocks};
+	}
+	return (struct prefix){0};
+}
+
+static void shorten(struct segment *segment, const struct run **steps, struct runs *runs)
+{
+	struct prefix kept = trusted_prefix(steps, segment->step_count);
+	/* A malformed packet says too little against the way there to cost all of it. */
+	if (!kept.steps && segment->doubt == DOUBT_MALFORMED)
+		return;
+	if (kept.steps)
+		steps[kept.steps - 1] = runs_prefix(runs, steps[kept.steps - 1], kept.blocks);
+	segment->step_count = kept.steps;
+	segment->stop_address = 0;
+	while (segment->tick_count && segment->ticks[segment->tick_count - 1].step >= kept.steps)
+		segment->tick_count--;
+}
+
+void drop_doubtful_steps(struct path *path, const struct run **steps, struct runs *runs)
+{
+	size_t kept = 0;
+	ARRAY_FOREACH(struct segment, segment, path->segments) {
+		if (segment->doubt)
+			shorten(segment, steps + segment->first_step, runs);
+		if (segment->step_count)
+			g_array_index(path->segments, struct segment, kept++) = *segment;
+	}
+	g_array_set_size(path->segments, kept);
+}
