@@ -144,15 +144,13 @@ static void follow_source_address(struct native *native, uint64_t source)
 static void follow_exception(struct native *native, uint64_t address)
 {
 	struct walk *walk = native->walk;
-	if (walk_resolve(walk) && walk->address < address) {
+	if (walk_resolve(walk)) {
 		uint64_t size = MIN(address - walk->address, UINT32_MAX), waypoint;
-		if (find_waypoint(native, size, &waypoint)) {
-			walk_lose(walk, LOSS_BAD_PACKET);
+		if (address < walk->address || find_waypoint(native, size, &waypoint)) {
+			walk_doubt(walk, DOUBT_MISFIT);
 			return;
 		}
 		walk_stretch(walk, (struct stretch){.size = size, .isa = ISA_A64});
-	} else if (walk->position == POSITION_KNOWN) {
-		walk->misfits += walk->address != address;
 	}
 	walk_stop(walk, STOP_EXCEPTION);
 }
@@ -178,7 +176,9 @@ static void follow_flow(struct native *native, const struct packet *packet)
 static void follow_packet(struct native *native, const struct packet *packet)
 {
 	struct walk *walk = native->walk;
-	if (packet->kind == PACKET_ADDRESS || packet->address_is_target)
+	if (packet->kind == PACKET_ADDRESS && packet->has_context)
+		walk_anew(walk, packet->address);
+	else if (packet->kind == PACKET_ADDRESS || packet->address_is_target)
 		walk_to(walk, packet->address);
 	if (packet->has_context) {
 		session_set_context(native->session, native->parser.unit, &packet->context, walk);
@@ -219,7 +219,7 @@ static bool decode_packet(struct native *native)
 	if (packet.kind == PACKET_BAD) {
 		/* It may have swallowed the start of the next sync. */
 		native->parser.bytes = cursor_over(before.at + 1, before.left - 1);
-		walk_lose(native->walk, LOSS_BAD_PACKET);
+		walk_doubt(native->walk, DOUBT_MALFORMED);
 		resynchronize(native);
 	} else if (packet.kind == PACKET_OVERFLOW) {
 		walk_lose(native->walk, LOSS_OVERFLOW);
@@ -287,5 +287,5 @@ uint64_t etm_native_misfits(const struct session *session, struct parser packets
 	native.is_trial = true;
 	decode_until(&native, packets.bytes.at + packets.bytes.left);
 	const uint64_t *loss = walk->path->stats.loss;
-	return walk->misfits + loss[LOSS_BAD_PACKET] + loss[LOSS_UNMAPPED];
+	return loss[LOSS_BAD_PACKET] + loss[LOSS_UNMAPPED];
 }

@@ -29,12 +29,6 @@ void counts_add_steps(struct counts *counts, const struct run *const *steps, siz
 	table_get_hot(&counts->pairs, (uintptr_t)steps[step_count - 1], end)->count += count;
 }
 
-/* Whether only the trace knew where the block led. */
-static bool is_open(const struct block *block)
-{
-	return block->taken && block->target == NOWHERE;
-}
-
 static void split_pairs(struct counts *counts)
 {
 	TABLE_FOREACH(pair, &counts->pairs) {
@@ -43,7 +37,7 @@ static void split_pairs(struct counts *counts)
 			continue;
 		table_get(&counts->runs, pair->a, 0)->count += pair->count;
 		const struct block *last = run_last_block(run);
-		if (is_open(last))
+		if (block_is_open(last))
 			table_get(&counts->exits, last->last, pair->b)->count += pair->count;
 	}
 	table_empty(&counts->pairs);
@@ -60,7 +54,7 @@ static void expand_run(struct counts *counts, const struct run *run, uint64_t co
 	for (size_t i = 0; i < run->block_count; i++) {
 		const struct block *block = run->blocks[i];
 		table_get(&counts->blocks, (uintptr_t)block, 0)->count += count;
-		if (is_open(block) && i + 1 < run->block_count)
+		if (block_is_open(block) && i + 1 < run->block_count)
 			table_get(&counts->exits, block->last, run->blocks[i + 1]->first)->count +=
 				count;
 	}

@@ -11,6 +11,13 @@ enum stop {
 	STOP_LOSS,	/* an overflow, or damage */
 };
 
+/* Why the end of a segment may be wrong. See doubt.h. */
+enum doubt {
+	DOUBT_NONE,
+	DOUBT_MALFORMED, /* the next packet was none */
+	DOUBT_MISFIT,	 /* it contradicted the code */
+};
+
 /* The cycles that the steps before `step` took, back to the previous tick or the segment's start.
  */
 struct tick {
@@ -34,6 +41,7 @@ struct segment {
 	const struct tick *ticks;	      /* by step, counted from the segment's first */
 	size_t tick_count;
 	enum stop stop;
+	enum doubt doubt;
 	bool enters_handler; /* the trace went straight here from an exception */
 };
 
@@ -50,6 +58,7 @@ struct path {
 	GArray *misses;
 	GArray *ticks;
 	struct stats stats;
+	bool has_doubts;
 };
 
 struct path *path_new(void);

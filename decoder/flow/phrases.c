@@ -270,9 +270,9 @@ G_ALWAYS_INLINE static inline uint64_t take_known(struct walk *walk, struct read
 static uint64_t take_phrases(struct walk *walk, struct reader *reader, const uint8_t *last)
 {
 	if (walk->returns.enabled)
-		return walk->phrases->counts ? take_known(walk, reader, last, true, true)
+		return walk->phrases->weight ? take_known(walk, reader, last, true, true)
 					     : take_known(walk, reader, last, true, false);
-	return walk->phrases->counts ? take_known(walk, reader, last, false, true)
+	return walk->phrases->weight ? take_known(walk, reader, last, false, true)
 				     : take_known(walk, reader, last, false, false);
 }
 

@@ -13,8 +13,8 @@ struct phrases *phrases_new(void);
 void phrases_free(struct phrases *phrases);
 
 /*
- * By default a phrase puts its steps on the path. With `counts` it bypasses the path, and each use
- * is counted `weight` times, modulo 2^64. They must be the same counts in every call.
+ * By default a phrase puts its steps on the path. With a `weight` it bypasses the path, and each
+ * use is counted `weight` times, modulo 2^64. They must be the same counts in every call.
  */
 void phrases_count_into(struct phrases *phrases, struct counts *counts, uint64_t weight);
 

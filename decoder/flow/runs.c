@@ -312,6 +312,16 @@ const struct run *runs_stretch(struct runs *runs, const struct region *region, u
 	return slot->pointer;
 }
 
+const struct run *runs_prefix(struct runs *runs, const struct run *run, size_t block_count)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
+	struct draft draft;
+	start_draft(&draft, run->start);
+	for (size_t i = 0; i < block_count; i++)
+		add_block(&draft, run->blocks[i], run->blocks[i]->awaits_target);
+	return intern_draft(runs, &draft);
+}
+
 const struct run *runs_nowhere(void)
 {
 	static const struct run nowhere = {.start = NOWHERE};

@@ -29,6 +29,12 @@ static inline bool block_calls(const struct block *block)
 	       !(isa_is_x86(block->isa) && block->target == block->next);
 }
 
+/* Whether only the trace knew where the block led. */
+static inline bool block_is_open(const struct block *block)
+{
+	return block->taken && block->target == NOWHERE;
+}
+
 struct call {
 	location_t site, back;
 };
@@ -121,6 +127,9 @@ const struct run *runs_follow(struct runs *runs, const struct region *region, ui
 /* The stretch must be readable, or empty. */
 const struct run *runs_stretch(struct runs *runs, const struct region *region, uint64_t offset,
 			       struct stretch stretch);
+
+/* The run of another's first blocks. The last of them must not await a target. */
+const struct run *runs_prefix(struct runs *runs, const struct run *run, size_t block_count);
 
 /* The empty run for an address without a mapping. */
 const struct run *runs_nowhere(void);

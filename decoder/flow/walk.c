@@ -168,12 +168,36 @@ void walk_lose(struct walk *walk, enum loss loss)
 	walk_stop(walk, STOP_LOSS);
 }
 
+/* A kernel patches itself, and a dump is from another moment: both often misfit, and by little. */
+static bool came_through_exact_code(const struct walk *walk)
+{
+	if (!walk->segment.task || walk->next_step == walk->steps + walk->segment.first_step)
+		return false;
+	const struct module *module =
+		modules_at(walk->machine->modules, location_module(walk->next_step[-1]->start));
+	return !module->is_kernel && !module->is_dump;
+}
+
+void walk_doubt(struct walk *walk, enum doubt doubt)
+{
+	if (came_through_exact_code(walk)) {
+		walk->segment.doubt = doubt;
+		walk->path->has_doubts = true;
+	}
+	walk_lose(walk, LOSS_BAD_PACKET);
+}
+
 void walk_restart(struct walk *walk, uint64_t address)
 {
-	if (walk->position == POSITION_KNOWN && walk->address != address) {
-		walk->misfits++;
+	if (walk->segment.task && walk->address != address)
+		walk_doubt(walk, DOUBT_MISFIT);
+}
+
+void walk_anew(struct walk *walk, uint64_t address)
+{
+	if (walk->position == POSITION_KNOWN && walk->address != address)
 		close_segment(walk, STOP_SILENCE);
-	}
+	walk_to(walk, address);
 }
 
 static void choose_space(struct walk *walk, int32_t tid, kernel_time_t time, bool in_guest)
@@ -235,7 +259,6 @@ void walk_begin(struct walk *walk, int32_t tid, kernel_time_t time, uint64_t ord
 	walk->next_step = walk->steps;
 	walk->segment.task = NULL;
 	walk->order = order;
-	walk->misfits = 0;
 	walk_stop(walk, STOP_SILENCE);
 	choose_space(walk, tid, time, false);
 }
@@ -269,11 +292,12 @@ bool walk_resolve(struct walk *walk)
 {
 	if (walk->position == POSITION_AWAITED) {
 		uint64_t target = walk_pop_return(walk);
-		walk->misfits += !walk->returns.enabled;
 		if (target)
 			walk_to(walk, target);
-		else
+		else if (walk->returns.enabled)
 			walk_stop(walk, STOP_SILENCE);
+		else
+			walk_doubt(walk, DOUBT_MISFIT);
 	}
 	return walk->position == POSITION_KNOWN;
 }
@@ -308,7 +332,7 @@ const struct slot *walk_learn(struct walk *walk, uint64_t packed)
 		if (region->readable - offset < LONGEST_INSTRUCTION)
 			stop_at_unreadable(walk, mapping);
 		else
-			walk_lose(walk, LOSS_BAD_PACKET);
+			walk_doubt(walk, DOUBT_MISFIT);
 		return NULL;
 	}
 	if (++walk->followed_count > MAX_REMEMBERED)

@@ -60,9 +60,6 @@ struct walk {
 	bool splits_at_times, notes_cycles; /* see struct sink */
 	bool order_is_fresh, after_exception;
 	bool last_is_undated; /* an exception has just closed a segment that held no timestamp */
-
-	/* How often, since walk_begin, the trace and the code disagreed on where a branch is. */
-	uint64_t misfits;
 };
 
 void walk_init(struct walk *walk, const struct machine *machine, struct runs *runs,
@@ -92,6 +89,9 @@ void walk_stop(struct walk *walk, enum stop stop);
 /* The same, with STOP_LOSS, and counts it. */
 void walk_lose(struct walk *walk, enum loss loss);
 
+/* The same for a bad packet, which also puts the last steps in doubt. */
+void walk_doubt(struct walk *walk, enum doubt doubt);
+
 /* Removes the newest return address, or yields 0. */
 static inline uint64_t walk_pop_return(struct walk *walk)
 {
@@ -110,6 +110,9 @@ bool walk_resolve(struct walk *walk);
  */
 const struct mapping *walk_enter(struct walk *walk);
 
+/* As walk_to, where the trace may start anew, so that another address is only a gap. */
+void walk_anew(struct walk *walk, uint64_t address);
+
 /* Runs straight on from the position, for the stretch's size. */
 void walk_stretch(struct walk *walk, struct stretch stretch);
 
@@ -124,7 +127,7 @@ void walk_restart(struct walk *walk, uint64_t address);
 const struct slot *walk_learn(struct walk *walk, uint64_t packed);
 void walk_grow(struct walk *walk);
 
-/* The trace gives an address: an awaited target, a confirmation, or a new start. */
+/* The trace gives an address: an awaited target, a new start, or one that must be the position. */
 static inline void walk_to(struct walk *walk, uint64_t address)
 {
 	if (G_UNLIKELY(walk->position != POSITION_AWAITED))

@@ -1,6 +1,7 @@
 #include "decoder/flow/worker.h"
 
 #include "core/base/error.h"
+#include "decoder/flow/doubt.h"
 #include "decoder/flow/phrases.h"
 
 struct worker {
@@ -47,8 +48,8 @@ static void count_walk(struct worker *worker, int32_t cpu, uint64_t weight)
 }
 
 /*
- * The native engine has given up midway, and its phrases have counted part of the way. So count the
- * rest of it too, and then all of it once more, negatively.
+ * The native engine's phrases have counted part of a way that cannot stand. So count the rest of it
+ * too, and then all of it once more, negatively.
  */
 static void take_back_native_attempt(struct worker *worker, const struct piece *piece)
 {
@@ -59,6 +60,15 @@ static void take_back_native_attempt(struct worker *worker, const struct piece *
 	phrases_count_into(worker->walk.phrases, &worker->counts, 1);
 }
 
+/* Only steps that lie on the path can be dropped. */
+static void decode_again_onto_path(struct worker *worker, const struct piece *piece)
+{
+	take_back_native_attempt(worker, piece);
+	phrases_count_into(worker->walk.phrases, &worker->counts, 0);
+	worker->job->source->decode_natively(worker->engines, piece, &worker->walk);
+	phrases_count_into(worker->walk.phrases, &worker->counts, 1);
+}
+
 static bool run_engines(struct worker *worker, const struct piece *piece, GError **error)
 {
 	const struct source *source = worker->job->source;
@@ -66,6 +76,8 @@ static bool run_engines(struct worker *worker, const struct piece *piece, GError
 	if (engine != ENGINE_REFERENCE) {
 		const char *obstacle =
 			source->decode_natively(worker->engines, piece, &worker->walk);
+		if (!obstacle && worker->walk.path->has_doubts && counts_in_phrases(worker->job))
+			decode_again_onto_path(worker, piece);
 		if (!obstacle)
 			return true;
 		if (engine == ENGINE_NATIVE)
@@ -95,6 +107,8 @@ struct path *worker_decode(struct worker *worker, const struct piece *piece, GEr
 	if (!run_engines(worker, piece, error))
 		return NULL;
 	struct path *path = walk_end(&worker->walk);
+	if (path->has_doubts)
+		drop_doubtful_steps(path, worker->walk.steps, worker->job->runs);
 	complete_segments(path->segments, piece, worker->job->source->clock);
 	if (worker->job->counts)
 		count_path(worker, path, piece->cpu, 1);

@@ -360,7 +360,8 @@ static bool decode_item(struct native *native)
 	if (!follow_item(native, &item)) {
 		/* It may have swallowed the start of the next PSB. */
 		native->parser.bytes = cursor_over(before.at + 1, before.left - 1);
-		walk_lose(native->follower.walk, LOSS_BAD_PACKET);
+		walk_doubt(native->follower.walk,
+			   item.kind == PT_BAD ? DOUBT_MALFORMED : DOUBT_MISFIT);
 		resynchronize(native);
 	}
 	if (item.kind == PT_TIP || item.kind == PT_TIP_DISABLE || item.kind == PT_PSB_END ||
