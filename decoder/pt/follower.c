@@ -63,72 +63,91 @@ void follower_drain(struct follower *follower)
 	}
 }
 
-/* The next block with its branch taken, as a run, or NULL if the walk is lost. */
-static const struct run *look_ahead(struct walk *walk)
+static uint64_t size_of(const struct run *block)
 {
-	const struct slot *slot = walk_look(walk, PT_TO_NEXT_BRANCH);
-	return slot ? slot->pointer : NULL;
+	return block->blocks[0]->next - block->start;
 }
 
-static uint64_t size_of(const struct run *run)
+static bool is_direct(const struct run *block)
 {
-	return run->blocks[0]->next - run->start;
+	return !block->awaits_target && block->exit != FLOW_SYSTEM_CALL;
 }
 
-static bool needs_no_packet(const struct run *run)
+static bool needs_no_packet(const struct run *block)
 {
-	return !run->awaits_target && run->exit != FLOW_SYSTEM_CALL && !run->blocks[0]->conditional;
+	return is_direct(block) && !block->blocks[0]->conditional;
+}
+
+/* Where an event took place: at `address` if there is one, else outside the filters. */
+struct goal {
+	const uint64_t *address;
+	const GArray *filters;
+};
+
+static bool is_goal(const struct walk *walk, uint64_t address, struct goal goal)
+{
+	return goal.address ? address == *goal.address
+			    : filters_exclude(goal.filters, walk->space, address);
+}
+
+/* Is offered each block, as a run with its branch taken. Takes the one that ends the way. */
+typedef bool last_step_fn(struct follower *follower, const struct run *block, struct goal goal);
+
+/* Goes through direct jumps and calls up to the last step. Returns how many steps precede it. */
+static size_t run_until(struct follower *follower, last_step_fn *took_last_step, struct goal goal)
+{
+	struct walk *walk = follower->walk;
+	for (size_t steps = 0;; steps++) {
+		const struct slot *slot = walk_look(walk, PT_TO_NEXT_BRANCH);
+		if (!slot || took_last_step(follower, slot->pointer, goal))
+			return steps;
+		if (!needs_no_packet(slot->pointer) || steps == MAX_BLOCKS_TO_EVENT) {
+			take_back(walk, steps);
+			return 0;
+		}
+		walk_take(walk, slot->pointer);
+	}
+}
+
+static bool step_to_event(struct follower *follower, const struct run *block, struct goal goal)
+{
+	struct walk *walk = follower->walk;
+	uint64_t distance = *goal.address - walk->address;
+	if (distance < size_of(block))
+		walk_stretch(walk, (struct stretch){.size = distance, .isa = ISA_X86_64});
+	else if (needs_no_packet(block) && is_goal(walk, walk->address + block->advance, goal))
+		walk_take(walk, block);
+	else
+		return false;
+	return true;
 }
 
 void follower_run_to(struct follower *follower, uint64_t address)
 {
 	struct walk *walk = follower->walk;
-	size_t steps = 0;
-	for (const struct run *run; walk->address != address && (run = look_ahead(walk)); steps++) {
-		uint64_t distance = address - walk->address;
-		if (distance < size_of(run)) {
-			walk_stretch(walk, (struct stretch){.size = distance, .isa = ISA_X86_64});
-			if (walk->address != address)
-				take_back(walk, steps + 1);
-			return;
-		}
-		if (!needs_no_packet(run) || steps == MAX_BLOCKS_TO_EVENT) {
-			take_back(walk, steps);
-			return;
-		}
-		walk_take(walk, run);
-	}
+	if (walk->address == address)
+		return;
+	size_t steps = run_until(follower, step_to_event, (struct goal){.address = &address});
+	bool is_inside_instruction = walk->position == POSITION_KNOWN && walk->address != address;
+	if (is_inside_instruction)
+		take_back(walk, steps + 1);
 }
 
-static bool ends_tracing(const struct walk *walk, uint64_t target, const uint64_t *address,
-			 const GArray *filters)
+static bool step_out(struct follower *follower, const struct run *block, struct goal goal)
 {
-	return address ? target == *address : filters_exclude(filters, walk->space, target);
+	struct walk *walk = follower->walk;
+	if (!is_direct(block))
+		follower_follow(follower, PT_TO_TARGET | follower->flags);
+	else if (is_goal(walk, walk->address + block->advance, goal))
+		walk_take(walk, block);
+	else if (!needs_no_packet(block) && is_goal(walk, walk->address + size_of(block), goal))
+		follower_follow(follower, PT_ONE_NOT_TAKEN);
+	else
+		return false;
+	return true;
 }
 
 void follower_run_out(struct follower *follower, const uint64_t *address, const GArray *filters)
 {
-	struct walk *walk = follower->walk;
-	size_t steps = 0;
-	for (const struct run *run; (run = look_ahead(walk)); steps++) {
-		bool is_direct = !run->awaits_target && run->exit != FLOW_SYSTEM_CALL;
-		if (!is_direct) {
-			follower_follow(follower, PT_TO_TARGET | follower->flags);
-			return;
-		}
-		if (ends_tracing(walk, walk->address + run->advance, address, filters)) {
-			walk_take(walk, run);
-			return;
-		}
-		if (run->blocks[0]->conditional &&
-		    ends_tracing(walk, walk->address + size_of(run), address, filters)) {
-			follower_follow(follower, PT_ONE_NOT_TAKEN);
-			return;
-		}
-		if (!needs_no_packet(run) || steps == MAX_BLOCKS_TO_EVENT) {
-			take_back(walk, steps);
-			return;
-		}
-		walk_take(walk, run);
-	}
+	run_until(follower, step_out, (struct goal){address, filters});
 }

@@ -9,10 +9,9 @@ struct follower {
 	uint64_t flags;	  /* for every packed word */
 	size_t tnt_limit; /* of packets in one */
 
-	/* The instruction that waits for a TIP, or FLOW_NONE, and the outcomes that wait behind it.
-	 */
-	enum flow waiting;
-	uint64_t deferred, queued; /* packed; a TNT packet's value */
+	enum flow waiting; /* the instruction that waits for a TIP, or FLOW_NONE */
+	uint64_t deferred; /* packed outcomes that wait behind it */
+	uint64_t queued;   /* and those behind them, as a TNT packet's value */
 };
 
 /* Follows outcomes until they are used up, or an instruction needs a TIP. */
