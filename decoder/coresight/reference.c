@@ -70,8 +70,11 @@ static void watch_packet(struct etm_reference *reference, const ocsd_etmv4_i_pkt
 {
 	struct walk *walk = reference->walk;
 	/* OpenCSD skips atoms in silence while it lacks an address or a context. */
-	if (reference->atoms_without_range > 0)
+	if (reference->atoms_without_range > 0) {
+		if (!walk->returns.enabled)
+			walk_resolve(walk); /* which finds that an awaited target is missing */
 		walk_stop(walk, STOP_SILENCE);
+	}
 	reference->atoms_without_range = 0;
 	reference->level = packet->context.EL;
 	switch ((int)packet->type) {
@@ -151,6 +154,16 @@ static bool reach(const struct etm_reference *reference, uint64_t address)
 	return walk->position == POSITION_KNOWN;
 }
 
+/* OpenCSD walks to an exception's address past any branch, though each would have had an atom. */
+static bool passes_branch(const struct etm_reference *reference, uint32_t size)
+{
+	if (!reference->watches_packets || !reference->in_exception)
+		return false;
+	const struct slot *slot = walk_look(reference->walk, ONE_NOT_TAKEN);
+	const struct block *next = slot ? run_last_block(slot->pointer) : NULL;
+	return next && next->flow != FLOW_NONE && next->next - next->first <= size;
+}
+
 static void on_range(struct etm_reference *reference, const ocsd_generic_trace_elem *range)
 {
 	struct stretch stretch = {
@@ -162,17 +175,24 @@ static void on_range(struct etm_reference *reference, const ocsd_generic_trace_e
 		.taken = range->last_instr_exec,
 	};
 	reference->atoms_without_range--;
-	if (reach(reference, range->st_addr))
+	if (!reach(reference, range->st_addr))
+		return;
+	if (passes_branch(reference, stretch.size))
+		walk_doubt(reference->walk, DOUBT_MISFIT);
+	else
 		walk_stretch(reference->walk, stretch);
 }
 
 static void on_exception(struct etm_reference *reference, const ocsd_generic_trace_elem *exception)
 {
 	struct walk *walk = reference->walk;
-	if (reference->watches_packets)
-		walk_resolve(walk);
-	else if (walk->position == POSITION_AWAITED && exception->excep_ret_addr)
+	if (reference->watches_packets) {
+		if (walk_resolve(walk) && exception->excep_ret_addr &&
+		    walk->address != exception->en_addr)
+			walk_doubt(walk, DOUBT_MISFIT);
+	} else if (walk->position == POSITION_AWAITED && exception->excep_ret_addr) {
 		walk_to(walk, exception->en_addr);
+	}
 	walk_stop(walk, STOP_EXCEPTION);
 	reference->in_exception = false;
 }
@@ -320,6 +340,7 @@ bool etm_reference_decode(struct etm_reference *reference, const struct piece *p
 	reference->unit = unit;
 	reference->walk = walk;
 	reference->watches_packets = false;
+	walk->dialect = &etm_dialect;
 	walk->returns.enabled = !unit_obstacle(unit) && unit_has_return_stack(unit);
 
 	size_t start = 0;
