@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/base/array.h"
@@ -19,10 +20,22 @@ struct reader {
 	GHashTable *sink_by_buffer; /* by name; a buffer's index plus one */
 };
 
+/* A pipe or a device in a file's place might never end. */
+static bool check_is_file(const char *path, const char *name, GError **error)
+{
+	struct stat status;
+	const char *problem = stat(path, &status)	 ? g_strerror(errno)
+			      : !S_ISREG(status.st_mode) ? "it is not a regular file"
+							 : NULL;
+	return !problem || fail(error, ERROR_INPUT, "cannot read %s: %s; " REMEDY, name, problem);
+}
+
 /* GKeyFile knows no byte order mark, no ';' comments and no quotes. */
 static GKeyFile *load_ini(const char *folder, const char *name, GError **error)
 {
 	g_autofree char *path = g_build_filename(folder, name, NULL);
+	if (!check_is_file(path, name, error))
+		return NULL;
 	g_autofree char *text = NULL;
 	g_autoptr(GKeyFile) ini = g_key_file_new();
 	g_autoptr(GError) cause = NULL;
@@ -137,6 +150,8 @@ static bool open_buffer(const struct reader *reader, const char *group, int32_t 
 			"the trace buffer %s has the format \"%s\"; save it as \"coresight\" or "
 			"\"source_data\"",
 			name, format);
+	if (!check_is_file(path, name, error))
+		return false;
 	int descriptor = open(path, O_RDONLY | O_CLOEXEC);
 	if (descriptor < 0)
 		return fail(error, ERROR_INPUT, "cannot read %s: %s; " REMEDY, name,

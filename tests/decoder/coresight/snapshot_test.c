@@ -64,6 +64,8 @@ TEST(a_broken_snapshot_names_the_file_at_fault)
 	check_broken("sed -i s/ETM_0/other/ etm.ini", "no device file has the name \"ETM_0\"");
 	check_broken("sed -i s/cpu_0/other/ cpu.ini", "no device file has the name \"cpu_0\"");
 	check_broken("rm trace.bin", "cannot read trace.bin");
+	check_broken("sed -i s,trace.bin,., trace.ini", "cannot read .: it is not a regular file");
+	check_broken("mkfifo pipe && sed -i s/etm.ini/pipe/ snapshot.ini", "not a regular file");
 	check_broken("rm app", "code is missing: ./app");
 	check_broken("echo nonsense >> cpu.ini", "cannot read cpu.ini");
 	check_broken("sed -i s/coresight/dstream/ trace.ini", "has the format \"dstream\"");
