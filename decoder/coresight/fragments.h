@@ -1,7 +1,6 @@
 /* The stretches of a buffer that hold unbroken trace. Decoding starts afresh in each. */
 #pragma once
 
-#include "core/profile/stats.h"
 #include "decoder/perf/buffer.h"
 
 /* The `until` of bytes that lie beyond the last AUX record. */

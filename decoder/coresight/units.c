@@ -46,7 +46,7 @@ static bool parse_unit(struct cursor *info, uint64_t version, struct unit *unit)
 					       : ETM4_PARAMETERS;
 	if (count > info->left / 8)
 		return false;
-	struct cursor words = cursor_over(cursor_take(info, count * 8), count * 8);
+	struct cursor words = cursor_part(info, count * 8);
 	if (magic == MAGIC_ETM3)
 		parse_etm3(&words, unit);
 	else if (magic == MAGIC_ETM4 || magic == MAGIC_ETE)

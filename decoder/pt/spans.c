@@ -44,12 +44,10 @@ static void add_payload(GArray *spans, const struct buffer *buffer, const struct
 {
 	const struct announcement *all = (const struct announcement *)buffer->announcements->data;
 	for (uint64_t done = 0; done < size;) {
-		struct pt_span span = {payload->file_offset + done,
-				       size - done,
-				       0,
-				       UINT64_MAX,
-				       buffer->tid,
-				       false};
+		struct pt_span span = {.file_offset = payload->file_offset + done,
+				       .size = size - done,
+				       .until = UINT64_MAX,
+				       .tid = buffer->tid};
 		uint64_t position = payload->position + done;
 		for (; *next_aux < buffer->announcements->len; ++*next_aux) {
 			const struct announcement *aux = &all[*next_aux];
@@ -69,7 +67,7 @@ static void add_payload(GArray *spans, const struct buffer *buffer, const struct
 	}
 }
 
-static void add_stream(GArray *spans, const struct buffer *buffer, struct stats *stats)
+static void add_stream(GArray *spans, struct buffer *buffer)
 {
 	const struct payload *payloads = (const struct payload *)buffer->payloads->data;
 	g_array_sort(buffer->announcements, compare_ends);
@@ -79,7 +77,7 @@ static void add_stream(GArray *spans, const struct buffer *buffer, struct stats 
 		const struct payload *payload = &payloads[i];
 		if (i && payload->position > end) {
 			last_span(spans)->ends_in_loss = true;
-			stats->loss[LOSS_MISSING_TRACE] += payload->position - end;
+			buffer->stats.loss[LOSS_MISSING_TRACE] += payload->position - end;
 		}
 		uint64_t size = i + 1 < buffer->payloads->len ? unpadded_size(payload, payload + 1)
 							      : payload->size;
@@ -88,7 +86,7 @@ static void add_stream(GArray *spans, const struct buffer *buffer, struct stats 
 	}
 	ARRAY_FOREACH(struct announcement, aux, buffer->announcements)
 		if (aux->position + aux->size > end)
-			stats->loss[LOSS_MISSING_TRACE] +=
+			buffer->stats.loss[LOSS_MISSING_TRACE] +=
 				MIN(aux->size, aux->position + aux->size - end);
 }
 
@@ -163,7 +161,7 @@ static struct pt_span snapshot_span(const struct buffer *buffer, const struct pa
 }
 
 /* A snapshot's position is only a place in the ring, so overlap has to be found by content. */
-static void add_snapshots(GArray *spans, const struct buffer *buffer, struct stats *stats)
+static void add_snapshots(GArray *spans, struct buffer *buffer)
 {
 	g_autoptr(GByteArray) useful = g_byte_array_new();
 	ARRAY_FOREACH(struct payload, payload, buffer->payloads) {
@@ -171,7 +169,7 @@ static void add_snapshots(GArray *spans, const struct buffer *buffer, struct sta
 		if (payload->size > G_MAXINT ||
 		    !buffer_read(buffer, payload->file_offset, payload->size,
 				 g_byte_array_set_size(bytes, payload->size)->data)) {
-			stats->loss[LOSS_MISSING_TRACE] += payload->size;
+			buffer->stats.loss[LOSS_MISSING_TRACE] += payload->size;
 			continue;
 		}
 		struct cursor earlier = without_padding(useful), later = without_padding(bytes);
@@ -194,8 +192,8 @@ GArray *pt_spans_of(struct buffer *buffer, bool is_snapshot)
 {
 	GArray *spans = ARRAY_OF(struct pt_span);
 	if (is_snapshot)
-		add_snapshots(spans, buffer, &buffer->stats);
+		add_snapshots(spans, buffer);
 	else
-		add_stream(spans, buffer, &buffer->stats);
+		add_stream(spans, buffer);
 	return spans;
 }

@@ -1,7 +1,6 @@
 /* A buffer's trace as one stream: the parts of its payloads in order, each byte once. */
 #pragma once
 
-#include "core/profile/stats.h"
 #include "decoder/perf/buffer.h"
 
 struct pt_span {
