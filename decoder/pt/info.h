@@ -1,19 +1,10 @@
 /* How Intel PT was set up, from the recording's AUXTRACE_INFO record and its event. */
 #pragma once
 
-#include "decoder/perf/recording.h"
-
-/* The records that tell which thread runs on a CPU. */
-enum switch_mode {
-	SWITCHES_NONE,
-	SWITCHES_TRACEPOINT, /* sched_switch samples */
-	SWITCHES_PER_TASK,
-	SWITCHES_CPU_WIDE,
-};
+#include "decoder/perf/switches.h"
 
 struct pt_info {
-	struct time_conversion
-		clock; /* valid if the trace's time can be set against the records' */
+	struct time_conversion clock; /* valid if the trace's time compares with the records' */
 	enum switch_mode switch_mode;
 	bool is_snapshot;
 	bool compresses_returns, counts_cycles;

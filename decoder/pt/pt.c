@@ -5,7 +5,6 @@
 #include "decoder/pt/native.h"
 #include "decoder/pt/pieces.h"
 #include "decoder/pt/reference.h"
-#include "decoder/pt/switches.h"
 
 struct pt {
 	struct source source;
@@ -58,7 +57,7 @@ static void pt_free(struct source *source)
 
 static char *read_cpuid(const struct perf_file *file)
 {
-	g_autoptr(GBytes) bytes = perf_file_read(file, file->features[PERF_FEATURE_CPUID]);
+	g_autoptr(GBytes) bytes = perf_file_feature(file, PERF_FEATURE_CPUID);
 	struct cursor feature = cursor_over_bytes(bytes);
 	cursor_u32(&feature);
 	return g_strdup(cursor_string(&feature));
@@ -77,7 +76,7 @@ static bool read_setup(struct pt *pt, const struct recording *recording, bool ti
 		return false;
 	if (recording->per_thread || !session->info.clock.valid)
 		return true;
-	pt->switches = switches_read(recording->file, session->info.switch_mode, error);
+	pt->switches = switches_read(recording, session->info.switch_mode, error);
 	return pt->switches;
 }
 

@@ -1,7 +1,5 @@
 #include "decoder/pt/session.h"
 
-#include "decoder/pt/switches.h"
-
 trace_time_t pt_stream_time(const struct pt_stream *stream, trace_time_t low_bits)
 {
 	trace_time_t reference =

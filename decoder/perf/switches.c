@@ -1,4 +1,4 @@
-#include "decoder/pt/switches.h"
+#include "decoder/perf/switches.h"
 
 #include "core/base/array.h"
 #include "core/base/error.h"
@@ -10,7 +10,7 @@ enum {
 };
 
 struct reader {
-	const struct perf_file *file;
+	struct perf_file *file;
 	GHashTable *by_cpu;
 	uint64_t tracepoint_id; /* 0 if unknown; then any tracepoint is taken for sched_switch */
 	size_t next_pid_offset;
@@ -65,46 +65,42 @@ static void add_sample(struct reader *reader, const struct perf_record *record)
 	reader->has_switches = true;
 }
 
-static void add_record(struct reader *reader, enum switch_mode mode,
-		       const struct perf_record *record)
+/* Only kernels before 4.3 need this. The first pass parses no sample, so it takes another. */
+static void add_samples(struct reader *reader)
 {
-	struct cursor body = record->body;
-	int32_t named_tid = cursor_u64(&body) >> 32;
-	bool is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
-	switch (record->type) {
-	case PERF_RECORD_ITRACE_START:
-		add_switch(reader, record->cpu, record->time, named_tid);
-		reader->only_tid =
-			!reader->only_tid || reader->only_tid == named_tid ? named_tid : -1;
-		break;
-	case PERF_RECORD_SWITCH:
-	case PERF_RECORD_SWITCH_CPU_WIDE:
-		/* A thread that goes out has run, even if nothing recorded its coming in. */
-		add_switch(reader, record->cpu, record->time, record->tid);
-		/* Only the CPU-wide record names the next thread. */
-		if (is_out)
-			add_switch(reader, record->cpu, record->time,
-				   record->type == PERF_RECORD_SWITCH_CPU_WIDE ? named_tid : 0);
-		reader->has_switches = true;
-		break;
-	case PERF_RECORD_TRACING_DATA:
-		read_tracepoint_format(reader, record->payload);
-		break;
-	case PERF_RECORD_SAMPLE:
-		if (mode == SWITCHES_TRACEPOINT)
-			add_sample(reader, record);
-		break;
-	default:
-		break;
+	read_tracepoint_format(reader, reader->file->features[PERF_FEATURE_TRACING_DATA]);
+	g_autoptr(PerfRecords) records = perf_records_new(reader->file);
+	for (struct perf_record record; perf_records_next(records, &record);) {
+		if (record.type == PERF_RECORD_TRACING_DATA)
+			read_tracepoint_format(reader, record.payload);
+		else if (record.type == PERF_RECORD_SAMPLE)
+			add_sample(reader, &record);
 	}
+}
+
+static void add_record(struct reader *reader, const struct switch_record *record)
+{
+	int32_t named = record->named_tid;
+	if (record->type == PERF_RECORD_ITRACE_START) {
+		add_switch(reader, record->cpu, record->time, named);
+		reader->only_tid = !reader->only_tid || reader->only_tid == named ? named : -1;
+		return;
+	}
+	/* A thread that goes out has run, even if nothing recorded its coming in. */
+	add_switch(reader, record->cpu, record->time, record->tid);
+	/* Only the CPU-wide record names the next thread. */
+	if (record->is_out)
+		add_switch(reader, record->cpu, record->time,
+			   record->type == PERF_RECORD_SWITCH_CPU_WIDE ? named : 0);
+	reader->has_switches = true;
 }
 
 static bool has_switch_event(const struct reader *reader, enum switch_mode mode)
 {
 	for (size_t i = 0; i < reader->file->events->len; i++) {
-		const struct perf_event_attr *event = g_ptr_array_index(reader->file->events, i);
-		if (mode == SWITCHES_TRACEPOINT ? is_sched_switch(reader, event)
-						: event->context_switch)
+		const struct perf_event *event = g_ptr_array_index(reader->file->events, i);
+		if (mode == SWITCHES_TRACEPOINT ? is_sched_switch(reader, &event->attr)
+						: event->attr.context_switch)
 			return true;
 	}
 	return false;
@@ -135,16 +131,17 @@ static void sort_switches(G_GNUC_UNUSED void *cpu, void *switches, G_GNUC_UNUSED
 	g_array_sort(switches, compare_times);
 }
 
-GHashTable *switches_read(struct perf_file *file, enum switch_mode mode, GError **error)
+GHashTable *switches_read(const struct recording *recording, enum switch_mode mode, GError **error)
 {
 	g_autoptr(GHashTable) by_cpu =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-	struct reader reader = {
-		.file = file, .by_cpu = by_cpu, .next_pid_offset = USUAL_NEXT_PID_OFFSET};
-	read_tracepoint_format(&reader, file->features[PERF_FEATURE_TRACING_DATA]);
-	g_autoptr(PerfRecords) records = perf_records_new(file);
-	for (struct perf_record record; perf_records_next(records, &record);)
-		add_record(&reader, mode, &record);
+	struct reader reader = {.file = recording->file,
+				.by_cpu = by_cpu,
+				.next_pid_offset = USUAL_NEXT_PID_OFFSET};
+	ARRAY_FOREACH(struct switch_record, record, recording->switch_records)
+		add_record(&reader, record);
+	if (mode == SWITCHES_TRACEPOINT)
+		add_samples(&reader);
 	g_hash_table_foreach(by_cpu, sort_switches, NULL);
 	return check_promise(&reader, mode, error) ? g_steal_pointer(&by_cpu) : NULL;
 }
