@@ -117,6 +117,19 @@ static void add_feature(struct perf_file *file, const struct perf_record *record
 		file->features[feature] = record->payload;
 }
 
+static void add_switch(struct recording *recording, const struct perf_record *record)
+{
+	struct cursor body = record->body;
+	struct switch_record entry = {.time = record->time,
+				      .cpu = record->cpu,
+				      .tid = record->tid,
+				      .named_tid = cursor_u64(&body) >> 32,
+				      .type = record->type,
+				      .is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT};
+	if (recording->trace_kind == TRACE_INTEL_PT || recording->trace_kind == TRACE_ARM_SPE)
+		g_array_append_val(recording->switch_records, entry);
+}
+
 static void add_record(struct pass *pass, const struct perf_record *record)
 {
 	struct recording *recording = pass->recording;
@@ -139,6 +152,11 @@ static void add_record(struct pass *pass, const struct perf_record *record)
 	case PERF_RECORD_AUX_OUTPUT_HW_ID:
 		g_array_append_vals(recording->hardware_ids,
 				    &(struct hardware_id){cursor_u64(&body), record->cpu}, 1);
+		break;
+	case PERF_RECORD_ITRACE_START:
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		add_switch(recording, record);
 		break;
 	case PERF_RECORD_TIME_CONV:
 		recording->clock = parse_clock(body);
@@ -238,6 +256,7 @@ struct recording *recording_read(const char *path, struct machine *machine, stru
 	g_autoptr(Recording) recording = g_new0(struct recording, 1);
 	recording->file = file;
 	recording->hardware_ids = ARRAY_OF(struct hardware_id);
+	recording->switch_records = ARRAY_OF(struct switch_record);
 	recording->buffers = g_ptr_array_new_with_free_func(buffer_free);
 	return read_records(recording, machine, stats, error) ? g_steal_pointer(&recording) : NULL;
 }
@@ -260,6 +279,7 @@ void recording_free(struct recording *recording)
 {
 	g_ptr_array_unref(recording->buffers);
 	g_array_unref(recording->hardware_ids);
+	g_array_unref(recording->switch_records);
 	g_bytes_unref(recording->trace_info);
 	g_clear_pointer(&recording->spool, fclose);
 	perf_file_close(recording->file);

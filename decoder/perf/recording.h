@@ -15,15 +15,25 @@ struct hardware_id {
 	int32_t cpu;
 };
 
+/* An ITRACE_START, SWITCH or SWITCH_CPU_WIDE record. */
+struct switch_record {
+	kernel_time_t time;
+	int32_t cpu, tid;
+	int32_t named_tid; /* in its body, which a SWITCH record lacks */
+	uint16_t type;
+	bool is_out;
+};
+
 struct recording {
 	struct perf_file *file;
 	enum trace_kind trace_kind;
 	GBytes *trace_info; /* the words of AUXTRACE_INFO, or NULL */
 	struct time_conversion clock;
 	GArray *hardware_ids;
-	GPtrArray *buffers; /* those with a payload */
-	bool per_thread;    /* else they are per-CPU */
-	FILE *spool;	    /* holds the payloads if the file has them compressed; else NULL */
+	GArray *switch_records; /* kept only for trace that may name no thread */
+	GPtrArray *buffers;	/* those with a payload */
+	bool per_thread;	/* else they are per-CPU */
+	FILE *spool;		/* holds the payloads if the file has them compressed; else NULL */
 	struct unknowns unknowns;
 };
 

@@ -1,6 +1,6 @@
 #include "decoder/spe/spe.h"
 
-#include "decoder/pt/switches.h"
+#include "decoder/perf/switches.h"
 #include "decoder/samples/choice.h"
 #include "decoder/samples/tally.h"
 #include "decoder/samples/threads.h"
@@ -135,7 +135,7 @@ bool spe_decode(const struct recording *recording, const struct machine *machine
 		const struct decode_options *options, struct profile *profile,
 		struct summary *summary, GError **error)
 {
-	g_autoptr(GHashTable) switches = switches_read(recording->file, SWITCHES_NONE, error);
+	g_autoptr(GHashTable) switches = switches_read(recording, SWITCHES_NONE, error);
 	if (!switches)
 		return false;
 	const struct perf_event *event = trace_event(recording);
