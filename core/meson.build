@@ -14,6 +14,7 @@ core = declare_dependency(
   link_with: static_library('core',
     'base/arena.c',
     'base/error.c',
+    'base/histogram.c',
     'base/pages.c',
     'base/table.c',
     'base/text.c',

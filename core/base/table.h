@@ -1,6 +1,7 @@
 /*
- * The hash table of the hot paths: two words of key and two of value in half a cache line, with
- * the look-up inlined. The key (0, 0) marks a free slot and cannot be stored.
+ * The hash table of the hot paths: two words of key and two of value, with the look-up inlined.
+ * Entries lie side by side in the order in which they were added, behind a small index, since those
+ * that are first seen together are mostly used together. The key (0, 0) cannot be stored.
  */
 #pragma once
 
@@ -18,9 +19,9 @@ struct slot {
 };
 
 struct table {
-	struct slot *slots;
-	size_t mask;
-	size_t used;
+	struct slot *slots; /* from 1 to `used`; slot 0 matches no key */
+	uint32_t *index;    /* a slot's number within `mask`, and more of its hash above; or 0 */
+	uint32_t mask, used;
 };
 
 void table_init(struct table *table);
@@ -35,41 +36,58 @@ void table_reserve(struct table *table, size_t entries);
 /* Adds an absent key with a zero value. Earlier slot pointers become invalid. */
 struct slot *table_add(struct table *table, uint64_t a, uint64_t b);
 
-static inline bool slot_is_free(const struct slot *slot)
+/* Only its top bits depend on every bit of the pair. */
+static inline uint64_t hash_pair(uint64_t a, uint64_t b)
 {
-	return !(slot->a | slot->b);
+	return a * 0x9e3779b97f4a7c15 + b * 0xd6e8feb86659fd93;
 }
 
-static inline size_t table_home(const struct table *table, uint64_t a, uint64_t b)
+static inline uint32_t table_hash(uint64_t a, uint64_t b)
 {
-	/* Only the top of a product depends on every key bit, and the byte swap brings it down. */
-	return __builtin_bswap64(a * 0x9e3779b97f4a7c15 + b * 0xd6e8feb86659fd93) & table->mask;
+	return __builtin_bswap64(hash_pair(a, b));
+}
+
+/* The slot that a word of the index names, if it has this key. */
+static inline struct slot *table_match(const struct table *table, uint32_t word, uint64_t a,
+				       uint64_t b)
+{
+	struct slot *slot = &table->slots[word & table->mask];
+	return G_LIKELY((word ^ table_hash(a, b)) <= table->mask &&
+			!((slot->a ^ a) | (slot->b ^ b)))
+		       ? slot
+		       : NULL;
 }
 
 static inline struct slot *table_find(const struct table *table, uint64_t a, uint64_t b)
 {
-	for (size_t i = table_home(table, a, b);; i = (i + 1) & table->mask) {
-		struct slot *slot = &table->slots[i];
-		if (G_LIKELY(!((slot->a ^ a) | (slot->b ^ b))))
+	for (uint32_t at = table_hash(a, b), word; (word = table->index[at & table->mask]); at++) {
+		struct slot *slot = table_match(table, word, a, b);
+		if (G_LIKELY(slot))
 			return slot;
-		if (slot_is_free(slot))
-			return NULL;
 	}
+	return NULL;
 }
 
 /* The table comes in parts, so that a caller can keep it in registers. */
-struct slot *table_promote(struct slot *slots, size_t mask, uint64_t a, uint64_t b);
+struct slot *table_promote(struct slot *slots, uint32_t *index, uint32_t mask, uint64_t a,
+			   uint64_t b);
 
-/*
- * Like table_find, but moves the entry to its first probe, where the keys in most use then stay.
- * Earlier slot pointers become invalid.
- */
+static inline uint32_t *table_home(const struct table *table, uint64_t a, uint64_t b)
+{
+	return &table->index[table_hash(a, b) & table->mask];
+}
+
+/* Like table_find, but moves the key to its first probe, where those in most use then stay. */
 static inline struct slot *table_find_hot(struct table *table, uint64_t a, uint64_t b)
 {
-	struct slot *home = &table->slots[table_home(table, a, b)];
-	return G_LIKELY(!((home->a ^ a) | (home->b ^ b)))
-		       ? home
-		       : table_promote(table->slots, table->mask, a, b);
+	struct slot *slot = table_match(table, *table_home(table, a, b), a, b);
+	return G_LIKELY(slot) ? slot : table_promote(table->slots, table->index, table->mask, a, b);
+}
+
+/* Waits for the index, but not for the entry. */
+static inline void table_prefetch(const struct table *table, uint64_t a, uint64_t b)
+{
+	__builtin_prefetch(&table->slots[*table_home(table, a, b) & table->mask]);
 }
 
 /* Finds the key, or adds it with a zero value. */
@@ -85,10 +103,9 @@ static inline struct slot *table_get_hot(struct table *table, uint64_t a, uint64
 	return G_LIKELY(slot) ? slot : table_add(table, a, b);
 }
 
-/* Visits the entries in no particular order. The body must not add to this table. */
+/* Visits the entries in the order in which they were added. The body must not add to this table. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `entry` is declared here. */
-#define TABLE_FOREACH(entry, table)                                                        \
-	for (struct slot *entry = (table)->slots; entry <= (table)->slots + (table)->mask; \
-	     entry++)                                                                      \
-		if (!slot_is_free(entry))
+#define TABLE_FOREACH(entry, table)                                                            \
+	for (struct slot *entry = (table)->slots + 1; entry <= (table)->slots + (table)->used; \
+	     entry++)
 /* NOLINTEND(bugprone-macro-parentheses) */

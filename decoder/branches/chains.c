@@ -88,9 +88,10 @@ size_t chains_callers(struct chains *chains, size_t step, size_t block, struct a
 	size_t count = add_open_calls(chains->steps[step], block, addresses, callers, room);
 	for (size_t depth = chains->stack->depth; depth-- && count < room;) {
 		const struct stack_frame *frame = &chains->stack->frames[depth];
-		uint64_t site = frame->site == NOWHERE ? 0 : address_at(addresses, frame->site);
+		uint64_t site =
+			frame->back == NOWHERE ? 0 : address_at(addresses, frame_site(frame));
 		if (site)
-			callers[count++] = site + (frame->back - frame->site);
+			callers[count++] = site + frame->call_size;
 	}
 	return count;
 }

@@ -17,7 +17,6 @@ struct native {
 	struct walk *walk;
 	struct parser parser;
 	enum awaiting awaiting;
-	bool is_trial; /* then no phrase may count it */
 	uint64_t atom_flags;
 	size_t atom_limit;
 };
@@ -73,10 +72,7 @@ static const uint8_t *follow_familiar(struct native *native, const uint8_t *at,
 	struct reader *reader = &native->reader;
 	*reader = (struct reader){at, .variant = native->atom_flags, .stride = stride_through};
 	memcpy(reader->history, native->parser.history, sizeof(reader->history));
-	if (native->is_trial)
-		stride_through(reader, limit);
-	else
-		phrases_read(native->walk, reader, limit);
+	phrases_read(native->walk, reader, limit);
 	memcpy(native->parser.history, reader->history, sizeof(reader->history));
 	return reader->at;
 }
@@ -284,8 +280,9 @@ uint64_t etm_native_misfits(const struct session *session, struct parser packets
 {
 	struct native native = start_native(session, packets, walk);
 	native.awaiting = AWAITING_NOTHING;
-	native.is_trial = true;
+	walk->avoids_phrases = true; /* which would count the trial */
 	decode_until(&native, packets.bytes.at + packets.bytes.left);
+	walk->avoids_phrases = false;
 	const uint64_t *loss = walk->path->stats.loss;
 	return loss[LOSS_BAD_PACKET] + loss[LOSS_UNMAPPED];
 }

@@ -1,18 +1,5 @@
 #include "decoder/flow/calls.h"
 
-void calls_init(struct calls *calls)
-{
-	table_init(&calls->entries);
-}
-
-void calls_add(struct calls *calls, const struct entry *entries, size_t count)
-{
-	for (const struct entry *entry = entries; entry < entries + count; entry++)
-		table_get_hot(&calls->entries, entry->target,
-			      (uint64_t)entry->exit_number << 32 | entry->context)
-			->count++;
-}
-
 static void store(struct contexts *contexts, struct functions *functions, const struct block *block,
 		  location_t target, uint32_t context, uint64_t count)
 {
@@ -24,21 +11,23 @@ static void store(struct contexts *contexts, struct functions *functions, const 
 	g_array_append_val(contexts->profile->context_calls, call);
 }
 
-void calls_finish(struct calls *calls, struct contexts *contexts, struct functions *functions)
+void calls_store(struct histogram *entries, const struct visits *visits,
+		 struct functions *functions)
 {
+	struct contexts *contexts = visits->contexts;
 	struct table indirect_blocks;
 	table_init(&indirect_blocks);
-	const struct table *totals = contexts_totals(contexts);
-	TABLE_FOREACH(total, totals) {
-		const struct block *block = (const void *)total->a;
+	ARRAY_FOREACH(struct total, total, visits->totals) {
+		const struct block *block = total->block;
 		if (block->target != NOWHERE)
-			store(contexts, functions, block, block->target, total->b, total->count);
+			store(contexts, functions, block, block->target, total->context,
+			      total->count);
 		else if (block->awaits_target)
 			table_get(&indirect_blocks, block->number, 0)->pointer = block;
 	}
-	TABLE_FOREACH(entry, &calls->entries)
+	const struct table *counted = histogram_flush(entries);
+	TABLE_FOREACH(entry, counted)
 		store(contexts, functions, table_find(&indirect_blocks, entry->b >> 32, 0)->pointer,
 		      entry->a, (uint32_t)entry->b, entry->count);
-	table_clear(&calls->entries);
 	table_clear(&indirect_blocks);
 }

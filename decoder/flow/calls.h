@@ -1,21 +1,16 @@
 /* The calls that each context makes, and its jumps to the start of a function. */
 #pragma once
 
-#include "decoder/flow/contexts.h"
 #include "decoder/flow/functions.h"
+#include "decoder/flow/visits.h"
 
-/* An indirect one, at the end of a run. `context` is that of the branch itself. */
-struct entry {
-	location_t target;
-	uint32_t exit_number, context;
-};
+/* An entry is an indirect one, at the end of a run. `context` is that of the branch itself. */
+static inline void calls_add_entry(struct histogram *entries, const struct run *run,
+				   location_t target, uint32_t context, uint64_t count)
+{
+	histogram_add(entries, target, (uint64_t)run->exit_number << 32 | context, count);
+}
 
-struct calls {
-	struct table entries; /* counts, by target, and by the other two fields */
-};
-
-void calls_init(struct calls *calls);
-void calls_add(struct calls *calls, const struct entry *entries, size_t count);
-
-/* Adds the direct ones, stores all in the profile of `contexts`, and frees the rest. */
-void calls_finish(struct calls *calls, struct contexts *contexts, struct functions *functions);
+/* Stores the entries in the profile, and the direct ones among the settled visits. */
+void calls_store(struct histogram *entries, const struct visits *visits,
+		 struct functions *functions);

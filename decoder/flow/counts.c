@@ -6,7 +6,7 @@ enum {
 
 void counts_init(struct counts *counts)
 {
-	table_init(&counts->pairs);
+	histogram_init(&counts->pairs);
 	table_init(&counts->runs);
 	table_init(&counts->blocks);
 	table_init(&counts->exits);
@@ -14,7 +14,7 @@ void counts_init(struct counts *counts)
 
 void counts_clear(struct counts *counts)
 {
-	table_clear(&counts->pairs);
+	histogram_clear(&counts->pairs);
 	table_clear(&counts->runs);
 	table_clear(&counts->blocks);
 	table_clear(&counts->exits);
@@ -24,28 +24,36 @@ void counts_add_steps(struct counts *counts, const struct run *const *steps, siz
 		      location_t end, uint64_t count)
 {
 	for (size_t i = 0; i + 1 < step_count; i++)
-		table_get_hot(&counts->pairs, (uintptr_t)steps[i], steps[i + 1]->start)->count +=
-			count;
-	table_get_hot(&counts->pairs, (uintptr_t)steps[step_count - 1], end)->count += count;
+		histogram_add(&counts->pairs, (uintptr_t)steps[i], steps[i + 1]->start, count);
+	histogram_add(&counts->pairs, (uintptr_t)steps[step_count - 1], end, count);
+}
+
+static void split_pair(struct counts *counts, const struct run *run, location_t target,
+		       uint64_t count)
+{
+	if (!run->block_count)
+		return;
+	table_get(&counts->runs, (uintptr_t)run, 0)->count += count;
+	const struct block *last = run_last_block(run);
+	if (block_is_open(last))
+		table_get(&counts->exits, last->last, target)->count += count;
 }
 
 static void split_pairs(struct counts *counts)
 {
-	TABLE_FOREACH(pair, &counts->pairs) {
+	struct table *pairs = histogram_flush(&counts->pairs);
+	TABLE_FOREACH(pair, pairs) {
 		const struct run *run = (const void *)pair->a;
-		if (!run->block_count)
-			continue;
-		table_get(&counts->runs, pair->a, 0)->count += pair->count;
-		const struct block *last = run_last_block(run);
-		if (block_is_open(last))
-			table_get(&counts->exits, last->last, pair->b)->count += pair->count;
+		split_pair(counts, run, pair->b, pair->count);
+		for (size_t i = 0; i < run->run_count; i++)
+			split_pair(counts, run->runs[i], run->runs[i + 1]->start, pair->count);
 	}
-	table_empty(&counts->pairs);
+	table_empty(pairs);
 }
 
 void counts_bound(struct counts *counts)
 {
-	if (counts->pairs.used > MAX_PAIRS)
+	if (counts->pairs.table.used > MAX_PAIRS)
 		split_pairs(counts);
 }
 

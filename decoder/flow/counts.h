@@ -1,13 +1,13 @@
 /* Plain counts: ranges and branches, from paths in any order. One per worker. */
 #pragma once
 
-#include "core/base/table.h"
+#include "core/base/histogram.h"
 #include "core/profile/profile.h"
 #include "decoder/flow/path.h"
 
 struct counts {
 	/* Each run with the start of the next: one look-up counts both the run and its exit. */
-	struct table pairs;
+	struct histogram pairs;
 	struct table runs, blocks;
 	struct table exits; /* by source, and a target that only the trace knew */
 };

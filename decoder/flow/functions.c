@@ -9,12 +9,14 @@ void functions_init(struct functions *functions, const struct machine *machine)
 {
 	functions->machine = machine;
 	table_init(&functions->starts);
+	table_init(&functions->calls);
 	table_init(&functions->jumps);
 }
 
 void functions_clear(struct functions *functions)
 {
 	table_clear(&functions->starts);
+	table_clear(&functions->calls);
 	table_clear(&functions->jumps);
 }
 
@@ -48,14 +50,13 @@ bool functions_is_entry_point(const struct functions *functions, location_t loca
 				    location_offset(location));
 }
 
-location_t functions_call_before(const struct functions *functions, location_t back, enum isa isa)
+static location_t find_call_before(const struct functions *functions, location_t back, enum isa isa)
 {
 	/* After x86's usual call, the shortest: a mistake then still lies within the true one. */
 	static const uint8_t lengths[] = {5, 2, 3, 4, 6, 7};
 	const struct code_provider *code = functions->machine->code;
 	size_t size = 0, end = location_offset(back);
-	const uint8_t *bytes =
-		back == NOWHERE ? NULL : code->bytes(code->self, module_of(functions, back), &size);
+	const uint8_t *bytes = code->bytes(code->self, module_of(functions, back), &size);
 	for (size_t i = 0; bytes && end <= size && i < G_N_ELEMENTS(lengths); i++) {
 		if (lengths[i] > end)
 			continue;
@@ -64,6 +65,16 @@ location_t functions_call_before(const struct functions *functions, location_t b
 			return back - lengths[i];
 	}
 	return NOWHERE;
+}
+
+location_t functions_call_before(struct functions *functions, location_t back, enum isa isa)
+{
+	if (back == NOWHERE)
+		return NOWHERE;
+	struct slot *slot = table_get(&functions->calls, back, isa);
+	if (!slot->count++)
+		slot->extra = find_call_before(functions, back, isa);
+	return slot->extra;
 }
 
 static enum jump classify(struct functions *functions, location_t from, location_t to)

@@ -8,6 +8,7 @@
 struct functions {
 	const struct machine *machine;
 	struct table starts; /* by location, in `extra` */
+	struct table calls;  /* by where they return to, and the instruction set; in `extra` */
 	struct table jumps;  /* by the block's number and target; `extra` is an enum jump */
 };
 
@@ -29,7 +30,7 @@ bool functions_start_at(struct functions *functions, location_t location);
 bool functions_is_entry_point(const struct functions *functions, location_t location);
 
 /* The call that returns to `back`, or NOWHERE if none lies before it. */
-location_t functions_call_before(const struct functions *functions, location_t back, enum isa isa);
+location_t functions_call_before(struct functions *functions, location_t back, enum isa isa);
 
 enum jump functions_add_jump(struct functions *functions, const struct run *run, location_t target);
 

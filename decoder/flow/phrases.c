@@ -10,35 +10,46 @@ enum {
 	WINDOW_SIZE = WINDOW_WORDS * 8,
 	SLOT_BITS = 14,
 	SLOTS = 1 << SLOT_BITS,
-	MAX_STEPS = 23,
+	MAX_STEPS = MAX_PASSAGE_RUNS,
 	USUAL_STEPS = 15,
-	MAX_RETURNS = 4, /* that a phrase pops, and that it pushes */
-	EXTRA_WORDS = 6,
+	MAX_RETURNS = 11, /* that a phrase pops, and that it pushes */
+	USUAL_RETURNS = 3,
 	LEARNING_STRIDE = 4, /* bytes */
-	SIGHTINGS = 2, /* of a window, with no hit in its slot between, before it is learned */
-	SIGHTINGS_MASK = 3,
+	SIGHTINGS = 6, /* of a window, with no hit in its slot between, before it is learned */
+	SIGHTINGS_MASK = 7,
 	PHRASES_AHEAD = 2,
 	MIN_SKIP = 13, /* bytes, which hold any step's packets */
 	SKIP_PER_MISS = 2,
 	MAX_SKIP = 2048,
 };
 
-/* All that a hit touches, in two cache lines. */
+/* The nth entry that a phrase pops off the return stack, and the nth that it pushes. */
+struct exchange {
+	uint64_t popped, pushed;
+};
+
+/* All that a usual hit touches, in two cache lines. */
 struct phrase {
 	uint64_t window[WINDOW_WORDS];
 	uint64_t address_before, newest_before; /* the position, and history[0] */
 	uint64_t address_after, newest_after;
-	uint64_t count;
+	union {
+		uint64_t count;
+		const struct run *passage;
+	};
 	uint32_t setting; /* the address space and the dialect's variant */
 	uint8_t size;	  /* the bytes of the window that it takes */
 	uint8_t step_count, pop_count, push_count;
 	union {
-		/* The entries that it pops, and from the far end those that it pushes. */
-		uint64_t returns[EXTRA_WORDS];
+		struct exchange returns[USUAL_RETURNS];
 		struct {
 			uint64_t older_before[2], older_after[2];
 		};
 	};
+};
+
+struct further {
+	struct exchange returns[MAX_RETURNS - USUAL_RETURNS];
 };
 
 struct spelling {
@@ -56,16 +67,20 @@ struct door {
 struct phrases {
 	struct door doors[SLOTS];
 	struct phrase *slots;
+	struct further *further;
 	struct spelling *spellings;
 	struct counts *counts;
 	uint64_t weight;
+	bool makes_passages;
 	size_t latest_slot, misses; /* of the last hit, and since then */
 };
 
-struct phrases *phrases_new(void)
+struct phrases *phrases_new(bool makes_passages)
 {
 	struct phrases *phrases = g_new0(struct phrases, 1);
+	phrases->makes_passages = makes_passages;
 	phrases->slots = pages_reserve(SLOTS * sizeof(struct phrase));
+	phrases->further = pages_reserve(SLOTS * sizeof(struct further));
 	phrases->spellings = pages_reserve(SLOTS * sizeof(struct spelling));
 	return phrases;
 }
@@ -74,7 +89,7 @@ static void evict(struct phrases *phrases, size_t slot)
 {
 	const struct phrase *phrase = &phrases->slots[slot];
 	const struct spelling *spelling = &phrases->spellings[slot];
-	if (phrases->doors[slot].resident && phrase->count)
+	if (phrases->counts && phrases->doors[slot].resident && phrase->count)
 		counts_add_steps(phrases->counts, spelling->steps, phrase->step_count,
 				 spelling->end, phrase->count);
 	phrases->doors[slot] = (struct door){0};
@@ -85,6 +100,7 @@ void phrases_free(struct phrases *phrases)
 	for (size_t slot = 0; slot < SLOTS; slot++)
 		evict(phrases, slot);
 	g_aligned_free(phrases->slots);
+	g_aligned_free(phrases->further);
 	g_aligned_free(phrases->spellings);
 	g_free(phrases);
 }
@@ -164,18 +180,31 @@ static inline bool fits(const struct phrase *phrase, const struct place *place, 
 	if (!has_returns)
 		return !(difference | (phrase->older_before[0] ^ place->older[0]) |
 			 (phrase->older_before[1] ^ place->older[1]));
-	UNROLLED for (int i = 0; i < MAX_RETURNS; i++) difference |=
-		(phrase->returns[i] ^ *return_at(place, -1 - i)) &
+	UNROLLED for (int i = 0; i < USUAL_RETURNS; i++) difference |=
+		(phrase->returns[i].popped ^ *return_at(place, -1 - i)) &
 		-(uint64_t)(i < phrase->pop_count);
 	return !(difference | (place->depth < phrase->pop_count));
+}
+
+/* If the further returns fit too, pushes those. */
+static inline bool exchange_further(const struct phrase *phrase, const struct further *further,
+				    const struct place *place)
+{
+	for (int i = USUAL_RETURNS; i < phrase->pop_count; i++)
+		if (further->returns[i - USUAL_RETURNS].popped != *return_at(place, -1 - i))
+			return false;
+	for (int i = USUAL_RETURNS; i < phrase->push_count; i++)
+		*return_at(place, i - phrase->pop_count) =
+			further->returns[i - USUAL_RETURNS].pushed;
+	return true;
 }
 
 static inline void advance(struct place *place, const struct phrase *phrase, bool has_returns)
 {
 	if (has_returns) {
 		place->depth -= phrase->pop_count;
-		UNROLLED for (int i = 0; i < MAX_RETURNS; i++) * return_at(place, i) =
-			phrase->returns[EXTRA_WORDS - 1 - i];
+		UNROLLED for (int i = 0; i < USUAL_RETURNS; i++) * return_at(place, i) =
+			phrase->returns[i].pushed;
 		place->depth += phrase->push_count;
 	} else {
 		place->older[0] = phrase->older_after[0];
@@ -217,7 +246,7 @@ G_ALWAYS_INLINE static inline void prefetch_successors(const struct phrases *phr
 		slot = phrases->doors[slot].successor;
 		__builtin_prefetch(phrases->slots[slot].window);
 		__builtin_prefetch(&phrases->slots[slot].count);
-		if (!is_counted) {
+		if (!is_counted && !phrases->makes_passages) {
 			__builtin_prefetch(phrases->spellings[slot].steps);
 			__builtin_prefetch(&phrases->spellings[slot].steps[USUAL_STEPS - 1]);
 		}
@@ -229,6 +258,21 @@ static inline void note_hit(struct phrases *phrases, size_t slot)
 	phrases->doors[slot].challenger = 0;
 	phrases->doors[phrases->latest_slot].successor = slot;
 	phrases->latest_slot = slot;
+}
+
+/* Takes the phrase in the slot, if it is that of the place. */
+G_ALWAYS_INLINE static inline bool try_phrase(struct phrases *phrases, size_t slot,
+					      struct place *place, bool has_returns)
+{
+	const struct phrase *phrase = &phrases->slots[slot];
+	if (!fits(phrase, place, has_returns))
+		return false;
+	bool is_unusual = has_returns && (phrase->pop_count | phrase->push_count) > USUAL_RETURNS;
+	if (G_UNLIKELY(is_unusual) && !exchange_further(phrase, &phrases->further[slot], place))
+		return false;
+	note_hit(phrases, slot);
+	advance(place, phrase, has_returns);
+	return true;
 }
 
 /* Returns the hash of the window that it does not know, or 0 beyond `last`. */
@@ -246,12 +290,12 @@ G_ALWAYS_INLINE static inline uint64_t take_known(struct walk *walk, struct read
 		struct phrase *phrase = &phrases->slots[slot];
 		prefetch_successors(phrases, slot, is_counted);
 		if (phrases->doors[slot].resident != tag_of(hash) ||
-		    !fits(phrase, &place, has_returns))
+		    !try_phrase(phrases, slot, &place, has_returns))
 			break;
-		note_hit(phrases, slot);
-		advance(&place, phrase, has_returns);
 		if (is_counted)
 			phrase->count += phrases->weight;
+		else if (phrases->makes_passages)
+			*next_step++ = phrase->passage;
 		else
 			next_step =
 				spell_out(next_step, &phrases->spellings[slot], phrase->step_count);
@@ -270,85 +314,104 @@ G_ALWAYS_INLINE static inline uint64_t take_known(struct walk *walk, struct read
 static uint64_t take_phrases(struct walk *walk, struct reader *reader, const uint8_t *last)
 {
 	if (walk->returns.enabled)
-		return walk->phrases->weight ? take_known(walk, reader, last, true, true)
+		return walk->phrases->counts ? take_known(walk, reader, last, true, true)
 					     : take_known(walk, reader, last, true, false);
-	return walk->phrases->weight ? take_known(walk, reader, last, false, true)
+	return walk->phrases->counts ? take_known(walk, reader, last, false, true)
 				     : take_known(walk, reader, last, false, false);
 }
 
-static struct phrase start_phrase(const struct place *start, bool has_returns)
+/* A phrase in the making. */
+struct draft {
+	struct phrase phrase;
+	struct exchange returns[MAX_RETURNS];
+	struct place start;
+	const struct run *const *steps;
+};
+
+static void start_draft(struct draft *draft, struct walk *walk, const struct reader *reader)
 {
-	struct phrase phrase = {.address_before = start->address,
-				.newest_before = start->newest,
-				.setting = start->setting,
-				.older_before = {start->older[0], start->older[1]}};
-	memcpy(phrase.window, start->at, WINDOW_SIZE);
-	for (int i = 0; has_returns && i < MAX_RETURNS; i++)
-		phrase.returns[i] = *return_at(start, -1 - i);
-	return phrase;
+	struct place start = draft->start = place_of(walk, reader);
+	draft->steps = walk->next_step;
+	draft->phrase = (struct phrase){.address_before = start.address,
+					.newest_before = start.newest,
+					.setting = start.setting,
+					.older_before = {start.older[0], start.older[1]}};
+	memcpy(draft->phrase.window, start.at, WINDOW_SIZE);
+	for (int i = 0; i < MAX_RETURNS; i++)
+		draft->returns[i] = (struct exchange){.popped = *return_at(&start, -1 - i)};
 }
 
-static bool note_returns(struct phrase *phrase, const struct place *start,
-			 const struct run *const *steps, size_t count)
+static bool note_returns(struct draft *draft, size_t step_count)
 {
-	ptrdiff_t depth = 0, lowest = 0;
-	for (size_t i = 0; i < count; i++) {
-		depth += steps[i]->call_count - (steps[i]->exit == FLOW_RETURN);
-		lowest = MIN(lowest, depth);
-	}
-	size_t pops = -lowest, pushes = depth - lowest;
-	if (pops > MIN(MAX_RETURNS, start->depth) || pushes > MIN(MAX_RETURNS, EXTRA_WORDS - pops))
+	struct stack_change change = stack_change_of(draft->steps, step_count);
+	if (change.pops > MIN(MAX_RETURNS, draft->start.depth) || change.pushes > MAX_RETURNS)
 		return false;
-	phrase->pop_count = pops;
-	phrase->push_count = pushes;
-	for (size_t i = 0; i < pushes; i++)
-		phrase->returns[EXTRA_WORDS - 1 - i] = *return_at(start, lowest + (ptrdiff_t)i);
+	draft->phrase.pop_count = change.pops;
+	draft->phrase.push_count = change.pushes;
+	for (size_t i = 0; i < change.pushes; i++)
+		draft->returns[i].pushed = *return_at(&draft->start, (ptrdiff_t)(i - change.pops));
+	memcpy(draft->phrase.returns, draft->returns, sizeof(draft->phrase.returns));
 	return true;
 }
 
 /* Makes the phrase end at the walk's position, if it has room for the steps up to there. */
-static bool extend(struct phrase *phrase, const struct place *start, const struct run *const *steps,
-		   const struct walk *walk, const struct reader *reader)
+static bool extend(struct draft *draft, const struct walk *walk, const struct reader *reader)
 {
-	size_t count = walk->next_step - steps;
-	if (count > MAX_STEPS ||
-	    (walk->returns.enabled && !note_returns(phrase, start, steps, count)))
+	struct phrase *phrase = &draft->phrase;
+	size_t count = walk->next_step - draft->steps;
+	if (count > MAX_STEPS || (walk->returns.enabled && !note_returns(draft, count)))
 		return false;
 	if (!walk->returns.enabled)
 		memcpy(phrase->older_after, reader->history + 1, sizeof(phrase->older_after));
-	phrase->size = reader->at - start->at;
+	phrase->size = reader->at - draft->start.at;
 	phrase->step_count = count;
 	phrase->address_after = walk->address;
 	phrase->newest_after = reader->history[0];
 	return true;
 }
 
-static void keep(struct walk *walk, uint64_t hash, const struct phrase *phrase,
-		 const struct run *const *steps)
+static bool find_passage(struct walk *walk, struct phrase *phrase, const struct run *const *steps)
+{
+	const struct run *parts[MAX_STEPS + 1];
+	memcpy(parts, steps, phrase->step_count * sizeof(*steps));
+	parts[phrase->step_count] = walk_mark(walk, phrase->address_after);
+	phrase->passage = runs_passage(walk->runs, parts, phrase->step_count);
+	return phrase->passage;
+}
+
+static void keep(struct walk *walk, uint64_t hash, struct draft *draft)
 {
 	struct phrases *phrases = walk->phrases;
+	struct phrase *phrase = &draft->phrase;
+	if (phrases->makes_passages && !find_passage(walk, phrase, draft->steps))
+		return;
 	size_t slot = slot_of(hash);
 	evict(phrases, slot);
 	phrases->doors[slot].resident = tag_of(hash);
 	phrases->slots[slot] = *phrase;
+	if (MAX(phrase->pop_count, phrase->push_count) > USUAL_RETURNS)
+		memcpy(&phrases->further[slot], draft->returns + USUAL_RETURNS,
+		       sizeof(struct further));
+	if (phrases->makes_passages)
+		return;
 	phrases->spellings[slot].end = walk_locate(walk, phrase->address_after);
-	memcpy(phrases->spellings[slot].steps, steps, phrase->step_count * sizeof(*steps));
+	memcpy(phrases->spellings[slot].steps, draft->steps,
+	       phrase->step_count * sizeof(*draft->steps));
 }
 
 /* Returns what the reader's stride does. */
 static bool stride_and_learn(struct walk *walk, struct reader *reader, uint64_t hash)
 {
-	const struct place start = place_of(walk, reader);
-	const struct run *const *steps = walk->next_step;
-	struct phrase phrase = start_phrase(&start, walk->returns.enabled);
+	struct draft draft;
+	start_draft(&draft, walk, reader);
 	for (size_t size = LEARNING_STRIDE; size <= WINDOW_SIZE; size += LEARNING_STRIDE) {
-		if (!reader->stride(reader, start.at + size))
+		if (!reader->stride(reader, draft.start.at + size))
 			return false;
-		if (!extend(&phrase, &start, steps, walk, reader))
+		if (!extend(&draft, walk, reader))
 			break;
 	}
-	if (phrase.size)
-		keep(walk, hash, &phrase, steps);
+	if (draft.phrase.size)
+		keep(walk, hash, &draft);
 	return true;
 }
 
@@ -374,7 +437,7 @@ void phrases_read(struct walk *walk, struct reader *reader, const uint8_t *limit
 {
 	if (!walk->segment.task)
 		return;
-	for (uint64_t hash; limit - reader->at >= WINDOW_SIZE &&
+	for (uint64_t hash; !walk->avoids_phrases && limit - reader->at >= WINDOW_SIZE &&
 			    (hash = take_phrases(walk, reader, limit - WINDOW_SIZE));) {
 		size_t skip = bytes_to_skip(walk->phrases), left = limit - reader->at;
 		bool goes_on = is_worth_learning(walk->phrases, hash)

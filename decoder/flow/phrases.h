@@ -7,14 +7,15 @@
 #include "decoder/flow/counts.h"
 #include "decoder/flow/walk.h"
 
-struct phrases *phrases_new(void);
+/* A phrase puts its steps on the path, or with `makes_passages`, one passage for all of them. */
+struct phrases *phrases_new(bool makes_passages);
 
 /* Frees them, after adding to the counts what they still hold. */
 void phrases_free(struct phrases *phrases);
 
 /*
- * By default a phrase puts its steps on the path. With a `weight` it bypasses the path, and each
- * use is counted `weight` times, modulo 2^64. They must be the same counts in every call.
+ * With `counts` a phrase bypasses the path, and each use
+ * is counted `weight` times, modulo 2^64. They must be the same counts in every call.
  */
 void phrases_count_into(struct phrases *phrases, struct counts *counts, uint64_t weight);
 

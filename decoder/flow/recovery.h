@@ -11,7 +11,9 @@ struct stint {
 };
 
 /*
- * Restarts the stack, which has lost track before step `step` of the first stint, with a frame for
- * each return that the stints make to below it. They are one thread's, in order.
+ * Restarts the stack with a frame for each return that the stints make to below it. They are one
+ * thread's, in order. It has lost track before step `step` of the first, or if that is a passage,
+ * before its run `run`.
  */
-void stack_recover(struct stack *stack, const struct stint *stints, size_t count, size_t step);
+void stack_recover(struct stack *stack, const struct stint *stints, size_t count, size_t step,
+		   size_t run);

@@ -35,6 +35,11 @@ static inline bool block_is_open(const struct block *block)
 	return block->taken && block->target == NOWHERE;
 }
 
+/* What runs do to a stack, if every return pops it. */
+struct stack_change {
+	uint32_t pops, pushes;
+};
+
 struct call {
 	location_t site, back;
 };
@@ -42,6 +47,9 @@ struct call {
 /*
  * Blocks that ran one after another. Only the last may leave the region. Any other that awaits its
  * target is a return from a call in the same run.
+ *
+ * A passage is a run that stands for several others, as one step. It has only `start`,
+ * `instructions`, `change` and its runs.
  */
 struct run {
 	location_t start;
@@ -50,14 +58,22 @@ struct run {
 	 * return. */
 	uint8_t exit;
 	bool awaits_target;
-	bool pops_target;	/* it is a return that the trace gave as an outcome */
-	bool changes_level;	/* it enters or leaves the kernel */
-	uint8_t block_count;	/* 0 in a run that only marks where execution stopped */
-	uint8_t call_count;	/* of those that have not returned by its end */
-	int32_t first_backs[2]; /* of those calls, from `start` */
+	bool pops_target;     /* it is a return that the trace gave as an outcome */
+	bool changes_level;   /* it enters or leaves the kernel */
+	uint8_t block_count;  /* 0 in a run that only marks where execution stopped */
+	uint8_t call_count;   /* of those that have not returned by its end */
+	bool has_inner_calls; /* before its last block */
+	uint8_t run_count;    /* 0 but in a passage */
+	union {
+		int32_t first_backs[2]; /* of those calls, from `start` */
+		struct stack_change change;
+	};
 	uint32_t instructions;
 	uint32_t exit_number; /* of its last block */
-	const struct block **blocks;
+	union {
+		const struct block **blocks;
+		const struct run **runs; /* and then an empty one that marks where they led */
+	};
 	struct call calls[];
 };
 
@@ -66,7 +82,23 @@ static inline const struct block *run_last_block(const struct run *run)
 	return run->blocks[run->block_count - 1];
 }
 
+static inline const struct run *last_run_of(const struct run *step)
+{
+	return step->run_count ? step->runs[step->run_count - 1] : step;
+}
+
+static inline uint64_t instructions_in(const struct run *const *runs, size_t count)
+{
+	uint64_t sum = 0;
+	for (size_t i = 0; i < count; i++)
+		sum += runs[i]->instructions;
+	return sum;
+}
+
+struct stack_change stack_change_of(const struct run *const *runs, size_t count);
+
 enum {
+	MAX_PASSAGE_RUNS = 23,
 	MAX_OUTCOMES = 168,
 	MAX_RUN_BLOCKS = UINT8_MAX
 };
@@ -130,6 +162,9 @@ const struct run *runs_stretch(struct runs *runs, const struct region *region, u
 
 /* The run of another's first blocks. The last of them must not await a target. */
 const struct run *runs_prefix(struct runs *runs, const struct run *run, size_t block_count);
+
+/* `parts` holds `count` runs and the mark. NULL if passages have used up their memory. */
+const struct run *runs_passage(struct runs *runs, const struct run *const *parts, size_t count);
 
 /* The empty run for an address without a mapping. */
 const struct run *runs_nowhere(void);

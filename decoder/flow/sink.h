@@ -18,7 +18,8 @@ struct sink {
 	/* After the last segment, while the runs still exist. It frees the sink. */
 	void (*finish)(struct sink *sink);
 
-	bool wants_times;  /* then a segment also ends at each trace timestamp */
-	bool wants_cycles; /* else segments have no ticks */
-	bool has_enough;   /* `visit` may set this, and then no more trace is read */
+	bool wants_times;    /* then a segment also ends at each trace timestamp */
+	bool wants_cycles;   /* else segments have no ticks */
+	bool takes_passages; /* else every step is a plain run */
+	bool has_enough;     /* `visit` may set this, and then no more trace is read */
 };

@@ -36,7 +36,7 @@ void stack_enter(struct stack *stack, struct stack_frame frame)
 {
 	frame.context = stack->context;
 	stack_push(stack, frame);
-	enter_context(stack, stack->context, frame.site);
+	enter_context(stack, stack->context, frame_site(&frame));
 }
 
 static bool top_is(const struct stack *stack, enum frame_kind kind)
@@ -46,8 +46,7 @@ static bool top_is(const struct stack *stack, enum frame_kind kind)
 
 static void enter_handler(struct stack *stack)
 {
-	location_t at = stack->stop_location;
-	stack_enter(stack, (struct stack_frame){at, at, .kind = FRAME_INTERRUPT});
+	stack_enter(stack, (struct stack_frame){stack->stop_location, .kind = FRAME_INTERRUPT});
 }
 
 static void enter_untraced(struct stack *stack)
@@ -74,7 +73,8 @@ static bool unwind_to_function(struct stack *stack, location_t target)
 {
 	location_t function = functions_find(stack->functions, target);
 	for (size_t depth = stack->depth; function != NOWHERE && function != target && depth--;) {
-		if (functions_find(stack->functions, stack->frames[depth].site) == function) {
+		if (functions_find(stack->functions, frame_site(&stack->frames[depth])) ==
+		    function) {
 			stack_pop_to(stack, depth);
 			return true;
 		}
@@ -100,6 +100,7 @@ static bool leave_retpoline(struct stack *stack, const struct run *run)
 
 bool stack_return_elsewhere(struct stack *stack, const struct run *run, location_t target)
 {
+	stack->detours++;
 	if (return_to_outer(stack, target, false) || leave_retpoline(stack, run))
 		return true;
 	/* Above any other kind of frame, the caller is code that we never saw make the call. */
@@ -116,6 +117,7 @@ bool stack_return_elsewhere(struct stack *stack, const struct run *run, location
 
 bool stack_jump_elsewhere(struct stack *stack, enum jump jump, location_t target)
 {
+	stack->detours++;
 	/* The catcher may be one of the frames that we lack. */
 	return unwind(stack, target) || !stack->lacks_root || jump != JUMP_UNWINDING;
 }
@@ -186,5 +188,5 @@ void stack_stop(struct stack *stack, const struct segment *segment, const struct
 	bool has_stop_mark = segment->stop_address && last;
 	stack->stop = segment->stop;
 	stack->stop_location = has_stop_mark ? steps[last]->start : NOWHERE;
-	stack->last_run = steps[last - has_stop_mark];
+	stack->last_run = last_run_of(steps[last - has_stop_mark]);
 }

@@ -16,10 +16,16 @@ enum frame_kind {
 };
 
 struct stack_frame {
-	location_t site, back; /* NOWHERE in an untraced frame */
-	uint32_t context;      /* to go back to */
-	enum frame_kind kind;
+	location_t back;   /* NOWHERE in an untraced frame */
+	uint32_t context;  /* to go back to */
+	uint8_t call_size; /* 0 but in a FRAME_CALL */
+	uint8_t kind;
 };
+
+static inline location_t frame_site(const struct stack_frame *frame)
+{
+	return frame->back - frame->call_size;
+}
 
 struct stack {
 	struct stack_frame *frames; /* the outermost first */
@@ -29,6 +35,7 @@ struct stack {
 	struct functions *functions;
 	struct contexts *contexts; /* or NULL, and then all contexts are 0 */
 	uint32_t root, context;
+	size_t detours; /* returns that missed the top frame, and jumps across functions */
 
 	/* How the last segment ended. */
 	enum stop stop;
@@ -80,8 +87,8 @@ static inline void stack_follow_calls(struct stack *stack, const struct run *run
 {
 	for (size_t i = 0; i < run->call_count; i++) {
 		const struct call *call = &run->calls[i];
-		stack_push(stack, (struct stack_frame){call->site, call->back, stack->context,
-						       FRAME_CALL});
+		stack_push(stack, (struct stack_frame){call->back, stack->context,
+						       call->back - call->site, FRAME_CALL});
 		if (stack->contexts)
 			stack->context =
 				contexts_child(stack->contexts, stack->context, call->site);

@@ -33,7 +33,7 @@ static inline const struct slot *stride_look(struct stride *stride, uint64_t pac
 
 static inline void stride_prefetch(const struct stride *stride, uint64_t address, uint64_t packed)
 {
-	__builtin_prefetch(&stride->followed.slots[table_home(&stride->followed, address, packed)]);
+	table_prefetch(&stride->followed, address, packed);
 }
 
 static inline void stride_take(struct stride *stride, const struct run *run, uint64_t next_address)

@@ -86,12 +86,12 @@ location_t walk_locate(const struct walk *walk, uint64_t address)
 		       : NOWHERE;
 }
 
-static const struct run *empty_run(struct walk *walk)
+const struct run *walk_mark(struct walk *walk, uint64_t address)
 {
-	const struct mapping *mapping = find_mapping(walk, walk->address);
+	const struct mapping *mapping = find_mapping(walk, address);
 	if (!mapping || !mapping->region)
 		return runs_nowhere();
-	return stretch_run(walk, mapping->region, walk->address - mapping->extent.start,
+	return stretch_run(walk, mapping->region, address - mapping->extent.start,
 			   (struct stretch){0});
 }
 
@@ -111,7 +111,7 @@ static void choose_table(struct walk *walk)
 		table_init(&own->table);
 		own->serial = walk->tables_made++;
 		g_hash_table_insert(walk->followed_by_space, (void *)walk->space, own);
-		walk->followed_count += own->table.mask;
+		walk->followed_count += own->table.mask / 2;
 	}
 	walk->followed = &own->table;
 	walk->followed_serial = own->serial;
@@ -138,7 +138,7 @@ static void close_segment(struct walk *walk, enum stop stop)
 	if (segment->task) {
 		if (walk->position == POSITION_KNOWN) {
 			segment->stop_address = walk->address;
-			walk_append(walk, empty_run(walk));
+			walk_append(walk, walk_mark(walk, walk->address));
 		}
 		segment->step_count = walk->next_step - walk->steps - segment->first_step;
 		segment->stop = stop;
@@ -173,8 +173,8 @@ static bool came_through_exact_code(const struct walk *walk)
 {
 	if (!walk->segment.task || walk->next_step == walk->steps + walk->segment.first_step)
 		return false;
-	const struct module *module =
-		modules_at(walk->machine->modules, location_module(walk->next_step[-1]->start));
+	const struct module *module = modules_at(
+		walk->machine->modules, location_module(last_run_of(walk->next_step[-1])->start));
 	return !module->is_kernel && !module->is_dump;
 }
 

@@ -43,6 +43,7 @@ struct walk {
 	size_t followed_count;
 	struct table stretches; /* by region and offset */
 	struct phrases *phrases;
+	bool avoids_phrases; /* then every step lies on the path, and none is a passage */
 
 	const struct machine *machine;
 	struct runs *runs;
@@ -121,6 +122,9 @@ const uint8_t *walk_peek(const struct walk *walk, uint64_t address, size_t *avai
 
 /* NOWHERE if no mapping holds it. */
 location_t walk_locate(const struct walk *walk, uint64_t address);
+
+/* The empty run at `address`. */
+const struct run *walk_mark(struct walk *walk, uint64_t address);
 
 /* The slow halves of the inline functions below. */
 void walk_restart(struct walk *walk, uint64_t address);

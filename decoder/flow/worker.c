@@ -24,7 +24,8 @@ struct worker *worker_new(const struct job *job)
 	worker->job = job;
 	worker->engines = source->new_engines ? source->new_engines(source) : NULL;
 	counts_init(&worker->counts);
-	walk_init(&worker->walk, job->machine, job->runs, phrases_new());
+	walk_init(&worker->walk, job->machine, job->runs,
+		  phrases_new(job->sink && job->sink->takes_passages));
 	worker->walk.splits_at_times = job->sink && job->sink->wants_times;
 	worker->walk.notes_cycles = job->sink && job->sink->wants_cycles;
 	if (counts_in_phrases(job))
@@ -53,6 +54,8 @@ static void count_walk(struct worker *worker, int32_t cpu, uint64_t weight)
  */
 static void take_back_native_attempt(struct worker *worker, const struct piece *piece)
 {
+	if (!counts_in_phrases(worker->job))
+		return;
 	count_walk(worker, piece->cpu, 1);
 	phrases_count_into(worker->walk.phrases, &worker->counts, -1);
 	worker->job->source->decode_natively(worker->engines, piece, &worker->walk);
@@ -64,9 +67,9 @@ static void take_back_native_attempt(struct worker *worker, const struct piece *
 static void decode_again_onto_path(struct worker *worker, const struct piece *piece)
 {
 	take_back_native_attempt(worker, piece);
-	phrases_count_into(worker->walk.phrases, &worker->counts, 0);
+	worker->walk.avoids_phrases = true;
 	worker->job->source->decode_natively(worker->engines, piece, &worker->walk);
-	phrases_count_into(worker->walk.phrases, &worker->counts, 1);
+	worker->walk.avoids_phrases = false;
 }
 
 static bool run_engines(struct worker *worker, const struct piece *piece, GError **error)
@@ -76,7 +79,7 @@ static bool run_engines(struct worker *worker, const struct piece *piece, GError
 	if (engine != ENGINE_REFERENCE) {
 		const char *obstacle =
 			source->decode_natively(worker->engines, piece, &worker->walk);
-		if (!obstacle && worker->walk.path->has_doubts && counts_in_phrases(worker->job))
+		if (!obstacle && worker->walk.path->has_doubts)
 			decode_again_onto_path(worker, piece);
 		if (!obstacle)
 			return true;
@@ -84,8 +87,7 @@ static bool run_engines(struct worker *worker, const struct piece *piece, GError
 			return fail(error, ERROR_UNSUPPORTED,
 				    "the native decoder does not take %s; use --decoder auto",
 				    obstacle);
-		if (counts_in_phrases(worker->job))
-			take_back_native_attempt(worker, piece);
+		take_back_native_attempt(worker, piece);
 	}
 	return source->decode_by_reference(worker->engines, piece, &worker->walk, error);
 }
