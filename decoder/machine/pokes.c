@@ -1,10 +1,10 @@
 #include "decoder/machine/pokes.h"
 
-#include "core/base/array.h"
-#include "core/base/table.h"
-
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include "core/base/array.h"
+#include "core/base/table.h"
 
 /* Each poke can cost each stage a page. */
 enum {
@@ -166,8 +166,7 @@ void pokes_patch(struct pokes *pokes, struct region *region)
 		return;
 	g_array_append_val(pokes->copies, copy);
 
-	/* A copy of the kernel's memory may be from after some pokes, so the later ones are undone.
-	 */
+	/* A copy of the kernel's memory may show later pokes, so those are undone. */
 	const struct poke *all = (const struct poke *)list->data;
 	for (size_t i = list->len; i-- > region->pokes_applied;)
 		overwrite(copy, all[i].address - region->offset, all[i].bytes, all[i].old_size);

@@ -34,7 +34,7 @@ uint32_t pokes_applied(const struct pokes *pokes, const struct module *module, k
 GBytes *pokes_new_code(const struct pokes *pokes, const struct module *module);
 
 /*
- * Replaces the bytes of a poked region by those of its stage. They last as
- * long as `pokes`. Any thread may call this.
+ * Replaces the bytes of a poked region by those of its stage. They last as long as `pokes`. Any
+ * thread may call this.
  */
 void pokes_patch(struct pokes *pokes, struct region *region);

@@ -6,6 +6,5 @@
 /* How the name of an event begins if only the number of its unit is known. */
 #define UNNAMED_UNIT "pmu"
 
-/* In perf's syntax, as in "cycles:u". `counter` is the part before the modifiers, or NULL. The
- * caller frees the name. */
+/* A new name such as "cycles:u". `counter` is the part before the modifiers, or NULL. */
 char *perf_event_name(const struct perf_event_attr *attr, const char *counter);

@@ -70,7 +70,7 @@ bool perf_records_next(struct perf_records *records, struct perf_record *record)
 	if (record->event && record->type != PERF_RECORD_SAMPLE)
 		parse_trailer(&record->event->attr, record);
 	records->count++;
-	if (records->file->has_untimed_event)
+	if (!perf_events_are_timed(records->file))
 		record->time = records->count;
 	records->latest = MAX(records->latest, record->time);
 	return true;

@@ -125,6 +125,7 @@ static bool is_new_thread(struct sideband *sideband, const struct who *who)
 	return who->tid != -1 && g_hash_table_add(sideband->seen, GSIZE_TO_POINTER(pair));
 }
 
+/* False for a record that changes nothing. */
 static bool parse_change(struct sideband *sideband, const struct perf_record *record,
 			 struct cursor *body, struct change *change)
 {

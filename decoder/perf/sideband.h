@@ -1,5 +1,4 @@
-/* The records that describe threads and mappings: collected in file order, applied in time order.
- */
+/* The records about threads and mappings: collected in file order, applied in time order. */
 #pragma once
 
 #include "decoder/machine/machine.h"
@@ -17,4 +16,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sideband, sideband_free)
 /* Ignores records of other kinds. */
 void sideband_add(struct sideband *sideband, const struct perf_record *record);
 
+/* Builds the machine, and seals it. */
 void sideband_apply(struct sideband *sideband, struct machine *machine);

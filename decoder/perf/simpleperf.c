@@ -9,8 +9,7 @@ static void name_events(struct perf_file *file, const char *list)
 	for (size_t line = 0; lines[line] && line < file->events->len; line++) {
 		struct perf_event *event = g_ptr_array_index(file->events, line);
 		g_auto(GStrv) fields = g_strsplit(lines[line], ",", 3);
-		/* The config is no help in matching: a trace unit's is listed without its options.
-		 */
+		/* The config cannot match: a trace unit's is listed without its options. */
 		if (g_strv_length(fields) < 3 ||
 		    g_ascii_strtoull(fields[1], NULL, 10) != event->attr.type)
 			continue;

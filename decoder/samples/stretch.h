@@ -1,5 +1,4 @@
-/* Judges the code between two neighbours in a branch stack, which hardware does not always get
- * right. */
+/* Judges the code between two neighbours in a branch stack, which hardware can get wrong. */
 #pragma once
 
 #include "core/profile/profile.h"

@@ -11,6 +11,5 @@ void threads_free(struct threads *threads);
 typedef struct threads Threads;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Threads, threads_free)
 
-/* A sample with its task, spaces and time filled in. The pid may be -1. It lasts as `threads` does.
- */
+/* A sample with its task, spaces and time, which last as `threads` does. The pid may be -1. */
 struct raw_sample threads_sample(struct threads *threads, struct who who);

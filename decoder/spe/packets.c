@@ -85,8 +85,7 @@ static enum spe_result read_packets(struct cursor *bytes, struct spe_record *rec
 			record->time = payload;
 		else if ((header & ANY_SIZE) == EVENTS)
 			events = payload;
-		/* A record may have both registers, of which Linux sets the one of its own level.
-		 */
+		/* A record may have both registers, and Linux sets only one. */
 		else if ((header & ANY_OF_4) == CONTEXT && (payload || record->tid == -1))
 			record->tid = payload;
 	}
@@ -95,8 +94,7 @@ static enum spe_result read_packets(struct cursor *bytes, struct spe_record *rec
 	return has_address ? SPE_RECORD : SPE_DAMAGED;
 }
 
-/* Nothing marks a record's start, but cores put the address first, right after the last one's end.
- */
+/* Nothing marks a record's start, but cores put the address right after the last one's end. */
 static bool seems_to_begin_record(const uint8_t *bytes, size_t at)
 {
 	return bytes[at] == INSTRUCTION_ADDRESS &&

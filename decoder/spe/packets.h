@@ -1,5 +1,4 @@
-/* The records of Arm's Statistical Profiling Extension: a few packets about one sampled operation.
- */
+/* The records of Arm's Statistical Profiling Extension, each about one sampled operation. */
 #pragma once
 
 #include "core/base/cursor.h"

@@ -98,8 +98,7 @@ static size_t read_window(struct reader *reader, struct stream *stream, uint64_t
 	}
 }
 
-/* The kernel ends a payload between records, but a snapshot begins anywhere, and overlaps the last.
- */
+/* A payload ends between records, but a snapshot begins anywhere, and overlaps the last. */
 static void read_payload(struct reader *reader, struct stream *stream,
 			 const struct payload *payload)
 {
