@@ -1,7 +1,9 @@
 #include "tests/support/perf_data.h"
 #include "tests/support/shell.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 #include <zstd.h>
 
 enum {
@@ -14,6 +16,7 @@ enum {
 	FEATURE_BUILD_IDS = 2,
 	MISC_BUILD_ID_SIZE = 1 << 15,
 	HEADER_SIZE = 104,
+	PIPE_HEADER_SIZE = 16,
 	ATTR_SIZE = 128,
 	SECTION_SIZE = 16,
 	BUILD_ID_SIZE = 20,
@@ -33,6 +36,10 @@ static GString *features[FEATURES];
 static GString *records, *build_ids, *uncompressed;
 static ZSTD_CStream *zstd;
 static size_t compressed_from;
+static struct {
+	size_t at; /* in the records */
+	uint64_t size;
+} hole;
 
 static void put(GString *out, uint64_t value, size_t size)
 {
@@ -142,7 +149,7 @@ void perf_begin(struct perf_layout new_layout)
 		if (features[i])
 			g_string_free(g_steal_pointer(&features[i]), true);
 	build_ids = features[FEATURE_BUILD_IDS] = g_string_new("");
-	event_count = 0;
+	event_count = hole.at = hole.size = 0;
 	struct perf_event_attr attr = {
 		.type = layout.type,
 		.config = layout.config,
@@ -156,7 +163,7 @@ void perf_begin(struct perf_layout new_layout)
 
 static void put_features(GString *file, size_t count)
 {
-	size_t offset = file->len + count * SECTION_SIZE;
+	size_t offset = file->len + hole.size + count * SECTION_SIZE;
 	for (size_t i = 0; i < FEATURES; i++) {
 		if (features[i]) {
 			put_words(file, WORDS(offset, features[i]->len));
@@ -168,11 +175,12 @@ static void put_features(GString *file, size_t count)
 			g_string_append_len(file, features[i]->str, features[i]->len);
 }
 
-static void put_file_layout(GString *file)
+/* Returns the offset of the records. */
+static size_t put_file_layout(GString *file)
 {
 	const uint64_t stride = ATTR_SIZE + SECTION_SIZE, ids = HEADER_SIZE + event_count * stride;
 	put_words(file, WORDS(HEADER_SIZE, stride, HEADER_SIZE, event_count * stride,
-			      ids + 8 * event_count, records->len, 0, 0));
+			      ids + 8 * event_count, records->len + hole.size, 0, 0));
 	uint64_t bits[FEATURES / 64] = {0}, feature_count = 0;
 	for (size_t i = 0; i < FEATURES; i++) {
 		bits[i / 64] |= (uint64_t)(features[i] != NULL) << i % 64;
@@ -187,18 +195,31 @@ static void put_file_layout(GString *file)
 		put(file, events[i].id, 8);
 	g_string_append_len(file, records->str, records->len);
 	put_features(file, feature_count);
+	return ids + 8 * event_count;
 }
 
 void perf_save(const char *path)
 {
 	g_autoptr(GString) file = g_string_new("PERFILE2");
+	size_t start = PIPE_HEADER_SIZE;
 	if (layout.is_pipe) {
-		put(file, 16, 8);
+		put(file, PIPE_HEADER_SIZE, 8);
 		g_string_append_len(file, records->str, records->len);
 	} else {
-		put_file_layout(file);
+		start = put_file_layout(file);
 	}
-	write_bytes(path, file->str, file->len);
+	size_t before = start + hole.at, after = file->len - before;
+	write_bytes(path, file->str, before);
+	int descriptor = open(path, O_WRONLY | O_CLOEXEC);
+	REQUIRE(pwrite(descriptor, file->str + before, after, before + hole.size) ==
+		(ssize_t)after);
+	close(descriptor);
+}
+
+void perf_hole(uint64_t size)
+{
+	hole.at = records->len;
+	hole.size = size;
 }
 
 void perf_kernel_record(uint32_t type, uint16_t misc, struct origin origin, const uint64_t *words,

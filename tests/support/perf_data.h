@@ -48,6 +48,9 @@ void perf_user_record(uint32_t type, const uint64_t *words, size_t count);
 /* Any record as it stands, such as a sample. */
 void perf_raw_record(uint32_t type, uint16_t misc, const void *body, size_t size);
 
+/* So many zeros, which take no room on the disk. A file has one hole, and not at its end. */
+void perf_hole(uint64_t size);
+
 /* A further event. The layout's own comes first, and has the id PERF_FIRST_ID. */
 void perf_add_event(struct perf_event_attr attr, uint64_t id);
 
