@@ -64,6 +64,7 @@ decoder = declare_dependency(
     'perf/event_name.c',
     'perf/events.c',
     'perf/file.c',
+    'perf/folder.c',
     'perf/framing.c',
     'perf/packed_trace.c',
     'perf/recording.c',

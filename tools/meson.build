@@ -41,3 +41,4 @@ executable('library-example', 'library/example.c',
   link_with: libtrace2prof)
 
 executable('bench-workers', 'bench_workers.c', dependencies: public)
+executable('bench-repeat', 'bench_repeat.c', dependencies: decoder)

@@ -29,4 +29,5 @@ suites += {
   'decoder/shared': [],
 }
 subdir('pt')
+suites += {'decoder/perf/scale': [etm, pt_trace]}
 subdir('kernel')

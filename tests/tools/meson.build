@@ -2,6 +2,7 @@ suites += {
   'tools/memory': etm,
   'tools/progress': [],
   'tools/bench_autofdo': [],
+  'tools/bench_repeat': [],
   'tools/build_systems': [],
   'tools/branches': [],
   'tools/manual': [],
