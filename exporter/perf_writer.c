@@ -1,5 +1,6 @@
 #include "exporter/perf_writer.h"
 
+#include <limits.h>
 #include <sys/mman.h>
 
 #include "exporter/perf_container.h"
@@ -100,6 +101,12 @@ static uint16_t mode_of(bool is_kernel)
 	return is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 }
 
+/* A damaged recording can hold a path that would outgrow a record's 16-bit size. */
+static size_t path_length(const struct perf_mapping *mapping)
+{
+	return strnlen(mapping->path, PATH_MAX - 1);
+}
+
 static void list_build_id(struct perf_writer *writer, const struct perf_mapping *mapping)
 {
 	GString *entry = container_begin_record(
@@ -109,9 +116,8 @@ static void list_build_id(struct perf_writer *writer, const struct perf_mapping 
 	put(entry, mapping->build_id.size, 4);
 	/* The kernel is mapped as "[kernel.kallsyms]_text", and listed without the symbol. */
 	const char *bracket = mapping->is_kernel ? strchr(mapping->path, ']') : NULL;
-	g_autofree char *name =
-		g_strndup(mapping->path,
-			  bracket ? (size_t)(bracket + 1 - mapping->path) : strlen(mapping->path));
+	size_t length = bracket ? (size_t)(bracket + 1 - mapping->path) : SIZE_MAX;
+	g_autofree char *name = g_strndup(mapping->path, MIN(length, path_length(mapping)));
 	put_string(entry, name);
 	container_seal_record(entry);
 	if (!memmem(writer->build_ids->str, writer->build_ids->len, entry->str, entry->len))
@@ -133,7 +139,8 @@ void perf_write_mapping(struct perf_writer *writer, struct perf_thread thread,
 	put_padded(record, id->bytes, id->size, MAX_BUILD_ID_SIZE);
 	put(record, PROT_READ | PROT_EXEC, 4);
 	put(record, MAP_PRIVATE, 4);
-	put_string(record, mapping->path);
+	g_autofree char *path = g_strndup(mapping->path, path_length(mapping));
+	put_string(record, path);
 	write_kernel_record(writer, thread);
 	if (id->size)
 		list_build_id(writer, mapping);

@@ -27,7 +27,7 @@ void builder_clear(struct builder *builder)
 static void strip_suffix(char *name, const char *suffix)
 {
 	char *last = g_strrstr(name, suffix);
-	if (last && !strchr(last + strlen(suffix), '.'))
+	if (last && last > name && !strchr(last + strlen(suffix), '.'))
 		*last = '\0';
 }
 

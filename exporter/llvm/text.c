@@ -11,8 +11,8 @@
 static void append_name(GString *out, const char *name)
 {
 	size_t start = out->len;
-	g_string_append(out, name);
-	if (*name && strchr(" #[!0123456789", *name))
+	g_string_append(out, *name ? name : "?");
+	if (strchr(" \t\v\f#[!0123456789", out->str[start]))
 		out->str[start] = '?';
 	g_strdelimit(out->str + start, "\r\n", '?');
 }
@@ -47,17 +47,27 @@ static void begin_line(GString *out, struct sample_site site, int depth)
 	g_string_append_c(out, ' ');
 }
 
+/* The reader ends a target at the first colon that a number follows, as in "a:1 b". */
+static void append_target(GString *out, const struct sample_target *target)
+{
+	g_string_append_c(out, ' ');
+	size_t start = out->len;
+	append_name(out, target->name);
+	for (char *colon = out->str + start; (colon = strchr(colon, ':')); colon++) {
+		size_t digits = strspn(colon + 1, "0123456789");
+		if (digits && colon[1 + digits] == ' ')
+			*colon = '?';
+	}
+	append_field(out, ':', target->count);
+}
+
 static void append_line(GString *out, const struct sample_line *line, int depth)
 {
 	begin_line(out, line->site, depth);
 	append_number(out, line->count);
-	if (line->targets) {
-		ARRAY_FOREACH(struct sample_target, target, line->targets) {
-			g_string_append_c(out, ' ');
-			append_name(out, target->name);
-			append_field(out, ':', target->count);
-		}
-	}
+	if (line->targets)
+		ARRAY_FOREACH(struct sample_target, target, line->targets)
+			append_target(out, target);
 	g_string_append_c(out, '\n');
 }
 
