@@ -74,6 +74,35 @@ TEST(a_damaged_compressed_section_is_reported)
 	CHECK_CONTAINS(export_error(""), "has debug information that cannot be read");
 }
 
+static const char *error_after_changing(const char *section, const char *change)
+{
+	SHELL_OK("llvm-objcopy-19 --dump-section %s=bytes sound && %s && "
+		 "llvm-objcopy-19 --update-section %s=bytes sound program",
+		 section, change, section);
+	return export_error("");
+}
+
+TEST(damaged_entries_and_strings_are_reported)
+{
+	build_and_count(GCC " -O2 -g");
+	SHELL_OK("cp program sound");
+	CHECK_CONTAINS(error_after_changing(".debug_str", "truncate -s -1 bytes"),
+		       "has debug information that cannot be read");
+	CHECK_CONTAINS(error_after_changing(".debug_info", "truncate -s 300 bytes"),
+		       "has damaged debug information");
+}
+
+TEST(a_folder_that_is_not_there_is_pointed_out)
+{
+	build_and_count(GCC " -O2 -g");
+	const char *warnings =
+		warnings_of(EXPORT " --binary program --symfs typo --debug-dir program");
+	CHECK_CONTAINS(warnings,
+		       "typo is not a folder, so nothing was found there; correct --symfs");
+	CHECK_CONTAINS(warnings,
+		       "program is not a folder, so nothing was found there; correct --debug-dir");
+}
+
 TEST(a_binary_that_did_not_run_is_answered_with_those_that_did)
 {
 	build_and_count(GCC " -O2 -g");

@@ -26,6 +26,7 @@ TEST(c_stacks_agree_with_llvm_symbolizer)
 		CLANG " -O2 -gdwarf-4 -fpseudo-probe-for-profiling",
 		CLANG " -O2 -g -gsplit-dwarf -fpseudo-probe-for-profiling",
 		GCC " -O2 -gdwarf-4 -gsplit-dwarf",
+		CLANG " -O2 -g -gdwarf64",
 		"gcc -O2 -gdwarf-3 -ffunction-sections -Wl,--gc-sections",
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(compilers); i++) {

@@ -6,4 +6,6 @@ suites += {
   'symbolize/frames': symbolize,
   'symbolize/frames_shared': symbolize,
   'symbolize/functions': symbolize,
+  'symbolize/line_program': symbolize,
+  'symbolize/lists': symbolize,
 }
