@@ -14,6 +14,12 @@ static double bytes_run(const struct range_count *range)
 	return (double)range->count * (double)(range->last - range->first + 1);
 }
 
+/* Its functions have no declarations, whatever the flags. */
+static bool is_assembly(const char *file)
+{
+	return g_str_has_suffix(file, ".S") || g_str_has_suffix(file, ".s");
+}
+
 static void weigh(struct coverage *coverage, struct binary *binary, const struct range_count *range)
 {
 	const struct frame *frame = binary_frame_at(binary, location_offset(range->first));
@@ -21,7 +27,7 @@ static void weigh(struct coverage *coverage, struct binary *binary, const struct
 	coverage->all += bytes;
 	if (!frame || !*frame->file)
 		coverage->without_lines += bytes;
-	else if (!frame->function->line)
+	else if (!frame->function->line && !is_assembly(frame->file))
 		coverage->without_start += bytes;
 }
 
