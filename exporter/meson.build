@@ -1,6 +1,6 @@
 perf_writer = declare_dependency(
   dependencies: core,
-  link_with: static_library('perf_writer', 'perf_container.c', 'perf_writer.c', dependencies: core))
+  link_with: static_library('perf_writer', 'draft.c', 'perf_container.c', 'perf_writer.c', dependencies: core))
 
 subdir('flame')
 
@@ -60,6 +60,7 @@ exporter = declare_dependency(
     'output.c',
     'pprof.c',
     'pprof_wire.c',
+    'printable.c',
     'ranges.c',
     'report/advice.c',
     'report/grid.c',

@@ -1,6 +1,7 @@
 #include "exporter/selection.h"
 
 #include "core/base/error.h"
+#include "exporter/printable.h"
 
 static int compare_paths(const void *left, const void *right)
 {
@@ -31,10 +32,11 @@ GPtrArray *modules_that_ran(const struct profile *profile)
 static char *list_paths(const GPtrArray *modules)
 {
 	GString *list = g_string_new("");
-	for (size_t i = 0; i < modules->len; i++)
-		g_string_append_printf(
-			list, "\n  %s",
-			((const struct module *)g_ptr_array_index(modules, i))->path);
+	for (size_t i = 0; i < modules->len; i++) {
+		const struct module *module = g_ptr_array_index(modules, i);
+		g_autofree char *path = printable(module->path);
+		g_string_append_printf(list, "\n  %s", path);
+	}
 	return g_string_free(list, false);
 }
 
@@ -74,20 +76,19 @@ static bool select_given(struct binaries *binaries, size_t index, const GPtrArra
 	return found;
 }
 
-/* The program; but the kernel if there is none, or if there are several and it was supplied. */
+/* The programs; but the kernels if there is none, or if there are several and one was supplied. */
 static void select_by_default(const GPtrArray *ran, bool has_vmlinux, GPtrArray *selected)
 {
-	for (size_t i = 0; i < ran->len; i++)
-		if (((struct module *)g_ptr_array_index(ran, i))->is_program)
-			g_ptr_array_add(selected, g_ptr_array_index(ran, i));
-	if (selected->len == 1 || (selected->len && !has_vmlinux))
-		return;
+	g_autoptr(GPtrArray) programs = g_ptr_array_new(), kernels = g_ptr_array_new();
 	for (size_t i = 0; i < ran->len; i++) {
-		if (module_kind(g_ptr_array_index(ran, i)) == MODULE_KERNEL) {
-			g_ptr_array_set_size(selected, 0);
-			g_ptr_array_add(selected, g_ptr_array_index(ran, i));
-		}
+		struct module *module = g_ptr_array_index(ran, i);
+		if (module->is_program)
+			g_ptr_array_add(programs, module);
+		if (module_kind(module) == MODULE_KERNEL)
+			g_ptr_array_add(kernels, module);
 	}
+	bool takes_kernels = kernels->len && (!programs->len || (programs->len > 1 && has_vmlinux));
+	g_ptr_array_extend(selected, takes_kernels ? kernels : programs, NULL, NULL);
 }
 
 static bool check_only_one(const struct format *format, const GPtrArray *selected,

@@ -8,17 +8,18 @@
 
 #include <string.h>
 
-#define KERNEL_PATH "[kernel.kallsyms]" /* perf appends the symbol at offset 0 */
-#define UNPLACED_PATH                                                                     \
-	"[kernel.unplaced]"	  /* the top of memory, if the kernel's address is hidden \
-				   */
-#define KSYMBOL_PATH "[ksymbol] " /* followed by NAME@ADDRESS, as names repeat */
-#define JIT_PATH "/tmp/perf-"	  /* followed by the pid and ".map" */
+/* perf appends the symbol at offset 0; simpleperf's ranges have none. */
+#define KERNEL_PATH "[kernel.kallsyms]"
+/* The top of memory, if the kernel's address is hidden. */
+#define UNPLACED_PATH "[kernel.unplaced]"
+/* Followed by NAME@ADDRESS, as names repeat. */
+#define KSYMBOL_PATH "[ksymbol] "
+/* Followed by the pid and ".map". */
+#define JIT_PATH "/tmp/perf-"
 
 enum module_kind {
 	MODULE_FILE,
-	MODULE_KERNEL,	 /* offsets count from the symbol in the path; simpleperf's ranges have none
-			  */
+	MODULE_KERNEL,	 /* offsets count from the symbol in the path */
 	MODULE_LOADABLE, /* a kernel module; from its load address */
 	MODULE_KSYMBOL,	 /* a BPF program or a trampoline; from its start */
 	MODULE_JIT,	 /* a process's anonymous code; an address's low bits */
@@ -50,6 +51,13 @@ static inline enum module_kind module_kind(const struct module *module)
 	bool is_unmapped_file = !module->map_size && (*path == '/' || module->build_id.size);
 	bool may_be_loadable = module->is_kernel || is_unmapped_file;
 	return may_be_loadable && path_names_loadable(path) ? MODULE_LOADABLE : MODULE_FILE;
+}
+
+/* Whether two sightings of one build count from the same origin, which a kernel's path names. */
+static inline bool paths_share_offsets(const char *a, const char *b)
+{
+	return g_str_equal(a, b) ||
+	       (!g_str_has_prefix(a, KERNEL_PATH) && !g_str_has_prefix(b, KERNEL_PATH));
 }
 
 static inline bool module_is_of_kernel(const struct module *module)

@@ -95,9 +95,7 @@ static bool check_same_code(const struct module *sum, const struct module *more,
 			    "it counts another build of %s than an earlier input, and neither has "
 			    "a build id; sum each build on its own, or link with -Wl,--build-id",
 			    more->path);
-	/* The path of a kernel says where its offsets begin. */
-	bool is_kernel = module_kind(sum) == MODULE_KERNEL || module_kind(more) == MODULE_KERNEL;
-	return !is_kernel || g_str_equal(sum->path, more->path) ||
+	return paths_share_offsets(sum->path, more->path) ||
 	       fail(error, ERROR_INPUT,
 		    "it counts the kernel as %s and an earlier input as %s, whose offsets differ; "
 		    "export each on its own",

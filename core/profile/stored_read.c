@@ -1,11 +1,11 @@
-/* The checksum catches accidents. All else is checked too, since other programs write these files.
- */
+/* The checksum catches accidents. All else is checked too, as other programs write these files. */
 #include "core/profile/stored.h"
 
 #include <inttypes.h>
 #include <zlib.h>
 
 #include "core/base/error.h"
+#include "core/profile/kinds.h"
 #include "core/profile/names.h"
 #include "core/profile/stored_columns.h"
 
@@ -59,7 +59,8 @@ static bool read_module(struct reader *reader, size_t index)
 	module->map_start = message->map_start;
 	module->map_size = message->map_size;
 	module->map_offset = message->map_offset;
-	return (!index || module->index) && read_names(module, message) &&
+	return (!index || (module->index && paths_share_offsets(module->path, path))) &&
+	       read_names(module, message) &&
 	       g_uint64_checked_add(&module->code_misses, module->code_misses,
 				    message->code_misses);
 }

@@ -6,8 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-
-#define BUILD_ID_LABEL "build_id:"
+#include "core/profile/kinds.h"
 
 struct parser {
 	GStrv lines;
@@ -127,15 +126,28 @@ static void classify(struct module *module)
 		!g_regex_match_simple("^\\[|\\.so\\b|^linker(64)?$", name, G_REGEX_RAW, 0);
 }
 
+/* A path that would not survive as a line is in quotes, with C's escapes. */
+static char *unquote(const char *text)
+{
+	size_t end = 1;
+	while (*text == '"' && text[end] && text[end] != '"')
+		end += text[end] == '\\' && text[end + 1] ? 2 : 1;
+	if (*text != '"' || !g_str_equal(text + end, "\""))
+		return g_strdup(text);
+	g_autofree char *escaped = g_strndup(text + 1, end - 1);
+	return g_strcompress(escaped);
+}
+
 static bool parse_identity(struct parser *parser, const char *default_path, uint32_t *index,
 			   GError **error)
 {
 	struct build_id id = {0};
-	const char *path = NULL;
+	g_autofree char *path = NULL;
 	for (char *comment; (comment = take_comment(parser));) {
-		if (!g_str_has_prefix(comment, BUILD_ID_LABEL)) {
-			path = path ?: comment;
-		} else if (!parse_build_id(g_strchug(comment + strlen(BUILD_ID_LABEL)), &id)) {
+		if (!g_str_has_prefix(comment, RANGES_BUILD_ID_LABEL)) {
+			path = path ?: unquote(comment);
+		} else if (!parse_build_id(g_strchug(comment + strlen(RANGES_BUILD_ID_LABEL)),
+					   &id)) {
 			parser->next--;
 			return expected(parser, "a build id in hex", error);
 		}
@@ -148,7 +160,13 @@ static bool parse_identity(struct parser *parser, const char *default_path, uint
 		return fail(error, ERROR_INPUT,
 			    "these ranges do not name their binary; give that one with --binary");
 	struct module *module = modules_intern(modules, path ?: default_path, &id);
-	classify(module);
+	if (!paths_share_offsets(module->path, path ?: default_path))
+		return fail(error, ERROR_INPUT,
+			    "these ranges count one kernel as %s and as %s, whose offsets differ; "
+			    "export each on its own",
+			    module->path, path ?: default_path);
+	if (module->index)
+		classify(module);
 	*index = module->index;
 	return true;
 }

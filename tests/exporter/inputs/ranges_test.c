@@ -112,3 +112,18 @@ TEST(faults_are_named_by_line)
 	CHECK_CONTAINS(refusal("2\n0-4:18446744073709551615\n0-4:2\n0\n0\n// /a\n"),
 		       "would pass 2^63");
 }
+
+TEST(a_kernel_is_never_summed_over_two_origins)
+{
+	const char *block = "0\n1\n10:1\n0\n%s// [kernel.kallsyms]%s\n";
+	const char *id = "// build_id: 0x0102030405060708\n";
+	write_file("a", text(block, id, "_text"));
+	write_file("b", text(block, id, "_stext"));
+	CHECK_CONTAINS(shell(EXPORT "a b -f ranges -o -").err, "whose offsets differ");
+	CHECK_CONTAINS(refusal(SHELL_OK("cat a b")), "whose offsets differ");
+
+	/* Without a build id they stay two binaries, and neither is chosen by chance. */
+	write_file("a", text(block, "", "_text"));
+	write_file("b", text(block, "", "_stext"));
+	CHECK_CONTAINS(shell(EXPORT "a b -f llvm -o -").err, "there are several");
+}

@@ -1,0 +1,24 @@
+/*
+ * A file that gets its name only once it is whole. Until then it has none, so even SIGKILL leaves
+ * nothing behind. On a file system without O_TMPFILE, such as NFS, it has a hidden one.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+struct draft {
+	FILE *file;
+	char *path, *hidden_path;
+	bool is_hidden; /* whether it now has that path */
+};
+
+/* Each of these sets errno on failure, and leaves what was at the path. A link is followed. */
+
+/* The draft has to be cleared even if this fails. */
+bool draft_open(struct draft *draft, const char *path);
+bool draft_publish(struct draft *draft);
+void draft_clear(struct draft *draft);
+
+/* All three at once. Signals wait until it is done. */
+bool draft_write_whole(const char *path, const void *bytes, size_t size);

@@ -1,0 +1,29 @@
+#include "exporter/printable.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define NEXT_ITEM "\n  "
+
+char *printable(const char *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+	GString *safe = g_string_new("");
+	for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+		gunichar character = g_utf8_get_char(at);
+		bool is_safe = g_unichar_isprint(character) &&
+			       (character == ' ' || !g_unichar_isspace(character));
+		g_string_append_unichar(safe, is_safe ? character : '?');
+	}
+	return g_string_free(safe, false);
+}
+
+char *printable_message(const char *message)
+{
+	g_auto(GStrv) lines = g_strsplit(message, NEXT_ITEM, 0);
+	for (char **line = lines; *line; line++) {
+		g_autofree char *unsafe = *line;
+		*line = printable(unsafe);
+	}
+	return g_strjoinv(NEXT_ITEM, lines);
+}
