@@ -32,8 +32,23 @@ static void mark_modules(struct cells places, GArray *is_used)
 		g_array_index(is_used, bool, location_module(cells_get(&places, row))) = true;
 }
 
+static bool lacks_identity(const struct module *module)
+{
+	return module->index && !module->build_id.size && !module->is_kernel;
+}
+
+static bool any_lacks_identity(const struct modules *modules)
+{
+	for (uint32_t i = 0; i < modules->list->len; i++)
+		if (lacks_identity(modules_at(modules, i)))
+			return true;
+	return false;
+}
+
 void builds_identify(struct profile *profile, struct binaries *binaries, bool with_digests)
 {
+	if (!any_lacks_identity(&profile->modules))
+		return;
 	g_autoptr(GArray) is_used = g_array_set_size(ARRAY_OF(bool), profile->modules.list->len);
 	LISTS_FOREACH(list)
 		COLUMNS_FOREACH(column, list)
@@ -41,7 +56,7 @@ void builds_identify(struct profile *profile, struct binaries *binaries, bool wi
 				mark_modules(cells_of(*list_rows(list, profile), column), is_used);
 	for (uint32_t i = 1; i < is_used->len; i++) {
 		struct module *module = modules_at(&profile->modules, i);
-		if (!g_array_index(is_used, bool, i) || module->build_id.size || module->is_kernel)
+		if (!g_array_index(is_used, bool, i) || !lacks_identity(module))
 			continue;
 		const struct binary *binary = binaries_find(binaries, module);
 		if (binary)

@@ -1,5 +1,5 @@
 /*
- * Ties stored counts to the builds that ran, where a recording has only paths. The file at a path
+ * Ties a profile to the builds that ran, where a recording has only paths. The file at a path
  * will be another one day.
  */
 #pragma once

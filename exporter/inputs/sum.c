@@ -80,9 +80,7 @@ static void describe_modules(const struct summing *summing, struct profile *part
 	bool is_stored = summing->decoding->both;
 	if (is_stored)
 		generated_code_name(part, summing->binaries);
-	/* The ranges of a trace show the build ids that it recorded, and no others. */
-	if (is_stored || part->event)
-		builds_identify(part, summing->binaries, is_stored);
+	builds_identify(part, summing->binaries, is_stored);
 }
 
 static bool name_input(const char *path, GError **error)
