@@ -3,12 +3,10 @@
 #include <elf.h>
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "core/base/error.h"
-
-#define REMEDY "choose a writable place with enough room"
+#include "exporter/draft.h"
 
 static bool write_stream(FILE *stream, const GString *contents)
 {
@@ -31,23 +29,24 @@ static bool already_holds(const char *path, const GString *contents)
 	       !memcmp(g_mapped_file_get_contents(old), contents->str, contents->len);
 }
 
-bool output_write(const char *path, const GString *contents, GError **error)
+static bool write_anywhere(const char *path, const GString *contents)
 {
+	if (g_str_equal(path, "-"))
+		return write_stream(stdout, contents);
 	/* Renaming over a device or a pipe would replace it, not write to it. */
 	struct stat status;
-	bool is_stdout = g_str_equal(path, "-");
-	if (is_stdout || (!stat(path, &status) && !S_ISREG(status.st_mode)))
-		return (is_stdout ? write_stream(stdout, contents)
-				  : write_device(path, contents)) ||
-		       fail(error, ERROR_OUTPUT, "cannot write %s: %s; " REMEDY,
-			    is_stdout ? "standard output" : path, g_strerror(errno));
+	if (!stat(path, &status) && !S_ISREG(status.st_mode))
+		return write_device(path, contents);
+	return already_holds(path, contents) ||
+	       draft_write_whole(path, contents->str, contents->len);
+}
 
-	if (already_holds(path, contents))
-		return true;
-	g_autofree char *link_target = realpath(path, NULL);
-	g_autoptr(GError) cause = NULL;
-	return g_file_set_contents(link_target ?: path, contents->str, contents->len, &cause) ||
-	       fail(error, ERROR_OUTPUT, "cannot write %s: %s; " REMEDY, path, cause->message);
+bool output_write(const char *path, const GString *contents, GError **error)
+{
+	return write_anywhere(path, contents) ||
+	       fail(error, ERROR_OUTPUT,
+		    "cannot write %s: %s; choose a writable place with enough room",
+		    g_str_equal(path, "-") ? "standard output" : path, g_strerror(errno));
 }
 
 bool output_spares(const char *path, const char *const *inputs, GError **error)

@@ -106,22 +106,33 @@ static bool export(const struct trace2prof_input *input, const struct trace2prof
 	       check_stats(&options, error) && export_run(&options, warnings, error);
 }
 
+/* Blocks a signal, and adds it to `held` unless it was blocked already. */
+static void hold(int number, sigset_t *held)
+{
+	sigset_t one, blocked;
+	sigemptyset(&one);
+	sigaddset(&one, number);
+	pthread_sigmask(SIG_BLOCK, &one, &blocked);
+	if (!sigismember(&blocked, number))
+		sigaddset(held, number);
+}
+
 enum trace2prof_status trace2prof_export(struct trace2prof_session *session,
 					 const struct trace2prof_input *input,
 					 const struct trace2prof_output *output)
 {
-	/* SIGPIPE would end the caller. It goes to the thread that writes, which is this one. */
-	sigset_t broken_pipe, blocked;
-	sigemptyset(&broken_pipe);
-	sigaddset(&broken_pipe, SIGPIPE);
-	pthread_sigmask(SIG_BLOCK, &broken_pipe, &blocked);
+	/* A failed write would end the caller. These go to the thread that writes, which is this.
+	 */
+	sigset_t held;
+	sigemptyset(&held);
+	hold(SIGPIPE, &held);
+	hold(SIGXFSZ, &held);
 
 	session_begin(session);
 	export(input, output, session->warnings, &session->error);
 
-	if (!sigismember(&blocked, SIGPIPE)) {
-		sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
-		pthread_sigmask(SIG_UNBLOCK, &broken_pipe, NULL);
-	}
+	while (sigtimedwait(&held, NULL, &(struct timespec){0}) > 0)
+		continue;
+	pthread_sigmask(SIG_UNBLOCK, &held, NULL);
 	return session_status(session);
 }

@@ -1,6 +1,7 @@
 /* The trace2prof command: picks a subcommand. */
 #include <glib.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,9 +28,16 @@ static void print_usage(FILE *stream)
 		fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
 }
 
+/* The write then fails, as on a full disk. Unlike SIG_IGN, this does not pass to a recorded
+ * program. */
+static void outlive_file_size_limit(G_GNUC_UNUSED int number)
+{
+}
+
 int main(int argc, char **argv)
 {
 	setlocale(LC_CTYPE, "");
+	signal(SIGXFSZ, outlive_file_size_limit);
 	const char *word = argc > 1 ? argv[1] : "";
 	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
 		if (!g_str_equal(word, commands[i].name))
@@ -43,8 +51,9 @@ int main(int argc, char **argv)
 		return EXIT_SUCCESS;
 	}
 	bool wants_help = g_str_equal(word, "--help") || g_str_equal(word, "-h");
+	g_autofree char *complaint = g_strdup_printf("there is no command \"%s\"", word);
 	if (*word && !wants_help)
-		fprintf(stderr, "trace2prof: there is no command \"%s\"\n", word);
+		print_note(complaint);
 	print_usage(wants_help ? stdout : stderr);
 	return wants_help ? EXIT_SUCCESS : EXIT_USAGE;
 }

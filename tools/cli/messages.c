@@ -4,18 +4,29 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "exporter/printable.h"
 #include "tools/cli/progress.h"
+
+static void print(const char *kind, const char *message)
+{
+	progress_hide();
+	g_autofree char *safe = printable_message(message);
+	fprintf(stderr, "trace2prof: %s%s\n", kind, safe);
+}
+
+void print_note(const char *message)
+{
+	print("", message);
+}
 
 void print_warning(const char *message)
 {
-	progress_hide();
-	fprintf(stderr, "trace2prof: warning: %s\n", message);
+	print("warning: ", message);
 }
 
 int print_failure(const char *message, bool is_usage)
 {
-	progress_hide();
-	fprintf(stderr, "trace2prof: %s\n", message);
+	print_note(message);
 	if (!is_usage)
 		return EXIT_FAILURE;
 	fprintf(stderr, "See `%s --help`.\n", g_get_prgname());

@@ -1,4 +1,5 @@
-/* How every subcommand speaks to the user. Each of these first erases the progress bar. */
+/* How every subcommand speaks to the user. Each of these first erases the progress bar, and keeps
+ * the paths and names in a message from steering the terminal. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,6 +8,7 @@ enum {
 	EXIT_USAGE = 2
 };
 
+void print_note(const char *message);
 void print_warning(const char *message);
 
 /* Returns the exit status. */
