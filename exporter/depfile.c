@@ -1,5 +1,6 @@
 #include "exporter/depfile.h"
 
+#include <glob.h>
 #include <utime.h>
 
 #include "core/base/error.h"
@@ -7,19 +8,31 @@
 #include "symbolize/elf_file.h"
 
 #define ESCAPED " #:"
+#define REFUSED "\"%&'*;<=>?\\^`|"
+#define REFUSED_AT_END " ):"
+
+/* Make takes brackets as they are only if no other file fits them. */
+static bool matches_others(const char *path)
+{
+	glob_t found = {0};
+	bool others = !glob(path, 0, NULL, &found) && !g_str_equal(found.gl_pathv[0], path);
+	globfree(&found);
+	return others;
+}
 
 /* Returns NULL for a path that Make or Ninja would take for something else. */
 static char *escape(const char *path)
 {
 	g_autoptr(GString) escaped = g_string_new("");
 	for (const char *at = path; *at; at++) {
-		if (g_ascii_iscntrl(*at) || strchr("\"%&'*;<=>?\\^`|", *at) || g_str_equal(at, ")"))
+		if (g_ascii_iscntrl(*at) || strchr(REFUSED, *at) ||
+		    (!at[1] && strchr(REFUSED_AT_END, *at)))
 			return NULL;
 		if (strchr(ESCAPED "$", *at))
 			g_string_append_c(escaped, *at == '$' ? '$' : '\\');
 		g_string_append_c(escaped, *at);
 	}
-	return g_string_free(g_steal_pointer(&escaped), false);
+	return *path == '~' || matches_others(path) ? NULL : g_strdup(escaped->str);
 }
 
 static const char *target_of(const struct export_options *options)

@@ -1,33 +1,41 @@
 #include "exporter/directory.h"
 
 #include <errno.h>
+#include <limits.h>
 
 #include "core/base/error.h"
 #include "exporter/output.h"
 #include "symbolize/kernel/names.h"
 
-static bool has_namesake(const GPtrArray *modules, const struct module *module, const char *name)
+enum {
+	/* In bytes. With an identity and an extension, it still fits NAME_MAX. */
+	LONGEST_NAME = 200
+};
+
+/* Returns how many of the modules have each name. */
+static GHashTable *count_names(const GPtrArray *modules)
 {
+	GHashTable *counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	for (size_t i = 0; i < modules->len; i++) {
-		const struct module *other = g_ptr_array_index(modules, i);
-		g_autofree char *other_name = module_file_name(other);
-		if (other != module && g_str_equal(other_name, name))
-			return true;
+		char *name = module_file_name(g_ptr_array_index(modules, i));
+		size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, name));
+		g_hash_table_insert(counts, name, GSIZE_TO_POINTER(count + 1));
 	}
-	return false;
+	return counts;
 }
 
 /* All binaries of one name are told apart, so that none takes the plain name by chance. */
-static char *file_name(const GPtrArray *modules, const struct module *module, const char *extension)
+static char *file_name(GHashTable *name_counts, const struct module *module, const char *extension)
 {
 	g_autofree char *name = module_file_name(module);
-	if (!has_namesake(modules, module, name))
+	if (GPOINTER_TO_SIZE(g_hash_table_lookup(name_counts, name)) == 1 &&
+	    strlen(name) + strlen(extension) <= NAME_MAX)
 		return g_strconcat(name, extension, NULL);
 	g_autofree char *identity =
 		module->build_id.size
 			? build_id_text(&module->build_id)
 			: g_compute_checksum_for_string(G_CHECKSUM_SHA1, module->path, -1);
-	return g_strconcat(name, "-", identity, extension, NULL);
+	return g_strdup_printf("%.*s-%s%s", LONGEST_NAME, name, identity, extension);
 }
 
 /* Returns NULL, with a warning, if the binary can have no profile. */
@@ -60,14 +68,14 @@ static bool write_file(const struct export_options *options, const char *name,
 bool directory_write(const struct export_options *options, const struct writer_input *input,
 		     GError **error)
 {
+	g_autoptr(GHashTable) name_counts = count_names(input->modules);
 	bool wrote_any = false;
 	for (size_t i = 0; i < input->modules->len; i++) {
 		struct module *module = g_ptr_array_index(input->modules, i);
 		g_autoptr(GString) contents = profile_of(options->format, input, module);
 		if (!contents)
 			continue;
-		g_autofree char *name =
-			file_name(input->modules, module, options->format->extension);
+		g_autofree char *name = file_name(name_counts, module, options->format->extension);
 		if (!write_file(options, name, contents, error))
 			return false;
 		wrote_any = true;

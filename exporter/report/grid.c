@@ -2,15 +2,7 @@
 
 #include <stdbool.h>
 
-char *printable(const char *text)
-{
-	GString *safe = g_string_new("");
-	for (const char *at = text; *at; at = g_utf8_next_char(at)) {
-		gunichar character = g_utf8_get_char(at);
-		g_string_append_unichar(safe, g_unichar_iscntrl(character) ? '?' : character);
-	}
-	return g_string_free(safe, false);
-}
+#include "exporter/printable.h"
 
 char *counts_in_words(const json_t *counts)
 {

@@ -16,8 +16,5 @@ struct column {
 void grid_append(GString *out, const char *heading, const struct column *columns,
 		 const json_t *rows, size_t limit);
 
-/* Returns a new copy of valid UTF-8 that can neither break a line nor steer a terminal. */
-char *printable(const char *text);
-
 /* Returns a new list such as "overflows 2, bad packets 1" of the counts that are not 0. */
 char *counts_in_words(const json_t *counts);

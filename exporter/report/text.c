@@ -1,5 +1,6 @@
 /* The report for people. It is made from the JSON alone, so the two cannot disagree. */
 #include "exporter/diagnosis.h"
+#include "exporter/printable.h"
 #include "exporter/report/grid.h"
 #include "exporter/report/report.h"
 
@@ -18,14 +19,12 @@ static json_int_t count_of(const json_t *object, const char *key)
 	return json_integer_value(json_object_get(object, key));
 }
 
-/* A message can hold a list, an item to a line. */
 static void append_message(GString *out, const char *message)
 {
-	g_auto(GStrv) lines = g_strsplit(message, "\n  ", 0);
-	for (char **line = lines; *line; line++) {
-		g_autofree char *safe = printable(*line);
-		g_string_append_printf(out, "  %s%s\n", line == lines ? "- " : "    ", safe);
-	}
+	g_autofree char *safe = printable_message(message);
+	g_autoptr(GString) indented = g_string_new(safe);
+	g_string_replace(indented, "\n", "\n  ", 0);
+	g_string_append_printf(out, "  - %s\n", indented->str);
 }
 
 static void append_messages(GString *out, const char *heading, const json_t *messages)

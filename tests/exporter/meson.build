@@ -15,6 +15,8 @@ suites += {
   'exporter/branches/shared': declare_dependency(link_with: libtrace2prof),
   'exporter/depfile': [],
   'exporter/directory': [],
+  'exporter/draft': etm,
+  'exporter/names': etm,
   'exporter/gcc/afdo': [],
   'exporter/flame/flamegraph': hand_profile,
   'exporter/inputs/counts': [],
