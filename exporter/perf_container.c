@@ -1,14 +1,9 @@
 #include "exporter/perf_container.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "core/base/array.h"
 #include "core/base/error.h"
-
-#define DESCRIPTORS "/proc/self/fd"
 
 enum {
 	RECORD_HEADER_SIZE = 8,
@@ -112,7 +107,7 @@ static void write_pipe_header(struct perf_writer *writer)
 
 static void begin_data(struct perf_writer *writer)
 {
-	if (!writer->size && writer->temporary_path)
+	if (!writer->size && writer->draft.path)
 		write_file_header(writer, 0);
 	else if (!writer->size)
 		write_pipe_header(writer);
@@ -184,20 +179,6 @@ struct perf_writer *perf_writer_new_piped(FILE *stream, const char *name,
 	return writer;
 }
 
-/* A file without a name leaves nothing behind when we are killed. NFS, for one, has none. */
-static int open_unnamed(const char *path)
-{
-	g_autofree char *folder = g_path_get_dirname(path);
-	return access(DESCRIPTORS, X_OK) ? -1
-					 : open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-}
-
-static void name_file(struct perf_writer *writer)
-{
-	g_autofree char *link = g_strdup_printf(DESCRIPTORS "/%d", fileno(writer->file));
-	check(writer, !linkat(AT_FDCWD, link, AT_FDCWD, writer->temporary_path, AT_SYMLINK_FOLLOW));
-}
-
 struct perf_writer *perf_writer_new(const char *path, const struct perf_event_attr *event,
 				    const char *arch, GError **error)
 {
@@ -206,21 +187,14 @@ struct perf_writer *perf_writer_new(const char *path, const struct perf_event_at
 		cannot_write(path, "it is not a regular file", error);
 		return NULL;
 	}
-	g_autofree char *link_target = realpath(path, NULL);
-	path = link_target ?: path;
-	g_autofree char *temporary_path = g_strdup_printf("%s.%08x", path, g_random_int());
-	int fd = open_unnamed(path);
-	bool is_unnamed = fd >= 0;
-	if (!is_unnamed)
-		fd = open(temporary_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
-	FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
-	if (!file) {
+	struct draft draft;
+	if (!draft_open(&draft, path)) {
 		cannot_write(path, g_strerror(errno), error);
+		draft_clear(&draft);
 		return NULL;
 	}
-	struct perf_writer *writer = perf_writer_new_piped(file, path, event, arch);
-	writer->temporary_path = g_steal_pointer(&temporary_path);
-	writer->is_unnamed = is_unnamed;
+	struct perf_writer *writer = perf_writer_new_piped(draft.file, path, event, arch);
+	writer->draft = draft;
 	return writer;
 }
 
@@ -241,32 +215,28 @@ static void complete_file(struct perf_writer *writer)
 	write_features(writer);
 	check(writer, !fseek(writer->file, 0, SEEK_SET));
 	write_file_header(writer, data_end);
-	if (writer->is_unnamed)
-		name_file(writer);
+	if (!writer->first_errno)
+		check(writer, draft_publish(&writer->draft));
 }
 
 bool perf_writer_finish(struct perf_writer *writer, GError **error)
 {
 	begin_data(writer);
-	if (writer->temporary_path)
+	if (writer->draft.path)
 		complete_file(writer);
-	check(writer, !fclose(g_steal_pointer(&writer->file)));
-	if (writer->temporary_path && !writer->first_errno)
-		check(writer, !rename(writer->temporary_path, writer->path));
-	if (writer->first_errno && writer->first_errno != EPIPE)
-		return cannot_write(writer->path, g_strerror(writer->first_errno), error);
-	g_clear_pointer(&writer->temporary_path, g_free);
-	return true;
+	else
+		check(writer, !fclose(g_steal_pointer(&writer->file)));
+	return !writer->first_errno || writer->first_errno == EPIPE ||
+	       cannot_write(writer->path, g_strerror(writer->first_errno), error);
 }
 
 void perf_writer_free(struct perf_writer *writer)
 {
-	if (writer->file)
+	if (writer->draft.path)
+		draft_clear(&writer->draft);
+	else if (writer->file)
 		fclose(writer->file);
-	if (writer->temporary_path)
-		unlink(writer->temporary_path);
 	g_free(writer->path);
-	g_free(writer->temporary_path);
 	g_array_unref(writer->events);
 	g_free(writer->arch);
 	g_string_free(writer->record, true);

@@ -1,6 +1,7 @@
 /* The header, features and file that surround the records of perf_writer.c. */
 #pragma once
 
+#include "exporter/draft.h"
 #include "exporter/perf_writer.h"
 
 enum {
@@ -11,8 +12,7 @@ enum {
 
 struct perf_writer {
 	char *path;
-	char *temporary_path; /* NULL in the pipe layout */
-	bool is_unnamed;      /* the file gets its temporary path only once it is complete */
+	struct draft draft; /* zeroed in the pipe layout */
 	FILE *file;
 	uint64_t size, round_start;
 	int first_errno;

@@ -7,6 +7,8 @@ fuzz_targets = {
   'pt_header': decoder,
   'snapshot': decoder,
   'spe': decoder,
+  'counts': exporter,
+  'ranges': exporter,
   'line_table': symbolize,
   'symbol_files': symbolize,
 }
