@@ -33,46 +33,62 @@ void streams_reset(struct streams *streams)
 	streams->current_id = 0;
 }
 
-static uint8_t **end_of_current(struct unpacking *unpacking)
+static void make_room(struct unpacking *unpacking, uint8_t id)
+{
+	GByteArray *bytes = streams_get(unpacking->streams, id);
+	size_t size = bytes->len;
+	unpacking->ends[id] = g_byte_array_set_size(bytes, size + unpacking->room)->data + size;
+}
+
+static inline uint8_t **end_of_current(struct unpacking *unpacking)
 {
 	uint8_t id = unpacking->streams->current_id;
-	if (!unpacking->ends[id]) {
-		GByteArray *bytes = streams_get(unpacking->streams, id);
-		size_t size = bytes->len;
-		unpacking->ends[id] =
-			g_byte_array_set_size(bytes, size + unpacking->room)->data + size;
-	}
+	if (G_UNLIKELY(!unpacking->ends[id]))
+		make_room(unpacking, id);
 	return &unpacking->ends[id];
 }
 
-static void unpack_mixed_frame(struct unpacking *unpacking, const uint8_t *frame)
+/* The compiler makes this SSE2 or NEON, and scalar code elsewhere. */
+typedef uint8_t frame_vector __attribute__((vector_size(FRAME_SIZE)));
+
+/*
+ * Stores a frame's bytes from `from` on, with each flag back in bit 0 of its even byte. It reads
+ * and writes FRAME_SIZE bytes, whatever `from` is.
+ */
+static inline void store_data(uint8_t *out, const uint8_t *frame, size_t from)
 {
-	uint8_t **end = end_of_current(unpacking), *out = *end;
-	for (size_t i = 0; i < FRAME_SIZE; i += 2) {
-		bool flag = frame[FRAME_SIZE - 1] >> i / 2 & 1, has_odd_byte = i + 2 < FRAME_SIZE;
-		if (frame[i] & 1) {
-			/* The flag leaves the byte after a new ID with the old one. */
-			if (flag && has_odd_byte)
-				*out++ = frame[i + 1];
-			has_odd_byte &= !flag;
-			*end = out;
-			unpacking->streams->current_id =
-				frame[i] >> 1 < TRACE_IDS ? frame[i] >> 1 : 0;
-			end = end_of_current(unpacking);
-			out = *end;
-		} else {
-			*out++ = frame[i] | flag;
-		}
-		if (has_odd_byte)
-			*out++ = frame[i + 1];
-	}
-	*end = out;
+	static const uint8_t flag_of[2 * FRAME_SIZE] = {1,  0, 2,  0, 4,  0, 8,	 0,
+							16, 0, 32, 0, 64, 0, 128};
+	frame_vector bytes, flags;
+	memcpy(&bytes, frame + from, FRAME_SIZE);
+	memcpy(&flags, flag_of + from, FRAME_SIZE);
+	bytes |= (frame_vector)((flags & frame[FRAME_SIZE - 1]) != 0) & 1;
+	memcpy(out, &bytes, FRAME_SIZE);
 }
 
-/* Moves four flags to bit 0 of the four even bytes of a word. */
-static uint64_t spread(uint64_t flags)
+/* Ends the current stream's bytes at the ID at `at`, and returns where the new one's start. */
+static size_t change_id(struct unpacking *unpacking, const uint8_t *frame, size_t from, size_t at)
 {
-	return flags * 0x0000200040008001 & EVEN_BYTES_BIT_0;
+	uint8_t **end = end_of_current(unpacking), *out = *end;
+	store_data(out, frame, from);
+	/* The flag leaves the byte after a new ID with the old one. */
+	bool is_delayed = (frame[FRAME_SIZE - 1] >> at / 2 & 1) & (at + 2 < FRAME_SIZE);
+	out[at - from] = frame[at + 1];
+	*end = out + (at - from) + is_delayed;
+	unpacking->streams->current_id = frame[at] >> 1 < TRACE_IDS ? frame[at] >> 1 : 0;
+	return at + 1 + is_delayed;
+}
+
+/* Another frame's worth of bytes must be readable after it. */
+static void unpack_mixed_frame(struct unpacking *unpacking, const uint8_t *frame)
+{
+	size_t from = 0;
+	for (size_t half = 0; half < FRAME_SIZE; half += 8)
+		for (uint64_t ids = load_u64(frame + half) & EVEN_BYTES_BIT_0; ids; ids &= ids - 1)
+			from = change_id(unpacking, frame, from, half + __builtin_ctzll(ids) / 8);
+	uint8_t **end = end_of_current(unpacking);
+	store_data(*end, frame, from);
+	*end += FRAME_SIZE - 1 - from;
 }
 
 /* Nearly all frames hold no ID. Returns how many such frames it unpacked. */
@@ -81,13 +97,9 @@ static size_t unpack_plain_frames(uint8_t **end, const uint8_t *frames, size_t c
 	uint8_t *out = *end;
 	size_t done = 0;
 	for (; done < count; done++, frames += FRAME_SIZE, out += FRAME_SIZE - 1) {
-		uint64_t low = load_u64(frames), high = load_u64(frames + 8);
-		if ((low | high) & EVEN_BYTES_BIT_0)
+		if ((load_u64(frames) | load_u64(frames + 8)) & EVEN_BYTES_BIT_0)
 			break;
-		uint64_t words[] = {GUINT64_TO_LE(low | spread(high >> 56 & 0xf)),
-				    GUINT64_TO_LE(high | spread(high >> 60))};
-		memcpy(out, &words[0], 8);
-		memcpy(out + 8, &words[1], 8);
+		store_data(out, frames, 0);
 	}
 	*end = out;
 	return done;
@@ -100,14 +112,17 @@ static bool is_barrier(const uint8_t *frame)
 
 size_t frames_unpack(struct streams *streams, const uint8_t *frames, size_t count)
 {
-	struct unpacking unpacking = {streams, count * FRAME_SIZE, {0}};
+	struct unpacking unpacking = {streams, count * (FRAME_SIZE - 1) + FRAME_SIZE, {0}};
+	uint8_t padded[2 * FRAME_SIZE] = {0};
 	size_t done = 0;
 	while (done < count) {
 		done += unpack_plain_frames(end_of_current(&unpacking), frames + done * FRAME_SIZE,
 					    count - done);
 		if (done == count || is_barrier(frames + done * FRAME_SIZE))
 			break;
-		unpack_mixed_frame(&unpacking, frames + done++ * FRAME_SIZE);
+		const uint8_t *frame = frames + done++ * FRAME_SIZE;
+		unpack_mixed_frame(&unpacking,
+				   done < count ? frame : memcpy(padded, frame, FRAME_SIZE));
 	}
 	for (size_t i = 0; i < streams->id_count; i++) {
 		uint8_t id = streams->ids[i];
