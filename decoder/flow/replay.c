@@ -8,6 +8,16 @@ enum {
 	MAX_HELD = 64 << 20
 };
 
+/* A tree is as large for a short process as for a long one, and a build has thousands of them. */
+enum {
+	MAX_TREES_PER_NAME = 256
+};
+
+struct namesakes {
+	size_t count;
+	uint32_t shared_root;
+};
+
 struct replayed_thread {
 	struct stack stack;
 	/* After a gap, its stints wait here for the returns that tell the callers. Else NULL. */
@@ -21,6 +31,7 @@ struct replay {
 	struct contexts contexts;
 	struct functions functions;
 	struct player *player;
+	GHashTable *namesakes; /* by name */
 	struct replayed_thread *by_task;
 	uint64_t held_instructions;
 };
@@ -73,10 +84,24 @@ static void hold(struct replay *replay, struct replayed_thread *thread, struct s
 		play_held(replay, thread);
 }
 
+static uint32_t choose_root(struct replay *replay, const struct task *task)
+{
+	struct profile *profile = replay->contexts.profile;
+	struct namesakes *namesakes = g_hash_table_lookup(replay->namesakes, task->name);
+	if (!namesakes)
+		g_hash_table_insert(replay->namesakes, task->name,
+				    namesakes = g_new0(struct namesakes, 1));
+	if (++namesakes->count <= MAX_TREES_PER_NAME)
+		return profile_add_thread(profile, MAX(task->pid, -1), MAX(task->tid, -1),
+					  task->name);
+	if (namesakes->count == MAX_TREES_PER_NAME + 1)
+		namesakes->shared_root = profile_add_thread(profile, -1, -1, task->name);
+	return namesakes->shared_root;
+}
+
 static void start_thread(struct replay *replay, struct stack *stack, const struct task *task)
 {
-	uint32_t root = profile_add_thread(replay->contexts.profile, MAX(task->pid, -1),
-					   MAX(task->tid, -1), task->name);
+	uint32_t root = choose_root(replay, task);
 	*stack = (struct stack){.functions = &replay->functions,
 				.contexts = &replay->contexts,
 				.root = root,
@@ -109,6 +134,7 @@ static void finish(struct sink *sink)
 		stack_clear(&replay->by_task[i].stack);
 	}
 	player_finish(replay->player);
+	g_hash_table_unref(replay->namesakes);
 	contexts_clear(&replay->contexts);
 	functions_clear(&replay->functions);
 	g_free(replay->by_task);
@@ -123,6 +149,7 @@ struct sink *replay_new(const struct machine *machine, const struct decode_optio
 		.sink = {visit, finish, .wants_cycles = true, .takes_passages = true},
 		.options = options,
 		.by_task = g_new0(struct replayed_thread, machine->tasks->len)};
+	replay->namesakes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	contexts_init(&replay->contexts, profile);
 	functions_init(&replay->functions, machine);
 	replay->player = player_new(&replay->contexts, &replay->functions, options->calls);

@@ -71,10 +71,10 @@ static void check_gcc_and_bolt(void)
 
 static void check_branches(void)
 {
-	CHECK_CONTAINS(
-		SHELL_OK("trace2prof branches --itrace=i10il >script && llvm-profgen-19 "
-			 "--binary " PROGRAM " --perfscript script --format text -o - 2>/dev/null"),
-		"\nmain:");
+	CHECK_CONTAINS(SHELL_OK("trace2prof branches --itrace=i10il >script && llvm-profgen-19 "
+				"--binary " PROGRAM
+				" --perfscript script --format text -o - 2>/dev/null"),
+		       "\nmain:");
 	CHECK_TEXT(
 		SHELL_OK("trace2prof inject --itrace=b -o branches.data && HOME=$PWD perf script "
 			 "-i branches.data -F addr,ip,sym | grep -ac '^ *[0-9a-f]* plain =>'"),

@@ -192,3 +192,18 @@ TEST(a_stray_cycle_count_adds_no_column)
 			     "--decoder $engine -o - | gunzip | strings; done"),
 		    "cycles");
 }
+
+TEST(beyond_256_threads_of_one_name_the_rest_share_a_tree)
+{
+	BEGIN_APP();
+	g_autoptr(GString) packets = g_string_new("sync");
+	for (int tid = 1001; tid <= 1300; tid++) {
+		perf_fork(at(0, 13), 100, tid);
+		g_string_append_printf(packets, " on start/%d EE loop E", tid);
+	}
+	etm_write(at(0, 20), packets->str);
+	CHECK_STACKS("start:900 start;leaf:600");
+	CHECK_TEXT(SHELL_OK("trace2prof report --symfs . --json | "
+			    "jq -c '.threads | [length, .[0].tid, .[0].count]'"),
+		   "[257,null,220]\n");
+}
