@@ -48,29 +48,3 @@ TEST(a_piece_that_the_native_engine_gives_up_counts_once)
 	CHECK_TEXT(spell_ranges(SHELL_OK("trace2prof export --symfs . -f ranges -o -")),
 		   sorted_words(LOOPS(3000)));
 }
-
-TEST(a_repetition_above_other_callers_returns_to_its_own)
-{
-	BEGIN_APP();
-	struct origin second = {200, 200, 0, 13};
-	perf_exec(second, "dive");
-	perf_mmap(second, assemble("aarch64", "dive", PROGRAM_ADDRESS,
-				   "function top; bl dive\n"
-				   "in_top: b top\n"
-				   "end top\n"
-				   "function dive; cbz x0, rise\n"
-				   "bl dive\n"
-				   "rise: ret\n"
-				   "end dive"));
-	/* Recursion is folded, so all but the last return look alike from the context. */
-	g_autoptr(GString) packets = g_string_new("sync on top/200 ");
-	size_t levels = 0;
-	for (unsigned round = 0; round < 600; round++) {
-		unsigned depth = 1 + round % 7;
-		g_string_append_printf(packets, "E %s EE %s in_top E ", repeated("NE ", depth),
-				       repeated("rise E ", depth));
-		levels += depth;
-	}
-	etm_write(at(0, 20), packets->str);
-	CHECK_STACKS(text("top:1200 top;dive:1800 top;dive;dive:%zu", 3 * levels - 600));
-}

@@ -8,5 +8,6 @@ suites += {
   'decoder/pt/flow': pt_trace,
   'decoder/pt/property': pt_trace,
   'decoder/pt/recording': pt_trace,
+  'decoder/pt/repetition': pt_trace,
   'decoder/pt/shared': [decoder, libipt],
 }
