@@ -2,12 +2,6 @@
 
 #include "decoder/pt/filters.h"
 
-/* More steps than this without a packet are a loop of direct jumps, which only an event can end. */
-enum {
-	MAX_IDLE_RUNS = 256,
-	MAX_BLOCKS_TO_EVENT = 4096
-};
-
 /* The steps that we made up are taken back. None of them awaited a target. */
 static void take_back(struct walk *walk, size_t steps)
 {
@@ -19,7 +13,7 @@ static void take_back(struct walk *walk, size_t steps)
 void follower_follow(struct follower *follower, uint64_t packed)
 {
 	struct walk *walk = follower->walk;
-	for (unsigned idle = 0;;) {
+	for (size_t idle_steps = 0, idle_blocks = 0;;) {
 		const struct slot *slot = walk_look(walk, packed);
 		if (G_UNLIKELY(!slot))
 			return;
@@ -41,9 +35,10 @@ void follower_follow(struct follower *follower, uint64_t packed)
 		}
 		if (!rest)
 			return;
-		idle = rest == packed ? idle + 1 : 0;
-		if (G_UNLIKELY(idle == MAX_IDLE_RUNS)) {
-			take_back(walk, MAX_IDLE_RUNS);
+		idle_steps = rest == packed ? idle_steps + 1 : 0;
+		idle_blocks = rest == packed ? idle_blocks + run->block_count : 0;
+		if (G_UNLIKELY(idle_blocks > PT_MAX_DIRECT_BLOCKS)) {
+			take_back(walk, idle_steps);
 			return;
 		}
 		packed = rest;
@@ -101,7 +96,7 @@ static size_t run_until(struct follower *follower, last_step_fn *took_last_step,
 		const struct slot *slot = walk_look(walk, PT_TO_NEXT_BRANCH);
 		if (!slot || took_last_step(follower, slot->pointer, goal))
 			return steps;
-		if (!needs_no_packet(slot->pointer) || steps == MAX_BLOCKS_TO_EVENT) {
+		if (!needs_no_packet(slot->pointer) || steps == PT_MAX_DIRECT_BLOCKS) {
 			take_back(walk, steps);
 			return 0;
 		}

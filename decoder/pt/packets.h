@@ -40,6 +40,11 @@ enum {
 	PT_MODE_HEADER = 0x99
 };
 
+/* Direct jumps and calls need no packet. More of them in a row are taken for an endless loop. */
+enum {
+	PT_MAX_DIRECT_BLOCKS = 1 << 16
+};
+
 struct pt_item {
 	enum pt_kind kind;
 	bool has_address;
