@@ -20,23 +20,37 @@ static bool fup_needs_tip(struct pt_item item, bool needed_before)
 	return needed_before || (item.kind >= PT_PSB_END && item.kind <= PT_FUP);
 }
 
-/* An event that is cut short makes libipt drop what came just before it. */
-static void end_cleanly(GByteArray *bytes)
+/* Where the packets of flow end, short of any that is malformed or cut. */
+struct ending {
+	size_t size;
+	bool lacks_tip, is_malformed, is_cut;
+};
+
+static struct ending find_ending(const GByteArray *bytes)
 {
 	struct pt_parser parser = {.bytes = cursor_over(bytes->data, bytes->len)};
-	size_t end = 0;
-	bool needs_tip = false, lacks_tip = false;
-	for (struct pt_item item; (item = pt_parser_next(&parser)).kind != PT_END;) {
-		if (item.kind == PT_BAD)
-			return;
+	struct ending ending = {0};
+	for (bool needs_tip = false; parser.bytes.left;) {
+		struct pt_item item = pt_parser_next(&parser);
+		ending.is_cut = item.kind == PT_END;
+		ending.is_malformed = item.kind == PT_BAD;
+		if (ending.is_cut || ending.is_malformed)
+			break;
 		if (item.kind <= PT_FUP || item.kind == PT_OVERFLOW) {
-			end = bytes->len - parser.bytes.left;
-			lacks_tip = item.kind == PT_FUP && needs_tip;
+			ending.size = bytes->len - parser.bytes.left;
+			ending.lacks_tip = item.kind == PT_FUP && needs_tip;
 		}
 		needs_tip = fup_needs_tip(item, needs_tip);
 	}
+	return ending;
+}
+
+/* libipt reads ahead, and drops what came just before a bad packet or half of an event. */
+static void end_cleanly(GByteArray *bytes, struct ending ending)
+{
 	const uint8_t tip_disable = 0x01;
-	g_byte_array_append(g_byte_array_set_size(bytes, end), &tip_disable, lacks_tip);
+	g_byte_array_append(g_byte_array_set_size(bytes, ending.size), &tip_disable,
+			    ending.lacks_tip);
 }
 
 struct pt_period pt_period_at(const uint8_t *trace, size_t size, bool is_32_bit)
@@ -46,11 +60,14 @@ struct pt_period pt_period_at(const uint8_t *trace, size_t size, bool is_32_bit)
 		.bytes = g_byte_array_new(),
 		.size = next,
 		.opening = pt_read_status(trace, next),
-		.closing = pt_read_status(trace + next, size - next),
 	};
 	append_from_psb(period.bytes, trace, next, is_32_bit);
+	struct ending ending = find_ending(period.bytes);
+	period.is_malformed = ending.is_malformed || (ending.is_cut && next < size);
+	if (!period.is_malformed)
+		period.closing = pt_read_status(trace + next, size - next);
 	if (!period.closing.size)
-		end_cleanly(period.bytes);
+		end_cleanly(period.bytes, ending);
 	period.closing_offset = period.bytes->len;
 	if (period.closing.size)
 		append_from_psb(period.bytes, trace + next, period.closing.size, is_32_bit);

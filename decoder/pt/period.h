@@ -11,6 +11,7 @@ struct pt_period {
 	size_t closing_offset; /* of the next PSB in those, or their length */
 	size_t size;	       /* of the trace, up to that PSB */
 	struct pt_status opening, closing;
+	bool is_malformed; /* then the bytes end before the bad packet */
 };
 
 /* `trace` starts at a PSB. */

@@ -8,11 +8,6 @@
 #include "decoder/pt/libipt.h"
 #include "decoder/pt/period.h"
 
-/* More than this many is a loop of direct jumps, in which libipt would stay for ever. */
-enum {
-	MAX_HELD_BLOCKS = 1 << 16
-};
-
 struct reference {
 	struct pt_insn_decoder *decoder;
 	struct pt_tracker tracker;
@@ -249,13 +244,16 @@ static int miss_target(struct reference *reference, const struct pt_insn *branch
 	status = run_stand_in(reference, conditional_jump, &unused);
 	if (status < 0)
 		return error;
-	add_instruction(reference, branch);
-	settle(reference, 0);
 	while (status >= 0 && !(status & pts_event_pending))
 		status = run_stand_in(reference, conditional_jump, &unused);
 	struct pt_event event;
 	status = pt_insn_event(reference->decoder, &event, sizeof(event));
-	if (status < 0 || event.type != ptev_overflow)
+	bool overflows = status >= 0 && event.type == ptev_overflow;
+	if (overflows || error == -pte_eos) {
+		add_instruction(reference, branch);
+		settle(reference, 0);
+	}
+	if (!overflows)
 		return error;
 	on_event(reference, &event);
 	return status;
@@ -273,7 +271,7 @@ static int decode_from_psb(struct reference *reference, int status)
 		else if ((status == -pte_eos || status == -pte_bad_query) &&
 			 (flow_is_indirect(flow) || flow == FLOW_SYSTEM_CALL))
 			status = miss_target(reference, &instruction, status);
-		if (reference->held->len > MAX_HELD_BLOCKS)
+		if (reference->held->len > PT_MAX_DIRECT_BLOCKS)
 			return -pte_bad_context;
 	}
 	return status;
@@ -310,6 +308,8 @@ static void decode_period(struct reference *reference, const struct pt_session *
 	if (error == -pte_no_enable && pt_insn_get_offset(reference->decoder, &offset) >= 0 &&
 	    offset >= period->closing_offset)
 		error = -pte_eos;
+	if (error == -pte_eos && period->is_malformed)
+		error = -pte_bad_packet;
 	end_with(reference, error, period->closing.size ? period->closing.address : 0);
 	pt_insn_free_decoder(reference->decoder);
 }
