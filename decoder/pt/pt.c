@@ -36,8 +36,7 @@ static void describe(const struct source *source, struct summary *summary)
 	const struct pt_session *session = &((const struct pt *)source)->session;
 	summary->kind = INPUT_INTEL_PT;
 	summary->protocol = "Intel PT";
-	summary->per_thread =
-		((const struct buffer *)g_ptr_array_index(source->buffers, 0))->cpu == -1;
+	summary->per_thread = session->per_thread;
 	summary->has_timestamps = session->info.clock.valid;
 	summary->has_cycle_counts = session->info.counts_cycles;
 	summary->compresses_returns = session->info.compresses_returns;
@@ -111,7 +110,7 @@ struct source *pt_from_recording(const struct recording *recording, const struct
 			   .decode_by_reference = decode_by_reference,
 			   .describe = describe,
 			   .free = pt_free},
-		.session.machine = machine,
+		.session = {.machine = machine, .per_thread = recording->per_thread},
 		.cutters = ARRAY_OF(struct pt_cutter),
 	};
 	g_array_set_clear_func(pt->cutters, pt_cutter_clear);

@@ -7,6 +7,7 @@
 struct pt_session {
 	const struct machine *machine;
 	struct pt_info info;
+	bool per_thread;
 	GArray *filters;
 	char *cpuid; /* as "GenuineIntel,6,85,4", or NULL */
 };
