@@ -26,6 +26,11 @@ enum {
 	EXCEPTION_TRANSACTION = 0x18
 };
 
+/* A sync's own, and those with which perf may have padded the payload before. */
+enum {
+	MAX_SYNC_ZEROS = SYNC_SIZE - 1 + 7
+};
+
 static const uint8_t sync_bytes[SYNC_SIZE] = {[SYNC_SIZE - 1] = 0x80};
 
 const struct address_form address_forms[256][2] = {
@@ -127,7 +132,7 @@ static enum packet_kind parse_extension(struct cursor *bytes)
 {
 	size_t zeros = 1;
 	uint8_t byte;
-	while (!(byte = cursor_u8(bytes)) && !bytes->overrun)
+	while (!(byte = cursor_u8(bytes)) && !bytes->overrun && zeros < MAX_SYNC_ZEROS)
 		zeros++;
 	if (byte == 0x80 && zeros >= SYNC_SIZE - 1)
 		return PACKET_SYNC;

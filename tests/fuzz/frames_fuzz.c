@@ -5,7 +5,7 @@
 
 static void put(struct streams *streams, uint8_t id, uint8_t byte)
 {
-	if (id && id < TRACE_IDS)
+	if (id && (id < FIRST_RESERVED_ID || id == FORBIDDEN_ID))
 		g_byte_array_append(streams_get(streams, id), &byte, 1);
 }
 
