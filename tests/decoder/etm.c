@@ -40,6 +40,7 @@ void etm_begin(struct etm_setup new_setup)
 {
 	setup = new_setup;
 	setup.config |= setup.config & CONFIG_VMID ? 0 : CONFIG_CONTEXT_ID;
+	setup.has_frames |= !setup.is_ete;
 	memset(buffer_ends, 0, sizeof(buffer_ends));
 	perf_begin(setup.layout);
 	perf_clock(0, 1, 0);
@@ -152,6 +153,18 @@ static void put_exception(struct encoder *encoder, const char *word)
 	put_address(encoder, address_named(word + 4));
 }
 
+/* The same forms as other addresses, under other headers. */
+static void put_source_address(struct encoder *encoder, uint64_t address)
+{
+	size_t start = encoder->out->len;
+	put_address(encoder, address);
+	uint8_t *header = (uint8_t *)encoder->out->str + start;
+	*header = *header == 0x95   ? 0xb4
+		  : *header == 0x9a ? 0xb6
+		  : *header == 0x9d ? 0xb8
+				    : *header + 0x20;
+}
+
 static void put_timestamp(struct encoder *encoder, uint64_t time)
 {
 	bool has_cycles = setup.config & CONFIG_CYCLES;
@@ -195,6 +208,8 @@ static void put_word(struct encoder *encoder, const char *word)
 		put(encoder, 0x0500, 2);
 	else if (g_str_has_prefix(word, "time:"))
 		put_timestamp(encoder, number(word + strlen("time:")));
+	else if (g_str_has_prefix(word, "from:"))
+		put_source_address(encoder, address_named(word + strlen("from:")));
 	else if (strpbrk(word, ":="))
 		put_exception(encoder, word);
 	else if (strchr(word, '/'))
@@ -271,14 +286,14 @@ struct bytes etm_frames(const struct stream *streams, size_t count, size_t turn)
 struct bytes etm_sink_bytes(int32_t cpu, const char *words)
 {
 	struct stream stream = {trace_id_of(cpu), etm_packets(words)};
-	return setup.is_ete ? stream.bytes : etm_frames(&stream, 1, FRAME);
+	return setup.has_frames ? etm_frames(&stream, 1, FRAME) : stream.bytes;
 }
 
 void etm_write_bytes(struct origin origin, struct bytes bytes, uint64_t flags)
 {
 	uint64_t *end = &buffer_ends[(setup.per_thread ? origin.tid : origin.cpu) % MAX_BUFFERS];
 	perf_announce(origin, *end, bytes.size,
-		      flags | (setup.is_ete ? PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW : 0));
+		      flags | (setup.has_frames ? 0 : PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW));
 	origin.cpu = setup.per_thread ? -1 : origin.cpu;
 	perf_payload(origin, *end, bytes.data, bytes.size);
 	*end += bytes.size;

@@ -9,6 +9,7 @@
  *   context/TID    a context alone
  *   svc:LABEL      a system call that returns to LABEL; irq:LABEL likewise
  *   irq=LABEL      an interrupt whose address is also the target of the branch before it
+ *   from:LABEL     a source address
  *   time:N         a timestamp, with as few bytes as it needs
  *   overflow
  *   #0c01          any bytes
@@ -30,7 +31,8 @@ enum {
 struct etm_setup {
 	struct perf_layout layout;
 	bool per_thread;
-	bool is_ete; /* with raw buffers, as from TRBE */
+	bool is_ete;	 /* with raw buffers, as from TRBE */
+	bool has_frames; /* even so */
 	bool traces_waits;
 	bool has_kernel_clock; /* timestamps then convert, one tick to a nanosecond */
 	uint32_t config;       /* the context id is always on, unless the VMID is */

@@ -1,9 +1,11 @@
-etm = declare_dependency(link_with: static_library('etm', 'etm.c', dependencies: support))
+etm = declare_dependency(
+  link_with: static_library('etm', 'coresight/random_run.c', 'etm.c', dependencies: support))
 
 suites += {
   'decoder/branches/samples': etm,
   'decoder/branches/sorter': decoder,
   'decoder/coresight/buffers': etm,
+  'decoder/coresight/damage': etm,
   'decoder/coresight/engines': etm,
   'decoder/coresight/random': etm,
   'decoder/coresight/schedule': etm,

@@ -16,8 +16,7 @@ static const char program[] = "function main; nop\n"
 			      "back: ret\n"
 			      "end leaf\n"
 			      "function handler; syscall; end handler\n"
-			      "function outside; ret; end outside\n"
-			      "spin: jmp spin\n";
+			      "function outside; ret; end outside\n";
 
 /* One round of main's loop, whose last branch is not taken. */
 #define ROUND "main-call_site:1 call_site>leaf:1 leaf-back:1 back>again:1 again-again:1 "
@@ -260,18 +259,6 @@ TEST(a_return_can_be_compressed_across_a_call_out_of_a_filter)
 	save();
 	CHECK_COUNTS("top-top:1 top>inner:1 inner-inner:1 inner>away:1 landing-landing:1 "
 		     "landing>finish:1 finish-finish:1");
-}
-
-TEST(a_loop_that_needs_no_packets_cannot_hang_us)
-{
-	begin((struct pt_setup){0});
-	pt_enable("spin");
-	pt_tnt("T");
-	pt_psb(address_of("tail"), 0);
-	pt_disable(NULL);
-	save();
-	CHECK_COUNTS("tail-system:1");
-	CHECK_EQUAL(statistic("bad_packets"), 1);
 }
 
 TEST(a_payload_may_start_without_a_psb_and_end_inside_a_packet)

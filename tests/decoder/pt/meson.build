@@ -5,7 +5,9 @@ pt_trace = declare_dependency(
   link_with: static_library('pt_trace', 'random_run.c', 'trace.c', dependencies: [support, libipt]))
 
 suites += {
+  'decoder/pt/damage': pt_trace,
   'decoder/pt/flow': pt_trace,
+  'decoder/pt/loops': pt_trace,
   'decoder/pt/property': pt_trace,
   'decoder/pt/recording': pt_trace,
   'decoder/pt/repetition': pt_trace,

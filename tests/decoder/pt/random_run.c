@@ -5,7 +5,10 @@ enum {
 	FILE_OFFSET = 0x1000,
 	COUNT = 400,
 	TRACED = 340,
-	HARDWARE_STACK = 64
+	HARDWARE_STACK = 64,
+	MIN_OVERLAP = 64,
+	FIRST_PID = 100,
+	PROCESS_DISTANCE = 0x70000000 /* between the places of their code */
 };
 
 enum kind {
@@ -39,8 +42,12 @@ static struct instruction {
 
 struct run {
 	GRand *random;
-	struct tally *tally;
-	bool compresses, defers, has_long_tnts, has_filter, has_events;
+	struct tally *tally, *intact, *damaged; /* the first is one of the others */
+	int mode;
+	struct damage damage;
+	struct origin thread;
+	int slices;		     /* so far: times that the thread has come onto a CPU */
+	GByteArray *snapshots[CPUS]; /* the last of each */
 	unsigned at;
 	uint64_t time;
 	GArray *calls;	   /* return indexes */
@@ -59,13 +66,12 @@ static unsigned any_index(const struct run *run)
 	return g_rand_int_range(run->random, 0, COUNT);
 }
 
-static uint64_t address(unsigned index)
+static uint64_t address(const struct run *run, unsigned index)
 {
-	return BASE + code[index].offset;
+	return BASE + (run->thread.pid - FIRST_PID) * PROCESS_DISTANCE + code[index].offset;
 }
 
-/* Direct jumps and calls go forward, so every loop needs packets. Nothing falls off a part's end.
- */
+/* Direct jumps and calls go forward, so every loop needs packets. Nothing falls off the end. */
 static struct perf_map make_program(const struct run *run)
 {
 	static const enum kind mix[] = {PLAIN,	 PLAIN,	  PLAIN,  PLAIN,  LONG_PLAIN, BRANCH,
@@ -90,7 +96,7 @@ static struct perf_map make_program(const struct run *run)
 
 static void put_address(const struct run *run, enum pt_packet_type type, unsigned index)
 {
-	pt_put_address(type, address(index), g_rand_int_range(run->random, 1, 12) % 7 ?: 1);
+	pt_put_address(type, address(run, index), g_rand_int_range(run->random, 1, 12) % 7 ?: 1);
 }
 
 static void flush(struct run *run)
@@ -106,20 +112,20 @@ static void flush(struct run *run)
 static void put_outcome(struct run *run, bool taken)
 {
 	g_string_append_c(run->outcomes, taken ? 'T' : 'N');
-	if (run->outcomes->len == (run->has_long_tnts ? 47 : 6))
+	if (run->outcomes->len == (run->mode & MODE_LONG_TNTS ? 47 : 6))
 		flush(run);
 }
 
 static void put_target(struct run *run, unsigned target, bool may_defer)
 {
 	g_array_append_val(run->deferred, target);
-	if (!may_defer || !run->defers || !run->outcomes->len)
+	if (!may_defer || !(run->mode & MODE_DEFERRED_TIPS) || !run->outcomes->len)
 		flush(run);
 }
 
 static bool is_traced(const struct run *run, unsigned index)
 {
-	return !run->has_filter || index < TRACED;
+	return !(run->mode & MODE_FILTER) || index < TRACED;
 }
 
 /* Tracing comes back at `index`, or for an untraced one, somewhere else. */
@@ -142,7 +148,7 @@ static unsigned choose_target(struct run *run, const struct instruction *instruc
 	unsigned back = g_array_index(run->calls, unsigned, run->calls->len - 1);
 	g_array_set_size(run->calls, run->calls->len - 1);
 	bool is_plain = !chance(run, 30);
-	*is_known = is_plain && run->compresses && run->remembered;
+	*is_known = is_plain && !(run->mode & MODE_NO_RETURN_COMPRESSION) && run->remembered;
 	run->remembered = *is_known ? run->remembered - 1 : 0;
 	return is_plain ? back : any_index(run);
 }
@@ -162,7 +168,8 @@ static void take_branch(struct run *run, const struct instruction *instruction)
 	if (!is_traced(run, target)) {
 		flush(run);
 		bool names_target = (kind != JUMP && kind != CALL) || chance(run, 2);
-		pt_put_address(ppt_tip_pgd, names_target ? address(target) : 0, pt_ipc_update_16);
+		pt_put_address(ppt_tip_pgd, names_target ? address(run, target) : 0,
+			       pt_ipc_update_16);
 		enable(run, target);
 	} else if (kind == BRANCH || is_known) {
 		put_outcome(run, true);
@@ -188,7 +195,7 @@ static bool execute(struct run *run)
 	}
 	if (instruction->kind == BRANCH)
 		put_outcome(run, false);
-	if (instruction->kind == WRITE && run->has_events) {
+	if (instruction->kind == WRITE && run->mode & MODE_EVENTS) {
 		flush(run);
 		bool has_address = chance(run, 2);
 		pt_put((struct pt_packet){ppt_ptw,
@@ -275,55 +282,124 @@ static void overflow(struct run *run)
 static void step(struct run *run)
 {
 	bool left_packet = execute(run);
-	if (run->has_events && left_packet && chance(run, 500))
+	if (run->mode & MODE_EVENTS && left_packet && chance(run, 500))
 		overflow(run);
-	else if (run->has_events && chance(run, 25))
+	else if (run->mode & MODE_EVENTS && chance(run, 25))
 		put_event(run);
 	else if (chance(run, 3000)) {
 		flush(run);
-		pt_psb(address(run->at), run->time += 100);
+		pt_psb(address(run, run->at), run->time += 100);
 		run->remembered = 0;
 	}
 }
 
-void random_run(uint32_t seed, size_t instructions, struct tally *tally)
+/* Repeats the end of the snapshot before, but at least enough to be recognized. */
+static void take_snapshot(struct run *run)
 {
-	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+	GByteArray *bytes = run->snapshots[MAX(run->thread.cpu, 0)];
+	if (bytes->len > MIN_OVERLAP)
+		g_byte_array_remove_range(
+			bytes, 0, g_rand_int_range(run->random, 0, bytes->len - MIN_OVERLAP));
+	g_byte_array_append(bytes, pt_bytes()->data, pt_bytes()->len);
+	g_byte_array_set_size(pt_bytes(), 0);
+	perf_payload(run->thread, 0, bytes->data, bytes->len);
+}
+
+static void write_payload(struct run *run)
+{
+	run->thread.time = run->time;
+	if (run->tally == run->damaged)
+		damage_bytes(run->damage, run->random, pt_bytes()->data, pt_bytes()->len);
+	if (run->mode & MODE_SNAPSHOT)
+		take_snapshot(run);
+	else
+		pt_flush(run->thread, 0);
+}
+
+static void come_in(struct run *run)
+{
+	struct origin *thread = &run->thread;
+	thread->time = run->time += 1000;
+	if (run->mode & MODE_PER_CPU) {
+		/* A snapshot has no AUX records, so only time could tell threads apart. */
+		bool is_alone = run->mode & MODE_SNAPSHOT && run->mode & MODE_TIMELESS;
+		thread->pid = thread->tid = FIRST_PID + (!is_alone && chance(run, 2));
+		thread->cpu = any_index(run) % CPUS;
+		perf_kernel_record(PERF_RECORD_SWITCH, 0, *thread, NULL, 0);
+	}
+	bool is_hit = damage_hits(run->damage, run->slices++, thread->cpu);
+	run->tally = is_hit ? run->damaged : run->intact;
+	g_array_set_size(run->calls, 0);
+	pt_psb(0, run->time += 1000);
+	enable(run, run->at);
+}
+
+static void go_out(struct run *run)
+{
+	flush(run);
+	put_address(run, ppt_fup, run->at);
+	pt_disable(NULL);
+	run->time += 1000000000; /* more than any estimate from the random cycle counts */
+	write_payload(run);
+	if (run->mode & MODE_PER_CPU)
+		perf_kernel_record(PERF_RECORD_SWITCH, PERF_RECORD_MISC_SWITCH_OUT, run->thread,
+				   NULL, 0);
+}
+
+static void begin_recording(const struct run *run, struct perf_map map)
+{
+	int mode = run->mode;
+	const char *filter = text("filter %#x/%u@/program", FILE_OFFSET, code[TRACED].offset);
+	pt_begin((struct pt_setup){
+		.config = (mode & MODE_TIMELESS ? 0 : PT_CONFIG_TSC) |
+			  (mode & MODE_EVENTS ? PT_CONFIG_CYCLES : 0) |
+			  (mode & MODE_NO_RETURN_COMPRESSION ? PT_CONFIG_NO_RETURN_COMPRESSION : 0),
+		.is_snapshot = mode & MODE_SNAPSHOT,
+		.is_pipe = chance(run, 2),
+		.filter = mode & MODE_FILTER ? filter : NULL});
+	for (int32_t pid = FIRST_PID; pid < FIRST_PID + 2; pid++, map.start += PROCESS_DISTANCE) {
+		perf_exec((struct origin){pid, pid, 0, 1}, "program");
+		perf_mmap((struct origin){pid, pid, 0, 1}, map);
+	}
+}
+
+static void run_slices(struct run *run, size_t instructions)
+{
+	come_in(run);
+	for (size_t i = 1; i <= instructions; i++) {
+		step(run);
+		if (i < instructions && i % (instructions / SLICES) == 0) {
+			go_out(run);
+			come_in(run);
+		} else if (!run->damage.kind && !(run->mode & MODE_PER_CPU) && chance(run, 20000)) {
+			write_payload(run);
+		}
+	}
+	go_out(run);
+}
+
+void random_run(struct run_plan plan, struct tally *intact, struct tally *damaged)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(plan.seed);
 	g_autoptr(GArray) calls = g_array_new(false, false, sizeof(unsigned));
 	g_autoptr(GArray) deferred = g_array_new(false, false, sizeof(unsigned));
 	g_autoptr(GString) outcomes = g_string_new("");
-	struct run run = {random,
-			  tally,
-			  .compresses = !(seed & 1),
-			  .defers = seed & 2,
-			  .has_long_tnts = seed & 4,
-			  .has_filter = seed & 8,
-			  .has_events = seed & 16,
-			  .time = 1000,
+	struct run run = {.random = random,
+			  .intact = intact,
+			  .damaged = damaged,
+			  .mode = plan.mode,
+			  .damage = plan.damage,
+			  .thread = {FIRST_PID, FIRST_PID, -1, 1},
 			  .calls = calls,
 			  .outcomes = outcomes,
 			  .deferred = deferred};
-	struct perf_map map = make_program(&run);
-	pt_begin((struct pt_setup){
-		.config = PT_CONFIG_TSC | (run.compresses ? 0 : PT_CONFIG_NO_RETURN_COMPRESSION),
-		.filter = run.has_filter
-				  ? text("filter %#x/%u@/program", FILE_OFFSET, code[TRACED].offset)
-				  : NULL});
-	struct origin thread = {100, 100, -1, 1};
-	perf_exec(thread, "program");
-	perf_mmap(thread, map);
-	pt_psb(0, run.time);
-	enable(&run, 0);
-	for (size_t i = 0; i < instructions; i++) {
-		step(&run);
-		if (chance(&run, 20000))
-			pt_flush(thread, 0);
-	}
-	flush(&run);
-	put_address(&run, ppt_fup, run.at);
-	pt_disable(NULL);
-	pt_flush(thread, 0);
+	for (size_t cpu = 0; cpu < CPUS; cpu++)
+		run.snapshots[cpu] = g_byte_array_new();
+	begin_recording(&run, make_program(&run));
+	run_slices(&run, plan.instructions);
 	perf_save("perf.data");
+	for (size_t cpu = 0; cpu < CPUS; cpu++)
+		g_byte_array_unref(run.snapshots[cpu]);
 }
 
 void tally_ranges(const char *ranges, struct tally *tally)

@@ -1,0 +1,72 @@
+/* Random Intel PT recordings that are cut or overwritten. */
+#include "tests/decoder/pt/random_run.h"
+
+enum {
+	INSTRUCTIONS = 16000
+};
+
+struct tallies {
+	struct tally intact, damaged, found;
+};
+
+static struct tallies *record(int number, int mode, struct damage damage)
+{
+	struct tallies *tallies = until_test_ends(g_new0(struct tallies, 1));
+	random_run((struct run_plan){number, mode, INSTRUCTIONS, damage}, &tallies->intact,
+		   &tallies->damaged);
+	return tallies;
+}
+
+static void export(bool by_reference, struct tally *found)
+{
+	tally_ranges(SHELL_OK("trace2prof export --symfs . -f ranges -o - --stats stats.json "
+			      "--decoder %s",
+			      by_reference ? "reference" : "auto"),
+		     found);
+}
+
+/* By how much `more` exceeds `less`, over all instructions and branches at which it does. */
+static uint64_t excess(const struct tally *more, const struct tally *less)
+{
+	uint64_t sum = 0;
+	for (size_t i = 0; i < CODE_SIZE; i++)
+		sum += more->executions[i] - MIN(more->executions[i], less->executions[i]) +
+		       more->taken[i] - MIN(more->taken[i], less->taken[i]);
+	return sum;
+}
+
+TEST(a_cut_file_gives_a_part_of_what_ran)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	for (int number = 0; number < MIXED_MODES; number++) {
+		struct tallies *tallies = record(number, mixed_mode(number), (struct damage){0});
+		SHELL_OK("truncate -s $(($(stat -c %%s perf.data) * %d / 1000)) perf.data",
+			 g_rand_int_range(random, 300, 1000));
+		export(g_rand_boolean(random), &tallies->found);
+		CHECK_EQUAL(excess(&tallies->found, &tallies->intact), 0);
+	}
+}
+
+TEST(a_damaged_payload_or_cpu_costs_only_itself)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(2);
+	for (int number = 0; number < MIXED_MODES; number++) {
+		int mode = mixed_mode(number);
+		struct damage damage = {g_rand_int_range(random, 1, DAMAGE_KINDS),
+					.is_of_cpu = mode & MODE_PER_CPU && g_rand_boolean(random)};
+		damage.victim = g_rand_int_range(random, 0, damage.is_of_cpu ? CPUS : SLICES);
+		struct tallies *tallies = record(number, mode, damage);
+		export(g_rand_boolean(random), &tallies->found);
+		CHECK_EQUAL(excess(&tallies->intact, &tallies->found), 0);
+	}
+}
+
+TEST(a_recording_whose_trace_is_all_missing_says_so)
+{
+	pt_begin((struct pt_setup){0});
+	perf_announce((struct origin){100, 100, 0, 1}, 0, 4096, 0);
+	perf_save("perf.data");
+	struct result result = shell("trace2prof export -o out");
+	CHECK_EQUAL(result.status, 1);
+	CHECK_CONTAINS(result.err, "trace is missing from the file");
+}
