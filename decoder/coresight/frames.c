@@ -75,7 +75,8 @@ static size_t change_id(struct unpacking *unpacking, const uint8_t *frame, size_
 	bool is_delayed = (frame[FRAME_SIZE - 1] >> at / 2 & 1) & (at + 2 < FRAME_SIZE);
 	out[at - from] = frame[at + 1];
 	*end = out + (at - from) + is_delayed;
-	unpacking->streams->current_id = frame[at] >> 1 < TRACE_IDS ? frame[at] >> 1 : 0;
+	uint8_t id = frame[at] >> 1;
+	unpacking->streams->current_id = id < FIRST_RESERVED_ID || id == FORBIDDEN_ID ? id : 0;
 	return at + 1 + is_delayed;
 }
 

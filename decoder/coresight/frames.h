@@ -6,7 +6,9 @@
 
 enum {
 	FRAME_SIZE = 16,
-	TRACE_IDS = 0x70
+	TRACE_IDS = 0x80,
+	FIRST_RESERVED_ID = 0x70, /* from here on, their bytes are dropped */
+	FORBIDDEN_ID = 0x7f,	  /* but not these, which show damage */
 };
 
 struct streams {
