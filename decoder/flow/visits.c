@@ -41,8 +41,10 @@ static size_t cut(struct contexts *contexts, const struct run *run, uint32_t con
 			context = callers[--depth];
 		}
 	}
-	parts[made] = (struct part){run->blocks + first, count, run->block_count - first, context};
-	return made + !!run->block_count;
+	if (run->block_count)
+		parts[made++] = (struct part){run->blocks + first, count, run->block_count - first,
+					      context};
+	return made;
 }
 
 static uint64_t take_share(struct cycle_budget *budget, const struct block *block)
