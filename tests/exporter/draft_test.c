@@ -23,7 +23,7 @@ static void prepare(void)
 {
 	BEGIN_APP();
 	etm_write(at(0, 20), "sync on start/100 " ROUND " E helper E");
-	SHELL_OK("cc -shared -fPIC -o interrupter.so '%s' -ldl && "
+	SHELL_OK("cc -D_GNU_SOURCE -shared -fPIC -o interrupter.so '%s' -ldl && "
 		 "echo '.globl _start; _start: mov x0, 0; b 1f; 1: mov x8, 93; svc 0' | "
 		 "aarch64-linux-gnu-gcc -x assembler -nostdlib -static -o idle -",
 		 source_path("tests/exporter/programs/interrupter.c"));

@@ -2,7 +2,6 @@
  * To preload: sends $SIGNAL after the write to a file that $WRITE numbers from 1, or with WRITE=0,
  * before a rename. With $NO_TMPFILE, the file system is one without O_TMPFILE.
  */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -19,38 +18,43 @@ __attribute__((constructor)) static void spare_children(void)
 	unsetenv("LD_PRELOAD");
 }
 
-static void interrupt_at(int moment)
+static int setting(const char *name)
 {
-	if (moment == atoi(getenv("WRITE")))
-		kill(getpid(), atoi(getenv("SIGNAL")));
+	return atoi(getenv(name) ?: "0");
 }
 
-size_t fwrite(const void *bytes, size_t size, size_t count, FILE *stream)
+static void interrupt_at(int moment)
+{
+	if (moment == setting("WRITE"))
+		kill(getpid(), setting("SIGNAL"));
+}
+
+size_t fwrite(const void *ptr, size_t size, size_t n, FILE *s)
 {
 	static int writes;
-	size_t written = NEXT(fwrite)(bytes, size, count, stream);
-	if (fflush(stream))
+	size_t written = NEXT(fwrite)(ptr, size, n, s);
+	if (fflush(s))
 		return 0;
-	if (stream != stderr)
+	if (s != stderr)
 		interrupt_at(++writes);
 	return written;
 }
 
-int rename(const char *from, const char *to)
+int rename(const char *old, const char *new)
 {
 	interrupt_at(0);
-	return NEXT(rename)(from, to);
+	return NEXT(rename)(old, new);
 }
 
-int open64(const char *path, int flags, ...)
+int open64(const char *file, int oflag, ...)
 {
-	if ((flags & O_TMPFILE) == O_TMPFILE && getenv("NO_TMPFILE")) {
+	if ((oflag & O_TMPFILE) == O_TMPFILE && setting("NO_TMPFILE")) {
 		errno = EOPNOTSUPP;
 		return -1;
 	}
 	va_list rest;
-	va_start(rest, flags);
+	va_start(rest, oflag);
 	int mode = va_arg(rest, int);
 	va_end(rest);
-	return NEXT(open64)(path, flags, mode);
+	return NEXT(open64)(file, oflag, mode);
 }
