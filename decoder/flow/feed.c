@@ -6,11 +6,6 @@ enum {
 	MAX_READ = 256 << 10, /* a piece and its path then fit in a core's own cache */
 	MIN_READ = 16 << 10,
 	READ_AHEAD = 32 << 20, /* over all buffers */
-	/* Workers sleep when they meet at the feed, so a large file comes in fewer, larger batches.
-	 */
-	MIN_BATCH = 64 << 10,
-	MAX_BATCH = 1 << 20,
-	BATCHES_WANTED = 128,
 };
 
 /* The pieces that one buffer has ready. */
@@ -64,13 +59,12 @@ static void read_ahead(struct feed *feed, size_t buffer)
 	g_sequence_insert_sorted(feed->heads, g_memdup2(&head, sizeof(head)), compare_heads, NULL);
 }
 
-struct feed *feed_new(struct source *source)
+struct feed *feed_new(struct source *source, size_t batch_size)
 {
 	struct feed *feed = g_new(struct feed, 1);
 	size_t share = READ_AHEAD / MAX(source->buffers->len, 1);
-	uint64_t part = buffers_size(source->buffers) / BATCHES_WANTED;
-	*feed = (struct feed){source, CLAMP(share, MIN_READ, MAX_READ),
-			      CLAMP(part, MIN_BATCH, MAX_BATCH), g_sequence_new(head_free)};
+	*feed = (struct feed){source, CLAMP(share, MIN_READ, MAX_READ), batch_size,
+			      g_sequence_new(head_free)};
 	for (size_t buffer = 0; buffer < source->buffers->len; buffer++)
 		read_ahead(feed, buffer);
 	return feed;

@@ -5,8 +5,8 @@
 
 struct feed;
 
-struct feed *feed_new(struct source *source);
+struct feed *feed_new(struct source *source, size_t batch_size);
 void feed_free(struct feed *feed);
 
-/* The next pieces, enough to be worth a worker's while, or NULL. The same on every run. */
+/* The next pieces, about `batch_size` bytes, or NULL. Their order is the same on every run. */
 GPtrArray *feed_next(struct feed *feed);

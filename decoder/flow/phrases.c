@@ -15,7 +15,7 @@ enum {
 	MAX_RETURNS = 11, /* that a phrase pops, and that it pushes */
 	USUAL_RETURNS = 3,
 	LEARNING_STRIDE = 4, /* bytes */
-	SIGHTINGS = 6, /* of a window, with no hit in its slot between, before it is learned */
+	SIGHTINGS = 4, /* of a window, with no hit in its slot between, before it is learned */
 	SIGHTINGS_MASK = 7,
 	PHRASES_AHEAD = 2,
 	MIN_SKIP = 13, /* bytes, which hold any step's packets */

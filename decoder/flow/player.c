@@ -24,7 +24,7 @@ struct playing {
 	size_t stint_count;
 };
 
-static inline void follow_run(const struct playing *playing, const struct run *run)
+G_ALWAYS_INLINE static inline void follow_run(const struct playing *playing, const struct run *run)
 {
 	struct stack *stack = playing->stack;
 	if (G_LIKELY(playing->weight))

@@ -10,7 +10,12 @@
 #include "decoder/flow/worker.h"
 
 enum {
-	BATCHES_PER_WORKER = 3
+	BATCHES_PER_WORKER = 3,
+	/* Workers sleep when they meet at the feed, so a large file comes in larger batches. */
+	MIN_BATCH = 64 << 10,
+	MAX_BATCH = 1 << 20,
+	BATCHES_WANTED = 128,
+	LONE_REPLAY_FACTOR = 4,
 };
 
 struct decoded {
@@ -153,6 +158,15 @@ static void run_team(struct team *team)
 		team->profile->stats.instructions += instructions;
 }
 
+static size_t batch_size(const struct team *team)
+{
+	size_t size = CLAMP(team->bytes_in_all / BATCHES_WANTED, MIN_BATCH, MAX_BATCH);
+	/* Decoding and replay push each other out of one core's cache, so they take long turns. */
+	bool takes_turns =
+		team->job.options->workers == 1 && team->job.sink && team->job.sink->takes_passages;
+	return takes_turns ? LONE_REPLAY_FACTOR * size : size;
+}
+
 bool workers_decode(struct source *source, struct sink *sink, const struct machine *machine,
 		    const struct decode_options *options, struct profile *profile,
 		    struct summary *summary, GError **error)
@@ -172,7 +186,7 @@ bool workers_decode(struct source *source, struct sink *sink, const struct machi
 	g_mutex_init(&team.feed_lock);
 	g_mutex_init(&team.lock);
 	g_cond_init(&team.has_room);
-	team.feed = feed_new(source);
+	team.feed = feed_new(source, batch_size(&team));
 
 	run_team(&team);
 	tell_progress(options, team.bytes_in_all, team.bytes_in_all);

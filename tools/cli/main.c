@@ -1,6 +1,7 @@
 /* The trace2prof command: picks a subcommand. */
 #include <glib.h>
 #include <locale.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -36,6 +37,9 @@ static void outlive_file_size_limit(G_GNUC_UNUSED int number)
 
 int main(int argc, char **argv)
 {
+	/* Each stage frees large arrays for the next, which would else fault in fresh pages. */
+	mallopt(M_MMAP_THRESHOLD, 16 << 20);
+	mallopt(M_TRIM_THRESHOLD, 64 << 20);
 	setlocale(LC_CTYPE, "");
 	signal(SIGXFSZ, outlive_file_size_limit);
 	const char *word = argc > 1 ? argv[1] : "";
