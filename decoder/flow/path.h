@@ -16,6 +16,7 @@ enum doubt {
 	DOUBT_NONE,
 	DOUBT_MALFORMED, /* the next packet was none */
 	DOUBT_MISFIT,	 /* it contradicted the code */
+	DOUBT_UNMAPPED,	 /* it led to no mapping, which counts only beside other damage */
 };
 
 /* The cycles that the steps before `step` took, back to the previous tick or the segment's start.

@@ -180,10 +180,10 @@ static bool came_through_exact_code(const struct walk *walk)
 
 void walk_doubt(struct walk *walk, enum doubt doubt)
 {
-	if (came_through_exact_code(walk)) {
+	bool is_doubted = came_through_exact_code(walk);
+	if (is_doubted)
 		walk->segment.doubt = doubt;
-		walk->path->has_doubts = true;
-	}
+	walk->path->has_doubts |= is_doubted || !walk->segment.task;
 	walk_lose(walk, LOSS_BAD_PACKET);
 }
 
@@ -285,6 +285,8 @@ static void stop_at_unreadable(struct walk *walk, const struct mapping *mapping)
 		path_add_miss(walk->path, mapping->module);
 	else
 		walk->path->stats.loss[LOSS_UNMAPPED]++;
+	if (!mapping && came_through_exact_code(walk))
+		walk->segment.doubt = DOUBT_UNMAPPED;
 	walk_stop(walk, STOP_SILENCE);
 }
 
