@@ -1,6 +1,6 @@
 #include "decoder/branches/chains.h"
 
-#include "decoder/flow/stack.h"
+#include "decoder/stacks/stack.h"
 
 struct chains {
 	struct functions functions;

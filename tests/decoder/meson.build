@@ -11,10 +11,8 @@ suites += {
   'decoder/coresight/schedule': etm,
   'decoder/coresight/snapshot': etm,
   'decoder/coresight/syntax': [etm, decoder],
-  'decoder/flow/hazards': [],
   'decoder/flow/phrases': etm,
   'decoder/flow/scope': etm,
-  'decoder/flow/stacks': etm,
   'decoder/machine/machine': decoder,
   'decoder/perf/apk': etm,
   'decoder/perf/container': etm,
@@ -28,6 +26,8 @@ suites += {
   'decoder/samples/samples': [],
   'decoder/samples/unwind': [],
   'decoder/spe/spe': [],
+  'decoder/stacks/hazards': [],
+  'decoder/stacks/stacks': etm,
   'decoder/shared': [],
 }
 subdir('pt')

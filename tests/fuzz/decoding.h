@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "decoder/flow/replay.h"
 #include "decoder/flow/workers.h"
 #include "decoder/perf/recording.h"
+#include "decoder/stacks/replay.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

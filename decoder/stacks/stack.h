@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "decoder/flow/contexts.h"
-#include "decoder/flow/functions.h"
 #include "decoder/flow/sink.h"
+#include "decoder/stacks/contexts.h"
+#include "decoder/stacks/functions.h"
 
 enum frame_kind {
 	FRAME_CALL,

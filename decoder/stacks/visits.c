@@ -2,7 +2,7 @@
  * A large program has millions of totals, too many to look up at random. So visits are cut into
  * parts that lie in one context each, and these are sorted and then summed a context at a time.
  */
-#include "decoder/flow/visits.h"
+#include "decoder/stacks/visits.h"
 
 enum {
 	MIN_UNSETTLED = 500000, /* visits that are worth settling before the end */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "decoder/flow/stack.h"
+#include "decoder/stacks/stack.h"
 
 enum {
 	ECHO_FRAMES = 6,

@@ -1,6 +1,6 @@
-#include "decoder/flow/replay.h"
+#include "decoder/stacks/replay.h"
 
-#include "decoder/flow/player.h"
+#include "decoder/stacks/player.h"
 
 /* In instructions, which unlike steps are the same for every engine and worker. */
 enum {

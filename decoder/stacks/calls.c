@@ -1,4 +1,4 @@
-#include "decoder/flow/calls.h"
+#include "decoder/stacks/calls.h"
 
 static void store(struct contexts *contexts, struct functions *functions, const struct block *block,
 		  location_t target, uint32_t context, uint64_t count)

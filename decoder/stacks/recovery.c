@@ -1,4 +1,4 @@
-#include "decoder/flow/recovery.h"
+#include "decoder/stacks/recovery.h"
 
 /* A stack that runs ahead, and the frames that it has found missing, innermost first. */
 struct scout {

@@ -1,7 +1,7 @@
-#include "decoder/flow/player.h"
+#include "decoder/stacks/player.h"
 
-#include "decoder/flow/calls.h"
-#include "decoder/flow/echoes.h"
+#include "decoder/stacks/calls.h"
+#include "decoder/stacks/echoes.h"
 
 enum {
 	STEPS_AHEAD = 12 /* how early a run is fetched into the cache */

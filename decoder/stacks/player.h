@@ -1,7 +1,7 @@
 /* Follows segments with their threads' stacks, and counts what ran under each context. */
 #pragma once
 
-#include "decoder/flow/recovery.h"
+#include "decoder/stacks/recovery.h"
 
 struct player *player_new(struct contexts *contexts, struct functions *functions,
 			  bool counts_calls);

@@ -1,8 +1,8 @@
 /* The calls that each context makes, and its jumps to the start of a function. */
 #pragma once
 
-#include "decoder/flow/functions.h"
-#include "decoder/flow/visits.h"
+#include "decoder/stacks/functions.h"
+#include "decoder/stacks/visits.h"
 
 /* An entry is an indirect one, at the end of a run. `context` is that of the branch itself. */
 static inline void calls_add_entry(struct histogram *entries, const struct run *run,

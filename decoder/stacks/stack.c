@@ -1,4 +1,4 @@
-#include "decoder/flow/stack.h"
+#include "decoder/stacks/stack.h"
 
 enum {
 	MAX_DEPTH = 1 << 20, /* deeper than any real stack: calls that never return have piled up */

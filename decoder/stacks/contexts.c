@@ -1,4 +1,4 @@
-#include "decoder/flow/contexts.h"
+#include "decoder/stacks/contexts.h"
 
 enum {
 	MAX_CONTEXTS = 4 << 20 /* beyond it, a new call stays in its caller's context */

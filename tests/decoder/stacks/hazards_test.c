@@ -5,7 +5,7 @@ static void build_hazards(void)
 {
 	SHELL_OK("%s-linux-gnu-g++ -O2 -fno-reorder-blocks-and-partition -Wl,-z,lazy -o hazards "
 		 "'%s'",
-		 machine->name, source_path("tests/decoder/flow/hazards.cpp"));
+		 machine->name, source_path("tests/decoder/stacks/hazards.cpp"));
 }
 
 /* Leaves the stacks, without their counts, in the file `name`. */

@@ -1,4 +1,4 @@
-#include "decoder/flow/echoes.h"
+#include "decoder/stacks/echoes.h"
 
 #include "core/base/pages.h"
 

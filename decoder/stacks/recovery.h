@@ -1,7 +1,7 @@
 /* The callers that a stack lacks after a gap, told by the returns that follow. */
 #pragma once
 
-#include "decoder/flow/stack.h"
+#include "decoder/stacks/stack.h"
 
 /* A segment, as a sink gets it. */
 struct stint {

@@ -1,4 +1,4 @@
-#include "decoder/flow/functions.h"
+#include "decoder/stacks/functions.h"
 
 /* A PLT stub or a veneer has jumped within this many bytes. An unwinder takes longer. */
 enum {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/base/histogram.h"
-#include "decoder/flow/contexts.h"
 #include "decoder/flow/runs.h"
+#include "decoder/stacks/contexts.h"
 
 struct total {
 	const struct block *block;
