@@ -5,14 +5,13 @@
 
 enum {
 	MEMORY_BUDGET = 64 << 20,
-	MAX_PASSAGES = 1 << 17,
 	SLAB_SIZE = HUGE_PAGE_SIZE
 };
 
 struct runs {
 	GMutex lock;
 	struct table forks, stretches, answers; /* keyed first by region and offset */
-	struct table followed, passages;	/* by a hash of their contents */
+	struct table followed;			/* by a hash of their blocks */
 	GPtrArray *slabs;
 	size_t slab_used;
 	uint32_t block_count;
@@ -25,7 +24,6 @@ struct runs *runs_new(void)
 	table_init(&runs->forks);
 	table_init(&runs->answers);
 	table_init(&runs->followed);
-	table_init(&runs->passages);
 	table_init(&runs->stretches);
 	runs->slabs = g_ptr_array_new_with_free_func(g_aligned_free);
 	runs->slab_used = SLAB_SIZE;
@@ -38,7 +36,6 @@ void runs_free(struct runs *runs)
 	table_clear(&runs->forks);
 	table_clear(&runs->answers);
 	table_clear(&runs->followed);
-	table_clear(&runs->passages);
 	table_clear(&runs->stretches);
 	g_ptr_array_unref(runs->slabs);
 	g_free(runs);
@@ -324,34 +321,6 @@ const struct run *runs_prefix(struct runs *runs, const struct run *run, size_t b
 	for (size_t i = 0; i < block_count; i++)
 		add_block(&draft, run->blocks[i], run->blocks[i]->awaits_target);
 	return intern_draft(runs, &draft);
-}
-
-static const struct run *keep_passage(struct runs *runs, const struct run *const *parts,
-				      size_t count)
-{
-	size_t parts_size = (count + 1) * sizeof(*parts);
-	struct run *passage = allocate(runs, sizeof(*passage) + parts_size);
-	*passage = (struct run){.start = parts[0]->start,
-				.run_count = count,
-				.change = stack_change_of(parts, count),
-				.instructions = instructions_in(parts, count),
-				.runs = memcpy(passage + 1, parts, parts_size)};
-	return passage;
-}
-
-const struct run *runs_passage(struct runs *runs, const struct run *const *parts, size_t count)
-{
-	uint64_t hash = 0;
-	for (size_t i = 0; i <= count; i++)
-		hash = hash_pair(hash, (uintptr_t)parts[i]);
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
-	const struct slot *slot = table_find(&runs->passages, hash, count);
-	const struct run *known = slot ? slot->pointer : NULL;
-	if (known)
-		return memcmp(known->runs, parts, (count + 1) * sizeof(*parts)) ? NULL : known;
-	if (runs->passages.used == MAX_PASSAGES)
-		return NULL;
-	return table_add(&runs->passages, hash, count)->pointer = keep_passage(runs, parts, count);
 }
 
 struct stack_change stack_change_of(const struct run *const *runs, size_t count)

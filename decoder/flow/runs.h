@@ -98,7 +98,6 @@ static inline uint64_t instructions_in(const struct run *const *runs, size_t cou
 struct stack_change stack_change_of(const struct run *const *runs, size_t count);
 
 enum {
-	MAX_PASSAGE_RUNS = 23,
 	MAX_OUTCOMES = 168,
 	MAX_RUN_BLOCKS = UINT8_MAX
 };
@@ -162,9 +161,6 @@ const struct run *runs_stretch(struct runs *runs, const struct region *region, u
 
 /* The run of another's first blocks. The last of them must not await a target. */
 const struct run *runs_prefix(struct runs *runs, const struct run *run, size_t block_count);
-
-/* `parts` holds `count` runs and the mark. NULL if passages have used up their memory. */
-const struct run *runs_passage(struct runs *runs, const struct run *const *parts, size_t count);
 
 /* The empty run for an address without a mapping. */
 const struct run *runs_nowhere(void);

@@ -24,8 +24,7 @@ struct worker *worker_new(const struct job *job)
 	worker->job = job;
 	worker->engines = source->new_engines ? source->new_engines(source) : NULL;
 	counts_init(&worker->counts);
-	walk_init(&worker->walk, job->machine, job->runs,
-		  phrases_new(job->sink && job->sink->takes_passages));
+	walk_init(&worker->walk, job->machine, job->runs, phrases_new(job->passages));
 	worker->walk.splits_at_times = job->sink && job->sink->wants_times;
 	worker->walk.notes_cycles = job->sink && job->sink->wants_cycles;
 	if (counts_in_phrases(job))

@@ -13,6 +13,7 @@ struct job {
 	const struct machine *machine;
 	const struct decode_options *options;
 	struct runs *runs;
+	struct passages *passages; /* if the sink takes them */
 };
 
 struct worker *worker_new(const struct job *job);

@@ -6,6 +6,7 @@
 #include "decoder/flow/workers.h"
 
 #include "decoder/flow/feed.h"
+#include "decoder/flow/passages.h"
 #include "decoder/flow/timeline.h"
 #include "decoder/flow/worker.h"
 
@@ -162,8 +163,7 @@ static size_t batch_size(const struct team *team)
 {
 	size_t size = CLAMP(team->bytes_in_all / BATCHES_WANTED, MIN_BATCH, MAX_BATCH);
 	/* Decoding and replay push each other out of one core's cache, so they take long turns. */
-	bool takes_turns =
-		team->job.options->workers == 1 && team->job.sink && team->job.sink->takes_passages;
+	bool takes_turns = team->job.options->workers == 1 && team->job.passages;
 	return takes_turns ? LONE_REPLAY_FACTOR * size : size;
 }
 
@@ -177,7 +177,8 @@ bool workers_decode(struct source *source, struct sink *sink, const struct machi
 			.counts = !sink || (options->both && !itrace_has_samples(&options->itrace)),
 			.machine = machine,
 			.options = options,
-			.runs = runs_new()},
+			.runs = runs_new(),
+			.passages = sink && sink->takes_passages ? passages_new() : NULL},
 		.profile = profile,
 		.summary = summary,
 		.bytes_in_all = buffers_size(source->buffers),
@@ -198,6 +199,7 @@ bool workers_decode(struct source *source, struct sink *sink, const struct machi
 	}
 	source->describe(source, summary);
 	feed_free(team.feed);
+	g_clear_pointer(&team.job.passages, passages_free);
 	runs_free(team.job.runs);
 	g_cond_clear(&team.has_room);
 	g_mutex_clear(&team.lock);
