@@ -112,7 +112,8 @@ static bool stride_through(struct reader *reader, const uint8_t *limit)
 	uint64_t address = reader->history[0], flags = self->follower->flags;
 	size_t tnt_limit = self->follower->tnt_limit;
 	struct group group = read_group(at, address, tnt_limit, flags);
-	while (group.packed && group.end <= limit) {
+	/* The byte after a group decides its end, so a phrase must have seen that too. */
+	while (group.packed && group.end < limit) {
 		/* Reading ahead hides the next look-up behind this group's mispredicted returns. */
 		struct group next = read_group(group.end, group.last_address, tnt_limit, flags);
 		stride_prefetch(&stride.walk, group.last_address, next.packed);
@@ -130,7 +131,7 @@ static bool stride_through(struct reader *reader, const uint8_t *limit)
 	walk->returns.depth = stride.depth;
 	reader->history[0] = address;
 	reader->at = at;
-	return group.end > limit;
+	return group.end >= limit;
 }
 
 /* Returns the outcomes at which it stopped, or 0. */
