@@ -325,18 +325,37 @@ static void feed_tree(struct etm_reference *reference, dcd_tree_handle_t tree,
 	}
 }
 
+static dcd_tree_handle_t tree_for(struct etm_reference *reference, const struct unit *unit,
+				  GError **error)
+{
+	dcd_tree_handle_t tree = g_hash_table_lookup(reference->trees, unit);
+	struct opencsd_callbacks callbacks = {reference, on_element, on_packet, read_code};
+	if (!tree && (tree = opencsd_new(unit, &callbacks, error)))
+		g_hash_table_insert(reference->trees, (void *)unit, tree);
+	return tree;
+}
+
+/* All units are set up alike, so beside such a one, a unit that OpenCSD refuses is damage. */
+static bool has_plain_unit(const struct session *session)
+{
+	ARRAY_FOREACH(struct unit, unit, session->units)
+		if (!unit_obstacle(unit))
+			return true;
+	return false;
+}
+
 bool etm_reference_decode(struct etm_reference *reference, const struct piece *piece,
 			  const GArray *periods, struct walk *walk, GError **error)
 {
 	const struct unit *unit = piece->origin;
-	dcd_tree_handle_t tree = g_hash_table_lookup(reference->trees, unit);
-	if (!tree) {
-		struct opencsd_callbacks callbacks = {reference, on_element, on_packet, read_code};
-		tree = opencsd_new(unit, &callbacks, error);
-		if (!tree)
-			return false;
-		g_hash_table_insert(reference->trees, (void *)unit, tree);
+	dcd_tree_handle_t tree = tree_for(reference, unit, error);
+	if (!tree && has_plain_unit(reference->session)) {
+		g_clear_error(error);
+		walk->path->stats.loss[LOSS_UNKNOWN_SOURCE] += piece->bytes->len;
+		return true;
 	}
+	if (!tree)
+		return false;
 	reference->unit = unit;
 	reference->walk = walk;
 	reference->watches_packets = false;
