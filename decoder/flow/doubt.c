@@ -38,10 +38,17 @@ static void shorten(struct segment *segment, const struct run **steps, struct ru
 		segment->tick_count--;
 }
 
+static uint32_t last_module(const struct segment *segment, const struct run *const *steps)
+{
+	return location_module(steps[segment->first_step + segment->step_count - 1]->start);
+}
+
 void drop_doubtful_steps(struct path *path, const struct run **steps, struct runs *runs)
 {
 	size_t kept = 0;
 	ARRAY_FOREACH(struct segment, segment, path->segments) {
+		if (segment->doubt == DOUBT_MISFIT)
+			path_misses_in(path, last_module(segment, steps))->misfits++;
 		if (segment->doubt)
 			shorten(segment, steps + segment->first_step, runs);
 		if (segment->step_count)

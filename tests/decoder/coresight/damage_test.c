@@ -98,6 +98,44 @@ TEST(a_short_window_that_contradicts_the_code_is_not_counted)
 	CHECK_EQUAL(statistic("bad_packets"), 1);
 }
 
+TEST(a_way_into_unmapped_memory_counts_unless_damage_follows)
+{
+	BEGIN_APP();
+	etm_write(at(0, 20), "sync on far/100 E 0x1000 E");
+	etm_write(at(0, 30), "sync on leaf/100 E 0x1000 E #9f");
+	CHECK_COUNTS("far-far:1 far>0:1");
+}
+
+TEST(a_rebuilt_binary_without_a_build_id_is_named_and_not_counted)
+{
+	BEGIN_APP();
+	for (int window = 0; window < 10; window++)
+		etm_write(at(0, 20 + window), "sync on start/100 EE helper NE helped E");
+	assemble("aarch64", "app", PROGRAM_ADDRESS, ".rept 4; b . + 4; .endr");
+	const char *warnings = CHECK_COUNTS("helper-helper:10 callback-callback:10 "
+					    "callback>helped:10 helped-helped:10 helped>0:10");
+	CHECK_CONTAINS(warnings, "the trace contradicts the code of /app (places: 10)");
+	CHECK_LACKS(warnings, "/library");
+}
+
+TEST(a_damaged_description_of_one_cpu_costs_only_that_cpu)
+{
+	BEGIN_APP(.config = CONFIG_BROADCAST);
+	etm_write(at(0, 20), "sync on leaf/100 E");
+	etm_write(at(1, 30), "sync on loop/100 N");
+	size_t size;
+	uint8_t *bytes = read_recording(&size);
+	const uint64_t unit[] = {CONFIG_BROADCAST | CONFIG_CONTEXT_ID, trace_id_of(0)};
+	uint8_t *config = memmem(bytes, size, unit, sizeof(unit));
+	REQUIRE(config);
+	config[0] |= 0x06; /* loads and stores */
+	config[2 * sizeof(*unit)] |= 0x06;
+	write_bytes("perf.data", bytes, size);
+	for (int by_reference = 0; by_reference < 2; by_reference++)
+		CHECK_TEXT(spell_ranges(export(by_reference ? "reference" : "auto", "ranges")),
+			   "loop-loop:1");
+}
+
 TEST(zeros_beyond_those_of_a_sync_are_damage)
 {
 	const char *zeros = "#0000000000000000000000000000000000000000";

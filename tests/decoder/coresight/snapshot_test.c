@@ -33,6 +33,14 @@ TEST(a_snapshot_is_decoded_from_its_dumps)
 	check_after("true");
 }
 
+TEST(a_dump_that_the_trace_contradicts_still_counts)
+{
+	write_snapshot();
+	struct bytes trace = etm_sink_bytes(0, "sync on start/1 " ROUND " start");
+	write_bytes("trace.bin", trace.data, trace.size);
+	CHECK_CONTAINS(CHECK_COUNTS_WITH("\"$PWD\"", ROUNDS(1)), "does not fit the code");
+}
+
 TEST(samples_are_cut_from_a_snapshot)
 {
 	write_snapshot();
