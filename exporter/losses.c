@@ -6,7 +6,8 @@
 #include "exporter/json.h"
 
 enum {
-	MAX_LISTED_MODULES = 20
+	MAX_LISTED_MODULES = 20,
+	MISFITS_OF_WRONG_CODE = 10 /* fewer may well come from damaged trace */
 };
 
 enum weight {
@@ -90,6 +91,18 @@ static void describe_modules(const struct profile *profile, struct binaries *bin
 		     missed->len - MAX_LISTED_MODULES);
 }
 
+static void describe_misfits(const struct profile *profile, GPtrArray *warnings)
+{
+	for (size_t i = 1; i < profile->modules.list->len; i++) {
+		const struct module *module = modules_at(&profile->modules, i);
+		if (module->misfits >= MISFITS_OF_WRONG_CODE)
+			warn(warnings,
+			     "the trace contradicts the code of %s (places: %" PRIu64
+			     "); if that was rebuilt since, supply the file that ran with --binary",
+			     module->path, module->misfits);
+	}
+}
+
 void losses_describe(const struct profile *profile, struct binaries *binaries, GPtrArray *warnings)
 {
 	for (int loss = 0; loss < LOSS_KINDS; loss++) {
@@ -99,6 +112,7 @@ void losses_describe(const struct profile *profile, struct binaries *binaries, G
 			     profile->stats.loss[loss], kind->remedy);
 	}
 	describe_modules(profile, binaries, warnings);
+	describe_misfits(profile, warnings);
 }
 
 uint64_t losses_count_errors(const struct stats *stats)

@@ -65,6 +65,7 @@ struct module {
 	GArray *names; /* see names.h; NULL if there are none */
 
 	uint64_t code_misses; /* how often the trace entered it and its bytes were not at hand */
+	uint64_t misfits;     /* how often it contradicted them; not stored */
 };
 
 /* All modules of a profile, each once. */

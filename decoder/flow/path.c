@@ -21,16 +21,13 @@ void path_free(void *pointer)
 	g_free(path);
 }
 
-void path_add_miss(struct path *path, const struct module *module)
+struct miss *path_misses_in(struct path *path, uint32_t module)
 {
-	path->stats.loss[LOSS_MISSING_CODE]++;
-	ARRAY_FOREACH(struct miss, miss, path->misses) {
-		if (miss->module == module->index) {
-			miss->count++;
-			return;
-		}
-	}
-	g_array_append_vals(path->misses, &(struct miss){module->index, 1}, 1);
+	ARRAY_FOREACH(struct miss, miss, path->misses)
+		if (miss->module == module)
+			return miss;
+	g_array_append_vals(path->misses, &(struct miss){.module = module}, 1);
+	return &g_array_index(path->misses, struct miss, path->misses->len - 1);
 }
 
 void path_assign_ticks(struct path *path)

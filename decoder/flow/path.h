@@ -46,10 +46,10 @@ struct segment {
 	bool enters_handler; /* the trace went straight here from an exception */
 };
 
-/* A module that execution reached and whose bytes were not at hand. */
+/* How often a module's bytes were not at hand, and how often the trace contradicted them. */
 struct miss {
 	uint32_t module;
-	uint64_t count;
+	uint64_t count, misfits;
 };
 
 struct path {
@@ -65,7 +65,8 @@ struct path {
 struct path *path_new(void);
 void path_free(void *pointer);
 
-void path_add_miss(struct path *path, const struct module *module);
+/* Adds the entry if it is new. */
+struct miss *path_misses_in(struct path *path, uint32_t module);
 
 /* Gives each segment its ticks, which until then count steps from the path's first. */
 void path_assign_ticks(struct path *path);

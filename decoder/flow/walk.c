@@ -281,11 +281,10 @@ void walk_hand_over_steps(struct walk *walk, struct path *path)
 
 static void stop_at_unreadable(struct walk *walk, const struct mapping *mapping)
 {
+	walk->path->stats.loss[mapping ? LOSS_MISSING_CODE : LOSS_UNMAPPED]++;
 	if (mapping)
-		path_add_miss(walk->path, mapping->module);
-	else
-		walk->path->stats.loss[LOSS_UNMAPPED]++;
-	if (!mapping && came_through_exact_code(walk))
+		path_misses_in(walk->path, mapping->module->index)->count++;
+	else if (came_through_exact_code(walk))
 		walk->segment.doubt = DOUBT_UNMAPPED;
 	walk_stop(walk, STOP_SILENCE);
 }

@@ -93,8 +93,11 @@ static void deliver(struct team *team, const struct batch *batch)
 	struct profile *profile = team->profile;
 	ARRAY_FOREACH(struct decoded, decoded, batch->decoded) {
 		add_stats(team, decoded->buffer, &decoded->path->stats);
-		ARRAY_FOREACH(struct miss, miss, decoded->path->misses)
-			modules_at(&profile->modules, miss->module)->code_misses += miss->count;
+		ARRAY_FOREACH(struct miss, miss, decoded->path->misses) {
+			struct module *module = modules_at(&profile->modules, miss->module);
+			module->code_misses += miss->count;
+			module->misfits += miss->misfits;
+		}
 		timeline_add(team->timeline, decoded->path, decoded->horizon);
 	}
 }
