@@ -39,7 +39,7 @@ static bool is_ours(const struct writer *writer, location_t location)
 static struct instruction last_instruction(const struct writer *writer,
 					   const struct range_count *range)
 {
-	return executed_instruction(&writer->code, range->isa, location_offset(range->last));
+	return binary_instruction(writer->code.binary, range->isa, location_offset(range->last));
 }
 
 static void count_tallies(struct writer *writer)

@@ -27,10 +27,7 @@ struct estimator {
 
 static struct instruction instruction_at(const struct estimator *estimator, location_t at)
 {
-	size_t size, offset = location_offset(at);
-	const uint8_t *bytes = binary_bytes(estimator->binary, &size);
-	return offset < size ? isa_decode(estimator->isa, bytes + offset, size - offset)
-			     : (struct instruction){0};
+	return binary_instruction(estimator->binary, estimator->isa, location_offset(at));
 }
 
 static int compare_locations(const void *left, const void *right)

@@ -32,14 +32,6 @@ bool executed_open(struct executed *code, const struct writer_input *input, GErr
 				    binaries_problem(input->binaries, module));
 }
 
-struct instruction executed_instruction(const struct executed *code, enum isa isa, uint64_t offset)
-{
-	size_t size;
-	const uint8_t *bytes = binary_bytes(code->binary, &size);
-	return offset < size ? isa_decode(isa, bytes + offset, size - offset)
-			     : (struct instruction){0};
-}
-
 enum flow executed_flow(const struct executed *code, const struct branch_count *branch)
 {
 	/* Only ranges know their instruction set. The nearest one before the branch holds it. */
@@ -47,8 +39,8 @@ enum flow executed_flow(const struct executed *code, const struct branch_count *
 				       code->ranges[i].first <= branch->from);
 	if (!after)
 		return FLOW_NONE;
-	return executed_instruction(code, code->ranges[after - 1].isa,
-				    location_offset(branch->from))
+	return binary_instruction(code->binary, code->ranges[after - 1].isa,
+				  location_offset(branch->from))
 		.flow;
 }
 
@@ -71,7 +63,7 @@ GArray *executed_blocks(const struct executed *code)
 	g_autoptr(GArray) steps = ARRAY_OF(struct step);
 	for (const struct range_count *range = code->ranges; range < code->ranges_end; range++) {
 		uint64_t last = location_offset(range->last);
-		uint64_t end = last + executed_instruction(code, range->isa, last).length;
+		uint64_t end = last + binary_instruction(code->binary, range->isa, last).length;
 		struct step pair[] = {
 			{location_offset(range->first), range->count, range->isa, true},
 			{end, -range->count, range->isa, false},

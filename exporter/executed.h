@@ -14,9 +14,6 @@ struct executed {
 /* Fails if the binary was not found. */
 bool executed_open(struct executed *code, const struct writer_input *input, GError **error);
 
-/* Its length is 0 if the file holds no instruction at `offset`. */
-struct instruction executed_instruction(const struct executed *code, enum isa isa, uint64_t offset);
-
 /* The kind of one of `branches`. */
 enum flow executed_flow(const struct executed *code, const struct branch_count *branch);
 

@@ -3,17 +3,13 @@
 #include "core/base/table.h"
 
 struct code {
-	const uint8_t *bytes;
-	size_t size;
+	const struct binary *binary;
 	enum isa isa;
 };
 
 static struct instruction instruction_at(const struct code *code, location_t at)
 {
-	size_t offset = location_offset(at);
-	return offset < code->size
-		       ? isa_decode(code->isa, code->bytes + offset, code->size - offset)
-		       : (struct instruction){0};
+	return binary_instruction(code->binary, code->isa, location_offset(at));
 }
 
 /* Not quite all, since the hardware takes a system call for a branch. */
@@ -41,8 +37,7 @@ static void add_range(struct profile *profile, const struct code *code, location
 bool sampled_branches_add_ranges(struct profile *profile, const struct binary *binary, enum isa isa,
 				 const struct sample_count *samples, size_t count)
 {
-	struct code code = {.isa = isa};
-	code.bytes = binary_bytes(binary, &code.size);
+	struct code code = {binary, isa};
 	if (!are_branches(&code, samples, count))
 		return false;
 

@@ -155,6 +155,14 @@ const uint8_t *binary_bytes(const struct binary *binary, size_t *size)
 	return binary->contents ? g_bytes_get_data(binary->contents, size) : NULL;
 }
 
+struct instruction binary_instruction(const struct binary *binary, enum isa isa, uint64_t offset)
+{
+	size_t size;
+	const uint8_t *bytes = binary_bytes(binary, &size);
+	return offset < size ? isa_decode(isa, bytes + offset, size - offset)
+			     : (struct instruction){0};
+}
+
 static bool address_of(const struct binary *binary, uint64_t offset, uint64_t *address)
 {
 	*address = offset;

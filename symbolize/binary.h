@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/isa/isa.h"
 #include "core/isa/registers.h"
 #include "symbolize/search.h"
 
@@ -33,7 +34,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
 void binary_set_search(struct binary *binary, const struct binary_search *search,
 		       const char *recorded_path);
 
-/* These six may be called from any thread. */
+/* These seven may be called from any thread. */
 
 const char *binary_path(const struct binary *binary);
 const struct build_id *binary_build_id(const struct binary *binary);
@@ -43,6 +44,9 @@ const char *binary_defect(const struct binary *binary);
 
 /* The whole file, or what binary_set_bytes put in its place; NULL if there are none. */
 const uint8_t *binary_bytes(const struct binary *binary, size_t *size);
+
+/* Its length is 0 if the bytes hold no instruction at `offset`. */
+struct instruction binary_instruction(const struct binary *binary, enum isa isa, uint64_t offset);
 
 bool binary_is_entry_point(const struct binary *binary, uint64_t offset);
 
@@ -114,8 +118,7 @@ GPtrArray *binary_function_names(struct binary *binary);
 const struct elf_file *binary_elf(const struct binary *binary);
 const struct symbols *binary_symbols(struct binary *binary);
 
-/* Finds the function that holds `offset` without DWARF. Its symbol is NULL if only unwinding knows
- * it. */
+/* The function that holds `offset`, without DWARF. Its symbol is NULL if only .eh_frame has it. */
 bool binary_symbol_at(struct binary *binary, uint64_t offset, struct code_part *function);
 
 /* The compiler that DWARF names for the code at `offset`, with its version and flags; or NULL. */

@@ -1,4 +1,4 @@
-/* libdw's handle on a file, with the sections compressed by zstd that it cannot read by itself. */
+/* libdw's handle on a file, whose sections we decompress and, in a kernel module, relocate. */
 #pragma once
 
 #include <elfutils/libdw.h>

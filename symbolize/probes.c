@@ -36,25 +36,17 @@ struct reader {
 	uint64_t address; /* of the previous probe */
 };
 
-static Elf_Data *find_section(const struct elf_file *file, const char *name)
-{
-	for (struct section section = {0}; file && section_next(file->elf, &section);)
-		if (g_str_equal(section.name, name))
-			return section_data(&section);
-	return NULL;
-}
-
 static bool has_probes(const struct elf_file *file)
 {
-	return find_section(file, PROBE_SECTION) && find_section(file, DESCRIPTOR_SECTION);
+	return file && elf_file_section(file, PROBE_SECTION).left &&
+	       elf_file_section(file, DESCRIPTOR_SECTION).left;
 }
 
 /* Some strippers leave the probes in the binary, and others move them to the debug file. */
 static struct cursor open_section(struct binary *binary, const char *name)
 {
 	const struct elf_file *file = binary_elf(binary);
-	Elf_Data *data = find_section(has_probes(file) ? file : binary_debug_elf(binary), name);
-	return data ? cursor_over(data->d_buf, data->d_size) : (struct cursor){.overrun = true};
+	return elf_file_section(has_probes(file) ? file : binary_debug_elf(binary), name);
 }
 
 bool probes_exist(struct binary *binary)

@@ -31,7 +31,7 @@ struct probes {
 
 bool probes_exist(struct binary *binary);
 
-/* Reads the probes in the functions, not inlined, whose names are in the set `wanted`. */
+/* They must exist. Reads those in the functions, not inlined, named in the set `wanted`. */
 struct probes *probes_read(struct binary *binary, GHashTable *wanted, GError **error);
 void probes_free(struct probes *probes);
 

@@ -40,9 +40,8 @@ char *split_unit_problem(Dwarf_Die *skeleton, const char *debug_path, const char
 	if (exists(beside) || exists(as_built))
 		return g_strdup_printf(
 			"%s needs %s, which is from another build, damaged or compressed with "
-			"zstd; "
-			"restore the .dwo files of this build, and undo zstd with objcopy "
-			"--decompress-debug-sections",
+			"zstd; restore the .dwo files of this build, and undo zstd with "
+			"objcopy --decompress-debug-sections",
 			code_path, exists(beside) ? beside : as_built);
 	g_autofree char *package = g_strconcat(code_path, ".dwp", NULL);
 	if (exists(package))

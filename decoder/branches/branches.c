@@ -20,8 +20,7 @@ bool branches_check_input(const struct recording *recording, const GPtrArray *ev
 	return (!events->len && recording->trace_kind != TRACE_ARM_SPE) ||
 	       fail(error, ERROR_UNSUPPORTED,
 		    "the recording holds samples already, and no CoreSight or Intel PT trace to "
-		    "cut "
-		    "them from; read it with `perf script`, or `trace2prof export` without "
+		    "cut them from; read it with `perf script`, or `trace2prof export` without "
 		    "--itrace");
 }
 

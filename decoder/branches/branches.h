@@ -5,8 +5,7 @@
 #include "decoder/flow/source.h"
 #include "decoder/perf/recording.h"
 
-/* Fails if the recording, of which `events` were chosen, has no branch trace to cut samples from.
- */
+/* Fails if the recording, with the chosen `events`, has no trace to cut samples from. */
 bool branches_check_input(const struct recording *recording, const GPtrArray *events,
 			  GError **error);
 

@@ -3,8 +3,7 @@
 
 #include "decoder/samples/raw_sample.h"
 
-/* Entries grow down from the end of twice the room, and move back there when they reach its start.
- */
+/* Entries grow down through room for twice the depth, and move back up at its start. */
 struct history {
 	struct raw_branch *room, *newest, *end;
 	size_t depth;

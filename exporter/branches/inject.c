@@ -84,8 +84,7 @@ static bool is_in_kernel(const struct raw_sample *sample, uint64_t address)
 	return space_find(sample->kernel, address);
 }
 
-/* perf finds an address among the mappings of the kernel or the process, as the last marker says.
- */
+/* The last marker tells perf whether to look an address up in the kernel or in the process. */
 static size_t fill_chain(uint64_t *chain, const struct raw_sample *sample)
 {
 	size_t length = 0;

@@ -60,8 +60,7 @@ static void warn_of_overlap(struct script *script, const struct mapping *mapping
 	if (script->warnings)
 		warn(script->warnings,
 		     "%s shares addresses with other code, and llvm-profgen cannot tell their "
-		     "samples "
-		     "apart; for it, select a program with --binary, --pid or --comm",
+		     "samples apart; for it, select a program with --binary, --pid or --comm",
 		     mapping->module->path);
 	script->warnings = NULL;
 }

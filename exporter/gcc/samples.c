@@ -216,7 +216,7 @@ static void visit_instructions(struct builder *builder, const GArray *blocks, vi
 		unsigned length;
 		for (uint64_t at = block->start;
 		     at < block->end &&
-		     (length = executed_instruction(builder->code, block->isa, at).length);
+		     (length = binary_instruction(builder->code->binary, block->isa, at).length);
 		     at += length) {
 			struct place place;
 			if (place_at(builder->code, at, &place))

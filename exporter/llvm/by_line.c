@@ -92,7 +92,7 @@ static void add_instructions(struct builder *builder, const struct block *block)
 	unsigned length;
 	for (uint64_t at = block->start;
 	     at < block->end &&
-	     (length = executed_instruction(&builder->code, block->isa, at).length);
+	     (length = binary_instruction(builder->code.binary, block->isa, at).length);
 	     at += length) {
 		const struct frame *frame = builder_frame_at(builder, at);
 		if (frame != stretch.frame) {

@@ -67,8 +67,7 @@ static struct sample_place find_call(struct builder *builder, uint64_t offset)
 		if (probe->is_call)
 			return (struct sample_place){function_of(builder, probe->body),
 						     {probe->index, 0}};
-	/* Only for x86 does clang emit the probes of calls, and without calls there is no context.
-	 */
+	/* clang emits the probes of calls only for x86, and contexts need their calls. */
 	if (builder->samples->has_contexts)
 		return find_call_in_dwarf(builder, builder_frame_at(builder, offset));
 	return (struct sample_place){0};

@@ -6,8 +6,7 @@
 
 #include "symbolize/elf_file.h"
 
-/* Fails if the file does not show where `symbol`, which gets offset 0, is. "" keeps file offsets.
- */
+/* Gives `symbol` offset 0, or fails if the file does not show it. "" keeps file offsets. */
 bool layout_kernel(struct elf_file *file, const char *symbol);
 
 /*

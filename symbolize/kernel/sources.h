@@ -52,6 +52,5 @@ void sources_list_unrecorded(struct sources *sources, kernel_part_fn *add, void 
 /* The symbol at the kernel's offset 0, or "" if its offsets are those of the vmlinux file. */
 const char *kernel_origin(const struct module *kernel);
 
-/* Whether the recorded kernel, which there must be, ends at neither of these offsets, and should.
- */
+/* Whether the recorded kernel, which must exist, should end at one of these and does not. */
 bool sources_size_differs(const struct sources *sources, uint64_t text_end, uint64_t data_end);

@@ -14,7 +14,7 @@ static void replace_by_samples(struct profile *profile, const struct writer_inpu
 	ARRAY_FOREACH(const struct block, block, blocks) {
 		struct sample_count sample = {.at = location_at(code.module->index, block->start)};
 		for (uint64_t at = block->start; at < block->end;
-		     at += executed_instruction(&code, block->isa, at).length)
+		     at += binary_instruction(code.binary, block->isa, at).length)
 			sample.count += block->count;
 		g_array_append_val(profile->samples, sample);
 	}
