@@ -1,26 +1,11 @@
 #include "symbolize/debug_info.h"
 
-#include "core/base/table.h"
 #include "symbolize/die.h"
-#include "symbolize/die_walk.h"
 #include "symbolize/dwarf_file.h"
+#include "symbolize/scopes.h"
 #include "symbolize/split_unit.h"
 
 #include <dwarf.h>
-
-enum {
-	MAX_DEPTH = 1000 /* bounds recursion through damaged DWARF; real nesting stays far below */
-};
-
-/* A function's own code, or one inlined copy of a function. */
-struct scope {
-	Dwarf_Die die;
-	struct scope *outer;		 /* into which it was inlined, or NULL */
-	unsigned depth;			 /* of its entry below the function's */
-	bool is_read;			 /* the next two are set */
-	const struct function *function; /* NULL if it has no name */
-	const struct frame *caller;
-};
 
 struct subprogram {
 	struct scope scope;
@@ -39,8 +24,8 @@ struct unit {
 /* Code that lies in one scope. */
 struct stretch {
 	uint64_t start, end;
-	struct unit *unit;	   /* NULL outside all units */
-	const struct scope *scope; /* NULL outside all functions */
+	struct unit *unit;   /* NULL outside all units */
+	struct scope *scope; /* NULL outside all functions */
 };
 
 struct debug_info {
@@ -56,7 +41,7 @@ struct debug_info {
 	struct stretch latest; /* the next look-up is likely to lie in it too */
 	GPtrArray *subprograms;
 	GHashTable *subprograms_by_name;
-	struct table functions; /* of inlined copies, by the entry that they are a copy of */
+	struct scopes scopes;
 };
 
 static void unit_clear(void *pointer)
@@ -117,14 +102,14 @@ struct debug_info *debug_info_open(const struct debug_paths *paths, struct frame
 		.subprograms_by_name = g_hash_table_new(g_str_hash, g_str_equal),
 	};
 	g_array_set_clear_func(info->units, unit_clear);
-	table_init(&info->functions);
+	scopes_init(&info->scopes, frames, info->lines);
 	list_units(info);
 	return info;
 }
 
 void debug_info_free(struct debug_info *info)
 {
-	table_clear(&info->functions);
+	scopes_clear(&info->scopes);
 	g_hash_table_unref(info->subprograms_by_name);
 	g_ptr_array_unref(info->subprograms);
 	g_array_unref(info->unit_spans);
@@ -196,56 +181,6 @@ static const GArray *subprograms_of(struct debug_info *info, struct unit *unit)
 	return unit->subprograms;
 }
 
-static const GArray *inlined_in(struct debug_info *info, const struct unit *unit,
-				struct subprogram *subprogram)
-{
-	if (subprogram->inlined)
-		return subprogram->inlined;
-	subprogram->inlined = ARRAY_OF(struct span);
-	struct scope *outer = &subprogram->scope;
-	struct die_walk walk = die_walk_below(unit->shapes, &outer->die);
-	while (die_walk_to_code(&walk, DW_TAG_inlined_subroutine) && walk.depth < MAX_DEPTH) {
-		while (outer->depth >= walk.shallowest)
-			outer = outer->outer;
-		struct scope scope = {.die = walk.die, .outer = outer, .depth = walk.depth};
-		outer = frames_keep(info->frames, &scope, sizeof(scope));
-		die_add_spans(&outer->die, subprogram->inlined, outer);
-	}
-	spans_sort(subprogram->inlined);
-	return subprogram->inlined;
-}
-
-/* A small function is inlined thousands of times. */
-static const struct function *inlined_function(struct debug_info *info, Dwarf_Die *die)
-{
-	Dwarf_Die origin = die_origin(die);
-	struct slot *slot = table_get(&info->functions, (uintptr_t)origin.addr, 0);
-	if (!slot->pointer)
-		slot->pointer = die_function(&origin, info->frames, info->lines);
-	return slot->pointer;
-}
-
-/* A nameless callee, with all that was inlined into it, counts toward the line of its call. */
-static const struct scope *read_scope(struct debug_info *info, struct scope *scope)
-{
-	if (scope->is_read)
-		return scope;
-	scope->is_read = true;
-	if (!scope->outer) {
-		scope->function = die_function(&scope->die, info->frames, info->lines);
-		return scope;
-	}
-	const struct scope *outer = read_scope(info, scope->outer);
-	scope->caller = outer->caller;
-	if (outer->function) {
-		struct frame site = {.function = outer->function, .caller = outer->caller};
-		die_call_site(&scope->die, info->lines, &site);
-		scope->caller = frames_frame(info->frames, &site);
-		scope->function = inlined_function(info, &scope->die);
-	}
-	return scope;
-}
-
 static struct stretch stretch_from(struct debug_info *info, uint64_t address)
 {
 	struct stretch stretch = {.start = address, .end = UINT64_MAX};
@@ -258,9 +193,12 @@ static struct stretch stretch_from(struct debug_info *info, uint64_t address)
 		info->without_dwo = unit;
 	if (!subprogram)
 		return stretch;
-	struct scope *inlined =
-		owner_until(inlined_in(info, unit, subprogram), address, &stretch.end);
-	stretch.scope = read_scope(info, inlined ?: &subprogram->scope);
+	if (!subprogram->inlined)
+		subprogram->inlined =
+			scopes_within(&info->scopes, unit->shapes, &subprogram->scope);
+	stretch.scope =
+		owner_until(subprogram->inlined, address, &stretch.end) ?: &subprogram->scope;
+	scopes_read(&info->scopes, stretch.scope);
 	return stretch;
 }
 

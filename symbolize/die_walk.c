@@ -155,6 +155,7 @@ static struct shape *learn_shape(const struct die_shapes *shapes, const uint8_t 
 		return NULL;
 	shape.abbreviation = die.abbrev;
 	shape.has_children = dwarf_abbrevhaschildren(die.abbrev) > 0;
+	shape.has_code = shape.tag == DW_TAG_inlined_subroutine; /* if only that of its children */
 	struct step steps[MAX_ATTRIBUTES];
 	uint32_t *skip = &shape.first_skip;
 	/* dwarf_getattrcnt stops at a DW_FORM_implicit_const. */

@@ -39,6 +39,7 @@ symbolize = declare_dependency(
     'probes.c',
     'relocatable.c',
     'running.c',
+    'scopes.c',
     'search.c',
     'spans.c',
     'split_unit.c',
