@@ -89,3 +89,31 @@ void opencsd_free(dcd_tree_handle_t tree)
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&globals_lock);
 	ocsd_destroy_dcd_tree(tree);
 }
+
+void opencsd_screen(uint64_t *addressed, const ocsd_etmv4_i_pkt *packet)
+{
+	switch ((int)packet->type) {
+	case ETM4_PKT_I_ATOM_F6 ... 0xff:
+		*addressed <<= packet->atom.num;
+		break;
+	case ETM4_PKT_I_EXCEPT:
+	case ETE_PKT_I_SRC_ADDR_MATCH ... ETE_PKT_I_SRC_ADDR_L_64IS1:
+	case ETM4_PKT_I_Q:
+		/* A mispredict looks past these, for an atom. */
+		*addressed = *addressed << 1 | (*addressed & 1) | (packet->type == ETM4_PKT_I_Q);
+		break;
+	case ETM4_PKT_I_ADDR_CTXT_L_32IS0 ... ETM4_PKT_I_ADDR_CTXT_L_64IS1:
+	case ETM4_PKT_I_ADDR_MATCH ... ETM4_PKT_I_ADDR_L_64IS1:
+		*addressed |= 1;
+		break;
+	case ETM4_PKT_I_CANCEL_F1 ... ETM4_PKT_I_CANCEL_F3:
+		*addressed <<= packet->atom.num;
+		*addressed =
+			packet->cancel_elements < 64 ? *addressed >> packet->cancel_elements : 1;
+		if (packet->type != ETM4_PKT_I_CANCEL_F1 && *addressed & 1)
+			((ocsd_etmv4_i_pkt *)packet)->type = ETM4_PKT_I_BAD_SEQUENCE;
+		break;
+	default:
+		break;
+	}
+}

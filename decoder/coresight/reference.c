@@ -20,6 +20,7 @@ struct etm_reference {
 	bool after_context;	 /* the last packet was one, which OpenCSD reports only later */
 	bool in_exception;	 /* between an exception packet and its element */
 	bool address_is_target;	 /* of that exception */
+	uint64_t addressed;	 /* see opencsd_screen */
 
 	/* What it takes to restart OpenCSD in mid-stream. */
 	uint64_t history[3];
@@ -117,6 +118,8 @@ static void on_packet(const void *self, ocsd_datapath_op_t operation,
 {
 	struct etm_reference *reference = (struct etm_reference *)self;
 	const ocsd_etmv4_i_pkt *packet = pointer;
+	if (operation == OCSD_OP_DATA)
+		opencsd_screen(&reference->addressed, packet);
 	if (operation != OCSD_OP_DATA || reference->inserting)
 		return;
 	reference->may_pop = false;
@@ -358,7 +361,8 @@ bool etm_reference_decode(struct etm_reference *reference, const struct piece *p
 		return false;
 	reference->unit = unit;
 	reference->walk = walk;
-	reference->watches_packets = false;
+	reference->watches_packets = reference->after_context = false;
+	reference->addressed = 0;
 	walk->dialect = &etm_dialect;
 	walk->returns.enabled = !unit_obstacle(unit) && unit_has_return_stack(unit);
 

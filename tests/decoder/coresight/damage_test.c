@@ -136,6 +136,16 @@ TEST(a_damaged_description_of_one_cpu_costs_only_that_cpu)
 			   "loop-loop:1");
 }
 
+TEST(a_mispredict_after_an_address_is_kept_from_opencsd)
+{
+	for (uint32_t depth = 0; depth <= 8; depth += 8) {
+		BEGIN_APP(.speculation_depth = depth);
+		etm_write(at(0, 20), "sync on leaf/100 E loop start leaf #30");
+		etm_write(at(0, 30), "sync on loop/100 N #2d01");
+		CHECK_CONTAINS(spell_ranges(export("reference", "ranges")), "loop-loop:1");
+	}
+}
+
 TEST(zeros_beyond_those_of_a_sync_are_damage)
 {
 	const char *zeros = "#0000000000000000000000000000000000000000";
