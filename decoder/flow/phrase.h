@@ -23,6 +23,9 @@ struct reader {
 
 	/* Takes the steps whose packets end by `limit`. False if anything else stops it. */
 	bool (*stride)(struct reader *reader, const uint8_t *limit);
+
+	/* The same in the walk's graph, for about `size` bytes. It may be NULL. */
+	bool (*roam)(struct reader *reader, const uint8_t *limit, size_t size);
 };
 
 /* The nth entry that a phrase pops off the return stack, and the nth that it pushes. */

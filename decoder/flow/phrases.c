@@ -10,7 +10,7 @@ enum {
 	SIGHTINGS_MASK = 7,
 	PHRASES_AHEAD = 2,
 	MIN_SKIP = 13, /* bytes, which hold any step's packets */
-	SKIP_PER_MISS = 2,
+	SKIP_PER_MISS = 1,
 	MAX_SKIP = 2048,
 };
 
@@ -32,15 +32,15 @@ struct phrases {
 	struct further *further;
 	struct spelling *spellings;
 	struct counts *counts;
-	uint64_t weight;
 	struct passages *passages;
 	size_t latest_slot, misses; /* of the last hit, and since then */
 };
 
-struct phrases *phrases_new(struct passages *passages)
+struct phrases *phrases_new(struct passages *passages, struct counts *counts)
 {
 	struct phrases *phrases = g_new0(struct phrases, 1);
 	phrases->passages = passages;
+	phrases->counts = counts;
 	phrases->slots = pages_reserve(SLOTS * sizeof(struct phrase));
 	phrases->further = pages_reserve(SLOTS * sizeof(struct further));
 	phrases->spellings = pages_reserve(SLOTS * sizeof(struct spelling));
@@ -65,12 +65,6 @@ void phrases_free(struct phrases *phrases)
 	g_aligned_free(phrases->further);
 	g_aligned_free(phrases->spellings);
 	g_free(phrases);
-}
-
-void phrases_count_into(struct phrases *phrases, struct counts *counts, uint64_t weight)
-{
-	phrases->counts = counts;
-	phrases->weight = weight;
 }
 
 /* Only its top bits are well mixed. The return stack would delay it, and seldom tell more. */
@@ -110,9 +104,11 @@ static inline const struct run **spell_out(const struct run **next_step,
 static void count_steps_so_far(struct walk *walk)
 {
 	const struct run **first = walk->steps + walk->segment.first_step;
+	if (walk->next_step == first + 1 && !(*first)->block_count)
+		return;
 	if (walk->next_step > first)
 		counts_add_steps(walk->phrases->counts, first, walk->next_step - first,
-				 walk_locate(walk, walk->address), walk->phrases->weight);
+				 walk_locate(walk, walk->address), walk->weight);
 	walk->next_step = first;
 	walk_append(walk, runs_nowhere());
 }
@@ -174,7 +170,7 @@ G_ALWAYS_INLINE static inline uint64_t take_known(struct walk *walk, struct read
 		    !try_phrase(phrases, slot, &place, has_returns))
 			break;
 		if (is_counted)
-			phrase->count += phrases->weight;
+			phrase->count += walk->weight;
 		else if (phrases->passages)
 			*next_step++ = phrase->passage;
 		else
@@ -257,16 +253,24 @@ static size_t bytes_to_skip(struct phrases *phrases)
 	return MIN(bytes, MAX_SKIP);
 }
 
+static bool skip(struct walk *walk, struct reader *reader, const uint8_t *limit, size_t size)
+{
+	if (!walk->graph || !reader->roam)
+		return reader->stride(reader, reader->at + MIN(size, (size_t)(limit - reader->at)));
+	count_steps_so_far(walk);
+	return reader->roam(reader, limit, size);
+}
+
 void phrases_read(struct walk *walk, struct reader *reader, const uint8_t *limit)
 {
 	if (!walk->segment.task)
 		return;
 	for (uint64_t hash; !walk->avoids_phrases && limit - reader->at >= WINDOW_SIZE &&
 			    (hash = take_phrases(walk, reader, limit - WINDOW_SIZE));) {
-		size_t skip = bytes_to_skip(walk->phrases), left = limit - reader->at;
+		size_t size = bytes_to_skip(walk->phrases);
 		bool goes_on = is_worth_learning(walk->phrases, hash)
 				       ? stride_and_learn(walk, reader, hash)
-				       : reader->stride(reader, reader->at + MIN(skip, left));
+				       : skip(walk, reader, limit, size);
 		if (!goes_on)
 			return;
 	}

@@ -7,17 +7,14 @@
 #include "decoder/flow/counts.h"
 #include "decoder/flow/phrase.h"
 
-/* A phrase puts its steps on the path, or with `passages`, one passage for all of them. */
-struct phrases *phrases_new(struct passages *passages);
+/*
+ * A phrase puts its steps on the path; or with `passages`, one passage for all of them; or with
+ * `counts`, nothing, and is counted at once by the walk's weight.
+ */
+struct phrases *phrases_new(struct passages *passages, struct counts *counts);
 
 /* Frees them, after adding to the counts what they still hold. */
 void phrases_free(struct phrases *phrases);
-
-/*
- * Makes a phrase bypass the path, and counts each use `weight` times, modulo 2^64. The first call
- * comes before any reading, and all name the same counts.
- */
-void phrases_count_into(struct phrases *phrases, struct counts *counts, uint64_t weight);
 
 /*
  * From a known position, goes as far towards `limit` as phrases and the reader's strides lead. If

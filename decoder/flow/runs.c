@@ -60,14 +60,9 @@ bool runs_are_crowded(struct runs *runs)
 	return (size_t)runs->slabs->len * SLAB_SIZE + index_size > MEMORY_BUDGET;
 }
 
-static location_t locate(const struct region *region, uint64_t offset)
-{
-	return location_at(region->module->index, region->offset + offset);
-}
-
 static struct block start_block(const struct region *region, uint64_t offset, enum isa isa)
 {
-	location_t first = locate(region, offset);
+	location_t first = region_locate(region, offset);
 	return (struct block){.first = first, .next = first, .isa = isa};
 }
 
@@ -75,7 +70,7 @@ static struct block start_block(const struct region *region, uint64_t offset, en
 static bool extend(struct block *block, const struct region *region, uint64_t limit,
 		   struct instruction *last)
 {
-	uint64_t offset = block->next - locate(region, 0);
+	uint64_t offset = block->next - region_locate(region, 0);
 	struct instruction instruction =
 		isa_decode(block->isa, region->bytes + offset, limit - offset);
 	if (!instruction.length)
@@ -100,7 +95,7 @@ static void end_block(struct block *block, const struct region *region, struct i
 		return;
 	location_t target = block->last + last.displacement;
 	block->advance = target - block->first;
-	if (target - locate(region, 0) < region->readable)
+	if (target - region_locate(region, 0) < region->readable)
 		block->target = target;
 }
 
@@ -219,7 +214,7 @@ static bool takes_outcome(const struct block *block, const struct outcomes *outc
 static bool draft_next_block(struct runs *runs, const struct region *region, enum isa isa,
 			     const struct outcomes *outcomes, struct draft *draft)
 {
-	uint64_t offset = draft->run.start + draft->run.advance - locate(region, 0);
+	uint64_t offset = draft->run.start + draft->run.advance - region_locate(region, 0);
 	if (offset >= region->readable)
 		return false;
 	struct fork *fork = draft->next_fork ? *draft->next_fork : NULL;
@@ -263,7 +258,7 @@ static const struct run *follow(struct runs *runs, const struct region *region, 
 	struct outcomes outcomes = {0};
 	dialect->unpack(packed, &outcomes);
 	struct draft draft;
-	start_draft(&draft, locate(region, offset));
+	start_draft(&draft, region_locate(region, offset));
 	while (draft_next_block(runs, region, dialect->isa, &outcomes, &draft) &&
 	       !has_reached(&draft, &outcomes) && !draft.run.awaits_target &&
 	       !needs_target(&draft.run) && draft.run.block_count < MAX_RUN_BLOCKS)
@@ -285,11 +280,18 @@ const struct run *runs_follow(struct runs *runs, const struct region *region, ui
 	return answer->pointer;
 }
 
+const struct run *runs_follow_once(struct runs *runs, const struct region *region, uint64_t offset,
+				   const struct dialect *dialect, uint64_t packed, uint64_t *rest)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
+	return follow(runs, region, offset, dialect, packed, rest);
+}
+
 static const struct run *measure(struct runs *runs, const struct region *region, uint64_t offset,
 				 struct stretch stretch)
 {
 	struct draft draft;
-	start_draft(&draft, locate(region, offset));
+	start_draft(&draft, region_locate(region, offset));
 	struct block *block = allocate(runs, sizeof(*block));
 	*block = start_block(region, offset, stretch.isa);
 	struct instruction last = {0};

@@ -8,6 +8,11 @@
 #include "core/isa/isa.h"
 #include "decoder/machine/space.h"
 
+static inline location_t region_locate(const struct region *region, uint64_t offset)
+{
+	return location_at(region->module->index, region->offset + offset);
+}
+
 /* Straight-line code, and what its last instruction did. */
 struct block {
 	location_t first, last, next; /* `next` follows `last` in the file */
@@ -154,6 +159,10 @@ void runs_free(struct runs *runs);
  */
 const struct run *runs_follow(struct runs *runs, const struct region *region, uint64_t offset,
 			      const struct dialect *dialect, uint64_t packed, uint64_t *rest);
+
+/* The same, for a caller that will not ask again. */
+const struct run *runs_follow_once(struct runs *runs, const struct region *region, uint64_t offset,
+				   const struct dialect *dialect, uint64_t packed, uint64_t *rest);
 
 /* The stretch must be readable, or empty. */
 const struct run *runs_stretch(struct runs *runs, const struct region *region, uint64_t offset,

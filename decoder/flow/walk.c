@@ -54,13 +54,19 @@ static const struct mapping *find_mapping(const struct walk *walk, uint64_t addr
 	return space_find(walk->space, address) ?: space_find(walk->kernel, address);
 }
 
-const uint8_t *walk_peek(const struct walk *walk, uint64_t address, size_t *available)
+const struct region *walk_region(const struct walk *walk, uint64_t address, uint64_t *offset)
 {
 	const struct mapping *mapping = find_mapping(walk, address);
-	const struct region *region = machine_code(walk->machine, mapping, address);
+	*offset = mapping ? address - mapping->extent.start : 0;
+	return machine_code(walk->machine, mapping, address);
+}
+
+const uint8_t *walk_peek(const struct walk *walk, uint64_t address, size_t *available)
+{
+	uint64_t offset;
+	const struct region *region = walk_region(walk, address, &offset);
 	if (!region)
 		return NULL;
-	uint64_t offset = address - mapping->extent.start;
 	*available = region->readable - offset;
 	return region->bytes + offset;
 }

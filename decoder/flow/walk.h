@@ -43,6 +43,8 @@ struct walk {
 	size_t followed_count;
 	struct table stretches; /* by region and offset */
 	struct phrases *phrases;
+	struct graph *graph; /* if phrases count themselves */
+	uint64_t weight;     /* of each step that they or the graph count, modulo 2^64 */
 	bool avoids_phrases; /* then every step lies on the path, and none is a passage */
 
 	const struct machine *machine;
@@ -116,6 +118,9 @@ void walk_anew(struct walk *walk, uint64_t address);
 
 /* Runs straight on from the position, for the stretch's size. */
 void walk_stretch(struct walk *walk, struct stretch stretch);
+
+/* The loaded region that has code at `address`, and the offset in it; or NULL. */
+const struct region *walk_region(const struct walk *walk, uint64_t address, uint64_t *offset);
 
 /* The bytes at `address` in the current address space, or NULL. */
 const uint8_t *walk_peek(const struct walk *walk, uint64_t address, size_t *available);

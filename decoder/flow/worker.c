@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "decoder/flow/doubt.h"
+#include "decoder/flow/graph.h"
 #include "decoder/flow/phrases.h"
 
 struct worker {
@@ -24,11 +25,12 @@ struct worker *worker_new(const struct job *job)
 	worker->job = job;
 	worker->engines = source->new_engines ? source->new_engines(source) : NULL;
 	counts_init(&worker->counts);
-	walk_init(&worker->walk, job->machine, job->runs, phrases_new(job->passages));
+	struct counts *counts = counts_in_phrases(job) ? &worker->counts : NULL;
+	walk_init(&worker->walk, job->machine, job->runs, phrases_new(job->passages, counts));
 	worker->walk.splits_at_times = job->sink && job->sink->wants_times;
 	worker->walk.notes_cycles = job->sink && job->sink->wants_cycles;
-	if (counts_in_phrases(job))
-		phrases_count_into(worker->walk.phrases, &worker->counts, 1);
+	worker->walk.graph = counts ? graph_new(counts) : NULL;
+	worker->walk.weight = 1;
 	return worker;
 }
 
@@ -56,10 +58,10 @@ static void take_back_native_attempt(struct worker *worker, const struct piece *
 	if (!counts_in_phrases(worker->job))
 		return;
 	count_walk(worker, piece->cpu, 1);
-	phrases_count_into(worker->walk.phrases, &worker->counts, -1);
+	worker->walk.weight = -1;
 	worker->job->source->decode_natively(worker->engines, piece, &worker->walk);
 	count_walk(worker, piece->cpu, -1);
-	phrases_count_into(worker->walk.phrases, &worker->counts, 1);
+	worker->walk.weight = 1;
 }
 
 /* Only steps that lie on the path can be dropped. */
@@ -122,6 +124,7 @@ struct path *worker_decode(struct worker *worker, const struct piece *piece, GEr
 void worker_wind_down(struct worker *worker)
 {
 	phrases_free(worker->walk.phrases);
+	g_clear_pointer(&worker->walk.graph, graph_free);
 	walk_clear(&worker->walk);
 	if (worker->engines)
 		worker->job->source->free_engines(worker->engines);

@@ -1,8 +1,6 @@
 #include "decoder/pt/native.h"
 
-#include "decoder/flow/phrases.h"
-#include "decoder/flow/stride.h"
-#include "decoder/pt/follower.h"
+#include "decoder/pt/familiar.h"
 #include "decoder/pt/timer.h"
 
 /* What the packets so far make of the next FUP. */
@@ -32,122 +30,6 @@ struct native {
 static bool is_near_indirect(enum flow flow)
 {
 	return flow >= FLOW_INDIRECT_JUMP && flow <= FLOW_RETURN;
-}
-
-struct pt_stride {
-	struct stride walk;
-	uint64_t *returns;
-	size_t depth;
-};
-
-/* Takes compressed returns, and returns the run after them, if any. `packed` keeps what is left. */
-static inline const struct run *stride_over_returns(struct pt_stride *stride, uint64_t *packed)
-{
-	do {
-		const struct slot *slot = stride_look(&stride->walk, *packed);
-		if (G_UNLIKELY(!slot))
-			return NULL;
-		const struct run *run = slot->pointer;
-		if (!(slot->extra & PT_POPPED))
-			return G_LIKELY(!slot->extra && !run->changes_level) ? run : NULL;
-		if (G_UNLIKELY(!stride->depth))
-			return NULL;
-		stride_take(&stride->walk, run,
-			    stride->returns[--stride->depth % RETURN_STACK_SIZE]);
-		*packed = slot->extra & ~PT_POPPED;
-	} while (*packed);
-	return NULL;
-}
-
-/* Some short TNT packets, and the TIP after them. Either may be absent. */
-struct group {
-	uint64_t packed; /* 0 if both are */
-	const uint8_t *tip, *end;
-	uint64_t last_address; /* after the TIP */
-};
-
-static inline struct group read_group(const uint8_t *at, uint64_t last_address, size_t tnt_limit,
-				      uint64_t flags)
-{
-	uint64_t word = load_u64(at);
-	size_t count = pt_count_tnts(word, tnt_limit);
-	const struct ip_form *form = &tip_forms[at[count]];
-	uint64_t packed = (word & ~(UINT64_MAX << 8 * count)) | (form->size ? PT_TO_TARGET : 0);
-	return (struct group){packed ? packed | flags : 0, at + count, at + count + form->size,
-			      pt_expand_address(last_address, form, load_u64(at + count + 1))};
-}
-
-/* Returns what is left of the group's outcomes, or 0 if all of it was taken. */
-static inline uint64_t stride_over_group(struct pt_stride *stride, const struct group *group)
-{
-	uint64_t packed = group->packed;
-	const struct run *run = stride_over_returns(stride, &packed);
-	if (!run)
-		return packed;
-	uint64_t address = stride->walk.address;
-	stride->depth = push_returns(stride->returns, stride->depth, run, address);
-	stride->depth -= (run->exit == FLOW_RETURN) & (stride->depth > 0);
-	stride_take(&stride->walk, run,
-		    group->end != group->tip ? group->last_address : address + run->advance);
-	return 0;
-}
-
-struct pt_reader {
-	struct reader reader;
-	const struct follower *follower;
-	uint64_t unfamiliar; /* the outcomes at which it stopped, or 0 */
-};
-
-/*
- * Nearly all trace is outcomes, and now and then the target of an indirect branch. Takes those that
- * the walk has met before; see struct reader.
- */
-static bool stride_through(struct reader *reader, const uint8_t *limit)
-{
-	struct pt_reader *self = (struct pt_reader *)reader;
-	struct walk *walk = self->follower->walk;
-	const uint8_t *at = reader->at;
-	struct pt_stride stride = {stride_begin(walk), walk->returns.addresses,
-				   walk->returns.depth};
-	uint64_t address = reader->history[0], flags = self->follower->flags;
-	size_t tnt_limit = self->follower->tnt_limit;
-	struct group group = read_group(at, address, tnt_limit, flags);
-	/* The byte after a group decides its end, so a phrase must have seen that too. */
-	while (group.packed && group.end < limit) {
-		/* Reading ahead hides the next look-up behind this group's mispredicted returns. */
-		struct group next = read_group(group.end, group.last_address, tnt_limit, flags);
-		stride_prefetch(&stride.walk, group.last_address, next.packed);
-		uint64_t unfamiliar = stride_over_group(&stride, &group);
-		if (G_UNLIKELY(unfamiliar)) {
-			self->unfamiliar = unfamiliar;
-			at = group.tip;
-			break;
-		}
-		at = group.end;
-		address = group.last_address;
-		group = next;
-	}
-	stride_end(&stride.walk, walk);
-	walk->returns.depth = stride.depth;
-	reader->history[0] = address;
-	reader->at = at;
-	return group.end >= limit;
-}
-
-/* Returns the outcomes at which it stopped, or 0. */
-static uint64_t follow_familiar(struct native *native)
-{
-	struct cursor *bytes = &native->parser.bytes;
-	if (bytes->left <= PT_PARSER_MARGIN)
-		return 0;
-	struct pt_reader self = {
-		{bytes->at, {native->parser.last_address}, .stride = stride_through},
-		.follower = &native->follower};
-	phrases_read(native->follower.walk, &self.reader,
-		     bytes->at + bytes->left - PT_PARSER_MARGIN);
-	native->parser.last_address = self.reader.history[0];
-	cursor_take(bytes, self.reader.at - bytes->at);
-	return self.unfamiliar;
 }
 
 static void forget_flow(struct native *native)
@@ -393,7 +275,9 @@ const char *pt_native_decode(const struct piece *piece, struct walk *walk)
 	walk->returns.enabled = session->info.compresses_returns;
 
 	while (native.parser.bytes.left) {
-		uint64_t unfamiliar = is_in_plain_flow(&native) ? follow_familiar(&native) : 0;
+		uint64_t unfamiliar = is_in_plain_flow(&native)
+					      ? pt_follow_familiar(&native.parser, &native.follower)
+					      : 0;
 		if (unfamiliar)
 			follower_follow(&native.follower, unfamiliar);
 		else if (native.is_tracing && walk->position == POSITION_LOST)

@@ -83,7 +83,8 @@ extern const struct dialect pt_dialect;
 
 enum {
 	MAX_PACKED_TNTS = 4,
-	PT_ONE_NOT_TAKEN = 0x04
+	PT_ONE_NOT_TAKEN = 0x04,
+	PT_ONE_TAKEN = 0x06
 };
 
 static inline bool pt_holds_outcomes(uint64_t packed)
@@ -101,6 +102,11 @@ uint64_t pt_take_oldest_outcome(uint64_t *value);
 enum {
 	PT_PARSER_MARGIN = 32
 };
+
+static inline bool pt_is_short_tnt(uint8_t header)
+{
+	return !(header & 1) && header > 2;
+}
 
 /* The number of leading short TNT packets, even bytes above 2, up to `limit`, which is below 8. */
 static inline size_t pt_count_tnts(uint64_t word, size_t limit)

@@ -1,0 +1,10 @@
+/* The native engine's hot loops, which take short TNT packets and TIPs and nothing else. */
+#pragma once
+
+#include "decoder/pt/follower.h"
+
+/*
+ * From a known position, with nothing waiting, goes as far as it can without the follower. Returns
+ * the outcomes that it has read and leaves to the follower, packed, or 0.
+ */
+uint64_t pt_follow_familiar(struct pt_parser *parser, const struct follower *follower);
