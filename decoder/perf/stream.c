@@ -143,7 +143,8 @@ static bool locate_payload(struct perf_stream *stream, struct perf_record *recor
 {
 	struct perf_part rest = rest_of(stream);
 	uint64_t size = framing_payload_size(record->type, record->misc, record->body);
-	if (size > rest.section.size && rest.is_whole)
+	/* A payload that is merely cut has no records after it. */
+	if (size > rest.section.size && framing_search(rest) < rest.section.size)
 		return false;
 	if (record->type == PERF_RECORD_FEATURE && record->body.left >= 8)
 		record->payload = (struct perf_section){
@@ -157,6 +158,13 @@ static bool locate_payload(struct perf_stream *stream, struct perf_record *recor
 	return true;
 }
 
+static bool is_sound(struct perf_stream *stream, struct perf_record *record)
+{
+	if (!record->type || record->type > MAX_TRUSTED_TYPE)
+		return framing_holds(rest_of(stream));
+	return record->type < PERF_RECORD_FIRST_USER || locate_payload(stream, record);
+}
+
 static enum taken take_stored(struct perf_stream *stream, struct perf_record *record)
 {
 	enum taken taken;
@@ -165,14 +173,8 @@ static enum taken take_stored(struct perf_stream *stream, struct perf_record *re
 	while (taken == TAKEN_NOTHING && read_more(stream));
 	if (taken == TAKEN_NOTHING && stream->unread.is_whole && window_size(&stream->stored))
 		return TAKEN_BROKEN;
-	if (taken != TAKEN_RECORD)
+	if (taken != TAKEN_RECORD || is_sound(stream, record))
 		return taken;
-	bool is_sound =
-		!record->type || record->type > MAX_TRUSTED_TYPE
-			? framing_holds(rest_of(stream))
-			: record->type < PERF_RECORD_FIRST_USER || locate_payload(stream, record);
-	if (is_sound)
-		return TAKEN_RECORD;
 	stream->stored.start -= HEADER_SIZE + record->body.left;
 	return TAKEN_BROKEN;
 }

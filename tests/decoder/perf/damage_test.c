@@ -68,12 +68,15 @@ TEST(a_hole_larger_than_the_readers_buffer_is_passed)
 
 TEST(a_payload_of_an_impossible_size_costs_only_itself)
 {
-	BEGIN_APP();
-	for (int cpu = 0; cpu < 3; cpu++)
-		etm_write(at(cpu, 20 + cpu), WINDOW);
-	overwrite(offset_of(BYTES_OF(header(AUXTRACE, 0, 48))) + 8, BYTES_OF(UINT64_C(1) << 60));
-	CHECK_CONTAINS(CHECK_COUNTS(ROUNDS(2)), "cut short or damaged");
-	CU_ASSERT(statistic("missing_bytes") > 0);
+	for (int is_pipe = 0; is_pipe < 2; is_pipe++) {
+		BEGIN_APP(.layout.is_pipe = is_pipe);
+		for (int cpu = 0; cpu < 3; cpu++)
+			etm_write(at(cpu, 20 + cpu), WINDOW);
+		overwrite(offset_of(BYTES_OF(header(AUXTRACE, 0, 48))) + 8,
+			  BYTES_OF(UINT64_C(1) << 60));
+		CHECK_CONTAINS(CHECK_COUNTS(ROUNDS(2)), "cut short or damaged");
+		CU_ASSERT(statistic("missing_bytes") > 0);
+	}
 }
 
 TEST(a_strange_type_among_sound_records_is_no_damage)
