@@ -148,7 +148,7 @@ static void write_features(struct perf_writer *writer)
 
 static bool cannot_write(const char *path, const char *cause, GError **error)
 {
-	return fail(error, ERROR_OUTPUT, "cannot write %s: %s. Choose another output with -o.",
+	return fail(error, ERROR_OUTPUT, "cannot write %s: %s; choose another output with -o",
 		    path, cause);
 }
 
