@@ -75,6 +75,7 @@ decoder = declare_dependency(
     'pt/follower.c',
     'pt/info.c',
     'pt/native.c',
+    'pt/overlap.c',
     'pt/packets.c',
     'pt/period.c',
     'pt/pieces.c',

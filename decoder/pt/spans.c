@@ -2,11 +2,10 @@
 
 #include "core/base/array.h"
 #include "decoder/perf/format.h"
-#include "decoder/pt/packets.h"
+#include "decoder/pt/overlap.h"
 
 enum {
-	MAX_PADDING = 7,
-	MIN_OVERLAP = 32, /* a shorter match without a PSB could be chance */
+	MAX_PADDING = 7
 };
 
 static struct pt_span *last_span(GArray *spans)
@@ -77,7 +76,8 @@ static void add_stream(GArray *spans, struct buffer *buffer)
 		const struct payload *payload = &payloads[i];
 		if (i && payload->position > end) {
 			last_span(spans)->ends_in_loss = true;
-			buffer->stats.loss[LOSS_MISSING_TRACE] += payload->position - end;
+			buffer->stats.loss[LOSS_MISSING_TRACE] +=
+				MIN(payload->position - end, MAX_TRACE_SIZE);
 		}
 		uint64_t size = i + 1 < buffer->payloads->len ? unpadded_size(payload, payload + 1)
 							      : payload->size;
@@ -98,54 +98,6 @@ static struct cursor without_padding(const GByteArray *bytes)
 	return trace;
 }
 
-/* The length of the longest end of `earlier` that `later` begins with, in linear time. */
-static size_t measure_join(struct cursor earlier, struct cursor later)
-{
-	const uint64_t base = 0x9e3779b97f4a7c15;
-	uint64_t end_hash = 0, start_hash = 0, power = 1;
-	size_t longest = 0;
-	for (size_t size = 1; size <= MIN(earlier.left, later.left); size++, power *= base) {
-		end_hash += earlier.at[earlier.left - size] * power;
-		start_hash = start_hash * base + later.at[size - 1];
-		if (end_hash == start_hash)
-			longest = size;
-	}
-	return longest && !memcmp(earlier.at + earlier.left - longest, later.at, longest) ? longest
-											  : 0;
-}
-
-/* Where the first copy of `part` in `whole` ends, or 0. */
-static size_t end_of_copy(struct cursor whole, struct cursor part)
-{
-	const uint8_t *found = whole.left ? memmem(whole.at, whole.left, part.at, part.left) : NULL;
-	return found ? found - whole.at + part.left : 0;
-}
-
-/* How much of `later` repeats `earlier` up to the end of either, judged from `anchor` on; or 0. */
-static size_t match_from(struct cursor earlier, struct cursor later, size_t anchor, size_t least)
-{
-	cursor_take(&later, anchor);
-	if (later.left < least)
-		return 0;
-	size_t size = end_of_copy(earlier, later) ? later.left : measure_join(earlier, later);
-	return size >= least ? anchor + size : 0;
-}
-
-/* The same for a snapshot that reaches further back than the one before. */
-static size_t match_within(struct cursor earlier, struct cursor later)
-{
-	cursor_take(&earlier, pt_find_psb(earlier.at, earlier.left));
-	return earlier.left >= MIN_OVERLAP ? end_of_copy(later, earlier) : 0;
-}
-
-/* The bytes before a snapshot's first PSB may have been overwritten while it was being copied. */
-static size_t measure_overlap(struct cursor earlier, struct cursor later)
-{
-	size_t overlap = match_from(earlier, later, pt_find_psb(later.at, later.left), PSB_SIZE)
-				 ?: match_from(earlier, later, 0, MIN(MIN_OVERLAP, later.left));
-	return overlap ?: match_within(earlier, later);
-}
-
 /* The records that a snapshot needs can lie on either side of it in the file. */
 static struct pt_span snapshot_span(const struct buffer *buffer, const struct payload *payload,
 				    size_t overlap)
@@ -160,7 +112,6 @@ static struct pt_span snapshot_span(const struct buffer *buffer, const struct pa
 	};
 }
 
-/* A snapshot's position is only a place in the ring, so overlap has to be found by content. */
 static void add_snapshots(GArray *spans, struct buffer *buffer)
 {
 	g_autoptr(GByteArray) useful = g_byte_array_new();
@@ -173,7 +124,7 @@ static void add_snapshots(GArray *spans, struct buffer *buffer)
 			continue;
 		}
 		struct cursor earlier = without_padding(useful), later = without_padding(bytes);
-		size_t overlap = later.left ? measure_overlap(earlier, later) : 0;
+		size_t overlap = pt_measure_overlap(earlier, later);
 		if (overlap == later.left)
 			continue;
 		/* Zeros that were trace and not padding come again, after the overlap. */

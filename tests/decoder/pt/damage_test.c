@@ -70,3 +70,42 @@ TEST(a_recording_whose_trace_is_all_missing_says_so)
 	CHECK_EQUAL(result.status, 1);
 	CHECK_CONTAINS(result.err, "trace is missing from the file");
 }
+
+static const struct origin thread = {100, 100, -1, 1};
+
+/* Leaves `count` system calls in the trace, each after a PSB of its own time. */
+static void begin_calls(struct pt_setup setup, uint64_t count)
+{
+	pt_begin(setup);
+	perf_exec(thread, "program");
+	perf_mmap(thread, assemble("x86_64", "program", 0x401000, "enter: syscall"));
+	for (uint64_t call = 1; call <= count; call++) {
+		pt_psb(0, call * 1000);
+		pt_enable("enter");
+		pt_disable(NULL);
+	}
+}
+
+TEST(absurd_sizes_and_positions_cost_no_trace)
+{
+	begin_calls((struct pt_setup){0}, 1);
+	perf_announce(thread, 0, UINT64_MAX / 2 + 2, 0);
+	perf_payload(thread, 0, pt_bytes()->data, pt_bytes()->len);
+	perf_payload(thread, UINT64_MAX / 2 + 4096, pt_bytes()->data, pt_bytes()->len);
+	perf_save("perf.data");
+	CHECK_COUNTS("enter-enter:2");
+}
+
+TEST(damage_in_the_overlap_of_snapshots_does_not_make_it_count_twice)
+{
+	for (size_t damaged = 0; damaged < 10; damaged += 3) {
+		begin_calls((struct pt_setup){.is_snapshot = true}, 30);
+		uint8_t *trace = pt_bytes()->data;
+		size_t call = pt_bytes()->len / 30;
+		perf_payload(thread, 0, trace, 20 * call);
+		memset(trace + (10 + damaged) * call + 20, 0x55, call - 20);
+		perf_payload(thread, 0, trace + 10 * call, 20 * call);
+		perf_save("perf.data");
+		CHECK_COUNTS("enter-enter:30");
+	}
+}
