@@ -6,6 +6,9 @@
 #include "core/profile/stats.h"
 #include "decoder/clock.h"
 
+/* Only a damaged record claims more, and sums of such claims must not overflow. */
+#define MAX_TRACE_SIZE (UINT64_C(1) << 44)
+
 /* Positions count the bytes that the kernel has written to the buffer. */
 struct payload {
 	uint64_t position, size;

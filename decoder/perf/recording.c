@@ -57,7 +57,7 @@ static void add_announcement(struct pass *pass, const struct perf_record *record
 		aux.size = MIN(aux.size, aux.position);
 		aux.position -= aux.size;
 	}
-	if (!body.overrun && aux.position + aux.size >= aux.position)
+	if (!body.overrun && aux.size <= MAX_TRACE_SIZE && aux.position + aux.size >= aux.position)
 		g_array_append_val(pass->announcements, aux);
 }
 
