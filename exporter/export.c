@@ -1,11 +1,11 @@
 #include "exporter/export.h"
 
 #include "core/base/error.h"
-#include "exporter/depfile.h"
-#include "exporter/directory.h"
 #include "exporter/estimate.h"
 #include "exporter/losses.h"
-#include "exporter/output.h"
+#include "exporter/output/depfile.h"
+#include "exporter/output/directory.h"
+#include "exporter/output/output.h"
 #include "exporter/selection.h"
 
 static bool write_stats(const char *path, const struct stats *stats, GError **error)
@@ -19,10 +19,11 @@ static bool write_stats(const char *path, const struct stats *stats, GError **er
 
 static bool check_strictly(const struct stats *stats, GError **error)
 {
-	return !losses_count_errors(stats) || fail(error, ERROR_INPUT,
-						   "trace was damaged or lacked its code, which "
-						   "--strict forbids; mend the causes in "
-						   "the warnings, or export without --strict");
+	if (!losses_count_errors(stats))
+		return true;
+	return fail(error, ERROR_INPUT,
+		    "trace was damaged or lacked its code, which --strict forbids; mend the causes "
+		    "in the warnings, or export without --strict");
 }
 
 static bool write_profiles(const struct export_options *options, struct profile *profile,
@@ -52,9 +53,8 @@ bool export_run(const struct export_options *options, GPtrArray *warnings, GErro
 {
 	struct input_options input = options->input;
 	input.decoding.stacks = options->format->has_stacks || options->context_sensitive;
-	input.decoding.both = options->format->write == write_counts;
-	input.decoding.calls = options->context_sensitive || input.decoding.both ||
-			       options->format->write == write_pprof;
+	input.decoding.calls = options->format->has_calls || options->context_sensitive;
+	input.decoding.both = options->format->is_stored;
 	if (!input_is_spared(&input, options->output, error) ||
 	    !input_is_spared(&input, options->stats_output, error) ||
 	    !depfile_check(options, error))

@@ -3,73 +3,17 @@
 #include <inttypes.h>
 
 #include "core/base/error.h"
+#include "exporter/inputs/code.h"
 #include "exporter/inputs/sum.h"
 #include "exporter/losses.h"
-#include "exporter/output.h"
+#include "exporter/output/output.h"
 #include "exporter/selection.h"
-#include "symbolize/elf_file.h"
-
-static const uint8_t *provide_bytes(void *binaries, const struct module *module, size_t *size)
-{
-	const struct binary *binary = binaries_find(binaries, module);
-	return binary ? binary_bytes(binary, size) : NULL;
-}
-
-static char *provide_library_in_apk(void *binaries, const char *apk, uint64_t *offset)
-{
-	return binaries_library_in_apk(binaries, apk, offset);
-}
-
-static bool provide_entry_point(void *binaries, const struct module *module, uint64_t offset)
-{
-	const struct binary *binary = binaries_find(binaries, module);
-	return binary && binary_is_entry_point(binary, offset);
-}
-
-static bool provide_function_start(void *binaries, const struct module *module, uint64_t offset,
-				   uint64_t *start)
-{
-	struct binary *binary = binaries_find(binaries, module);
-	return binary && binary_function_start(binary, offset, start);
-}
-
-static bool provide_instruction_set(void *binaries, const struct module *module, enum isa *isa)
-{
-	const struct binary *binary = binaries_find(binaries, module);
-	return binary && binary_elf(binary) && elf_file_isa(binary_elf(binary), isa);
-}
-
-static enum unwound provide_unwinding(void *binaries, const struct module *module, uint64_t offset,
-				      const struct stack_copy *stack, struct registers *registers)
-{
-	struct binary *binary = binaries_find(binaries, module);
-	return binary ? binary_unwind(binary, offset, stack, registers) : UNWOUND_NO_RULES;
-}
-
-static void provide_unrecorded(void *binaries, const struct boot *so_far, kernel_part_fn *add,
-			       void *add_self)
-{
-	binaries_list_unrecorded(binaries, so_far, add, add_self);
-}
-
-static void accept_boot(void *binaries, const struct boot *boot)
-{
-	binaries_set_boot(binaries, boot);
-}
 
 bool input_decode(const struct input_options *options, struct binaries *binaries,
 		  struct profile *profile, GPtrArray *summaries, GPtrArray *warnings,
 		  GError **error)
 {
-	struct code_provider code = {binaries,
-				     provide_bytes,
-				     provide_library_in_apk,
-				     provide_entry_point,
-				     provide_function_start,
-				     provide_instruction_set,
-				     provide_unwinding,
-				     provide_unrecorded,
-				     accept_boot};
+	struct code_provider code = code_from_binaries(binaries);
 	struct decode_options decoding = options->decoding;
 	decoding.code = &code;
 	decoding.warnings = warnings;
@@ -87,9 +31,8 @@ bool input_check_not_empty(const struct input_options *options, const struct pro
 	const struct stats *stats = &profile->stats;
 	if (itrace_has_samples(&options->decoding.itrace) && stats->instructions && !stats->samples)
 		return fail(error, ERROR_EMPTY,
-			    "the trace's %" PRIu64
-			    " instructions give no sample; shorten the period "
-			    "in --itrace, or skip fewer samples",
+			    "the trace's %" PRIu64 " instructions give no sample; shorten the "
+			    "period in --itrace, or skip fewer samples",
 			    stats->instructions);
 	if (stats->instructions || stats->samples || profile->ranges->len ||
 	    profile->context_ranges->len)

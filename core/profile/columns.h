@@ -88,8 +88,7 @@ struct offsets {
 
 struct offsets columns_of_kind(const struct list *list, enum column_kind kind);
 
-/* Gives each place in the list the module `modules[module]`, and likewise its contexts. Either may
- * be NULL. */
+/* Gives each module and context in the list its new index. Either array may be NULL. */
 void columns_renumber(const struct list *list, struct profile *profile, const uint32_t *modules,
 		      const uint32_t *contexts);
 

@@ -2,6 +2,7 @@
 #include "exporter/diagnosis.h"
 #include "exporter/json.h"
 #include "exporter/stacks/demangle.h"
+#include "exporter/stacks/notes.h"
 #include "exporter/stacks/tree.h"
 #include "exporter/writer.h"
 

@@ -4,7 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "exporter/inputs/text.h"
+#include "exporter/inputs/whole.h"
 
 static bool holds_file(const char *folder, const char *name)
 {

@@ -9,7 +9,7 @@
 #include "exporter/inputs/kind.h"
 #include "exporter/inputs/ranges_profile.h"
 #include "exporter/inputs/ranges_text.h"
-#include "exporter/inputs/text.h"
+#include "exporter/inputs/whole.h"
 
 struct summing {
 	const struct input_options *options;

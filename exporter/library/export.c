@@ -8,7 +8,7 @@
 #include "exporter/library/reading.h"
 #include "exporter/library/session.h"
 #include "exporter/library/sized.h"
-#include "exporter/output.h"
+#include "exporter/output/output.h"
 
 static const struct format *format_at(size_t index)
 {
@@ -121,8 +121,7 @@ enum trace2prof_status trace2prof_export(struct trace2prof_session *session,
 					 const struct trace2prof_input *input,
 					 const struct trace2prof_output *output)
 {
-	/* A failed write would end the caller. These go to the thread that writes, which is this.
-	 */
+	/* These would end the caller. They go to the thread that writes, which is this one. */
 	sigset_t held;
 	sigemptyset(&held);
 	hold(SIGPIPE, &held);

@@ -41,7 +41,7 @@ static void string_free(void *string)
 }
 
 /* The first of `lines` takes the title. Numbers are set to the right. */
-static void append_column(GPtrArray *lines, const struct column *column, const json_t *rows)
+static void append_column(GPtrArray *lines, const struct grid_column *column, const json_t *rows)
 {
 	g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_add(cells, g_strdup(column->title));
@@ -65,7 +65,7 @@ static void append_column(GPtrArray *lines, const struct column *column, const j
 	}
 }
 
-void grid_append(GString *out, const char *heading, const struct column *columns,
+void grid_append(GString *out, const char *heading, const struct grid_column *columns,
 		 const json_t *rows, size_t limit)
 {
 	size_t count = json_array_size(rows), shown = MIN(count, limit);

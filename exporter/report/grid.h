@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <jansson.h>
 
-struct column {
+struct grid_column {
 	const char *title, *key; /* a NULL title ends a list of columns */
 };
 
@@ -13,7 +13,7 @@ struct column {
  * shown as percentages, and an object as its counts that are not 0. A column of nothing but nulls
  * and empty texts is left out, and so is an empty table.
  */
-void grid_append(GString *out, const char *heading, const struct column *columns,
+void grid_append(GString *out, const char *heading, const struct grid_column *columns,
 		 const json_t *rows, size_t limit);
 
 /* Returns a new list such as "overflows 2, bad packets 1" of the counts that are not 0. */

@@ -81,17 +81,17 @@ static void append_input(GString *out, const json_t *report, const json_t *input
 	if (text_of(input, "problem"))
 		append_message(out, text_of(input, "problem"));
 
-	const struct column events[] = {
+	const struct grid_column events[] = {
 		{"samples", "samples"}, {"used", "used"}, {"event", "name"}, {0}};
 	const char *unit = text_of(report, "unit");
-	const struct column traced[] = {{"CPU", "cpu"},
-					{"thread", "tid"},
-					{unit, unit},
-					{"bytes decoded", "decoded_bytes"},
-					{"bytes lost", "lost_bytes"},
-					{"losses", "loss"},
-					{0}};
-	const struct column sampled[] = {{"CPU", "cpu"}, {unit, unit}, {0}};
+	const struct grid_column traced[] = {{"CPU", "cpu"},
+					     {"thread", "tid"},
+					     {unit, unit},
+					     {"bytes decoded", "decoded_bytes"},
+					     {"bytes lost", "lost_bytes"},
+					     {"losses", "loss"},
+					     {0}};
+	const struct grid_column sampled[] = {{"CPU", "cpu"}, {unit, unit}, {0}};
 	const json_t *streams = json_object_get(input, "streams");
 	grid_append(out, "Events", events, json_object_get(input, "events"), MAX_ROWS);
 	if (count_of(report, "trace_bytes") || !count_of(report, "samples"))
@@ -122,13 +122,14 @@ static void append_totals(GString *out, const json_t *report)
 
 static void append_shares(GString *out, const json_t *report)
 {
-	const struct column share = {"share", "share"}, count = {text_of(report, "unit"), "count"};
-	const struct column threads[] = {
+	const struct grid_column share = {"share", "share"},
+				 count = {text_of(report, "unit"), "count"};
+	const struct grid_column threads[] = {
 		share, count, {"pid", "pid"}, {"tid", "tid"}, {"name", "name"}, {0}};
-	const struct column binaries[] = {
+	const struct grid_column binaries[] = {
 		share, count, {"found", "found"}, {"debug info", "debug_info"}, {"path", "path"},
 		{0}};
-	const struct column functions[] = {
+	const struct grid_column functions[] = {
 		share, count, {"function", "name"}, {"binary", "binary"}, {0}};
 	grid_append(out, "Threads", threads, json_object_get(report, "threads"), HOTTEST);
 	grid_append(out, "Binaries", binaries, json_object_get(report, "binaries"), MAX_ROWS);

@@ -42,8 +42,7 @@ void pruner_end_caller(struct pruner *pruner, struct summer *summer)
 	}
 	pruner->seen += summer->used - summer->first;
 	if (pruner->seen > pruner->budget) {
-		/* Half of the budget is for samples with lines. Later ones can only raise the bar.
-		 */
+		/* Half of the budget is for lines. Later samples can only raise the bar. */
 		while (pruner->seen - pruner->light > pruner->budget / 2)
 			pruner->light += pruner->with_bits[++pruner->light_bits];
 		merge_light_lines(pruner, summer, summer->first);
@@ -124,7 +123,7 @@ static void prune_light_calls(struct pruner *pruner, struct summer *summer)
 		untouched -= with_grade[bits];
 		if (bits % BITS_PER_ROUND)
 			continue;
-		/* A round that cannot be enough would only be undone by the next. */
+		/* A round that cannot be enough would only be redone by the next. */
 		if (untouched <= pruner->budget || bits >= last_bits)
 			prune_callers(stacks, summer, grades, bits);
 		if (bits >= last_bits)

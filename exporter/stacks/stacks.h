@@ -70,12 +70,6 @@ void stacks_free(struct stacks *stacks);
 typedef struct stacks Stacks;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stacks, stacks_free)
 
-/* Says what was pruned, or returns NULL if nothing was. The caller frees the text. */
-char *stacks_describe_pruning(const struct stacks *stacks);
-
-/* Returns a sentence for each way in which the stacks are simpler than those that ran. */
-GStrv stacks_notes(const struct stacks *stacks, const struct profile *profile);
-
 static inline const struct caller *stacks_caller(const struct stacks *stacks, uint32_t index)
 {
 	return &g_array_index(stacks->callers, struct caller, index);

@@ -9,7 +9,7 @@
 struct summer {
 	GArray *samples;       /* it may be longer than `used` until the summer is finished */
 	size_t first, used;    /* the current caller's samples lie between these */
-	uint64_t first_serial; /* samples are numbered from 1 as they are made, and that has this */
+	uint64_t first_serial; /* of `first`; samples are numbered from 1 as they are made */
 	GArray *latest;	       /* of uint64_t, by place: a serial number, or 0 */
 };
 

@@ -19,21 +19,27 @@
 	"  sN   skip the first N samples\n"                                    \
 	"  Z    ignore trace timestamps\n"
 
-#define SAMPLE_ENTRIES(input)                              \
-	{"itrace",                                         \
-	 0,                                                \
-	 0,                                                \
-	 G_OPTION_ARG_STRING,                              \
-	 &(input).itrace,                                  \
-	 "Which samples to cut from the trace; see below", \
-	 "SPEC"},                                          \
-		{"input",                                  \
-		 'i',                                      \
-		 0,                                        \
-		 G_OPTION_ARG_FILENAME_ARRAY,              \
-		 &(input).paths,                           \
-		 "Another way to name INPUT, as for perf", \
-		 "INPUT"}
+static GOptionEntry itrace_entry(struct trace2prof_input *input)
+{
+	return (GOptionEntry){"itrace",
+			      0,
+			      0,
+			      G_OPTION_ARG_STRING,
+			      &input->itrace,
+			      "Which samples to cut from the trace; see below",
+			      "SPEC"};
+}
+
+static GOptionEntry input_entry(struct trace2prof_input *input)
+{
+	return (GOptionEntry){"input",
+			      'i',
+			      0,
+			      G_OPTION_ARG_FILENAME_ARRAY,
+			      &input->paths,
+			      "Another way to name INPUT, as for perf",
+			      "INPUT"};
+}
 
 static bool prepare(struct reading *reading, const struct trace2prof_input *input, GError **error)
 {
@@ -62,7 +68,8 @@ int branches_main(G_GNUC_UNUSED int argc, char **argv)
 		"--show-mmap-events` does. INPUT is perf.data by default.",
 		ITRACE_HELP, .has_one_input = true};
 	struct arguments arguments = {0};
-	const GOptionEntry entries[] = {SAMPLE_ENTRIES(arguments.input), G_OPTION_ENTRY_NULL};
+	const GOptionEntry entries[] = {itrace_entry(&arguments.input),
+					input_entry(&arguments.input), G_OPTION_ENTRY_NULL};
 	int status = arguments_parse(&arguments, &help, entries, argv)
 			     ? print_branches(&arguments.input)
 			     : EXIT_USAGE;
@@ -101,7 +108,8 @@ int inject_main(G_GNUC_UNUSED int argc, char **argv)
 		 "Where to write the samples; - is standard output", "OUT"},
 		{"strip", 0, 0, G_OPTION_ARG_NONE, &strip,
 		 "Taken for perf's sake: the trace is always left out", NULL},
-		SAMPLE_ENTRIES(arguments.input),
+		itrace_entry(&arguments.input),
+		input_entry(&arguments.input),
 		G_OPTION_ENTRY_NULL,
 	};
 	int status = arguments_parse(&arguments, &help, entries, argv)

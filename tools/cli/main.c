@@ -29,8 +29,7 @@ static void print_usage(FILE *stream)
 		fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
 }
 
-/* The write then fails, as on a full disk. Unlike SIG_IGN, this does not pass to a recorded
- * program. */
+/* The write then fails, as on a full disk. SIG_IGN would pass on to a recorded program. */
 static void outlive_file_size_limit(G_GNUC_UNUSED int number)
 {
 }

@@ -1,5 +1,7 @@
-/* How every subcommand speaks to the user. Each of these first erases the progress bar, and keeps
- * the paths and names in a message from steering the terminal. */
+/*
+ * How every subcommand speaks to the user. Each of these first erases the progress bar, and keeps
+ * the paths and names in a message from steering the terminal.
+ */
 #pragma once
 
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 /* trace2prof record: runs a program under perf or under QEMU. */
 #include "core/base/error.h"
-#include "exporter/output.h"
+#include "exporter/output/output.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/outcome.h"
 #include "tools/record/emulator.h"

@@ -3,7 +3,7 @@
 
 #include "exporter/json.h"
 #include "exporter/library/reading.h"
-#include "exporter/output.h"
+#include "exporter/output/output.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/outcome.h"

@@ -17,8 +17,7 @@ static const char *browse(void)
 			geteuid() ? "" : "--no-sandbox");
 }
 
-/* A function of that name calls `work` and `relay`, which calls `main` too briefly to see at first.
- */
+/* A function of that name calls `work` and `relay`, which calls `main` too briefly to see. */
 static struct profile *hostile_profile(void)
 {
 	compile("program", NESTED_PROGRAM, "-g");

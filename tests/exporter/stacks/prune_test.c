@@ -1,4 +1,4 @@
-#include "exporter/stacks/stacks.h"
+#include "exporter/stacks/notes.h"
 #include "tests/exporter/hand_profile.h"
 
 enum {

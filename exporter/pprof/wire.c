@@ -1,10 +1,9 @@
-#include "exporter/pprof_wire.h"
+#include "exporter/pprof/wire.h"
 
 #include <libdeflate.h>
 #include <string.h>
 
-/* A field's number in pprof.proto, and its wire type: 0 for a number, 2 for all that has a length.
- */
+/* A field's number in pprof.proto, and its wire type: 0 for a number, 2 for all with a length. */
 enum tag {
 	PROFILE_SAMPLE = 2 << 3 | 2,
 	PROFILE_LOCATION = 4 << 3 | 2,

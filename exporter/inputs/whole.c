@@ -1,4 +1,4 @@
-#include "exporter/inputs/text.h"
+#include "exporter/inputs/whole.h"
 
 #include "core/base/error.h"
 

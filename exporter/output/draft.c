@@ -1,4 +1,4 @@
-#include "exporter/draft.h"
+#include "exporter/output/draft.h"
 
 #include <errno.h>
 #include <fcntl.h>

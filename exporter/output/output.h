@@ -4,8 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* "-" is standard output. A file that would not change is left alone, so that builds need not
- * rerun. */
+/* "-" is standard output. A file that would not change is left alone, so that no build reruns. */
 bool output_write(const char *path, const GString *contents, GError **error);
 
 /* Refuses an output that is one of the NULL-terminated `inputs`, which may be NULL. */

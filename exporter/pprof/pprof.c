@@ -3,9 +3,9 @@
  * joined, so each entry is written when it is first needed and none is kept.
  */
 #include "exporter/diagnosis.h"
-#include "exporter/pprof_wire.h"
+#include "exporter/pprof/wire.h"
 #include "exporter/stacks/demangle.h"
-#include "exporter/stacks/stacks.h"
+#include "exporter/stacks/notes.h"
 #include "exporter/writer.h"
 
 #include <pprof.pb-c.h>

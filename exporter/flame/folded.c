@@ -1,7 +1,7 @@
-/* Folded stacks: a line of `root;...;leaf count` for each distinct stack of names, in byte order.
- */
+/* Folded stacks: a line `root;...;leaf count` for each distinct stack of names, in byte order. */
 #include "exporter/diagnosis.h"
 #include "exporter/stacks/demangle.h"
+#include "exporter/stacks/notes.h"
 #include "exporter/stacks/tree.h"
 #include "exporter/writer.h"
 

@@ -1,10 +1,10 @@
-#include "exporter/depfile.h"
+#include "exporter/output/depfile.h"
 
 #include <glob.h>
 #include <utime.h>
 
 #include "core/base/error.h"
-#include "exporter/output.h"
+#include "exporter/output/output.h"
 #include "symbolize/elf_file.h"
 
 #define ESCAPED " #:"
@@ -112,7 +112,7 @@ bool depfile_write(const struct export_options *options, const struct writer_inp
 	add_files(&rule, options->input.listings);
 	add_files(&rule, options->input.paths);
 	add_files(&rule, options->input.search.given);
-	if (options->format->write != write_counts)
+	if (!options->format->is_stored)
 		add_binaries(&rule, input);
 	g_string_append_printf(line, "\n%s", empty_rules->str);
 	if (!output_write(options->depfile, line, error))

@@ -1,10 +1,10 @@
-#include "exporter/directory.h"
+#include "exporter/output/directory.h"
 
 #include <errno.h>
 #include <limits.h>
 
 #include "core/base/error.h"
-#include "exporter/output.h"
+#include "exporter/output/output.h"
 #include "symbolize/kernel/names.h"
 
 enum {

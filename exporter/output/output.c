@@ -1,4 +1,4 @@
-#include "exporter/output.h"
+#include "exporter/output/output.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "core/base/error.h"
-#include "exporter/draft.h"
+#include "exporter/output/draft.h"
 
 static bool write_stream(FILE *stream, const GString *contents)
 {

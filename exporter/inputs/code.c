@@ -1,0 +1,66 @@
+#include "exporter/inputs/code.h"
+
+#include "symbolize/elf_file.h"
+
+static const uint8_t *provide_bytes(void *binaries, const struct module *module, size_t *size)
+{
+	const struct binary *binary = binaries_find(binaries, module);
+	return binary ? binary_bytes(binary, size) : NULL;
+}
+
+static char *provide_library_in_apk(void *binaries, const char *apk, uint64_t *offset)
+{
+	return binaries_library_in_apk(binaries, apk, offset);
+}
+
+static bool provide_entry_point(void *binaries, const struct module *module, uint64_t offset)
+{
+	const struct binary *binary = binaries_find(binaries, module);
+	return binary && binary_is_entry_point(binary, offset);
+}
+
+static bool provide_function_start(void *binaries, const struct module *module, uint64_t offset,
+				   uint64_t *start)
+{
+	struct binary *binary = binaries_find(binaries, module);
+	return binary && binary_function_start(binary, offset, start);
+}
+
+static bool provide_instruction_set(void *binaries, const struct module *module, enum isa *isa)
+{
+	const struct binary *binary = binaries_find(binaries, module);
+	return binary && binary_elf(binary) && elf_file_isa(binary_elf(binary), isa);
+}
+
+static enum unwound provide_unwinding(void *binaries, const struct module *module, uint64_t offset,
+				      const struct stack_copy *stack, struct registers *registers)
+{
+	struct binary *binary = binaries_find(binaries, module);
+	return binary ? binary_unwind(binary, offset, stack, registers) : UNWOUND_NO_RULES;
+}
+
+static void provide_unrecorded(void *binaries, const struct boot *so_far, kernel_part_fn *add,
+			       void *add_self)
+{
+	binaries_list_unrecorded(binaries, so_far, add, add_self);
+}
+
+static void accept_boot(void *binaries, const struct boot *boot)
+{
+	binaries_set_boot(binaries, boot);
+}
+
+struct code_provider code_from_binaries(struct binaries *binaries)
+{
+	return (struct code_provider){
+		.self = binaries,
+		.bytes = provide_bytes,
+		.library_in_apk = provide_library_in_apk,
+		.is_entry_point = provide_entry_point,
+		.function_start = provide_function_start,
+		.instruction_set = provide_instruction_set,
+		.unwind = provide_unwinding,
+		.list_unrecorded = provide_unrecorded,
+		.set_boot = accept_boot,
+	};
+}
