@@ -1,7 +1,7 @@
 /* The header, features and file that surround the records of perf_writer.c. */
 #pragma once
 
-#include "exporter/draft.h"
+#include "exporter/output/draft.h"
 #include "exporter/perf_writer.h"
 
 enum {
