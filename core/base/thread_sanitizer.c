@@ -5,6 +5,9 @@
 #include <glib.h>
 #include <sanitizer/tsan_interface.h>
 
+/* The linker also wraps a shared library's calls, and refuses to bind those to a hidden name. */
+#pragma GCC visibility push(default)
+
 #define WRAP(type, name, parameters)                          \
 	type real_##name parameters __asm__("__real_" #name); \
 	type wrap_##name parameters __asm__("__wrap_" #name); \
