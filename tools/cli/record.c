@@ -75,7 +75,7 @@ static bool record(const struct request *request, int *status, GPtrArray *warnin
 
 int record_main(int argc, char **argv)
 {
-	struct request request = {0};
+	struct request request = {.tell = print_note};
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
 	int program_status = 0;

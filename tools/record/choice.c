@@ -1,7 +1,6 @@
 #include "tools/record/choice.h"
 
 #include <signal.h>
-#include <stdio.h>
 
 #include "core/base/error.h"
 
@@ -93,10 +92,13 @@ const char *choose_source(const struct request *request, GError **error)
 	     source++)
 		if (!request->source || request->source == source)
 			consider(&choice, source, !request->dry_run);
-	if (choice.flags)
-		fprintf(stderr, "trace2prof: recording %s%s%s\n", choice.title,
-			reasons->len ? ", as no better source is usable:" : "", reasons->str);
-	else
+	if (!choice.flags) {
 		refuse(&choice, error);
+		return NULL;
+	}
+	g_autofree char *note = g_strconcat("recording ", choice.title,
+					    reasons->len ? ", as no better source is usable:" : "",
+					    reasons->str, NULL);
+	request->tell(note);
 	return choice.flags;
 }

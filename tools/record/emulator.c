@@ -77,9 +77,12 @@ bool record_emulated(const struct request *request, int *status, GPtrArray *warn
 	g_auto(Program) program = {0};
 	if (!program_find(&program, request->command[0], request->sysroot, error))
 		return false;
-	if (!request->emulate)
-		fprintf(stderr, "trace2prof: recording under QEMU, as %s is a program for %s\n",
-			request->command[0], program.architecture->name);
+	if (!request->emulate) {
+		g_autofree char *note =
+			g_strdup_printf("recording under QEMU, as %s is a program for %s",
+					request->command[0], program.architecture->name);
+		request->tell(note);
+	}
 	if (!request->dry_run)
 		return run(request, &program, status, warnings, error);
 	g_auto(GStrv) command = qemu_command(request, &program, NO_BOARD, error);

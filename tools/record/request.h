@@ -8,6 +8,7 @@ struct request {
 	char **command;
 	char *output;
 	gboolean dry_run;
+	void (*tell)(const char *note); /* how it will record, before the program starts */
 
 	const struct perf_source *source; /* NULL for the best */
 
