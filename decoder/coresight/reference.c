@@ -332,8 +332,11 @@ static dcd_tree_handle_t tree_for(struct etm_reference *reference, const struct 
 				  GError **error)
 {
 	dcd_tree_handle_t tree = g_hash_table_lookup(reference->trees, unit);
+	if (tree)
+		return tree;
 	struct opencsd_callbacks callbacks = {reference, on_element, on_packet, read_code};
-	if (!tree && (tree = opencsd_new(unit, &callbacks, error)))
+	tree = opencsd_new(unit, &callbacks, error);
+	if (tree)
 		g_hash_table_insert(reference->trees, (void *)unit, tree);
 	return tree;
 }

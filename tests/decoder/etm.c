@@ -159,10 +159,9 @@ static void put_source_address(struct encoder *encoder, uint64_t address)
 	size_t start = encoder->out->len;
 	put_address(encoder, address);
 	uint8_t *header = (uint8_t *)encoder->out->str + start;
-	*header = *header == 0x95   ? 0xb4
-		  : *header == 0x9a ? 0xb6
-		  : *header == 0x9d ? 0xb8
-				    : *header + 0x20;
+	static const uint8_t source_headers[] = {
+		[0x90] = 0xb0, 0xb1, 0xb2, [0x95] = 0xb4, [0x9a] = 0xb6, [0x9d] = 0xb8};
+	*header = source_headers[*header];
 }
 
 static void put_timestamp(struct encoder *encoder, uint64_t time)

@@ -30,7 +30,7 @@ static bool is_barrier(const uint8_t *frame)
 
 static void compare_and_reset(struct streams *fast, struct streams *slow)
 {
-	for (uint8_t id = 1; id < TRACE_IDS; id++) {
+	for (size_t id = 1; id < TRACE_IDS; id++) {
 		const GByteArray *a = fast->by_id[id], *b = slow->by_id[id];
 		size_t size = a ? a->len : 0;
 		g_assert(size == (b ? b->len : 0) && (!size || !memcmp(a->data, b->data, size)));

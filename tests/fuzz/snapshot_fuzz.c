@@ -12,7 +12,8 @@
 /* Takes the bytes up to `mark` or the end, and then the mark. */
 static struct cursor take_until(struct cursor *input, const char *mark)
 {
-	const uint8_t *found = memmem(input->at, input->left, mark, strlen(mark));
+	const uint8_t *found =
+		input->at ? memmem(input->at, input->left, mark, strlen(mark)) : NULL;
 	struct cursor part = cursor_part(input, found ? (size_t)(found - input->at) : input->left);
 	cursor_take(input, strlen(mark));
 	return part;
