@@ -61,7 +61,8 @@ static ProtobufCMessage *table_of(const struct list *list, GArray *rows, GPtrArr
 	protobuf_c_message_init(type, table);
 	COLUMNS_FOREACH(column, list)
 		put_cells(table, column, cells_of(rows, column), pool);
-	return table;
+	/* A lone row of zeros has no columns, and so reads back as no row. */
+	return rows->len > 1 || protobuf_c_message_get_packed_size(table) ? table : NULL;
 }
 
 static Trace2prof__Name *message_of_name(const struct name *name, GPtrArray *pool)

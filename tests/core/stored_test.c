@@ -15,7 +15,8 @@
  * That field then needs a place in proto/counts.proto, core/profile/columns.c and merge.c.
  */
 static const struct module full_module = {
-	1, "/a \xff\n", {3, {1, 2, 3}}, 11, true, true, true, 0xffff800000000000, 12, 13, NULL, 14};
+	1,  "/a \xff\n", {3, {1, 2, 3}}, 11, true, true, true, 0xffff800000000000,
+	12, 13,		 NULL,		 14, 0};
 
 G_GNUC_UNUSED static const struct profile every_member = {
 	{NULL, NULL}, NULL, NULL, NULL, NULL, NULL,
@@ -166,6 +167,15 @@ TEST(nonsense_under_a_good_checksum_is_refused_by_part)
 		CHECK_CONTAINS(complaints->str, text("malformed in their %s;", list->name));
 	CHECK_CONTAINS(complaints->str, "malformed in their modules;");
 	CHECK_CONTAINS(complaints->str, "malformed in their threads;");
+}
+
+TEST(a_row_of_nothing_is_stored_as_no_row)
+{
+	g_autoptr(Profile) profile = profile_new();
+	g_autoptr(GString) without = bytes_of(profile);
+	g_array_set_size(profile->samples, 1);
+	g_autoptr(GString) with = bytes_of(profile);
+	CU_ASSERT(g_string_equal(with, without));
 }
 
 TEST(a_total_that_would_overflow_is_refused)
