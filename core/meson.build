@@ -16,6 +16,7 @@ core = declare_dependency(
     'base/error.c',
     'base/histogram.c',
     'base/pages.c',
+    'base/printable.c',
     'base/table.c',
     'base/text.c',
     'isa/a64.c',

@@ -65,7 +65,6 @@ exporter = declare_dependency(
     'output/output.c',
     'pprof/pprof.c',
     'pprof/wire.c',
-    'printable.c',
     'ranges.c',
     'report/advice.c',
     'report/grid.c',

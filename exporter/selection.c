@@ -1,7 +1,7 @@
 #include "exporter/selection.h"
 
 #include "core/base/error.h"
-#include "exporter/printable.h"
+#include "core/base/printable.h"
 
 static int compare_paths(const void *left, const void *right)
 {

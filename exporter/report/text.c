@@ -1,6 +1,6 @@
 /* The report for people. It is made from the JSON alone, so the two cannot disagree. */
+#include "core/base/printable.h"
 #include "exporter/diagnosis.h"
-#include "exporter/printable.h"
 #include "exporter/report/grid.h"
 #include "exporter/report/report.h"
 

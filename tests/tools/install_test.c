@@ -73,9 +73,10 @@ TEST(the_library_exports_what_its_header_declares_and_cannot_print_or_exit)
 
 TEST(the_export_command_needs_only_the_public_header_and_the_shared_library)
 {
-	SHELL_OK("mkdir -p exporter tools/cli && cp '%s' exporter && "
-		 "cp '%s'/{export.c,commands.h,{arguments,messages,progress}.[ch]} tools/cli && "
-		 "cc -I. -Dexport_main=main tools/cli/*.c '" LIBRARY "' " SANITIZE
+	SHELL_OK("here=$PWD && cd '%s' && cp --parents exporter/trace2prof.h "
+		 "core/base/printable.[ch] "
+		 "tools/cli/{export.c,commands.h,{arguments,messages,progress}.[ch]} \"$here\" && "
+		 "cd \"$here\" && cc -I. -Dexport_main=main */*/*.c '" LIBRARY "' " SANITIZE
 		 " $(pkg-config --cflags --libs glib-2.0)",
-		 source_path("exporter/trace2prof.h"), source_path("tools/cli"));
+		 source_path("."));
 }

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "exporter/printable.h"
+#include "core/base/printable.h"
 #include "tools/cli/progress.h"
 
 static void print(const char *kind, const char *message)

@@ -1,4 +1,4 @@
-#include "exporter/printable.h"
+#include "core/base/printable.h"
 
 #include <glib.h>
 #include <stdbool.h>
