@@ -8,13 +8,18 @@ enum {
 	MAX_HELD = 64 << 20
 };
 
-/* A tree is as large for a short process as for a long one, and a build has thousands of them. */
+/*
+ * A tree is as large for a short process as for a long one, and a build has thousands of them. So
+ * beyond both of these, threads of one name share a tree.
+ */
 enum {
-	MAX_TREES_PER_NAME = 256
+	MANY_NAMESAKES = 256,
+	MANY_CONTEXTS = 512 << 10
 };
 
 struct namesakes {
-	size_t count;
+	size_t trees;
+	bool do_share;
 	uint32_t shared_root;
 };
 
@@ -91,11 +96,14 @@ static uint32_t choose_root(struct replay *replay, const struct task *task)
 	if (!namesakes)
 		g_hash_table_insert(replay->namesakes, task->name,
 				    namesakes = g_new0(struct namesakes, 1));
-	if (++namesakes->count <= MAX_TREES_PER_NAME)
+	if (namesakes->trees < MANY_NAMESAKES || profile->contexts->len < MANY_CONTEXTS) {
+		namesakes->trees++;
 		return profile_add_thread(profile, MAX(task->pid, -1), MAX(task->tid, -1),
 					  task->name);
-	if (namesakes->count == MAX_TREES_PER_NAME + 1)
+	}
+	if (!namesakes->do_share)
 		namesakes->shared_root = profile_add_thread(profile, -1, -1, task->name);
+	namesakes->do_share = true;
 	return namesakes->shared_root;
 }
 
