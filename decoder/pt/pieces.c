@@ -2,6 +2,11 @@
 
 #include "decoder/pt/packets.h"
 
+/* Hardware writes a PSB about every 64 MiB at the least, so more without one is damage. */
+enum {
+	MAX_PSB_DISTANCE = 80 << 20
+};
+
 void pt_cutter_clear(void *pointer)
 {
 	struct pt_cutter *cutter = pointer;
@@ -56,6 +61,13 @@ static bool cut_at_last_psb(struct pt_cutter *cutter, size_t from, GPtrArray *pi
 		if (bytes->data[at] == 0x02 && cut_at(cutter, at, pieces))
 			return true;
 	return false;
+}
+
+static void give_up_waiting(struct pt_cutter *cutter, GPtrArray *pieces)
+{
+	size_t length = cutter->pending.bytes->len;
+	cutter->pending.ends_in_loss = true;
+	emit(cutter, length, length, pieces);
 }
 
 static bool is_timeless(const struct pt_cutter *cutter)
@@ -119,5 +131,7 @@ bool pt_cutter_read(struct pt_cutter *cutter, size_t size, GPtrArray *pieces)
 	else if (length >= size / 2 && may_cut &&
 		 cut_at_last_psb(cutter, length - MIN(length, part), pieces))
 		start_piece_in(cutter, span);
+	else if (length > MAX_PSB_DISTANCE && may_cut)
+		give_up_waiting(cutter, pieces);
 	return true;
 }

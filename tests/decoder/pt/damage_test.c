@@ -109,3 +109,17 @@ TEST(damage_in_the_overlap_of_snapshots_does_not_make_it_count_twice)
 		CHECK_COUNTS("enter-enter:30");
 	}
 }
+
+TEST(trace_is_not_held_without_end_while_no_psb_comes)
+{
+	const size_t padding = 81 << 20;
+	begin_calls((struct pt_setup){0}, 1);
+	g_byte_array_append(pt_bytes(), until_test_ends(g_malloc0(padding)), padding);
+	pt_enable("enter");
+	pt_disable(NULL);
+	pt_flush(thread, 0);
+	perf_save("perf.data");
+	SHELL_OK("trace2prof export --symfs . -f ranges -o ranges --stats stats.json");
+	CHECK_EQUAL(statistic("instructions"), 1);
+	CU_ASSERT(statistic("unsynchronized_bytes") > 0);
+}
