@@ -31,6 +31,11 @@ static char **split(const char *whole, const char *separators)
 	return parts;
 }
 
+static const char *object_format(const char *arch)
+{
+	return g_str_equal(arch, "aarch64") ? "elf64-littleaarch64" : "elf64-x86-64";
+}
+
 struct perf_map assemble(const char *arch, const char *name, uint64_t address, const char *source)
 {
 	if (!addresses) {
@@ -38,11 +43,13 @@ struct perf_map assemble(const char *arch, const char *name, uint64_t address, c
 		labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	}
 	write_file("code.s", text("%s%s\n", MACROS, source));
+	/* Unless it is told the format, nm loads every linker plugin, which takes 50 ms. */
 	const char *symbols =
 		SHELL_OK("tool=%s-linux-gnu address=%#" PRIx64 " && $tool-as code.s -o code.o && "
 			 "$tool-ld code.o -z max-page-size=%d -Ttext=$address -e $address "
-			 "-x --build-id=none -o '%s' && $tool-nm code.o",
-			 arch, address, CODE_OFFSET, name);
+			 "-x --build-id=none -o '%s' && "
+			 "$tool-nm --target=%s code.o",
+			 arch, address, CODE_OFFSET, name, object_format(arch));
 	for (char **line = split(symbols, "\n"); *line && **line; line++) {
 		uint64_t offset = g_ascii_strtoull(*line, NULL, 16);
 		const char *label = strrchr(*line, ' ') + 1;

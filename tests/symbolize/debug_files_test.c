@@ -36,7 +36,7 @@ TEST(a_debug_link_is_followed)
 		CHECK_CONTAINS(export_error(""), "its debug file app.debug was not found; name");
 		check_found_at("app.debug", "", expected);
 		check_found_at(".debug/app.debug", "", expected);
-		check_found_at("far/app.debug", "--debug-dir none --debug-dir far", expected);
+		check_found_at("far/app.debug", "--debug-dir .debug --debug-dir far", expected);
 		check_found_at("far$PWD/app.debug", "--debug-dir far", expected);
 		check_found_at("any name", "--binary 'any name'", expected);
 

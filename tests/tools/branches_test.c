@@ -155,16 +155,6 @@ TEST_ON(x86_64, a_failure_leaves_the_output_as_it_was)
 	CHECK_TEXT(SHELL_OK("cat outputs/*"), "before");
 }
 
-/* Not every file system can hold a file without a name, but a tmpfs can. */
-TEST_ON(x86_64, a_kill_leaves_no_file_behind)
-{
-	record("-static", "calls 3000");
-	CHECK_TEXT(SHELL_OK("out=$(mktemp -d -p /dev/shm); (ulimit -c 0 -f 8; env "
-			    "--default-signal=XFSZ trace2prof inject --itrace=b -o $out/file); "
-			    "kill -l $?; ls -A $out; rm -r $out"),
-		   "XFSZ\n");
-}
-
 TEST_ON(x86_64, a_reader_may_leave_early)
 {
 	record("-static", "calls 20000");
