@@ -8,13 +8,15 @@
 #include "exporter/output/output.h"
 #include "exporter/selection.h"
 
-static bool write_stats(const char *path, const struct stats *stats, GError **error)
+static bool write_stats(const struct export_options *options, const struct stats *stats,
+			GError **error)
 {
+	const char *path = options->stats_output;
 	if (!path)
 		return true;
 	g_autoptr(GString) json = g_string_new("");
 	losses_write_stats(stats, json);
-	return output_write(path, json, error);
+	return directory_create_for(options, path, error) && output_write(path, json, error);
 }
 
 static bool check_strictly(const struct stats *stats, GError **error)
@@ -63,7 +65,7 @@ bool export_run(const struct export_options *options, GPtrArray *warnings, GErro
 	g_autoptr(Profile) profile = profile_new();
 	return binaries && input_decode(&input, binaries, profile, NULL, warnings, error) &&
 	       input_check_not_empty(&input, profile, error) &&
-	       write_stats(options->stats_output, &profile->stats, error) &&
+	       write_stats(options, &profile->stats, error) &&
 	       (!options->strict || check_strictly(&profile->stats, error)) &&
 	       write_profiles(options, profile, binaries, warnings, error);
 }

@@ -1,6 +1,7 @@
 perf_writer = declare_dependency(
   dependencies: core,
   link_with: static_library('perf_writer',
+    'output/destination.c',
     'output/draft.c',
     'perf_container.c',
     'perf_writer.c',

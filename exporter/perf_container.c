@@ -4,6 +4,7 @@
 
 #include "core/base/array.h"
 #include "core/base/error.h"
+#include "exporter/output/destination.h"
 
 enum {
 	RECORD_HEADER_SIZE = 8,
@@ -148,8 +149,8 @@ static void write_features(struct perf_writer *writer)
 
 static bool cannot_write(const char *path, const char *cause, GError **error)
 {
-	return fail(error, ERROR_OUTPUT, "cannot write %s: %s; choose another output with -o",
-		    path, cause);
+	return fail(error, ERROR_OUTPUT, "cannot write %s: %s; choose another output with -o", path,
+		    cause);
 }
 
 void perf_writer_add_event(struct perf_writer *writer, const struct perf_event_attr *event)
@@ -183,7 +184,7 @@ struct perf_writer *perf_writer_new(const char *path, const struct perf_event_at
 				    const char *arch, GError **error)
 {
 	/* The rename at the end would replace a device, and fail late on a folder. */
-	if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+	if (destination_is_stream(path)) {
 		cannot_write(path, "it is not a regular file", error);
 		return NULL;
 	}

@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "exporter/branches/chronicle.h"
 #include "exporter/branches/stream.h"
+#include "exporter/output/destination.h"
 
 struct injection {
 	struct sample_listener listener;
@@ -50,12 +51,10 @@ static struct perf_event_attr event_of(enum sample_kind kind, const struct itrac
 static struct perf_writer *open_output(const char *path, const struct perf_event_attr *event,
 				       const char *arch, GError **error)
 {
-	bool is_stdout = g_str_equal(path, "-");
-	if (!is_stdout &&
-	    (!g_file_test(path, G_FILE_TEST_EXISTS) || g_file_test(path, G_FILE_TEST_IS_REGULAR)))
+	if (!destination_is_stream(path))
 		return perf_writer_new(path, event, arch, error);
-	const char *name = is_stdout ? "standard output" : path;
-	FILE *stream = is_stdout ? stdout : fopen(path, "we");
+	FILE *stream = destination_open(path);
+	const char *name = stream == stdout ? "standard output" : path;
 	if (stream)
 		return perf_writer_new_piped(stream, name, event, arch);
 	g_set_error(error, ERROR_DOMAIN, ERROR_OUTPUT,

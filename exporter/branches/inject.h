@@ -4,8 +4,8 @@
 #include "exporter/input.h"
 
 /*
- * A file appears whole or not at all. "-" (standard output, which is closed after), a pipe or a
- * device gets the pipe layout, and there a reader that leaves early is no failure.
+ * A file appears whole or not at all. A stream, such as "-", gets the pipe layout and is closed
+ * after, and there a reader that leaves early is no failure.
  */
 bool inject_write(const struct input_options *options, const char *output, GPtrArray *warnings,
 		  GError **error);

@@ -54,15 +54,26 @@ static GString *profile_of(const struct format *format, const struct writer_inpu
 	return NULL;
 }
 
+static bool create(const char *folder, GError **error)
+{
+	return !g_mkdir_with_parents(folder, 0777) ||
+	       fail(error, ERROR_OUTPUT,
+		    "cannot create the folder %s: %s; choose another --output-dir", folder,
+		    g_strerror(errno));
+}
+
+bool directory_create_for(const struct export_options *options, const char *path, GError **error)
+{
+	g_autofree char *folder = g_path_get_dirname(path);
+	return !outputs_collide(folder, options->output_dir) || create(options->output_dir, error);
+}
+
 static bool write_file(const struct export_options *options, const char *name,
 		       const GString *contents, GError **error)
 {
-	if (g_mkdir_with_parents(options->output_dir, 0777))
-		return fail(error, ERROR_OUTPUT,
-			    "cannot create the folder %s: %s; choose another --output-dir",
-			    options->output_dir, g_strerror(errno));
 	g_autofree char *path = g_build_filename(options->output_dir, name, NULL);
-	return input_is_spared(&options->input, path, error) && output_write(path, contents, error);
+	return create(options->output_dir, error) &&
+	       input_is_spared(&options->input, path, error) && output_write(path, contents, error);
 }
 
 bool directory_write(const struct export_options *options, const struct writer_input *input,

@@ -9,3 +9,6 @@
  */
 bool directory_write(const struct export_options *options, const struct writer_input *input,
 		     GError **error);
+
+/* Creates that folder ahead of the profiles, if there is one and `path` lies in it. */
+bool directory_create_for(const struct export_options *options, const char *path, GError **error);

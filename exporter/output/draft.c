@@ -4,8 +4,10 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <signal.h>
-#include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include "exporter/output/destination.h"
 
 #define DESCRIPTORS "/proc/self/fd"
 
@@ -18,9 +20,17 @@ static sigset_t block_signals(void)
 	return before;
 }
 
+/* A file system that has no modes refuses, which does no harm. */
+static void keep_mode(int fd, const char *path)
+{
+	struct stat old;
+	if (!stat(path, &old))
+		fchmod(fd, old.st_mode & ACCESSPERMS);
+}
+
 bool draft_open(struct draft *draft, const char *path)
 {
-	*draft = (struct draft){.path = realpath(path, NULL) ?: g_strdup(path)};
+	*draft = (struct draft){.path = destination_of(path)};
 	g_autofree char *folder = g_path_get_dirname(draft->path);
 	draft->hidden_path = g_strdup_printf("%s/.trace2prof-%08x", folder, g_random_int());
 	int fd = access(DESCRIPTORS, X_OK) ? -1
@@ -29,7 +39,10 @@ bool draft_open(struct draft *draft, const char *path)
 		fd = open(draft->hidden_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
 		draft->is_hidden = fd >= 0;
 	}
-	draft->file = fd < 0 ? NULL : fdopen(fd, "w");
+	if (fd < 0)
+		return false;
+	keep_mode(fd, draft->path);
+	draft->file = fdopen(fd, "w");
 	return draft->file;
 }
 

@@ -15,7 +15,7 @@ struct draft {
 
 /* Each of these sets errno on failure, and leaves what was at the path. A link is followed. */
 
-/* The draft has to be cleared even if this fails. */
+/* It takes the mode of the file that it will replace, and has to be cleared even on failure. */
 bool draft_open(struct draft *draft, const char *path);
 bool draft_publish(struct draft *draft);
 void draft_clear(struct draft *draft);

@@ -4,22 +4,19 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "core/base/error.h"
+#include "exporter/output/destination.h"
 #include "exporter/output/draft.h"
 
-static bool write_stream(FILE *stream, const GString *contents)
+static bool write_stream(const char *path, const GString *contents)
 {
-	return fwrite(contents->str, 1, contents->len, stream) == contents->len && !fflush(stream);
-}
-
-static bool write_device(const char *path, const GString *contents)
-{
-	FILE *stream = fopen(path, "we");
+	FILE *stream = destination_open(path);
 	if (!stream)
 		return false;
-	bool written = write_stream(stream, contents);
-	return !fclose(stream) && written;
+	bool written = fwrite(contents->str, 1, contents->len, stream) == contents->len;
+	return !(stream == stdout ? fflush : fclose)(stream) && written;
 }
 
 static bool already_holds(const char *path, const GString *contents)
@@ -31,12 +28,8 @@ static bool already_holds(const char *path, const GString *contents)
 
 static bool write_anywhere(const char *path, const GString *contents)
 {
-	if (g_str_equal(path, "-"))
-		return write_stream(stdout, contents);
-	/* Renaming over a device or a pipe would replace it, not write to it. */
-	struct stat status;
-	if (!stat(path, &status) && !S_ISREG(status.st_mode))
-		return write_device(path, contents);
+	if (destination_is_stream(path))
+		return write_stream(path, contents);
 	return already_holds(path, contents) ||
 	       draft_write_whole(path, contents->str, contents->len);
 }
@@ -49,14 +42,20 @@ bool output_write(const char *path, const GString *contents, GError **error)
 		    g_str_equal(path, "-") ? "standard output" : path, g_strerror(errno));
 }
 
+static bool is_input(const struct stat *output, const char *path)
+{
+	struct stat input;
+	return !(g_str_equal(path, "-") ? fstat(STDIN_FILENO, &input) : stat(path, &input)) &&
+	       input.st_dev == output->st_dev && input.st_ino == output->st_ino;
+}
+
 bool output_spares(const char *path, const char *const *inputs, GError **error)
 {
-	struct stat output, input;
-	if (!path || stat(path, &output) || !S_ISREG(output.st_mode))
+	struct stat output;
+	if (!path || g_str_equal(path, "-") || stat(path, &output) || !S_ISREG(output.st_mode))
 		return true;
 	for (; inputs && *inputs; inputs++)
-		if (!stat(*inputs, &input) && input.st_dev == output.st_dev &&
-		    input.st_ino == output.st_ino)
+		if (is_input(&output, *inputs))
 			return fail(
 				error, ERROR_USAGE,
 				"%s is an input and would be overwritten; choose another output",

@@ -137,6 +137,36 @@ TEST(output_goes_through_a_link)
 	SHELL_OK("touch target && ln -s target link && " EXPORT
 		 "-f ranges -o link && test -L link");
 	CHECK_CONTAINS(read_file("target"), "// /app\n");
+	SHELL_OK("mkdir folder && ln -s ../new folder/link && " EXPORT
+		 "-f ranges -o folder/link && test -L folder/link && cmp new target");
+	SHELL_OK("ln -s loop loop");
+	CHECK_CONTAINS(shell(EXPORT "-o loop").err, "Too many levels of symbolic links");
+}
+
+/* The link is like /dev/stdout, which a failure here would replace. */
+TEST(output_to_a_descriptor_joins_what_others_write_there)
+{
+	record_app();
+	SHELL_OK("ln -s /proc/self/fd/1 stdout");
+	const char *commands[] = {EXPORT "-f ranges", "trace2prof inject --symfs . --itrace=b"};
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		SHELL_OK("around() { echo before; %s -o $1; echo after; }; around - > expected; "
+			 "around stdout > log; cmp log expected && "
+			 "around /dev/fd/1 > log && cmp log expected",
+			 commands[i]);
+}
+
+TEST(a_private_output_stays_private)
+{
+	record_app();
+	CHECK_TEXT(SHELL_OK("touch out && chmod 600 out && " EXPORT "-o out && stat -c %%a out"),
+		   "600\n");
+}
+
+TEST(standard_input_is_not_overwritten)
+{
+	record_app();
+	check_failure(2, "- < out", "out is an input", "choose another output");
 }
 
 TEST(inputs_are_summed)

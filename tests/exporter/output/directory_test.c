@@ -20,8 +20,9 @@ TEST(a_binary_without_dwarf_gives_a_warning)
 	CHECK_EQUAL(result.status, 0);
 	CU_ASSERT(g_regex_match_simple("warning: no profile: \\S*libc.so.6 ", result.err, 0, 0));
 	CHECK_TEXT(SHELL_OK("ls -A out"), "libshop.so.afdo\nshop.afdo\n");
-	CHECK_TEXT(SHELL_OK("trace2prof export -f gcc --output-dir one --binary shop && ls one"),
-		   "shop.afdo\n");
+	CHECK_TEXT(SHELL_OK("trace2prof export -f gcc --output-dir one --binary shop "
+			    "--stats one/stats && ls one"),
+		   "shop.afdo\nstats\n");
 }
 
 TEST(no_profile_at_all_is_an_error)
