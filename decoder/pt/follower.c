@@ -3,17 +3,46 @@
 #include "decoder/pt/filters.h"
 
 /* The steps that we made up are taken back. None of them awaited a target. */
-static void take_back(struct walk *walk, size_t steps)
+static void step_back(struct walk *walk, size_t steps)
 {
 	while (steps--)
 		walk->address -= (*--walk->next_step)->advance;
+}
+
+static void take_back(struct walk *walk, size_t steps)
+{
+	step_back(walk, steps);
+	walk_doubt(walk, DOUBT_MISFIT);
+}
+
+/* How far the last step went beyond its outcomes depends on how the packets were grouped. */
+static void end_at_last_outcome(struct walk *walk)
+{
+	const struct run *run = walk->next_step[-1];
+	size_t count = run->block_count;
+	while (count && !run->blocks[count - 1]->conditional &&
+	       !run->blocks[count - 1]->awaits_target)
+		count--;
+	if (count == run->block_count)
+		return;
+	step_back(walk, 1);
+	if (count)
+		walk_take(walk, runs_prefix(walk->runs, run, count));
+}
+
+/* Of the `steps` that led into an endless loop, the last `idle_steps` took no outcome. */
+static void take_back_loop(struct walk *walk, size_t steps, size_t idle_steps)
+{
+	step_back(walk, idle_steps);
+	if (steps > idle_steps)
+		end_at_last_outcome(walk);
 	walk_doubt(walk, DOUBT_MISFIT);
 }
 
 void follower_follow(struct follower *follower, uint64_t packed)
 {
 	struct walk *walk = follower->walk;
-	for (size_t idle_steps = 0, idle_blocks = 0;;) {
+	for (size_t steps = 1, idle_steps = 0, idle_blocks = 0;; steps++) {
 		const struct slot *slot = walk_look(walk, packed);
 		if (G_UNLIKELY(!slot))
 			return;
@@ -38,7 +67,7 @@ void follower_follow(struct follower *follower, uint64_t packed)
 		idle_steps = rest == packed ? idle_steps + 1 : 0;
 		idle_blocks = rest == packed ? idle_blocks + run->block_count : 0;
 		if (G_UNLIKELY(idle_blocks > PT_MAX_DIRECT_BLOCKS)) {
-			take_back(walk, idle_steps);
+			take_back_loop(walk, steps, idle_steps);
 			return;
 		}
 		packed = rest;

@@ -11,6 +11,7 @@ static void begin(const char *filter)
 	perf_exec(thread, "loops");
 	perf_mmap(thread, assemble("x86_64", "loops", 0x401000,
 				   "there: .byte 0xe9; .long 0x1000 - 5\n"
+				   "count: jne count\n"
 				   "self: jmp self\n"
 				   "ping: nop\n"
 				   "bounce: jmp pong\n"
@@ -78,6 +79,21 @@ TEST(no_packet_that_a_loop_never_reaches_can_hang_us)
 	check_each_loop(NULL, put_interrupt);
 	check_each_loop(NULL, put_status);
 	check_each_loop("filter 0x1000/0x1000@/loops, filter 0x1000/0x1000@/next", put_disable);
+}
+
+TEST(none_of_a_loop_counts_with_the_outcomes_that_lead_into_it)
+{
+	begin(NULL);
+	pt_psb(0, 0);
+	pt_enable("count");
+	for (int i = 0; i < 150; i++)
+		pt_tnt("TTTTTT");
+	pt_tnt("N");
+	put_target();
+	pt_psb(0, 0);
+	leave_and_save();
+	/* Of 901 blocks, the last 256 are in doubt. */
+	CHECK_COUNTS("count-count:645 count>count:645 leave-leave:1");
 }
 
 TEST(an_interrupted_loop_counts_only_the_way_to_the_interrupt)
