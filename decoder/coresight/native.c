@@ -84,7 +84,7 @@ static void follow_common_packets(struct native *native, const uint8_t *end)
 		return;
 	const uint8_t *at = bytes->at, *limit = MIN(end, at + bytes->left - PARSER_MARGIN);
 	struct walk *walk = native->walk;
-	for (;;) {
+	while (at < limit) {
 		if (walk->position == POSITION_KNOWN && !walk->returns.enabled)
 			at = follow_familiar(native, at, limit);
 		if (at >= limit)
@@ -280,9 +280,10 @@ uint64_t etm_native_misfits(const struct session *session, struct parser packets
 {
 	struct native native = start_native(session, packets, walk);
 	native.awaiting = AWAITING_NOTHING;
+	bool avoided_phrases = walk->avoids_phrases;
 	walk->avoids_phrases = true; /* which would count the trial */
 	decode_until(&native, packets.bytes.at + packets.bytes.left);
-	walk->avoids_phrases = false;
+	walk->avoids_phrases = avoided_phrases;
 	const uint64_t *loss = walk->path->stats.loss;
 	return loss[LOSS_BAD_PACKET] + loss[LOSS_UNMAPPED];
 }

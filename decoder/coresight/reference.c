@@ -67,16 +67,22 @@ static void watch_address(struct etm_reference *reference, const ocsd_etmv4_i_pk
 		walk_to(reference->walk, address);
 }
 
-static void watch_packet(struct etm_reference *reference, const ocsd_etmv4_i_pkt *packet)
+/* OpenCSD skips atoms in silence while it lacks an address or a context. */
+static void notice_skipped_atoms(struct etm_reference *reference)
 {
 	struct walk *walk = reference->walk;
-	/* OpenCSD skips atoms in silence while it lacks an address or a context. */
 	if (reference->atoms_without_range > 0) {
 		if (!walk->returns.enabled)
 			walk_resolve(walk); /* which finds that an awaited target is missing */
 		walk_stop(walk, STOP_SILENCE);
 	}
 	reference->atoms_without_range = 0;
+}
+
+static void watch_packet(struct etm_reference *reference, const ocsd_etmv4_i_pkt *packet)
+{
+	struct walk *walk = reference->walk;
+	notice_skipped_atoms(reference);
 	reference->level = packet->context.EL;
 	switch ((int)packet->type) {
 	case ETM4_PKT_I_ATOM_F6 ... 0xff:
@@ -373,6 +379,8 @@ bool etm_reference_decode(struct etm_reference *reference, const struct piece *p
 	ARRAY_FOREACH(struct period, period, periods) {
 		change_time(reference, tree, period->time);
 		feed_tree(reference, tree, piece->bytes, start, period->end);
+		if (reference->watches_packets)
+			notice_skipped_atoms(reference);
 		start = period->end;
 	}
 	signal_tree(tree, OCSD_OP_EOT);

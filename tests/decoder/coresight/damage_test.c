@@ -90,6 +90,17 @@ TEST(the_last_blocks_before_damage_are_not_counted)
 	}
 }
 
+TEST(the_same_blocks_are_dropped_where_an_exec_has_to_be_placed)
+{
+	BEGIN_APP();
+	perf_exec(at(0, 15), "other");
+	perf_mmap(at(0, 16), other());
+	write_rounds_and("EE E on begin/100 svc:rest");
+	CHECK_COUNTS("start-call:916 call>leaf:916 leaf-leave:915 leave>loop:915 loop-loop:915 "
+		     "loop>start:915 begin-trap:1");
+	CHECK_STACKS("start:2747 start;leaf:1830 begin:3");
+}
+
 TEST(a_short_window_that_contradicts_the_code_is_not_counted)
 {
 	BEGIN_APP();
