@@ -4,7 +4,7 @@
 
 /* Beyond this, memory matters more than order. Misordered segments show as gaps. */
 enum {
-	MAX_WAITING_STEPS = 8 << 20
+	MAX_WAITING_BYTES = 80 << 20 /* a piece from each of 256 CPUs fits */
 };
 
 struct waiting_path {
@@ -16,7 +16,7 @@ struct waiting_path {
 struct timeline {
 	struct sink *sink;
 	GSequence *waiting;
-	size_t waiting_steps;
+	size_t waiting_bytes;
 	uint64_t serial;
 	struct segment *latest; /* by task */
 	uint64_t gaps;
@@ -33,11 +33,10 @@ struct timeline *timeline_new(const struct machine *machine, struct sink *sink)
 	return timeline;
 }
 
-/* Its memory, in steps. */
+/* Its memory, roughly. The number of its steps would depend on what its worker had learned. */
 static size_t weight_of(const struct path *path)
 {
-	return path->step_count +
-	       path->segments->len * sizeof(struct segment) / sizeof(*path->steps);
+	return path->trace_size + path->segments->len * sizeof(struct segment);
 }
 
 static const struct segment *next_segment(const struct waiting_path *waiting)
@@ -84,7 +83,7 @@ static void release(struct timeline *timeline, uint64_t horizon)
 		GSequenceIter *first = g_sequence_get_begin_iter(timeline->waiting);
 		struct waiting_path *waiting = g_sequence_get(first);
 		const struct segment *segment = next_segment(waiting);
-		if (segment->order > horizon && timeline->waiting_steps <= MAX_WAITING_STEPS)
+		if (segment->order > horizon && timeline->waiting_bytes <= MAX_WAITING_BYTES)
 			return;
 		visit(timeline, waiting->path, segment);
 		if (++waiting->next_segment < waiting->path->segments->len) {
@@ -92,7 +91,7 @@ static void release(struct timeline *timeline, uint64_t horizon)
 				g_sequence_sort_changed(first, compare_waiting, NULL);
 			continue;
 		}
-		timeline->waiting_steps -= weight_of(waiting->path);
+		timeline->waiting_bytes -= weight_of(waiting->path);
 		path_free(waiting->path);
 		g_sequence_remove(first);
 	}
@@ -102,7 +101,7 @@ void timeline_add(struct timeline *timeline, struct path *path, uint64_t horizon
 {
 	if (path->segments->len) {
 		struct waiting_path waiting = {path, 0, timeline->serial++};
-		timeline->waiting_steps += weight_of(path);
+		timeline->waiting_bytes += weight_of(path);
 		g_sequence_insert_sorted(timeline->waiting, g_memdup2(&waiting, sizeof(waiting)),
 					 compare_waiting, NULL);
 	} else {

@@ -110,6 +110,7 @@ struct path *worker_decode(struct worker *worker, const struct piece *piece, GEr
 	if (!run_engines(worker, piece, error))
 		return NULL;
 	struct path *path = walk_end(&worker->walk);
+	path->trace_size = piece->bytes->len;
 	if (path->has_doubts)
 		drop_doubtful_steps(path, worker->walk.steps, worker->job->runs);
 	complete_segments(path->segments, piece, worker->job->source->clock);
