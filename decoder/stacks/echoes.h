@@ -44,16 +44,17 @@ static inline size_t echo_slot(const struct run *passage, uint32_t context)
 	return hash_pair((uintptr_t)passage, context) >> (64 - ECHO_SLOT_BITS);
 }
 
-/* False, with nothing changed, if the passage has to be followed. */
+/* False, with no frame changed, if the passage has to be followed. */
 static inline bool echoes_take(struct echoes *echoes, const struct run *passage,
 			       struct stack *stack, uint64_t weight)
 {
 	size_t slot = echo_slot(passage, stack->context);
 	struct echo *echo = &echoes->slots[slot];
 	if (G_UNLIKELY(echo->passage != passage || echo->context != stack->context ||
-		       echo->pop_count > stack->depth ||
-		       stack->capacity - stack->depth < ECHO_FRAMES))
+		       echo->pop_count > stack->depth))
 		return false;
+	if (G_UNLIKELY(stack->capacity - stack->depth < ECHO_FRAMES))
+		stack_grow(stack);
 	struct stack_frame *frames = stack->frames + stack->depth - echo->pop_count;
 	for (size_t i = 0; i < echo->pop_count; i++)
 		if (G_UNLIKELY(frames[i].back != echo->frames[i].back ||
