@@ -74,6 +74,14 @@ void follower_follow(struct follower *follower, uint64_t packed)
 	}
 }
 
+void follower_follow_packets(struct follower *follower, uint64_t packed, const uint8_t *end)
+{
+	follower_follow(follower, packed);
+	/* A TIP is deferred behind one packet at most, however many were taken together. */
+	if (follower->deferred && pt_count_packed(follower->deferred) > pt_count_packed(end[-1]))
+		walk_doubt(follower->walk, DOUBT_MISFIT);
+}
+
 void follower_drain(struct follower *follower)
 {
 	while (!follower->waiting && follower->walk->position == POSITION_KNOWN &&

@@ -17,6 +17,9 @@ struct follower {
 /* Follows outcomes until they are used up, or an instruction needs a TIP. */
 void follower_follow(struct follower *follower, uint64_t packed);
 
+/* The same for the last outcomes of some short TNT packets, which lie just before `end`. */
+void follower_follow_packets(struct follower *follower, uint64_t packed, const uint8_t *end);
+
 /* Follows the deferred and the queued outcomes, as far as the next instruction that needs a TIP. */
 void follower_drain(struct follower *follower);
 

@@ -279,7 +279,8 @@ const char *pt_native_decode(const struct piece *piece, struct walk *walk)
 					      ? pt_follow_familiar(&native.parser, &native.follower)
 					      : 0;
 		if (unfamiliar)
-			follower_follow(&native.follower, unfamiliar);
+			follower_follow_packets(&native.follower, unfamiliar,
+						native.parser.bytes.at);
 		else if (native.is_tracing && walk->position == POSITION_LOST)
 			resynchronize(&native);
 		else if (!decode_item(&native))

@@ -77,6 +77,11 @@ static uint64_t join_outcomes(uint32_t bytes)
 	return value;
 }
 
+unsigned pt_count_packed(uint64_t packed)
+{
+	return count_outcomes(join_outcomes(packed));
+}
+
 static void unpack_tnts(uint64_t packed, struct outcomes *outcomes)
 {
 	outcomes->only_conditional = true;

@@ -92,6 +92,8 @@ static inline bool pt_holds_outcomes(uint64_t packed)
 	return (uint32_t)packed;
 }
 
+unsigned pt_count_packed(uint64_t packed);
+
 /* Packs the oldest outcomes of a TNT packet's value into up to `limit` bytes, and removes them. */
 uint64_t pt_pack_outcomes(uint64_t *value, size_t limit);
 

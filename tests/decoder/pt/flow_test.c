@@ -209,6 +209,26 @@ TEST(the_tip_of_a_system_call_can_be_deferred)
 	CHECK_COUNTS("tail-system:1 " ROUND);
 }
 
+TEST(a_tip_cannot_be_deferred_behind_two_packets)
+{
+	begin((struct pt_setup){0});
+	pt_enable("again");
+	pt_tnt("N");
+	pt_tip("dispatch");
+	pt_tnt("T");
+	pt_tnt("N");
+	pt_tip("main");
+	pt_tip("system");
+	pt_disable(NULL);
+	pt_psb(0, 0);
+	pt_psb(0, 0);
+	pt_enable("handler");
+	pt_disable(NULL);
+	save();
+	CHECK_COUNTS("handler-handler:1");
+	CHECK_STACKS("[gap];handler:1");
+}
+
 TEST(a_deferred_tip_can_be_lost_to_an_overflow_or_the_end)
 {
 	begin((struct pt_setup){0});
