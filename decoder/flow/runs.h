@@ -168,7 +168,7 @@ const struct run *runs_follow_once(struct runs *runs, const struct region *regio
 const struct run *runs_stretch(struct runs *runs, const struct region *region, uint64_t offset,
 			       struct stretch stretch);
 
-/* The run of another's first blocks. The last of them must not await a target. */
+/* The run of another's first blocks. The last must not await a target from the trace. */
 const struct run *runs_prefix(struct runs *runs, const struct run *run, size_t block_count);
 
 /* The empty run for an address without a mapping. */
