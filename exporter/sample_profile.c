@@ -10,7 +10,7 @@ static uint64_t site_key(struct sample_site site)
 	return (uint64_t)site.line_offset << 32 | site.discriminator;
 }
 
-int sample_site_compare(struct sample_site a, struct sample_site b)
+static int sample_site_compare(struct sample_site a, struct sample_site b)
 {
 	return COMPARE(site_key(a), site_key(b));
 }

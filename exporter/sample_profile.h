@@ -16,8 +16,6 @@ struct sample_site {
 	uint32_t discriminator;
 };
 
-int sample_site_compare(struct sample_site a, struct sample_site b);
-
 struct sample_target {
 	const char *name;
 	uint64_t count;
