@@ -61,9 +61,10 @@ static void subprogram_free(void *pointer)
 static void list_units(struct debug_info *info)
 {
 	struct unit unit = {0};
+	uint8_t kind;
 	for (Dwarf_CU *at = NULL;
-	     !dwarf_get_units(info->file->dwarf, at, &at, NULL, NULL, &unit.die, NULL);)
-		if (unit.die.cu)
+	     !dwarf_get_units(info->file->dwarf, at, &at, NULL, &kind, &unit.die, NULL);)
+		if (unit.die.cu && kind != DW_UT_type)
 			g_array_append_val(info->units, unit);
 	/* Several units can claim one C++ inline function. The linker kept the first one's code. */
 	for (size_t i = info->units->len; i--;) {

@@ -39,9 +39,10 @@ char *split_unit_problem(Dwarf_Die *skeleton, const char *debug_path, const char
 
 	if (exists(beside) || exists(as_built))
 		return g_strdup_printf(
-			"%s needs %s, which is from another build, damaged or compressed with "
-			"zstd; restore the .dwo files of this build, and undo zstd with "
-			"objcopy --decompress-debug-sections",
+			"%s needs %s, which is from another build, damaged, compressed with zstd "
+			"or built by GCC with -fdebug-types-section; restore the .dwo files of "
+			"this build, undo zstd with objcopy --decompress-debug-sections, or build "
+			"without that option",
 			code_path, exists(beside) ? beside : as_built);
 	g_autofree char *package = g_strconcat(code_path, ".dwp", NULL);
 	if (exists(package))

@@ -88,3 +88,14 @@ TEST(stubs_are_named_after_their_targets)
 		CHECK_EQUAL(start_of(binary, stub + 4), stub);
 	}
 }
+
+TEST(units_of_types_are_no_damage)
+{
+	write_file("types.cpp", "struct pair { int a, b; } pair;\nint main() { return pair.b; }\n");
+	SHELL_OK(GXX " -gdwarf-4 -fdebug-types-section types.cpp -o program");
+	g_autoptr(Binary) binary = binary_open_elf("program", NULL);
+	g_autoptr(GPtrArray) names = binary_function_names(binary);
+	CHECK_EQUAL(names->len, 1);
+	g_autofree char *problem = binary_debug_problem(binary);
+	CHECK_TEXT(problem ?: "", "");
+}
