@@ -15,6 +15,9 @@ enum {
 			PERF_SAMPLE_BRANCH_CALL,
 };
 
+/* 52 days in nanoseconds. One overwritten period would outweigh all the others. */
+#define MAX_PERIOD (UINT64_C(1) << 52)
+
 struct reader {
 	const struct perf_file *file;
 	const struct machine *machine;
@@ -105,10 +108,13 @@ static void read_samples(struct reader *reader, struct perf_file *file,
 			continue;
 		tell_progress(options, ++done, total);
 		struct perf_sample sample;
-		if (!perf_sample_parse(&record, &sample))
-			stats->loss[LOSS_BROKEN_SAMPLE]++;
-		else if (weigh(reader, record.event, &sample))
+		bool is_whole = perf_sample_parse(&record, &sample);
+		if (is_whole && !weigh(reader, record.event, &sample))
+			continue;
+		if (is_whole && sample.period <= MAX_PERIOD)
 			add_sample(reader, &record, &sample);
+		else
+			stats->loss[LOSS_BROKEN_SAMPLE]++;
 	}
 }
 

@@ -79,6 +79,16 @@ TEST(fields_before_and_after_the_call_chain_are_stepped_over)
 	check_refusal("--strict", "shorter than their event says");
 }
 
+TEST(a_sample_whose_period_was_overwritten_is_broken)
+{
+	begin((struct perf_event_attr){.sample_type = PERF_SAMPLE_PERIOD});
+	add_sample(USER, AT(outer), WORDS(1000));
+	add_sample(USER, AT(inner), WORDS(UINT64_MAX));
+	perf_save("perf.data");
+	CHECK_TEXT(stacks_with(""), "outer:1");
+	CHECK_EQUAL(statistic("broken_samples"), 1);
+}
+
 TEST(a_thread_that_no_record_announced_uses_its_processs_mappings)
 {
 	begin((struct perf_event_attr){0});
