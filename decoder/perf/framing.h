@@ -6,8 +6,15 @@
 /* The bytes that follow a record beyond the size in its header. */
 uint64_t framing_payload_size(uint32_t type, uint16_t misc, struct cursor body);
 
-/* Whether `part` begins with several sound records, or is made of fewer. */
-bool framing_holds(struct perf_part part);
+/* Whether some recorder may have written a header that has these 8 bytes. */
+static inline bool framing_is_plausible(const uint8_t *header)
+{
+	return load_u32(header) - 1 < UINT16_MAX &&
+	       load_u32(header + 4) >> 16 >= sizeof(struct perf_event_header);
+}
 
-/* How many bytes of `part` precede the first place of which that is true. */
+/* Whether `part` begins with a record whose length can be believed. It may be cut short. */
+bool framing_is_sound(struct perf_part part);
+
+/* How many bytes of `part` precede a row of several sound records, or of fewer that end it. */
 uint64_t framing_search(struct perf_part part);

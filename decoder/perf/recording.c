@@ -8,15 +8,23 @@
 #include "decoder/perf/sideband.h"
 #include "decoder/perf/simpleperf.h"
 
+/* Only a damaged record claims to have lost more. */
+#define MAX_LOST (UINT64_C(1) << 44)
+
 /* What the pass needs and the recording does not keep. */
 struct pass {
 	struct recording *recording;
 	struct stats *stats;
-	GHashTable *buffer_by_owner; /* by CPU, or by thread */
+	GHashTable *buffer_by_owner;
 	GArray *announcements;
-	bool per_cpu, per_thread;
+	uint64_t cpu_payloads, thread_payloads;
 	uint64_t lost_in_passing, lost_in_total;
 };
+
+static void *owner_key(bool is_thread, int32_t number)
+{
+	return GSIZE_TO_POINTER((uint64_t)is_thread << 32 | (uint32_t)number);
+}
 
 static void add_payload(struct pass *pass, const struct perf_record *record)
 {
@@ -34,8 +42,8 @@ static void add_payload(struct pass *pass, const struct perf_record *record)
 	if (body.overrun || !payload.size || payload.position + payload.size < payload.position)
 		return;
 
-	*(cpu == -1 ? &pass->per_thread : &pass->per_cpu) = true;
-	void *owner = GINT_TO_POINTER(cpu == -1 ? tid : cpu);
+	++*(cpu == -1 ? &pass->thread_payloads : &pass->cpu_payloads);
+	void *owner = owner_key(cpu == -1, cpu == -1 ? tid : cpu);
 	struct buffer *buffer = g_hash_table_lookup(pass->buffer_by_owner, owner);
 	if (!buffer) {
 		buffer = buffer_new(fileno(pass->recording->file->stream), cpu, tid);
@@ -43,6 +51,24 @@ static void add_payload(struct pass *pass, const struct perf_record *record)
 		g_ptr_array_add(pass->recording->buffers, buffer);
 	}
 	g_array_append_val(buffer->payloads, payload);
+}
+
+/* A recorder writes buffers of one kind, so a few payloads of the other have damaged headers. */
+static bool choose_buffers(struct pass *pass, GError **error)
+{
+	struct recording *recording = pass->recording;
+	if (pass->cpu_payloads && pass->cpu_payloads == pass->thread_payloads)
+		return fail(error, ERROR_UNSUPPORTED,
+			    "the recording mixes per-thread and per-CPU trace buffers; record "
+			    "again, either with --per-thread or without it");
+	recording->per_thread = pass->thread_payloads > pass->cpu_payloads;
+	recording->file->data_is_cut |= pass->cpu_payloads && pass->thread_payloads;
+	for (size_t i = recording->buffers->len; i--;) {
+		const struct buffer *buffer = g_ptr_array_index(recording->buffers, i);
+		if ((buffer->cpu == -1) != recording->per_thread)
+			g_ptr_array_remove_index(recording->buffers, i);
+	}
+	return true;
 }
 
 static void add_announcement(struct pass *pass, const struct perf_record *record)
@@ -63,10 +89,11 @@ static void add_announcement(struct pass *pass, const struct perf_record *record
 
 static void assign_announcements(struct pass *pass)
 {
+	bool per_thread = pass->recording->per_thread;
 	ARRAY_FOREACH(struct announcement, aux, pass->announcements) {
-		int32_t owner = pass->per_thread ? aux->tid : aux->cpu;
+		int32_t owner = per_thread ? aux->tid : aux->cpu;
 		struct buffer *buffer =
-			g_hash_table_lookup(pass->buffer_by_owner, GINT_TO_POINTER(owner));
+			g_hash_table_lookup(pass->buffer_by_owner, owner_key(per_thread, owner));
 		bool is_snapshot = aux->flags & PERF_AUX_FLAG_OVERWRITE;
 		if (!is_snapshot && aux->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL))
 			(buffer ? &buffer->stats : pass->stats)->loss[LOSS_TRUNCATED]++;
@@ -96,10 +123,16 @@ static struct time_conversion parse_clock(struct cursor body)
 	return clock;
 }
 
+static uint64_t read_lost(struct cursor *body)
+{
+	uint64_t count = cursor_u64(body);
+	return count <= MAX_LOST ? count : 1;
+}
+
 static void add_lost_samples(struct pass *pass, const struct perf_record *record)
 {
 	struct cursor body = record->body;
-	uint64_t count = cursor_u64(&body);
+	uint64_t count = read_lost(&body);
 	if (record->misc & PERF_LOST_SAMPLES_WERE_FILTERED)
 		return;
 	/* perf ends with each counter's total, in a blank trailer. LOST records overlap with it. */
@@ -163,7 +196,7 @@ static void add_record(struct pass *pass, const struct perf_record *record)
 		break;
 	case PERF_RECORD_LOST:
 		cursor_u64(&body);
-		pass->lost_in_passing += cursor_u64(&body);
+		pass->lost_in_passing += read_lost(&body);
 		break;
 	case PERF_RECORD_LOST_SAMPLES:
 		add_lost_samples(pass, record);
@@ -215,7 +248,7 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 	struct android_maps android = {machine->code, device_files, perf_file_is_simpleperf(file),
 				       rewritten};
 	g_autoptr(PerfRecords) records = perf_records_new(file);
-	struct pass pass = {recording, stats, buffer_by_owner, announcements, .per_cpu = false};
+	struct pass pass = {recording, stats, buffer_by_owner, announcements, .cpu_payloads = 0};
 	for (struct perf_record record; perf_records_next(records, &record);) {
 		unknowns_note(&recording->unknowns, &record);
 		if (record.type == PERF_RECORD_SAMPLE) {
@@ -229,15 +262,12 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 	}
 	if (file->is_overpacked)
 		return fail(error, ERROR_INPUT, OVERPACKED);
-	if (pass.per_cpu && pass.per_thread)
-		return fail(error, ERROR_UNSUPPORTED,
-			    "the recording mixes per-thread and per-CPU trace buffers; record "
-			    "again, either with --per-thread or without it");
+	if (!choose_buffers(&pass, error))
+		return false;
 
 	perf_events_read_names(file);
 	simpleperf_read_meta_info(file, stats);
 	name_trace_event(recording);
-	recording->per_thread = pass.per_thread;
 	assign_announcements(&pass);
 	sideband_apply(sideband, machine);
 	device_files_name_modules(device_files, machine);

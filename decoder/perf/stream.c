@@ -9,7 +9,6 @@ enum {
 	HEADER_SIZE = sizeof(struct perf_event_header),
 	WINDOW_SIZE = 2 << 16, /* twice the largest record */
 	READ_AFTER_PAYLOAD = 4096,
-	MAX_TRUSTED_TYPE = 0xffff,
 };
 
 /* Records shrink about tenfold. Samples can shrink more, but are not kept: only headers count. */
@@ -138,31 +137,40 @@ static void go_to(struct perf_stream *stream, struct perf_part rest)
 	stream->read_size = READ_AFTER_PAYLOAD; /* another one probably follows */
 }
 
-/* Passes what follows the record that was just taken. False if that shows it to be broken. */
-static bool locate_payload(struct perf_stream *stream, struct perf_record *record)
+/* Passes what follows the record that was just taken. */
+static void locate_payload(struct perf_stream *stream, struct perf_record *record, uint64_t size)
 {
 	struct perf_part rest = rest_of(stream);
-	uint64_t size = framing_payload_size(record->type, record->misc, record->body);
-	/* A payload that is merely cut has no records after it. */
-	if (size > rest.section.size && framing_search(rest) < rest.section.size)
-		return false;
 	if (record->type == PERF_RECORD_FEATURE && record->body.left >= 8)
 		record->payload = (struct perf_section){
 			rest.section.offset - (record->body.left - 8), record->body.left - 8};
 	if (!size)
-		return true;
+		return;
 	record->payload = (struct perf_section){rest.section.offset, MIN(size, rest.section.size)};
 	stream->file->data_is_cut |= record->payload.size < size;
 	perf_section_skip(&rest.section, record->payload.size);
 	go_to(stream, rest);
-	return true;
 }
 
-static bool is_sound(struct perf_stream *stream, struct perf_record *record)
+/* Keeps the record that was just taken, or puts it back. The next header mostly settles that. */
+static bool confirm(struct perf_stream *stream, struct perf_record *record)
 {
-	if (!record->type || record->type > MAX_TRUSTED_TYPE)
-		return framing_holds(rest_of(stream));
-	return record->type < PERF_RECORD_FIRST_USER || locate_payload(stream, record);
+	struct window *window = &stream->stored;
+	size_t size = HEADER_SIZE + record->body.left;
+	bool is_kernels = record->type < PERF_RECORD_FIRST_USER;
+	uint64_t payload =
+		is_kernels ? 0 : framing_payload_size(record->type, record->misc, record->body);
+	const uint8_t *next = window->bytes + window->start;
+	if (payload || size % 8 || window_size(window) < HEADER_SIZE ||
+	    !framing_is_plausible(next - size) || !framing_is_plausible(next)) {
+		window->start -= size;
+		if (!framing_is_sound(rest_of(stream)))
+			return false;
+		window->start += size;
+	}
+	if (!is_kernels)
+		locate_payload(stream, record, payload);
+	return true;
 }
 
 static enum taken take_stored(struct perf_stream *stream, struct perf_record *record)
@@ -171,12 +179,12 @@ static enum taken take_stored(struct perf_stream *stream, struct perf_record *re
 	do
 		taken = window_take(&stream->stored, record);
 	while (taken == TAKEN_NOTHING && read_more(stream));
-	if (taken == TAKEN_NOTHING && stream->unread.is_whole && window_size(&stream->stored))
+	if (taken == TAKEN_RECORD)
+		return confirm(stream, record) ? TAKEN_RECORD : TAKEN_BROKEN;
+	if (taken == TAKEN_NOTHING && window_size(&stream->stored) &&
+	    (stream->unread.is_whole || !framing_is_sound(rest_of(stream))))
 		return TAKEN_BROKEN;
-	if (taken != TAKEN_RECORD || is_sound(stream, record))
-		return taken;
-	stream->stored.start -= HEADER_SIZE + record->body.left;
-	return TAKEN_BROKEN;
+	return taken;
 }
 
 static bool next_stored(struct perf_stream *stream, struct perf_record *record)

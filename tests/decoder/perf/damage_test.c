@@ -6,10 +6,12 @@
 #define WINDOW "sync on start/100 " ROUND
 
 enum {
+	FINISHED_ROUND = 68,
 	AUXTRACE = 71,
 	COMPRESSED = 81,
 	COMPRESSED2 = 83,
 	DATA_OFFSET_AT = 40,
+	CPU_AT = 40, /* in an AUXTRACE record */
 	SAMPLE_SIZE = 48,
 };
 
@@ -57,6 +59,20 @@ TEST(a_broken_header_costs_only_its_record)
 	}
 }
 
+/* Each size ends within a later sample, or beyond the file. */
+TEST(a_wrong_size_hides_no_records)
+{
+	const uint64_t headers[] = {header(PERF_RECORD_SAMPLE, 0, 5 * SAMPLE_SIZE + 8),
+				    header(PERF_RECORD_SAMPLE, 0, 60000),
+				    header(0x12345678, 0, 5 * SAMPLE_SIZE),
+				    header(0x12345678, 0, 60000)};
+	for (size_t i = 0; i < G_N_ELEMENTS(headers); i++) {
+		overwrite(record_samples(true, 10) + SAMPLE_SIZE, &headers[i], sizeof(*headers));
+		CHECK_TEXT(folded("").out, "leaf:9");
+		CHECK_EQUAL(statistic("cut_files"), 1);
+	}
+}
+
 TEST(a_hole_larger_than_the_readers_buffer_is_passed)
 {
 	size_t first = record_samples(false, 10000);
@@ -77,6 +93,40 @@ TEST(a_payload_of_an_impossible_size_costs_only_itself)
 		CHECK_CONTAINS(CHECK_COUNTS(ROUNDS(2)), "cut short or damaged");
 		CU_ASSERT(statistic("missing_bytes") > 0);
 	}
+}
+
+TEST(a_cut_payload_counts_even_if_it_ends_like_a_record)
+{
+	BEGIN_APP(.layout.is_pipe = true);
+	etm_write(at(0, 20), WINDOW);
+	uint64_t words[16] = {[7] = header(FINISHED_ROUND, 0, 8)};
+	perf_payload(at(0, 30), 1 << 20, words, sizeof(words));
+	perf_save("perf.data");
+	SHELL_OK("cp perf.data whole.data && truncate -s -64 perf.data");
+	const char *report = "trace2prof report --json --symfs . %s.data | jq -j .trace_bytes";
+	CHECK_EQUAL(atoi(SHELL_OK(report, "perf")), atoi(SHELL_OK(report, "whole")) - 64);
+}
+
+TEST(a_payload_of_the_wrong_kind_of_owner_costs_only_itself)
+{
+	for (int per_thread = 0; per_thread < 2; per_thread++) {
+		BEGIN_APP(.per_thread = per_thread);
+		for (int i = 0; i < 3; i++)
+			etm_write(at(0, 20 + i), WINDOW);
+		overwrite(offset_of(BYTES_OF(header(AUXTRACE, 0, 48))) + CPU_AT,
+			  &(int32_t){per_thread - 1}, sizeof(int32_t));
+		CHECK_CONTAINS(CHECK_COUNTS(ROUNDS(2)), "cut short or damaged");
+	}
+}
+
+TEST(an_absurd_number_of_lost_records_is_not_summed)
+{
+	record_samples(false, 1);
+	perf_kernel_record(PERF_RECORD_LOST, 0, at(0, 30), WORDS(PERF_FIRST_ID, UINT64_MAX));
+	perf_kernel_record(PERF_RECORD_LOST_SAMPLES, 0, at(0, 30), WORDS(UINT64_MAX));
+	perf_save("perf.data");
+	CHECK_TEXT(folded("").out, "leaf:1");
+	CHECK_EQUAL(statistic("lost_records") + statistic("lost_samples"), 2);
 }
 
 TEST(a_strange_type_among_sound_records_is_no_damage)
