@@ -4,10 +4,7 @@
  */
 #include "decoder/coresight/frames.h"
 
-#include "core/base/cursor.h"
-
 #define BARRIER_HALF 0x7fffffff7fffffff
-#define EVEN_BYTES_BIT_0 0x0001000100010001
 
 /* Streams are sized for the worst case while frames are unpacked, and trimmed afterwards. */
 struct unpacking {
@@ -98,7 +95,7 @@ static size_t unpack_plain_frames(uint8_t **end, const uint8_t *frames, size_t c
 	uint8_t *out = *end;
 	size_t done = 0;
 	for (; done < count; done++, frames += FRAME_SIZE, out += FRAME_SIZE - 1) {
-		if ((load_u64(frames) | load_u64(frames + 8)) & EVEN_BYTES_BIT_0)
+		if (frame_holds_id(frames))
 			break;
 		store_data(out, frames, 0);
 	}

@@ -1,8 +1,9 @@
 /* The 16-byte frames in which a sink interleaves the streams of several trace units. */
 #pragma once
 
-#include <glib.h>
-#include <stdint.h>
+#include "core/base/cursor.h"
+
+#define EVEN_BYTES_BIT_0 0x0001000100010001
 
 enum {
 	FRAME_SIZE = 16,
@@ -10,6 +11,11 @@ enum {
 	FIRST_RESERVED_ID = 0x70, /* from here on, their bytes are dropped */
 	FORBIDDEN_ID = 0x7f,	  /* but not these, which show damage */
 };
+
+static inline bool frame_holds_id(const uint8_t *frame)
+{
+	return (load_u64(frame) | load_u64(frame + 8)) & EVEN_BYTES_BIT_0;
+}
 
 struct streams {
 	uint8_t current_id;	      /* 0 while bytes belong to no one */

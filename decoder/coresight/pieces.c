@@ -173,17 +173,12 @@ static void emit_streams(const struct reading *reading, size_t new_bytes, bool s
 		streams_reset(streams);
 }
 
-static bool holds_id(const uint8_t *frame)
-{
-	return (load_u64(frame) | load_u64(frame + 8)) & 0x0001000100010001;
-}
-
 /* Frames before the first ID belong to no stream. Returns how many there are. */
 static size_t skip_unowned(const struct reading *reading, const uint8_t *frames, size_t count)
 {
 	size_t unowned = 0;
 	while (!reading->cutter->streams.id_count && unowned < count &&
-	       !holds_id(frames + unowned * FRAME_SIZE))
+	       !frame_holds_id(frames + unowned * FRAME_SIZE))
 		unowned++;
 	reading->stats->loss[LOSS_UNSYNCED] += unowned * FRAME_SIZE;
 	return unowned;

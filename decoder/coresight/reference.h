@@ -8,7 +8,6 @@ struct etm_reference;
 struct etm_reference *etm_reference_new(const struct session *session);
 void etm_reference_free(struct etm_reference *reference);
 
-/* Drives a walk that has just begun. Fails only if OpenCSD refuses the way that trace was set up.
- */
+/* Drives a walk that has just begun. Fails only if OpenCSD refuses how trace was set up. */
 bool etm_reference_decode(struct etm_reference *reference, const struct piece *piece,
 			  const GArray *periods, struct walk *walk, GError **error);

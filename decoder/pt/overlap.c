@@ -47,8 +47,7 @@ static size_t match_within(struct cursor earlier, struct cursor later)
 	return earlier.left >= MIN_OVERLAP ? end_of_copy(later, earlier) : 0;
 }
 
-/* Returns the supposed overlap if its copies differ in only one stretch, and that is the lesser
- * part. */
+/* Returns the supposed overlap if its copies differ only within half of it, or else 0. */
 static size_t confirm_despite_damage(struct cursor earlier, struct cursor later, size_t overlap)
 {
 	if (overlap > earlier.left)

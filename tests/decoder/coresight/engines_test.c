@@ -239,3 +239,15 @@ TEST(speculative_trace_is_left_to_the_reference_engine)
 	CHECK_TEXT(spell_ranges(SHELL_OK("trace2prof export --symfs . -f ranges -o -")),
 		   sorted_words(ROUNDS(1)));
 }
+
+/* Only a sanitizer sees the difference. The piece fills its memory, which is a power of two. */
+TEST(the_longest_step_near_the_end_of_a_piece_reads_nothing_beyond_it)
+{
+	BEGIN_APP(.is_ete = true);
+	perf_mmap(at(0, 13), other());
+	const char *step = "#d4d4d4d4d4d4 NE 0xaaaa00800000 #7070707070";
+	size_t size = etm_packets(text("sync on rest/100 %s", step)).size;
+	const char *padding = until_test_ends(g_strnfill(2 * (64 - size), '7'));
+	etm_write(at(0, 20), text("sync on rest/100 #%s %s", padding, step));
+	CHECK_COUNTS("rest-spin:145 spin>rest:144 jump-jump:1 jump>0:1");
+}
