@@ -19,8 +19,7 @@ struct line_rows {
 	size_t count, capacity;
 	GArray *sequences; /* of struct sequence */
 	GArray *spans;	   /* of struct span, owned by a struct sequence */
-	size_t latest; /* the row last found. Most look-ups want one of the NEAR_ROWS from there on
-			*/
+	size_t latest;	   /* the row last found; most look-ups want one of the next NEAR_ROWS */
 };
 
 struct machine {
