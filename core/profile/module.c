@@ -26,10 +26,11 @@ struct build_id build_id_unpadded(const struct build_id *id)
 
 char *build_id_text(const struct build_id *id)
 {
-	GString *text = g_string_new("");
-	for (size_t i = 0; i < id->size; i++)
-		g_string_append_printf(text, "%02x", id->bytes[i]);
-	return g_string_free(text, false);
+	/* Each look-up of a binary comes here, and printf would take ten times as long. */
+	char *text = g_malloc0(2 * (size_t)id->size + 1);
+	for (size_t i = 0; i < 2 * (size_t)id->size; i++)
+		text[i] = "0123456789abcdef"[id->bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
+	return text;
 }
 
 static void module_free(void *pointer)
