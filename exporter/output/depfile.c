@@ -32,7 +32,7 @@ static char *escape(const char *path)
 			g_string_append_c(escaped, *at == '$' ? '$' : '\\');
 		g_string_append_c(escaped, *at);
 	}
-	return *path == '~' || matches_others(path) ? NULL : g_strdup(escaped->str);
+	return matches_others(path) ? NULL : g_strdup(escaped->str);
 }
 
 static const char *target_of(const struct export_options *options)
