@@ -5,6 +5,7 @@
 
 #include "core/base/cursor.h"
 #include "core/base/error.h"
+#include "exporter/output/destination.h"
 #include "exporter/perf_writer.h"
 #include "tools/record/child.h"
 #include "tools/record/choice.h"
@@ -21,9 +22,7 @@ enum {
 static bool check_output(const char *path, GError **error)
 {
 	g_autofree char *folder = g_path_get_dirname(path);
-	bool exists = g_file_test(path, G_FILE_TEST_EXISTS);
-	const char *cause = exists && !g_file_test(path, G_FILE_TEST_IS_REGULAR)
-				    ? "it is not a regular file"
+	const char *cause = destination_is_stream(path)	  ? "it is not a regular file"
 			    : access(folder, W_OK | X_OK) ? g_strerror(errno)
 							  : NULL;
 	return !cause || fail(error, ERROR_OUTPUT,
