@@ -90,7 +90,7 @@ void opencsd_free(dcd_tree_handle_t tree)
 	ocsd_destroy_dcd_tree(tree);
 }
 
-void opencsd_screen(uint64_t *addressed, const ocsd_etmv4_i_pkt *packet)
+void opencsd_screen(uint64_t *addressed, const struct unit *unit, const ocsd_etmv4_i_pkt *packet)
 {
 	switch ((int)packet->type) {
 	case ETM4_PKT_I_ATOM_F6 ... 0xff:
@@ -110,7 +110,8 @@ void opencsd_screen(uint64_t *addressed, const ocsd_etmv4_i_pkt *packet)
 		*addressed <<= packet->atom.num;
 		*addressed =
 			packet->cancel_elements < 64 ? *addressed >> packet->cancel_elements : 1;
-		if (packet->type != ETM4_PKT_I_CANCEL_F1 && *addressed & 1)
+		if (!unit_obstacle(unit) ||
+		    (packet->type != ETM4_PKT_I_CANCEL_F1 && *addressed & 1))
 			((ocsd_etmv4_i_pkt *)packet)->type = ETM4_PKT_I_BAD_SEQUENCE;
 		break;
 	default:

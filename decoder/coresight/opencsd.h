@@ -17,9 +17,9 @@ dcd_tree_handle_t opencsd_new(const struct unit *unit, const struct opencsd_call
 void opencsd_free(dcd_tree_handle_t tree);
 
 /*
- * OpenCSD 1.3.3 corrupts its heap if a mispredict finds an address on the way to its atom. Given
- * each packet before it is decoded, this turns such a one into a bad packet. `addressed` has a bit
- * for each element that can be cancelled, the newest lowest: whether an address would be on that
- * way.
+ * OpenCSD 1.3.3 corrupts its heap if a mispredict finds an address on the way to its atom, and
+ * reads uninitialized memory if a unit that does not speculate cancels anything. Given each packet
+ * before it is decoded, this turns those into bad packets. `addressed` has a bit for each element
+ * that can be cancelled, the newest lowest: whether an address would be on that way.
  */
-void opencsd_screen(uint64_t *addressed, const ocsd_etmv4_i_pkt *packet);
+void opencsd_screen(uint64_t *addressed, const struct unit *unit, const ocsd_etmv4_i_pkt *packet);

@@ -125,7 +125,7 @@ static void on_packet(const void *self, ocsd_datapath_op_t operation,
 	struct etm_reference *reference = (struct etm_reference *)self;
 	const ocsd_etmv4_i_pkt *packet = pointer;
 	if (operation == OCSD_OP_DATA)
-		opencsd_screen(&reference->addressed, packet);
+		opencsd_screen(&reference->addressed, reference->unit, packet);
 	if (operation != OCSD_OP_DATA || reference->inserting)
 		return;
 	reference->may_pop = false;

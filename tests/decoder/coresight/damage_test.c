@@ -157,6 +157,17 @@ TEST(a_mispredict_after_an_address_is_kept_from_opencsd)
 	}
 }
 
+TEST(a_unit_that_does_not_speculate_cancels_nothing)
+{
+	const char *cancels[] = {"#2e00", "#2e01", "#30", "#34", "#38"};
+	for (size_t i = 0; i < G_N_ELEMENTS(cancels); i++) {
+		BEGIN_APP();
+		etm_write(at(0, 20), text("sync on loop/100 N %s on leaf/100 E", cancels[i]));
+		CHECK_COUNTS("loop-loop:1");
+		CHECK_EQUAL(statistic("bad_packets"), 1);
+	}
+}
+
 TEST(zeros_beyond_those_of_a_sync_are_damage)
 {
 	const char *zeros = "#0000000000000000000000000000000000000000";
