@@ -53,9 +53,10 @@ static const struct loss_kind {
 			   "kernel and guests, record with the event modifiers uH"},
 	[LOSS_MISSING_CODE] = {"missing_code", EACH_ERROR, NULL, NULL, NULL},
 	[LOSS_BRANCH_PAIRS] = {"dropped_branch_pairs", EXPECTED, NULL, NULL, NULL},
-	[LOSS_BROKEN_SAMPLE] = {"broken_samples", EACH_ERROR,
-				"samples are shorter than their event says, and were skipped",
-				"samples", "copy the recording again"},
+	[LOSS_BROKEN_SAMPLE] =
+		{"broken_samples", EACH_ERROR,
+		 "samples are damaged or shorter than their event says, and were skipped",
+		 "samples", "copy the recording again"},
 };
 
 static int compare_by_misses(const void *left, const void *right)

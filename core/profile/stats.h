@@ -17,7 +17,7 @@ enum loss {
 	LOSS_UNMAPPED,	     /* times that execution reached an address with no mapping */
 	LOSS_MISSING_CODE,   /* times that it reached a module whose bytes were not at hand */
 	LOSS_BRANCH_PAIRS,   /* neighbours in a branch stack that bound no range */
-	LOSS_BROKEN_SAMPLE,  /* samples that are shorter than their layout */
+	LOSS_BROKEN_SAMPLE,  /* samples that are cut short or damaged */
 	LOSS_KINDS,
 };
 
