@@ -7,11 +7,11 @@
 #include "decoder/stacks/stack.h"
 
 enum {
-	ECHO_FRAMES = 6,
-	ECHO_SLOT_BITS = 14
+	ECHO_FRAMES = 10,
+	ECHO_SLOT_BITS = 15
 };
 
-/* In two cache lines, of which most need only the first. */
+/* In three cache lines, of which most need only the first. */
 struct echo {
 	const struct run *passage;
 	uint64_t count;
