@@ -82,7 +82,7 @@ static GArray *cut_all(struct visits *visits)
 
 static struct part *sort_by_context(const GArray *parts, size_t context_count)
 {
-	g_autofree size_t *places = g_new0(size_t, context_count + 1);
+	size_t *places = g_new0(size_t, context_count + 1);
 	ARRAY_FOREACH(struct part, part, parts)
 		places[part->context + 1]++;
 	for (size_t i = 0; i < context_count; i++)
@@ -90,6 +90,7 @@ static struct part *sort_by_context(const GArray *parts, size_t context_count)
 	struct part *sorted = g_new(struct part, parts->len);
 	ARRAY_FOREACH(struct part, part, parts)
 		sorted[places[part->context]++] = *part;
+	g_free(places);
 	return sorted;
 }
 
