@@ -11,6 +11,11 @@ decoder_needs = [
   cc.find_library('opencsd_c_api', has_headers: 'opencsd/c_api/opencsd_c_api.h'),
   ipt,
 ]
+if get_option('b_sanitize').startswith('address')
+  decoder_needs += declare_dependency(
+    link_with: static_library('leak_sanitizer', 'coresight/leak_sanitizer.c'),
+    link_args: '-Wl,--wrap=ocsd_dt_set_gen_elem_outfn')
+endif
 
 decoder = declare_dependency(
   dependencies: decoder_needs,

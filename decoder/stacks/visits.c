@@ -88,8 +88,10 @@ static struct part *sort_by_context(const GArray *parts, size_t context_count)
 	for (size_t i = 0; i < context_count; i++)
 		places[i + 1] += places[i];
 	struct part *sorted = g_new(struct part, parts->len);
-	ARRAY_FOREACH(struct part, part, parts)
+	for (size_t i = 0; i < parts->len; i++) {
+		const struct part *part = &g_array_index(parts, struct part, i);
 		sorted[places[part->context]++] = *part;
+	}
 	g_free(places);
 	return sorted;
 }

@@ -132,10 +132,3 @@ static inline void decode_input(const uint8_t *data, size_t size, enum trace_kin
 		source->read = read_little;
 	decode_source(source, machine, &options, profile);
 }
-
-/* OpenCSD 1.3.3 leaks with each decoder, and a quick backtrace gets no further than this. */
-const char *leak_suppressions(void) __asm__("__lsan_default_suppressions");
-__attribute__((visibility("default"))) const char *leak_suppressions(void)
-{
-	return "leak:libstdc++";
-}

@@ -15,8 +15,9 @@ struct result shell(const char *format, ...)
 	char *argv[] = {"/bin/bash", "-o", "pipefail", "-c", command, NULL};
 	char *out, *err;
 	int status;
-	REQUIRE(g_spawn_sync(NULL, argv, environment, G_SPAWN_DEFAULT, NULL, NULL, &out, &err,
-			     &status, NULL));
+	/* With this flag GLib does not fork, which is slow under a sanitizer. */
+	REQUIRE(g_spawn_sync(NULL, argv, environment, G_SPAWN_LEAVE_DESCRIPTORS_OPEN, NULL, NULL,
+			     &out, &err, &status, NULL));
 	return (struct result){WIFEXITED(status) ? WEXITSTATUS(status) : -1, until_test_ends(out),
 			       until_test_ends(err)};
 }
