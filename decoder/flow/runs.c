@@ -3,13 +3,15 @@
 #include "core/base/pages.h"
 #include "core/base/table.h"
 
+#include <pthread.h>
+
 enum {
 	MEMORY_BUDGET = 64 << 20,
 	SLAB_SIZE = HUGE_PAGE_SIZE
 };
 
 struct runs {
-	GMutex lock;
+	pthread_mutex_t lock; /* adaptive, as going to sleep takes far longer than a walk */
 	struct table forks, stretches, answers; /* keyed first by region and offset */
 	struct table followed;			/* by a hash of their blocks */
 	GPtrArray *slabs;
@@ -17,10 +19,19 @@ struct runs {
 	uint32_t block_count;
 };
 
+typedef pthread_mutex_t Locker;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Locker, pthread_mutex_unlock)
+
+static Locker *lock(struct runs *runs)
+{
+	pthread_mutex_lock(&runs->lock);
+	return &runs->lock;
+}
+
 struct runs *runs_new(void)
 {
 	struct runs *runs = g_new0(struct runs, 1);
-	g_mutex_init(&runs->lock);
+	runs->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 	table_init(&runs->forks);
 	table_init(&runs->answers);
 	table_init(&runs->followed);
@@ -32,7 +43,7 @@ struct runs *runs_new(void)
 
 void runs_free(struct runs *runs)
 {
-	g_mutex_clear(&runs->lock);
+	pthread_mutex_destroy(&runs->lock);
 	table_clear(&runs->forks);
 	table_clear(&runs->answers);
 	table_clear(&runs->followed);
@@ -55,7 +66,7 @@ static void *allocate(struct runs *runs, size_t size)
 
 bool runs_are_crowded(struct runs *runs)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
+	g_autoptr(Locker) locker = lock(runs);
 	size_t index_size = 2 * (runs->answers.used + runs->followed.used) * sizeof(struct slot);
 	return (size_t)runs->slabs->len * SLAB_SIZE + index_size > MEMORY_BUDGET;
 }
@@ -272,7 +283,7 @@ static const struct run *follow(struct runs *runs, const struct region *region, 
 const struct run *runs_follow(struct runs *runs, const struct region *region, uint64_t offset,
 			      const struct dialect *dialect, uint64_t packed, uint64_t *rest)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
+	g_autoptr(Locker) locker = lock(runs);
 	struct slot *answer = table_get(&runs->answers, location_at(region->index, offset), packed);
 	if (!answer->pointer)
 		answer->pointer = follow(runs, region, offset, dialect, packed, &answer->extra);
@@ -283,7 +294,7 @@ const struct run *runs_follow(struct runs *runs, const struct region *region, ui
 const struct run *runs_follow_once(struct runs *runs, const struct region *region, uint64_t offset,
 				   const struct dialect *dialect, uint64_t packed, uint64_t *rest)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
+	g_autoptr(Locker) locker = lock(runs);
 	return follow(runs, region, offset, dialect, packed, rest);
 }
 
@@ -307,7 +318,7 @@ static const struct run *measure(struct runs *runs, const struct region *region,
 const struct run *runs_stretch(struct runs *runs, const struct region *region, uint64_t offset,
 			       struct stretch stretch)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
+	g_autoptr(Locker) locker = lock(runs);
 	struct slot *slot = table_get(&runs->stretches, location_at(region->index, offset),
 				      stretch_key(stretch));
 	if (!slot->pointer)
@@ -317,7 +328,7 @@ const struct run *runs_stretch(struct runs *runs, const struct region *region, u
 
 const struct run *runs_prefix(struct runs *runs, const struct run *run, size_t block_count)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&runs->lock);
+	g_autoptr(Locker) locker = lock(runs);
 	struct draft draft;
 	start_draft(&draft, run->start);
 	for (size_t i = 0; i < block_count; i++)
