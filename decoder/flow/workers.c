@@ -14,9 +14,10 @@ enum {
 	BATCHES_PER_WORKER = 3,
 	/* Workers sleep when they meet at the feed, so a large file comes in larger batches. */
 	MIN_BATCH = 64 << 10,
-	MAX_BATCH = 1 << 20,
+	MAX_BATCH = 512 << 10,
 	BATCHES_WANTED = 128,
-	LONE_REPLAY_FACTOR = 4,
+	/* Decoding and replay push each other out of one core's cache, so they take long turns. */
+	LONE_REPLAY_BATCH = 4 << 20,
 };
 
 struct decoded {
@@ -164,10 +165,9 @@ static void run_team(struct team *team)
 
 static size_t batch_size(const struct team *team)
 {
-	size_t size = CLAMP(team->bytes_in_all / BATCHES_WANTED, MIN_BATCH, MAX_BATCH);
-	/* Decoding and replay push each other out of one core's cache, so they take long turns. */
-	bool takes_turns = team->job.options->workers == 1 && team->job.passages;
-	return takes_turns ? LONE_REPLAY_FACTOR * size : size;
+	if (team->job.options->workers == 1)
+		return team->job.passages ? LONE_REPLAY_BATCH : MIN_BATCH;
+	return CLAMP(team->bytes_in_all / BATCHES_WANTED, MIN_BATCH, MAX_BATCH);
 }
 
 bool workers_decode(struct source *source, struct sink *sink, const struct machine *machine,
