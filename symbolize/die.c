@@ -1,14 +1,38 @@
 #include "symbolize/die.h"
 
+#include "symbolize/elf_file.h"
 #include "symbolize/spans.h"
 
 #include <dwarf.h>
 
 #define AT_GNU_DISCRIMINATOR 0x2136 /* absent from older dwarf.h */
 #define MAX_ORIGINS 16		    /* ends a cycle in damaged DWARF */
+#define RANGES_HEADER_SIZE 20	    /* in 64-bit DWARF */
+
+/* libdw 0.188 trusts the offset of a range list, and one of 64 bits can wrap around its checks. */
+static bool has_wild_ranges(Dwarf_Die *die)
+{
+	Dwarf_Die unit;
+	Dwarf_Attribute attribute;
+	Dwarf_Word index, base = RANGES_HEADER_SIZE;
+	uint8_t offset_size;
+	if (!dwarf_diecu(die, &unit, NULL, &offset_size) || offset_size != sizeof(uint64_t) ||
+	    !dwarf_attr(die, DW_AT_ranges, &attribute) || attribute.form != DW_FORM_rnglistx)
+		return false;
+	if (dwarf_formudata(&attribute, &index) || index > UINT32_MAX)
+		return true;
+	dwarf_formudata(dwarf_attr(&unit, DW_AT_rnglists_base, &attribute), &base);
+	struct cursor lists =
+		section_of_dwarf(dwarf_getelf(dwarf_cu_getdwarf(die->cu)), "debug_rnglists");
+	size_t size = lists.left;
+	return !cursor_take(&lists, base) || !cursor_take(&lists, index * offset_size) ||
+	       cursor_u64(&lists) > size;
+}
 
 void die_add_spans(Dwarf_Die *die, GArray *spans, void *owner)
 {
+	if (has_wild_ranges(die))
+		return;
 	Dwarf_Addr base, start, end;
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
 		if (start)

@@ -181,3 +181,16 @@ struct cursor section_bytes(const struct section *section)
 	Elf_Data *data = section_data(section);
 	return data ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
 }
+
+struct cursor section_of_dwarf(Elf *elf, const char *kind)
+{
+	struct cursor bytes = {0};
+	size_t length = strlen(kind);
+	for (struct section section = {0}; section_next(elf, &section);) {
+		const char *name = section_dwarf_name(&section);
+		if (!strncmp(name, kind, length) &&
+		    (!name[length] || g_str_equal(name + length, ".dwo")))
+			bytes = section_bytes(&section);
+	}
+	return bytes;
+}

@@ -61,3 +61,6 @@ static inline const char *section_dwarf_name(const struct section *section)
 /* These return NULL, or no bytes, if the file lacks the section's contents. */
 Elf_Data *section_data(const struct section *section);
 struct cursor section_bytes(const struct section *section);
+
+/* The section of a kind such as "debug_line", or its .dwo form, once it has been decompressed. */
+struct cursor section_of_dwarf(Elf *elf, const char *kind);

@@ -47,20 +47,6 @@ void lines_free(struct lines *lines)
 	g_free(lines);
 }
 
-/* The sections were decompressed in place when the file was opened. */
-static void find_sections(Dwarf *dwarf, struct line_source *source)
-{
-	for (struct section section = {0}; section_next(dwarf_getelf(dwarf), &section);) {
-		const char *kind = section_dwarf_name(&section);
-		if (g_str_equal(kind, "debug_line") || g_str_equal(kind, "debug_line.dwo"))
-			source->table = section_bytes(&section);
-		else if (g_str_equal(kind, "debug_str"))
-			source->strings = section_bytes(&section);
-		else if (g_str_equal(kind, "debug_line_str"))
-			source->line_strings = section_bytes(&section);
-	}
-}
-
 static struct line_table *read_table(Dwarf_CU *unit)
 {
 	struct line_table *table = g_new0(struct line_table, 1);
@@ -71,8 +57,11 @@ static struct line_table *read_table(Dwarf_CU *unit)
 	    !dwarf_hasattr(&die, DW_AT_stmt_list))
 		return table;
 	table->directory = dwarf_formstring(dwarf_attr(&die, DW_AT_comp_dir, &attribute));
-	struct line_source source = {.directory = table->directory};
-	find_sections(dwarf_cu_getdwarf(unit), &source);
+	Elf *elf = dwarf_getelf(dwarf_cu_getdwarf(unit));
+	struct line_source source = {.table = section_of_dwarf(elf, "debug_line"),
+				     .strings = section_of_dwarf(elf, "debug_str"),
+				     .line_strings = section_of_dwarf(elf, "debug_line_str"),
+				     .directory = table->directory};
 	if (!dwarf_formudata(dwarf_attr(&die, DW_AT_stmt_list, &attribute), &offset) &&
 	    cursor_take(&source.table, offset) && line_header_read(&source, &table->header))
 		table->files = line_header_files(&table->header, &source);
