@@ -54,7 +54,7 @@ struct miss {
 
 struct path {
 	const struct run **steps;
-	size_t step_count, trace_size;
+	size_t trace_size;
 	GArray *segments;
 	GArray *misses;
 	GArray *ticks;

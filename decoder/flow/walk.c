@@ -279,8 +279,8 @@ struct path *walk_end(struct walk *walk)
 void walk_hand_over_steps(struct walk *walk, struct path *path)
 {
 	size_t capacity = walk->steps_end - walk->steps;
-	path->step_count = walk->next_step - walk->steps;
-	path->steps = g_renew(const struct run *, walk->steps, path->step_count);
+	size_t count = walk->next_step - walk->steps;
+	path->steps = g_renew(const struct run *, walk->steps, count);
 	walk->next_step = walk->steps = g_new(const struct run *, capacity);
 	walk->steps_end = walk->steps + capacity;
 }

@@ -19,8 +19,7 @@ enum {
 
 struct namesakes {
 	size_t trees;
-	bool do_share;
-	uint32_t shared_root;
+	uint32_t shared_root; /* 0 until it is needed, as their own trees come first */
 };
 
 struct replayed_thread {
@@ -101,9 +100,8 @@ static uint32_t choose_root(struct replay *replay, const struct task *task)
 		return profile_add_thread(profile, MAX(task->pid, -1), MAX(task->tid, -1),
 					  task->name);
 	}
-	if (!namesakes->do_share)
+	if (!namesakes->shared_root)
 		namesakes->shared_root = profile_add_thread(profile, -1, -1, task->name);
-	namesakes->do_share = true;
 	return namesakes->shared_root;
 }
 
