@@ -25,10 +25,11 @@ static uint64_t true_total(const char *recording)
 
 TEST(pprof_totals_are_the_instructions_that_ran)
 {
-	/* One for each way in which stacks are put together, as pprof takes a second for each. */
-	const char *recordings[] = {"etm-strobed",	"etm-filter", "etm-cpu-exec",
-				    "etm-cpu-timeless", "pt-cpu",     NULL};
-	for (const char **recording = recordings; *recording; recording++) {
+	g_auto(GStrv) recordings = g_strsplit(
+		SHELL_OK("grep -Eo '^(et[em]-[a-z-]+|pt-cpu)' '%s'", emulated("instructions.tsv")),
+		"\n", 0);
+	REQUIRE(g_strv_length(recordings) > 1);
+	for (char **recording = recordings; **recording; recording++) {
 		export(*recording, "pprof");
 		/* With no sample in focus, pprof gives the total without building its graph. */
 		const char *total = SHELL_OK("go tool pprof -top -tagfocus comm=none out | grep "

@@ -210,6 +210,7 @@ TEST(namesakes_share_a_tree_only_where_they_and_the_contexts_are_many)
 {
 	BEGIN_APP();
 	CHECK_TEXT(report_of_300_threads("sync"), "[300,1300,5]\n");
+	CHECK_STACKS("start:900 start;leaf:600");
 
 	BEGIN_APP(.config = CONFIG_RETURN_STACK);
 	perf_mmap(at(0, 13), assemble("aarch64", "fan", LIBRARY_ADDRESS + 0x10000,
