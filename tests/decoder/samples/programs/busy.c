@@ -15,10 +15,16 @@ FUNCTION void spin(void)
 		sink += i;
 }
 
+/* A virtual machine's stall passes for CPU time and yields no samples, so it counts for little. */
 FUNCTION void repeat(void (*work)(void))
 {
-	for (clock_t end = clock() + milliseconds * (CLOCKS_PER_SEC / 1000); clock() < end;)
+	const clock_t millisecond = CLOCKS_PER_SEC / 1000;
+	for (clock_t left = milliseconds * millisecond, before = clock(); left > 0;) {
 		work();
+		clock_t spent = clock() - before;
+		before += spent;
+		left -= spent < millisecond ? spent : millisecond;
+	}
 }
 
 FUNCTION int compare(const void *a, const void *b)
