@@ -4,6 +4,11 @@
 #include "core/isa/registers.h"
 #include "core/profile/kinds.h"
 
+struct code_function {
+	const void *identity; /* the same for its cold part and its clones; NULL if it has none */
+	bool leaves_stack;    /* it never returns, and runs on a stack of the runtime's own */
+};
+
 struct code_provider {
 	void *self;
 
@@ -15,9 +20,14 @@ struct code_provider {
 
 	bool (*is_entry_point)(void *self, const struct module *module, uint64_t offset);
 
-	/* Finds the start of the function that holds `offset`. */
+	/* Finds the start of the function that holds `offset`, and all up to `until` or NULL. */
 	bool (*function_start)(void *self, const struct module *module, uint64_t offset,
-			       uint64_t *start);
+			       uint64_t *start, uint64_t *until);
+
+	/* These two are for one thread at a time. */
+	struct code_function (*describe_function)(void *self, const struct module *module,
+						  uint64_t start);
+	bool (*landing_pad)(void *self, const struct module *module, uint64_t call, uint64_t *pad);
 
 	/* For inputs that do not say. False if the file does not either. */
 	bool (*instruction_set)(void *self, const struct module *module, enum isa *isa);

@@ -53,7 +53,9 @@ static bool decode_trace(struct source *source, const struct recording *recordin
 	if (itrace_has_samples(&options->itrace))
 		return branches_decode(source, recording, machine, options, profile, summary,
 				       error);
-	struct sink *sink = options->stacks ? replay_new(machine, options, profile) : NULL;
+	struct sink *sink = options->stacks ? replay_new(machine, options,
+							 buffers_size(source->buffers), profile)
+					    : NULL;
 	return workers_decode(source, sink, machine, options, profile, summary, error);
 }
 

@@ -75,3 +75,14 @@ bool scope_takes(const struct scope *scope, const struct task *task, int32_t cpu
 {
 	return scope_takes_task(scope, task) && takes_id(scope->cpus, cpu);
 }
+
+GHashTable *scope_processes(const struct scope *scope, const struct machine *machine)
+{
+	GHashTable *processes = g_hash_table_new(NULL, NULL);
+	for (size_t i = 0; i < machine->tasks->len; i++) {
+		const struct task *task = g_ptr_array_index(machine->tasks, i);
+		if (scope_takes_task(scope, task))
+			g_hash_table_add(processes, task->spaces);
+	}
+	return processes;
+}

@@ -28,3 +28,6 @@ bool scope_takes_task(const struct scope *scope, const struct task *task);
 
 /* `cpu` is -1 if unknown, which is on no list. */
 bool scope_takes(const struct scope *scope, const struct task *task, int32_t cpu);
+
+/* Returns a new set of the processes that have a thread in scope, as their tasks' `spaces`. */
+GHashTable *scope_processes(const struct scope *scope, const struct machine *machine);

@@ -40,6 +40,7 @@ static bool write_profiles(const struct export_options *options, struct profile 
 				     .binaries = binaries,
 				     .modules = modules,
 				     .warnings = warnings,
+				     .max_stacks = options->input.decoding.max_stacks,
 				     .gcc_version = options->gcc_version,
 				     .context_sensitive = options->context_sensitive};
 	if (options->output_dir)
@@ -56,6 +57,8 @@ bool export_run(const struct export_options *options, GPtrArray *warnings, GErro
 	struct input_options input = options->input;
 	input.decoding.stacks = options->format->has_stacks || options->context_sensitive;
 	input.decoding.calls = options->format->has_calls || options->context_sensitive;
+	input.decoding.threads = options->format->has_threads;
+	input.decoding.contexts = options->format->is_stored || options->context_sensitive;
 	input.decoding.both = options->format->is_stored;
 	if (!input_is_spared(&input, options->output, error) ||
 	    !input_is_spared(&input, options->stats_output, error) ||

@@ -4,7 +4,7 @@
 
 const struct format formats[] = {
 	{"pprof", "call stacks for pprof (the default)", write_pprof, .has_stacks = true,
-	 .has_calls = true},
+	 .has_calls = true, .has_threads = true},
 	{"flamegraph", "a flame graph, as one HTML file", write_flamegraph, .has_stacks = true},
 	{"folded", "call stacks as text, for other flame graph tools", write_folded,
 	 .has_stacks = true},
@@ -18,7 +18,7 @@ const struct format formats[] = {
 	 .extension = ".pa"},
 	{"ranges", "AutoFDO's text of ranges and branches", write_ranges, .has_stacks = false},
 	{"counts", "everything, without symbols: to keep, merge and export later", write_counts,
-	 .has_stacks = true, .has_calls = true, .is_stored = true},
+	 .has_stacks = true, .has_calls = true, .has_threads = true, .is_stored = true},
 	{0},
 };
 

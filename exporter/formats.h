@@ -7,7 +7,8 @@ struct format {
 	const char *name, *summary;
 	writer_fn *write;
 	bool has_stacks;
-	bool has_calls; /* counts calls by their stacks too */
+	bool has_calls;	  /* counts calls by their stacks too */
+	bool has_threads; /* it keeps them apart */
 	bool is_stored; /* keeps all that any other format needs, and reads no debug information */
 	bool is_per_binary;
 	const char *extension; /* of a per-binary format's files in an output folder */

@@ -104,6 +104,7 @@ struct trace2prof_output {
 	const char *depfile;	 /* --depfile */
 	int context_sensitive;	 /* --context-sensitive, if not 0 */
 	int strict;		 /* --strict, if not 0: damaged trace is an error */
+	const char *max_stacks;	 /* --max-stacks: a number */
 };
 
 /*

@@ -14,6 +14,7 @@ struct writer_input {
 	 */
 	const GPtrArray *modules;
 	GPtrArray *warnings;
+	size_t max_stacks;	/* the budget of formats with call stacks */
 	unsigned gcc_version;	/* of the GCC that will read the profile; 0 for the binary's own */
 	bool context_sensitive; /* for LLVM: write the profile's contexts and their calls */
 };

@@ -1,5 +1,6 @@
 #include "symbolize/binaries.h"
 
+#include "core/base/cursor.h"
 #include "symbolize/apk.h"
 #include "symbolize/elf_file.h"
 #include "symbolize/kernel/kernel.h"
@@ -18,11 +19,31 @@ static void finding_free(void *pointer)
 	g_free(finding);
 }
 
+/* A finding's key is a module with only a path and a build id. */
+static unsigned key_hash(const void *pointer)
+{
+	const struct module *key = pointer;
+	return key->build_id.size ? load_u32(key->build_id.bytes) : g_str_hash(key->path);
+}
+
+static int key_equal(const void *left, const void *right)
+{
+	const struct module *a = left, *b = right;
+	return !memcmp(&a->build_id, &b->build_id, sizeof(a->build_id)) &&
+	       g_str_equal(a->path, b->path);
+}
+
+static void key_free(void *key)
+{
+	g_free(((struct module *)key)->path);
+	g_free(key);
+}
+
 struct binaries *binaries_new(const struct binary_search *search, GError **error)
 {
 	g_autoptr(Binaries) binaries = g_new0(struct binaries, 1);
 	g_mutex_init(&binaries->lock);
-	binaries->findings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finding_free);
+	binaries->findings = g_hash_table_new_full(key_hash, key_equal, key_free, finding_free);
 	if (finder_init(&binaries->finder, search, error))
 		binaries->kernel = kernel_new(&binaries->finder, error);
 	return binaries->kernel ? g_steal_pointer(&binaries) : NULL;
@@ -42,9 +63,7 @@ static struct finding finding_for(struct binaries *binaries, const struct module
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&binaries->lock);
 	if (module_is_of_kernel(module))
 		return *kernel_find(binaries->kernel, module);
-	g_autofree char *id = build_id_text(&module->build_id);
-	g_autofree char *key = g_strjoin(" ", id, module->path, NULL);
-	struct finding *finding = g_hash_table_lookup(binaries->findings, key);
+	struct finding *finding = g_hash_table_lookup(binaries->findings, module);
 	if (!finding) {
 		finding = g_new(struct finding, 1);
 		/* A 32-bit process has another vdso than ours. */
@@ -52,7 +71,8 @@ static struct finding finding_for(struct binaries *binaries, const struct module
 				       module->map_start > UINT32_MAX;
 		*finding = finder_search(&binaries->finder, module,
 					 may_be_our_vdso && kernel_is_running(binaries->kernel));
-		g_hash_table_insert(binaries->findings, g_steal_pointer(&key), finding);
+		struct module key = {.path = g_strdup(module->path), .build_id = module->build_id};
+		g_hash_table_insert(binaries->findings, g_memdup2(&key, sizeof(key)), finding);
 	}
 	return *finding;
 }

@@ -5,6 +5,7 @@
 #include "symbolize/debug_files.h"
 #include "symbolize/debug_info.h"
 #include "symbolize/files.h"
+#include "symbolize/landing_pads.h"
 #include "symbolize/symbols.h"
 #include "symbolize/unwind.h"
 
@@ -33,7 +34,8 @@ struct binary {
 	char *debug_problem;
 
 	struct symbols *symbols;   /* read on first use */
-	struct unwinder *unwinder; /* likewise */
+	struct unwinder *unwinder; /* likewise, as is the next */
+	struct landing_pads *landing_pads;
 
 	struct frames *frames;	       /* NULL until a frame is asked for, as is the next */
 	struct debug_info *debug_info; /* stays NULL without DWARF */
@@ -113,6 +115,7 @@ void binary_free(struct binary *binary)
 	table_clear(&binary->pages);
 	g_clear_pointer(&binary->debug_info, debug_info_free);
 	g_clear_pointer(&binary->frames, frames_free);
+	g_clear_pointer(&binary->landing_pads, landing_pads_free);
 	g_clear_pointer(&binary->unwinder, unwinder_free);
 	g_clear_pointer(&binary->symbols, symbols_free);
 	g_clear_pointer(&binary->debug_file, elf_file_free);
@@ -205,12 +208,14 @@ static const struct symbols *symbols_of(struct binary *binary)
 	return binary->symbols;
 }
 
-bool binary_symbol_at(struct binary *binary, uint64_t offset, struct code_part *function)
+/* Sets `size` so that all those bytes from `offset` on have the same function. */
+static bool find_symbol(struct binary *binary, uint64_t offset, struct code_part *function,
+			uint64_t *size)
 {
-	uint64_t address;
+	uint64_t address, until = UINT64_MAX;
 	if (!address_of(binary, offset, &address))
 		return false;
-	const struct span *span = spans_find(symbols_of(binary)->functions, address);
+	const struct span *span = spans_find_until(symbols_of(binary)->functions, address, &until);
 	if (!span)
 		return false;
 	function->start = span->start;
@@ -218,16 +223,36 @@ bool binary_symbol_at(struct binary *binary, uint64_t offset, struct code_part *
 		return false;
 	function->end = function->start + (span->end - span->start);
 	function->symbol = span->owner;
+	*size = until - address;
 	return true;
 }
 
-bool binary_function_start(struct binary *binary, uint64_t offset, uint64_t *start)
+bool binary_symbol_at(struct binary *binary, uint64_t offset, struct code_part *function)
+{
+	return find_symbol(binary, offset, function, &(uint64_t){0});
+}
+
+bool binary_function_start(struct binary *binary, uint64_t offset, uint64_t *start, uint64_t *until)
 {
 	struct code_part function;
-	if (!binary_symbol_at(binary, offset, &function))
+	uint64_t size;
+	if (!find_symbol(binary, offset, &function, &size))
 		return false;
 	*start = function.start;
+	if (until)
+		*until = offset + size;
 	return true;
+}
+
+bool binary_landing_pad(struct binary *binary, uint64_t offset, uint64_t *pad)
+{
+	uint64_t address;
+	if (!binary->elf || !address_of(binary, offset, &address))
+		return false;
+	if (!binary->landing_pads)
+		binary->landing_pads = landing_pads_read(binary->elf);
+	return landing_pads_find(binary->landing_pads, address, &address) &&
+	       elf_file_offset(binary->elf, address, pad);
 }
 
 enum unwound binary_unwind(struct binary *binary, uint64_t offset, const struct stack_copy *stack,
@@ -344,16 +369,28 @@ static const char *symbol_at(const GPtrArray *family, uint64_t address)
 	return NULL;
 }
 
+static const GPtrArray *family_of(struct binary *binary, const char *name)
+{
+	if (!binary->symbols_by_stem)
+		binary->symbols_by_stem = symbols_by_stem(symbols_of(binary));
+	return g_hash_table_lookup(binary->symbols_by_stem, name);
+}
+
+const struct function *binary_function_of_part(struct binary *binary, const struct code_part *part)
+{
+	const GPtrArray *family = part->symbol ? family_of(binary, part->symbol) : NULL;
+	const struct frame *frame =
+		family && family->len > 1 ? binary_frame_at(binary, part->start) : NULL;
+	return frame ? frame_outermost(frame)->function : NULL;
+}
+
 GArray *binary_parts_named(struct binary *binary, const char *name)
 {
 	GArray *parts = ARRAY_OF(struct code_part);
 	prepare_frames(binary);
 	if (!binary->debug_info)
 		return parts;
-	if (!binary->symbols_by_stem)
-		binary->symbols_by_stem = symbols_by_stem(symbols_of(binary));
-
-	const GPtrArray *family = g_hash_table_lookup(binary->symbols_by_stem, name);
+	const GPtrArray *family = family_of(binary, name);
 	for (size_t i = 0; family && i < family->len; i++) {
 		const struct symbol *symbol = g_ptr_array_index(family, i);
 		debug_info_read_unit(binary->debug_info, symbol->address);

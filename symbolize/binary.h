@@ -50,8 +50,12 @@ struct instruction binary_instruction(const struct binary *binary, enum isa isa,
 
 bool binary_is_entry_point(const struct binary *binary, uint64_t offset);
 
-/* Finds the start of the function that holds `offset`, from symbols, else from .eh_frame. */
-bool binary_function_start(struct binary *binary, uint64_t offset, uint64_t *start);
+/*
+ * Finds the start of the function that holds `offset`, from symbols, else from .eh_frame. The
+ * answer is the same for all offsets up to `until`, which may be NULL.
+ */
+bool binary_function_start(struct binary *binary, uint64_t offset, uint64_t *start,
+			   uint64_t *until);
 
 /* The rest is for one thread at a time. */
 
@@ -120,6 +124,12 @@ const struct symbols *binary_symbols(struct binary *binary);
 
 /* The function that holds `offset`, without DWARF. Its symbol is NULL if only .eh_frame has it. */
 bool binary_symbol_at(struct binary *binary, uint64_t offset, struct code_part *function);
+
+/* The function of a part that may have others, such as `f` and `f.cold`; else NULL. */
+const struct function *binary_function_of_part(struct binary *binary, const struct code_part *part);
+
+/* Finds where an exception lands that passes the call at `offset`. */
+bool binary_landing_pad(struct binary *binary, uint64_t offset, uint64_t *pad);
 
 /* The compiler that DWARF names for the code at `offset`, with its version and flags; or NULL. */
 const char *binary_producer_at(struct binary *binary, uint64_t offset);

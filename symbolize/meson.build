@@ -31,6 +31,7 @@ symbolize = declare_dependency(
     'kernel/linker.c',
     'kernel/names.c',
     'kernel/sources.c',
+    'landing_pads.c',
     'line_header.c',
     'line_program.c',
     'lines.c',

@@ -53,3 +53,13 @@ struct instruction a64_decode(uint32_t opcode)
 	}
 	return (struct instruction){.length = 4};
 }
+
+enum stack_change a64_stack_change(uint32_t opcode)
+{
+	const unsigned frame_pointer = 29, stack_pointer = 31;
+	unsigned source = bit_field(opcode, 9, 5);
+	if ((opcode & 0xfffffc1f) == 0x9100001f) /* MOV SP, Xn */
+		return source == frame_pointer || source == stack_pointer ? STACK_KEPT
+									  : STACK_LOADED;
+	return (opcode & 0xffe003ff) == 0x8b2003ff ? STACK_OFFSET : STACK_KEPT; /* ADD SP, SP, Xm */
+}

@@ -18,3 +18,25 @@ struct instruction isa_decode(enum isa isa, const uint8_t *bytes, size_t availab
 	return isa == ISA_A64 ? a64_decode(load_u32(bytes))
 			      : (struct instruction){.length = length};
 }
+
+enum stack_change isa_stack_change(enum isa isa, const uint8_t *bytes, size_t size)
+{
+	enum stack_change greatest = STACK_KEPT;
+	for (size_t at = 0, length; (length = isa_decode(isa, bytes + at, size - at).length);
+	     at += length) {
+		enum stack_change change = isa == ISA_A64 ? a64_stack_change(load_u32(bytes + at))
+					   : isa == ISA_X86_64
+						   ? x86_stack_change(bytes + at, length)
+						   : STACK_KEPT;
+		greatest = change > greatest ? change : greatest;
+	}
+	return greatest;
+}
+
+bool isa_ends_in_system_call(enum isa isa, const uint8_t *bytes, size_t size)
+{
+	const uint32_t svc = 0xd4000001, svc_mask = 0xffe0001f;
+	if (isa_is_x86(isa))
+		return size >= 2 && x86_decode(isa, bytes + size - 2, 2).flow == FLOW_SYSTEM_CALL;
+	return isa == ISA_A64 && size >= 4 && (load_u32(bytes + size - 4) & svc_mask) == svc;
+}

@@ -59,3 +59,19 @@ struct instruction x86_decode(enum isa isa, const uint8_t *bytes, size_t availab
 
 /* Decodes the instruction at `bytes`. For A32 and T32, only the length is known. */
 struct instruction isa_decode(enum isa isa, const uint8_t *bytes, size_t available);
+
+/* What code does to the stack pointer, beyond making and dropping its own frame. */
+enum stack_change {
+	STACK_KEPT,
+	STACK_OFFSET, /* by a register, as an unwinder does, and also a very large frame */
+	STACK_LOADED, /* with any value, as for a longjmp or a switch of fibers */
+};
+
+enum stack_change a64_stack_change(uint32_t opcode);
+enum stack_change x86_stack_change(const uint8_t *bytes, size_t length);
+
+/* The greatest among some instructions. */
+enum stack_change isa_stack_change(enum isa isa, const uint8_t *bytes, size_t size);
+
+/* Whether the `size` bytes end in a system call. */
+bool isa_ends_in_system_call(enum isa isa, const uint8_t *bytes, size_t size);

@@ -58,7 +58,8 @@ static int compare_names_first(const void *left, const void *right)
 static int compare_ids_first(const void *left, const void *right)
 {
 	const struct thread *a = *(struct thread *const *)left, *b = *(struct thread *const *)right;
-	return compare_ids(a, b) ?: strcmp(a->name, b->name);
+	return compare_ids(a, b) ?: strcmp(a->name, b->name) ?:
+ COMPARE(a->instructions > 0, b->instructions > 0) ?: COMPARE(a->is_sampled, b->is_sampled);
 }
 
 /* Returns a new array of pointers into `threads`. */
@@ -98,9 +99,12 @@ static void sort_threads(struct profile *profile)
 	for (size_t i = 0; i < sorted->len; i++) {
 		const struct thread *thread = g_ptr_array_index(sorted, i);
 		if (!i || compare_ids_first(&sorted->pdata[i - 1], &sorted->pdata[i])) {
-			struct thread copy = {thread->pid, thread->tid, g_strdup(thread->name)};
+			struct thread copy = {thread->pid, thread->tid, g_strdup(thread->name),
+					      .is_sampled = thread->is_sampled};
 			g_array_append_val(distinct, copy);
 		}
+		g_array_index(distinct, struct thread, distinct->len - 1).instructions +=
+			thread->instructions;
 		new_index[thread - (struct thread *)threads->data] = distinct->len - 1;
 	}
 	g_array_append_vals(g_array_set_size(threads, 0), distinct->data, distinct->len);

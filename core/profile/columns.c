@@ -38,6 +38,19 @@ static const struct column call_columns[MAX_COLUMNS + 1] = {
 	{"count", COLUMN_AMOUNT, offsetof(struct context_call, branch.count)},
 };
 
+static const struct column function_total_columns[MAX_COLUMNS + 1] = {
+	{"function", COLUMN_PLACE, offsetof(struct function_total, function)},
+	{"calls", COLUMN_AMOUNT, offsetof(struct function_total, calls)},
+	{"inclusive", COLUMN_AMOUNT, offsetof(struct function_total, inclusive)},
+};
+
+static const struct column call_total_columns[MAX_COLUMNS + 1] = {
+	{"caller", COLUMN_PLACE, offsetof(struct call_total, caller)},
+	{"callee", COLUMN_PLACE, offsetof(struct call_total, callee)},
+	{"calls", COLUMN_AMOUNT, offsetof(struct call_total, calls)},
+	{"inclusive", COLUMN_AMOUNT, offsetof(struct call_total, inclusive)},
+};
+
 /* Lists without stacks skip the column of contexts. */
 const struct list lists[LIST_COUNT] = {
 	{"ranges", offsetof(struct profile, ranges), range_columns + 1, .has_stacks = false},
@@ -50,6 +63,12 @@ const struct list lists[LIST_COUNT] = {
 	{"context_calls", offsetof(struct profile, context_calls), call_columns,
 	 .has_stacks = true},
 	{"context_samples", offsetof(struct profile, context_samples), sample_columns,
+	 .has_stacks = true},
+	{"sampled_ranges", offsetof(struct profile, sampled_ranges), range_columns,
+	 .has_stacks = true},
+	{"function_totals", offsetof(struct profile, function_totals), function_total_columns,
+	 .has_stacks = true},
+	{"call_totals", offsetof(struct profile, call_totals), call_total_columns,
 	 .has_stacks = true},
 };
 

@@ -29,7 +29,7 @@ struct list {
 
 enum {
 	LIST_OF_CONTEXTS = 3,
-	LIST_COUNT = 7,
+	LIST_COUNT = 10,
 	MAX_COLUMNS = 7,
 };
 

@@ -40,6 +40,11 @@ static bool weigh_rows(struct merge *merge, struct profile *part, uint64_t weigh
 	LISTS_FOREACH(list)
 		if (!weigh_list(list, part, weight, merge->totals[list - lists]))
 			return false;
+	ARRAY_FOREACH(struct thread, thread, part->threads) {
+		if (!accumulate(&merge->instructions, thread->instructions, weight))
+			return false;
+		thread->instructions *= weight;
+	}
 	return true;
 }
 
@@ -194,6 +199,7 @@ bool merge_add(struct merge *merge, struct profile *part, uint64_t weight, GErro
 	add_threads(sum, part);
 	LISTS_FOREACH(list)
 		move_rows(list_rows(list, sum), list_rows(list, part));
+	sum->cycles_collapsed |= part->cycles_collapsed;
 	sum->recursion_folded |= part->recursion_folded;
 	merge->parts = merge->parts || weight > 1 ? 2 : 1;
 	return true;

@@ -6,6 +6,7 @@
 struct merge {
 	struct profile *sum;
 	uint64_t totals[LIST_COUNT][MAX_COLUMNS]; /* of the amounts, which bound each of them */
+	uint64_t instructions;			  /* likewise, of the threads */
 	unsigned parts;				  /* 0, 1, or 2 for more */
 	size_t rows_when_canonical;
 };

@@ -20,27 +20,25 @@ struct profile *profile_new(void)
 	profile->context_ranges = ARRAY_OF(struct range_count);
 	profile->context_calls = ARRAY_OF(struct context_call);
 	profile->context_samples = ARRAY_OF(struct sample_count);
+	profile->sampled_ranges = ARRAY_OF(struct range_count);
+	profile->function_totals = ARRAY_OF(struct function_total);
+	profile->call_totals = ARRAY_OF(struct call_total);
 	return profile;
 }
 
 void profile_free(struct profile *profile)
 {
 	modules_clear(&profile->modules);
-	g_array_unref(profile->ranges);
-	g_array_unref(profile->branches);
-	g_array_unref(profile->samples);
+	LISTS_FOREACH(list)
+		g_array_unref(*list_rows(list, profile));
 	g_array_unref(profile->threads);
-	g_array_unref(profile->contexts);
-	g_array_unref(profile->context_ranges);
-	g_array_unref(profile->context_calls);
-	g_array_unref(profile->context_samples);
 	g_free(profile->event);
 	g_free(profile);
 }
 
 uint32_t profile_add_thread(struct profile *profile, int32_t pid, int32_t tid, const char *name)
 {
-	struct thread thread = {pid, tid, g_strdup(name)};
+	struct thread thread = {pid, tid, .name = g_strdup(name)};
 	struct context root = {CONTEXT_THREAD, profile->contexts->len, profile->threads->len,
 			       NOWHERE};
 	g_array_append_val(profile->threads, thread);

@@ -19,7 +19,7 @@ struct range_count {
 	uint64_t count;
 	enum isa isa;
 
-	/* These are 0 but in `context_ranges`. */
+	/* These are 0 in `ranges`. */
 	uint32_t context; /* the stack under which it ran */
 	uint64_t taken;	  /* how often it ended in a taken branch */
 	uint64_t cycles;  /* its share of the trace's cycle counts */
@@ -42,6 +42,15 @@ struct branch_count {
 struct thread {
 	int32_t pid, tid; /* -1 if unknown */
 	char *name;	  /* "" if unknown */
+
+	/* All that it ran, if the profile's totals of functions and calls include it; else 0. */
+	uint64_t instructions;
+
+	/*
+	 * It had too many stacks, and `sampled_ranges` has a sample of them. Its `context_ranges`
+	 * and `context_calls` still sum to the truth, but may have a gap for any of their callers.
+	 */
+	bool is_sampled;
 };
 
 enum context_kind {
@@ -67,6 +76,18 @@ struct context_call {
 	uint32_t context, callee_context; /* the same for a jump */
 };
 
+/* A function is any place in it. `inclusive` has each instruction once, whatever the recursion. */
+struct function_total {
+	location_t function;
+	uint64_t calls, inclusive;
+};
+
+/* Likewise while the callee's frame lay directly above the caller's. */
+struct call_total {
+	location_t caller, callee;
+	uint64_t calls, inclusive;
+};
+
 struct profile {
 	struct modules modules;
 	GArray *ranges;	  /* of struct range_count */
@@ -79,7 +100,11 @@ struct profile {
 	GArray *context_ranges;	 /* of struct range_count */
 	GArray *context_calls;	 /* of struct context_call; only on request */
 	GArray *context_samples; /* of struct sample_count; from all inputs but a whole trace */
-	bool recursion_folded;	 /* some call continued in an outer context of the same call site */
+	GArray *sampled_ranges;	 /* of struct range_count, whose amounts are estimates */
+	GArray *function_totals; /* of struct function_total */
+	GArray *call_totals;	 /* of struct call_total */
+	bool cycles_collapsed;	 /* a cycle of call sites that repeated at once is kept once */
+	bool recursion_folded;	 /* counts of version 1 went back to any site that recurred */
 
 	char *event; /* that was sampled, as perf names it; NULL for a whole trace */
 	struct stats stats;
@@ -101,6 +126,12 @@ uint32_t profile_add_context(struct profile *profile, uint32_t parent, enum cont
 static inline const struct context *profile_context(const struct profile *profile, uint32_t index)
 {
 	return &g_array_index(profile->contexts, struct context, index);
+}
+
+static inline const struct thread *profile_thread(const struct profile *profile, uint32_t context)
+{
+	return &g_array_index(profile->threads, struct thread,
+			      profile_context(profile, context)->thread);
 }
 
 /*

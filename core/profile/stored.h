@@ -8,7 +8,7 @@
 #define STORED_MAGIC "\x0a\x11trace2prof counts"
 
 enum {
-	STORED_VERSION = 1
+	STORED_VERSION = 2
 };
 
 /* Appends the whole file. The profile is canonical, and has counts both with and without stacks. */

@@ -67,7 +67,8 @@ static bool read_module(struct reader *reader, size_t index)
 
 static bool read_thread(struct profile *profile, const Trace2prof__Thread *message)
 {
-	struct thread thread = {message->pid, message->tid, text_of(message->name)};
+	struct thread thread = {message->pid, message->tid, text_of(message->name),
+				message->instructions, message->is_sampled};
 	g_array_append_val(profile->threads, thread);
 	return thread.name && thread.pid >= -1 && thread.tid >= -1;
 }
@@ -178,6 +179,7 @@ static const char *read_parts(struct reader *reader)
 	if (counts->event.len && !profile->event)
 		return "event";
 	profile->recursion_folded = counts->recursion_folded;
+	profile->cycles_collapsed = counts->cycles_collapsed;
 	for (const struct figure *figure = figures; figure->name; figure++)
 		G_STRUCT_MEMBER(uint64_t, &profile->stats, figure->offset) =
 			*stored_figure(counts->stats, figure);
@@ -192,7 +194,9 @@ static const char *read_parts(struct reader *reader)
 			return list->name;
 	if (!link_contexts(profile))
 		return "contexts";
-	return are_ranges(profile->ranges) && are_ranges(profile->context_ranges) ? NULL : "ranges";
+	bool are_valid = are_ranges(profile->ranges) && are_ranges(profile->context_ranges) &&
+			 are_ranges(profile->sampled_ranges);
+	return are_valid ? NULL : "ranges";
 }
 
 static bool check_version(struct cursor file, GError **error)

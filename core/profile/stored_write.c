@@ -104,6 +104,8 @@ static Trace2prof__Thread *message_of_thread(const struct thread *thread, GPtrAr
 	message->pid = thread->pid;
 	message->tid = thread->tid;
 	message->name = bytes_of(thread->name);
+	message->instructions = thread->instructions;
+	message->is_sampled = thread->is_sampled;
 	return message;
 }
 
@@ -151,6 +153,7 @@ bool stored_write(const struct profile *profile, GString *out, GError **error)
 	counts.version = STORED_VERSION;
 	counts.event = bytes_of(profile->event);
 	counts.recursion_folded = profile->recursion_folded;
+	counts.cycles_collapsed = profile->cycles_collapsed;
 	counts.stats = &stats;
 	g_autoptr(GPtrArray) pool = g_ptr_array_new_with_free_func(g_free);
 	put_lists(&counts, profile, pool);

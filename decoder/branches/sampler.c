@@ -17,7 +17,9 @@ struct sampled_thread {
 struct sampler {
 	struct sink sink;
 	const struct machine *machine;
+	const struct blocks *blocks;
 	const struct scope *scope;
+	GHashTable *processes; /* see scope_processes */
 	struct itrace itrace;
 	struct sample_listener *listener;
 	struct stats *stats;
@@ -28,7 +30,7 @@ struct sampler {
 
 	/* The segment being visited. */
 	const struct segment *segment;
-	const struct run *const *steps;
+	struct run *const *steps;
 	struct sampled_thread *thread;
 	size_t expanded;    /* the history lacks the steps from this one on */
 	size_t step, block; /* being sampled */
@@ -56,12 +58,9 @@ static void emit(struct sampler *sampler, enum sample_kind kind, uint64_t addres
 		.branches = history->newest,
 		.branch_count = has_branches ? history_length(history) : 0,
 	};
-	if (sampler->chains) {
-		sample.callers = sampler->callers;
-		sample.caller_count = chains_callers(sampler->chains, sampler->step, sampler->block,
-						     &sampler->addresses, sampler->callers,
-						     sampler->itrace.stack_depth - 1);
-	}
+	if (sampler->chains)
+		chains_callers(sampler->chains, sampler->step, sampler->block, &sampler->addresses,
+			       sampler->callers, sampler->itrace.stack_depth - 1, &sample);
 	sampler->sink.has_enough = !sampler->listener->take(sampler->listener, kind, &sample);
 }
 
@@ -79,36 +78,28 @@ static enum branch_kind kind_of(const struct block *block)
 							      : kinds[block->flow];
 }
 
-/* Where execution went after a step, or 0. */
-static uint64_t address_after(struct sampler *sampler, size_t step)
-{
-	size_t steps_left = sampler->segment->step_count - 1 - step;
-	if (!steps_left || (steps_left == 1 && sampler->segment->stop_address))
-		return sampler->segment->stop_address;
-	return address_at(&sampler->addresses, sampler->steps[step + 1]->start);
-}
-
 /* What turns the locations of a step into addresses. */
-static uint64_t bias_of(struct sampler *sampler, const struct run *run)
+static uint64_t bias_of(const struct run *run)
 {
-	return address_at(&sampler->addresses, run->start) - run->start;
+	return run->address - run->details->start;
 }
 
-static inline void add_branch(struct sampler *sampler, size_t step, size_t index, uint64_t bias)
+static inline void add_branch(struct sampler *sampler, const struct run *run, size_t index)
 {
-	const struct run *run = sampler->steps[step];
-	const struct block *block = run->blocks[index];
-	uint64_t to = index + 1 < run->block_count ? run->blocks[index + 1]->first + bias
-						   : address_after(sampler, step);
+	const struct run_details *details = run->details;
+	const struct block *block = block_of(sampler->blocks, details->edges[index]);
+	uint64_t to = index + 1 < details->edge_count
+			      ? run_target(details, sampler->blocks, index) + bias_of(run)
+			      : run->next;
 	history_add(&sampler->thread->history,
-		    (struct raw_branch){block->last + bias, to, kind_of(block)});
+		    (struct raw_branch){block_last(block) + bias_of(run), to, kind_of(block)});
 }
 
-static size_t count_branches(const struct run *run)
+static size_t count_branches(const struct run_details *run)
 {
 	size_t count = 0;
-	for (size_t i = 0; i < run->block_count; i++)
-		count += run->blocks[i]->taken;
+	for (size_t i = 0; i < run->edge_count; i++)
+		count += edge_is_taken(run->edges[i]);
 	return count;
 }
 
@@ -117,13 +108,12 @@ static void catch_up(struct sampler *sampler, size_t end)
 {
 	size_t step = end;
 	for (size_t found = 0; step > sampler->expanded && found < sampler->itrace.branch_depth;)
-		found += count_branches(sampler->steps[--step]);
+		found += count_branches(sampler->steps[--step]->details);
 	for (; step < end; step++) {
 		const struct run *run = sampler->steps[step];
-		uint64_t bias = run->block_count ? bias_of(sampler, run) : 0;
-		for (size_t i = 0; i < run->block_count; i++)
-			if (run->blocks[i]->taken)
-				add_branch(sampler, step, i, bias);
+		for (size_t i = 0; i < run->details->edge_count; i++)
+			if (edge_is_taken(run->details->edges[i]))
+				add_branch(sampler, run, i);
 	}
 }
 
@@ -159,27 +149,27 @@ static void sample_step(struct sampler *sampler, size_t step)
 	sampler->expanded = step + 1;
 	sampler->step = step;
 	const struct run *run = sampler->steps[step];
-	uint64_t bias = bias_of(sampler, run);
-	for (size_t i = 0; i < run->block_count; i++) {
-		const struct block *block = run->blocks[i];
+	for (size_t i = 0; i < run->details->edge_count; i++) {
+		edge_t edge = run->details->edges[i];
+		const struct block *block = block_of(sampler->blocks, edge);
 		sampler->block = i;
-		sample_instructions(sampler, block, bias);
-		if (!block->taken)
+		sample_instructions(sampler, block, bias_of(run));
+		if (!edge_is_taken(edge))
 			continue;
-		add_branch(sampler, step, i, bias);
+		add_branch(sampler, run, i);
 		if (sampler->itrace.every_branch)
-			emit(sampler, SAMPLE_BRANCH, block->last + bias);
+			emit(sampler, SAMPLE_BRANCH, block_last(block) + bias_of(run));
 	}
 }
 
 static void sample_steps(struct sampler *sampler)
 {
-	const struct run *const *steps = sampler->steps;
+	struct run *const *steps = sampler->steps;
 	size_t count = sampler->segment->step_count;
 	bool every_branch = sampler->itrace.every_branch;
 	uint64_t before_sample = sampler->thread->before_sample, total = 0;
 	for (size_t i = 0; i < count; i++) {
-		uint64_t instructions = steps[i]->instructions;
+		uint64_t instructions = steps[i]->details->instructions;
 		total += instructions;
 		if (G_LIKELY(instructions <= (every_branch ? 0 : before_sample))) {
 			before_sample -= instructions;
@@ -195,7 +185,7 @@ static void sample_steps(struct sampler *sampler)
 }
 
 static void join_segment(const struct sampler *sampler, struct sampled_thread *thread,
-			 const struct segment *segment, enum join join)
+			 const struct segment *segment)
 {
 	if (!thread->history.room) {
 		history_init(&thread->history, MAX(sampler->itrace.branch_depth, 1));
@@ -203,42 +193,48 @@ static void join_segment(const struct sampler *sampler, struct sampled_thread *t
 		thread->before_sample = sampler->itrace.period - 1;
 	}
 	/* Readers take the code between two neighbouring branches to have run straight through. */
-	if (join != JOIN_RESUMES || segment->space != thread->space ||
+	if (segment->join != JOIN_RESUMES || segment->space != thread->space ||
 	    segment->kernel != thread->kernel)
 		history_forget(&thread->history);
 	thread->space = segment->space;
 	thread->kernel = segment->kernel;
 }
 
-static void sample_segment(struct sampler *sampler, const struct segment *segment,
-			   const struct run *const *steps, enum join join)
+static void sample_segment(struct sampler *sampler, const struct segment *segment)
 {
 	struct sampled_thread *thread = &sampler->by_task[segment->task->index];
 	if (!scope_takes(sampler->scope, segment->task, segment->cpu)) {
 		thread->space = NULL;
 		return;
 	}
-	join_segment(sampler, thread, segment, join);
+	join_segment(sampler, thread, segment);
 	addresses_enter(&sampler->addresses, segment);
 	sampler->segment = segment;
-	sampler->steps = steps;
+	sampler->steps = segment->steps;
 	sampler->thread = thread;
 	sampler->expanded = 0;
 	sample_steps(sampler);
 }
 
-static void visit(struct sink *sink, const struct segment *segment, const struct run *const *steps,
-		  enum join join)
+static void visit(struct sink *sink, const struct segment *segment)
 {
 	struct sampler *sampler = (struct sampler *)sink;
-	if (sink->has_enough || !scope_takes_task(sampler->scope, segment->task))
+	if (sink->has_enough || !g_hash_table_contains(sampler->processes, segment->task->spaces))
 		return;
-	/* The stack also follows the thread on CPUs that are not selected. */
+	/* The stack also follows threads and CPUs that are not selected. */
 	if (sampler->chains)
-		chains_enter(sampler->chains, segment, steps, join);
-	sample_segment(sampler, segment, steps, join);
+		chains_enter(sampler->chains, segment);
+	sample_segment(sampler, segment);
 	if (sampler->chains)
 		chains_leave(sampler->chains);
+}
+
+static void begin(struct sink *sink, const struct blocks *blocks)
+{
+	struct sampler *sampler = (struct sampler *)sink;
+	sampler->blocks = blocks;
+	if (sampler->itrace.stack_depth)
+		sampler->chains = chains_new(sampler->machine, blocks);
 }
 
 static void finish(struct sink *sink)
@@ -248,6 +244,7 @@ static void finish(struct sink *sink)
 		history_clear(&sampler->by_task[i].history);
 	g_free(sampler->by_task);
 	g_clear_pointer(&sampler->chains, chains_free);
+	g_hash_table_unref(sampler->processes);
 	addresses_clear(&sampler->addresses);
 	g_free(sampler);
 }
@@ -257,13 +254,14 @@ struct sink *sampler_new(const struct machine *machine, const struct decode_opti
 {
 	struct sampler *sampler = g_new(struct sampler, 1);
 	*sampler = (struct sampler){
-		.sink = {.visit = visit, .finish = finish, .wants_times = options->listener},
+		.sink = {begin, visit, finish, .wants_times = options->listener,
+			 .looks_ahead = options->itrace.stack_depth},
 		.machine = machine,
 		.scope = &options->scope,
 		.itrace = options->itrace,
 		.listener = listener,
 		.stats = stats,
-		.chains = options->itrace.stack_depth ? chains_new(machine) : NULL,
+		.processes = scope_processes(&options->scope, machine),
 		.by_task = g_new0(struct sampled_thread, machine->tasks->len),
 	};
 	addresses_init(&sampler->addresses);

@@ -1,8 +1,7 @@
 #include "decoder/coresight/native.h"
 
 #include "core/base/array.h"
-#include "decoder/flow/phrases.h"
-#include "decoder/flow/stride.h"
+#include "decoder/flow/fast_path.h"
 
 /* What the stream must still give, after a sync, before its atoms can be followed. */
 enum awaiting {
@@ -12,95 +11,80 @@ enum awaiting {
 };
 
 struct native {
-	struct reader reader;
 	const struct session *session;
 	struct walk *walk;
 	struct parser parser;
 	enum awaiting awaiting;
-	uint64_t atom_flags;
-	size_t atom_limit;
 };
 
-static uint64_t pack_atoms(uint64_t word, size_t count, uint64_t flags)
+/* Nearly all trace is atoms, and then the address that their last branch went to. */
+G_ALWAYS_INLINE static inline bool follow_groups(struct packet_reader *reader, struct walk *walk,
+						 const uint8_t *limit, bool has_returns)
 {
-	return (word & ~(UINT64_MAX << 8 * count)) ^ flags;
-}
-
-/*
- * Nearly all trace is atoms, and then the address that their last branch went to. Takes those that
- * the walk has met before; see struct reader.
- */
-static bool stride_through(struct reader *reader, const uint8_t *limit)
-{
-	struct native *native = (struct native *)reader;
+	struct fast_path path = fast_path_begin(walk);
 	const uint8_t *at = reader->at;
-	bool is_at_limit;
-	struct stride stride = stride_begin(native->walk);
-	uint64_t history[3], flags = native->atom_flags;
-	size_t atom_limit = native->atom_limit;
-	memcpy(history, reader->history, sizeof(history));
-	for (;;) {
+	uint64_t *history = reader->history, left = 0;
+	while (at < limit) {
 		uint64_t word = load_u64(at);
-		size_t count = count_atom_bytes(word, atom_limit);
-		const struct address_form *form = address_form_of(at + count);
-		is_at_limit = at + count + form->size > limit;
-		if (is_at_limit)
+		size_t count = count_atom_bytes(word);
+		if (G_UNLIKELY(!count))
 			break;
-		const struct slot *slot =
-			count ? stride_look(&stride, pack_atoms(word, count, flags)) : NULL;
-		if (G_UNLIKELY(!slot || slot->extra))
+		at += count;
+		const struct address_form *form = address_form_of(at);
+		uint64_t atoms = word & ~(UINT64_MAX << 8 * count), target = 0;
+		size_t size = form->size;
+		if (G_LIKELY(size)) {
+			atoms ^= BEFORE_ADDRESS;
+			target = expand_address(history, form, at);
+		} else if (*at == HEADER_64) {
+			atoms ^= BEFORE_ADDRESS;
+			target = long_address(at);
+			size = 1 + sizeof(target);
+		} else if (has_returns && *at >= ATOM_FLAGS) {
+			atoms ^= BEFORE_ATOMS;
+		}
+		left = fast_path_follow(&path, atoms, target, has_returns);
+		if (G_UNLIKELY(left))
 			break;
-		const struct run *run = slot->pointer;
-		if (G_LIKELY(form->size && run->awaits_target))
-			stride_take(&stride, run, take_address(history, form, at + count));
-		else if (!form->size && !run->awaits_target)
-			stride_take(&stride, run, stride.address + run->advance);
-		else
-			break;
-		at += count + form->size;
+		if (G_LIKELY(size))
+			push_address(history, target);
+		at += size;
 	}
-	memcpy(reader->history, history, sizeof(history));
-	stride_end(&stride, native->walk);
+	fast_path_end(&path);
 	reader->at = at;
-	return is_at_limit;
+	reader->left = left;
+	return at >= limit && !left;
 }
 
-/* Returns where it stopped. */
-static const uint8_t *follow_familiar(struct native *native, const uint8_t *at,
-				      const uint8_t *limit)
+static bool follow_plain_groups(struct packet_reader *reader, struct walk *walk,
+				const uint8_t *limit)
 {
-	struct reader *reader = &native->reader;
-	*reader = (struct reader){at, .variant = native->atom_flags, .stride = stride_through};
-	memcpy(reader->history, native->parser.history, sizeof(reader->history));
-	phrases_read(native->walk, reader, limit);
-	memcpy(native->parser.history, reader->history, sizeof(reader->history));
-	return reader->at;
+	return follow_groups(reader, walk, limit, false);
+}
+
+static bool follow_groups_with_returns(struct packet_reader *reader, struct walk *walk,
+				       const uint8_t *limit)
+{
+	return follow_groups(reader, walk, limit, true);
 }
 
 static void follow_common_packets(struct native *native, const uint8_t *end)
 {
-	struct cursor *bytes = &native->parser.bytes;
-	if (bytes->left <= PARSER_MARGIN)
-		return;
-	const uint8_t *at = bytes->at, *limit = MIN(end, at + bytes->left - PARSER_MARGIN);
+	struct parser *parser = &native->parser;
+	struct cursor *bytes = &parser->bytes;
 	struct walk *walk = native->walk;
-	while (at < limit) {
-		if (walk->position == POSITION_KNOWN && !walk->returns.enabled)
-			at = follow_familiar(native, at, limit);
-		if (at >= limit)
-			break;
-		size_t count = count_atom_bytes(load_u64(at), native->atom_limit);
-		if (count)
-			walk_follow(walk, pack_atoms(load_u64(at), count, native->atom_flags));
-		at += count;
-		const struct address_form *form = address_form_of(at);
-		if (form->size)
-			walk_to(walk, take_address(native->parser.history, form, at));
-		else if (!count)
-			break;
-		at += form->size;
-	}
-	cursor_take(bytes, at - bytes->at);
+	if (walk->position != POSITION_KNOWN || bytes->left <= PARSER_MARGIN)
+		return;
+	struct packet_reader reader = {bytes->at, .follow = walk->dialect.has_return_stack
+								    ? follow_groups_with_returns
+								    : follow_plain_groups};
+	memcpy(reader.history, parser->history, sizeof(reader.history));
+	uint64_t left =
+		fast_path_read(walk, &reader, MIN(end, bytes->at + bytes->left - PARSER_MARGIN));
+	memcpy(parser->history, reader.history, sizeof(reader.history));
+	cursor_take(bytes, reader.at - bytes->at);
+	if (left)
+		walk_follow(walk, left | ATOM_FLAGS);
 }
 
 /* Whether an instruction that has an atom lies in the `size` bytes from the position. */
@@ -115,7 +99,7 @@ static bool find_waypoint(const struct native *native, uint64_t size, uint64_t *
 		if (!code || available < 4)
 			return false;
 		enum flow flow = a64_decode(load_u32(code)).flow;
-		if (flow != FLOW_NONE && (flow != FLOW_WAIT || native->atom_flags)) {
+		if (flow != FLOW_NONE && (flow != FLOW_WAIT || walk->dialect.waits_have_outcomes)) {
 			*waypoint = walk->address + at;
 			return true;
 		}
@@ -132,8 +116,8 @@ static void follow_source_address(struct native *native, uint64_t source)
 	uint64_t waypoint;
 	while (walk->position == POSITION_KNOWN && walk->address <= source &&
 	       find_waypoint(native, source - walk->address, &waypoint))
-		walk_follow(walk, ONE_NOT_TAKEN ^ native->atom_flags);
-	walk_follow(walk, ONE_TAKEN ^ native->atom_flags);
+		walk_follow(walk, ONE_NOT_TAKEN);
+	walk_follow(walk, ONE_TAKEN);
 }
 
 /* Code ran up to the address at which the exception will return, with no branch on the way. */
@@ -162,7 +146,7 @@ static void follow_flow(struct native *native, const struct packet *packet)
 	if (native->awaiting != AWAITING_NOTHING)
 		walk_stop(native->walk, STOP_SILENCE);
 	else if (packet->kind == PACKET_ATOMS)
-		walk_follow(native->walk, packet->atoms ^ native->atom_flags);
+		walk_follow(native->walk, packet->atoms);
 	else if (packet->kind == PACKET_SOURCE_ADDRESS)
 		follow_source_address(native, packet->address);
 	else
@@ -236,15 +220,8 @@ static bool decode_packet(struct native *native)
 static struct native start_native(const struct session *session, struct parser parser,
 				  struct walk *walk)
 {
-	walk->dialect = &etm_dialect;
-	walk->returns.enabled = unit_has_return_stack(parser.unit);
-	return (struct native){
-		.session = session,
-		.walk = walk,
-		.parser = parser,
-		.atom_flags = unit_traces_waits(parser.unit) ? ATOMS_WITH_WAITS : 0,
-		.atom_limit = runs_are_crowded(walk->runs) ? 1 : MAX_PACKED_ATOM_BYTES,
-	};
+	walk->dialect = etm_dialect(parser.unit);
+	return (struct native){.session = session, .walk = walk, .parser = parser};
 }
 
 /* False at code that is not AArch64. */
@@ -280,10 +257,7 @@ uint64_t etm_native_misfits(const struct session *session, struct parser packets
 {
 	struct native native = start_native(session, packets, walk);
 	native.awaiting = AWAITING_NOTHING;
-	bool avoided_phrases = walk->avoids_phrases;
-	walk->avoids_phrases = true; /* which would count the trial */
 	decode_until(&native, packets.bytes.at + packets.bytes.left);
-	walk->avoids_phrases = avoided_phrases;
 	const uint64_t *loss = walk->path->stats.loss;
 	return loss[LOSS_BAD_PACKET] + loss[LOSS_UNMAPPED];
 }

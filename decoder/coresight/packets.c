@@ -16,7 +16,6 @@ enum header {
 	HEADER_SHORT_T32 = 0x96,
 	HEADER_32 = 0x9a,
 	HEADER_32_T32 = 0x9b,
-	HEADER_64 = 0x9d,
 	HEADER_64_T32 = 0x9e,
 	HEADER_FIRST_ATOM = 0xc0,
 };
@@ -66,17 +65,15 @@ static uint32_t atom_bits(uint8_t header)
 
 static void unpack_atoms(uint64_t packed, struct outcomes *outcomes)
 {
-	size_t used = packed >> 56;
-	outcomes->count = 0;
-	outcomes->waits_have_outcomes = !(packed & ATOMS_WITH_WAITS);
-	for (uint64_t bytes = bit_field(packed, 55, 0) | ATOMS_WITH_WAITS; bytes; bytes >>= 8) {
-		for (uint32_t bits = atom_bits(bytes); bits > 1; bits >>= 1) {
-			if (used)
-				used--;
-			else
-				outcomes->taken[outcomes->count++] = bits & 1;
-		}
-	}
+	size_t used = packed >> 56, count = 0;
+	outcomes->reach = !(packed & BEFORE_ADDRESS) ? REACH_TARGET
+			  : !(packed & BEFORE_ATOMS) ? REACH_RETURN
+						     : REACH_LAST_OUTCOME;
+	for (uint64_t bytes = bit_field(packed, 55, 0) | ATOM_FLAGS; bytes; bytes >>= 8)
+		for (uint32_t bits = atom_bits(bytes); bits > 1; bits >>= 1)
+			outcomes->taken[count++] = bits & 1;
+	outcomes->count = count - used;
+	memmove(outcomes->taken, outcomes->taken + used, outcomes->count);
 }
 
 static uint64_t drop_atoms(uint64_t packed, size_t count)
@@ -84,7 +81,13 @@ static uint64_t drop_atoms(uint64_t packed, size_t count)
 	return packed + ((uint64_t)count << 56);
 }
 
-const struct dialect etm_dialect = {ISA_A64, unpack_atoms, drop_atoms, 0};
+struct dialect etm_dialect(const struct unit *unit)
+{
+	return (struct dialect){ISA_A64, unpack_atoms, drop_atoms,
+				.has_return_stack =
+					!unit_obstacle(unit) && unit_has_return_stack(unit),
+				.waits_have_outcomes = unit_traces_waits(unit)};
+}
 
 struct parser parser_over(const uint8_t *bytes, size_t size, const struct unit *unit)
 {
@@ -194,10 +197,10 @@ static uint64_t parse_address(struct parser *parser, uint8_t header)
 	memcpy(bytes + 1, parser->bytes.at, MIN(parser->bytes.left, 4));
 	const struct address_form *form = address_form_of(bytes);
 	cursor_take(&parser->bytes, form->size - 1);
-	uint64_t address = take_address(parser->history, form, bytes);
+	uint64_t address = expand_address(parser->history, form, bytes);
 	if (is_64)
 		address = (uint32_t)address | (uint64_t)cursor_u32(&parser->bytes) << 32;
-	return parser->history[0] = address;
+	return push_address(parser->history, address);
 }
 
 /* The header of the plain address packet that this one's address is written like, or 0. */

@@ -76,28 +76,31 @@ size_t write_restart(uint8_t *packets, const uint64_t history[3], uint8_t level)
 
 /*
  * Outcomes are packed as the atom packets themselves, up to seven, so the hot loop never decodes
- * one. The top byte counts the outcomes already used. Atom bytes always have bit 7 set; clearing it
- * in the first says that WFI and WFE have atoms too.
+ * one. The top byte counts the outcomes already used. Atom bytes always have bits 6 and 7 set, so
+ * clearing one of these in the first can say what follows the atoms in the trace.
  */
-extern const struct dialect etm_dialect;
+struct dialect etm_dialect(const struct unit *unit);
 
 enum {
 	MAX_PACKED_ATOM_BYTES = 7,
-	ATOMS_WITH_WAITS = 0x80,
+	BEFORE_ADDRESS = 0x80,
+	BEFORE_ATOMS = 0x40,
+	ATOM_FLAGS = BEFORE_ADDRESS | BEFORE_ATOMS,
 	ONE_NOT_TAKEN = 0xf6,
 	ONE_TAKEN = 0xf7
 };
 
-/* The hot loop's two packets. It must keep this many bytes readable. */
+/* The hot loop's packets. It must keep this many bytes readable. */
 enum {
+	HEADER_64 = 0x9d,
 	PARSER_MARGIN = 16
 };
 
-/* The number of leading atom packets in eight bytes, at most `limit`, which is below 8. */
-static inline size_t count_atom_bytes(uint64_t word, size_t limit)
+/* The number of leading atom packets in eight bytes, up to MAX_PACKED_ATOM_BYTES. */
+static inline size_t count_atom_bytes(uint64_t word)
 {
 	uint64_t other_packets = ~(word & word << 1) & 0x8080808080808080;
-	return __builtin_ctzll(other_packets | UINT64_C(0x80) << 8 * limit) / 8;
+	return __builtin_ctzll(other_packets | UINT64_C(0x80) << 8 * MAX_PACKED_ATOM_BYTES) / 8;
 }
 
 /* An A64 address packet of up to 32 bits. */
@@ -124,12 +127,18 @@ static inline uint64_t push_address(uint64_t history[3], uint64_t address)
 }
 
 /* Branch-free, since the forms follow one another unpredictably. */
-static inline uint64_t take_address(uint64_t history[3], const struct address_form *form,
-				    const uint8_t *packet)
+static inline uint64_t expand_address(const uint64_t history[3], const struct address_form *form,
+				      const uint8_t *packet)
 {
 	uint32_t bytes = load_u32(packet + 1);
 	uint32_t bits = (bytes & 0x7f) << 2 | (bytes & form->second_byte) << 1;
 	bits |= bytes & 0xffff0000 & (uint32_t)((int32_t)form->mask >> 31);
-	return push_address(history,
-			    (history[form->entry] & ~(uint64_t)form->mask) | (bits & form->mask));
+	return (history[form->entry] & ~(uint64_t)form->mask) | (bits & form->mask);
+}
+
+/* Of a HEADER_64 packet, which calls between libraries need. */
+static inline uint64_t long_address(const uint8_t *packet)
+{
+	uint64_t bytes = load_u64(packet + 1);
+	return (bytes & ~0xffff) | (bytes & 0x7f00) << 1 | (bytes & 0x7f) << 2;
 }

@@ -72,7 +72,7 @@ static void notice_skipped_atoms(struct etm_reference *reference)
 {
 	struct walk *walk = reference->walk;
 	if (reference->atoms_without_range > 0) {
-		if (!walk->returns.enabled)
+		if (!walk->dialect.has_return_stack)
 			walk_resolve(walk); /* which finds that an awaited target is missing */
 		walk_stop(walk, STOP_SILENCE);
 	}
@@ -168,9 +168,10 @@ static bool passes_branch(const struct etm_reference *reference, uint32_t size)
 {
 	if (!reference->watches_packets || !reference->in_exception)
 		return false;
-	const struct slot *slot = walk_look(reference->walk, ONE_NOT_TAKEN);
-	const struct block *next = slot ? run_last_block(slot->pointer) : NULL;
-	return next && next->flow != FLOW_NONE && next->next - next->first <= size;
+	const struct run *run = walk_look(reference->walk, ONE_NOT_TAKEN);
+	const struct block *next =
+		run ? block_of(reference->walk->runs.blocks, run_last_edge(run)) : NULL;
+	return next && next->flow != FLOW_NONE && next->size <= size;
 }
 
 static void on_range(struct etm_reference *reference, const ocsd_generic_trace_elem *range)
@@ -301,7 +302,7 @@ static void insert(struct etm_reference *reference, dcd_tree_handle_t tree, cons
  */
 static void recover(struct etm_reference *reference, dcd_tree_handle_t tree)
 {
-	bool ran_out = reference->may_pop && reference->walk->returns.enabled;
+	bool ran_out = reference->may_pop && reference->walk->dialect.has_return_stack;
 	if (ran_out)
 		walk_stop(reference->walk, reference->in_exception ? STOP_EXCEPTION : STOP_SILENCE);
 	on_lost_sync(reference, ran_out ? UNSYNC_RESET_DECODER : UNSYNC_BAD_PACKET);
@@ -372,8 +373,7 @@ bool etm_reference_decode(struct etm_reference *reference, const struct piece *p
 	reference->walk = walk;
 	reference->watches_packets = reference->after_context = false;
 	reference->addressed = 0;
-	walk->dialect = &etm_dialect;
-	walk->returns.enabled = !unit_obstacle(unit) && unit_has_return_stack(unit);
+	walk->dialect = etm_dialect(unit);
 
 	size_t start = 0;
 	ARRAY_FOREACH(struct period, period, periods) {

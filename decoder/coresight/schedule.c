@@ -4,9 +4,6 @@
 #include "decoder/coresight/fragments.h"
 #include "decoder/coresight/native.h"
 
-#define SVC_MASK 0xffe0001f
-#define SVC 0xd4000001
-
 /* Each version that is tried costs a decoding of the window. */
 enum {
 	MAX_TRIALS = 16
@@ -111,7 +108,7 @@ static bool lacks_system_call(const struct walk *walk, const struct trace_window
 	size_t available;
 	const uint8_t *code =
 		window->after_a_call ? walk_peek(walk, window->after_a_call - 4, &available) : NULL;
-	return code && available >= 4 && (load_u32(code) & SVC_MASK) != SVC;
+	return code && available >= 4 && !isa_ends_in_system_call(ISA_A64, code, 4);
 }
 
 static uint64_t misfits_at(const struct trial *trial, const struct trace_window *window,

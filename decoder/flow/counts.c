@@ -1,101 +1,71 @@
 #include "decoder/flow/counts.h"
 
-enum {
-	MAX_PAIRS = 1 << 17
-};
-
-void counts_init(struct counts *counts)
+void counts_init(struct counts *counts, const struct blocks *blocks)
 {
-	histogram_init(&counts->pairs);
-	table_init(&counts->runs);
-	table_init(&counts->blocks);
-	table_init(&counts->exits);
+	*counts = (struct counts){blocks, ARRAY_OF(uint64_t), {0}};
+	table_init(&counts->targets);
 }
 
 void counts_clear(struct counts *counts)
 {
-	histogram_clear(&counts->pairs);
-	table_clear(&counts->runs);
-	table_clear(&counts->blocks);
-	table_clear(&counts->exits);
+	g_array_unref(counts->edges);
+	table_clear(&counts->targets);
 }
 
-void counts_add_steps(struct counts *counts, const struct run *const *steps, size_t step_count,
-		      location_t end, uint64_t count)
+/* Has room for every block so far. */
+static uint64_t *edges_of(struct counts *counts)
 {
-	for (size_t i = 0; i + 1 < step_count; i++)
-		histogram_add(&counts->pairs, (uintptr_t)steps[i], steps[i + 1]->start, count);
-	histogram_add(&counts->pairs, (uintptr_t)steps[step_count - 1], end, count);
+	size_t size = 2 * (__atomic_load_n(&counts->blocks->count, __ATOMIC_RELAXED) + (size_t)1);
+	if (G_UNLIKELY(counts->edges->len < size))
+		g_array_set_size(counts->edges, size);
+	return (uint64_t *)counts->edges->data;
 }
 
-static void split_pair(struct counts *counts, const struct run *run, location_t target,
-		       uint64_t count)
+void counts_add_run(struct counts *counts, const struct run_details *run, uint64_t count)
 {
-	if (!run->block_count)
-		return;
-	table_get(&counts->runs, (uintptr_t)run, 0)->count += count;
-	const struct block *last = run_last_block(run);
-	if (block_is_open(last))
-		table_get(&counts->exits, last->last, target)->count += count;
-}
-
-static void split_pairs(struct counts *counts)
-{
-	struct table *pairs = histogram_flush(&counts->pairs);
-	TABLE_FOREACH(pair, pairs) {
-		const struct run *run = (const void *)pair->a;
-		split_pair(counts, run, pair->b, pair->count);
-		for (size_t i = 0; i < run->run_count; i++)
-			split_pair(counts, run->runs[i], run->runs[i + 1]->start, pair->count);
-	}
-	table_empty(pairs);
-}
-
-void counts_bound(struct counts *counts)
-{
-	if (counts->pairs.table.used > MAX_PAIRS)
-		split_pairs(counts);
-}
-
-static void expand_run(struct counts *counts, const struct run *run, uint64_t count)
-{
-	for (size_t i = 0; i < run->block_count; i++) {
-		const struct block *block = run->blocks[i];
-		table_get(&counts->blocks, (uintptr_t)block, 0)->count += count;
-		if (block_is_open(block) && i + 1 < run->block_count)
-			table_get(&counts->exits, block->last, run->blocks[i + 1]->first)->count +=
-				count;
+	uint64_t *edges = edges_of(counts);
+	for (size_t i = 0; i < run->edge_count; i++) {
+		edge_t edge = run->edges[i];
+		edges[edge] += count;
+		if (edge_is_open(edge, block_of(counts->blocks, edge)))
+			table_get(&counts->targets, edge, run_target(run, counts->blocks, i))
+				->count += count;
 	}
 }
 
-void counts_expand(struct counts *counts)
+void counts_add(struct counts *sum, const struct counts *more)
 {
-	split_pairs(counts);
-	TABLE_FOREACH(entry, &counts->runs)
-		expand_run(counts, (const void *)entry->a, entry->count);
+	uint64_t *edges = edges_of(sum);
+	for (size_t edge = 0; edge < more->edges->len; edge++)
+		edges[edge] += g_array_index(more->edges, uint64_t, edge);
+	TABLE_FOREACH(entry, &more->targets)
+		table_get(&sum->targets, entry->a, entry->b)->count += entry->count;
 }
 
-static void store_branch(struct profile *profile, location_t from, location_t to, uint64_t count)
+static void store_branch(struct profile *profile, const struct block *from, location_t to,
+			 uint64_t count)
 {
-	g_array_append_vals(profile->branches, &(struct branch_count){from, to, count}, 1);
+	g_array_append_vals(profile->branches, &(struct branch_count){block_last(from), to, count},
+			    1);
 }
 
-uint64_t counts_store(struct counts *counts, struct profile *profile)
+uint64_t counts_store(const struct counts *counts, struct profile *profile)
 {
+	const uint64_t *edges = (const uint64_t *)counts->edges->data;
 	uint64_t instructions = 0;
-	TABLE_FOREACH(entry, &counts->blocks) {
-		if (!entry->count)
+	for (edge_t taken = 1; taken < counts->edges->len; taken += 2) {
+		uint64_t count = edges[taken - 1] + edges[taken];
+		if (!count)
 			continue;
-		const struct block *block = (const void *)entry->a;
-		struct range_count range = {block->first, block->last, entry->count,
+		const struct block *block = block_of(counts->blocks, taken);
+		struct range_count range = {block->first, block_last(block), count,
 					    .isa = block->isa};
 		g_array_append_val(profile->ranges, range);
-		instructions += entry->count * block->instructions;
-		if (block->target != NOWHERE)
-			store_branch(profile, block->last, block->target, entry->count);
+		instructions += count * block->instructions;
+		if (edges[taken] && !block->leaves)
+			store_branch(profile, block, edge_target(taken, block), edges[taken]);
 	}
-	TABLE_FOREACH(entry, &counts->exits)
-		if (entry->count)
-			store_branch(profile, entry->a, entry->b, entry->count);
+	TABLE_FOREACH(entry, &counts->targets)
+		store_branch(profile, block_of(counts->blocks, entry->a), entry->b, entry->count);
 	return instructions;
 }

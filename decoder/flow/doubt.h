@@ -7,4 +7,4 @@
 #include "decoder/flow/path.h"
 
 /* Shortens the doubtful segments of a finished path, and removes those that are left empty. */
-void drop_doubtful_steps(struct path *path, const struct run **steps, struct runs *runs);
+void drop_doubtful_steps(struct path *path, struct run **steps, struct runs *runs);

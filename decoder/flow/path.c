@@ -18,6 +18,7 @@ void path_free(void *pointer)
 	g_array_unref(path->misses);
 	g_array_unref(path->ticks);
 	g_free(path->steps);
+	g_clear_pointer(&path->store, run_store_unref);
 	g_free(path);
 }
 
@@ -37,8 +38,7 @@ void path_assign_ticks(struct path *path)
 	ARRAY_FOREACH(struct segment, segment, path->segments) {
 		size_t end = segment->first_step + segment->step_count, first = kept;
 		for (; next < path->ticks->len && all[next].step <= end; next++) {
-			/* The run that marks the stop holds no instruction to take cycles. */
-			size_t step = MIN(all[next].step, end - !!segment->stop_address);
+			size_t step = all[next].step;
 			if (step <= segment->first_step)
 				continue;
 			struct tick tick = {step - segment->first_step, all[next].cycles};

@@ -26,11 +26,15 @@ struct tick {
 	uint64_t cycles;
 };
 
-/*
- * One thread in one version of its address space, without a gap. A branch that awaits its target
- * goes to the start of the next step. If the stop address is known, the last step is an empty run
- * that marks it.
- */
+/* How a segment follows the one before it in its thread. */
+enum join {
+	JOIN_FIRST,   /* the thread's first segment */
+	JOIN_RESUMES, /* where the thread stopped */
+	JOIN_HANDLER, /* in the kernel's handler for the exception that stopped it */
+	JOIN_GAP,     /* anywhere else */
+};
+
+/* One thread in one version of its address space, without a gap. It may have no steps. */
 struct segment {
 	const struct task *task;
 	const struct space *space, *kernel; /* which turn its locations back into addresses */
@@ -39,11 +43,18 @@ struct segment {
 	size_t first_step, step_count;
 	uint64_t order;			      /* ascending within a path; see struct piece */
 	uint64_t start_address, stop_address; /* the latter 0 if unknown */
+	location_t start, end;		      /* of those; NOWHERE if unknown or unmapped */
 	const struct tick *ticks;	      /* by step, counted from the segment's first */
 	size_t tick_count;
 	enum stop stop;
 	enum doubt doubt;
 	bool enters_handler; /* the trace went straight here from an exception */
+
+	/* The timeline sets these. */
+	enum join join;
+	struct run *const *steps;
+	struct run_store *store;
+	const struct segment *next; /* of the thread, if a sink can look that far ahead */
 };
 
 /* How often a module's bytes were not at hand, and how often the trace contradicted them. */
@@ -52,8 +63,13 @@ struct miss {
 	uint64_t count, misfits;
 };
 
+enum {
+	PATH_PADDING = 16 /* copies of the last step follow it, so a sink can prefetch blindly */
+};
+
 struct path {
-	const struct run **steps;
+	struct run **steps;	 /* NULL unless a sink takes them, as is the next */
+	struct run_store *store; /* that holds their runs */
 	size_t trace_size;
 	GArray *segments;
 	GArray *misses;

@@ -1,353 +1,396 @@
 #include "decoder/flow/runs.h"
 
 #include "core/base/pages.h"
-#include "core/base/table.h"
-
-#include <pthread.h>
 
 enum {
-	MEMORY_BUDGET = 64 << 20,
-	SLAB_SIZE = HUGE_PAGE_SIZE
+	MEMORY_BUDGET = 56 << 20,
+	FIRST_SLAB_SIZE = 64 << 10,
+	FIRST_INDEX_BITS = 10,
+	SMALL_INDEX = 1 << 17, /* words, of which more stay free: a second probe is mispredicted */
+	MAX_ADVANCE = 1 << 29, /* within a run, so that its `backs` have 32 bits */
 };
-
-struct runs {
-	pthread_mutex_t lock; /* adaptive, as going to sleep takes far longer than a walk */
-	struct table forks, stretches, answers; /* keyed first by region and offset */
-	struct table followed;			/* by a hash of their blocks */
-	GPtrArray *slabs;
-	size_t slab_used;
-	uint32_t block_count;
-};
-
-typedef pthread_mutex_t Locker;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Locker, pthread_mutex_unlock)
-
-static Locker *lock(struct runs *runs)
-{
-	pthread_mutex_lock(&runs->lock);
-	return &runs->lock;
-}
-
-struct runs *runs_new(void)
-{
-	struct runs *runs = g_new0(struct runs, 1);
-	runs->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-	table_init(&runs->forks);
-	table_init(&runs->answers);
-	table_init(&runs->followed);
-	table_init(&runs->stretches);
-	runs->slabs = g_ptr_array_new_with_free_func(g_aligned_free);
-	runs->slab_used = SLAB_SIZE;
-	return runs;
-}
-
-void runs_free(struct runs *runs)
-{
-	pthread_mutex_destroy(&runs->lock);
-	table_clear(&runs->forks);
-	table_clear(&runs->answers);
-	table_clear(&runs->followed);
-	table_clear(&runs->stretches);
-	g_ptr_array_unref(runs->slabs);
-	g_free(runs);
-}
 
 /* Runs that are first seen together are mostly used together, so they lie side by side. */
-static void *allocate(struct runs *runs, size_t size)
-{
-	if (runs->slab_used + size > SLAB_SIZE) {
-		g_ptr_array_add(runs->slabs, pages_reserve(SLAB_SIZE));
-		runs->slab_used = 0;
-	}
-	runs->slab_used += size;
-	return (char *)g_ptr_array_index(runs->slabs, runs->slabs->len - 1) + runs->slab_used -
-	       size;
-}
-
-bool runs_are_crowded(struct runs *runs)
-{
-	g_autoptr(Locker) locker = lock(runs);
-	size_t index_size = 2 * (runs->answers.used + runs->followed.used) * sizeof(struct slot);
-	return (size_t)runs->slabs->len * SLAB_SIZE + index_size > MEMORY_BUDGET;
-}
-
-static struct block start_block(const struct region *region, uint64_t offset, enum isa isa)
-{
-	location_t first = region_locate(region, offset);
-	return (struct block){.first = first, .next = first, .isa = isa};
-}
-
-/* Adds the next instruction, unless it would end beyond `limit`. */
-static bool extend(struct block *block, const struct region *region, uint64_t limit,
-		   struct instruction *last)
-{
-	uint64_t offset = block->next - region_locate(region, 0);
-	struct instruction instruction =
-		isa_decode(block->isa, region->bytes + offset, limit - offset);
-	if (!instruction.length)
-		return false;
-	*last = instruction;
-	block->last = block->next;
-	block->next += instruction.length;
-	block->instructions++;
-	return true;
-}
-
-static void end_block(struct block *block, const struct region *region, struct instruction last,
-		      enum flow flow, bool taken)
-{
-	block->flow = flow;
-	block->conditional = last.conditional;
-	block->taken = taken && flow_is_branch(flow);
-	block->advance = block->next - block->first;
-	/* The flows differ where only the reference engine can decode the instruction. */
-	block->awaits_target = block->taken && (flow_is_indirect(flow) || flow != last.flow);
-	if (!block->taken || block->awaits_target)
-		return;
-	location_t target = block->last + last.displacement;
-	block->advance = target - block->first;
-	if (target - region_locate(region, 0) < region->readable)
-		block->target = target;
-}
-
-static bool ends_block(enum flow flow, const struct outcomes *outcomes)
-{
-	return flow != FLOW_NONE && (flow != FLOW_WAIT || outcomes->waits_have_outcomes);
-}
-
-/* The two ways in which a block can end, each with a note of what came after it. */
-struct fork {
-	struct block ways[2]; /* not taken, and taken */
-	struct fork *after[2];
+struct slab {
+	char *start;
+	size_t used, size, total; /* the last with those before it */
+	struct slab *earlier;
 };
 
-/* The code up to the next instruction that the trace can speak of, or else to the region's end. */
-static struct fork *find_fork(struct runs *runs, const struct region *region, uint64_t offset,
-			      enum isa isa, const struct outcomes *outcomes)
+struct run_store {
+	struct slab runs, details, notes;
+	int references;
+};
+
+static void *allocate(struct slab *slab, size_t size)
 {
-	struct slot *slot = table_get(&runs->forks, location_at(region->index, offset),
-				      outcomes->waits_have_outcomes);
-	if (slot->pointer)
-		return (struct fork *)slot->pointer;
-	struct block block = start_block(region, offset, isa);
-	struct instruction last = {0};
-	bool found = false;
-	while (!found && extend(&block, region, region->readable, &last))
-		found = ends_block(last.flow, outcomes);
-	struct fork *fork = allocate(runs, sizeof(*fork));
-	*fork = (struct fork){.ways = {block, block}};
-	for (int taken = 0; taken < 2; taken++) {
-		end_block(&fork->ways[taken], region, last, found ? last.flow : FLOW_NONE, taken);
-		fork->ways[taken].number = ++runs->block_count;
+	if (G_UNLIKELY(slab->used + size > slab->size)) {
+		size_t room = slab->start ? HUGE_PAGE_SIZE : FIRST_SLAB_SIZE;
+		*slab = (struct slab){pages_reserve(room), 0, room, slab->total + room,
+				      g_memdup2(slab, sizeof(*slab))};
 	}
-	slot->pointer = fork;
-	return fork;
+	slab->used += size;
+	return slab->start + slab->used - size;
+}
+
+static void free_slabs(struct slab slab)
+{
+	while (slab.earlier) {
+		g_autofree struct slab *earlier = slab.earlier;
+		g_aligned_free(slab.start);
+		slab = *earlier;
+	}
+}
+
+struct run_store *run_store_ref(struct run_store *store)
+{
+	g_atomic_int_inc(&store->references);
+	return store;
+}
+
+void run_store_unref(struct run_store *store)
+{
+	if (!g_atomic_int_dec_and_test(&store->references))
+		return;
+	free_slabs(store->runs);
+	free_slabs(store->details);
+	free_slabs(store->notes);
+	g_free(store);
+}
+
+bool run_store_is_spent(const struct run_store *store)
+{
+	return g_atomic_int_get(&store->references) == 1;
+}
+
+void *run_store_allocate_note(struct run_store *store, size_t size)
+{
+	return allocate(&store->notes, size);
+}
+
+static struct run_index new_index(unsigned bits)
+{
+	return (struct run_index){pages_allocate(sizeof(uint64_t) << bits), 64 - bits};
+}
+
+static size_t index_size(struct run_index index)
+{
+	return (size_t)1 << (64 - index.shift);
+}
+
+void runs_init(struct runs *runs, struct blocks *blocks)
+{
+	*runs = (struct runs){new_index(FIRST_INDEX_BITS), 0, blocks,
+			      run_store_ref(g_new0(struct run_store, 1))};
+}
+
+void runs_clear(struct runs *runs)
+{
+	g_aligned_free(runs->index.words);
+	run_store_unref(runs->store);
+}
+
+bool runs_are_full(const struct runs *runs)
+{
+	return runs->store->runs.total + runs->store->details.total > MEMORY_BUDGET;
+}
+
+void run_store_foreach(const struct run_store *store,
+		       void (*visit)(void *self, const struct run *run), void *self)
+{
+	for (const struct slab *slab = &store->runs; slab; slab = slab->earlier)
+		for (size_t at = 0; at < slab->used; at += sizeof(struct run))
+			visit(self, (const struct run *)(slab->start + at));
+}
+
+uint64_t instructions_in(struct run *const *runs, size_t count)
+{
+	uint64_t sum = 0;
+	for (size_t i = 0; i < count; i++)
+		sum += runs[i]->details->instructions;
+	return sum;
+}
+
+struct run *runs_find(struct runs *runs, struct run_key key)
+{
+	uint64_t *words = runs->index.words, hash = run_hash(key);
+	size_t home = hash >> runs->index.shift, mask = index_size(runs->index) - 1;
+	for (size_t at = home; words[at]; at = (at + 1) & mask) {
+		uint64_t word = words[at];
+		struct run *run = run_match(word, hash, key);
+		if (!run)
+			continue;
+		/* No word between the two is free, so the displaced run is still found. */
+		words[at] = words[home];
+		words[home] = word;
+		return run;
+	}
+	return NULL;
+}
+
+static void add_word(struct run_index index, uint64_t word)
+{
+	size_t at = word >> index.shift;
+	while (index.words[at])
+		at = (at + 1) & (index_size(index) - 1);
+	index.words[at] = word;
+}
+
+/* A word holds too little of its hash for the largest index to grow, so that one starts again. */
+static void grow_index(struct runs *runs)
+{
+	struct run_index old = runs->index;
+	bool is_largest = old.shift == RUN_ADDRESS_BITS + 1;
+	runs->index = new_index(64 - old.shift + !is_largest);
+	for (size_t i = 0; !is_largest && i < index_size(old); i++)
+		if (old.words[i])
+			add_word(runs->index, old.words[i]);
+	runs->indexed = is_largest ? 0 : runs->indexed;
+	g_aligned_free(old.words);
+}
+
+static struct run *add_to_index(struct runs *runs, struct run_key key, struct run *run)
+{
+	size_t size = index_size(runs->index);
+	if (++runs->indexed > size / (size < SMALL_INDEX ? 8 : 2))
+		grow_index(runs);
+	add_word(runs->index,
+		 run_hash(key) >> RUN_ADDRESS_BITS << RUN_ADDRESS_BITS | (uintptr_t)run >> 6);
+	return run;
 }
 
 /* A run in the making. */
 struct draft {
-	const struct block *blocks[MAX_RUN_BLOCKS];
-	struct call calls[MAX_RUN_BLOCKS];
-	size_t outcomes_used;
-	struct fork **next_fork; /* where the last block notes its successor, if that is fixed */
-	struct run run;
+	location_t start, at;
+	uint32_t instructions;
+	size_t edge_count, call_count, outcomes_used;
+	enum flow exit;
+	bool awaits_target, pops_target;
+	uint32_t *link; /* where the last block notes its successor */
+	edge_t edges[MAX_RUN_BLOCKS];
+	struct block *calls[MAX_RUN_BLOCKS];
 };
 
 static void start_draft(struct draft *draft, location_t start)
 {
-	draft->run = (struct run){.start = start};
-	draft->outcomes_used = 0;
-	draft->next_fork = NULL;
+	memset(draft, 0, offsetof(struct draft, edges));
+	draft->start = draft->at = start;
 }
 
-static void add_block(struct draft *draft, const struct block *block, bool pops_target)
+static inline void add_edge(struct draft *draft, edge_t edge, struct block *block, bool pops_target)
 {
-	struct run *run = &draft->run;
-	run->has_inner_calls |= run->call_count > 0;
-	draft->blocks[run->block_count++] = block;
-	run->exit_number = block->number;
-	run->instructions += block->instructions;
-	if (pops_target && run->call_count) {
-		run->advance = draft->calls[--run->call_count].back - run->start;
-		run->exit = FLOW_NONE;
+	bool taken = edge_is_taken(edge);
+	draft->edges[draft->edge_count++] = edge;
+	draft->instructions += block->instructions;
+	if (G_UNLIKELY(pops_target) && block->flow == FLOW_RETURN && draft->call_count) {
+		struct block *call = draft->calls[--draft->call_count];
+		draft->at = block_end(call);
+		draft->link = &call->after[false];
+		draft->exit = FLOW_NONE;
 		return;
 	}
-	if (block_calls(block))
-		draft->calls[run->call_count++] = (struct call){block->last, block->next};
-	run->advance += block->advance;
-	run->exit = block->taken || block->flow == FLOW_SYSTEM_CALL ? block->flow : FLOW_NONE;
-	run->awaits_target = block->awaits_target;
-	run->pops_target = pops_target;
-	run->changes_level = run->exit == FLOW_SYSTEM_CALL || run->exit == FLOW_EXCEPTION_RETURN;
+	draft->calls[draft->call_count] = block;
+	draft->call_count += edge_calls(edge, block);
+	draft->at = edge_target(edge, block);
+	draft->link = &block->after[taken];
+	draft->exit = taken || block->flow == FLOW_SYSTEM_CALL ? block->flow : FLOW_NONE;
+	draft->awaits_target = taken && block->is_indirect;
+	draft->pops_target = pops_target;
 }
 
-static const struct run *keep_draft(struct runs *runs, const struct draft *draft)
+static struct run_details *new_details(struct runs *runs, size_t words)
 {
-	size_t calls_size = draft->run.call_count * sizeof(*draft->calls);
-	size_t blocks_size = draft->run.block_count * sizeof(*draft->blocks);
-	struct run *run = allocate(runs, sizeof(*run) + calls_size + blocks_size);
-	*run = draft->run;
-	memcpy(run->calls, draft->calls, calls_size);
-	for (size_t i = 0; i < MIN(run->call_count, G_N_ELEMENTS(run->first_backs)); i++)
-		run->first_backs[i] = run->calls[i].back - run->start;
-	run->blocks = memcpy(run->calls + run->call_count, draft->blocks, blocks_size);
-	return run;
+	size_t size = offsetof(struct run_details, edges) + words * sizeof(edge_t);
+	return allocate(&runs->store->details, (size + 7) & ~7);
 }
 
-/* Outcomes that differ only in what the run leaves of them lead to the same run. */
-static const struct run *intern_draft(struct runs *runs, const struct draft *draft)
+static struct run *new_run(struct runs *runs, struct run run)
 {
-	const struct run *wanted = &draft->run;
-	uint64_t hash = 0;
-	for (size_t i = 0; i < wanted->block_count; i++)
-		hash = (hash + (uintptr_t)draft->blocks[i]) * 0x9e3779b97f4a7c15;
-	uint64_t shape = wanted->block_count << 16 | wanted->exit << 8 | wanted->pops_target;
-	struct slot *slot = table_get(&runs->followed, hash, shape);
-	const struct run *known = slot->pointer;
-	if (!known ||
-	    memcmp(known->blocks, draft->blocks, known->block_count * sizeof(*draft->blocks)) != 0)
-		slot->pointer = keep_draft(runs, draft);
-	return slot->pointer;
+	return memcpy(allocate(&runs->store->runs, sizeof(run)), &run, sizeof(run));
 }
 
-static bool takes_outcome(const struct block *block, const struct outcomes *outcomes, size_t used)
+/* Where the draft leads, as an address and as a location. */
+static uint64_t find_end(const struct draft *draft, struct run_key key, const struct run_site *site,
+			 location_t *end)
+{
+	uint64_t next = draft->pops_target     ? site->likely_return
+			: draft->awaits_target ? key.target
+					       : key.address + (draft->at - draft->start);
+	uint64_t offset = site->offset + (next - key.address);
+	*end = !next && draft->awaits_target	 ? NOWHERE
+	       : offset < site->region->readable ? region_locate(site->region, offset)
+						 : site->locate(site->self, next);
+	return next;
+}
+
+static struct run *keep_draft(struct runs *runs, const struct draft *draft, struct run_key key,
+			      const struct run_site *site)
+{
+	struct run_details *details = new_details(runs, draft->edge_count + draft->call_count);
+	*details = (struct run_details){draft->start,	   NOWHERE,	draft->instructions,
+					draft->edge_count, draft->exit, draft->pops_target};
+	struct run run = {
+		.address = key.address,
+		.outcomes = key.outcomes,
+		.next = find_end(draft, key, site, &details->end),
+		.details = details,
+		.space = key.space,
+		.call_count = draft->call_count,
+		.target_mask = -(draft->awaits_target && !draft->pops_target),
+	};
+	memcpy(details->edges, draft->edges, draft->edge_count * sizeof(edge_t));
+	for (size_t i = 0; i < draft->call_count; i++) {
+		details->edges[draft->edge_count + i] = block_end(draft->calls[i]) - draft->start;
+		if (i < G_N_ELEMENTS(run.backs))
+			run.backs[i] = details->edges[draft->edge_count + i];
+	}
+	return add_to_index(runs, key, new_run(runs, run));
+}
+
+static inline bool takes_outcome(const struct block *block, const struct dialect *dialect,
+				 const struct outcomes *outcomes, size_t used)
 {
 	if (outcomes->reach == REACH_NEXT_BRANCH)
 		return false;
-	if (!outcomes->only_conditional)
+	if (!dialect->only_conditional)
 		return block->flow != FLOW_NONE;
 	/* A return that is given a target is never deferred behind outcomes. */
-	return block->conditional || (block->flow == FLOW_RETURN &&
-				      outcomes->returns_have_outcomes && used < outcomes->count);
+	return block->conditional ||
+	       (block->flow == FLOW_RETURN && dialect->has_return_stack && used < outcomes->count);
 }
 
-/* False if the next block does not fit the outcomes. */
-static bool draft_next_block(struct runs *runs, const struct region *region, enum isa isa,
-			     const struct outcomes *outcomes, struct draft *draft)
+/* For an indirect branch whose outcome is the last of those `used`. */
+static inline bool pops_target(const struct dialect *dialect, const struct outcomes *outcomes,
+			       size_t used)
 {
-	uint64_t offset = draft->run.start + draft->run.advance - region_locate(region, 0);
-	if (offset >= region->readable)
-		return false;
-	struct fork *fork = draft->next_fork ? *draft->next_fork : NULL;
-	if (!fork)
-		fork = find_fork(runs, region, offset, isa, outcomes);
-	if (draft->next_fork)
-		*draft->next_fork = fork;
-	const struct block *block = &fork->ways[true];
+	return dialect->has_return_stack && (dialect->only_conditional || used < outcomes->count ||
+					     outcomes->reach == REACH_RETURN);
+}
+
+/* 0 beyond the region. Any worker may set a link, and all set it alike. */
+static inline uint32_t next_block(struct runs *runs, const struct draft *draft,
+				  const struct dialect *dialect, const struct run_site *site)
+{
+	uint32_t number = draft->link ? __atomic_load_n(draft->link, __ATOMIC_ACQUIRE) : 0;
+	uint64_t offset = site->offset + (draft->at - draft->start);
+	if (G_LIKELY(number) || offset >= site->region->readable)
+		return number;
+	number = blocks_find(runs->blocks, site->region, offset, dialect->isa,
+			     dialect->waits_have_outcomes);
+	if (draft->link)
+		__atomic_store_n(draft->link, number, __ATOMIC_RELEASE);
+	return number;
+}
+
+/* The one place where an outcome is taken. False if the block does not fit the outcomes. */
+static inline bool take_block(struct runs *runs, struct draft *draft, uint32_t number,
+			      const struct dialect *dialect, const struct outcomes *outcomes)
+{
+	struct block *block = block_of(runs->blocks, 2 * number);
 	size_t used = draft->outcomes_used;
-	bool has_outcome = takes_outcome(block, outcomes, used);
-	bool pops_target = has_outcome && outcomes->only_conditional && block->flow == FLOW_RETURN;
+	bool has_outcome = takes_outcome(block, dialect, outcomes, used);
 	if (!block->instructions || (has_outcome && used == outcomes->count))
 		return false;
-	if (has_outcome && !outcomes->taken[used]) {
-		if (pops_target)
-			return false;
-		block = &fork->ways[false];
-	}
-	if (draft->run.advance + block->advance != (int32_t)(draft->run.advance + block->advance))
+	bool taken = (!has_outcome || outcomes->taken[used]) && flow_is_branch(block->flow);
+	if (!taken && block->is_indirect && dialect->only_conditional)
 		return false;
 	draft->outcomes_used += has_outcome;
-	draft->next_fork = block->awaits_target ? NULL : &fork->after[block - fork->ways];
-	add_block(draft, block, pops_target);
+	add_edge(draft, 2 * number + taken, block,
+		 has_outcome && taken && block->is_indirect &&
+			 pops_target(dialect, outcomes, used + 1));
 	return true;
 }
 
-static bool needs_target(const struct run *run)
+static inline bool has_reached(const struct draft *draft, const struct outcomes *outcomes)
 {
-	return run->exit == FLOW_SYSTEM_CALL || (run->awaits_target && !run->pops_target);
-}
-
-static bool has_reached(const struct draft *draft, const struct outcomes *outcomes)
-{
+	bool needs_target =
+		draft->exit == FLOW_SYSTEM_CALL || (draft->awaits_target && !draft->pops_target);
 	return draft->outcomes_used == outcomes->count &&
-	       (outcomes->reach != REACH_TARGET || needs_target(&draft->run));
+	       (outcomes->reach != REACH_TARGET || needs_target);
 }
 
-static const struct run *follow(struct runs *runs, const struct region *region, uint64_t offset,
-				const struct dialect *dialect, uint64_t packed, uint64_t *rest)
+static inline bool must_end(const struct draft *draft)
 {
-	struct outcomes outcomes = {0};
-	dialect->unpack(packed, &outcomes);
+	return draft->awaits_target || draft->exit == FLOW_SYSTEM_CALL ||
+	       draft->edge_count == MAX_RUN_BLOCKS ||
+	       draft->at - draft->start + MAX_ADVANCE > 2 * MAX_ADVANCE;
+}
+
+static enum run_ending ending_of(const struct draft *draft, const struct outcomes *outcomes)
+{
+	if (draft->pops_target)
+		return ENDING_POPS;
+	bool changes_level =
+		draft->exit == FLOW_SYSTEM_CALL || draft->exit == FLOW_EXCEPTION_RETURN;
+	bool is_done = has_reached(draft, outcomes) &&
+		       draft->awaits_target == (outcomes->reach == REACH_TARGET);
+	return is_done && !changes_level ? ENDING_DONE : ENDING_IRREGULAR;
+}
+
+struct run *runs_learn(struct runs *runs, struct run_key key, const struct dialect *dialect,
+		       const struct run_site *site)
+{
+	struct outcomes outcomes;
+	dialect->unpack(key.outcomes, &outcomes);
 	struct draft draft;
-	start_draft(&draft, region_locate(region, offset));
-	while (draft_next_block(runs, region, dialect->isa, &outcomes, &draft) &&
-	       !has_reached(&draft, &outcomes) && !draft.run.awaits_target &&
-	       !needs_target(&draft.run) && draft.run.block_count < MAX_RUN_BLOCKS)
+	start_draft(&draft, region_locate(site->region, site->offset));
+	for (uint32_t number; (number = next_block(runs, &draft, dialect, site)) &&
+			      take_block(runs, &draft, number, dialect, &outcomes) &&
+			      !has_reached(&draft, &outcomes) && !must_end(&draft);)
 		continue;
-	*rest = has_reached(&draft, &outcomes) ? 0 : dialect->drop(packed, draft.outcomes_used);
-	if (draft.run.pops_target)
-		*rest |= dialect->pop_flag;
-	return draft.run.block_count ? intern_draft(runs, &draft) : NULL;
+	if (!draft.edge_count)
+		return NULL;
+	struct run *run = keep_draft(runs, &draft, key, site);
+	if (!has_reached(&draft, &outcomes))
+		run->rest = dialect->drop(key.outcomes, draft.outcomes_used);
+	run->ending = ending_of(&draft, &outcomes);
+	run->drops_return = dialect->only_conditional && draft.exit == FLOW_RETURN;
+	return run;
 }
 
-const struct run *runs_follow(struct runs *runs, const struct region *region, uint64_t offset,
-			      const struct dialect *dialect, uint64_t packed, uint64_t *rest)
-{
-	g_autoptr(Locker) locker = lock(runs);
-	struct slot *answer = table_get(&runs->answers, location_at(region->index, offset), packed);
-	if (!answer->pointer)
-		answer->pointer = follow(runs, region, offset, dialect, packed, &answer->extra);
-	*rest = answer->extra;
-	return answer->pointer;
-}
-
-const struct run *runs_follow_once(struct runs *runs, const struct region *region, uint64_t offset,
-				   const struct dialect *dialect, uint64_t packed, uint64_t *rest)
-{
-	g_autoptr(Locker) locker = lock(runs);
-	return follow(runs, region, offset, dialect, packed, rest);
-}
-
-static const struct run *measure(struct runs *runs, const struct region *region, uint64_t offset,
-				 struct stretch stretch)
+struct run *runs_learn_stretch(struct runs *runs, struct run_key key, struct stretch stretch,
+			       const struct run_site *site)
 {
 	struct draft draft;
-	start_draft(&draft, region_locate(region, offset));
-	struct block *block = allocate(runs, sizeof(*block));
-	*block = start_block(region, offset, stretch.isa);
-	struct instruction last = {0};
-	while (stretch.size && extend(block, region, offset + stretch.size, &last))
-		continue;
-	end_block(block, region, last, stretch.flow, stretch.taken);
-	block->number = ++runs->block_count;
+	start_draft(&draft, region_locate(site->region, site->offset));
+	edge_t edge = 2 * blocks_find_stretch(runs->blocks, site->region, site->offset, stretch);
+	struct block *block = block_of(runs->blocks, edge);
 	if (block->instructions)
-		add_block(&draft, block, false);
-	return keep_draft(runs, &draft);
+		add_edge(&draft, edge + (stretch.taken && flow_is_branch(block->flow)), block,
+			 false);
+	return keep_draft(runs, &draft, key, site);
 }
 
-const struct run *runs_stretch(struct runs *runs, const struct region *region, uint64_t offset,
-			       struct stretch stretch)
+static struct run_details *copy_details(struct runs *runs, const struct run_details *from,
+					size_t words)
 {
-	g_autoptr(Locker) locker = lock(runs);
-	struct slot *slot = table_get(&runs->stretches, location_at(region->index, offset),
-				      stretch_key(stretch));
-	if (!slot->pointer)
-		slot->pointer = measure(runs, region, offset, stretch);
-	return slot->pointer;
+	return memcpy(new_details(runs, words), from,
+		      offsetof(struct run_details, edges) + words * sizeof(edge_t));
 }
 
-const struct run *runs_prefix(struct runs *runs, const struct run *run, size_t block_count)
+struct run *runs_learn_twin(struct runs *runs, const struct run *run, uint64_t target,
+			    location_t end)
 {
-	g_autoptr(Locker) locker = lock(runs);
-	struct draft draft;
-	start_draft(&draft, run->start);
-	for (size_t i = 0; i < block_count; i++)
-		add_block(&draft, run->blocks[i], run->blocks[i]->awaits_target);
-	return intern_draft(runs, &draft);
+	struct run_details *details = copy_details(runs, run->details, run->details->edge_count);
+	details->end = end;
+	struct run_key key = run_twin_key(run, target);
+	return add_to_index(
+		runs, key,
+		new_run(runs, (struct run){key.address, key.outcomes, target, .details = details,
+					   .call_count = run->call_count, .target_mask = -1}));
 }
 
-struct stack_change stack_change_of(const struct run *const *runs, size_t count)
+struct run *runs_prefix(struct runs *runs, struct run *run, size_t edge_count)
 {
-	ptrdiff_t depth = 0, lowest = 0;
-	for (size_t i = 0; i < count; i++) {
-		depth += runs[i]->call_count - (runs[i]->exit >= FLOW_RETURN);
-		lowest = MIN(lowest, depth);
-	}
-	return (struct stack_change){-lowest, depth - lowest};
-}
-
-const struct run *runs_nowhere(void)
-{
-	static const struct run nowhere = {.start = NOWHERE};
-	return &nowhere;
+	if (edge_count == run->details->edge_count)
+		return run;
+	struct run_details *details = copy_details(runs, run->details, edge_count);
+	*details = (struct run_details){details->start,
+					run_target(run->details, runs->blocks, edge_count - 1),
+					.edge_count = edge_count};
+	for (size_t i = 0; i < edge_count; i++)
+		details->instructions +=
+			block_of(runs->blocks, run->details->edges[i])->instructions;
+	uint64_t next = run->address + (details->end - details->start);
+	return new_run(runs, (struct run){run->address, .next = next, .details = details});
 }

@@ -1,106 +1,11 @@
 /*
- * Remembered walks through code. A trace says little more than "from here, these branch outcomes",
- * and says the same things over and over, so each distinct saying is walked once and kept as a run.
- * Runs are shared by all workers and never change.
+ * The trace cache. A trace says little more than "from here, these branch outcomes, and then this
+ * target", and says the same things over and over. So each such saying is walked through the blocks
+ * once, and kept as a run that is found by the undecoded bytes. One per worker.
  */
 #pragma once
 
-#include "core/isa/isa.h"
-#include "decoder/machine/space.h"
-
-static inline location_t region_locate(const struct region *region, uint64_t offset)
-{
-	return location_at(region->module->index, region->offset + offset);
-}
-
-/* Straight-line code, and what its last instruction did. */
-struct block {
-	location_t first, last, next; /* `next` follows `last` in the file */
-	location_t target;	      /* of a taken direct branch that stays in its region */
-	int64_t advance; /* from `first` to where execution goes on, if that is known */
-	uint32_t instructions;
-	uint32_t number; /* no other block has it, and it is not 0 */
-	enum isa isa;
-	enum flow flow;
-	bool taken; /* only ever true of a branch */
-	bool conditional;
-	bool awaits_target;
-};
-
-/* On x86, a call to the next instruction only fetches its own address, and no stack gets it. */
-static inline bool block_calls(const struct block *block)
-{
-	return block->taken && flow_is_call(block->flow) &&
-	       !(isa_is_x86(block->isa) && block->target == block->next);
-}
-
-/* Whether only the trace knew where the block led. */
-static inline bool block_is_open(const struct block *block)
-{
-	return block->taken && block->target == NOWHERE;
-}
-
-/* What runs do to a stack, if every return pops it. */
-struct stack_change {
-	uint32_t pops, pushes;
-};
-
-struct call {
-	location_t site, back;
-};
-
-/*
- * Blocks that ran one after another. Only the last may leave the region. Any other that awaits its
- * target is a return from a call in the same run.
- *
- * A passage is a run that stands for several others, as one step. It has only `start`,
- * `instructions`, `change` and its runs.
- */
-struct run {
-	location_t start;
-	int32_t advance; /* from `start` to where execution goes on, if that is known */
-	/* The last instruction's flow, if it was taken or enters the kernel, and is no inner
-	 * return. */
-	uint8_t exit;
-	bool awaits_target;
-	bool pops_target;     /* it is a return that the trace gave as an outcome */
-	bool changes_level;   /* it enters or leaves the kernel */
-	uint8_t block_count;  /* 0 in a run that only marks where execution stopped */
-	uint8_t call_count;   /* of those that have not returned by its end */
-	bool has_inner_calls; /* before its last block */
-	uint8_t run_count;    /* 0 but in a passage */
-	union {
-		int32_t first_backs[2]; /* of those calls, from `start` */
-		struct stack_change change;
-	};
-	uint32_t instructions;
-	uint32_t exit_number; /* of its last block */
-	union {
-		const struct block **blocks;
-		const struct run **runs; /* and then an empty one that marks where they led */
-	};
-	struct call calls[];
-};
-
-static inline const struct block *run_last_block(const struct run *run)
-{
-	return run->blocks[run->block_count - 1];
-}
-
-static inline const struct run *last_run_of(const struct run *step)
-{
-	return step->run_count ? step->runs[step->run_count - 1] : step;
-}
-
-static inline uint64_t instructions_in(const struct run *const *runs, size_t count)
-{
-	uint64_t sum = 0;
-	for (size_t i = 0; i < count; i++)
-		sum += runs[i]->instructions;
-	return sum;
-}
-
-struct stack_change stack_change_of(const struct run *const *runs, size_t count);
+#include "decoder/flow/blocks.h"
 
 enum {
 	MAX_OUTCOMES = 168,
@@ -109,73 +14,183 @@ enum {
 
 enum reach {
 	REACH_LAST_OUTCOME,
-	REACH_TARGET,	   /* and on to the next instruction that needs a target from the trace */
+	REACH_TARGET, /* and on to the next instruction that needs a target from the trace */
+	REACH_RETURN, /* the last outcome, and if that needs a target, the return stack has it */
 	REACH_NEXT_BRANCH, /* one block, whose branch is taken */
 };
 
 struct outcomes {
 	size_t count;
-	bool taken[MAX_OUTCOMES];
 	enum reach reach;
+	bool taken[MAX_OUTCOMES];
+};
+
+/* How a trace protocol packs branch outcomes into a nonzero word, and what it means by them. */
+struct dialect {
+	enum isa isa;
+	void (*unpack)(uint64_t packed, struct outcomes *outcomes);
+	uint64_t (*drop)(uint64_t packed, size_t count);
 
 	/* CoreSight gives every branch an outcome; Intel PT only conditional ones, and returns. */
 	bool only_conditional;
-	bool returns_have_outcomes;
+	bool has_return_stack;
 	bool waits_have_outcomes; /* see FLOW_WAIT */
 };
 
-/* How a trace protocol packs branch outcomes into a nonzero word. */
-struct dialect {
-	enum isa isa;
-	void (*unpack)(uint64_t packed, struct outcomes *zeroed);
-	uint64_t (*drop)(uint64_t packed, size_t count);
-
-	/* Added to what is left by a run that pops its target, so a hot loop need not load the run.
-	 */
-	uint64_t pop_flag;
+/* What the fast path does after a run. */
+enum run_ending {
+	ENDING_DONE,	  /* it has used all outcomes, and the target if there was one */
+	ENDING_POPS,	  /* it takes its target from the return stack */
+	ENDING_IRREGULAR, /* only the protocol's own code can take it */
 };
 
-/* A stretch of code whose end the trace gave outright. */
-struct stretch {
-	uint32_t size; /* in bytes; may be 0 */
-	enum isa isa;
-	enum flow flow;
-	bool taken;
+/* The blocks of a run. Only the last may leave the region, or return from an earlier call. */
+struct run_details {
+	location_t start, end; /* `end` is where it led; NOWHERE if that is unknown or unmapped */
+	uint32_t instructions;
+	uint8_t edge_count; /* 0 only for a stretch that is shorter than an instruction */
+	uint8_t exit;	    /* its last flow, if that branches or enters the kernel */
+	bool pops_target;   /* the trace has left out its target, which is on the return stack */
+	_Alignas(8) edge_t edges[]; /* and after them, all of the run's `backs` */
 };
 
-static inline uint64_t stretch_key(struct stretch stretch)
+/* Blocks that ran one after another. This is all that a hit touches: one cache line. */
+struct run {
+	uint64_t address, outcomes;
+	uint64_t next; /* the address that it led to; 0 if that is unknown */
+	uint64_t rest; /* the outcomes that are left, or 0 */
+	const struct run_details *details;
+	union {
+		uint64_t count; /* the worker's, if there is no sink */
+		void *note;	/* else the sink's */
+	};
+	int32_t backs[2]; /* the return addresses of its first open calls, from `address` */
+	uint32_t space;	  /* stands for the address space and the dialect */
+	uint8_t ending;
+	uint8_t call_count; /* of those that have not returned by its end */
+	bool drops_return;  /* it is a return with a target, for which the hardware pops anyway */
+	int8_t target_mask; /* -1 if its target is part of its key, else 0 */
+};
+
+static inline edge_t run_last_edge(const struct run *run)
 {
-	return (uint64_t)stretch.size << 32 | stretch.isa << 16 | stretch.flow << 8 | stretch.taken;
+	return run->details->edges[run->details->edge_count - 1];
 }
 
-struct runs;
+static inline uint64_t run_back(const struct run *run, size_t call)
+{
+	return run->address + (int32_t)run->details->edges[run->details->edge_count + call];
+}
 
-struct runs *runs_new(void);
-void runs_free(struct runs *runs);
+/* Whether only the trace can tell where it leads. */
+static inline bool run_awaits_target(const struct run *run)
+{
+	return run->target_mask || run->details->pops_target;
+}
 
-/*
- * Follows outcomes from `offset` in a loaded region, and sets `rest` to what is left of them, or 0.
- * NULL if the code there is no instruction, or cannot have had these outcomes.
- */
-const struct run *runs_follow(struct runs *runs, const struct region *region, uint64_t offset,
-			      const struct dialect *dialect, uint64_t packed, uint64_t *rest);
+/* Where the edge at `index` led. */
+static inline location_t run_target(const struct run_details *run, const struct blocks *blocks,
+				    size_t index)
+{
+	return index + 1 < run->edge_count ? block_of(blocks, run->edges[index + 1])->first
+					   : run->end;
+}
 
-/* The same, for a caller that will not ask again. */
-const struct run *runs_follow_once(struct runs *runs, const struct region *region, uint64_t offset,
-				   const struct dialect *dialect, uint64_t packed, uint64_t *rest);
+uint64_t instructions_in(struct run *const *runs, size_t count);
 
-/* The stretch must be readable, or empty. */
-const struct run *runs_stretch(struct runs *runs, const struct region *region, uint64_t offset,
-			       struct stretch stretch);
+struct run_key {
+	uint32_t space;
+	uint64_t address, outcomes;
+	uint64_t target; /* that follows the outcomes in the trace, or 0 */
+};
 
-/* The run of another's first blocks. The last must not await a target from the trace. */
-const struct run *runs_prefix(struct runs *runs, const struct run *run, size_t block_count);
+/* Open addressing. A word has the top of the hash, and below it a run's address in cache lines. */
+struct run_index {
+	uint64_t *words;
+	unsigned shift; /* from a hash or a word to its first probe */
+};
 
-/* The empty run for an address without a mapping. */
-const struct run *runs_nowhere(void);
+enum {
+	RUN_ADDRESS_BITS = 48 - 6
+};
 
-/*
- * Whether the runs have used up their memory. Branches that depend on data make ever new runs, so
- * engines then ask for few outcomes at a time, of which there are only so many per address.
- */
-bool runs_are_crowded(struct runs *runs);
+struct runs {
+	struct run_index index;
+	size_t indexed;
+	struct blocks *blocks;
+	struct run_store *store; /* their memory, which paths keep alive */
+};
+
+void runs_init(struct runs *runs, struct blocks *blocks);
+void runs_clear(struct runs *runs);
+
+struct run_store *run_store_ref(struct run_store *store);
+void run_store_unref(struct run_store *store);
+
+/* Whether the caller has the only reference, so that no run of the store will come again. */
+bool run_store_is_spent(const struct run_store *store);
+
+/* Memory for a sink's notes, which last as long as their runs. `size` is a multiple of 8. */
+void *run_store_allocate_note(struct run_store *store, size_t size);
+
+void run_store_foreach(const struct run_store *store,
+		       void (*visit)(void *self, const struct run *run), void *self);
+
+/* Branches that depend on data make ever new runs, so the cache then has to start again. */
+bool runs_are_full(const struct runs *runs);
+
+/* One bit is always set, so that no hash matches an empty word. */
+static inline uint64_t run_hash(struct run_key key)
+{
+	return ((key.outcomes + key.space) * 0x9e3779b97f4a7c15 + key.target * 0xbf58476d1ce4e5b9 +
+		key.address * 0xd6e8feb86659fd93) |
+	       UINT64_C(1) << RUN_ADDRESS_BITS;
+}
+
+static inline struct run *run_match(uint64_t word, uint64_t hash, struct run_key key)
+{
+	if (G_UNLIKELY((word ^ hash) >> RUN_ADDRESS_BITS))
+		return NULL;
+	struct run *run = (struct run *)(word << (64 - RUN_ADDRESS_BITS) >> 16);
+	uint64_t difference = (run->address ^ key.address) | (run->outcomes ^ key.outcomes) |
+			      (run->space ^ key.space) |
+			      ((run->next ^ key.target) & (int64_t)run->target_mask);
+	return G_LIKELY(!difference) ? run : NULL;
+}
+
+/* Looks only at the first probe, to which runs_find moves those in most use. */
+static inline struct run *runs_guess(struct run_index index, struct run_key key)
+{
+	uint64_t hash = run_hash(key);
+	return run_match(index.words[hash >> index.shift], hash, key);
+}
+
+struct run *runs_find(struct runs *runs, struct run_key key);
+
+/* Where a new run starts, and how to find where it ends. */
+struct run_site {
+	const struct region *region; /* loaded */
+	uint64_t offset;
+	uint64_t likely_return; /* the top of the return stack */
+	location_t (*locate)(const void *self, uint64_t address);
+	const void *self;
+};
+
+/* NULL if the code is no instruction, or cannot have had these outcomes. */
+struct run *runs_learn(struct runs *runs, struct run_key key, const struct dialect *dialect,
+		       const struct run_site *site);
+
+struct run *runs_learn_stretch(struct runs *runs, struct run_key key, struct stretch stretch,
+			       const struct run_site *site);
+
+/* The key of a run's twin that leads elsewhere. Space 0 has only these. */
+static inline struct run_key run_twin_key(const struct run *run, uint64_t target)
+{
+	return (struct run_key){0, run->address, (uintptr_t)run, target};
+}
+
+struct run *runs_learn_twin(struct runs *runs, const struct run *run, uint64_t target,
+			    location_t end);
+
+/* The run of another's first blocks, without its calls. */
+struct run *runs_prefix(struct runs *runs, struct run *run, size_t edge_count);

@@ -3,23 +3,18 @@
 
 #include "decoder/flow/path.h"
 
-enum join {
-	JOIN_FIRST,   /* the thread's first segment */
-	JOIN_RESUMES, /* where the thread stopped */
-	JOIN_HANDLER, /* in the kernel's handler for the exception that stopped it */
-	JOIN_GAP,     /* anywhere else */
-};
-
 struct sink {
-	/* One thread at a time calls this, by ascending order of the segments. */
-	void (*visit)(struct sink *sink, const struct segment *segment,
-		      const struct run *const *steps, enum join join);
+	/* Before the first segment. The blocks last until the end of `finish`. */
+	void (*begin)(struct sink *sink, const struct blocks *blocks);
 
-	/* After the last segment, while the runs still exist. It frees the sink. */
+	/* One thread at a time calls this, by ascending order of the segments. */
+	void (*visit)(struct sink *sink, const struct segment *segment);
+
+	/* After the last segment. It frees the sink. */
 	void (*finish)(struct sink *sink);
 
-	bool wants_times;    /* then a segment also ends at each trace timestamp */
-	bool wants_cycles;   /* else segments have no ticks */
-	bool takes_passages; /* else every step is a plain run */
-	bool has_enough;     /* `visit` may set this, and then no more trace is read */
+	bool wants_times;  /* then a segment also ends at each trace timestamp */
+	bool wants_cycles; /* else segments have no ticks */
+	bool looks_ahead;  /* else no segment has a `next` */
+	bool has_enough;   /* `visit` may set this, and then no more trace is read */
 };

@@ -1,50 +1,45 @@
 #include "decoder/flow/walk.h"
 
 #include "core/base/array.h"
+#include "decoder/flow/fast_path.h"
 
 enum {
 	INITIAL_STEPS = 1 << 12,
-	MAX_REMEMBERED = (1 << 18) - 1,
 	LONGEST_INSTRUCTION = 15
 };
 
-struct space_table {
-	struct table table;
-	uint32_t serial;
-};
-
-static void free_table(void *table)
+void walk_init(struct walk *walk, const struct machine *machine, struct blocks *blocks)
 {
-	table_clear(table);
-	g_free(table);
-}
-
-void walk_init(struct walk *walk, const struct machine *machine, struct runs *runs,
-	       struct phrases *phrases)
-{
-	*walk = (struct walk){.machine = machine, .runs = runs, .phrases = phrases};
-	table_init(&walk->nothing_followed);
-	walk->followed_by_space = g_hash_table_new_full(NULL, NULL, NULL, free_table);
-	table_init(&walk->stretches);
-	walk->steps = g_new(const struct run *, INITIAL_STEPS);
+	*walk = (struct walk){.machine = machine, .steps = g_new(struct run *, INITIAL_STEPS)};
 	walk->steps_end = walk->steps + INITIAL_STEPS;
+	runs_init(&walk->runs, blocks);
+	walk->windows = windows_new();
+	table_init(&walk->spaces);
 }
 
 void walk_clear(struct walk *walk)
 {
-	table_clear(&walk->nothing_followed);
-	g_hash_table_unref(walk->followed_by_space);
-	table_clear(&walk->stretches);
+	runs_clear(&walk->runs);
+	windows_free(walk->windows);
+	table_clear(&walk->spaces);
 	g_clear_pointer(&walk->path, path_free);
 	g_free(walk->steps);
 }
 
+void walk_forget(struct walk *walk)
+{
+	runs_clear(&walk->runs);
+	runs_init(&walk->runs, walk->runs.blocks);
+	windows_free(walk->windows);
+	walk->windows = windows_new();
+}
+
 void walk_grow(struct walk *walk)
 {
-	size_t count = walk->next_step - walk->steps;
-	walk->steps = g_renew(const struct run *, walk->steps, 2 * count);
+	size_t count = walk->next_step - walk->steps, room = 2 * (walk->steps_end - walk->steps);
+	walk->steps = g_renew(struct run *, walk->steps, room);
 	walk->next_step = walk->steps + count;
-	walk->steps_end = walk->steps + 2 * count;
+	walk->steps_end = walk->steps + room;
 }
 
 static const struct mapping *find_mapping(const struct walk *walk, uint64_t address)
@@ -54,37 +49,18 @@ static const struct mapping *find_mapping(const struct walk *walk, uint64_t addr
 	return space_find(walk->space, address) ?: space_find(walk->kernel, address);
 }
 
-const struct region *walk_region(const struct walk *walk, uint64_t address, uint64_t *offset)
-{
-	const struct mapping *mapping = find_mapping(walk, address);
-	*offset = mapping ? address - mapping->extent.start : 0;
-	return machine_code(walk->machine, mapping, address);
-}
-
 const uint8_t *walk_peek(const struct walk *walk, uint64_t address, size_t *available)
 {
-	uint64_t offset;
-	const struct region *region = walk_region(walk, address, &offset);
+	const struct mapping *mapping = find_mapping(walk, address);
+	const struct region *region = machine_code(walk->machine, mapping, address);
 	if (!region)
 		return NULL;
-	*available = region->readable - offset;
-	return region->bytes + offset;
+	*available = region->readable - (address - mapping->extent.start);
+	return region->bytes + (address - mapping->extent.start);
 }
 
-static const struct run *stretch_run(struct walk *walk, const struct region *region,
-				     uint64_t offset, struct stretch stretch)
-{
-	uint64_t a = location_at(region->index, offset), b = stretch_key(stretch);
-	const struct slot *slot = table_find(&walk->stretches, a, b);
-	if (slot)
-		return slot->pointer;
-	if (walk->stretches.used == MAX_REMEMBERED)
-		table_empty(&walk->stretches);
-	return table_add(&walk->stretches, a, b)->pointer =
-		       runs_stretch(walk->runs, region, offset, stretch);
-}
-
-location_t walk_locate(const struct walk *walk, uint64_t address)
+/* NOWHERE if no mapping holds it. */
+static location_t locate(const void *walk, uint64_t address)
 {
 	const struct mapping *mapping = find_mapping(walk, address);
 	return mapping && mapping->region
@@ -92,40 +68,69 @@ location_t walk_locate(const struct walk *walk, uint64_t address)
 		       : NOWHERE;
 }
 
-const struct run *walk_mark(struct walk *walk, uint64_t address)
+/* The mapping that has readable code at `address`, or NULL. */
+static const struct mapping *find_code(struct walk *walk, uint64_t address)
 {
-	const struct mapping *mapping = find_mapping(walk, address);
-	if (!mapping || !mapping->region)
-		return runs_nowhere();
-	return stretch_run(walk, mapping->region, address - mapping->extent.start,
-			   (struct stretch){0});
+	const struct mapping *mapping = walk->mapping;
+	if (mapping && address - mapping->extent.start < mapping->region->readable)
+		return mapping;
+	mapping = find_mapping(walk, address);
+	return machine_code(walk->machine, mapping, address) ? walk->mapping = mapping : NULL;
 }
 
-static void forget_followed(struct walk *walk)
+static struct run_site site_at(const struct walk *walk, const struct mapping *mapping,
+			       uint64_t address)
 {
-	g_hash_table_remove_all(walk->followed_by_space);
-	walk->followed_count = 0;
+	const struct return_stack *returns = &walk->returns;
+	uint64_t top = returns->addresses[(returns->depth - 1) % RETURN_STACK_SIZE];
+	return (struct run_site){mapping->region, address - mapping->extent.start,
+				 returns->depth ? top : 0, locate, walk};
 }
 
-static void choose_table(struct walk *walk)
+struct run *walk_learn(struct walk *walk, uint64_t address, uint64_t outcomes, uint64_t target)
 {
-	if (walk->followed_count > MAX_REMEMBERED)
-		forget_followed(walk);
-	struct space_table *own = g_hash_table_lookup(walk->followed_by_space, walk->space);
-	if (!own) {
-		own = g_new(struct space_table, 1);
-		table_init(&own->table);
-		own->serial = walk->tables_made++;
-		g_hash_table_insert(walk->followed_by_space, (void *)walk->space, own);
-		walk->followed_count += own->table.mask / 2;
-	}
-	walk->followed = &own->table;
-	walk->followed_serial = own->serial;
+	struct run_key key = {walk->space_number, address, outcomes, target};
+	struct run *run = runs_find(&walk->runs, key);
+	const struct mapping *mapping = run ? NULL : find_code(walk, address);
+	if (!mapping)
+		return run;
+	struct run_site site = site_at(walk, mapping, address);
+	return runs_learn(&walk->runs, key, &walk->dialect, &site);
+}
+
+struct run *walk_lead_to(struct walk *walk, struct run *run, uint64_t target)
+{
+	if (run->next == target)
+		return run;
+	return runs_find(&walk->runs, run_twin_key(run, target))
+		       ?: runs_learn_twin(&walk->runs, run, target, locate(walk, target));
+}
+
+static bool has_steps(const struct walk *walk)
+{
+	return walk->segment.task && walk->next_step > walk->steps + walk->segment.first_step;
+}
+
+/* Gives the last step the target that it awaits, or with 0, none. */
+static void settle_target(struct walk *walk, uint64_t target)
+{
+	if (walk->position == POSITION_AWAITED && has_steps(walk))
+		walk->next_step[-1] = walk_lead_to(walk, walk->next_step[-1], target);
+}
+
+/* Even, so that the number above it can stand for the stretches of the same space. */
+static uint32_t number_space(struct walk *walk)
+{
+	const struct dialect *dialect = &walk->dialect;
+	uint64_t variant = dialect->has_return_stack << 1 | dialect->waits_have_outcomes;
+	struct slot *slot =
+		table_get(&walk->spaces, (uintptr_t)walk->space, (uintptr_t)walk->kernel + variant);
+	return slot->count ?: (slot->count = 2 * (uint64_t)walk->spaces.used);
 }
 
 static void open_segment(struct walk *walk)
 {
-	choose_table(walk);
+	walk->space_number = number_space(walk);
 	walk->segment = (struct segment){
 		.task = walk->task,
 		.space = walk->space,
@@ -133,6 +138,7 @@ static void open_segment(struct walk *walk)
 		.first_step = walk->next_step - walk->steps,
 		.order = walk->order,
 		.start_address = walk->address,
+		.start = locate(walk, walk->address),
 		.enters_handler = walk->after_exception,
 	};
 }
@@ -140,21 +146,18 @@ static void open_segment(struct walk *walk)
 static void close_segment(struct walk *walk, enum stop stop)
 {
 	struct segment *segment = &walk->segment;
-	walk->last_is_undated = false;
-	if (segment->task) {
-		if (walk->position == POSITION_KNOWN) {
-			segment->stop_address = walk->address;
-			walk_append(walk, walk_mark(walk, walk->address));
-		}
+	settle_target(walk, 0);
+	bool is_kept = has_steps(walk) || (segment->task && walk->position == POSITION_KNOWN);
+	if (is_kept) {
+		segment->stop_address = walk->position == POSITION_KNOWN ? walk->address : 0;
+		segment->end = segment->stop_address ? locate(walk, walk->address) : NOWHERE;
 		segment->step_count = walk->next_step - walk->steps - segment->first_step;
 		segment->stop = stop;
-		if (segment->step_count)
-			g_array_append_val(walk->path->segments, *segment);
-		walk->last_is_undated =
-			segment->step_count && stop == STOP_EXCEPTION && !walk->order_is_fresh;
+		g_array_append_val(walk->path->segments, *segment);
 	}
+	walk->last_is_undated = is_kept && stop == STOP_EXCEPTION && !walk->order_is_fresh;
 	segment->task = NULL;
-	walk->followed = &walk->nothing_followed;
+	walk->mapping = NULL;
 	walk->after_exception = stop == STOP_EXCEPTION;
 	walk->order_is_fresh = false;
 }
@@ -177,10 +180,10 @@ void walk_lose(struct walk *walk, enum loss loss)
 /* A kernel patches itself, and a dump is from another moment: both often misfit, and by little. */
 static bool came_through_exact_code(const struct walk *walk)
 {
-	if (!walk->segment.task || walk->next_step == walk->steps + walk->segment.first_step)
+	if (!has_steps(walk))
 		return false;
 	const struct module *module = modules_at(
-		walk->machine->modules, location_module(last_run_of(walk->next_step[-1])->start));
+		walk->machine->modules, location_module(walk->next_step[-1]->details->start));
 	return !module->is_kernel && !module->is_dump;
 }
 
@@ -193,10 +196,13 @@ void walk_doubt(struct walk *walk, enum doubt doubt)
 	walk_lose(walk, LOSS_BAD_PACKET);
 }
 
-void walk_restart(struct walk *walk, uint64_t address)
+void walk_to(struct walk *walk, uint64_t address)
 {
-	if (walk->segment.task && walk->address != address)
+	settle_target(walk, address);
+	if (walk->position != POSITION_AWAITED && walk->segment.task && walk->address != address)
 		walk_doubt(walk, DOUBT_MISFIT);
+	walk->address = address;
+	walk->position = POSITION_KNOWN;
 }
 
 void walk_anew(struct walk *walk, uint64_t address)
@@ -214,8 +220,6 @@ static void choose_space(struct walk *walk, int32_t tid, kernel_time_t time, boo
 	if (task != walk->task || space != walk->space || kernel != walk->kernel ||
 	    in_guest != walk->in_guest)
 		close_segment(walk, STOP_SILENCE);
-	if (kernel != walk->kernel)
-		forget_followed(walk);
 	walk->tid = tid;
 	walk->time = time;
 	walk->in_guest = in_guest;
@@ -278,11 +282,12 @@ struct path *walk_end(struct walk *walk)
 
 void walk_hand_over_steps(struct walk *walk, struct path *path)
 {
-	size_t capacity = walk->steps_end - walk->steps;
 	size_t count = walk->next_step - walk->steps;
-	path->steps = g_renew(const struct run *, walk->steps, count);
-	walk->next_step = walk->steps = g_new(const struct run *, capacity);
-	walk->steps_end = walk->steps + capacity;
+	path->steps = g_new(struct run *, count + PATH_PADDING);
+	memcpy(path->steps, walk->steps, count * sizeof(*path->steps));
+	for (size_t i = 0; count && i < PATH_PADDING; i++)
+		path->steps[count + i] = path->steps[count - 1];
+	path->store = run_store_ref(walk->runs.store);
 }
 
 static void stop_at_unreadable(struct walk *walk, const struct mapping *mapping)
@@ -301,7 +306,7 @@ bool walk_resolve(struct walk *walk)
 		uint64_t target = walk_pop_return(walk);
 		if (target)
 			walk_to(walk, target);
-		else if (walk->returns.enabled)
+		else if (walk->dialect.has_return_stack)
 			walk_stop(walk, STOP_SILENCE);
 		else
 			walk_doubt(walk, DOUBT_MISFIT);
@@ -313,55 +318,58 @@ const struct mapping *walk_enter(struct walk *walk)
 {
 	if (!walk_resolve(walk))
 		return NULL;
-	const struct mapping *mapping = find_mapping(walk, walk->address);
-	if (!machine_code(walk->machine, mapping, walk->address)) {
-		stop_at_unreadable(walk, mapping);
-		return NULL;
-	}
-	if (!walk->segment.task)
+	const struct mapping *mapping = find_code(walk, walk->address);
+	if (!mapping)
+		stop_at_unreadable(walk, find_mapping(walk, walk->address));
+	else if (!walk->segment.task)
 		open_segment(walk);
 	return mapping;
 }
 
-const struct slot *walk_learn(struct walk *walk, uint64_t packed)
+struct run *walk_look(struct walk *walk, uint64_t outcomes)
 {
 	const struct mapping *mapping = walk_enter(walk);
-	if (!mapping)
-		return NULL;
-	struct slot *slot = table_find(walk->followed, walk->address, packed);
-	if (slot)
-		return slot;
-	const struct region *region = mapping->region;
-	uint64_t offset = walk->address - mapping->extent.start, rest;
-	const struct run *run =
-		runs_follow(walk->runs, region, offset, walk->dialect, packed, &rest);
-	if (!run) {
-		if (region->readable - offset < LONGEST_INSTRUCTION)
-			stop_at_unreadable(walk, mapping);
-		else
-			walk_doubt(walk, DOUBT_MISFIT);
-		return NULL;
-	}
-	if (++walk->followed_count > MAX_REMEMBERED)
-		choose_table(walk);
-	slot = table_add(walk->followed, walk->address, packed);
-	slot->pointer = run;
-	slot->extra = rest;
-	return slot;
+	struct run *run = mapping ? walk_learn(walk, walk->address, outcomes, 0) : NULL;
+	if (run || !mapping)
+		return run;
+	if (mapping->extent.start + mapping->region->readable - walk->address < LONGEST_INSTRUCTION)
+		stop_at_unreadable(walk, mapping);
+	else
+		walk_doubt(walk, DOUBT_MISFIT);
+	return NULL;
+}
+
+void walk_take(struct walk *walk, struct run *run)
+{
+	struct return_stack *returns = &walk->returns;
+	if (walk->dialect.has_return_stack)
+		returns->depth = push_returns(returns->addresses, returns->depth, run);
+	if (walk->next_step == walk->steps_end)
+		walk_grow(walk);
+	*walk->next_step++ = run;
+	walk->address = run->next;
+	walk->position = run_awaits_target(run) ? POSITION_AWAITED : POSITION_KNOWN;
+}
+
+void walk_follow(struct walk *walk, uint64_t outcomes)
+{
+	for (struct run *run; outcomes && (run = walk_look(walk, outcomes)); outcomes = run->rest)
+		walk_take(walk, run);
 }
 
 void walk_stretch(struct walk *walk, struct stretch stretch)
 {
 	for (const struct mapping *mapping; stretch.size && (mapping = walk_enter(walk));) {
-		uint64_t offset = walk->address - mapping->extent.start;
-		uint64_t room = mapping->region->readable - offset;
+		struct run_site site = site_at(walk, mapping, walk->address);
+		uint64_t room = site.region->readable - site.offset;
 		struct stretch part = stretch;
 		if (part.size > room)
 			part = (struct stretch){.size = room, .isa = stretch.isa};
-		uint64_t end = walk->address + part.size;
-		walk_take(walk, stretch_run(walk, mapping->region, offset, part));
+		struct run_key key = {walk->space_number + 1, walk->address, stretch_key(part), 0};
+		walk_take(walk, runs_find(&walk->runs, key)
+					?: runs_learn_stretch(&walk->runs, key, part, &site));
 		stretch.size -= part.size;
 		if (stretch.size)
-			walk_to(walk, end);
+			walk_to(walk, key.address + part.size);
 	}
 }

@@ -20,7 +20,6 @@ enum {
 
 /* The trace hardware's own stack of return addresses. It belongs to the stream, not the thread. */
 struct return_stack {
-	bool enabled;
 	size_t depth;
 	uint64_t addresses[RETURN_STACK_SIZE];
 };
@@ -28,29 +27,17 @@ struct return_stack {
 struct walk {
 	uint64_t address;
 	enum position position;
-	const struct run **steps, **next_step, **steps_end;
+	struct run **steps, **next_step, **steps_end;
 	struct return_stack returns;
 
-	/*
-	 * This worker's view of `runs`, without a lock. Each address space has a table by address
-	 * and outcomes, so the hot loops never look for a mapping. Between segments it is an empty
-	 * one.
-	 */
-	struct table *followed;
-	uint32_t followed_serial, tables_made; /* no two tables get the same serial */
-	struct table nothing_followed;
-	GHashTable *followed_by_space;
-	size_t followed_count;
-	struct table stretches; /* by region and offset */
-	struct phrases *phrases;
-	struct graph *graph; /* if phrases count themselves */
-	uint64_t weight;     /* of each step that they or the graph count, modulo 2^64 */
-	bool avoids_phrases; /* then every step lies on the path, and none is a passage */
+	struct runs runs;
+	struct windows *windows;       /* of those runs; see fast_path.c */
+	struct dialect dialect;	       /* an engine sets it before it takes a step */
+	struct table spaces;	       /* their numbers, by version and dialect */
+	uint32_t space_number;	       /* of the open segment */
+	const struct mapping *mapping; /* in which that last met new code; or NULL */
 
 	const struct machine *machine;
-	struct runs *runs;
-	const struct dialect *dialect;
-
 	int32_t tid;
 	bool in_guest;
 	kernel_time_t time;
@@ -65,9 +52,11 @@ struct walk {
 	bool last_is_undated; /* an exception has just closed a segment that held no timestamp */
 };
 
-void walk_init(struct walk *walk, const struct machine *machine, struct runs *runs,
-	       struct phrases *phrases);
+void walk_init(struct walk *walk, const struct machine *machine, struct blocks *blocks);
 void walk_clear(struct walk *walk);
+
+/* Empties the cache, between paths. */
+void walk_forget(struct walk *walk);
 
 /* Starts a path, and forgets any that was begun. */
 void walk_begin(struct walk *walk, int32_t tid, kernel_time_t time, uint64_t order);
@@ -119,83 +108,36 @@ void walk_anew(struct walk *walk, uint64_t address);
 /* Runs straight on from the position, for the stretch's size. */
 void walk_stretch(struct walk *walk, struct stretch stretch);
 
-/* The loaded region that has code at `address`, and the offset in it; or NULL. */
-const struct region *walk_region(const struct walk *walk, uint64_t address, uint64_t *offset);
-
 /* The bytes at `address` in the current address space, or NULL. */
 const uint8_t *walk_peek(const struct walk *walk, uint64_t address, size_t *available);
 
-/* NOWHERE if no mapping holds it. */
-location_t walk_locate(const struct walk *walk, uint64_t address);
-
-/* The empty run at `address`. */
-const struct run *walk_mark(struct walk *walk, uint64_t address);
-
-/* The slow halves of the inline functions below. */
-void walk_restart(struct walk *walk, uint64_t address);
-const struct slot *walk_learn(struct walk *walk, uint64_t packed);
-void walk_grow(struct walk *walk);
-
 /* The trace gives an address: an awaited target, a new start, or one that must be the position. */
-static inline void walk_to(struct walk *walk, uint64_t address)
-{
-	if (G_UNLIKELY(walk->position != POSITION_AWAITED))
-		walk_restart(walk, address);
-	walk->address = address;
-	walk->position = POSITION_KNOWN;
-}
-
-static inline void walk_append(struct walk *walk, const struct run *run)
-{
-	if (G_UNLIKELY(walk->next_step == walk->steps_end))
-		walk_grow(walk);
-	*walk->next_step++ = run;
-}
-
-/* Pushes the calls of a run that starts at `address`, and returns the new depth. */
-static inline size_t push_returns(uint64_t *addresses, size_t depth, const struct run *run,
-				  uint64_t address)
-{
-	/* Writing above the top does no harm, and spares a branch on the number of calls. */
-	for (size_t i = 0; i < G_N_ELEMENTS(run->first_backs); i++)
-		addresses[(depth + i) % RETURN_STACK_SIZE] = address + run->first_backs[i];
-	for (size_t i = G_N_ELEMENTS(run->first_backs); G_UNLIKELY(i < run->call_count); i++)
-		addresses[(depth + i) % RETURN_STACK_SIZE] =
-			address + (run->calls[i].back - run->start);
-	return depth + run->call_count;
-}
-
-static inline void walk_take(struct walk *walk, const struct run *run)
-{
-	struct return_stack *returns = &walk->returns;
-	if (returns->enabled)
-		returns->depth =
-			push_returns(returns->addresses, returns->depth, run, walk->address);
-	walk_append(walk, run);
-	walk->address += run->advance;
-	walk->position = run->awaits_target ? POSITION_AWAITED : POSITION_KNOWN;
-}
+void walk_to(struct walk *walk, uint64_t address);
 
 /*
- * Finds where outcomes, packed in the walk's dialect, lead from here, without going there: the
- * run is the slot's pointer, and the outcomes left over are its `extra`. NULL if the walk is lost.
+ * Finds where outcomes, packed in the walk's dialect, lead from here, without going there. NULL if
+ * the walk is lost.
  */
-static inline const struct slot *walk_look(struct walk *walk, uint64_t packed)
-{
-	if (walk->position != POSITION_KNOWN && !walk_resolve(walk))
-		return NULL;
-	const struct slot *slot = table_find_hot(walk->followed, walk->address, packed);
-	return G_LIKELY(slot) ? slot : walk_learn(walk, packed);
-}
+struct run *walk_look(struct walk *walk, uint64_t outcomes);
+void walk_take(struct walk *walk, struct run *run);
 
 /* Follows outcomes to their end, through any returns that the return stack knows. */
-static inline void walk_follow(struct walk *walk, uint64_t packed)
+void walk_follow(struct walk *walk, uint64_t outcomes);
+
+/* For the fast path. These leave the position alone, and the first is NULL where that is lost. */
+struct run *walk_learn(struct walk *walk, uint64_t address, uint64_t outcomes, uint64_t target);
+struct run *walk_lead_to(struct walk *walk, struct run *run, uint64_t target);
+void walk_grow(struct walk *walk);
+
+/* Pushes the calls of a run, and returns the new depth. */
+static inline size_t push_returns(uint64_t *addresses, size_t depth, const struct run *run)
 {
-	do {
-		const struct slot *slot = walk_look(walk, packed);
-		if (G_UNLIKELY(!slot))
-			return;
-		packed = slot->extra;
-		walk_take(walk, slot->pointer);
-	} while (packed);
+	/* Writing above the top does no harm, and spares a branch on the number of calls. */
+	uint64_t first = run->address + run->backs[0], second = run->address + run->backs[1];
+	size_t count = run->call_count;
+	addresses[depth % RETURN_STACK_SIZE] = first;
+	addresses[(depth + 1) % RETURN_STACK_SIZE] = second;
+	for (size_t i = G_N_ELEMENTS(run->backs); G_UNLIKELY(i < count); i++)
+		addresses[(depth + i) % RETURN_STACK_SIZE] = run_back(run, i);
+	return depth + count;
 }

@@ -2,21 +2,13 @@
 
 #include "core/base/error.h"
 #include "decoder/flow/doubt.h"
-#include "decoder/flow/graph.h"
-#include "decoder/flow/phrases.h"
 
 struct worker {
 	const struct job *job;
 	void *engines;
 	struct walk walk;
-	struct counts counts;
+	struct counts counts; /* of the runs that have left the cache */
 };
-
-/* Phrases can count themselves if nothing else needs to see their steps. */
-static bool counts_in_phrases(const struct job *job)
-{
-	return !job->sink && scope_takes_all(&job->options->scope);
-}
 
 struct worker *worker_new(const struct job *job)
 {
@@ -24,53 +16,34 @@ struct worker *worker_new(const struct job *job)
 	const struct source *source = job->source;
 	worker->job = job;
 	worker->engines = source->new_engines ? source->new_engines(source) : NULL;
-	counts_init(&worker->counts);
-	struct counts *counts = counts_in_phrases(job) ? &worker->counts : NULL;
-	walk_init(&worker->walk, job->machine, job->runs, phrases_new(job->passages, counts));
+	counts_init(&worker->counts, job->blocks);
+	walk_init(&worker->walk, job->machine, job->blocks);
 	worker->walk.splits_at_times = job->sink && job->sink->wants_times;
 	worker->walk.notes_cycles = job->sink && job->sink->wants_cycles;
-	worker->walk.graph = counts ? graph_new(counts) : NULL;
-	worker->walk.weight = 1;
 	return worker;
 }
 
-static void count_path(struct worker *worker, const struct path *path, int32_t cpu, uint64_t weight)
+static void count_path(struct worker *worker, const struct path *path)
 {
-	ARRAY_FOREACH(struct segment, segment, path->segments)
-		if (scope_takes(&worker->job->options->scope, segment->task, cpu))
-			counts_add_steps(&worker->counts, worker->walk.steps + segment->first_step,
-					 segment->step_count, NOWHERE, weight);
+	ARRAY_FOREACH(struct segment, segment, path->segments) {
+		if (!scope_takes(&worker->job->options->scope, segment->task, segment->cpu))
+			continue;
+		struct run **step = worker->walk.steps + segment->first_step;
+		for (struct run **end = step + segment->step_count; step < end; step++)
+			(*step)->count++;
+	}
 }
 
-static void count_walk(struct worker *worker, int32_t cpu, uint64_t weight)
+static void count_run(void *counts, const struct run *run)
 {
-	struct path *path = walk_end(&worker->walk);
-	count_path(worker, path, cpu, weight);
-	path_free(path);
+	if (run->count)
+		counts_add_run(counts, run->details, run->count);
 }
 
-/*
- * The native engine's phrases have counted part of a way that cannot stand. So count the rest of it
- * too, and then all of it once more, negatively.
- */
-static void take_back_native_attempt(struct worker *worker, const struct piece *piece)
+static void count_cached_runs(struct worker *worker)
 {
-	if (!counts_in_phrases(worker->job))
-		return;
-	count_walk(worker, piece->cpu, 1);
-	worker->walk.weight = -1;
-	worker->job->source->decode_natively(worker->engines, piece, &worker->walk);
-	count_walk(worker, piece->cpu, -1);
-	worker->walk.weight = 1;
-}
-
-/* Only steps that lie on the path can be dropped. */
-static void decode_again_onto_path(struct worker *worker, const struct piece *piece)
-{
-	take_back_native_attempt(worker, piece);
-	worker->walk.avoids_phrases = true;
-	worker->job->source->decode_natively(worker->engines, piece, &worker->walk);
-	worker->walk.avoids_phrases = false;
+	if (!worker->job->sink)
+		run_store_foreach(worker->walk.runs.store, count_run, &worker->counts);
 }
 
 static bool run_engines(struct worker *worker, const struct piece *piece, GError **error)
@@ -80,15 +53,12 @@ static bool run_engines(struct worker *worker, const struct piece *piece, GError
 	if (engine != ENGINE_REFERENCE) {
 		const char *obstacle =
 			source->decode_natively(worker->engines, piece, &worker->walk);
-		if (!obstacle && worker->walk.path->has_doubts)
-			decode_again_onto_path(worker, piece);
 		if (!obstacle)
 			return true;
 		if (engine == ENGINE_NATIVE)
 			return fail(error, ERROR_UNSUPPORTED,
 				    "the native decoder does not take %s; use --decoder auto",
 				    obstacle);
-		take_back_native_attempt(worker, piece);
 	}
 	return source->decode_by_reference(worker->engines, piece, &worker->walk, error);
 }
@@ -107,35 +77,32 @@ static void complete_segments(GArray *segments, const struct piece *piece,
 
 struct path *worker_decode(struct worker *worker, const struct piece *piece, GError **error)
 {
+	struct walk *walk = &worker->walk;
+	if (runs_are_full(&walk->runs)) {
+		count_cached_runs(worker);
+		walk_forget(walk);
+	}
 	if (!run_engines(worker, piece, error))
 		return NULL;
-	struct path *path = walk_end(&worker->walk);
+	struct path *path = walk_end(walk);
 	path->trace_size = piece->bytes->len;
 	if (path->has_doubts)
-		drop_doubtful_steps(path, worker->walk.steps, worker->job->runs);
+		drop_doubtful_steps(path, walk->steps, &walk->runs);
 	complete_segments(path->segments, piece, worker->job->source->clock);
-	if (worker->job->counts)
-		count_path(worker, path, piece->cpu, 1);
-	counts_bound(&worker->counts);
 	if (worker->job->sink)
-		walk_hand_over_steps(&worker->walk, path);
+		walk_hand_over_steps(walk, path);
+	else
+		count_path(worker, path);
 	return path;
 }
 
-void worker_wind_down(struct worker *worker)
+struct counts *worker_finish(struct worker *worker)
 {
-	phrases_free(worker->walk.phrases);
-	g_clear_pointer(&worker->walk.graph, graph_free);
+	count_cached_runs(worker);
+	struct counts *counts = g_memdup2(&worker->counts, sizeof(*counts));
 	walk_clear(&worker->walk);
 	if (worker->engines)
 		worker->job->source->free_engines(worker->engines);
-	counts_expand(&worker->counts);
-}
-
-uint64_t worker_finish(struct worker *worker, struct profile *profile)
-{
-	uint64_t instructions = counts_store(&worker->counts, profile);
-	counts_clear(&worker->counts);
 	g_free(worker);
-	return instructions;
+	return counts;
 }

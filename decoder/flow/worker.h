@@ -2,18 +2,17 @@
 #pragma once
 
 #include "decoder/decoder.h"
+#include "decoder/flow/counts.h"
 #include "decoder/flow/sink.h"
 #include "decoder/flow/source.h"
 
 /* What all workers of one recording share. */
 struct job {
 	struct source *source;
-	const struct sink *sink; /* or NULL */
-	bool counts;		 /* plain counts are wanted */
+	const struct sink *sink; /* or NULL, and then the workers count */
 	const struct machine *machine;
 	const struct decode_options *options;
-	struct runs *runs;
-	struct passages *passages; /* if the sink takes them */
+	struct blocks *blocks;
 };
 
 struct worker *worker_new(const struct job *job);
@@ -21,8 +20,5 @@ struct worker *worker_new(const struct job *job);
 /* The path has steps only if there is a sink. NULL on failure. */
 struct path *worker_decode(struct worker *worker, const struct piece *piece, GError **error);
 
-/* After the last piece: the costly part of finishing, which touches nothing shared. */
-void worker_wind_down(struct worker *worker);
-
-/* Stores the counts and frees the worker. Returns the number of instructions that they hold. */
-uint64_t worker_finish(struct worker *worker, struct profile *profile);
+/* Frees the worker, and returns its counts for the caller to clear and free. */
+struct counts *worker_finish(struct worker *worker);

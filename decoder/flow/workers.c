@@ -6,7 +6,6 @@
 #include "decoder/flow/workers.h"
 
 #include "decoder/flow/feed.h"
-#include "decoder/flow/passages.h"
 #include "decoder/flow/timeline.h"
 #include "decoder/flow/worker.h"
 
@@ -16,8 +15,6 @@ enum {
 	MIN_BATCH = 64 << 10,
 	MAX_BATCH = 512 << 10,
 	BATCHES_WANTED = 128,
-	/* Decoding and replay push each other out of one core's cache, so they take long turns. */
-	LONE_REPLAY_BATCH = 4 << 20,
 };
 
 struct decoded {
@@ -132,7 +129,7 @@ static void finish_batch(struct team *team, struct batch *finished)
 	g_mutex_unlock(&team->lock);
 }
 
-/* Returns its worker. */
+/* Returns its counts. */
 static void *work(void *self)
 {
 	struct team *team = self;
@@ -141,32 +138,31 @@ static void *work(void *self)
 		decode_batch(worker, batch);
 		finish_batch(team, batch);
 	}
-	worker_wind_down(worker);
-	return worker;
+	return worker_finish(worker);
 }
 
 static void run_team(struct team *team)
 {
-	g_autoptr(GPtrArray) threads = g_ptr_array_new(), workers = g_ptr_array_new();
+	g_autoptr(GPtrArray) threads = g_ptr_array_new();
 	for (size_t i = 1; i < team->job.options->workers; i++) {
 		GThread *thread = g_thread_try_new("decode", work, team, NULL);
 		if (thread) /* where the system allows fewer, those do the work */
 			g_ptr_array_add(threads, thread);
 	}
-	g_ptr_array_add(workers, work(team));
-	for (size_t i = 0; i < threads->len; i++)
-		g_ptr_array_add(workers, g_thread_join(g_ptr_array_index(threads, i)));
-	uint64_t instructions = 0;
-	for (size_t i = 0; i < workers->len; i++)
-		instructions += worker_finish(g_ptr_array_index(workers, i), team->profile);
-	if (!team->job.sink) /* which counts them itself */
-		team->profile->stats.instructions += instructions;
+	g_autofree struct counts *sum = work(team);
+	for (size_t i = 0; i < threads->len; i++) {
+		g_autofree struct counts *more = g_thread_join(g_ptr_array_index(threads, i));
+		counts_add(sum, more);
+		counts_clear(more);
+	}
+	team->profile->stats.instructions += counts_store(sum, team->profile);
+	counts_clear(sum);
 }
 
 static size_t batch_size(const struct team *team)
 {
 	if (team->job.options->workers == 1)
-		return team->job.passages ? LONE_REPLAY_BATCH : MIN_BATCH;
+		return MIN_BATCH;
 	return CLAMP(team->bytes_in_all / BATCHES_WANTED, MIN_BATCH, MAX_BATCH);
 }
 
@@ -177,11 +173,9 @@ bool workers_decode(struct source *source, struct sink *sink, const struct machi
 	struct team team = {
 		.job = {.source = source,
 			.sink = sink,
-			.counts = !sink || (options->both && !itrace_has_samples(&options->itrace)),
 			.machine = machine,
 			.options = options,
-			.runs = runs_new(),
-			.passages = sink && sink->takes_passages ? passages_new() : NULL},
+			.blocks = blocks_new()},
 		.profile = profile,
 		.summary = summary,
 		.bytes_in_all = buffers_size(source->buffers),
@@ -191,6 +185,8 @@ bool workers_decode(struct source *source, struct sink *sink, const struct machi
 	g_mutex_init(&team.lock);
 	g_cond_init(&team.has_room);
 	team.feed = feed_new(source, batch_size(&team));
+	if (sink)
+		sink->begin(sink, team.job.blocks);
 
 	run_team(&team);
 	tell_progress(options, team.bytes_in_all, team.bytes_in_all);
@@ -202,8 +198,7 @@ bool workers_decode(struct source *source, struct sink *sink, const struct machi
 	}
 	source->describe(source, summary);
 	feed_free(team.feed);
-	g_clear_pointer(&team.job.passages, passages_free);
-	runs_free(team.job.runs);
+	blocks_free(team.job.blocks);
 	g_cond_clear(&team.has_room);
 	g_mutex_clear(&team.lock);
 	g_mutex_clear(&team.feed_lock);

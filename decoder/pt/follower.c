@@ -6,7 +6,7 @@
 static void step_back(struct walk *walk, size_t steps)
 {
 	while (steps--)
-		walk->address -= (*--walk->next_step)->advance;
+		walk->address = (*--walk->next_step)->address;
 }
 
 static void take_back(struct walk *walk, size_t steps)
@@ -18,16 +18,19 @@ static void take_back(struct walk *walk, size_t steps)
 /* How far the last step went beyond its outcomes depends on how the packets were grouped. */
 static void end_at_last_outcome(struct walk *walk)
 {
-	const struct run *run = walk->next_step[-1];
-	size_t count = run->block_count;
-	while (count && !run->blocks[count - 1]->conditional &&
-	       !run->blocks[count - 1]->awaits_target)
-		count--;
-	if (count == run->block_count)
+	struct run *run = walk->next_step[-1];
+	size_t count = run->details->edge_count;
+	for (; count; count--) {
+		const struct block *block =
+			block_of(walk->runs.blocks, run->details->edges[count - 1]);
+		if (block->conditional || block->is_indirect)
+			break;
+	}
+	if (count == run->details->edge_count)
 		return;
 	step_back(walk, 1);
 	if (count)
-		walk_take(walk, runs_prefix(walk->runs, run, count));
+		walk_take(walk, runs_prefix(&walk->runs, run, count));
 }
 
 /* Of the `steps` that led into an endless loop, the last `idle_steps` took no outcome. */
@@ -43,29 +46,29 @@ void follower_follow(struct follower *follower, uint64_t packed)
 {
 	struct walk *walk = follower->walk;
 	for (size_t steps = 1, idle_steps = 0, idle_blocks = 0;; steps++) {
-		const struct slot *slot = walk_look(walk, packed);
-		if (G_UNLIKELY(!slot))
+		struct run *run = walk_look(walk, packed);
+		if (G_UNLIKELY(!run))
 			return;
-		const struct run *run = slot->pointer;
-		uint64_t rest = slot->extra & ~PT_POPPED;
+		enum flow exit = run->details->exit;
+		uint64_t rest = run->rest;
 		walk_take(walk, run);
 		/* The hardware pops for every return, also one whose target it then spells out. */
-		uint64_t back = run->exit == FLOW_RETURN ? walk_pop_return(walk) : 0;
-		if (run->pops_target) {
+		uint64_t back = exit == FLOW_RETURN ? walk_pop_return(walk) : 0;
+		if (run->details->pops_target) {
 			if (G_UNLIKELY(!back)) {
 				walk_doubt(walk, DOUBT_MISFIT);
 				return;
 			}
 			walk_to(walk, back);
-		} else if (run->awaits_target || run->exit == FLOW_SYSTEM_CALL) {
-			follower->waiting = run->exit;
+		} else if (run_awaits_target(run) || exit == FLOW_SYSTEM_CALL) {
+			follower->waiting = exit;
 			follower->deferred = pt_holds_outcomes(rest) ? rest & ~PT_TO_TARGET : 0;
 			return;
 		}
 		if (!rest)
 			return;
 		idle_steps = rest == packed ? idle_steps + 1 : 0;
-		idle_blocks = rest == packed ? idle_blocks + run->block_count : 0;
+		idle_blocks = rest == packed ? idle_blocks + run->details->edge_count : 0;
 		if (G_UNLIKELY(idle_blocks > PT_MAX_DIRECT_BLOCKS)) {
 			take_back_loop(walk, steps, idle_steps);
 			return;
@@ -86,28 +89,25 @@ void follower_drain(struct follower *follower)
 {
 	while (!follower->waiting && follower->walk->position == POSITION_KNOWN &&
 	       (follower->deferred || follower->queued > 1)) {
-		uint64_t packed =
-			follower->deferred
-				?: pt_pack_outcomes(&follower->queued, follower->tnt_limit) |
-					   follower->flags;
+		uint64_t packed = follower->deferred ?: pt_pack_outcomes(&follower->queued);
 		follower->deferred = 0;
 		follower_follow(follower, packed);
 	}
 }
 
-static uint64_t size_of(const struct run *block)
+static const struct block *only_block(const struct walk *walk, const struct run *run)
 {
-	return block->blocks[0]->next - block->start;
+	return block_of(walk->runs.blocks, run_last_edge(run));
 }
 
 static bool is_direct(const struct run *block)
 {
-	return !block->awaits_target && block->exit != FLOW_SYSTEM_CALL;
+	return !run_awaits_target(block) && block->details->exit != FLOW_SYSTEM_CALL;
 }
 
-static bool needs_no_packet(const struct run *block)
+static bool needs_no_packet(const struct walk *walk, const struct run *block)
 {
-	return is_direct(block) && !block->blocks[0]->conditional;
+	return is_direct(block) && !only_block(walk, block)->conditional;
 }
 
 /* Where an event took place: at `address` if there is one, else outside the filters. */
@@ -123,31 +123,31 @@ static bool is_goal(const struct walk *walk, uint64_t address, struct goal goal)
 }
 
 /* Is offered each block, as a run with its branch taken. Takes the one that ends the way. */
-typedef bool last_step_fn(struct follower *follower, const struct run *block, struct goal goal);
+typedef bool last_step_fn(struct follower *follower, struct run *block, struct goal goal);
 
 /* Goes through direct jumps and calls up to the last step. Returns how many steps precede it. */
 static size_t run_until(struct follower *follower, last_step_fn *took_last_step, struct goal goal)
 {
 	struct walk *walk = follower->walk;
 	for (size_t steps = 0;; steps++) {
-		const struct slot *slot = walk_look(walk, PT_TO_NEXT_BRANCH);
-		if (!slot || took_last_step(follower, slot->pointer, goal))
+		struct run *block = walk_look(walk, PT_TO_NEXT_BRANCH);
+		if (!block || took_last_step(follower, block, goal))
 			return steps;
-		if (!needs_no_packet(slot->pointer) || steps == PT_MAX_DIRECT_BLOCKS) {
+		if (!needs_no_packet(walk, block) || steps == PT_MAX_DIRECT_BLOCKS) {
 			take_back(walk, steps);
 			return 0;
 		}
-		walk_take(walk, slot->pointer);
+		walk_take(walk, block);
 	}
 }
 
-static bool step_to_event(struct follower *follower, const struct run *block, struct goal goal)
+static bool step_to_event(struct follower *follower, struct run *block, struct goal goal)
 {
 	struct walk *walk = follower->walk;
 	uint64_t distance = *goal.address - walk->address;
-	if (distance < size_of(block))
+	if (distance < only_block(walk, block)->size)
 		walk_stretch(walk, (struct stretch){.size = distance, .isa = ISA_X86_64});
-	else if (needs_no_packet(block) && is_goal(walk, walk->address + block->advance, goal))
+	else if (needs_no_packet(walk, block) && is_goal(walk, block->next, goal))
 		walk_take(walk, block);
 	else
 		return false;
@@ -165,14 +165,15 @@ void follower_run_to(struct follower *follower, uint64_t address)
 		take_back(walk, steps + 1);
 }
 
-static bool step_out(struct follower *follower, const struct run *block, struct goal goal)
+static bool step_out(struct follower *follower, struct run *block, struct goal goal)
 {
 	struct walk *walk = follower->walk;
 	if (!is_direct(block))
-		follower_follow(follower, PT_TO_TARGET | follower->flags);
-	else if (is_goal(walk, walk->address + block->advance, goal))
+		follower_follow(follower, PT_TO_TARGET);
+	else if (is_goal(walk, block->next, goal))
 		walk_take(walk, block);
-	else if (!needs_no_packet(block) && is_goal(walk, walk->address + size_of(block), goal))
+	else if (!needs_no_packet(walk, block) &&
+		 is_goal(walk, walk->address + only_block(walk, block)->size, goal))
 		follower_follow(follower, PT_ONE_NOT_TAKEN);
 	else
 		return false;

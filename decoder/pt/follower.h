@@ -6,9 +6,6 @@
 
 struct follower {
 	struct walk *walk;
-	uint64_t flags;	  /* for every packed word */
-	size_t tnt_limit; /* of packets in one */
-
 	enum flow waiting; /* the instruction that waits for a TIP, or FLOW_NONE */
 	uint64_t deferred; /* packed outcomes that wait behind it */
 	uint64_t queued;   /* and those behind them, as a TNT packet's value */

@@ -1,6 +1,6 @@
 #include "decoder/pt/native.h"
 
-#include "decoder/pt/familiar.h"
+#include "decoder/pt/fast_path.h"
 #include "decoder/pt/timer.h"
 
 /* What the packets so far make of the next FUP. */
@@ -96,7 +96,7 @@ static bool on_tip(struct native *native, const struct pt_item *tip)
 	if (!tip->has_address || !(native->is_tracing || starts_anew))
 		return false;
 	if (!starts_anew && !follower->waiting)
-		follower_follow(follower, PT_TO_TARGET | follower->flags);
+		follower_follow(follower, PT_TO_TARGET);
 	if (is_near_indirect(follower->waiting)) {
 		follower->waiting = FLOW_NONE;
 		walk_to(follower->walk, tip->value);
@@ -264,23 +264,18 @@ const char *pt_native_decode(const struct piece *piece, struct walk *walk)
 	const struct pt_session *session = ((const struct pt_stream *)piece->origin)->session;
 	struct native native = {
 		.parser.bytes = cursor_over(piece->bytes->data, piece->bytes->len),
-		.follower = {.walk = walk,
-			     .flags = session->info.compresses_returns ? PT_WITH_RETURNS : 0,
-			     .tnt_limit = runs_are_crowded(walk->runs) ? 1 : MAX_PACKED_TNTS},
+		.follower.walk = walk,
 		.timer.info = &session->info,
 		.filters = session->filters,
 	};
 	pt_tracker_begin(&native.tracker, piece, walk);
-	walk->dialect = &pt_dialect;
-	walk->returns.enabled = session->info.compresses_returns;
+	walk->dialect = pt_dialect(session->info.compresses_returns);
 
 	while (native.parser.bytes.left) {
-		uint64_t unfamiliar = is_in_plain_flow(&native)
-					      ? pt_follow_familiar(&native.parser, &native.follower)
-					      : 0;
-		if (unfamiliar)
-			follower_follow_packets(&native.follower, unfamiliar,
-						native.parser.bytes.at);
+		uint64_t left =
+			is_in_plain_flow(&native) ? pt_follow_fast(&native.parser, walk) : 0;
+		if (left)
+			follower_follow_packets(&native.follower, left, native.parser.bytes.at);
 		else if (native.is_tracing && walk->position == POSITION_LOST)
 			resynchronize(&native);
 		else if (!decode_item(&native))

@@ -47,10 +47,10 @@ static uint64_t keep_newest(uint64_t value, unsigned count)
 	return marker | (value & (marker - 1));
 }
 
-uint64_t pt_pack_outcomes(uint64_t *value, size_t limit)
+uint64_t pt_pack_outcomes(uint64_t *value)
 {
 	uint64_t packed = 0;
-	for (size_t i = 0; i < limit && *value > 1; i++) {
+	for (size_t i = 0; i < MAX_PACKED_TNTS && *value > 1; i++) {
 		unsigned count = count_outcomes(*value), left = count - MIN(count, SHORT_TNT_BITS);
 		packed |= *value >> left << 1 << 8 * i;
 		*value = keep_newest(*value, left);
@@ -67,10 +67,10 @@ uint64_t pt_take_oldest_outcome(uint64_t *value)
 }
 
 /* Joins the packed TNT packets into the value of a long one. */
-static uint64_t join_outcomes(uint32_t bytes)
+static uint64_t join_outcomes(uint64_t packed)
 {
 	uint64_t value = 1;
-	for (; bytes; bytes >>= 8) {
+	for (uint64_t bytes = packed & PT_OUTCOMES; bytes; bytes >>= 8) {
 		uint64_t more = (bytes & 0xff) >> 1;
 		value = ((value - 1) << count_outcomes(more)) + more;
 	}
@@ -84,24 +84,27 @@ unsigned pt_count_packed(uint64_t packed)
 
 static void unpack_tnts(uint64_t packed, struct outcomes *outcomes)
 {
-	outcomes->only_conditional = true;
-	outcomes->returns_have_outcomes = packed & PT_WITH_RETURNS;
 	outcomes->reach = packed & PT_TO_TARGET	       ? REACH_TARGET
 			  : packed & PT_TO_NEXT_BRANCH ? REACH_NEXT_BRANCH
 						       : REACH_LAST_OUTCOME;
 	uint64_t value = join_outcomes(packed);
-	for (unsigned bit = count_outcomes(value); bit--;)
-		outcomes->taken[outcomes->count++] = value >> bit & 1;
+	size_t count = outcomes->count = count_outcomes(value);
+	for (size_t i = 0; i < count; i++)
+		outcomes->taken[i] = value >> (count - 1 - i) & 1;
 }
 
 static uint64_t drop_tnts(uint64_t packed, size_t count)
 {
 	uint64_t value = join_outcomes(packed);
 	value = keep_newest(value, count_outcomes(value) - count);
-	return (packed & ~(uint64_t)UINT32_MAX) | pt_pack_outcomes(&value, MAX_PACKED_TNTS);
+	return (packed & ~PT_OUTCOMES) | pt_pack_outcomes(&value);
 }
 
-const struct dialect pt_dialect = {ISA_X86_64, unpack_tnts, drop_tnts, PT_POPPED};
+struct dialect pt_dialect(bool compresses_returns)
+{
+	return (struct dialect){ISA_X86_64, unpack_tnts, drop_tnts, .only_conditional = true,
+				.has_return_stack = compresses_returns};
+}
 
 size_t pt_find_psb(const uint8_t *bytes, size_t size)
 {

@@ -72,30 +72,29 @@ struct pt_status pt_read_status(const uint8_t *bytes, size_t size);
 
 /*
  * Outcomes are packed as short TNT packets, the oldest lowest, so the hot loop never decodes one.
- * The flags say how far to go beyond them, and whether returns are among them.
+ * The flags say how far to go beyond them.
  */
-extern const struct dialect pt_dialect;
+struct dialect pt_dialect(bool compresses_returns);
 
 #define PT_TO_TARGET (UINT64_C(1) << 63)
 #define PT_TO_NEXT_BRANCH (UINT64_C(1) << 62)
-#define PT_WITH_RETURNS (UINT64_C(1) << 61)
-#define PT_POPPED (UINT64_C(1) << 60) /* the dialect's pop_flag */
+#define PT_OUTCOMES (PT_TO_NEXT_BRANCH - 1)
 
 enum {
-	MAX_PACKED_TNTS = 4,
+	MAX_PACKED_TNTS = 3,
 	PT_ONE_NOT_TAKEN = 0x04,
 	PT_ONE_TAKEN = 0x06
 };
 
 static inline bool pt_holds_outcomes(uint64_t packed)
 {
-	return (uint32_t)packed;
+	return packed & PT_OUTCOMES;
 }
 
 unsigned pt_count_packed(uint64_t packed);
 
-/* Packs the oldest outcomes of a TNT packet's value into up to `limit` bytes, and removes them. */
-uint64_t pt_pack_outcomes(uint64_t *value, size_t limit);
+/* Packs the oldest outcomes of a TNT packet's value, and removes them. */
+uint64_t pt_pack_outcomes(uint64_t *value);
 
 /* Removes it from a TNT packet's value, and returns it as such a value. */
 uint64_t pt_take_oldest_outcome(uint64_t *value);
@@ -110,12 +109,14 @@ static inline bool pt_is_short_tnt(uint8_t header)
 	return !(header & 1) && header > 2;
 }
 
-/* The number of leading short TNT packets, even bytes above 2, up to `limit`, which is below 8. */
-static inline size_t pt_count_tnts(uint64_t word, size_t limit)
+/* The number of leading short TNT packets, even bytes above 2, up to MAX_PACKED_TNTS. */
+static inline size_t pt_count_tnts(uint64_t word)
 {
 	const uint64_t ones = 0x0101010101010101;
 	uint64_t has_outcome = ((word >> 2 & 0x3f * ones) + 0x3f * ones) >> 6;
-	return __builtin_ctzll(((word | ~has_outcome) & ones) | UINT64_C(1) << 8 * limit) / 8;
+	return __builtin_ctzll(((word | ~has_outcome) & ones) | UINT64_C(1)
+									<< 8 * MAX_PACKED_TNTS) /
+	       8;
 }
 
 /* How a TIP or FUP writes its address. */

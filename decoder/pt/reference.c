@@ -320,7 +320,7 @@ bool pt_reference_decode(const struct piece *piece, struct walk *walk, G_GNUC_UN
 	g_autoptr(GArray) held = ARRAY_OF(struct stretch);
 	struct reference reference = {.filters = session->filters, .held = held};
 	pt_tracker_begin(&reference.tracker, piece, walk);
-	walk->returns.enabled = false;
+	walk->dialect = pt_dialect(false);
 	const GByteArray *bytes = piece->bytes;
 	for (size_t at = 0; at < bytes->len;) {
 		struct pt_period period =

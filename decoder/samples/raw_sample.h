@@ -30,6 +30,7 @@ struct raw_sample {
 	size_t branch_count;
 	const uint64_t *callers; /* return addresses, innermost first */
 	size_t caller_count;
+	bool lacks_callers; /* it is known to have more */
 };
 
 /* The sample and its arrays last until this returns. */

@@ -6,7 +6,7 @@
 #include "decoder/samples/locator.h"
 
 enum {
-	MAX_CONTEXTS = 4 << 20 /* beyond it, a new call stays in its caller's context */
+	MAX_CONTEXTS = 4 << 20 /* beyond it, a sample with a new stack goes under a gap */
 };
 
 struct tally {
@@ -50,27 +50,34 @@ static uint32_t root_of(struct tally *tally, const struct task *task)
 	return slot->extra;
 }
 
-static uint32_t child_of(struct tally *tally, uint32_t parent, location_t site)
+/* 0 if it is new, and there is no room for it. */
+static uint32_t child_of(struct tally *tally, uint32_t parent, enum context_kind kind,
+			 location_t site)
 {
-	struct slot *slot = table_find(&tally->children, site, parent + 1);
+	uint64_t key = (uint64_t)kind << 32 | parent;
+	struct slot *slot = table_find(&tally->children, site, key);
 	if (slot)
 		return slot->extra;
-	if (tally->profile->contexts->len >= MAX_CONTEXTS) {
-		tally->profile->recursion_folded = true;
-		return parent;
-	}
-	slot = table_add(&tally->children, site, parent + 1);
-	slot->extra = profile_add_context(tally->profile, parent, CONTEXT_CALL, site);
+	if (kind == CONTEXT_CALL && tally->profile->contexts->len >= MAX_CONTEXTS)
+		return 0;
+	slot = table_add(&tally->children, site, key);
+	slot->extra = profile_add_context(tally->profile, parent, kind, site);
 	return slot->extra;
 }
 
 static uint32_t context_of(struct tally *tally, const struct raw_sample *sample,
 			   struct locator *locator)
 {
-	uint32_t context = root_of(tally, sample->task);
+	uint32_t root = root_of(tally, sample->task);
+	uint32_t context =
+		sample->lacks_callers ? child_of(tally, root, CONTEXT_GAP, NOWHERE) : root;
 	/* A return address can lie on the next line, or even in the next function. */
-	for (size_t i = sample->caller_count; i--;)
-		context = child_of(tally, context, locate(locator, sample->callers[i] - 1));
+	for (size_t i = sample->caller_count; i--;) {
+		context = child_of(tally, context, CONTEXT_CALL,
+				   locate(locator, sample->callers[i] - 1));
+		if (!context)
+			return child_of(tally, root, CONTEXT_GAP, NOWHERE);
+	}
 	return context;
 }
 

@@ -1,22 +1,33 @@
-/* Grows the profile's tree of calling contexts. */
+/* A tree of calling contexts, which all threads share. Context 0 is its root. */
 #pragma once
 
 #include "core/base/table.h"
 #include "core/profile/profile.h"
 
 struct contexts {
-	struct profile *profile;
+	GArray *nodes;
 	struct table children; /* by site and parent */
+	size_t limit;	       /* of the nodes; beyond it, a new call goes directly under a gap */
+	bool has_collapsed;
+
+	struct table stored; /* the profile's contexts, by thread and node */
 };
 
-void contexts_init(struct contexts *contexts, struct profile *profile);
+void contexts_init(struct contexts *contexts, size_t limit);
 void contexts_clear(struct contexts *contexts);
 
 uint32_t contexts_add_child(struct contexts *contexts, uint32_t parent, location_t site);
 
-/* The context that a call at `site` leads to, or for NOWHERE, untraced frames. */
+/*
+ * The context that a call at `site` leads to, or for NOWHERE, unknown frames. A cycle of sites that
+ * repeats at once is kept once.
+ */
 static inline uint32_t contexts_child(struct contexts *contexts, uint32_t parent, location_t site)
 {
 	const struct slot *slot = table_find_hot(&contexts->children, site, (uint64_t)parent + 1);
 	return G_LIKELY(slot) ? slot->extra : contexts_add_child(contexts, parent, site);
 }
+
+/* Returns the same context in the profile, under a thread's `root`, and adds it if it is new. */
+uint32_t contexts_store(struct contexts *contexts, uint32_t context, struct profile *profile,
+			uint32_t root);

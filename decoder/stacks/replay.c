@@ -1,163 +1,381 @@
 #include "decoder/stacks/replay.h"
 
-#include "decoder/stacks/player.h"
+#include "decoder/stacks/sample.h"
+#include "decoder/stacks/threads.h"
 
-/* In instructions, which unlike steps are the same for every engine and worker. */
 enum {
-	MAX_HELD_BY_THREAD = 1 << 20,
-	MAX_HELD = 64 << 20
-};
-
-/*
- * A tree is as large for a short process as for a long one, and a build has thousands of them. So
- * beyond both of these, threads of one name share a tree.
- */
-enum {
-	MANY_NAMESAKES = 256,
-	MANY_CONTEXTS = 512 << 10
-};
-
-struct namesakes {
-	size_t trees;
-	uint32_t shared_root; /* 0 until it is needed, as their own trees come first */
-};
-
-struct replayed_thread {
-	struct stack stack;
-	/* After a gap, its stints wait here for the returns that tell the callers. Else NULL. */
-	GArray *held;
-	uint64_t held_instructions;
+	/* For each stack of the budget. Stacks of names join several contexts, and have many
+	 * blocks. */
+	CONTEXTS_PER_STACK = 2,
+	ROWS_PER_STACK = 16,
+	MAX_COMPILER_CONTEXTS = 2 << 20,
+	MAX_UNSETTLED = 1000000, /* a large program passes the budget before these are spread */
+	MIN_SAMPLE_SIZE = 1 << 16,
+	MIN_INSTRUCTIONS_PER_BYTE = 4, /* of trace, as a rule */
 };
 
 struct replay {
 	struct sink sink;
+	const struct machine *machine;
 	const struct decode_options *options;
-	struct contexts contexts;
-	struct functions functions;
-	struct player *player;
-	GHashTable *namesakes; /* by name */
-	struct replayed_thread *by_task;
-	uint64_t held_instructions;
+	struct profile *profile;
+	struct thread_stacks stacks;
+	GHashTable *selected; /* the processes that have a thread in scope, by their `spaces` */
+	uint32_t *roots;      /* by task: its root in the profile plus 1, or 0 */
+
+	struct stack *running;
+	uint64_t clock; /* the instructions that have been counted */
+	uint32_t root;	/* under which they count now */
+
+	GPtrArray *stores;    /* whose effects have counts */
+	struct counts counts; /* of the others */
+	struct table cycles;  /* by edge */
+	struct stack_sample sample;
+	struct visits visits;
+	bool is_sampled; /* the visits have passed the budget */
+	bool visits_all; /* they go on */
 };
 
-/* The first stint has been joined to the stack. */
-static void play(struct replay *replay, struct stack *stack, const struct stint *stints,
-		 size_t count)
+/* Cycles, and the instructions among which they are still to be shared equally. */
+struct cycle_budget {
+	uint64_t cycles, instructions;
+};
+
+static uint64_t take_share(struct cycle_budget *budget, const struct block *block)
 {
-	/* On a CPU that is left out, the stack is still followed. */
-	player_play(
-		replay->player, stack, stints, count,
-		scope_takes(&replay->options->scope, stints->segment.task, stints->segment.cpu));
+	uint64_t share =
+		(unsigned __int128)budget->cycles * block->instructions / budget->instructions;
+	budget->cycles -= share;
+	budget->instructions -= block->instructions;
+	return share;
 }
 
-static void play_held(struct replay *replay, struct replayed_thread *thread)
+/* Compilers, for which alone the visits go on beyond the budget, have no use for threads. */
+static owner_t visitor(const struct replay *replay)
 {
-	g_autoptr(GArray) held = g_steal_pointer(&thread->held);
-	for (size_t i = 0; held && i < held->len; i++) {
-		const struct stint *stint = &g_array_index(held, struct stint, i);
-		if (!i || !stack_join(&thread->stack, stint->join, stint->steps[0]->start))
-			stack_recover(&thread->stack, stint, held->len - i, 0, 0);
-		play(replay, &thread->stack, stint, held->len - i);
+	return owner_of(replay->is_sampled ? 0 : replay->root, stack_top(replay->running)->context);
+}
+
+/* For a run whose blocks each have to be seen with their stack. `budget` may be NULL. */
+static void play_blocks(struct replay *replay, const struct segment *segment, size_t step,
+			struct cycle_budget *budget)
+{
+	struct effect *effect = effects_of(&replay->stacks.effects, segment, step);
+	struct trace_position at = {segment, step, effect, effect->events};
+	effect->count++;
+	const struct run_details *run = at.effect->run;
+	const struct event *end = at.effect->events + at.effect->event_count;
+	bool visits_blocks = replay->visits_all &&
+			     (budget || effect_switches(&replay->stacks.effects, at.effect));
+	if (replay->visits_all && !visits_blocks)
+		visits_add_run(&replay->visits, at.effect, visitor(replay));
+	uint64_t start = replay->clock, clock = start;
+	for (size_t i = 0; i < run->edge_count; i++) {
+		const struct block *block = block_of(replay->counts.blocks, run->edges[i]);
+		uint64_t cycles = budget ? take_share(budget, block) : 0;
+		if (cycles)
+			table_get(&replay->cycles, run->edges[i], 0)->count += cycles;
+		if (visits_blocks)
+			visits_add_block(&replay->visits, run, i, visitor(replay), 1, cycles);
+		if (stack_sample_wants(&replay->sample, run->edges[i], clock + block->instructions))
+			stack_sample_visit(&replay->sample, replay->running, replay->root,
+					   run->edges[i], clock, cycles);
+		clock += block->instructions;
+		for (; at.event < end && at.event->block == i; at.event++) {
+			replay->clock = start + at.event->at;
+			thread_stacks_follow(replay->running, at);
+		}
 	}
-	replay->held_instructions -= thread->held_instructions;
-	thread->held_instructions = 0;
+	replay->clock = clock;
 }
 
-static void free_copies(void *pointer)
+/* Whether the fast loop cannot take the run. Only a new switcher changes the answer for it. */
+static bool needs_blocks(struct replay *replay, struct effect *effect)
 {
-	struct stint *stint = pointer;
-	g_free((void *)stint->steps);
-	g_free((void *)stint->segment.ticks);
+	uint32_t revision = replay->stacks.graph.switchers + 1;
+	bool is_checked = effect->checked == revision;
+	if (!is_checked && effect_switches(&replay->stacks.effects, effect))
+		return true;
+	effect->checked = revision;
+	return replay->sample.due < replay->clock + effect->instructions ||
+	       (!is_checked && !stack_sample_has_seen(&replay->sample, effect->run));
 }
 
-static void hold(struct replay *replay, struct replayed_thread *thread, struct stint stint)
+/* Takes calls, tail calls and plain returns. Returns the first event that is none of them. */
+G_ALWAYS_INLINE static inline const struct event *
+take_events(struct replay *replay, const struct effect *effect, uint64_t clock,
+	    struct stack_frame **top, const struct stack_frame *last, struct contexts *contexts)
 {
-	if (!thread->held) {
-		thread->held = ARRAY_OF(struct stint);
-		g_array_set_clear_func(thread->held, free_copies);
+	const struct event *event = effect->events, *end = event + effect->event_count;
+	for (; event < end; event++) {
+		uint64_t now = clock + event->at;
+		if (event->kind == EVENT_CALL && G_LIKELY(*top != last)) {
+			event->call->count++;
+			frame_push((*top)++, event->call, contexts);
+			frame_open(*top, now);
+		} else if (G_LIKELY(frame_returns(*top, event))) {
+			frame_close((*top)--, now);
+		} else if (event->kind == EVENT_TAIL_CALL) {
+			frame_close(*top, now);
+			(*top)->call = call_graph_call(&replay->stacks.graph, (*top)->call->site,
+						       event->target);
+			(*top)->call->count++;
+			frame_open(*top, now);
+		} else {
+			return event;
+		}
 	}
-	struct segment *segment = &stint.segment;
-	stint.steps = g_memdup2(stint.steps, segment->step_count * sizeof(*stint.steps));
-	segment->ticks = g_memdup2(segment->ticks, segment->tick_count * sizeof(*segment->ticks));
-	g_array_append_val(thread->held, stint);
-
-	uint64_t instructions = instructions_in(stint.steps, segment->step_count) + sizeof(stint);
-	thread->held_instructions += instructions;
-	replay->held_instructions += instructions;
-	if (thread->held_instructions > MAX_HELD_BY_THREAD || replay->held_instructions > MAX_HELD)
-		play_held(replay, thread);
+	return NULL;
 }
 
-static uint32_t choose_root(struct replay *replay, const struct task *task)
+/*
+ * The fast loop, which stops at the first step or event that is not plain. `contexts` is a
+ * constant: those of the visits, or NULL if these have ended.
+ */
+G_ALWAYS_INLINE static inline void take_steps(struct replay *replay, struct trace_position *at,
+					      struct contexts *contexts)
 {
-	struct profile *profile = replay->contexts.profile;
-	struct namesakes *namesakes = g_hash_table_lookup(replay->namesakes, task->name);
-	if (!namesakes)
-		g_hash_table_insert(replay->namesakes, task->name,
-				    namesakes = g_new0(struct namesakes, 1));
-	if (namesakes->trees < MANY_NAMESAKES || profile->contexts->len < MANY_CONTEXTS) {
-		namesakes->trees++;
-		return profile_add_thread(profile, MAX(task->pid, -1), MAX(task->tid, -1),
-					  task->name);
+	struct stack *stack = replay->running;
+	struct stack_frame *top = stack_top(stack), *last = &stack->frames[stack->capacity - 1];
+	struct run *const *steps = at->segment->steps, *const *step = steps + at->step,
+			  *const *end = steps + at->segment->step_count;
+	uint64_t clock = replay->clock, due = replay->sample.due;
+	uint32_t revision = replay->stacks.graph.switchers + 1;
+	owner_t root = visitor(replay) >> 32 << 32;
+	for (at->event = NULL; step < end; step++) {
+		effects_prefetch(step);
+		struct effect *effect = (*step)->note;
+		if (G_UNLIKELY(!effect || effect->checked != revision ||
+			       due < clock + effect->instructions))
+			break;
+		effect->count++;
+		if (contexts)
+			visits_add_run(&replay->visits, effect, root | top->context);
+		const struct event *event =
+			take_events(replay, effect, clock, &top, last, contexts);
+		if (G_UNLIKELY(event)) {
+			at->event = event;
+			break;
+		}
+		clock += effect->instructions;
 	}
-	if (!namesakes->shared_root)
-		namesakes->shared_root = profile_add_thread(profile, -1, -1, task->name);
-	return namesakes->shared_root;
+	at->step = step - steps;
+	stack->depth = top + 1 - stack->frames;
+	replay->clock = clock;
 }
 
-static void start_thread(struct replay *replay, struct stack *stack, const struct task *task)
+static void play_rest_of_run(struct replay *replay, struct trace_position at)
 {
-	uint32_t root = choose_root(replay, task);
-	*stack = (struct stack){.functions = &replay->functions,
-				.contexts = &replay->contexts,
-				.root = root,
-				.context = root};
+	uint64_t start = replay->clock;
+	for (; at.event < at.effect->events + at.effect->event_count; at.event++) {
+		replay->clock = start + at.event->at;
+		thread_stacks_follow(replay->running, at);
+	}
+	replay->clock = start + at.effect->instructions;
 }
 
-static void visit(struct sink *sink, const struct segment *segment, const struct run *const *steps,
-		  enum join join)
+static void play_steps(struct replay *replay, struct trace_position at)
+{
+	for (;;) {
+		if (replay->visits_all)
+			take_steps(replay, &at, &replay->visits.rows.contexts);
+		else
+			take_steps(replay, &at, NULL);
+		if (at.step == at.segment->step_count)
+			return;
+		struct effect *effect = effects_of(&replay->stacks.effects, at.segment, at.step);
+		at.effect = effect;
+		if (at.event)
+			play_rest_of_run(replay, at);
+		else if (needs_blocks(replay, effect))
+			play_blocks(replay, at.segment, at.step, NULL);
+		else
+			continue;
+		at.step++;
+	}
+}
+
+static void play(struct replay *replay, const struct segment *segment)
+{
+	size_t step = 0;
+	for (const struct tick *tick = segment->ticks; tick < segment->ticks + segment->tick_count;
+	     tick++) {
+		struct cycle_budget budget = {
+			tick->cycles, instructions_in(segment->steps + step, tick->step - step)};
+		for (; step < tick->step; step++)
+			play_blocks(replay, segment, step, &budget);
+	}
+	play_steps(replay, (struct trace_position){segment, .step = step});
+}
+
+static void run_stack(struct replay *replay, struct stack *stack, bool is_counted)
+{
+	if (replay->running != stack && replay->running)
+		stack_set_clock(replay->running, NULL);
+	if (replay->running != stack && stack)
+		stack_set_clock(stack, &replay->clock);
+	replay->running = stack;
+	if (!stack)
+		return;
+	stack->contexts = replay->visits_all ? &replay->visits.rows.contexts : NULL;
+	stack->counts_calls = is_counted;
+}
+
+static void count_effect(void *counts, const struct run *run)
+{
+	const struct effect *effect = run->note;
+	if (effect && effect->count)
+		counts_add_run(counts, effect->run, effect->count);
+}
+
+/* Takes the counts of the runs that will not come again, and lets their memory go. */
+static void release_stores(struct replay *replay)
+{
+	for (size_t i = replay->stores->len; i--;) {
+		if (!run_store_is_spent(replay->stores->pdata[i]))
+			continue;
+		visits_settle(&replay->visits);
+		run_store_foreach(replay->stores->pdata[i], count_effect, &replay->counts);
+		run_store_unref(g_ptr_array_steal_index_fast(replay->stores, i));
+	}
+}
+
+static void restart_visits(struct replay *replay)
+{
+	size_t budget = CONTEXTS_PER_STACK * replay->options->max_stacks;
+	visits_init(&replay->visits, &replay->stacks.effects,
+		    MAX(2 * budget, MAX_COMPILER_CONTEXTS));
+}
+
+/* Neither figure ever falls, so the verdict does not depend on when it is reached. */
+static void check_budget(struct replay *replay)
+{
+	struct visits *visits = &replay->visits;
+	size_t stacks = replay->options->max_stacks;
+	if (visits->runs.table.used > MAX_UNSETTLED)
+		visits_settle(visits);
+	if (replay->is_sampled ||
+	    (visits->rows.contexts.nodes->len <= CONTEXTS_PER_STACK * stacks &&
+	     visits->rows.blocks.used <= ROWS_PER_STACK * stacks))
+		return;
+	replay->is_sampled = true;
+	replay->visits_all = replay->options->contexts;
+	if (!replay->visits_all) {
+		visits_clear(visits);
+		restart_visits(replay);
+	}
+}
+
+static struct thread *thread_at(const struct replay *replay, uint32_t root)
+{
+	return &g_array_index(replay->profile->threads, struct thread,
+			      profile_context(replay->profile, root)->thread);
+}
+
+static uint32_t root_of(struct replay *replay, const struct task *task)
+{
+	uint32_t *root = &replay->roots[task->index];
+	if (!*root)
+		*root = 1 + profile_add_thread(replay->profile, MAX(task->pid, -1),
+					       MAX(task->tid, -1), task->name);
+	return *root - 1;
+}
+
+static void visit(struct sink *sink, const struct segment *segment)
 {
 	struct replay *replay = (struct replay *)sink;
-	if (!scope_takes_task(&replay->options->scope, segment->task))
+	if (!g_hash_table_contains(replay->selected, segment->task->spaces))
 		return;
-	struct replayed_thread *thread = &replay->by_task[segment->task->index];
-	if (join == JOIN_FIRST)
-		start_thread(replay, &thread->stack, segment->task);
-	if (join == JOIN_GAP)
-		play_held(replay, thread);
-	struct stint stint = {*segment, steps, join};
-	if (thread->held || !stack_join(&thread->stack, join, steps[0]->start))
-		hold(replay, thread, stint);
-	else
-		play(replay, &thread->stack, &stint, 1);
+	if (!g_ptr_array_find(replay->stores, segment->store, NULL)) {
+		release_stores(replay);
+		g_ptr_array_add(replay->stores, run_store_ref(segment->store));
+	}
+	bool is_counted = scope_takes(&replay->options->scope, segment->task, segment->cpu);
+	run_stack(replay, thread_stack(&replay->stacks, segment->task), is_counted);
+	thread_stacks_enter(&replay->stacks, segment);
+	if (is_counted && instructions_in(segment->steps, MIN(segment->step_count, 2))) {
+		uint32_t root = root_of(replay, segment->task);
+		uint64_t start = replay->clock;
+		replay->root = replay->options->threads ? root : 0;
+		play(replay, segment);
+		thread_at(replay, root)->instructions += replay->clock - start;
+	} else {
+		/* On a CPU or in a thread that is left out, the stack is still followed. */
+		thread_stacks_advance(replay->running, &(struct trace_position){.segment = segment},
+				      segment->step_count, 0);
+	}
+	stack_stop(replay->running, segment);
+	check_budget(replay);
+}
+
+static void store(struct replay *replay)
+{
+	struct profile *profile = replay->profile;
+	const struct blocks *blocks = replay->counts.blocks;
+	struct visits *visits = &replay->visits;
+	profile->stats.instructions += replay->clock;
+	call_graph_store(&replay->stacks.graph, profile);
+	if (replay->options->both)
+		counts_store(&replay->counts, profile);
+	if (!replay->visits_all)
+		visits_add_plain(visits, &replay->counts, &replay->cycles);
+	uint32_t root = replay->is_sampled ? 0 : OWN_ROOTS;
+	if (replay->options->calls)
+		visits_store_calls(visits, profile, root);
+	rows_store(&visits->rows, blocks, profile, profile->context_ranges, root);
+	if (!replay->is_sampled)
+		return;
+	/* The note is about the stacks that people see. */
+	profile->cycles_collapsed = false;
+	rows_store(&replay->sample.rows, blocks, profile, profile->sampled_ranges, OWN_ROOTS);
+	ARRAY_FOREACH(struct thread, thread, profile->threads)
+		thread->is_sampled = true;
 }
 
 static void finish(struct sink *sink)
 {
 	struct replay *replay = (struct replay *)sink;
-	for (size_t i = 0; i < replay->functions.machine->tasks->len; i++) {
-		play_held(replay, &replay->by_task[i]);
-		stack_clear(&replay->by_task[i].stack);
-	}
-	player_finish(replay->player);
-	g_hash_table_unref(replay->namesakes);
-	contexts_clear(&replay->contexts);
-	functions_clear(&replay->functions);
-	g_free(replay->by_task);
+	run_stack(replay, NULL, false);
+	release_stores(replay);
+	g_ptr_array_unref(replay->stores);
+	check_budget(replay);
+	store(replay);
+	visits_clear(&replay->visits);
+	stack_sample_clear(&replay->sample);
+	table_clear(&replay->cycles);
+	counts_clear(&replay->counts);
+	thread_stacks_clear(&replay->stacks);
+	g_hash_table_unref(replay->selected);
+	g_free(replay->roots);
 	g_free(replay);
 }
 
+static void begin(struct sink *sink, const struct blocks *blocks)
+{
+	struct replay *replay = (struct replay *)sink;
+	thread_stacks_init(&replay->stacks, replay->machine, blocks);
+	counts_init(&replay->counts, blocks);
+	restart_visits(replay);
+}
+
 struct sink *replay_new(const struct machine *machine, const struct decode_options *options,
-			struct profile *profile)
+			uint64_t trace_size, struct profile *profile)
 {
 	struct replay *replay = g_new(struct replay, 1);
 	*replay = (struct replay){
-		.sink = {visit, finish, .wants_cycles = true, .takes_passages = true},
+		.sink = {begin, visit, finish, .wants_cycles = true, .looks_ahead = true},
+		.machine = machine,
 		.options = options,
-		.by_task = g_new0(struct replayed_thread, machine->tasks->len)};
-	replay->namesakes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-	contexts_init(&replay->contexts, profile);
-	functions_init(&replay->functions, machine);
-	replay->player = player_new(&replay->contexts, &replay->functions, options->calls);
+		.profile = profile,
+		.selected = scope_processes(&options->scope, machine),
+		.roots = g_new0(uint32_t, machine->tasks->len),
+		.stores = g_ptr_array_new(),
+		.visits_all = true,
+	};
+	table_init(&replay->cycles);
+	uint64_t size = MAX(options->max_stacks, MIN_SAMPLE_SIZE);
+	uint64_t expected =
+		scope_takes_all(&options->scope) ? trace_size * MIN_INSTRUCTIONS_PER_BYTE : 0;
+	stack_sample_init(&replay->sample, size, MAX(expected / size, 1));
 	return &replay->sink;
 }

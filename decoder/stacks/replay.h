@@ -1,9 +1,12 @@
-/* Counts by calling context, as each thread's segments are replayed with its stack at hand. */
+/*
+ * Replays each thread's segments with its true stack at hand. That gives the exact totals of the
+ * call graph, and counts by calling context: exact ones while they fit the budget, else a sample.
+ */
 #pragma once
 
 #include "decoder/decoder.h"
 #include "decoder/flow/sink.h"
 
-/* When it finishes, it stores the counts in the profile. */
+/* When it finishes, it stores the counts in the profile. `trace_size` is in bytes. */
 struct sink *replay_new(const struct machine *machine, const struct decode_options *options,
-			struct profile *profile);
+			uint64_t trace_size, struct profile *profile);

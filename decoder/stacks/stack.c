@@ -1,192 +1,321 @@
 #include "decoder/stacks/stack.h"
 
 enum {
-	MAX_DEPTH = 1 << 20, /* deeper than any real stack: calls that never return have piled up */
-	DOUBT_PER_GAP =
-		4, /* that nothing explains; each segment that joins exactly takes one off */
+	MAX_DEPTH = 1 << 22, /* deeper than any real stack: calls that never return have piled up */
+	/* For each gap that nothing explains. Each segment that joins exactly takes one off. */
+	DOUBT_PER_GAP = 4,
 	MAX_DOUBT = 64,
 	MAX_RETPOLINE_SIZE = 16, /* from its call to its return */
 };
 
+/* A spare frame lies below the bottom, so that every frame has one beneath it. */
 void stack_clear(struct stack *stack)
 {
-	g_free(stack->frames);
+	if (stack->frames)
+		g_free(stack->frames - 1);
 }
 
-void stack_grow(struct stack *stack)
+static void grow(struct stack *stack)
 {
-	stack->capacity = MAX(2 * stack->capacity, 16);
-	stack->frames = g_renew(struct stack_frame, stack->frames, stack->capacity);
+	struct stack_frame *spare = stack->frames ? stack->frames - 1 : NULL;
+	stack->capacity = MAX(2 * stack->depth, 16);
+	spare = g_renew(struct stack_frame, spare, stack->capacity + 1);
+	*spare = (struct stack_frame){0};
+	stack->frames = spare + 1;
 }
 
-static void enter_context(struct stack *stack, uint32_t parent, location_t site)
+/* Only frames that open an arc matter, so deep recursion does not slow a change of threads. */
+void stack_set_clock(struct stack *stack, const uint64_t *clock)
 {
-	if (stack->contexts)
-		stack->context = contexts_child(stack->contexts, parent, site);
-}
-
-void stack_restart(struct stack *stack)
-{
-	stack->depth = 0;
-	stack->lacks_root = true;
-	enter_context(stack, stack->root, NOWHERE);
-}
-
-void stack_enter(struct stack *stack, struct stack_frame frame)
-{
-	frame.context = stack->context;
-	stack_push(stack, frame);
-	enter_context(stack, stack->context, frame_site(&frame));
-}
-
-static bool top_is(const struct stack *stack, enum frame_kind kind)
-{
-	return stack->depth && stack->frames[stack->depth - 1].kind == kind;
-}
-
-static void enter_handler(struct stack *stack)
-{
-	stack_enter(stack, (struct stack_frame){stack->stop_location, .kind = FRAME_INTERRUPT});
-}
-
-static void enter_untraced(struct stack *stack)
-{
-	if (!top_is(stack, FRAME_UNTRACED))
-		stack_enter(stack, (struct stack_frame){.kind = FRAME_UNTRACED});
-}
-
-/* With `only_interrupts`, this finds where a signal handler's return leads. */
-static bool return_to_outer(struct stack *stack, location_t target, bool only_interrupts)
-{
-	for (size_t depth = stack->depth; target != NOWHERE && depth--;) {
-		const struct stack_frame *frame = &stack->frames[depth];
-		if (frame->back == target && (!only_interrupts || frame->kind == FRAME_INTERRUPT)) {
-			stack_pop_to(stack, depth);
-			return true;
+	for (size_t depth = stack->depth; depth;) {
+		struct stack_frame *frame = &stack->frames[depth - 1];
+		struct call *call = frame->call;
+		depth -= frame->opening == OPENS_NOTHING ? frame->outer_opener : 1;
+		if (!clock) {
+			frame_close(frame, *stack->clock);
+		} else if (frame->opening == OPENS_CALLEE) {
+			frame_open(frame, *clock);
+		} else if (frame->opening == OPENS_ARC) {
+			*call->arc = (struct arc){call->arc->instructions - *clock, true};
 		}
 	}
+	stack->clock = clock;
+}
+
+static void push_call(struct stack *stack, struct call *call)
+{
+	if (G_UNLIKELY(stack->depth == stack->capacity))
+		grow(stack);
+	bool is_root = call->site->kind == SITE_ROOT;
+	frame_push(stack_top(stack), call, is_root ? NULL : stack->contexts);
+	stack->depth++;
+	if (stack->clock)
+		frame_open(stack_top(stack), *stack->clock);
+}
+
+void stack_push(struct stack *stack, struct call_site *site, location_t callee)
+{
+	push_call(stack, call_graph_call(stack->effects->graph, site, callee));
+}
+
+void stack_pop_to(struct stack *stack, size_t depth)
+{
+	for (; stack->clock && stack->depth > depth; stack->depth--)
+		frame_close(stack_top(stack), *stack->clock);
+	stack->depth = depth;
+}
+
+/* The contexts stay, as they depend on sites alone. */
+static struct call *replace_callee(struct stack *stack, location_t callee)
+{
+	struct stack_frame *top = stack_top(stack);
+	if (stack->clock)
+		frame_close(top, *stack->clock);
+	top->call = call_graph_call(stack->effects->graph, top->call->site, callee);
+	if (stack->clock)
+		frame_open(top, *stack->clock);
+	return top->call;
+}
+
+void stack_move(struct stack *stack, location_t location)
+{
+	const struct procedure *procedure = call_graph_procedure(stack->effects->graph, location);
+	if (procedure != stack_top(stack)->call->callee)
+		replace_callee(stack, procedure->start);
+}
+
+static bool top_is(const struct stack *stack, enum site_kind kind)
+{
+	return stack_top(stack)->call->site->kind == kind;
+}
+
+static bool resume(struct stack *stack, size_t depth, location_t target)
+{
+	stack_pop_to(stack, depth);
+	stack_move(stack, target);
+	return true;
+}
+
+static bool return_to_top(struct stack *stack, location_t target)
+{
+	return target != NOWHERE && stack_top(stack)->call->back == target &&
+	       resume(stack, stack->depth - 1, target);
+}
+
+static bool return_from_interrupt(struct stack *stack, location_t target)
+{
+	for (size_t depth = stack->depth; depth--;)
+		if (stack->frames[depth].call->back == target &&
+		    stack_site(stack, depth)->kind == SITE_INTERRUPT)
+			return resume(stack, depth, target);
 	return false;
 }
 
-/* A thrown exception or a longjmp lands in the middle of a function that is on the stack. */
-static bool unwind_to_function(struct stack *stack, location_t target)
+/* A kernel restarts a system call, and Go a sequence that must not be divided. */
+static bool restart_interrupted(struct stack *stack, location_t target)
 {
-	location_t function = functions_find(stack->functions, target);
-	for (size_t depth = stack->depth; function != NOWHERE && function != target && depth--;) {
-		if (functions_find(stack->functions, frame_site(&stack->frames[depth])) ==
-		    function) {
-			stack_pop_to(stack, depth);
-			return true;
-		}
-	}
-	return false;
+	struct call_graph *graph = stack->effects->graph;
+	return top_is(stack, SITE_INTERRUPT) && !call_graph_is_entry(graph, target) &&
+	       stack_top(stack)->call->site->caller != &graph->unknown &&
+	       stack_top(stack)->call->site->caller == call_graph_procedure(graph, target) &&
+	       resume(stack, stack->depth - 1, target);
 }
 
-static bool unwind(struct stack *stack, location_t target)
+bool stack_catch(struct stack *stack, location_t target)
 {
-	return return_to_outer(stack, target, false) || unwind_to_function(stack, target);
+	for (size_t depth = stack->depth; depth; depth--) {
+		struct call_site *site = stack_site(stack, depth - 1);
+		if (site->kind == SITE_LOST)
+			break;
+		if (call_graph_landing_pad(stack->effects->graph, site) == target)
+			return resume(stack, depth - 1, target);
+	}
+	return false;
 }
 
 /* A retpoline jumps by calling a few bytes ahead, replacing the return address, and returning. */
-static bool leave_retpoline(struct stack *stack, const struct run *run)
+static bool leave_retpoline(struct stack *stack, const struct block *from, location_t target)
 {
-	const struct block *last = run->blocks[run->block_count - 1];
-	if (!isa_is_x86(last->isa) || !top_is(stack, FRAME_CALL) ||
-	    last->last - stack->frames[stack->depth - 1].back > MAX_RETPOLINE_SIZE)
+	if (!isa_is_x86(from->isa) || !top_is(stack, SITE_CALL) ||
+	    block_last(from) - stack_top(stack)->call->back > MAX_RETPOLINE_SIZE)
 		return false;
 	stack_pop_to(stack, stack->depth - 1);
+	if (call_graph_is_entry(stack->effects->graph, target))
+		replace_callee(stack, target)->count += stack->counts_calls;
+	else if (!return_to_top(stack, target)) /* a return thunk */
+		stack_move(stack, target);
 	return true;
 }
 
-bool stack_return_elsewhere(struct stack *stack, const struct run *run, location_t target)
+static bool follow_return(struct stack *stack, const struct block *from, location_t target)
 {
-	stack->detours++;
-	if (return_to_outer(stack, target, false) || leave_retpoline(stack, run))
+	bool leaves_handler = from->flow == FLOW_EXCEPTION_RETURN;
+	if (return_to_top(stack, target))
 		return true;
-	/* Above any other kind of frame, the caller is code that we never saw make the call. */
-	if (unwind_to_function(stack, target) || (stack->depth && !top_is(stack, FRAME_CALL)))
+	if (target != NOWHERE &&
+	    ((leaves_handler && return_from_interrupt(stack, target)) ||
+	     restart_interrupted(stack, target) || leave_retpoline(stack, from, target) ||
+	     stack_catch(stack, target)))
 		return true;
-	/* A switch of kernel stacks, or any other within a handler, leaves its victim's frames. */
-	while (top_is(stack, FRAME_CALL))
-		stack_pop_to(stack, stack->depth - 1);
-	if (!stack->depth)
+	/* Above these frames, the return address was put there by code that we never saw. */
+	bool stays = top_is(stack, SITE_INTERRUPT) || top_is(stack, SITE_UNTRACED) ||
+		     (top_is(stack, SITE_ROOT) && !leaves_handler &&
+		      !call_graph_call_before(stack->effects->graph, target, from->isa));
+	if (target != NOWHERE && (!stays || (!leaves_handler && !top_is(stack, SITE_INTERRUPT) &&
+					     effects_stack_change(stack->effects, from))))
 		return false;
-	enter_untraced(stack);
+	stack_top(stack)->has_returned = !leaves_handler;
+	stack_move(stack, target);
 	return true;
 }
 
-bool stack_jump_elsewhere(struct stack *stack, enum jump jump, location_t target)
+/* A jump through a table may lead between a function and its cold part, and leave no frame. */
+static bool follow_jump(struct stack *stack, const struct block *from, location_t target)
 {
-	stack->detours++;
-	/* The catcher may be one of the frames that we lack. */
-	return unwind(stack, target) || !stack->lacks_root || jump != JUMP_UNWINDING;
+	if (stack_catch(stack, target))
+		return true;
+	if (effects_stack_change(stack->effects, from) || top_is(stack, SITE_LOST))
+		return false;
+	if (return_to_top(stack, target) || restart_interrupted(stack, target))
+		return true;
+	if (stack_top(stack)->call->callee->is_called &&
+	    call_graph_procedure(stack->effects->graph, target)->is_called)
+		return false;
+	stack_move(stack, target);
+	return true;
+}
+
+bool stack_follow(struct stack *stack, const struct event *event, const struct block *from)
+{
+	if (stack_switches(stack, event))
+		return event->target != NOWHERE && stack_catch(stack, event->target);
+	switch (event->kind) {
+	case EVENT_CALL:
+		push_call(stack, event->call);
+		event->call->count += stack->counts_calls;
+		return true;
+	case EVENT_RETURN:
+		return follow_return(stack, from, event->target);
+	case EVENT_TAIL_CALL:
+		replace_callee(stack, event->target)->count += stack->counts_calls;
+		return true;
+	case EVENT_MOVE:
+		replace_callee(stack, event->target);
+		return true;
+	case EVENT_JUMP:
+		return follow_jump(stack, from, event->target);
+	default:
+		return false;
+	}
+}
+
+static void enter_handler(struct stack *stack, location_t start)
+{
+	stack_push(stack,
+		   call_graph_site(stack->effects->graph, SITE_INTERRUPT, stack->stop_location,
+				   stack->stop_location),
+		   start);
 }
 
 /* Untraced code has returned to the call that entered it, or a signal handler to its victim. */
 static bool resumes_exactly(struct stack *stack, location_t start)
 {
-	enum flow exit = stack->last_run->exit;
-	bool has_left = stack->stop == STOP_SILENCE && flow_is_branch(exit) && exit < FLOW_RETURN;
-	return (has_left && stack_return_to_top(stack, start)) ||
-	       return_to_outer(stack, start, true);
+	bool has_left = stack->stop == STOP_SILENCE && flow_is_branch(stack->exit) &&
+			stack->exit < FLOW_RETURN;
+	return (has_left && return_to_top(stack, start)) || return_from_interrupt(stack, start);
 }
 
 /* The thread branched to a module that is filtered out or unreadable, and is back at `start`. */
-static bool resume_after_untraced(struct stack *stack, location_t start)
+static enum joining resume_after_untraced(struct stack *stack, location_t start)
 {
-	const struct run *run = stack->last_run;
-	if (stack->stop != STOP_SILENCE || !flow_is_branch(run->exit) ||
-	    location_module(stack->stop_location) == location_module(run->start))
-		return false;
-	if (run->exit == FLOW_RETURN && top_is(stack, FRAME_UNTRACED))
+	struct call_graph *graph = stack->effects->graph;
+	bool has_returned = stack_top(stack)->has_returned;
+	if (stack->stop != STOP_SILENCE || !flow_is_branch(stack->exit) ||
+	    location_module(stack->stop_location) == stack->last_module ||
+	    (has_returned && !top_is(stack, SITE_UNTRACED)))
+		return JOIN_LOST;
+	if (has_returned)
 		stack_pop_to(stack, stack->depth - 1);
-	if (unwind(stack, start))
-		return true;
-	if (!functions_start_at(stack->functions, start))
+	if (return_to_top(stack, start) || stack_catch(stack, start))
+		return JOINED;
+	if (!call_graph_is_entry(graph, start))
+		return JOIN_UNWINDS;
+	stack_move(stack, NOWHERE);
+	stack_push(stack, &graph->untraced, start);
+	return JOINED;
+}
+
+/*
+ * Where the kernel is not traced, a signal shows as an exception that resumes in a handler. One
+ * that has returned can be followed by another, or by a function that it has made its victim call.
+ */
+static bool resume_in_handler(struct stack *stack, location_t start)
+{
+	bool follows_handler = top_is(stack, SITE_INTERRUPT) && stack_top(stack)->has_returned;
+	if ((stack->stop != STOP_EXCEPTION && !follows_handler) || stack->stop == STOP_LOSS)
 		return false;
-	enter_untraced(stack);
+	if (!call_graph_is_entry(stack->effects->graph, start))
+		return follows_handler && restart_interrupted(stack, start);
+	if (follows_handler)
+		stack_move(stack, start);
+	else
+		enter_handler(stack, start);
+	stack_top(stack)->has_returned = false;
 	return true;
 }
 
-/* Where the kernel is not traced, a signal shows as an exception that resumes in a handler. */
-static bool resume_in_handler(struct stack *stack, location_t start)
+void stack_doubt(struct stack *stack)
 {
-	if (stack->stop != STOP_EXCEPTION || !functions_start_at(stack->functions, start))
-		return false;
-	enter_handler(stack);
-	return true;
+	stack->doubt = MIN(stack->doubt + DOUBT_PER_GAP, MAX_DOUBT);
 }
 
 /* A window of trace can end and start anywhere, so while in doubt nothing is inferred. */
-static bool infer_from_gap(struct stack *stack, location_t start)
+static enum joining infer_from_gap(struct stack *stack, location_t start)
 {
-	if (!stack->doubt &&
-	    (resume_after_untraced(stack, start) || resume_in_handler(stack, start)))
-		return true;
-	if (stack->stop != STOP_LOSS)
-		stack->doubt = MIN(stack->doubt + DOUBT_PER_GAP, MAX_DOUBT);
-	return false;
+	enum joining joining = stack->doubt ? JOIN_LOST
+			       : resume_in_handler(stack, start)
+				       ? JOINED
+				       : resume_after_untraced(stack, start);
+	if (joining == JOIN_LOST && stack->stop != STOP_LOSS)
+		stack_doubt(stack);
+	return joining;
 }
 
-bool stack_join(struct stack *stack, enum join join, location_t start)
+bool stack_follows_system_call(const struct stack *stack, const struct segment *segment)
 {
-	if (join == JOIN_FIRST)
-		return functions_is_entry_point(stack->functions, start);
-	if (stack->depth > MAX_DEPTH)
+	if (!segment->step_count || !segment->steps[0]->details->edge_count)
 		return false;
-	if (join == JOIN_GAP && !resumes_exactly(stack, start))
-		return infer_from_gap(stack, start);
-	if (join == JOIN_HANDLER)
-		enter_handler(stack);
-	stack->doubt -= stack->doubt > 0;
-	return true;
+	enum isa isa = block_of(stack->effects->blocks, segment->steps[0]->details->edges[0])->isa;
+	size_t before = MIN(location_offset(segment->start), sizeof(uint32_t)), size = 0;
+	const uint8_t *bytes =
+		call_graph_code(stack->effects->graph, segment->start - before, &size);
+	return bytes && size >= before && isa_ends_in_system_call(isa, bytes, before);
 }
 
-void stack_stop(struct stack *stack, const struct segment *segment, const struct run *const *steps)
+enum joining stack_join(struct stack *stack, const struct segment *segment)
 {
-	size_t last = segment->step_count - 1;
-	bool has_stop_mark = segment->stop_address && last;
+	if (stack->depth > MAX_DEPTH)
+		return JOIN_LOST;
+	if (segment->join == JOIN_GAP && !resumes_exactly(stack, segment->start))
+		return infer_from_gap(stack, segment->start);
+	/* In a hot loop, a window often starts just where the one before ended. */
+	bool may_be_chance = segment->join == JOIN_RESUMES && stack->doubt > 2 * DOUBT_PER_GAP &&
+			     !stack_follows_system_call(stack, segment);
+	stack->doubt -= stack->doubt > 0;
+	if (may_be_chance)
+		return JOIN_LOST;
+	if (segment->join == JOIN_HANDLER)
+		enter_handler(stack, segment->start);
+	stack_move(stack, segment->start);
+	return JOINED;
+}
+
+void stack_stop(struct stack *stack, const struct segment *segment)
+{
+	const struct run_details *last =
+		segment->step_count ? segment->steps[segment->step_count - 1]->details : NULL;
 	stack->stop = segment->stop;
-	stack->stop_location = has_stop_mark ? steps[last]->start : NOWHERE;
-	stack->last_run = last_run_of(steps[last - has_stop_mark]);
+	stack->stop_location = segment->end;
+	stack->last_module = location_module(last ? last->start : segment->start);
+	stack->exit = last ? last->exit : FLOW_NONE;
 }

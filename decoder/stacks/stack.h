@@ -1,111 +1,140 @@
 /*
- * One thread's call stack, followed step by step. A frame is a call site, so a tail call or a PLT
- * stub changes nothing. For each segment: stack_join, then for each step stack_follow_calls and,
- * for all but the last, stack_follow_exit; then stack_stop.
+ * One thread's call stack, and the rules that move it without looking ahead. Its bottom frame is a
+ * root or a gap. For each segment: stack_join, stack_follow for each event, and stack_stop.
  */
 #pragma once
 
-#include "decoder/flow/sink.h"
+#include "decoder/flow/path.h"
 #include "decoder/stacks/contexts.h"
-#include "decoder/stacks/functions.h"
+#include "decoder/stacks/effects.h"
 
-enum frame_kind {
-	FRAME_CALL,
-	FRAME_INTERRUPT, /* a handler runs above it */
-	FRAME_UNTRACED,	 /* code outside the trace has called back into it */
+/* Of what a frame is the outermost, and so counts the instructions under it. */
+enum opening {
+	OPENS_CALLEE, /* and its arc */
+	OPENS_ARC,
+	OPENS_NOTHING,
 };
 
 struct stack_frame {
-	location_t back;   /* NOWHERE in an untraced frame */
-	uint32_t context;  /* to go back to */
-	uint8_t call_size; /* 0 but in a FRAME_CALL */
-	uint8_t kind;
+	struct call *call;
+	uint32_t context;	  /* in the stack's `contexts` */
+	uint32_t sampled_context; /* belongs to the sampler; 0 in a new frame */
+	uint32_t outer_opener; /* if it opens nothing: how far down the next frame is that does */
+	uint16_t opening;
+	bool has_returned; /* though no frame was known to take the return */
 };
-
-static inline location_t frame_site(const struct stack_frame *frame)
-{
-	return frame->back - frame->call_size;
-}
 
 struct stack {
 	struct stack_frame *frames; /* the outermost first */
 	size_t depth, capacity;
-	bool lacks_root; /* there are unknown frames below these */
-
-	struct functions *functions;
-	struct contexts *contexts; /* or NULL, and then all contexts are 0 */
-	uint32_t root, context;
-	size_t detours; /* returns that missed the top frame, and jumps across functions */
+	struct effects *effects;
+	struct contexts *contexts; /* or NULL */
+	const uint64_t *clock;	   /* NULL unless what runs now counts in the call graph */
+	bool counts_calls;
+	struct process *process;
 
 	/* How the last segment ended. */
 	enum stop stop;
 	location_t stop_location;
-	const struct run *last_run;
+	uint32_t last_module;
+	enum flow exit;
 	unsigned doubt; /* above 0 while the trace seems to come in windows, as when strobed */
 };
 
-/* A stack starts zeroed but for `functions`, and perhaps `contexts` and `root`. */
-void stack_clear(struct stack *stack);
-
-/* Drops all frames, where the functions below return false since they have lost track. */
-void stack_restart(struct stack *stack);
-
-/* `start` is where the segment's first step starts. */
-bool stack_join(struct stack *stack, enum join join, location_t start);
-void stack_stop(struct stack *stack, const struct segment *segment, const struct run *const *steps);
-
-/* Adds a frame, and enters its context. */
-void stack_enter(struct stack *stack, struct stack_frame frame);
-
-/* The slow halves of the inline functions below. */
-void stack_grow(struct stack *stack);
-bool stack_return_elsewhere(struct stack *stack, const struct run *run, location_t target);
-bool stack_jump_elsewhere(struct stack *stack, enum jump jump, location_t target);
-
-static inline void stack_push(struct stack *stack, struct stack_frame frame)
+static inline struct stack_frame *stack_top(const struct stack *stack)
 {
-	if (G_UNLIKELY(stack->depth == stack->capacity))
-		stack_grow(stack);
-	stack->frames[stack->depth++] = frame;
+	return &stack->frames[stack->depth - 1];
 }
 
-static inline void stack_pop_to(struct stack *stack, size_t depth)
+static inline struct call_site *stack_site(const struct stack *stack, size_t index)
 {
-	stack->depth = depth;
-	stack->context = stack->frames[depth].context;
+	return stack->frames[index].call->site;
 }
 
-static inline bool stack_return_to_top(struct stack *stack, location_t target)
+/* Writes the frame above `below`. */
+static inline void frame_push(struct stack_frame *below, struct call *call,
+			      struct contexts *contexts)
 {
-	if (G_UNLIKELY(!stack->depth || stack->frames[stack->depth - 1].back != target))
-		return false;
-	stack_pop_to(stack, stack->depth - 1);
-	return true;
+	if (contexts && call->parent != below->context) {
+		call->parent = below->context;
+		call->context = contexts_child(contexts, below->context, call->site->at);
+	}
+	below[1] = (struct stack_frame){call, .context = call->context};
 }
 
-static inline void stack_follow_calls(struct stack *stack, const struct run *run)
+static inline void frame_open(struct stack_frame *frame, uint64_t now)
 {
-	for (size_t i = 0; i < run->call_count; i++) {
-		const struct call *call = &run->calls[i];
-		stack_push(stack, (struct stack_frame){call->back, stack->context,
-						       call->back - call->site, FRAME_CALL});
-		if (stack->contexts)
-			stack->context =
-				contexts_child(stack->contexts, stack->context, call->site);
+	struct call *call = frame->call;
+	struct procedure *callee = call->callee;
+	if (G_LIKELY(!callee->opener)) {
+		callee->opener = call;
+		call->instructions -= now;
+		frame->opening = OPENS_CALLEE;
+	} else if (callee->opener->arc != call->arc && !call->arc->is_open) {
+		*call->arc = (struct arc){call->arc->instructions - now, true};
+		frame->opening = OPENS_ARC;
+	} else {
+		frame->opening = OPENS_NOTHING;
+		frame->outer_opener =
+			frame[-1].opening == OPENS_NOTHING ? frame[-1].outer_opener + 1 : 1;
 	}
 }
 
-static inline bool stack_follow_jump(struct stack *stack, enum jump jump, location_t target)
+static inline void frame_close(const struct stack_frame *frame, uint64_t now)
 {
-	return G_LIKELY(jump < JUMP_ACROSS) || stack_jump_elsewhere(stack, jump, target);
+	struct call *call = frame->call;
+	if (G_LIKELY(frame->opening == OPENS_CALLEE)) {
+		call->callee->opener = NULL;
+		call->instructions += now;
+	} else if (frame->opening == OPENS_ARC) {
+		*call->arc = (struct arc){call->arc->instructions + now, false};
+	}
 }
 
-/* `target` is where the next step starts. */
-static inline bool stack_follow_exit(struct stack *stack, const struct run *run, location_t target)
+/* Whether the event is a plain return from the frame. */
+static inline bool frame_returns(const struct stack_frame *frame, const struct event *event)
 {
-	if (run->exit >= FLOW_RETURN)
-		return G_LIKELY(target != NOWHERE && stack_return_to_top(stack, target)) ||
-		       stack_return_elsewhere(stack, run, target);
-	return run->exit != FLOW_INDIRECT_JUMP ||
-	       stack_follow_jump(stack, functions_jump(stack->functions, run, target), target);
+	return event->kind == EVENT_RETURN && event->target == frame->call->back &&
+	       !frame->call->callee->switches_stacks;
 }
+
+/* Whether a return or jump of the top frame goes on in any stack that waits at its target. */
+static inline bool stack_switches(const struct stack *stack, const struct event *event)
+{
+	return event->kind == EVENT_SWITCH ||
+	       ((event->kind == EVENT_RETURN || event->kind == EVENT_JUMP) &&
+		stack_top(stack)->call->callee->switches_stacks);
+}
+
+void stack_clear(struct stack *stack);
+
+/* Starts the totals of the frames, or with NULL stops them. One stack at a time has a clock. */
+void stack_set_clock(struct stack *stack, const uint64_t *clock);
+
+/* `callee` is any place in the function that runs in the new frame. */
+void stack_push(struct stack *stack, struct call_site *site, location_t callee);
+void stack_pop_to(struct stack *stack, size_t depth);
+
+/* The top frame goes on at `location`, perhaps in another function. */
+void stack_move(struct stack *stack, location_t location);
+
+/* False, with the stack as it was, if only a look ahead can tell. `from` is the event's block. */
+bool stack_follow(struct stack *stack, const struct event *event, const struct block *from);
+
+enum joining {
+	JOINED,
+	JOIN_UNWINDS, /* untraced code has come back into the middle of some function */
+	JOIN_LOST,
+};
+
+/* Not for a thread's first segment. */
+enum joining stack_join(struct stack *stack, const struct segment *segment);
+void stack_stop(struct stack *stack, const struct segment *segment);
+
+bool stack_follows_system_call(const struct stack *stack, const struct segment *segment);
+
+/* Notes a gap that nothing explains. */
+void stack_doubt(struct stack *stack);
+
+/* Unwinds to the innermost frame that an exception would land in at `target`, if there is one. */
+bool stack_catch(struct stack *stack, location_t target);

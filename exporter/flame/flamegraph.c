@@ -6,10 +6,6 @@
 #include "exporter/stacks/tree.h"
 #include "exporter/writer.h"
 
-enum {
-	BOX_BUDGET = 4 * SAMPLE_BUDGET, /* the page takes a second or so to read this many */
-};
-
 extern const char flame_page[];
 
 static json_t *binary_name(const struct module *module)
@@ -68,10 +64,10 @@ static json_t *list_programs(const GPtrArray *modules)
 	return programs;
 }
 
-static json_t *list_notes(const struct stacks *stacks, const struct profile *profile)
+static json_t *list_notes(const struct stacks *stacks, const struct writer_input *input)
 {
 	json_t *list = json_array();
-	g_auto(GStrv) notes = stacks_notes(stacks, profile);
+	g_auto(GStrv) notes = stacks_notes(stacks, input->profile, input->warnings);
 	for (char **note = notes; *note; note++)
 		json_array_append_new(list, json_string(*note));
 	return list;
@@ -90,8 +86,9 @@ static void append_data(GString *out, const json_t *data)
 bool write_flamegraph(const struct writer_input *input, GString *out, GError **error)
 {
 	const struct profile *profile = input->profile;
-	g_autoptr(Stacks) stacks =
-		stacks_new(profile, input->binaries, DETAIL_FUNCTIONS, BOX_BUDGET, error);
+	g_autoptr(Stacks) stacks = stacks_new(
+		profile, input->binaries,
+		(struct stacks_style){DETAIL_FUNCTIONS, .budget = input->max_stacks}, error);
 	if (!stacks)
 		return false;
 	diagnose_programs(input);
@@ -101,7 +98,7 @@ bool write_flamegraph(const struct writer_input *input, GString *out, GError **e
 
 	json_auto_t *data = json_pack(
 		"{ss so so so}", "unit", stacks->unit, "event", json_text(profile->event),
-		"programs", list_programs(input->modules), "notes", list_notes(stacks, profile));
+		"programs", list_programs(input->modules), "notes", list_notes(stacks, input));
 	add_tree(data, profile, tree);
 	g_string_append(out, flame_page);
 	append_data(out, data);

@@ -105,14 +105,14 @@ static void write_lines(const struct tree *tree, GString *out)
 
 bool write_folded(const struct writer_input *input, GString *out, GError **error)
 {
-	g_autoptr(Stacks) stacks =
-		stacks_new(input->profile, input->binaries, DETAIL_FUNCTIONS, SAMPLE_BUDGET, error);
+	g_autoptr(Stacks) stacks = stacks_new(
+		input->profile, input->binaries,
+		(struct stacks_style){DETAIL_FUNCTIONS, .budget = input->max_stacks}, error);
 	if (!stacks)
 		return false;
 	diagnose_missing_binaries(input);
-	char *note = stacks_describe_pruning(stacks);
-	if (note)
-		g_ptr_array_add(input->warnings, note);
+	g_strfreev(stacks_notes(stacks, input->profile,
+				input->warnings)); /* the format has no comments */
 	g_autoptr(Tree) tree = tree_new(stacks, (struct tree_style){.spell = frame_name});
 	write_lines(tree, out);
 	return true;

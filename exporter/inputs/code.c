@@ -20,10 +20,36 @@ static bool provide_entry_point(void *binaries, const struct module *module, uin
 }
 
 static bool provide_function_start(void *binaries, const struct module *module, uint64_t offset,
-				   uint64_t *start)
+				   uint64_t *start, uint64_t *until)
 {
 	struct binary *binary = binaries_find(binaries, module);
-	return binary && binary_function_start(binary, offset, start);
+	return binary && binary_function_start(binary, offset, start, until);
+}
+
+/* Go leaves a goroutine through these two, and comes back by a jump. */
+static bool leaves_stack(const char *symbol)
+{
+	static const char *const names[] = {"runtime.mcall", "runtime.mcall.abi0",
+					    "runtime.morestack", "runtime.morestack.abi0", NULL};
+	return symbol && g_strv_contains(names, symbol);
+}
+
+static struct code_function describe_function(void *binaries, const struct module *module,
+					      uint64_t start)
+{
+	struct binary *binary = binaries_find(binaries, module);
+	struct code_part part;
+	if (!binary || !binary_symbol_at(binary, start, &part))
+		return (struct code_function){0};
+	return (struct code_function){binary_function_of_part(binary, &part),
+				      leaves_stack(part.symbol)};
+}
+
+static bool provide_landing_pad(void *binaries, const struct module *module, uint64_t call,
+				uint64_t *pad)
+{
+	struct binary *binary = binaries_find(binaries, module);
+	return binary && binary_landing_pad(binary, call, pad);
 }
 
 static bool provide_instruction_set(void *binaries, const struct module *module, enum isa *isa)
@@ -58,6 +84,8 @@ struct code_provider code_from_binaries(struct binaries *binaries)
 		.library_in_apk = provide_library_in_apk,
 		.is_entry_point = provide_entry_point,
 		.function_start = provide_function_start,
+		.describe_function = describe_function,
+		.landing_pad = provide_landing_pad,
 		.instruction_set = provide_instruction_set,
 		.unwind = provide_unwinding,
 		.list_unrecorded = provide_unrecorded,

@@ -117,7 +117,7 @@ static bool starts_function(const struct profile *profile, const struct code_pro
 	const struct module *module = modules_at(&profile->modules, location_module(location));
 	uint64_t start;
 	return location != NOWHERE &&
-	       code->function_start(code->self, module, location_offset(location), &start) &&
+	       code->function_start(code->self, module, location_offset(location), &start, NULL) &&
 	       start == location_offset(location);
 }
 

@@ -10,6 +10,11 @@
 #include "exporter/library/sized.h"
 #include "exporter/output/output.h"
 
+enum {
+	DEFAULT_MAX_STACKS = 100000, /* `go tool pprof` takes about two seconds over this many */
+	MOST_STACKS = 1 << 26,	     /* their rows still have 32-bit indexes */
+};
+
 static const struct format *format_at(size_t index)
 {
 	const struct format *format = formats;
@@ -43,6 +48,19 @@ static bool parse_gcc_version(const char *text, struct export_options *options, 
 		    "--gcc-version takes a release of GCC, %d or later, and not \"%s\"; give what "
 		    "gcc -dumpversion prints",
 		    GCC_WITH_AUTOFDO, text);
+}
+
+static bool parse_max_stacks(const char *text, struct export_options *options, GError **error)
+{
+	guint64 number = DEFAULT_MAX_STACKS;
+	if (text && !options->format->has_stacks && !options->context_sensitive)
+		return fail(error, ERROR_USAGE,
+			    "--max-stacks is only for formats with call stacks; drop it");
+	bool is_number =
+		!text || g_ascii_string_to_unsigned(text, 10, 1, G_MAXUINT64, &number, NULL);
+	options->input.decoding.max_stacks = MIN(number, MOST_STACKS);
+	return is_number || fail(error, ERROR_USAGE,
+				 "--max-stacks takes a number of 1 or more, and not \"%s\"", text);
 }
 
 static bool check_output(const struct export_options *options, GError **error)
@@ -102,6 +120,7 @@ static bool export(const struct trace2prof_input *input, const struct trace2prof
 	};
 	return options.format && check_contexts(&options, error) &&
 	       parse_gcc_version(output.gcc_version, &options, error) &&
+	       parse_max_stacks(output.max_stacks, &options, error) &&
 	       parse_itrace(reading.itrace, &options, error) && check_output(&options, error) &&
 	       check_stats(&options, error) && export_run(&options, warnings, error);
 }

@@ -261,9 +261,9 @@ static void write_samples(struct encoder *encoder)
 	}
 }
 
-static void write_comments(struct encoder *encoder)
+static void write_comments(struct encoder *encoder, GPtrArray *warnings)
 {
-	g_auto(GStrv) notes = stacks_notes(encoder->stacks, encoder->profile);
+	g_auto(GStrv) notes = stacks_notes(encoder->stacks, encoder->profile, warnings);
 	for (char **note = notes; *note; note++) {
 		int64_t index = string_index(encoder, *note);
 		EMIT(encoder, .n_comment = 1, .comment = &index);
@@ -272,8 +272,10 @@ static void write_comments(struct encoder *encoder)
 
 bool write_pprof(const struct writer_input *input, GString *out, GError **error)
 {
-	g_autoptr(Stacks) stacks =
-		stacks_new(input->profile, input->binaries, DETAIL_LINES, SAMPLE_BUDGET, error);
+	g_autoptr(Stacks) stacks = stacks_new(
+		input->profile, input->binaries,
+		(struct stacks_style){DETAIL_LINES, .by_thread = true, .budget = input->max_stacks},
+		error);
 	if (!stacks)
 		return false;
 	diagnose_programs(input);
@@ -293,7 +295,7 @@ bool write_pprof(const struct writer_input *input, GString *out, GError **error)
 	table_init(&encoder.functions);
 	string_index(&encoder, "");
 	write_sample_types(&encoder);
-	write_comments(&encoder);
+	write_comments(&encoder, input->warnings);
 	write_mappings(&encoder, input->modules);
 	write_samples(&encoder);
 

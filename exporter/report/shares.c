@@ -1,8 +1,7 @@
 #include "exporter/report/shares.h"
 
 #include "exporter/json.h"
-#include "exporter/stacks/demangle.h"
-#include "exporter/stacks/stacks.h"
+#include "exporter/report/functions.h"
 
 /* An entry of a list, before the list is sorted. */
 struct row {
@@ -12,7 +11,7 @@ struct row {
 
 struct totals {
 	uint64_t all;
-	GArray *by_thread, *by_module, *by_place; /* of uint64_t */
+	GArray *by_thread, *by_module; /* of uint64_t */
 };
 
 static GArray *zeros(size_t count)
@@ -27,7 +26,6 @@ static uint64_t *total_at(const GArray *totals, size_t index)
 
 static void add_up(struct totals *totals, const struct stacks *stacks)
 {
-	g_array_set_size(totals->by_place, stacks->places.list->len);
 	ARRAY_FOREACH(const struct sample, sample, stacks->samples) {
 		uint64_t count = sample->values[VALUE_COUNT];
 		location_t location = places_at(&stacks->places, sample->place)->location;
@@ -35,7 +33,6 @@ static void add_up(struct totals *totals, const struct stacks *stacks)
 		*total_at(totals->by_thread, stacks_caller(stacks, sample->caller)->thread) +=
 			count;
 		*total_at(totals->by_module, location_module(location)) += count;
-		*total_at(totals->by_place, sample->place) += count;
 	}
 }
 
@@ -66,11 +63,17 @@ static json_t *rank(GArray *rows, uint64_t all)
 static json_t *list_threads(const struct profile *profile, const struct totals *totals)
 {
 	g_autoptr(GArray) rows = ARRAY_OF(struct row);
+	const struct thread *all = (const struct thread *)profile->threads->data;
 	for (size_t i = 0; i < profile->threads->len; i++) {
-		const struct thread *thread = &g_array_index(profile->threads, struct thread, i);
-		add_row(rows, *total_at(totals->by_thread, i),
-			json_pack("{so so so}", "pid", json_id(thread->pid), "tid",
-				  json_id(thread->tid), "name", json_text(thread->name)));
+		const struct thread *thread = &all[i];
+		/* In a sum, a thread has an entry for each way in which it was counted. */
+		if (!i || thread->pid != all[i - 1].pid || thread->tid != all[i - 1].tid ||
+		    !g_str_equal(thread->name, all[i - 1].name))
+			add_row(rows, 0,
+				json_pack("{so so so}", "pid", json_id(thread->pid), "tid",
+					  json_id(thread->tid), "name", json_text(thread->name)));
+		g_array_index(rows, struct row, rows->len - 1).count +=
+			thread->instructions ?: *total_at(totals->by_thread, i);
 	}
 	return rank(rows, totals->all);
 }
@@ -105,49 +108,19 @@ static json_t *list_binaries(const struct profile *profile, struct binaries *bin
 	return rank(rows, totals->all);
 }
 
-/* As in perf's reports, what was inlined counts for the function that holds it. */
-static json_t *list_functions(const struct profile *profile, const struct stacks *stacks,
-			      const struct totals *totals)
-{
-	g_autoptr(GArray) rows = ARRAY_OF(struct row);
-	struct table indexes; /* of rows plus 1, by function and module */
-	table_init(&indexes);
-	for (uint32_t i = 0; i < totals->by_place->len; i++) {
-		uint64_t count = *total_at(totals->by_place, i);
-		if (!count)
-			continue;
-		const struct place *place = places_at(&stacks->places, i);
-		const struct function *function = frame_outermost(place->frame)->function;
-		uint32_t module = location_module(place->location);
-		struct slot *slot = table_get(&indexes, (uintptr_t)function, module);
-		if (!slot->count) {
-			g_autofree char *name = demangle(function->name);
-			add_row(rows, 0,
-				json_pack("{ss so so}", "name", name, "symbol",
-					  json_text(function->name), "binary",
-					  json_text(modules_at(&profile->modules, module)->path)));
-			slot->count = rows->len;
-		}
-		g_array_index(rows, struct row, slot->count - 1).count += count;
-	}
-	table_clear(&indexes);
-	return rank(rows, totals->all);
-}
-
 void report_add_shares(json_t *report, const struct profile *profile, struct binaries *binaries)
 {
-	g_autoptr(Stacks) stacks = stacks_new(profile, binaries, DETAIL_FUNCTIONS, SIZE_MAX, NULL);
-	struct totals totals = {0, zeros(profile->threads->len), zeros(profile->modules.list->len),
-				zeros(0)};
+	g_autoptr(Stacks) stacks =
+		stacks_new(profile, binaries,
+			   (struct stacks_style){DETAIL_FUNCTIONS, .by_thread = true}, NULL);
+	struct totals totals = {0, zeros(profile->threads->len), zeros(profile->modules.list->len)};
 	if (stacks)
 		add_up(&totals, stacks);
 	json_object_set_new(report, "unit", json_string(stacks_unit(profile)));
 	json_object_set_new(report, "total", json_count(totals.all));
 	json_object_set_new(report, "threads", list_threads(profile, &totals));
 	json_object_set_new(report, "binaries", list_binaries(profile, binaries, &totals));
-	json_object_set_new(report, "functions",
-			    stacks ? list_functions(profile, stacks, &totals) : json_array());
+	report_add_functions(report, profile, stacks, totals.all);
 	g_array_unref(totals.by_thread);
 	g_array_unref(totals.by_module);
-	g_array_unref(totals.by_place);
 }

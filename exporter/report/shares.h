@@ -6,5 +6,5 @@
 
 #include <jansson.h>
 
-/* Sets `unit`, `total`, `threads`, `binaries` and `functions`, each list with the largest first. */
+/* Sets `unit`, `total`, `threads`, `binaries`, `functions` and `edges`, the largest first. */
 void report_add_shares(json_t *report, const struct profile *profile, struct binaries *binaries);

@@ -129,8 +129,13 @@ static void append_shares(GString *out, const json_t *report)
 	const struct grid_column binaries[] = {
 		share, count, {"found", "found"}, {"debug info", "debug_info"}, {"path", "path"},
 		{0}};
-	const struct grid_column functions[] = {
-		share, count, {"function", "name"}, {"binary", "binary"}, {0}};
+	const struct grid_column functions[] = {{"own", "share"},
+						count,
+						{"inclusive", "inclusive_share"},
+						{"calls", "calls"},
+						{"function", "name"},
+						{"binary", "binary"},
+						{0}};
 	grid_append(out, "Threads", threads, json_object_get(report, "threads"), HOTTEST);
 	grid_append(out, "Binaries", binaries, json_object_get(report, "binaries"), MAX_ROWS);
 	grid_append(out, "Hottest functions", functions, json_object_get(report, "functions"),

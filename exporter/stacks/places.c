@@ -107,13 +107,17 @@ static const struct frame *frame_at(struct places *places, location_t location)
 	const char *recorded = names_find(module, offset);
 	if (recorded)
 		return named_frame(places, recorded);
-	bool has_start = binary && binary_function_start(binary, offset, &start);
+	bool has_start = binary && binary_function_start(binary, offset, &start, NULL);
 	return nameless_frame(places, module, has_start ? start : offset);
+}
+
+const struct frame *places_outermost(struct places *places, location_t location)
+{
+	return frame_outermost(frame_at(places, location));
 }
 
 static uint32_t add_place(struct places *places, struct place place)
 {
-	place.has_line = place.frame->line;
 	g_array_append_val(places->list, place);
 	return places->list->len - 1;
 }
@@ -159,7 +163,7 @@ uint32_t places_of_callee(struct places *places, location_t location)
 {
 	struct slot *slot = table_get(&places->by_entry, location, true);
 	if (!slot->count) {
-		const struct frame *frame = frame_outermost(frame_at(places, location));
+		const struct frame *frame = places_outermost(places, location);
 		slot->count = in_detail(places, place_with_lines(places, frame, location)) + 1;
 	}
 	return slot->count - 1;

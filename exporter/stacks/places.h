@@ -12,7 +12,6 @@ struct place {
 	location_t location;	   /* of its lowest instruction; NOWHERE if it is not code */
 	const struct frame *frame; /* never NULL */
 	uint32_t without_lines;	   /* the place with the same functions and no line numbers */
-	bool has_line;		   /* as its innermost frame says, which lies far away in memory */
 };
 
 enum detail {
@@ -41,6 +40,9 @@ void places_clear(struct places *places);
 
 /* Like binaries_find, but quick enough to ask for each instruction. */
 struct binary *places_binary(struct places *places, uint32_t module);
+
+/* The frame of the function that holds `location`, and is not inlined. */
+const struct frame *places_outermost(struct places *places, location_t location);
 
 /* Places have no lines unless the detail asks for them. */
 

@@ -28,28 +28,25 @@ static void add_shares(GArray *shares, struct places *places, const struct range
 	g_array_append_val(shares, share);
 }
 
-/* In a loop of their own, the look-ups do not depend on each other, and their misses overlap. */
-struct split split_ranges(struct places *places, const GArray *ranges)
+const struct share *split_range(struct split *split, const struct range_count *range)
 {
-	struct split split = {ARRAY_OF(struct share), g_new(uint32_t, ranges->len)};
-	struct table known; /* `count` is the first share plus 1 */
-	table_init(&known);
-	for (size_t i = 0; i < ranges->len; i++) {
-		const struct range_count *range = &g_array_index(ranges, struct range_count, i);
-		uint64_t extent = (range->last - range->first) << 8 | (range->isa + 1);
-		struct slot *slot = table_get(&known, range->first, extent);
-		if (!slot->count) {
-			slot->count = split.shares->len + 1;
-			add_shares(split.shares, places, range);
-		}
-		split.first[i] = slot->count - 1;
+	uint64_t extent = (range->last - range->first) << 8 | (range->isa + 1);
+	struct slot *slot = table_get(&split->known, range->first, extent);
+	if (!slot->count) {
+		slot->count = split->shares->len + 1;
+		add_shares(split->shares, split->places, range);
 	}
-	table_clear(&known);
-	return split;
+	return &g_array_index(split->shares, struct share, slot->count - 1);
+}
+
+void split_init(struct split *split, struct places *places)
+{
+	*split = (struct split){ARRAY_OF(struct share), .places = places};
+	table_init(&split->known);
 }
 
 void split_clear(struct split *split)
 {
 	g_array_unref(split->shares);
-	g_free(split->first);
+	table_clear(&split->known);
 }

@@ -12,10 +12,13 @@ struct share {
 };
 
 struct split {
-	GArray *shares;	 /* of struct share; those of a range are in the order of its code */
-	uint32_t *first; /* by range: its first share */
+	GArray *shares;	    /* of struct share */
+	struct table known; /* by range: its first share plus 1 */
+	struct places *places;
 };
 
-/* `ranges` is of struct range_count. */
-struct split split_ranges(struct places *places, const GArray *ranges);
+void split_init(struct split *split, struct places *places);
 void split_clear(struct split *split);
+
+/* Returns the range's shares in the order of its code. They last until the next call. */
+const struct share *split_range(struct split *split, const struct range_count *range);

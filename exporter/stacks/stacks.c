@@ -2,12 +2,16 @@
 
 #include "core/base/error.h"
 #include "core/profile/preorder.h"
-#include "exporter/stacks/prune.h"
+#include "exporter/stacks/sampling.h"
 #include "exporter/stacks/split.h"
 
 #define NO_ROW UINT32_MAX
 
-/* The rows of one of the profile's lists, chained by their caller. */
+enum {
+	LINES_PER_STACK = 4, /* that the budget has room for */
+};
+
+/* The rows of one of the profile's lists that are shown, chained by their caller. */
 struct chains {
 	uint32_t *first, *next; /* by caller and by row */
 };
@@ -15,19 +19,42 @@ struct chains {
 struct builder {
 	const struct profile *profile;
 	struct stacks *stacks;
+	bool shows_sample;   /* some threads are sampled, and their sample stands for them */
 	uint32_t *caller_of; /* by context */
-	struct summer summer;
-	struct pruner pruner;
+	struct split split;
+	struct table entries; /* the places that sampled threads have called */
+	struct strata strata;
+
+	/* Samples are made one caller at a time, so only a place's latest can have the current one.
+	 */
+	uint32_t caller, first_sample;
+	GArray *latest; /* of uint32_t, by place: its index plus 1 */
 };
 
-/* A row's context lies at `offset` in it. */
-static struct chains chain_rows(const struct builder *builder, GArray *rows, size_t offset)
+static bool is_shown(const struct builder *builder, const GArray *rows, uint32_t context)
 {
-	size_t callers = builder->stacks->callers->len, size = g_array_get_element_size(rows);
+	const struct profile *profile = builder->profile;
+	if (!builder->shows_sample)
+		return rows != profile->sampled_ranges;
+	return rows == profile->sampled_ranges || !profile_thread(profile, context)->is_sampled;
+}
+
+static uint32_t context_of(const GArray *rows, size_t row, size_t offset)
+{
+	return G_STRUCT_MEMBER(uint32_t,
+			       rows->data + row * g_array_get_element_size((GArray *)rows), offset);
+}
+
+/* A row's context lies at `offset` in it. */
+static struct chains chain_rows(const struct builder *builder, const GArray *rows, size_t offset)
+{
+	size_t callers = builder->stacks->callers->len;
 	struct chains chains = {g_new(uint32_t, callers), g_new(uint32_t, rows->len)};
 	memset(chains.first, 0xff, callers * sizeof(uint32_t));
 	for (size_t row = rows->len; row--;) {
-		uint32_t context = G_STRUCT_MEMBER(uint32_t, rows->data + row * size, offset);
+		uint32_t context = context_of(rows, row, offset);
+		if (!is_shown(builder, rows, context))
+			continue;
 		uint32_t *first = &chains.first[builder->caller_of[context]];
 		chains.next[row] = *first;
 		*first = row;
@@ -41,96 +68,159 @@ static void chains_clear(struct chains *chains)
 	g_free(chains->next);
 }
 
-/* A trace gives cycles by range, so they are shared by instructions, and their sum kept. */
-static void add_cycles(struct builder *builder, uint32_t caller, uint64_t cycles,
-		       const struct share *share)
+typedef uint64_t *values_fn(struct builder *builder, uint32_t place);
+
+static inline uint64_t *sample_values(struct builder *builder, uint32_t place)
 {
-	uint64_t instructions = share->instructions;
+	GArray *samples = builder->stacks->samples;
+	if (G_UNLIKELY(place >= builder->latest->len))
+		g_array_set_size(builder->latest, 2 * place + 1);
+	uint32_t *latest = &g_array_index(builder->latest, uint32_t, place);
+	if (*latest <= builder->first_sample) {
+		g_array_append_vals(samples, &(struct sample){builder->caller, place, {0}}, 1);
+		*latest = samples->len;
+	}
+	return g_array_index(samples, struct sample, *latest - 1).values;
+}
+
+static uint64_t *stratum_values(struct builder *builder, uint32_t place)
+{
+	return strata_at(&builder->strata, strata_find(&builder->strata, place))->totals;
+}
+
+/* A trace gives cycles by range, so they are shared by instructions, and their sum kept. */
+static void add_cycles(struct builder *builder, values_fn *values_of,
+		       const struct range_count *range, const struct share *share)
+{
+	uint64_t instructions = share->instructions, cycles = range->cycles;
 	for (const struct share *other = share; !other->is_last;)
 		instructions += (++other)->instructions;
 	for (; instructions; share++) {
 		uint64_t part = (unsigned __int128)cycles * share->instructions / instructions;
-		summer_values(&builder->summer, caller, share->place)[VALUE_EVENTS] += part;
+		values_of(builder, share->place)[VALUE_EVENTS] += part;
 		cycles -= part;
 		instructions -= share->instructions;
 	}
 }
 
-static void add_range(struct builder *builder, uint32_t caller, const struct range_count *range,
-		      const struct share *first)
+static inline void add_range(struct builder *builder, values_fn *values_of,
+			     const struct range_count *range)
 {
-	const struct share *share = first;
+	const struct share *first = split_range(&builder->split, range), *share = first;
 	uint64_t *values;
 	do {
-		values = summer_values(&builder->summer, caller, share->place);
+		values = values_of(builder, share->place);
 		values[VALUE_COUNT] += range->count * share->instructions;
 	} while (!share++->is_last);
 	values[VALUE_TAKEN] += range->taken;
 	if (range->cycles)
-		add_cycles(builder, caller, range->cycles, first);
-}
-
-static const struct function *function_at(struct places *places, location_t location)
-{
-	return places_at(places, places_of_callee(places, location))->frame->function;
+		add_cycles(builder, values_of, range, first);
 }
 
 /* A function can also jump to its own start, or to that of its cold half. */
-static bool enters_function(struct places *places, const struct profile *profile,
-			    const struct context_call *call)
-{
-	const struct branch_count *branch = &call->branch;
-	return branch->to != NOWHERE &&
-	       (profile_context(profile, call->callee_context)->site == branch->from ||
-		function_at(places, branch->from) != function_at(places, branch->to));
-}
-
-static void add_call(struct builder *builder, uint32_t caller, const struct context_call *call)
+static bool enters_function(const struct builder *builder, const struct context_call *call)
 {
 	struct places *places = &builder->stacks->places;
-	if (!enters_function(places, builder->profile, call))
-		return;
-	uint32_t place = places_of_callee(places, call->branch.to);
-	summer_values(&builder->summer, caller, place)[VALUE_CALLS] += call->branch.count;
+	const struct branch_count *branch = &call->branch;
+	return branch->to != NOWHERE &&
+	       (profile_context(builder->profile, call->callee_context)->site == branch->from ||
+		places_outermost(places, branch->from)->function !=
+			places_outermost(places, branch->to)->function);
 }
+
+static void add_calls(struct builder *builder, values_fn *values_of, location_t to, uint64_t count)
+{
+	values_of(builder, places_of_callee(&builder->stacks->places, to))[VALUE_CALLS] += count;
+}
+
+static void add_call(struct builder *builder, values_fn *values_of, const struct context_call *call)
+{
+	if (enters_function(builder, call))
+		add_calls(builder, values_of, call->branch.to, call->branch.count);
+}
+
+/* A function's first block runs about as often as it is called. */
+static void add_estimate(struct builder *builder, const struct range_count *range)
+{
+	if (table_find(&builder->entries, range->first, true))
+		add_calls(builder, sample_values, range->first, range->count);
+	add_range(builder, sample_values, range);
+}
+
+static void add_sample(struct builder *builder, const struct sample_count *sampled)
+{
+	uint64_t *values = sample_values(
+		builder, places_of_instruction(&builder->stacks->places, sampled->at));
+	values[VALUE_COUNT] += sampled->count;
+	values[VALUE_EVENTS] += sampled->period;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `row` is declared here. */
+#define CHAIN_FOREACH(row, chains, caller) \
+	for (uint32_t row = (chains).first[caller]; row != NO_ROW; row = (chains).next[row])
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void add_trace(struct builder *builder)
 {
-	GArray *ranges = builder->profile->context_ranges, *calls = builder->profile->context_calls;
-	struct split split = split_ranges(&builder->stacks->places, ranges);
+	const struct profile *profile = builder->profile;
+	const GArray *ranges = profile->context_ranges, *calls = profile->context_calls,
+		     *estimates = profile->sampled_ranges;
 	struct chains ran = chain_rows(builder, ranges, offsetof(struct range_count, context));
+	struct chains drawn = chain_rows(builder, estimates, offsetof(struct range_count, context));
 	struct chains called =
 		chain_rows(builder, calls, offsetof(struct context_call, callee_context));
-	for (uint32_t caller = 0; caller < builder->stacks->callers->len; caller++) {
-		for (uint32_t row = called.first[caller]; row != NO_ROW; row = called.next[row])
-			add_call(builder, caller, &g_array_index(calls, struct context_call, row));
-		for (uint32_t row = ran.first[caller]; row != NO_ROW; row = ran.next[row])
-			add_range(builder, caller, &g_array_index(ranges, struct range_count, row),
-				  &g_array_index(split.shares, struct share, split.first[row]));
-		pruner_end_caller(&builder->pruner, &builder->summer);
+	for (; builder->caller < builder->stacks->callers->len; builder->caller++) {
+		builder->first_sample = builder->stacks->samples->len;
+		CHAIN_FOREACH(row, called, builder->caller)
+			add_call(builder, sample_values,
+				 &g_array_index(calls, struct context_call, row));
+		CHAIN_FOREACH(row, ran, builder->caller)
+			add_range(builder, sample_values,
+				  &g_array_index(ranges, struct range_count, row));
+		CHAIN_FOREACH(row, drawn, builder->caller)
+			add_estimate(builder, &g_array_index(estimates, struct range_count, row));
 	}
 	chains_clear(&called);
+	chains_clear(&drawn);
 	chains_clear(&ran);
-	split_clear(&split);
 }
 
-static void add_sampled(struct builder *builder)
+static void add_samples(struct builder *builder)
 {
-	GArray *rows = builder->profile->context_samples;
+	const GArray *rows = builder->profile->context_samples;
 	struct chains chains = chain_rows(builder, rows, offsetof(struct sample_count, context));
-	for (uint32_t caller = 0; caller < builder->stacks->callers->len; caller++) {
-		for (uint32_t row = chains.first[caller]; row != NO_ROW; row = chains.next[row]) {
-			const struct sample_count *sampled =
-				&g_array_index(rows, struct sample_count, row);
-			uint32_t place =
-				places_of_instruction(&builder->stacks->places, sampled->at);
-			uint64_t *values = summer_values(&builder->summer, caller, place);
-			values[VALUE_COUNT] += sampled->count;
-			values[VALUE_EVENTS] += sampled->period;
-		}
-		pruner_end_caller(&builder->pruner, &builder->summer);
+	for (; builder->caller < builder->stacks->callers->len; builder->caller++) {
+		builder->first_sample = builder->stacks->samples->len;
+		CHAIN_FOREACH(row, chains, builder->caller)
+			add_sample(builder, &g_array_index(rows, struct sample_count, row));
 	}
 	chains_clear(&chains);
+}
+
+static void mark_contexts(const struct builder *builder, const GArray *rows, size_t offset,
+			  bool *is_used)
+{
+	for (size_t row = 0; row < rows->len; row++)
+		is_used[context_of(rows, row, offset)] |=
+			is_shown(builder, rows, context_of(rows, row, offset));
+}
+
+/* Those that only compilers get must not change the order of the others. */
+static bool *find_used_contexts(const struct builder *builder)
+{
+	const struct profile *profile = builder->profile;
+	bool *is_used = g_new0(bool, profile->contexts->len);
+	mark_contexts(builder, profile->context_ranges, offsetof(struct range_count, context),
+		      is_used);
+	mark_contexts(builder, profile->sampled_ranges, offsetof(struct range_count, context),
+		      is_used);
+	mark_contexts(builder, profile->context_samples, offsetof(struct sample_count, context),
+		      is_used);
+	mark_contexts(builder, profile->context_calls,
+		      offsetof(struct context_call, callee_context), is_used);
+	for (uint32_t i = profile->contexts->len; i--;)
+		is_used[profile_context(profile, i)->parent] |= is_used[i];
+	return is_used;
 }
 
 static uint32_t place_of_context(struct places *places, const struct context *context)
@@ -140,52 +230,129 @@ static uint32_t place_of_context(struct places *places, const struct context *co
 	return context->kind == CONTEXT_CALL ? places_of_call(places, context->site) : 0;
 }
 
-/* Contexts that differ only in sites of one place are one caller. Returns the caller of each. */
-static uint32_t *add_callers(struct stacks *stacks, const struct profile *profile)
+/* Contexts that differ only in sites of one place are one caller. */
+static void add_callers(struct builder *builder, bool by_thread)
 {
-	g_autoptr(GArray) by_place = g_array_copy(profile->contexts);
-	ARRAY_FOREACH(struct context, context, by_place)
-		context->site = place_of_context(&stacks->places, context);
-	uint32_t *caller_of = g_new(uint32_t, by_place->len);
-	g_autoptr(GArray) joined = contexts_in_preorder(by_place, caller_of);
+	const GArray *contexts = builder->profile->contexts;
+	bool *is_used = find_used_contexts(builder);
+	g_autoptr(GArray) by_place = ARRAY_OF(struct context);
+	uint32_t *index_of = builder->caller_of = g_new0(uint32_t, contexts->len);
+	for (uint32_t i = 0; i < contexts->len; i++) {
+		if (!is_used[i])
+			continue;
+		struct context context = g_array_index(contexts, struct context, i);
+		index_of[i] = by_place->len;
+		context.parent = index_of[context.parent];
+		context.thread = by_thread ? context.thread : 0;
+		context.site = place_of_context(&builder->stacks->places, &context);
+		g_array_append_val(by_place, context);
+	}
+	g_autofree uint32_t *joined_index = g_new(uint32_t, by_place->len);
+	g_autoptr(GArray) joined = contexts_in_preorder(by_place, joined_index);
+	for (uint32_t i = 0; i < contexts->len; i++)
+		index_of[i] = is_used[i] ? joined_index[index_of[i]] : 0;
+	g_free(is_used);
 	ARRAY_FOREACH(const struct context, context, joined) {
 		struct caller caller = {context->parent, context->site, context->thread};
-		g_array_append_val(stacks->callers, caller);
+		g_array_append_val(builder->stacks->callers, caller);
 	}
-	return caller_of;
+}
+
+static void find_entries(struct builder *builder)
+{
+	ARRAY_FOREACH(const struct context_call, call, builder->profile->context_calls)
+		if (profile_thread(builder->profile, call->context)->is_sampled &&
+		    !table_find(&builder->entries, call->branch.to, true) &&
+		    enters_function(builder, call))
+			table_add(&builder->entries, call->branch.to, true);
+}
+
+static bool fits_budget(const struct stacks *stacks, size_t budget)
+{
+	if (stacks->samples->len / LINES_PER_STACK > budget)
+		return false;
+	uint32_t *latest_caller = g_new0(uint32_t, stacks->places.list->len);
+	size_t count = 0;
+	ARRAY_FOREACH(const struct sample, sample, stacks->samples) {
+		uint32_t function = places_at(&stacks->places, sample->place)->without_lines;
+		count += latest_caller[function] != sample->caller + 1;
+		latest_caller[function] = sample->caller + 1;
+	}
+	g_free(latest_caller);
+	return count <= budget;
+}
+
+static void keep_to_budget(struct builder *builder, size_t budget)
+{
+	const struct profile *profile = builder->profile;
+	if (!builder->shows_sample && fits_budget(builder->stacks, budget))
+		return;
+	ARRAY_FOREACH(const struct sample, sample, builder->stacks->samples) {
+		uint64_t *totals = stratum_values(builder, sample->place);
+		for (int value = 0; !builder->shows_sample && value < VALUE_KINDS; value++)
+			totals[value] += sample->values[value];
+	}
+	if (builder->shows_sample) {
+		ARRAY_FOREACH(const struct range_count, range, profile->context_ranges)
+			add_range(builder, stratum_values, range);
+		ARRAY_FOREACH(const struct context_call, call, profile->context_calls)
+			add_call(builder, stratum_values, call);
+	}
+	stacks_sample(builder->stacks, &builder->strata, budget,
+		      builder->shows_sample ? profile : NULL);
+}
+
+/* The caller at the greatest depth stands for itself and those in the inner half of its stack. */
+static void cut_deep_stacks(struct stacks *stacks)
+{
+	g_autofree uint32_t *depths = g_new0(uint32_t, stacks->callers->len);
+	for (uint32_t i = 0; i < stacks->callers->len; i++) {
+		struct caller *caller = &g_array_index(stacks->callers, struct caller, i);
+		if (stacks_is_root(stacks, i))
+			continue;
+		if (depths[caller->parent] + 1 == MAX_STACK_DEPTH) {
+			while (depths[caller->parent] > MAX_STACK_DEPTH / 2)
+				caller->parent = stacks_caller(stacks, caller->parent)->parent;
+			caller->place = places_named(&stacks->places, "[...]");
+			stacks->is_cut = true;
+		}
+		depths[i] = depths[caller->parent] + 1;
+	}
 }
 
 struct stacks *stacks_new(const struct profile *profile, struct binaries *binaries,
-			  enum detail detail, size_t budget, GError **error)
+			  struct stacks_style style, GError **error)
 {
-	size_t rows = (profile->event ? profile->context_samples : profile->context_ranges)->len;
-	if (!rows) {
+	if (!(profile->event ? profile->context_samples : profile->context_ranges)->len) {
 		(void)fail(error, ERROR_EMPTY,
 			   "the input holds no call stacks; export from a recording, or choose "
 			   "another format with -f");
 		return NULL;
 	}
 	struct stacks *stacks = g_new0(struct stacks, 1);
-	places_init(&stacks->places, &profile->modules, binaries, detail);
+	places_init(&stacks->places, &profile->modules, binaries, style.detail);
 	stacks->callers = ARRAY_OF(struct caller);
-	/* Room costs nothing until it is written, and growing would copy. */
-	stacks->samples = g_array_sized_new(false, false, sizeof(struct sample), rows);
+	stacks->samples = ARRAY_OF(struct sample);
 	stacks->unit = stacks_unit(profile);
 
-	g_autofree uint32_t *caller_of = add_callers(stacks, profile);
-	struct builder builder = {
-		.profile = profile,
-		.stacks = stacks,
-		.caller_of = caller_of,
-		.summer = summer_over(stacks->samples),
-		.pruner = {.stacks = stacks, .budget = budget},
-	};
-	if (profile->event)
-		add_sampled(&builder);
-	else
-		add_trace(&builder);
-	pruner_finish(&builder.pruner, &builder.summer);
-	summer_finish(&builder.summer);
+	struct builder builder = {profile, stacks, style.budget && profile->sampled_ranges->len,
+				  .latest = ARRAY_OF(uint32_t)};
+	split_init(&builder.split, &stacks->places);
+	table_init(&builder.entries);
+	strata_init(&builder.strata, &stacks->places);
+	add_callers(&builder, style.by_thread);
+	if (builder.shows_sample)
+		find_entries(&builder);
+	(profile->event ? add_samples : add_trace)(&builder);
+	if (style.budget) {
+		keep_to_budget(&builder, style.budget);
+		cut_deep_stacks(stacks);
+	}
+	strata_clear(&builder.strata);
+	table_clear(&builder.entries);
+	split_clear(&builder.split);
+	g_array_unref(builder.latest);
+	g_free(builder.caller_of);
 	return stacks;
 }
 

@@ -29,24 +29,29 @@ struct sample {
 	uint64_t values[VALUE_KINDS];
 };
 
-/* How much of VALUE_COUNT lost some detail. */
-struct pruning {
-	uint64_t total; /* all, for comparison */
-	uint64_t without_lines;
-	uint64_t without_callers;
-};
-
 struct stacks {
 	struct places places;
 	GArray *callers;  /* of struct caller */
 	GArray *samples;  /* of struct sample, by caller */
 	const char *unit; /* as stacks_unit gives it */
-	struct pruning pruning;
+	bool is_sampled;
+	double error; /* then the largest in a function's inclusive share */
+	bool is_cut;  /* some are deeper than MAX_STACK_DEPTH, and the callers' order is lost */
 };
 
 enum {
-	/* `go tool pprof` takes about two seconds over this many. */
-	SAMPLE_BUDGET = 100000,
+	MAX_STACK_DEPTH = 1024
+};
+
+struct stacks_style {
+	enum detail detail;
+	bool by_thread; /* else all stacks are the first thread's */
+
+	/*
+	 * Above this many, the stacks are a sample, and one frame stands for the middle of a deep
+	 * one. With 0, all counts are exact, and a sampled thread's may be under a gap.
+	 */
+	size_t budget;
 };
 
 /* What VALUE_COUNT counts. */
@@ -55,16 +60,9 @@ static inline const char *stacks_unit(const struct profile *profile)
 	return profile->event ? "samples" : "instructions";
 }
 
-/*
- * Fails if the profile has no stacks. The result borrows the profile and the binaries.
- *
- * Above `budget` samples, the lightest lose their line numbers; if that is not enough, the callers
- * within the lightest calls become one frame, "[pruned]". The totals of each thread and each
- * function's own totals never change. Nor does the cumulative total of a call that holds 1% of its
- * thread, even if the budget is then missed.
- */
+/* Fails if the profile has no stacks. The result borrows the profile and the binaries. */
 struct stacks *stacks_new(const struct profile *profile, struct binaries *binaries,
-			  enum detail detail, size_t budget, GError **error);
+			  struct stacks_style style, GError **error);
 void stacks_free(struct stacks *stacks);
 
 typedef struct stacks Stacks;

@@ -46,7 +46,7 @@ static uint32_t enter(struct grower *grower, uint32_t parent, const struct place
 static void add_stacks(struct grower *grower, const struct stacks *stacks)
 {
 	const struct places *places = &stacks->places;
-	/* Pruning leaves callers under which nothing ran. */
+	/* Sampling leaves callers under which nothing ran. */
 	bool *is_used = g_new0(bool, stacks->callers->len);
 	ARRAY_FOREACH(const struct sample, sample, stacks->samples)
 		for (uint32_t i = sample->caller; !is_used[i]; i = stacks_caller(stacks, i)->parent)

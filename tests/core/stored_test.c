@@ -19,8 +19,8 @@ static const struct module full_module = {
 	12, 13,		 NULL,		 14, 0};
 
 G_GNUC_UNUSED static const struct profile every_member = {
-	{NULL, NULL}, NULL, NULL, NULL, NULL, NULL,
-	NULL,	      NULL, NULL, true, NULL, {1, 2, 3, 4, {5}}};
+	{NULL, NULL}, NULL, NULL, NULL, NULL, NULL, NULL, NULL,
+	NULL,	      NULL, NULL, NULL, true, true, NULL, {1, 2, 3, 4, {5}}};
 
 static struct profile *full_profile(void)
 {
@@ -33,7 +33,7 @@ static struct profile *full_profile(void)
 	names_add(module, 15, 16, "f\xfd");
 
 	location_t low = location_at(1, 8), high = location_at(1, MAX_FILE_OFFSET);
-	APPEND(profile->threads, struct thread, 21, -1, g_strdup("t\xfe"));
+	APPEND(profile->threads, struct thread, 21, -1, g_strdup("t\xfe"), 22, true);
 	APPEND(profile->contexts, struct context, CONTEXT_THREAD, 0, 0, NOWHERE);
 	APPEND(profile->contexts, struct context, CONTEXT_GAP, 0, 0, NOWHERE);
 	APPEND(profile->contexts, struct context, CONTEXT_CALL, 1, 0, high);
@@ -45,7 +45,10 @@ static struct profile *full_profile(void)
 	APPEND(profile->context_ranges, struct range_count, low, low, 61, ISA_T32, 2, 62, 63);
 	APPEND(profile->context_calls, struct context_call, {high, low, 71}, 1, 2);
 	APPEND(profile->context_samples, struct sample_count, NOWHERE, 81, INT64_MAX, 2);
-	profile->recursion_folded = true;
+	APPEND(profile->sampled_ranges, struct range_count, low, high, 91, ISA_X86_64, 2, 92, 93);
+	APPEND(profile->function_totals, struct function_total, low, 94, 95);
+	APPEND(profile->call_totals, struct call_total, low, high, 96, 97);
+	profile->cycles_collapsed = profile->recursion_folded = true;
 	profile->event = g_strdup("cycles:u");
 	for (size_t i = 0; i < sizeof(struct stats) / sizeof(uint64_t); i++)
 		((uint64_t *)&profile->stats)[i] = 100 + i;
@@ -110,7 +113,8 @@ TEST(every_field_comes_back)
 	const struct thread *thread = &g_array_index(read->threads, struct thread, 0);
 	CHECK_TEXT(text("%d %d %s", thread->pid, thread->tid, thread->name), "21 -1 t\xfe");
 	CU_ASSERT(!memcmp(&read->stats, &written->stats, sizeof(struct stats)));
-	CU_ASSERT(read->recursion_folded);
+	CU_ASSERT(thread->instructions == 22 && thread->is_sampled);
+	CU_ASSERT(read->recursion_folded && read->cycles_collapsed);
 	CHECK_TEXT(read->event, "cycles:u");
 }
 
@@ -122,7 +126,7 @@ TEST(protoc_reads_a_file_by_the_schema)
 	const char *shown = SHELL_OK("protoc-c -I '%s' --decode trace2prof.Counts counts.proto < "
 				     "file | tr -s ' \\n' ' '",
 				     source_path("proto"));
-	CHECK_CONTAINS(shown, "magic: \"trace2prof counts\" version: 1 event: \"cycles:u\"");
+	CHECK_CONTAINS(shown, "magic: \"trace2prof counts\" version: 2 event: \"cycles:u\"");
 	CHECK_CONTAINS(shown,
 		       "context_ranges { context: 2 first_module: 1 first_offset: 8 "
 		       "last_module: 1 last_offset: 8 isa: 2 count: 61 taken: 62 cycles: 63 }");

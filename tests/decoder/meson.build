@@ -11,7 +11,7 @@ suites += {
   'decoder/coresight/schedule': etm,
   'decoder/coresight/snapshot': etm,
   'decoder/coresight/syntax': [etm, decoder],
-  'decoder/flow/phrases': etm,
+  'decoder/flow/runs': etm,
   'decoder/flow/scope': etm,
   'decoder/machine/machine': decoder,
   'decoder/perf/apk': etm,

@@ -89,7 +89,8 @@ const char *write_profile(writer_fn *writer, struct profile *profile, const char
 	struct writer_input input = {.profile = profile,
 				     .binaries = binaries,
 				     .modules = profile->modules.list,
-				     .warnings = warnings};
+				     .warnings = warnings,
+				     .max_stacks = 100000};
 	write_with(writer, &input, path);
 	return until_test_ends(g_strjoinv("\n", (char **)warnings->pdata));
 }

@@ -28,5 +28,4 @@ suites += {
   'exporter/report/report': etm,
   'exporter/stack_recordings': [],
   'exporter/stacks/demangle': exporter,
-  'exporter/stacks/prune': hand_profile,
 }

@@ -15,6 +15,7 @@ enum {
 	OPTION_STACKS = 2,
 	OPTION_TIMELESS = 4,
 	OPTION_SMALL_READS = 8, /* so that a small trace is cut into pieces too */
+	OPTION_FEW_STACKS = 16,
 	SMALL_READ = 96,
 	FUNCTION_SIZE = 64,
 };
@@ -39,10 +40,27 @@ static inline bool is_entry_point(G_GNUC_UNUSED void *self, const struct module 
 
 static inline bool function_start(G_GNUC_UNUSED void *self,
 				  G_GNUC_UNUSED const struct module *module, uint64_t offset,
-				  uint64_t *start)
+				  uint64_t *start, uint64_t *until)
 {
 	*start = offset - offset % FUNCTION_SIZE;
+	*until = *start + FUNCTION_SIZE;
 	return true;
+}
+
+/* Functions come in pairs of parts, and some leave their stacks. */
+static inline struct code_function
+describe_function(void *self, G_GNUC_UNUSED const struct module *module, uint64_t start)
+{
+	const struct cursor *input = self;
+	uint64_t number = start / FUNCTION_SIZE;
+	return (struct code_function){input->at + MIN(number / 2, input->left), number % 7 == 6};
+}
+
+static inline bool landing_pad(G_GNUC_UNUSED void *self, G_GNUC_UNUSED const struct module *module,
+			       uint64_t call, uint64_t *pad)
+{
+	*pad = call - call % FUNCTION_SIZE + FUNCTION_SIZE / 2;
+	return call % 8 < 4;
 }
 
 static inline char *no_library(G_GNUC_UNUSED void *self, G_GNUC_UNUSED const char *apk,
@@ -67,6 +85,8 @@ static inline struct code_provider code_from(struct cursor *input)
 				      .library_in_apk = no_library,
 				      .is_entry_point = is_entry_point,
 				      .function_start = function_start,
+				      .describe_function = describe_function,
+				      .landing_pad = landing_pad,
 				      .list_unrecorded = list_nothing,
 				      .set_boot = ignore_boot};
 }
@@ -87,6 +107,8 @@ static inline struct decode_options options_from(uint8_t choice, const struct co
 				       .timeless = choice & OPTION_TIMELESS,
 				       .stacks = choice & OPTION_STACKS,
 				       .calls = choice & OPTION_STACKS,
+				       .threads = true,
+				       .max_stacks = choice & OPTION_FEW_STACKS ? 2 : 1000,
 				       .workers = 1};
 }
 
@@ -105,7 +127,7 @@ static inline void decode_source(struct source *source, const struct machine *ma
 {
 	g_autoptr(Summary) summary = summary_new();
 	g_autoptr(GError) error = NULL;
-	struct sink *sink = options->stacks ? replay_new(machine, options, profile) : NULL;
+	struct sink *sink = options->stacks ? replay_new(machine, options, 0, profile) : NULL;
 	if (workers_decode(source, sink, machine, options, profile, summary, &error))
 		check_counts(profile);
 }

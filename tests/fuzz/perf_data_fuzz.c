@@ -23,7 +23,7 @@ static bool is_entry_point(G_GNUC_UNUSED void *self, G_GNUC_UNUSED const struct 
 }
 
 static bool function_start(G_GNUC_UNUSED void *self, G_GNUC_UNUSED const struct module *module,
-			   uint64_t offset, uint64_t *start)
+			   uint64_t offset, uint64_t *start, G_GNUC_UNUSED uint64_t *until)
 {
 	*start = offset - offset % 64;
 	return true;

@@ -23,7 +23,7 @@ static bool provide_instruction_set(G_GNUC_UNUSED void *self, const struct modul
 
 static bool provide_function_start(G_GNUC_UNUSED void *self,
 				   G_GNUC_UNUSED const struct module *module, uint64_t offset,
-				   uint64_t *start)
+				   uint64_t *start, G_GNUC_UNUSED uint64_t *until)
 {
 	*start = offset / 16 * 16;
 	return true;

@@ -13,7 +13,8 @@ static inline GString *written(writer_fn *write, const struct profile *profile)
 	g_autoptr(Binaries) binaries = binaries_new(&(struct binary_search){0}, NULL);
 	g_autoptr(GPtrArray) modules = modules_that_ran(profile);
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-	struct writer_input input = {profile, binaries, modules, .warnings = warnings};
+	struct writer_input input = {profile, binaries, modules, .warnings = warnings,
+				     .max_stacks = 8};
 	g_autoptr(GString) out = g_string_new("");
 	return write(&input, out, NULL) ? g_steal_pointer(&out) : NULL;
 }

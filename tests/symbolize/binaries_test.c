@@ -110,7 +110,7 @@ TEST(a_dump_is_its_bytes_and_nothing_more)
 	const uint8_t *bytes = binary_bytes(dump, &size);
 	CHECK_TEXT(text("%.*s", (int)size, bytes), "code");
 	uint64_t start;
-	CU_ASSERT(!binary_function_start(dump, 0, &start) && !binary_frame_at(dump, 0));
+	CU_ASSERT(!binary_function_start(dump, 0, &start, NULL) && !binary_frame_at(dump, 0));
 	CHECK_CONTAINS(find(&(struct module){.path = "gone.bin", .is_dump = true}, NULL),
 		       "gone.bin does not exist");
 }

@@ -4,7 +4,7 @@
 static uint64_t start_of(struct binary *binary, uint64_t offset)
 {
 	uint64_t start;
-	return binary_function_start(binary, offset, &start) ? start : UINT64_MAX;
+	return binary_function_start(binary, offset, &start, NULL) ? start : UINT64_MAX;
 }
 
 static const char *name_at(struct binary *binary, uint64_t offset)

@@ -38,7 +38,7 @@ static struct parser parser_of(const char *hex, const struct unit *unit)
 static const char *atoms_of(uint64_t packed)
 {
 	struct outcomes outcomes;
-	etm_dialect.unpack(packed, &outcomes);
+	etm_dialect(&etm4).unpack(packed, &outcomes);
 	char *atoms = until_test_ends(g_malloc0(outcomes.count + 1));
 	for (size_t i = 0; i < outcomes.count; i++)
 		atoms[i] = outcomes.taken[i] ? 'E' : 'N';
@@ -52,7 +52,7 @@ TEST(atom_packets_list_their_oldest_outcome_first)
 	CHECK_TEXT(atoms_of(0xf5d7d6d5), "NNNNNNENENENENENEEEE");
 	CHECK_TEXT(atoms_of(0xe1c0), "EEEEEEEEN");
 	CHECK_EQUAL(strlen(atoms_of(0xd4d4d4d4d4d4d4)), 7 * 24);
-	CHECK_TEXT(atoms_of(etm_dialect.drop(0xe1c0, 6)), "EEN");
+	CHECK_TEXT(atoms_of(etm_dialect(&etm4).drop(0xe1c0, 6)), "EEN");
 }
 
 TEST(addresses_take_their_other_bits_from_the_history)

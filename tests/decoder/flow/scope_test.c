@@ -20,7 +20,8 @@ TEST(threads_are_selected_by_number_and_name)
 	record_two_threads();
 	CHECK_COUNTS_WITH("--tid 101", "after-last:1 last>start:1");
 	CHECK_EQUAL(statistic("instructions"), 2);
-	CHECK_TEXT(folded("--tid 101"), "[gap];start 2\n");
+	/* A new thread starts after a system call, so that frame is its root. */
+	CHECK_TEXT(folded("--tid 101"), "start 2\n");
 	CHECK_TEXT(folded("--pid 7,99-100 --comm sh,app"), folded(""));
 }
 

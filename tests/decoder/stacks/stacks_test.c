@@ -193,33 +193,19 @@ TEST(a_stray_cycle_count_adds_no_column)
 		    "cycles");
 }
 
-/* Runs `start` in 300 threads, after `packets`. Returns their number, and the last by id. */
-static const char *report_of_300_threads(const char *packets)
+TEST(threads_keep_their_totals_and_folded_stacks_need_no_room_for_them)
 {
-	g_autoptr(GString) all = g_string_new(packets);
+	BEGIN_APP();
+	g_autoptr(GString) all = g_string_new("sync");
 	for (int tid = 1001; tid <= 1300; tid++) {
 		perf_fork(at(0, 14), 100, tid);
 		g_string_append_printf(all, " on start/%d EE loop E", tid);
 	}
 	etm_write(at(0, 20), all->str);
-	return SHELL_OK("trace2prof report --symfs . --json | "
-			"jq -c '.threads | [length, (max_by(.tid // 9999) | .tid, .count)]'");
-}
-
-TEST(namesakes_share_a_tree_only_where_they_and_the_contexts_are_many)
-{
-	BEGIN_APP();
-	CHECK_TEXT(report_of_300_threads("sync"), "[300,1300,5]\n");
-	CHECK_STACKS("start:900 start;leaf:600");
-
-	BEGIN_APP(.config = CONFIG_RETURN_STACK);
-	perf_mmap(at(0, 13), assemble("aarch64", "fan", LIBRARY_ADDRESS + 0x10000,
-				      "fan: .rept 82; bl rib; .endr; svc 0\n"
-				      "rib: .rept 82; bl twig; .endr; ret\n"
-				      "twig: .rept 82; bl tip; .endr; ret\n"
-				      "tip: ret"));
-	g_autofree char *calls_and_returns = g_strnfill((size_t)2 * 82 * 82 * 82, 'E');
-	CHECK_TEXT(
-		report_of_300_threads(text("sync on fan/100 %s overflow sync", calls_and_returns)),
-		"[257,null,225]\n");
+	CHECK_TEXT(SHELL_OK("trace2prof report --symfs . --json | "
+			    "jq -c '.threads | [length, (map(.count) | unique)]'"),
+		   "[300,[5]]\n");
+	struct result folded = shell("trace2prof export --symfs . --max-stacks 2 -f folded -o -");
+	CHECK_TEXT(folded.out, "start 900\nstart;leaf 600\n");
+	CHECK_LACKS(folded.err, "sample");
 }

@@ -35,7 +35,7 @@ static struct profile *hostile_profile(void)
 	add_range(profile, from_help, relay, 1, 40000);
 	add_range(profile, profile_add_context(profile, from_help, CONTEXT_CALL, relay),
 		  locate(module, "main"), 1, 50);
-	profile->recursion_folded = true;
+	profile->cycles_collapsed = true;
 	return profile;
 }
 
@@ -46,8 +46,8 @@ TEST(a_browser_zooms_searches_and_inverts_and_names_stay_text)
 #define WHOLE "  inner (inlined) 30\n  work 60 | relay 40\n  " HOSTILE " 100\n  all 100\n"
 	CHECK_TEXT(
 		browse(),
-		"program: 100,050 instructions. Recursion is folded: a call site that recurs in "
-		"a stack is shown once.\n"
+		"program: 100,050 instructions. A cycle of calls that repeats at once is "
+		"shown once.\n"
 		"start:\n" WHOLE
 		"hover: inner (inlined) in program: 30,000 instructions, 29.99%; 29.99% in itself\n"
 		"zoomed:\n  main 0\n  relay 100\n  " HOSTILE " 100\n  all 100\n"

@@ -82,7 +82,7 @@ TEST(thumb_instructions_are_counted_by_their_lengths)
 	CHECK_TEXT(folded(profile), "dump+0x0 5\ndump+0x2 5\ndump+0x6 5\ndump+0x8 5\n");
 }
 
-TEST(a_large_profile_is_pruned_with_a_warning_and_keeps_its_totals)
+TEST(a_large_profile_is_sampled_with_a_warning_and_keeps_its_totals)
 {
 	compile("program", NESTED_PROGRAM, "-g");
 	g_autoptr(Profile) profile = profile_new();
@@ -94,8 +94,8 @@ TEST(a_large_profile_is_pruned_with_a_warning_and_keeps_its_totals)
 	ARRAY_FOREACH(struct context, context, profile->contexts)
 		if (context->parent)
 			context->site = location_at(other->index, location_offset(context->site));
-	CHECK_CONTAINS(write_profile(write_folded, profile, "out"), "[pruned]");
-	CHECK_CONTAINS(read_file("out"), ";[pruned];work;inner ");
+	CHECK_CONTAINS(write_profile(write_folded, profile, "out"), "a fair sample");
+	CHECK_TEXT(SHELL_OK("awk 'END { print (NR > 90000 && NR <= 100000) }' out"), "1\n");
 	CHECK_TEXT(SHELL_OK("awk '/^main;.*;work / { w += $2 } /^main;.*;inner / { i += $2 }"
 			    "END { print w, i }' out"),
 		   text("%" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT "\n", 3 * runs, 3 * runs));

@@ -104,7 +104,7 @@ TEST(weights_folders_lists_and_pipes_name_the_same_sum)
 	CHECK_CONTAINS(refusal(1, "a.counts <(head -c 500 b.counts)"), "cut short or damaged");
 	CHECK_CONTAINS(refusal(1, "<(perl -0777 -pe 'substr($_, 20, 1) = chr 7' a.counts)"),
 		       "are of version 7, and trace2prof " TRACE2PROF_VERSION
-		       " reads up to version 1");
+		       " reads up to version 2");
 	CHECK_CONTAINS(shell(COUNTS "@saved -o saved").err, "is an input");
 	CHECK_CONTAINS(shell(COUNTS "'d ir' -o 'd ir/a.counts'").err, "is an input");
 }

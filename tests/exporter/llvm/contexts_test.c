@@ -33,9 +33,9 @@ static void check_chains(const char *profile)
 	CHECK_CONTAINS(profile, ": 100 pick:75 twice:25\n");
 	/* One call reaches it both directly and by a tail call, and the stack cannot tell which. */
 	CHECK_TEXT(heads_of(profile, "twice"), "100");
-	/* Recursion is folded, and loses no call. */
+	/* Two sites give six chains in which no cycle repeats, and recursion loses no call. */
 	CHECK_TEXT(SHELL_OK("awk -F: '/fibonacci]/ {n++; sum += $NF} END {print n, sum}' plain"),
-		   "5 177\n");
+		   "7 177\n");
 }
 
 static const char *summary_bytes(const char *path)
@@ -99,8 +99,8 @@ TEST(a_chain_starts_afresh_at_a_rare_call)
 	CHECK_TEXT(heads_of(profile, "main pick"), "7500 10000 10000");
 	CHECK_TEXT(heads_of(profile, "compare pick"), "");
 	CHECK_TEXT(heads_of(profile, "pick"), "2");
-	CHECK_TEXT(heads_of(profile, "fibonacci"), "1");
-	CHECK_TEXT(heads_of(profile, "fibonacci fibonacci"), "34 55");
+	CHECK_TEXT(heads_of(profile, "main fibonacci"), "");
+	CHECK_TEXT(SHELL_OK("awk -F: '/fibonacci]/ {sum += $NF} END {print sum}' plain"), "177\n");
 }
 
 TEST(other_formats_refuse_the_option)

@@ -171,7 +171,7 @@ TEST(samples_are_labelled_with_their_threads)
 		       "accounting for 68, 18.48% of 368 total");
 }
 
-TEST(gaps_unknown_callers_and_folded_recursion_show)
+TEST(gaps_unknown_callers_and_collapsed_cycles_show)
 {
 	g_autoptr(Profile) profile = nested_profile("-g");
 	const struct module *absent =
@@ -181,10 +181,10 @@ TEST(gaps_unknown_callers_and_folded_recursion_show)
 	context =
 		profile_add_context(profile, context, CONTEXT_CALL, location_at(absent->index, 32));
 	add_range(profile, context, locate(modules_at(&profile->modules, 1), "work"), 1, 5);
-	profile->recursion_folded = true;
+	profile->cycles_collapsed = true;
 	save(profile);
 	CHECK_CONTAINS(pprof("-traces"), "\n5 work\nabsent.so+0x20\n[unknown]\n[gap]\n-");
-	CHECK_CONTAINS(pprof("-comments"), "Recursion is folded");
+	CHECK_CONTAINS(pprof("-comments"), "A cycle of calls that repeats at once is shown once");
 }
 
 TEST(without_dwarf_functions_are_symbols)
@@ -223,7 +223,7 @@ TEST(a_profile_always_gives_the_same_bytes)
 	CHECK_EQUAL(shell("cmp first second").status, 0);
 }
 
-TEST(pruning_keeps_own_totals_and_outer_totals)
+TEST(sampling_keeps_own_totals_and_outer_totals)
 {
 	compile("program", NESTED_PROGRAM, "-g");
 	g_autoptr(Profile) profile = profile_new();
@@ -235,16 +235,15 @@ TEST(pruning_keeps_own_totals_and_outer_totals)
 		add_call(profile, (struct branch_count){site, range->first, range->count},
 			 profile_context(profile, range->context)->parent, range->context);
 	}
-	save(profile);
+	CHECK_CONTAINS(write_profile(write_pprof, profile, "out"), "a fair sample");
 	const char *totals = SHELL_OK("go tool pprof -raw out | awk '/^Samples/ { on = 1 } "
 				      "/^Locations/ { on = 0 } on && $4 ~ /:$/ "
 				      "{ a += $2; b += $3; c += $4 } END { print a, b, c }'");
 	CHECK_TEXT(totals, text("%lu %lu %lu\n", runs, runs, 12 * runs));
 	const char *top = pprof("-top");
-	CHECK_CONTAINS(top, "Pruned for size: the coldest 12.1% of the instructions have no line");
+	CHECK_CONTAINS(top, "so these are a fair sample of them");
 	CHECK_CONTAINS(top, text("\n%lu 50.00%% 50.00%% %lu 50.00%% inner (inline)\n"
 				 "%lu 50.00%% 100%% %lu 100%% work\n",
 				 3 * runs, 3 * runs, 3 * runs, 6 * runs));
 	CHECK_CONTAINS(top, text(" %lu 100%% main\n", 6 * runs));
-	CHECK_CONTAINS(top, " [pruned]\n");
 }

@@ -42,6 +42,9 @@ TEST(a_trace_is_told_by_buffer_thread_binary_and_function)
 		   "[[\"/app\",true,false,11],[\"/library\",true,false,1]]");
 	CHECK_TEXT(query("", "[.functions[] | [.name, .binary, .count]]"),
 		   "[[\"start\",\"/app\",7],[\"leaf\",\"/app\",4],[\"helper\",\"/library\",1]]");
+	CHECK_TEXT(query("", "[.functions[] | [.inclusive, .calls]]"), "[[12,0],[4,2],[1,1]]");
+	CHECK_TEXT(query("", "[.edges[] | [.caller.name, .callee.name, .calls, .inclusive]]"),
+		   "[[\"start\",\"leaf\",2,4],[\"start\",\"helper\",1,1]]");
 	CHECK_TEXT(query("--tid 101", "[.total, .threads[0].tid]"), "[5,101]");
 
 	const char *said = report("");
@@ -50,7 +53,7 @@ TEST(a_trace_is_told_by_buffer_thread_binary_and_function)
 	CHECK_CONTAINS(said, "In all: 12 instructions from ");
 	CHECK_CONTAINS(said, "\n58.33% 7 100 100 app\n41.67% 5 100 101 a?[2J?\uFFFD\n");
 	CHECK_CONTAINS(said, "\n91.67% 11 yes no /app\n");
-	CHECK_CONTAINS(said, "\n33.33% 4 leaf /app\n");
+	CHECK_CONTAINS(said, "\n33.33% 4 33.33% 2 leaf /app\n");
 	CHECK_CONTAINS(said, "app has no debug information");
 }
 

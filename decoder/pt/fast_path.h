@@ -1,4 +1,4 @@
-/* The native engine's hot loops, which take short TNT packets and TIPs and nothing else. */
+/* The native engine's hot loop, which takes short TNT packets and TIPs and nothing else. */
 #pragma once
 
 #include "decoder/pt/follower.h"
@@ -7,4 +7,4 @@
  * From a known position, with nothing waiting, goes as far as it can without the follower. Returns
  * the outcomes that it has read and leaves to the follower, packed, or 0.
  */
-uint64_t pt_follow_familiar(struct pt_parser *parser, const struct follower *follower);
+uint64_t pt_follow_fast(struct pt_parser *parser, struct walk *walk);

@@ -1,0 +1,218 @@
+#include "decoder/stacks/call_graph.h"
+
+void call_graph_init(struct call_graph *graph, const struct machine *machine)
+{
+	*graph = (struct call_graph){
+		.machine = machine,
+		.latest = &graph->unknown,
+		.root = {.caller = &graph->unknown, .kind = SITE_ROOT},
+		.untraced = {.caller = &graph->unknown, .kind = SITE_UNTRACED},
+		.lost = {.caller = &graph->unknown, .kind = SITE_LOST},
+		.unknown = {.has_many_callers = true},
+	};
+	table_init(&graph->procedures);
+	table_init(&graph->parts);
+	table_init(&graph->sites);
+	table_init(&graph->calls);
+	table_init(&graph->arcs);
+	table_init(&graph->loads);
+}
+
+void call_graph_clear(struct call_graph *graph)
+{
+	table_clear(&graph->procedures);
+	table_clear(&graph->parts);
+	table_clear(&graph->sites);
+	table_clear(&graph->calls);
+	table_clear(&graph->arcs);
+	table_clear(&graph->loads);
+	arena_clear(&graph->arena);
+}
+
+static const struct module *module_of(const struct call_graph *graph, location_t location)
+{
+	return modules_at(graph->machine->modules, location_module(location));
+}
+
+static void *keep(struct call_graph *graph, struct slot *slot, const void *value, size_t size)
+{
+	if (!slot->pointer)
+		slot->pointer = arena_keep(&graph->arena, value, size);
+	return (void *)slot->pointer;
+}
+
+static struct procedure *procedure_of_part(struct call_graph *graph, location_t start)
+{
+	const struct slot *known = table_find(&graph->procedures, start, 0);
+	if (known)
+		return (struct procedure *)known->pointer;
+	const struct code_provider *code = graph->machine->code;
+	struct code_function facts = code->describe_function(code->self, module_of(graph, start),
+							     location_offset(start));
+	struct procedure new = {.start = start, .leaves_stack = facts.leaves_stack};
+	uint64_t identity = (uintptr_t)facts.identity;
+	struct procedure *procedure =
+		keep(graph, table_get(&graph->procedures, identity ? 0 : start, identity), &new,
+		     sizeof(new));
+	table_get(&graph->procedures, start, 0)->pointer = procedure;
+	return procedure;
+}
+
+static struct procedure *find_procedure(struct call_graph *graph, location_t location)
+{
+	const struct code_provider *code = graph->machine->code;
+	uint32_t module = location_module(location);
+	uint64_t start, until;
+	if (!module || !code->function_start(code->self, module_of(graph, location),
+					     location_offset(location), &start, &until))
+		return &graph->unknown;
+	struct procedure *procedure = procedure_of_part(graph, location_at(module, start));
+	until = location_at(module, MIN(until, MAX_FILE_OFFSET));
+	procedure->from = procedure->until == until ? MIN(procedure->from, location) : location;
+	procedure->part = location_at(module, start);
+	procedure->until = until;
+	return procedure;
+}
+
+struct procedure *call_graph_procedure(struct call_graph *graph, location_t location)
+{
+	if (location >= graph->latest->from && location < graph->latest->until)
+		return graph->latest;
+	struct slot *slot = table_get(&graph->parts, location, true);
+	struct procedure *procedure = (struct procedure *)slot->pointer;
+	if (!procedure || procedure->part != slot->extra) {
+		slot->pointer = procedure = find_procedure(graph, location);
+		slot->extra = procedure->part;
+	}
+	return graph->latest = procedure;
+}
+
+struct call_site *call_graph_site(struct call_graph *graph, enum site_kind kind, location_t at,
+				  location_t back)
+{
+	if (back == NOWHERE)
+		return &graph->untraced;
+	const struct slot *known = table_find(&graph->sites, back, kind | (back - at) << 8);
+	if (known)
+		return (struct call_site *)known->pointer;
+	struct call_site site = {at, back, call_graph_procedure(graph, at), .kind = kind};
+	return keep(graph, table_add(&graph->sites, back, kind | (back - at) << 8), &site,
+		    sizeof(site));
+}
+
+struct call_site *call_graph_interrupt_at(struct call_graph *graph, location_t back)
+{
+	const struct slot *known = table_find(&graph->sites, back, SITE_INTERRUPT);
+	return known ? (struct call_site *)known->pointer : NULL;
+}
+
+const uint8_t *call_graph_code(const struct call_graph *graph, location_t location, size_t *size)
+{
+	const struct code_provider *code = graph->machine->code;
+	const uint8_t *bytes = location_module(location)
+				       ? code->bytes(code->self, module_of(graph, location), size)
+				       : NULL;
+	if (!bytes || location_offset(location) >= *size)
+		return NULL;
+	*size -= location_offset(location);
+	return bytes + location_offset(location);
+}
+
+static size_t measure_call_before(const struct call_graph *graph, location_t back, enum isa isa)
+{
+	/* After x86's usual call, the shortest: a mistake then still lies within the true one. */
+	static const uint8_t lengths[] = {5, 2, 3, 4, 6, 7};
+	for (size_t i = 0, size; i < G_N_ELEMENTS(lengths); i++) {
+		size_t length = lengths[i];
+		const uint8_t *bytes = length <= location_offset(back)
+					       ? call_graph_code(graph, back - length, &size)
+					       : NULL;
+		if (!bytes || size < length)
+			continue;
+		struct instruction call = isa_decode(isa, bytes, length);
+		if (call.length == length && flow_is_call(call.flow))
+			return length;
+	}
+	return 0;
+}
+
+struct call_site *call_graph_call_before(struct call_graph *graph, location_t back, enum isa isa)
+{
+	const uint64_t by_search = UINT64_MAX;
+	if (!table_find(&graph->sites, back, by_search)) {
+		size_t length = call_graph_is_entry(graph, back)
+					? 0
+					: measure_call_before(graph, back, isa);
+		struct call_site *site =
+			length ? call_graph_site(graph, SITE_CALL, back - length, back) : NULL;
+		table_add(&graph->sites, back, by_search)->pointer = site;
+	}
+	return (struct call_site *)table_find(&graph->sites, back, by_search)->pointer;
+}
+
+location_t call_graph_landing_pad(struct call_graph *graph, struct call_site *site)
+{
+	const struct code_provider *code = graph->machine->code;
+	uint64_t pad;
+	if (!site->knows_landing_pad && site->at != NOWHERE &&
+	    code->landing_pad(code->self, module_of(graph, site->at), location_offset(site->at),
+			      &pad))
+		site->landing_pad = location_at(location_module(site->at), pad);
+	site->knows_landing_pad = true;
+	return site->landing_pad;
+}
+
+static void note_caller(struct procedure *callee, struct call_site *site)
+{
+	if (site->kind == SITE_LOST)
+		return;
+	callee->has_many_callers |= callee->only_caller && callee->only_caller->back != site->back;
+	callee->has_many_callers |= site->kind == SITE_INTERRUPT || site->kind == SITE_UNTRACED;
+	callee->only_caller = site;
+}
+
+struct call *call_graph_add_call(struct call_graph *graph, struct call_site *site,
+				 location_t target)
+{
+	struct procedure *callee = call_graph_procedure(graph, target);
+	note_caller(callee, site);
+	struct slot *arc = table_get(&graph->arcs, (uintptr_t)site->caller, (uintptr_t)callee);
+	struct call call = {site->back ?: UINT64_MAX, callee, .parent = UINT32_MAX, .site = site,
+			    .arc = keep(graph, arc, &(struct arc){0}, sizeof(struct arc))};
+	return keep(graph, table_add(&graph->calls, (uintptr_t)site, target), &call, sizeof(call));
+}
+
+enum stack_change call_graph_stack_change(struct call_graph *graph, location_t from,
+					  const struct block *block)
+{
+	struct slot *slot = table_get(&graph->loads, from, block_end(block));
+	size_t size = 0;
+	const uint8_t *bytes = slot->count++ ? NULL : call_graph_code(graph, from, &size);
+	if (bytes)
+		slot->extra =
+			isa_stack_change(block->isa, bytes, MIN(size, block_end(block) - from));
+	return slot->extra;
+}
+
+static void store_arc(struct profile *profile, const struct procedure *caller,
+		      const struct procedure *callee, uint64_t calls, uint64_t inclusive)
+{
+	struct call_total total = {caller->start, callee->start, calls, inclusive};
+	if (total.caller != NOWHERE && total.callee != NOWHERE && (calls || inclusive))
+		g_array_append_val(profile->call_totals, total);
+}
+
+void call_graph_store(const struct call_graph *graph, struct profile *profile)
+{
+	TABLE_FOREACH(entry, &graph->arcs)
+		store_arc(profile, (const void *)entry->a, (const void *)entry->b, 0,
+			  ((const struct arc *)entry->pointer)->instructions);
+	TABLE_FOREACH(entry, &graph->calls) {
+		const struct call *call = entry->pointer;
+		struct function_total total = {call->callee->start, call->count,
+					       call->instructions};
+		if (total.function != NOWHERE && (total.calls || total.inclusive))
+			g_array_append_val(profile->function_totals, total);
+		store_arc(profile, call->site->caller, call->callee, total.calls, total.inclusive);
+	}
+}

@@ -1,0 +1,116 @@
+/* The functions that ran and the calls between them, with their exact totals. */
+#pragma once
+
+#include "core/base/arena.h"
+#include "core/base/table.h"
+#include "core/profile/profile.h"
+#include "decoder/flow/blocks.h"
+#include "decoder/machine/machine.h"
+
+/* A function, with its cold part and its clones. One stands for all code without symbols. */
+struct procedure {
+	struct call *opener;  /* its outermost frame on the stack that runs, or NULL */
+	bool switches_stacks; /* it has been seen to go on in another stack */
+	bool leaves_stack;    /* see struct code_function */
+	bool is_called;	      /* so it is no cold part */
+	bool has_many_callers;
+	struct call_site *only_caller; /* unless it has many */
+	location_t start;	       /* of the part that was seen first; NOWHERE for that one */
+	location_t part, from, until;  /* of the latest answer, which holds between the last two */
+};
+
+/* All calls from one function to another. */
+struct arc {
+	uint64_t instructions; /* that ran under it, where an outer frame had opened the callee */
+	bool is_open;	       /* by such a frame */
+};
+
+enum site_kind {
+	SITE_CALL,
+	SITE_INTERRUPT, /* a handler runs above it */
+	SITE_ROOT,	/* the bottom of a thread's or a fiber's stack */
+	SITE_UNTRACED,	/* code outside the trace, which has called back into it */
+	SITE_LOST,	/* any number of frames that the trace does not tell */
+};
+
+struct call_site {
+	location_t at, back; /* NOWHERE for the last three kinds */
+	struct procedure *caller;
+	location_t landing_pad;
+	enum site_kind kind;
+	bool knows_landing_pad;
+	bool may_be_lost; /* a frame of it has gone into a SITE_LOST in the middle of a stack */
+};
+
+/*
+ * What a frame holds. After a tail call, the callee is the function that took over. While a frame
+ * is open, its total lacks the clock.
+ */
+struct call {
+	location_t back; /* one that no return has, if the site has none */
+	struct procedure *callee;
+	uint64_t count;
+	uint64_t instructions;	  /* that ran while it was the callee's opener */
+	uint32_t parent, context; /* the context that it last led from, and to */
+	struct call_site *site;
+	struct arc *arc;
+};
+
+struct call_graph {
+	const struct machine *machine;
+	struct procedure unknown, *latest;
+	struct call_site root, untraced, lost;
+	struct table procedures; /* by the start of a part, and by identity */
+	struct table parts;	 /* by any location: its procedure, and in `extra` its part */
+	struct table sites;	 /* by `back` and kind */
+	struct table calls;	 /* by site and target */
+	struct table arcs;	 /* by caller and callee */
+	struct table loads;	 /* see call_graph_stack_change */
+	struct arena arena;
+	uint32_t switchers; /* how many procedures switch stacks */
+};
+
+void call_graph_init(struct call_graph *graph, const struct machine *machine);
+void call_graph_clear(struct call_graph *graph);
+
+/* Leaves the start of the part that holds `location` in the result's `part`. */
+struct procedure *call_graph_procedure(struct call_graph *graph, location_t location);
+
+static inline bool call_graph_is_entry(struct call_graph *graph, location_t location)
+{
+	return location != NOWHERE && call_graph_procedure(graph, location)->part == location;
+}
+
+/* `at` is the call, or the place of the interrupt. */
+struct call_site *call_graph_site(struct call_graph *graph, enum site_kind kind, location_t at,
+				  location_t back);
+
+/* The place of a known interrupt, or NULL. */
+struct call_site *call_graph_interrupt_at(struct call_graph *graph, location_t back);
+
+/* The call that returns to `back`; NULL if the code before that is none. */
+struct call_site *call_graph_call_before(struct call_graph *graph, location_t back, enum isa isa);
+
+/* Where an exception that passes the site is caught or cleaned up after; or NOWHERE. */
+location_t call_graph_landing_pad(struct call_graph *graph, struct call_site *site);
+
+struct call *call_graph_add_call(struct call_graph *graph, struct call_site *site,
+				 location_t target);
+
+static inline struct call *call_graph_call(struct call_graph *graph, struct call_site *site,
+					   location_t target)
+{
+	const struct slot *known = table_find_hot(&graph->calls, (uintptr_t)site, target);
+	return G_LIKELY(known) ? (struct call *)known->pointer
+			       : call_graph_add_call(graph, site, target);
+}
+
+/* Of the code from `from` to the block's end. */
+enum stack_change call_graph_stack_change(struct call_graph *graph, location_t from,
+					  const struct block *block);
+
+/* The bytes of the module from `location` on, or NULL. */
+const uint8_t *call_graph_code(const struct call_graph *graph, location_t location, size_t *size);
+
+/* Adds the totals of functions and of the calls between them. */
+void call_graph_store(const struct call_graph *graph, struct profile *profile);

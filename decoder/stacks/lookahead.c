@@ -1,0 +1,80 @@
+#include "decoder/stacks/lookahead.h"
+
+/* A stack that runs ahead, and the frames that it has found missing. */
+struct scout {
+	struct stack stack;
+	GPtrArray *found;
+};
+
+/* The site of the frame that an event leaves, where the scout has none of its own. */
+static struct call_site *site_left(struct scout *scout, const struct event *event,
+				   const struct block *from)
+{
+	struct effects *effects = scout->stack.effects;
+	if (event->kind == EVENT_LEAVE || stack_switches(&scout->stack, event) ||
+	    event->target == NOWHERE)
+		return NULL;
+	if (from->flow == FLOW_EXCEPTION_RETURN)
+		return call_graph_site(effects->graph, SITE_INTERRUPT, event->target,
+				       event->target);
+	struct call_site *call =
+		event->kind == EVENT_RETURN
+			? call_graph_call_before(effects->graph, event->target, from->isa)
+			: NULL;
+	if (call || effects_stack_change(effects, from))
+		return call;
+	return call_graph_interrupt_at(effects->graph, event->target);
+}
+
+static bool scout_event(struct scout *scout, const struct effect *effect, const struct event *event)
+{
+	struct stack *stack = &scout->stack;
+	const struct block *from =
+		block_of(stack->effects->blocks, effect->run->edges[event->block]);
+	if (stack_follow(stack, event, from))
+		return true;
+	struct call_site *site = stack->depth == 1 ? site_left(scout, event, from) : NULL;
+	if (site)
+		g_ptr_array_add(scout->found, site);
+	return site;
+}
+
+static inline bool take_quickly(struct stack *stack, const struct event *event)
+{
+	if (event->kind == EVENT_CALL && stack->depth < stack->capacity)
+		frame_push(&stack->frames[stack->depth++ - 1], event->call, NULL);
+	else if (frame_returns(stack_top(stack), event))
+		stack->depth--;
+	else
+		return false;
+	return true;
+}
+
+static bool scout_segment(struct scout *scout, struct trace_position at)
+{
+	for (; at.step < at.segment->step_count; at.step++, at.effect = NULL) {
+		effects_prefetch(at.segment->steps + at.step);
+		if (!at.effect) {
+			at.effect = effects_of(scout->stack.effects, at.segment, at.step);
+			at.event = at.effect->events;
+		}
+		for (; at.event < at.effect->events + at.effect->event_count; at.event++)
+			if (!take_quickly(&scout->stack, at.event) &&
+			    !scout_event(scout, at.effect, at.event))
+				return false;
+	}
+	stack_stop(&scout->stack, at.segment);
+	return true;
+}
+
+GPtrArray *look_ahead(const struct stack *stack, location_t location, struct trace_position from)
+{
+	struct scout scout = {{.effects = stack->effects, .doubt = stack->doubt},
+			      g_ptr_array_new()};
+	stack_push(&scout.stack, &stack->effects->graph->lost, location);
+	while (scout_segment(&scout, from) && from.segment->next &&
+	       stack_join(&scout.stack, from.segment->next) == JOINED)
+		from = (struct trace_position){.segment = from.segment->next};
+	stack_clear(&scout.stack);
+	return scout.found;
+}
