@@ -4,9 +4,16 @@
 #include "core/isa/registers.h"
 #include "core/profile/kinds.h"
 
+/* What a function does with stacks that its code does not show. */
+enum function_role {
+	ROLE_PLAIN,
+	ROLE_LEAVES_STACK, /* it never returns, and runs on a stack of the runtime's own */
+	ROLE_INJECTED,	   /* a signal handler makes its victim call it */
+};
+
 struct code_function {
 	const void *identity; /* the same for its cold part and its clones; NULL if it has none */
-	bool leaves_stack;    /* it never returns, and runs on a stack of the runtime's own */
+	enum function_role role;
 };
 
 struct code_provider {

@@ -19,18 +19,28 @@ struct instruction isa_decode(enum isa isa, const uint8_t *bytes, size_t availab
 			      : (struct instruction){.length = length};
 }
 
+static enum stack_change stack_change_of(enum isa isa, const uint8_t *bytes, size_t length)
+{
+	if (isa == ISA_A64)
+		return a64_stack_change(load_u32(bytes));
+	return isa == ISA_X86_64 ? x86_stack_change(bytes, length) : STACK_KEPT;
+}
+
 enum stack_change isa_stack_change(enum isa isa, const uint8_t *bytes, size_t size)
 {
-	enum stack_change greatest = STACK_KEPT;
-	for (size_t at = 0, length; (length = isa_decode(isa, bytes + at, size - at).length);
-	     at += length) {
-		enum stack_change change = isa == ISA_A64 ? a64_stack_change(load_u32(bytes + at))
-					   : isa == ISA_X86_64
-						   ? x86_stack_change(bytes + at, length)
-						   : STACK_KEPT;
-		greatest = change > greatest ? change : greatest;
+	enum stack_change of_all = STACK_KEPT, since_return = STACK_KEPT;
+	enum flow last = FLOW_NONE;
+	for (size_t at = 0; at < size;) {
+		struct instruction instruction = isa_decode(isa, bytes + at, size - at);
+		if (!instruction.length)
+			break;
+		enum stack_change change = stack_change_of(isa, bytes + at, instruction.length);
+		since_return = last == FLOW_RETURN || change > since_return ? change : since_return;
+		of_all = change > of_all ? change : of_all;
+		last = instruction.flow;
+		at += instruction.length;
 	}
-	return greatest;
+	return last == FLOW_RETURN ? of_all : since_return;
 }
 
 bool isa_ends_in_system_call(enum isa isa, const uint8_t *bytes, size_t size)

@@ -70,7 +70,10 @@ enum stack_change {
 enum stack_change a64_stack_change(uint32_t opcode);
 enum stack_change x86_stack_change(const uint8_t *bytes, size_t length);
 
-/* The greatest among some instructions. */
+/*
+ * The greatest among some instructions. If they end in a jump, only those after their last return
+ * count: a function that switches stacks on one path can make a tail call on another.
+ */
 enum stack_change isa_stack_change(enum isa isa, const uint8_t *bytes, size_t size);
 
 /* Whether the `size` bytes end in a system call. */

@@ -80,13 +80,10 @@ static bool replaces_code(const struct pt_cutter *cutter, kernel_time_t after, k
 	return machine_stable_until(cutter->stream.session->machine, after) < until;
 }
 
-/* Without time, only the AUX records tell threads and mappings apart, and order the CPUs. */
+/* Without time, only the AUX records tell threads and mappings apart, and order the buffers. */
 static bool needs_own_piece(const struct pt_cutter *cutter, const struct pt_span *span)
 {
-	const struct piece *pending = &cutter->pending;
-	return is_timeless(cutter) && span->until != pending->until &&
-	       (cutter->stream.buffer->cpu != -1 ||
-		replaces_code(cutter, pending->after, span->until));
+	return is_timeless(cutter) && span->until != cutter->pending.until;
 }
 
 static void start_piece_in(struct pt_cutter *cutter, const struct pt_span *span)

@@ -8,7 +8,6 @@ void call_graph_init(struct call_graph *graph, const struct machine *machine)
 		.root = {.caller = &graph->unknown, .kind = SITE_ROOT},
 		.untraced = {.caller = &graph->unknown, .kind = SITE_UNTRACED},
 		.lost = {.caller = &graph->unknown, .kind = SITE_LOST},
-		.unknown = {.has_many_callers = true},
 	};
 	table_init(&graph->procedures);
 	table_init(&graph->parts);
@@ -49,7 +48,7 @@ static struct procedure *procedure_of_part(struct call_graph *graph, location_t 
 	const struct code_provider *code = graph->machine->code;
 	struct code_function facts = code->describe_function(code->self, module_of(graph, start),
 							     location_offset(start));
-	struct procedure new = {.start = start, .leaves_stack = facts.leaves_stack};
+	struct procedure new = {.start = start, .role = facts.role};
 	uint64_t identity = (uintptr_t)facts.identity;
 	struct procedure *procedure =
 		keep(graph, table_get(&graph->procedures, identity ? 0 : start, identity), &new,
@@ -98,12 +97,6 @@ struct call_site *call_graph_site(struct call_graph *graph, enum site_kind kind,
 	struct call_site site = {at, back, call_graph_procedure(graph, at), .kind = kind};
 	return keep(graph, table_add(&graph->sites, back, kind | (back - at) << 8), &site,
 		    sizeof(site));
-}
-
-struct call_site *call_graph_interrupt_at(struct call_graph *graph, location_t back)
-{
-	const struct slot *known = table_find(&graph->sites, back, SITE_INTERRUPT);
-	return known ? (struct call_site *)known->pointer : NULL;
 }
 
 const uint8_t *call_graph_code(const struct call_graph *graph, location_t location, size_t *size)
@@ -162,24 +155,54 @@ location_t call_graph_landing_pad(struct call_graph *graph, struct call_site *si
 	return site->landing_pad;
 }
 
-static void note_caller(struct procedure *callee, struct call_site *site)
-{
-	if (site->kind == SITE_LOST)
-		return;
-	callee->has_many_callers |= callee->only_caller && callee->only_caller->back != site->back;
-	callee->has_many_callers |= site->kind == SITE_INTERRUPT || site->kind == SITE_UNTRACED;
-	callee->only_caller = site;
-}
-
 struct call *call_graph_add_call(struct call_graph *graph, struct call_site *site,
 				 location_t target)
 {
 	struct procedure *callee = call_graph_procedure(graph, target);
-	note_caller(callee, site);
 	struct slot *arc = table_get(&graph->arcs, (uintptr_t)site->caller, (uintptr_t)callee);
 	struct call call = {site->back ?: UINT64_MAX, callee, .parent = UINT32_MAX, .site = site,
 			    .arc = keep(graph, arc, &(struct arc){0}, sizeof(struct arc))};
-	return keep(graph, table_add(&graph->calls, (uintptr_t)site, target), &call, sizeof(call));
+	struct call *kept =
+		keep(graph, table_add(&graph->calls, (uintptr_t)site, target), &call, sizeof(call));
+	if (site->kind != SITE_LOST && callee != &graph->unknown) {
+		kept->next_caller = callee->callers;
+		callee->callers = kept;
+	}
+	return kept;
+}
+
+struct call_site *call_graph_only_caller(const struct procedure *procedure)
+{
+	struct call_site *site = procedure->callers ? procedure->callers->site : NULL;
+	for (const struct call *call = procedure->callers; call; call = call->next_caller)
+		if (call->site != site)
+			return NULL;
+	return site && (site->kind == SITE_CALL || site->kind == SITE_ROOT) ? site : NULL;
+}
+
+bool call_graph_has_one_root(struct call_graph *graph, struct procedure *procedure)
+{
+	g_autoptr(GPtrArray) pending = g_ptr_array_new();
+	const struct procedure *root = NULL;
+	g_ptr_array_add(pending, procedure);
+	procedure->search = ++graph->searches;
+	while (pending->len) {
+		procedure = g_ptr_array_steal_index(pending, pending->len - 1);
+		if (!procedure->callers)
+			return false;
+		for (const struct call *call = procedure->callers; call; call = call->next_caller) {
+			struct procedure *caller = call->site->caller;
+			if (call->site->kind == SITE_ROOT && root && root != procedure)
+				return false;
+			if (call->site->kind == SITE_ROOT) {
+				root = procedure;
+			} else if (caller->search != graph->searches) {
+				caller->search = graph->searches;
+				g_ptr_array_add(pending, caller);
+			}
+		}
+	}
+	return root;
 }
 
 enum stack_change call_graph_stack_change(struct call_graph *graph, location_t from,

@@ -11,12 +11,12 @@
 struct procedure {
 	struct call *opener;  /* its outermost frame on the stack that runs, or NULL */
 	bool switches_stacks; /* it has been seen to go on in another stack */
-	bool leaves_stack;    /* see struct code_function */
 	bool is_called;	      /* so it is no cold part */
-	bool has_many_callers;
-	struct call_site *only_caller; /* unless it has many */
-	location_t start;	       /* of the part that was seen first; NOWHERE for that one */
-	location_t part, from, until;  /* of the latest answer, which holds between the last two */
+	enum function_role role;
+	struct call *callers;	      /* a list of all its calls but those from a gap */
+	uint64_t search;	      /* the latest that has met it */
+	location_t start;	      /* of the part that was seen first; NOWHERE for that one */
+	location_t part, from, until; /* of the latest answer, which holds between the last two */
 };
 
 /* All calls from one function to another. */
@@ -54,6 +54,7 @@ struct call {
 	uint32_t parent, context; /* the context that it last led from, and to */
 	struct call_site *site;
 	struct arc *arc;
+	struct call *next_caller;
 };
 
 struct call_graph {
@@ -67,6 +68,7 @@ struct call_graph {
 	struct table arcs;	 /* by caller and callee */
 	struct table loads;	 /* see call_graph_stack_change */
 	struct arena arena;
+	uint64_t searches;
 	uint32_t switchers; /* how many procedures switch stacks */
 };
 
@@ -84,9 +86,6 @@ static inline bool call_graph_is_entry(struct call_graph *graph, location_t loca
 /* `at` is the call, or the place of the interrupt. */
 struct call_site *call_graph_site(struct call_graph *graph, enum site_kind kind, location_t at,
 				  location_t back);
-
-/* The place of a known interrupt, or NULL. */
-struct call_site *call_graph_interrupt_at(struct call_graph *graph, location_t back);
 
 /* The call that returns to `back`; NULL if the code before that is none. */
 struct call_site *call_graph_call_before(struct call_graph *graph, location_t back, enum isa isa);
@@ -108,6 +107,13 @@ static inline struct call *call_graph_call(struct call_graph *graph, struct call
 /* Of the code from `from` to the block's end. */
 enum stack_change call_graph_stack_change(struct call_graph *graph, location_t from,
 					  const struct block *block);
+
+/* The one site that has called the procedure so far, or its root; else NULL. */
+struct call_site *call_graph_only_caller(const struct procedure *procedure);
+
+/* Whether all calls so far that lead to the procedure come from threads or fibers of one function.
+ */
+bool call_graph_has_one_root(struct call_graph *graph, struct procedure *procedure);
 
 /* The bytes of the module from `location` on, or NULL. */
 const uint8_t *call_graph_code(const struct call_graph *graph, location_t location, size_t *size);

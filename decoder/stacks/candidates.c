@@ -27,7 +27,7 @@ static const struct call_site *site_at(const GPtrArray *sites, size_t index)
 
 static void add_frame(GArray *candidates, struct saved_stack *stack, size_t depth)
 {
-	g_array_append_vals(candidates, &(struct candidate){stack, depth, depth}, 1);
+	g_array_append_vals(candidates, &(struct candidate){stack, depth, depth, 0}, 1);
 }
 
 void candidates_add_frames(GArray *candidates, struct saved_stack *stack,
@@ -57,6 +57,7 @@ static bool fits(struct candidate *candidate, const GPtrArray *chain, size_t *co
 		}
 		if (site->back != site_at(chain, i)->back)
 			return false;
+		candidate->matches++;
 	}
 	return true;
 }

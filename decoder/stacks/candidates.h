@@ -17,9 +17,19 @@ struct candidate {
 	struct saved_stack *stack;
 	size_t depth;	/* to which it would return */
 	size_t unknown; /* how many of its outer sites the chain lacks; 0 if it met a gap */
+	size_t matches; /* how many sites of the proven chain it has, before any gap */
 };
 
 /* A chain is an array of sites from the innermost on, as look_ahead gives it. */
+
+/* The function that the chain's callers are missing for. Its innermost site has called `location`.
+ */
+static inline struct procedure *chain_outermost(struct call_graph *graph, const GPtrArray *chain,
+						location_t location)
+{
+	return chain->len ? ((const struct call_site *)chain->pdata[chain->len - 1])->caller
+			  : call_graph_procedure(graph, location);
+}
 
 struct saved_stack *saved_stack_new(const struct stack *stack);
 void saved_stack_free(void *pointer);

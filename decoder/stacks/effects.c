@@ -90,7 +90,7 @@ static void add_call(struct draft *draft, const struct block *block, struct fact
 	}
 	add_event(draft, EVENT_CALL, NOWHERE);
 	draft->events[draft->count - 1].call = facts->call;
-	if (facts->call->callee->leaves_stack)
+	if (facts->call->callee->role == ROLE_LEAVES_STACK)
 		add_event(draft, EVENT_LEAVE, target);
 }
 
@@ -116,7 +116,7 @@ static void add_jump(struct draft *draft, edge_t edge, const struct procedure *f
 			  : may_unwind ? EVENT_JUMP
 				       : EVENT_MOVE,
 			  is_entry || may_unwind ? target : to->start);
-		if (to->leaves_stack && is_entry)
+		if (to->role == ROLE_LEAVES_STACK && is_entry)
 			add_event(draft, EVENT_LEAVE, target);
 	}
 }

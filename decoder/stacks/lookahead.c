@@ -14,16 +14,13 @@ static struct call_site *site_left(struct scout *scout, const struct event *even
 	if (event->kind == EVENT_LEAVE || stack_switches(&scout->stack, event) ||
 	    event->target == NOWHERE)
 		return NULL;
-	if (from->flow == FLOW_EXCEPTION_RETURN)
+	if (from->flow == FLOW_EXCEPTION_RETURN ||
+	    call_graph_procedure(effects->graph, block_last(from))->role == ROLE_INJECTED)
 		return call_graph_site(effects->graph, SITE_INTERRUPT, event->target,
 				       event->target);
-	struct call_site *call =
-		event->kind == EVENT_RETURN
-			? call_graph_call_before(effects->graph, event->target, from->isa)
-			: NULL;
-	if (call || effects_stack_change(effects, from))
-		return call;
-	return call_graph_interrupt_at(effects->graph, event->target);
+	return event->kind == EVENT_RETURN
+		       ? call_graph_call_before(effects->graph, event->target, from->isa)
+		       : NULL;
 }
 
 static bool scout_event(struct scout *scout, const struct effect *effect, const struct event *event)
@@ -34,9 +31,11 @@ static bool scout_event(struct scout *scout, const struct effect *effect, const 
 	if (stack_follow(stack, event, from))
 		return true;
 	struct call_site *site = stack->depth == 1 ? site_left(scout, event, from) : NULL;
-	if (site)
-		g_ptr_array_add(scout->found, site);
-	return site;
+	if (!site)
+		return false;
+	g_ptr_array_add(scout->found, site);
+	stack_move(stack, event->target);
+	return true;
 }
 
 static inline bool take_quickly(struct stack *stack, const struct event *event)

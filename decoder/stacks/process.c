@@ -68,10 +68,15 @@ static struct saved_stack *inner_part(const struct saved_stack *stack, size_t fi
 	return g_memdup2(&part, sizeof(part));
 }
 
-/* One of the candidates runs now, and as nothing says which, any of them may be what is left. */
+/*
+ * One of the candidates runs now, and as nothing says which, any of them may be what is left. So
+ * they keep only what they have in common, and the one that says most goes.
+ */
 static void take_one(struct process *process, GArray *candidates, struct call_graph *graph)
 {
 	struct candidate taken = g_array_index(candidates, struct candidate, 0);
+	ARRAY_FOREACH(struct candidate, candidate, candidates)
+		taken = candidate->matches > taken.matches ? *candidate : taken;
 	/* A fiber that was started by a call lies above its starter until it first yields. */
 	struct saved_stack *above = taken.depth + 1 < taken.stack->sites->len
 					    ? inner_part(taken.stack, taken.depth + 1, graph)
@@ -94,17 +99,11 @@ static void take_one(struct process *process, GArray *candidates, struct call_gr
 		add_parked(process, above);
 }
 
-static const struct procedure *outermost(struct call_graph *graph, location_t target,
-					 const GPtrArray *chain)
-{
-	return chain->len ? ((const struct call_site *)chain->pdata[chain->len - 1])->caller
-			  : call_graph_procedure(graph, target);
-}
-
 /*
  * Threads are not replayed in their exact order, so another may have yet to park the stack that is
  * resumed here. Then it still runs that one, or has it parked as it was earlier. So the callers of
- * the outermost function that is proven count only where all of its other frames have them too.
+ * the outermost function that is proven count only where all of its other frames have them too,
+ * and where no other kind of thread or fiber could have called it meanwhile.
  */
 static void add_rivals(struct process *process, const struct stack *stack,
 		       const struct procedure *procedure, GArray *candidates, GPtrArray *running)
@@ -129,18 +128,17 @@ void process_resume(struct process *process, const struct stack *stack, location
 	if (!process->knows_parked)
 		return;
 	struct call_graph *graph = stack->effects->graph;
+	struct procedure *outermost = chain_outermost(graph, chain, target);
 	g_autoptr(GArray) candidates = ARRAY_OF(struct candidate);
 	g_autoptr(GPtrArray) running = g_ptr_array_new_with_free_func(saved_stack_free);
+	g_autoptr(GPtrArray) unused = g_ptr_array_new();
 	candidates_add(candidates, process->parked, graph, target, chain);
-	size_t fitting = candidates->len;
-	if (process->is_shared)
-		add_rivals(process, stack, outermost(graph, target, chain), candidates, running);
-	g_autoptr(GArray) own = g_array_set_size(g_array_copy(candidates), fitting);
-	candidates_extend(candidates, chain);
-	if (!fitting)
-		return;
-	/* Among themselves, they may have more in common. */
-	g_autoptr(GPtrArray) common = g_ptr_array_new();
-	candidates_extend(own, common);
-	take_one(process, own, graph);
+	if (process->is_shared && call_graph_has_one_root(graph, outermost)) {
+		g_autoptr(GArray) all = g_array_copy(candidates);
+		add_rivals(process, stack, outermost, all, running);
+		candidates_extend(all, chain);
+	}
+	candidates_extend(candidates, process->is_shared ? unused : chain);
+	if (candidates->len)
+		take_one(process, candidates, graph);
 }

@@ -5,6 +5,7 @@ enum {
 	/* For each gap that nothing explains. Each segment that joins exactly takes one off. */
 	DOUBT_PER_GAP = 4,
 	MAX_DOUBT = 64,
+	MAX_RESTORER_SIZE = 12,
 	MAX_RETPOLINE_SIZE = 16, /* from its call to its return */
 };
 
@@ -147,6 +148,30 @@ static bool leave_retpoline(struct stack *stack, const struct block *from, locat
 	return true;
 }
 
+/* The code that a signal handler returns to makes a system call at once. */
+static bool is_restorer(const struct call_graph *graph, enum isa isa, location_t location)
+{
+	size_t size = 0;
+	const uint8_t *bytes = call_graph_code(graph, location, &size);
+	for (size_t end = 1; bytes && end <= MIN(size, MAX_RESTORER_SIZE); end++)
+		if (isa_ends_in_system_call(isa, bytes, end))
+			return true;
+	return !bytes;
+}
+
+/* Whether the top frame's return address was put there by the kernel or other unseen code. */
+static bool returns_to_stub(struct stack *stack, const struct block *from, location_t target)
+{
+	struct call_graph *graph = stack->effects->graph;
+	if (from->flow == FLOW_EXCEPTION_RETURN)
+		return top_is(stack, SITE_INTERRUPT) || top_is(stack, SITE_UNTRACED);
+	if (top_is(stack, SITE_INTERRUPT))
+		return is_restorer(graph, from->isa, target);
+	return (top_is(stack, SITE_UNTRACED) ||
+		(top_is(stack, SITE_ROOT) && !call_graph_call_before(graph, target, from->isa))) &&
+	       !effects_stack_change(stack->effects, from);
+}
+
 static bool follow_return(struct stack *stack, const struct block *from, location_t target)
 {
 	bool leaves_handler = from->flow == FLOW_EXCEPTION_RETURN;
@@ -157,12 +182,7 @@ static bool follow_return(struct stack *stack, const struct block *from, locatio
 	     restart_interrupted(stack, target) || leave_retpoline(stack, from, target) ||
 	     stack_catch(stack, target)))
 		return true;
-	/* Above these frames, the return address was put there by code that we never saw. */
-	bool stays = top_is(stack, SITE_INTERRUPT) || top_is(stack, SITE_UNTRACED) ||
-		     (top_is(stack, SITE_ROOT) && !leaves_handler &&
-		      !call_graph_call_before(stack->effects->graph, target, from->isa));
-	if (target != NOWHERE && (!stays || (!leaves_handler && !top_is(stack, SITE_INTERRUPT) &&
-					     effects_stack_change(stack->effects, from))))
+	if (target != NOWHERE && !returns_to_stub(stack, from, target))
 		return false;
 	stack_top(stack)->has_returned = !leaves_handler;
 	stack_move(stack, target);
@@ -178,8 +198,9 @@ static bool follow_jump(struct stack *stack, const struct block *from, location_
 		return false;
 	if (return_to_top(stack, target) || restart_interrupted(stack, target))
 		return true;
-	if (stack_top(stack)->call->callee->is_called &&
-	    call_graph_procedure(stack->effects->graph, target)->is_called)
+	const struct procedure *jumper = stack_top(stack)->call->callee;
+	if (jumper->role == ROLE_INJECTED ||
+	    (jumper->is_called && call_graph_procedure(stack->effects->graph, target)->is_called))
 		return false;
 	stack_move(stack, target);
 	return true;

@@ -44,12 +44,11 @@ static void push_chain(struct stack *stack, const GPtrArray *chain, size_t count
 static void add_only_callers(const struct stack *stack, GPtrArray *chain, location_t location)
 {
 	size_t proven = chain->len;
-	const struct procedure *outermost =
-		proven ? link_at(chain, proven - 1)->caller
-		       : call_graph_procedure(stack->effects->graph, location);
-	while (stack->process->is_whole && outermost->only_caller && !outermost->has_many_callers) {
-		g_ptr_array_add(chain, outermost->only_caller);
-		outermost = outermost->only_caller->caller;
+	const struct procedure *outermost = chain_outermost(stack->effects->graph, chain, location);
+	for (struct call_site *site;
+	     stack->process->is_whole && (site = call_graph_only_caller(outermost));
+	     outermost = site->caller) {
+		g_ptr_array_add(chain, site);
 		if (chain->len > proven + MAX_ONLY_CALLERS) {
 			g_ptr_array_set_size(chain, proven);
 			return;
@@ -179,13 +178,15 @@ static void follow_transfer(struct stack *stack, const struct block *from, locat
 	bool misses_top =
 		from->flow == FLOW_RETURN && stack_top(stack)->call->site->back != NOWHERE;
 	bool is_foreign = !depth && (misses_top || find_gap(stack) == stack->depth);
-	if (may_switch && (yields || is_foreign)) {
+	if (stack_top(stack)->call->callee->role == ROLE_INJECTED) {
+		replace_stack(stack, chain, target); /* it was taken for another goroutine */
+	} else if (may_switch && (yields || is_foreign)) {
 		switch_stacks(stack, from, target, chain);
 	} else if (depth) {
 		unwind(stack, candidates, chain, target);
 	} else if (from->flow == FLOW_INDIRECT_JUMP &&
 		   !effects_stack_change(stack->effects, from) &&
-		   stack_top(stack)->call->site->kind != SITE_LOST) {
+		   stack_top(stack)->call->site->kind == SITE_CALL) {
 		stack_move(stack, target); /* a stub, to a second entry of some function */
 	} else if (is_kernel) {
 		lose_kernel_frames(stack, chain, target);

@@ -26,12 +26,25 @@ static bool provide_function_start(void *binaries, const struct module *module, 
 	return binary && binary_function_start(binary, offset, start, until);
 }
 
-/* Go leaves a goroutine through these two, and comes back by a jump. */
-static bool leaves_stack(const char *symbol)
+static enum function_role role_of(const char *symbol)
 {
-	static const char *const names[] = {"runtime.mcall", "runtime.mcall.abi0",
-					    "runtime.morestack", "runtime.morestack.abi0", NULL};
-	return symbol && g_strv_contains(names, symbol);
+	/* Go's runtime leaves a goroutine through the first two, and comes back by a jump. */
+	static const struct {
+		const char *name;
+		enum function_role role;
+	} roles[] = {
+		{"runtime.mcall", ROLE_LEAVES_STACK},
+		{"runtime.morestack", ROLE_LEAVES_STACK},
+		{"runtime.asyncPreempt", ROLE_INJECTED},
+	};
+	for (size_t i = 0; symbol && i < G_N_ELEMENTS(roles); i++) {
+		const char *rest = g_str_has_prefix(symbol, roles[i].name)
+					   ? symbol + strlen(roles[i].name)
+					   : NULL;
+		if (rest && (!*rest || g_str_equal(rest, ".abi0")))
+			return roles[i].role;
+	}
+	return ROLE_PLAIN;
 }
 
 static struct code_function describe_function(void *binaries, const struct module *module,
@@ -41,8 +54,7 @@ static struct code_function describe_function(void *binaries, const struct modul
 	struct code_part part;
 	if (!binary || !binary_symbol_at(binary, start, &part))
 		return (struct code_function){0};
-	return (struct code_function){binary_function_of_part(binary, &part),
-				      leaves_stack(part.symbol)};
+	return (struct code_function){binary_function_of_part(binary, &part), role_of(part.symbol)};
 }
 
 static bool provide_landing_pad(void *binaries, const struct module *module, uint64_t call,

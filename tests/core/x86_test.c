@@ -59,3 +59,27 @@ TEST(the_mode_decides_what_is_a_prefix)
 	CHECK_EQUAL(isa_decode(ISA_X86_64, bytes, 2).flow, FLOW_RETURN);
 	CHECK_EQUAL(isa_decode(ISA_X86_32, bytes, 2).length, 1);
 }
+
+/* With too few bytes at hand for the table of common instructions, Zydis decodes them. */
+TEST(common_instructions_are_decoded_as_zydis_does)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	size_t compared = 0, differences = 0;
+	for (int i = 0; i < 400000; i++) {
+		uint8_t bytes[16];
+		for (size_t at = 0; at < sizeof(bytes); at++)
+			bytes[at] = g_rand_int(random);
+		bytes[0] = i % 2 ? 0x40 | (bytes[0] & 15) : bytes[0];
+		bytes[i % 2] = i % 8 < 2 ? 0x0f : bytes[i % 2];
+		struct instruction quick = x86_decode(ISA_X86_64, bytes, sizeof(bytes));
+		struct instruction slow = x86_decode(ISA_X86_64, bytes, 11);
+		if (quick.length > 11)
+			continue;
+		compared += quick.length > 0;
+		differences += quick.length != slow.length || quick.flow != slow.flow ||
+			       quick.conditional != slow.conditional ||
+			       quick.displacement != slow.displacement;
+	}
+	CU_ASSERT(compared > 200000);
+	CHECK_EQUAL(differences, 0);
+}

@@ -27,6 +27,7 @@ suites += {
   'decoder/samples/unwind': [],
   'decoder/spe/spe': [],
   'decoder/stacks/hazards': [],
+  'decoder/stacks/property': declare_dependency(link_with: libtrace2prof),
   'decoder/stacks/stacks': etm,
   'decoder/shared': [],
 }

@@ -47,13 +47,14 @@ static inline bool function_start(G_GNUC_UNUSED void *self,
 	return true;
 }
 
-/* Functions come in pairs of parts, and some leave their stacks. */
+/* Functions come in pairs of parts, and some have a role. */
 static inline struct code_function
 describe_function(void *self, G_GNUC_UNUSED const struct module *module, uint64_t start)
 {
 	const struct cursor *input = self;
 	uint64_t number = start / FUNCTION_SIZE;
-	return (struct code_function){input->at + MIN(number / 2, input->left), number % 7 == 6};
+	return (struct code_function){input->at + MIN(number / 2, input->left),
+				      number % 7 < 5 ? ROLE_PLAIN : number % 7 - 4};
 }
 
 static inline bool landing_pad(G_GNUC_UNUSED void *self, G_GNUC_UNUSED const struct module *module,

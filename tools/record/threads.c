@@ -117,6 +117,8 @@ static uint64_t follow_available(struct threads *threads, size_t index)
 			strobe_for_thread(threads->following.strobing, threads->started++);
 	}
 	uint64_t start = follower->reader.position;
+	if (start < follower->reader.available)
+		tracer_take_turn(follower->tracer);
 	for (const struct event *event; (event = follow_thread(follower));)
 		change_task(threads, follower, event);
 	return follower->reader.position - start;

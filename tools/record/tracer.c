@@ -18,6 +18,7 @@ struct trace_file {
 struct process {
 	GArray *code; /* of struct code_span */
 	GPtrArray *tracers;
+	struct tracer *latest; /* to take its turn; or NULL */
 };
 
 struct tracer {
@@ -88,7 +89,7 @@ static struct process *find_process(const struct trace_file *file, uint32_t pid)
 static struct process *start_process(struct trace_file *file, uint32_t pid, uint32_t parent_pid)
 {
 	const struct process *parent = find_process(file, parent_pid);
-	struct process *process = g_new(struct process, 1);
+	struct process *process = g_new0(struct process, 1);
 	process->code = parent ? g_array_copy(parent->code) : ARRAY_OF(struct code_span);
 	process->tracers = g_ptr_array_new();
 	g_hash_table_insert(file->processes, GUINT_TO_POINTER(pid), process);
@@ -136,6 +137,8 @@ void tracer_exit(struct tracer *tracer)
 {
 	tracer_flush(tracer);
 	perf_write_exit(tracer->file->writer, tracer->thread);
+	if (tracer->process->latest == tracer)
+		tracer->process->latest = NULL;
 	g_ptr_array_remove(tracer->process->tracers, tracer);
 	if (!tracer->process->tracers->len)
 		g_hash_table_remove(tracer->file->processes, GUINT_TO_POINTER(tracer->thread.pid));
@@ -168,6 +171,14 @@ void tracer_flush(struct tracer *tracer)
 				 (const uint8_t *)payload->str, payload->len);
 	g_string_truncate(tracer->encoder->packets, 0);
 	tracer->next_sync = 0;
+}
+
+void tracer_take_turn(struct tracer *tracer)
+{
+	struct process *process = tracer->process;
+	if (process->latest && process->latest != tracer)
+		tracer_flush(process->latest);
+	process->latest = tracer;
 }
 
 /* A fragment is decoded with the mappings at its end, which must still hold its code. */

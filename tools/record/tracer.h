@@ -49,3 +49,9 @@ void tracer_pause(struct tracer *tracer);
 
 /* Puts the thread's trace so far before all later records. */
 void tracer_flush(struct tracer *tracer);
+
+/*
+ * Writes out the sibling that ran before, as a switch of threads does on hardware. Threads hand
+ * goroutines and fibers to each other, so their records have to be roughly in the order of time.
+ */
+void tracer_take_turn(struct tracer *tracer);

@@ -3,6 +3,8 @@
 #include <csetjmp>
 #include <csignal>
 #include <cstdlib>
+#include <pthread.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define APART extern "C" __attribute__((noipa))
@@ -83,6 +85,84 @@ APART void exceptions()
 	NO_TAIL_CALL;
 }
 
+APART void level(int depth);
+
+APART void via(int depth)
+{
+	level(depth);
+	NO_TAIL_CALL;
+}
+
+// Only the outermost of its frames catches.
+APART void level(int depth)
+{
+	if (depth == 3) {
+		try {
+			via(depth - 1);
+		} catch (int) {
+			mark();
+		}
+	} else if (depth) {
+		via(depth - 1);
+	} else {
+		thrower();
+	}
+	NO_TAIL_CALL;
+}
+
+static ucontext_t contexts[3];
+
+APART void yield(int from, int to)
+{
+	swapcontext(&contexts[from], &contexts[to]);
+	NO_TAIL_CALL;
+}
+
+// The switch between these two goes from one call of swapcontext to the same.
+APART void ping()
+{
+	for (;;) {
+		mark();
+		yield(1, 2);
+	}
+}
+
+APART void pong()
+{
+	for (;;) {
+		yield(2, 0);
+		mark();
+	}
+}
+
+APART void fibers()
+{
+	static char stacks[3][1 << 16];
+	for (int i = 1; i < 3; i++) {
+		getcontext(&contexts[i]);
+		contexts[i].uc_stack = {stacks[i], 0, sizeof(stacks[i])};
+		makecontext(&contexts[i], i == 1 ? ping : pong, 0);
+	}
+	for (int round = 0; round < 3; round++) {
+		yield(0, 1);
+		mark();
+	}
+	NO_TAIL_CALL;
+}
+
+APART void *in_thread(void *)
+{
+	mark();
+	return nullptr;
+}
+
+APART void threads()
+{
+	pthread_t thread;
+	pthread_create(&thread, nullptr, in_thread, nullptr);
+	pthread_join(thread, nullptr);
+}
+
 static sigjmp_buf landing;
 
 APART void jumper(int)
@@ -146,6 +226,9 @@ int main(int argc, char **argv)
 	signals();
 	leaves_handler();
 	system_calls();
+	level(3);
+	fibers();
+	threads();
 	mark();
 	return 0;
 }
