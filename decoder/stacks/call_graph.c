@@ -143,6 +143,17 @@ struct call_site *call_graph_call_before(struct call_graph *graph, location_t ba
 	return (struct call_site *)table_find(&graph->sites, back, by_search)->pointer;
 }
 
+bool call_graph_is_restorer(const struct call_graph *graph, location_t location, enum isa isa)
+{
+	const size_t longest = 12;
+	size_t size = 0;
+	const uint8_t *bytes = call_graph_code(graph, location, &size);
+	for (size_t end = 1; bytes && end <= MIN(size, longest); end++)
+		if (isa_ends_in_system_call(isa, bytes, end))
+			return true;
+	return !bytes;
+}
+
 location_t call_graph_landing_pad(struct call_graph *graph, struct call_site *site)
 {
 	const struct code_provider *code = graph->machine->code;
@@ -169,6 +180,14 @@ struct call *call_graph_add_call(struct call_graph *graph, struct call_site *sit
 		callee->callers = kept;
 	}
 	return kept;
+}
+
+void call_graph_add_switcher(struct call_graph *graph, struct procedure *procedure)
+{
+	if (procedure->switches_stacks || procedure == &graph->unknown)
+		return;
+	procedure->switches_stacks = true;
+	graph->switchers++;
 }
 
 struct call_site *call_graph_only_caller(const struct procedure *procedure)

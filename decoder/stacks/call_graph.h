@@ -13,10 +13,11 @@ struct procedure {
 	bool switches_stacks; /* it has been seen to go on in another stack */
 	bool is_called;	      /* so it is no cold part */
 	enum function_role role;
-	struct call *callers;	      /* a list of all its calls but those from a gap */
-	uint64_t search;	      /* the latest that has met it */
-	location_t start;	      /* of the part that was seen first; NOWHERE for that one */
-	location_t part, from, until; /* of the latest answer, which holds between the last two */
+	const struct block *open_call; /* its newest indirect call, until that first returns */
+	struct call *callers;	       /* a list of all its calls but those from a gap */
+	uint64_t search;	       /* the latest that has met it */
+	location_t start;	       /* of the part that was seen first; NOWHERE for that one */
+	location_t part, from, until;  /* of the latest answer, which holds between the last two */
 };
 
 /* All calls from one function to another. */
@@ -39,7 +40,8 @@ struct call_site {
 	location_t landing_pad;
 	enum site_kind kind;
 	bool knows_landing_pad;
-	bool may_be_lost; /* a frame of it has gone into a SITE_LOST in the middle of a stack */
+	bool starts_threads; /* it is a new thread's first call, so its caller is a root */
+	bool may_be_lost;    /* a frame of it has gone into a SITE_LOST in the middle of a stack */
 };
 
 /*
@@ -90,6 +92,9 @@ struct call_site *call_graph_site(struct call_graph *graph, enum site_kind kind,
 /* The call that returns to `back`; NULL if the code before that is none. */
 struct call_site *call_graph_call_before(struct call_graph *graph, location_t back, enum isa isa);
 
+/* Whether a signal handler can return there: the code makes a system call at once, or is unseen. */
+bool call_graph_is_restorer(const struct call_graph *graph, location_t location, enum isa isa);
+
 /* Where an exception that passes the site is caught or cleaned up after; or NOWHERE. */
 location_t call_graph_landing_pad(struct call_graph *graph, struct call_site *site);
 
@@ -107,6 +112,8 @@ static inline struct call *call_graph_call(struct call_graph *graph, struct call
 /* Of the code from `from` to the block's end. */
 enum stack_change call_graph_stack_change(struct call_graph *graph, location_t from,
 					  const struct block *block);
+
+void call_graph_add_switcher(struct call_graph *graph, struct procedure *procedure);
 
 /* The one site that has called the procedure so far, or its root; else NULL. */
 struct call_site *call_graph_only_caller(const struct procedure *procedure);

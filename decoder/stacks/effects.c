@@ -23,6 +23,23 @@ void effects_clear(struct effects *effects)
 	g_array_unref(effects->facts);
 }
 
+/*
+ * A function that has called on a new stack, and then returns on a loaded one without having come
+ * back from the call, starts and resumes fibers. Its returns can all fit, so none would reveal it.
+ */
+static void notice_switcher(struct effects *effects, const struct block *block,
+			    struct procedure *procedure)
+{
+	if (procedure->open_call && block_end(procedure->open_call) == block->first)
+		procedure->open_call = NULL;
+	if (flow_is_call(block->flow) && block->is_indirect)
+		procedure->open_call = block;
+	else if (block->flow == FLOW_RETURN && procedure->open_call &&
+		 effects_stack_change(effects, procedure->open_call) == STACK_LOADED &&
+		 effects_stack_change(effects, block) == STACK_LOADED)
+		call_graph_add_switcher(effects->graph, procedure);
+}
+
 static inline struct facts *facts_of(struct effects *effects, edge_t edge)
 {
 	if (G_UNLIKELY(edge / 2 >= effects->facts->len))
@@ -33,6 +50,7 @@ static inline struct facts *facts_of(struct effects *effects, edge_t edge)
 		facts->first = call_graph_procedure(effects->graph, block->first);
 		facts->instructions = block->instructions;
 		facts->last = call_graph_procedure(effects->graph, block_last(block));
+		notice_switcher(effects, block, facts->last);
 	}
 	return facts;
 }

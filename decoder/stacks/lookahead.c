@@ -18,21 +18,46 @@ static struct call_site *site_left(struct scout *scout, const struct event *even
 	    call_graph_procedure(effects->graph, block_last(from))->role == ROLE_INJECTED)
 		return call_graph_site(effects->graph, SITE_INTERRUPT, event->target,
 				       event->target);
-	return event->kind == EVENT_RETURN
+	/* An unwinder moves the stack pointer, and returns to a landing pad that can follow a call.
+	 */
+	return event->kind == EVENT_RETURN && effects_stack_change(effects, from) != STACK_OFFSET
 		       ? call_graph_call_before(effects->graph, event->target, from->isa)
 		       : NULL;
 }
 
-static bool scout_event(struct scout *scout, const struct effect *effect, const struct event *event)
+/*
+ * A signal handler returns to a stub, and the next segment starts where the signal had come. At the
+ * start of a function that nothing calls, that may be another handler instead.
+ */
+static bool leave_handler(struct scout *scout, const struct trace_position *at,
+			  const struct block *from)
 {
 	struct stack *stack = &scout->stack;
+	struct call_graph *graph = stack->effects->graph;
+	const struct segment *next = at->segment->next;
+	if (at->event->kind != EVENT_RETURN || at->step + 2 < at->segment->step_count ||
+	    stack->doubt || at->segment->stop == STOP_LOSS || !next || next->start == NOWHERE ||
+	    (call_graph_is_entry(graph, next->start) &&
+	     !call_graph_procedure(graph, next->start)->is_called) ||
+	    !call_graph_is_restorer(graph, at->event->target, from->isa))
+		return false;
+	struct call_site *site = call_graph_site(graph, SITE_INTERRUPT, next->start, next->start);
+	g_ptr_array_add(scout->found, site);
+	stack_push(stack, site, at->event->target);
+	return true;
+}
+
+static bool scout_event(struct scout *scout, const struct trace_position *at)
+{
+	struct stack *stack = &scout->stack;
+	const struct event *event = at->event;
 	const struct block *from =
-		block_of(stack->effects->blocks, effect->run->edges[event->block]);
+		block_of(stack->effects->blocks, at->effect->run->edges[event->block]);
 	if (stack_follow(stack, event, from))
 		return true;
 	struct call_site *site = stack->depth == 1 ? site_left(scout, event, from) : NULL;
 	if (!site)
-		return false;
+		return stack->depth == 1 && leave_handler(scout, at, from);
 	g_ptr_array_add(scout->found, site);
 	stack_move(stack, event->target);
 	return true;
@@ -58,8 +83,7 @@ static bool scout_segment(struct scout *scout, struct trace_position at)
 			at.event = at.effect->events;
 		}
 		for (; at.event < at.effect->events + at.effect->event_count; at.event++)
-			if (!take_quickly(&scout->stack, at.event) &&
-			    !scout_event(scout, at.effect, at.event))
+			if (!take_quickly(&scout->stack, at.event) && !scout_event(scout, &at))
 				return false;
 	}
 	stack_stop(&scout->stack, at.segment);

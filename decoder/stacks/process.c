@@ -19,6 +19,19 @@ void process_free(void *pointer)
 	g_free(process);
 }
 
+void process_add_thread(struct process *process, struct stack *stack, const struct task *task)
+{
+	GPtrArray *stacks = process->stacks;
+	/* At powers of two only, so that the search takes constant time for each thread. */
+	for (size_t i = stacks->len & (stacks->len - 1) ? 0 : stacks->len; i--;) {
+		kernel_time_t exit_time = ((struct stack *)stacks->pdata[i])->task->exit_time;
+		if (exit_time && exit_time < task->since)
+			g_ptr_array_remove_index_fast(stacks, i);
+	}
+	stack->task = task;
+	g_ptr_array_add(stacks, stack);
+}
+
 static void forget_parked(struct process *process)
 {
 	process->knows_parked = false;

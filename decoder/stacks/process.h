@@ -15,6 +15,9 @@ struct process {
 struct process *process_new(void);
 void process_free(void *pointer);
 
+/* Also forgets the threads that had exited when this one began. */
+void process_add_thread(struct process *process, struct stack *stack, const struct task *task);
+
 /* The trace has missed some of it. */
 void process_lose(struct process *process);
 

@@ -5,7 +5,6 @@ enum {
 	/* For each gap that nothing explains. Each segment that joins exactly takes one off. */
 	DOUBT_PER_GAP = 4,
 	MAX_DOUBT = 64,
-	MAX_RESTORER_SIZE = 12,
 	MAX_RETPOLINE_SIZE = 16, /* from its call to its return */
 };
 
@@ -148,17 +147,6 @@ static bool leave_retpoline(struct stack *stack, const struct block *from, locat
 	return true;
 }
 
-/* The code that a signal handler returns to makes a system call at once. */
-static bool is_restorer(const struct call_graph *graph, enum isa isa, location_t location)
-{
-	size_t size = 0;
-	const uint8_t *bytes = call_graph_code(graph, location, &size);
-	for (size_t end = 1; bytes && end <= MIN(size, MAX_RESTORER_SIZE); end++)
-		if (isa_ends_in_system_call(isa, bytes, end))
-			return true;
-	return !bytes;
-}
-
 /* Whether the top frame's return address was put there by the kernel or other unseen code. */
 static bool returns_to_stub(struct stack *stack, const struct block *from, location_t target)
 {
@@ -166,7 +154,7 @@ static bool returns_to_stub(struct stack *stack, const struct block *from, locat
 	if (from->flow == FLOW_EXCEPTION_RETURN)
 		return top_is(stack, SITE_INTERRUPT) || top_is(stack, SITE_UNTRACED);
 	if (top_is(stack, SITE_INTERRUPT))
-		return is_restorer(graph, from->isa, target);
+		return call_graph_is_restorer(graph, target, from->isa);
 	return (top_is(stack, SITE_UNTRACED) ||
 		(top_is(stack, SITE_ROOT) && !call_graph_call_before(graph, target, from->isa))) &&
 	       !effects_stack_change(stack->effects, from);
@@ -273,7 +261,9 @@ static enum joining resume_after_untraced(struct stack *stack, location_t start)
 static bool resume_in_handler(struct stack *stack, location_t start)
 {
 	bool follows_handler = top_is(stack, SITE_INTERRUPT) && stack_top(stack)->has_returned;
-	if ((stack->stop != STOP_EXCEPTION && !follows_handler) || stack->stop == STOP_LOSS)
+	bool may_end_handler = top_is(stack, SITE_LOST) && stack->exit == FLOW_SYSTEM_CALL;
+	if ((stack->stop != STOP_EXCEPTION && !follows_handler) || stack->stop == STOP_LOSS ||
+	    may_end_handler)
 		return false;
 	if (!call_graph_is_entry(stack->effects->graph, start))
 		return follows_handler && restart_interrupted(stack, start);
@@ -319,8 +309,8 @@ enum joining stack_join(struct stack *stack, const struct segment *segment)
 		return JOIN_LOST;
 	if (segment->join == JOIN_GAP && !resumes_exactly(stack, segment->start))
 		return infer_from_gap(stack, segment->start);
-	/* In a hot loop, a window often starts just where the one before ended. */
-	bool may_be_chance = segment->join == JOIN_RESUMES && stack->doubt > 2 * DOUBT_PER_GAP &&
+	/* In hot code, a window often starts where the one before ended, or was due to return. */
+	bool may_be_chance = segment->join != JOIN_HANDLER && stack->doubt > 2 * DOUBT_PER_GAP &&
 			     !stack_follows_system_call(stack, segment);
 	stack->doubt -= stack->doubt > 0;
 	if (may_be_chance)

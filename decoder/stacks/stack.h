@@ -31,6 +31,7 @@ struct stack {
 	struct contexts *contexts; /* or NULL */
 	const uint64_t *clock;	   /* NULL unless what runs now counts in the call graph */
 	bool counts_calls;
+	const struct task *task;
 	struct process *process;
 
 	/* How the last segment ended. */

@@ -40,13 +40,18 @@ static void push_chain(struct stack *stack, const GPtrArray *chain, size_t count
 			   (count ? link_at(chain, count - 1)->caller : running)->start);
 }
 
+static bool starts_thread(const GPtrArray *chain)
+{
+	return chain->len && link_at(chain, chain->len - 1)->starts_threads;
+}
+
 /* Where nothing was lost, a function that only one site has ever called was called from there. */
 static void add_only_callers(const struct stack *stack, GPtrArray *chain, location_t location)
 {
 	size_t proven = chain->len;
 	const struct procedure *outermost = chain_outermost(stack->effects->graph, chain, location);
-	for (struct call_site *site;
-	     stack->process->is_whole && (site = call_graph_only_caller(outermost));
+	for (struct call_site *site; stack->process->is_whole && !starts_thread(chain) &&
+				     (site = call_graph_only_caller(outermost));
 	     outermost = site->caller) {
 		g_ptr_array_add(chain, site);
 		if (chain->len > proven + MAX_ONLY_CALLERS) {
@@ -62,6 +67,8 @@ static void replace_stack(struct stack *stack, GPtrArray *chain, location_t loca
 	if (chain->len && link_at(chain, chain->len - 1)->kind == SITE_LOST)
 		g_ptr_array_set_size(chain, chain->len - 1);
 	add_only_callers(stack, chain, location);
+	if (starts_thread(chain))
+		g_ptr_array_add(chain, &stack->effects->graph->root);
 	if (!chain->len || link_at(chain, chain->len - 1)->kind != SITE_ROOT)
 		g_ptr_array_add(chain, &stack->effects->graph->lost);
 	stack_pop_to(stack, 0);
@@ -138,13 +145,10 @@ static void start_fiber(struct stack *stack, location_t entry)
 static void switch_stacks(struct stack *stack, const struct block *from, location_t target,
 			  GPtrArray *chain)
 {
-	struct procedure *switcher = call_graph_procedure(stack->effects->graph, block_last(from));
-	if (!switcher->switches_stacks && switcher->start != NOWHERE) {
-		switcher->switches_stacks = true;
-		stack->effects->graph->switchers++;
-	}
+	struct call_graph *graph = stack->effects->graph;
+	call_graph_add_switcher(graph, call_graph_procedure(graph, block_last(from)));
 	process_park(stack->process, stack);
-	if (call_graph_is_entry(stack->effects->graph, target)) {
+	if (call_graph_is_entry(graph, target)) {
 		start_fiber(stack, target);
 		stack_top(stack)->call->count += stack->counts_calls;
 		return;
@@ -248,6 +252,17 @@ void thread_stacks_advance(struct stack *stack, struct trace_position *at, size_
 	}
 }
 
+static void mark_first_call(struct effects *effects, const struct segment *segment)
+{
+	for (size_t step = 0; step < segment->step_count; step++) {
+		const struct effect *effect = effects_of(effects, segment, step);
+		if (effect->event_count && effect->events->kind == EVENT_CALL)
+			effect->events->call->site->starts_threads = true;
+		if (effect->event_count)
+			return;
+	}
+}
+
 /* Returns whether the thread's first frame is a root: that of a program, or of a new thread. */
 static bool start_thread(struct thread_stacks *stacks, const struct segment *segment)
 {
@@ -262,12 +277,14 @@ static bool start_thread(struct thread_stacks *stacks, const struct segment *seg
 				    stack->process = process_new());
 		stack->process->is_whole = stack->process->knows_parked = is_entry;
 	}
-	g_ptr_array_add(stack->process->stacks, stack);
+	process_add_thread(stack->process, stack, task);
 	if (is_entry || task->origin != TASK_FORKED || task->parent.pid != task->pid ||
 	    !stack_follows_system_call(stack, segment))
 		return is_entry;
 	g_autoptr(GPtrArray) chain =
 		look_ahead(stack, segment->start, (struct trace_position){.segment = segment});
+	if (!chain->len)
+		mark_first_call(&stacks->effects, segment);
 	return !chain->len;
 }
 

@@ -85,6 +85,18 @@ APART void exceptions()
 	NO_TAIL_CALL;
 }
 
+// Its landing pad follows a call, and so looks like a return address.
+APART void catcher()
+{
+	try {
+		tail_calls();
+		guarded();
+		abort();
+	} catch (int) {
+		mark();
+	}
+}
+
 APART void level(int depth);
 
 APART void via(int depth)
@@ -214,6 +226,7 @@ int main(int argc, char **argv)
 		tail_calls();
 		recursion();
 		exceptions();
+		catcher();
 		long_jumps();
 	}
 	if (argc > 1)

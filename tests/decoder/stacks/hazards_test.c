@@ -65,6 +65,29 @@ TEST_ON_BOTH(short_windows_get_true_callers_and_no_others)
 	CHECK_CONTAINS(read_file("strobed"), "[gap];main;long_jumps;mark\n");
 }
 
+/* Returns each pair of a fiber and the work that a stack gives to it. */
+static const char *owners_of_work(const char *mode)
+{
+	SHELL_OK("%s-linux-gnu-gcc -O2 -pthread -o fibers '%s'", machine->name,
+		 source_path("tests/decoder/stacks/fibers.c"));
+	record_stacks("stacks", mode);
+	return SHELL_OK("sed -nE 's/.*(red|blue);loop;(.*_work)$/\\1 \\2/p' stacks | sort -u");
+}
+
+TEST_ON_BOTH(a_routine_that_both_starts_and_resumes_fibers_does_not_mix_them)
+{
+	const char *owners = owners_of_work("./fibers call");
+	CHECK_CONTAINS(read_file("stacks"), ";loop;red_work\n");
+	CHECK_LACKS(owners, "red blue_work");
+	CHECK_LACKS(owners, "blue red_work");
+}
+
+TEST_ON_BOTH(fibers_that_a_signal_handler_switches_keep_their_stacks)
+{
+	CHECK_TEXT(owners_of_work("./fibers signal"), "blue blue_work\nred red_work\n");
+	CHECK_LACKS(read_file("stacks"), "[gap]");
+}
+
 TEST_ON_BOTH(preempted_goroutines_keep_their_own_stacks)
 {
 	SHELL_OK("GOARCH=%s GOCACHE=$PWD/cache go build -o workers '%s'",
