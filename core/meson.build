@@ -27,6 +27,7 @@ core = declare_dependency(
     'profile/merge.c',
     'profile/module.c',
     'profile/names.c',
+    'profile/periods.c',
     'profile/preorder.c',
     'profile/profile.c',
     'profile/rows.c',

@@ -91,13 +91,13 @@ void diagnose_programs(const struct writer_input *input)
 	}
 }
 
-/* By module, in samples or else in bytes. */
+/* By module, in events or else in bytes. */
 static GArray *weigh_modules(const struct profile *profile)
 {
 	GArray *weights = g_array_set_size(ARRAY_OF(double), profile->modules.list->len);
 	ARRAY_FOREACH(const struct sample_count, sample, profile->context_samples)
 		g_array_index(weights, double, location_module(sample->at)) +=
-			(double)sample->count;
+			(double)(sample->period ?: sample->count);
 	ARRAY_FOREACH(const struct range_count, range, profile->context_ranges)
 		g_array_index(weights, double, location_module(range->first)) += bytes_run(range);
 	return weights;

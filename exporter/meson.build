@@ -47,6 +47,7 @@ exporter = declare_dependency(
     'inputs/generated.c',
     'inputs/kind.c',
     'inputs/list.c',
+    'inputs/narrowing.c',
     'inputs/ranges_profile.c',
     'inputs/ranges_text.c',
     'inputs/sum.c',

@@ -170,6 +170,13 @@ static bool recover(struct evaluation *state, Dwarf_Frame *rules, int number,
 		stack_copy_read(state->stack, *value, value));
 }
 
+static bool is_undefined(Dwarf_Frame *rules, int number)
+{
+	Dwarf_Op storage[3], *ops;
+	size_t count;
+	return !dwarf_frame_register(rules, number, storage, &ops, &count) && !count && ops;
+}
+
 enum unwound unwinder_step(struct unwinder *unwinder, uint64_t address,
 			   const struct stack_copy *stack, struct registers *registers)
 {
@@ -185,7 +192,7 @@ enum unwound unwinder_step(struct unwinder *unwinder, uint64_t address,
 	struct registers caller = {0};
 	int link = dwarf_frame_info(rules, NULL, NULL, &caller.is_interrupted);
 	if (!recover(&state, rules, link, true, &caller.pc))
-		return UNWOUND_NO_MORE;
+		return is_undefined(rules, link) ? UNWOUND_NO_MORE : UNWOUND_LOST;
 	uint64_t value;
 	for (int number = 0; number < (unwinder->isa == ISA_A64 ? 31 : 16); number++)
 		if (recover(&state, rules, number, false, &value))

@@ -55,7 +55,8 @@ static inline bool stack_copy_read(const struct stack_copy *stack, uint64_t addr
 }
 
 enum unwound {
-	UNWOUND_CALLER,	  /* the registers are now the caller's */
-	UNWOUND_NO_MORE,  /* the frame is the outermost, or its caller lies beyond the copy */
+	UNWOUND_CALLER,	 /* the registers are now the caller's */
+	UNWOUND_NO_MORE, /* the frame is the outermost */
+	UNWOUND_LOST,	 /* it has a caller, which lies beyond the copy or in an unknown register */
 	UNWOUND_NO_RULES, /* nothing describes this code's frame */
 };

@@ -191,10 +191,13 @@ bool merge_add(struct merge *merge, struct profile *part, uint64_t weight, GErro
 	g_autoptr(GArray) modules = ARRAY_OF(uint32_t);
 	if (!add_modules(sum, part, weight, modules, error) ||
 	    !check_fits(weigh_rows(merge, part, weight) &&
+				accumulate(&sum->periods, part->periods, weight) &&
 				add_stats(&sum->stats, &part->stats, weight),
 			error))
 		return false;
 	join_event(sum, part->event);
+	for (size_t i = 0; i < part->selections->len; i++)
+		profile_add_selection(sum, g_ptr_array_index(part->selections, i));
 	renumber(sum, part, (const uint32_t *)modules->data);
 	add_threads(sum, part);
 	LISTS_FOREACH(list)

@@ -23,6 +23,7 @@ struct profile *profile_new(void)
 	profile->sampled_ranges = ARRAY_OF(struct range_count);
 	profile->function_totals = ARRAY_OF(struct function_total);
 	profile->call_totals = ARRAY_OF(struct call_total);
+	profile->selections = g_ptr_array_new_with_free_func(g_free);
 	return profile;
 }
 
@@ -32,8 +33,19 @@ void profile_free(struct profile *profile)
 	LISTS_FOREACH(list)
 		g_array_unref(*list_rows(list, profile));
 	g_array_unref(profile->threads);
+	g_ptr_array_unref(profile->selections);
 	g_free(profile->event);
 	g_free(profile);
+}
+
+void profile_add_selection(struct profile *profile, const char *options)
+{
+	GPtrArray *all = profile->selections;
+	size_t index = ARRAY_PARTITION(i, all->len, strcmp(all->pdata[i], options) < 0);
+	if (!*options || (index < all->len && g_str_equal(all->pdata[index], options)))
+		return;
+	g_ptr_array_insert(all, index, g_strdup(options));
+	g_ptr_array_set_size(all, MIN(all->len, MAX_SELECTIONS));
 }
 
 uint32_t profile_add_thread(struct profile *profile, int32_t pid, int32_t tid, const char *name)

@@ -106,7 +106,9 @@ struct profile {
 	bool cycles_collapsed;	 /* a cycle of call sites that repeated at once is kept once */
 	bool recursion_folded;	 /* counts of version 1 went back to any site that recurred */
 
-	char *event; /* that was sampled, as perf names it; NULL for a whole trace */
+	char *event;	       /* that was sampled, as perf names it; NULL for a whole trace */
+	uint64_t periods;      /* the sum of those of all samples */
+	GPtrArray *selections; /* for inputs that were narrowed, the options that did it; sorted */
 	struct stats stats;
 };
 
@@ -115,6 +117,13 @@ void profile_free(struct profile *profile);
 
 typedef struct profile Profile;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+enum {
+	MAX_SELECTIONS = 16 /* in a sum over a fleet, each input can have its own */
+};
+
+/* Adds a copy to `selections`, which keeps the first ones in their order, and each once. */
+void profile_add_selection(struct profile *profile, const char *options);
 
 /* Adds a thread and returns its root context. */
 uint32_t profile_add_thread(struct profile *profile, int32_t pid, int32_t tid, const char *name);

@@ -168,6 +168,25 @@ static bool are_ranges(const GArray *ranges)
 	return true;
 }
 
+static bool read_selections(struct profile *profile, const Trace2prof__Counts *counts)
+{
+	for (size_t i = 0; i < counts->n_selections; i++) {
+		g_autofree char *options = text_of(counts->selections[i]);
+		if (!options)
+			return false;
+		profile_add_selection(profile, options);
+	}
+	return true;
+}
+
+static bool sum_periods(struct profile *profile)
+{
+	ARRAY_FOREACH(const struct sample_count, sample, profile->context_samples)
+		if (!g_uint64_checked_add(&profile->periods, profile->periods, sample->period))
+			return false;
+	return true;
+}
+
 /* Returns the name of the first part that makes no sense, or NULL. */
 static const char *read_parts(struct reader *reader)
 {
@@ -192,6 +211,10 @@ static const char *read_parts(struct reader *reader)
 	LISTS_FOREACH(list)
 		if (!read_list(reader, list))
 			return list->name;
+	if (!read_selections(profile, counts))
+		return "selections";
+	if (!sum_periods(profile))
+		return "periods";
 	if (!link_contexts(profile))
 		return "contexts";
 	bool are_valid = are_ranges(profile->ranges) && are_ranges(profile->context_ranges) &&

@@ -122,6 +122,11 @@ static void put_lists(Trace2prof__Counts *counts, const struct profile *profile,
 		counts->threads[i] =
 			message_of_thread(&g_array_index(profile->threads, struct thread, i), pool);
 
+	counts->n_selections = profile->selections->len;
+	counts->selections = allocate(pool, counts->n_selections, sizeof(*counts->selections));
+	for (size_t i = 0; i < counts->n_selections; i++)
+		counts->selections[i] = bytes_of(g_ptr_array_index(profile->selections, i));
+
 	LISTS_FOREACH(list)
 		*stored_table(counts, list) = table_of(list, *list_rows(list, profile), pool);
 }

@@ -114,5 +114,6 @@ bool perf_sample_parse(const struct perf_record *record, struct perf_sample *sam
 				       .period = event->freq ? 1 : event->sample_period};
 	parse_words(&body, sample);
 	parse_arrays(&body, sample);
+	sample->period = MAX(sample->period, 1);
 	return !body.overrun;
 }

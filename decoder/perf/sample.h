@@ -10,10 +10,10 @@ enum {
 /* The cursors point into the record, and are empty for fields that it lacks. */
 struct perf_sample {
 	const struct perf_event_attr *event;
-	uint64_t address;      /* 0 if absent */
-	int32_t pid, tid, cpu; /* -1 if absent */
-	kernel_time_t time;    /* 0 if absent */
-	uint64_t period;
+	uint64_t address;	/* 0 if absent */
+	int32_t pid, tid, cpu;	/* -1 if absent */
+	kernel_time_t time;	/* 0 if absent */
+	uint64_t period;	/* at least 1 */
 	bool chain_holds_calls; /* and not return addresses */
 
 	struct cursor counters;	      /* see perf_sample_next_counter */

@@ -45,14 +45,26 @@ static void add_link(const struct machine *machine, const struct space *space,
 		g_array_insert_val(callers, first + 1, link);
 }
 
-static void add_user_frames(const struct machine *machine, const struct space *space,
+/* An event without a limit of its own has that of kernel.perf_event_max_stack, seldom changed. */
+static bool reaches_depth_limit(const struct perf_sample *sample)
+{
+	size_t limit = sample->event->sample_max_stack ?: PERF_MAX_STACK_DEPTH, frames = 0;
+	if (sample->call_chain.left / sizeof(uint64_t) < limit)
+		return false;
+	for (struct cursor chain = sample->call_chain; chain.left;)
+		frames += cursor_u64(&chain) < PERF_CONTEXT_MAX;
+	return frames == limit;
+}
+
+/* False if the outer ones are missing. */
+static bool add_user_frames(const struct machine *machine, const struct space *space,
 			    const struct perf_sample *sample, uint64_t context, GArray *callers)
 {
 	size_t first = callers->len;
-	if (sample->user_stack.left)
-		user_stack_unwind(machine, space, sample, callers);
+	bool is_whole =
+		sample->user_stack.left && user_stack_unwind(machine, space, sample, callers);
 	if (callers->len > first)
-		return;
+		return is_whole;
 	add_chain(callers, sample, context, PERF_CONTEXT_USER);
 	if (callers->len == first && context == PERF_CONTEXT_USER)
 		add(callers, sample->address + 1);
@@ -60,19 +72,23 @@ static void add_user_frames(const struct machine *machine, const struct space *s
 	    sample->branches.left) {
 		g_array_set_size(callers, MIN(callers->len, first + 1));
 		add_open_calls(callers, sample->branches);
-	} else if (callers->len > first) {
-		add_link(machine, space, sample, callers, first);
+		return true;
 	}
+	if (callers->len > first)
+		add_link(machine, space, sample, callers, first);
+	/* With --call-graph dwarf the kernel leaves the user's part of the chain to us. */
+	bool needs_unwinding = sample->user_registers.left && sample->event->exclude_callchain_user;
+	return !needs_unwinding && !reaches_depth_limit(sample);
 }
 
-void callers_find(const struct machine *machine, const struct space *space,
+bool callers_find(const struct machine *machine, const struct space *space,
 		  const struct perf_sample *sample, bool is_in_kernel, GArray *callers)
 {
 	uint64_t context = is_in_kernel ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
 	g_array_set_size(callers, 0);
 	add_chain(callers, sample, context, PERF_CONTEXT_KERNEL);
 	size_t kernel_frames = callers->len;
-	add_user_frames(machine, space, sample, context, callers);
+	bool is_whole = add_user_frames(machine, space, sample, context, callers);
 
 	/* A precise event's own address can lie a little before the interrupt, and in user code. */
 	if (!is_in_kernel && kernel_frames)
@@ -80,4 +96,5 @@ void callers_find(const struct machine *machine, const struct space *space,
 	/* The innermost frame is the sample itself. */
 	if (callers->len && (kernel_frames || !is_in_kernel))
 		g_array_remove_index(callers, 0);
+	return is_whole;
 }

@@ -6,7 +6,8 @@
 
 /*
  * Fills an array of uint64_t with return addresses, innermost first. Code that was interrupted, and
- * made no call, is given as one past its address.
+ * made no call, is given as one past its address. False if the outer callers are known to be
+ * missing.
  */
-void callers_find(const struct machine *machine, const struct space *space,
+bool callers_find(const struct machine *machine, const struct space *space,
 		  const struct perf_sample *sample, bool is_in_kernel, GArray *callers);

@@ -42,6 +42,28 @@ static char *list_events(const struct recording *recording)
 	return g_string_free(list, false);
 }
 
+/* The high half of a generic event's config names its unit, where a machine has several. */
+static bool is_on_other_core(const struct perf_event *a, const struct perf_event *b)
+{
+	bool is_generic = a->attr.type == PERF_TYPE_HARDWARE || a->attr.type == PERF_TYPE_HW_CACHE;
+	return event_cores_differ(a->name, b->name) ||
+	       (is_generic && a->attr.config >> 32 != b->attr.config >> 32);
+}
+
+/* On a hybrid processor, perf opens an event once for each kind of core. */
+static bool completes(const GPtrArray *chosen, const struct perf_event *event)
+{
+	for (size_t i = 0; i < chosen->len; i++) {
+		const struct perf_event *other = g_ptr_array_index(chosen, i);
+		if (!event_names_agree(other->name, event->name) ||
+		    !is_on_other_core(other, event) ||
+		    other->attr.exclude_user != event->attr.exclude_user ||
+		    other->attr.exclude_kernel != event->attr.exclude_kernel)
+			return false;
+	}
+	return true;
+}
+
 static void choose_first(const struct recording *recording, GPtrArray *chosen, GPtrArray *warnings)
 {
 	size_t sampled = 0;
@@ -53,14 +75,15 @@ static void choose_first(const struct recording *recording, GPtrArray *chosen, G
 		if (!is_sampled(event) || serves_trace)
 			continue;
 		sampled++;
-		if (!chosen->len && event->samples)
+		if (event->samples && completes(chosen, event))
 			g_ptr_array_add(chosen, event);
 	}
-	if (!chosen->len || sampled == 1)
+	if (!chosen->len || sampled == chosen->len)
 		return;
-	g_autofree char *list = list_events(recording);
+	const char *first = ((const struct perf_event *)g_ptr_array_index(chosen, 0))->name;
+	g_autofree char *list = list_events(recording), *counter = event_counter(first);
 	warn(warnings, "of several events only %s is used; choose another with --event:%s",
-	     ((const struct perf_event *)g_ptr_array_index(chosen, 0))->name, list);
+	     chosen->len > 1 ? counter : first, list);
 }
 
 static bool names_are_equal(const char *a, const char *b)
@@ -73,11 +96,11 @@ static bool choose_matches(const struct recording *recording, const char *name,
 			   bool (*match)(const char *, const char *), GPtrArray *chosen)
 {
 	const struct perf_event *trace = trace_event(recording);
-	if (trace && match(trace->name, name))
+	if (trace && match(name, trace->name))
 		return true;
 	for (size_t i = 0; i < recording->file->events->len; i++) {
 		struct perf_event *event = g_ptr_array_index(recording->file->events, i);
-		if (is_sampled(event) && match(event->name, name))
+		if (is_sampled(event) && match(name, event->name))
 			g_ptr_array_add(chosen, event);
 	}
 	return chosen->len;
@@ -87,7 +110,7 @@ static bool choose_named(const struct recording *recording, const char *name, GP
 			 GError **error)
 {
 	if (choose_matches(recording, name, names_are_equal, chosen) ||
-	    choose_matches(recording, name, event_names_agree, chosen))
+	    choose_matches(recording, name, event_name_selects, chosen))
 		return true;
 	g_autofree char *list = list_events(recording);
 	return !*list ||

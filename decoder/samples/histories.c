@@ -14,6 +14,7 @@ struct step {
 	uint64_t from, to, next;
 	uint32_t view;
 	uint32_t count;
+	uint64_t events; /* the periods of those samples */
 };
 
 struct histories {
@@ -21,7 +22,8 @@ struct histories {
 	struct step *cache; /* NULL until there is one */
 	GArray *views;	    /* of struct locator: one for each pair of spaces */
 	struct table view_by_spaces;
-	struct table ranges, branches; /* by their two ends */
+	struct table ranges,
+		branches; /* by their two ends; `count` has events, and `extra` samples */
 	uint64_t pairs;
 };
 
@@ -44,10 +46,13 @@ static void count_step(struct histories *histories, const struct step *step)
 	location_t next = locate(view, step->next);
 	/* A source of 0 marks an unused entry, or the place where tracing began. */
 	if (step->from && (from | to))
-		table_get(&histories->branches, from, to)->count += step->count;
+		table_get(&histories->branches, from, to)->count += step->events;
 	/* Like simpleperf, start no range on a return from code that is not recorded. */
-	if (to && (from || !step->from) && to <= next && next - to == step->next - step->to)
-		table_get(&histories->ranges, to, next)->count += step->count;
+	if (to && (from || !step->from) && to <= next && next - to == step->next - step->to) {
+		struct slot *range = table_get(&histories->ranges, to, next);
+		range->count += step->events;
+		range->extra += step->count;
+	}
 }
 
 static uint32_t view_of(struct histories *histories, const struct raw_sample *sample)
@@ -71,6 +76,7 @@ void histories_add(struct histories *histories, const struct raw_sample *sample)
 	histories->pairs += sample->branch_count - 1;
 	uint32_t view = view_of(histories, sample);
 	struct step *cache = histories->cache;
+	uint64_t period = sample->period;
 	const struct raw_branch *branch = sample->branches, *end = branch + sample->branch_count;
 	for (uint64_t next = 0; branch < end; next = branch++->from) {
 		uint64_t from = branch->from, to = branch->to;
@@ -79,9 +85,10 @@ void histories_add(struct histories *histories, const struct raw_sample *sample)
 		if (G_UNLIKELY((step->from ^ from) | (step->to ^ to) | (step->next ^ next) |
 			       (step->view ^ view) | (step->count == UINT32_MAX))) {
 			count_step(histories, step);
-			*step = (struct step){from, to, next, view, 0};
+			*step = (struct step){from, to, next, view, 0, 0};
 		}
 		step->count++;
+		step->events += period;
 	}
 }
 
@@ -101,7 +108,7 @@ void histories_finish(struct histories *histories, const struct machine *machine
 		if (!stretch_check(machine, &range))
 			continue;
 		g_array_append_val(profile->ranges, range);
-		dropped -= range.count;
+		dropped -= entry->extra;
 	}
 	profile->stats.loss[LOSS_BRANCH_PAIRS] += dropped;
 

@@ -3,6 +3,9 @@
 #include "core/base/error.h"
 #include "core/base/table.h"
 #include "decoder/samples/callers.h"
+#include "decoder/samples/event.h"
+#include "decoder/samples/locator.h"
+#include "decoder/samples/stretch.h"
 #include "decoder/samples/tally.h"
 #include "decoder/samples/threads.h"
 
@@ -26,6 +29,7 @@ struct reader {
 	struct tally *tally;
 	struct threads *threads;
 	struct table totals; /* each counter's last value, by its id */
+	struct table loops;  /* by a branch's two ends: whether it can follow itself */
 	GArray *callers, *branches;
 };
 
@@ -60,6 +64,22 @@ static bool weigh(struct reader *reader, const struct perf_event *writer,
 	return sample->period;
 }
 
+static bool repeats_newest_branch(struct reader *reader, const struct raw_sample *raw)
+{
+	const struct raw_branch *newest = raw->branches;
+	if (raw->branch_count < 2 || newest[0].from != newest[1].from ||
+	    newest[0].to != newest[1].to)
+		return false;
+	struct locator locator = {.space = raw->space, .kernel = raw->kernel};
+	location_t from = locate(&locator, newest->from), to = locate(&locator, newest->to);
+	if (from == NOWHERE && to == NOWHERE)
+		return false;
+	struct slot *loop = table_get(&reader->loops, from, to);
+	if (!loop->count++)
+		loop->extra = stretch_is_loop(reader->machine, from, to);
+	return !loop->extra;
+}
+
 static void read_branches(struct reader *reader, struct cursor entries, struct raw_sample *raw)
 {
 	size_t count = entries.left / PERF_BRANCH_ENTRY_SIZE;
@@ -70,6 +90,10 @@ static void read_branches(struct reader *reader, struct cursor entries, struct r
 		if (bit_field(load_u64(entry + 16), 25, 24) != WRONG_PATH)
 			branches[raw->branch_count++] = (struct raw_branch){
 				.from = load_u64(entry), .to = load_u64(entry + 8)};
+	if (repeats_newest_branch(reader, raw)) {
+		raw->branches++;
+		raw->branch_count--;
+	}
 }
 
 static void add_sample(struct reader *reader, const struct perf_record *record,
@@ -88,8 +112,8 @@ static void add_sample(struct reader *reader, const struct perf_record *record,
 	if (is_host && reader->wants_branches)
 		read_branches(reader, sample->branches, &raw);
 	if (is_host && reader->wants_callers) {
-		callers_find(reader->machine, raw.space, sample, mode == PERF_RECORD_MISC_KERNEL,
-			     reader->callers);
+		raw.lacks_callers = !callers_find(reader->machine, raw.space, sample,
+						  mode == PERF_RECORD_MISC_KERNEL, reader->callers);
 		raw.callers = (const uint64_t *)reader->callers->data;
 		raw.caller_count = reader->callers->len;
 	}
@@ -138,7 +162,9 @@ void samples_decode(const struct recording *recording, GPtrArray *events,
 		    struct profile *profile, struct summary *summary)
 {
 	const struct perf_event *first = g_ptr_array_index(events, 0);
-	struct sampling sampling = {events->len > 1 ? options->event : first->name, true};
+	g_autofree char *name =
+		events->len > 1 ? event_counter(first->name) : g_strdup(first->name);
+	struct sampling sampling = {name, true};
 	for (size_t i = 0; i < events->len; i++)
 		sampling.has_branch_stacks &= records_every_branch(
 			&((const struct perf_event *)g_ptr_array_index(events, i))->attr);
@@ -159,7 +185,9 @@ void samples_decode(const struct recording *recording, GPtrArray *events,
 				.callers = callers,
 				.branches = branches};
 	table_init(&reader.totals);
+	table_init(&reader.loops);
 	read_samples(&reader, recording->file, options, &profile->stats);
+	table_clear(&reader.loops);
 	table_clear(&reader.totals);
 	tally_finish(tally);
 }

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/table.h"
+#include "core/profile/periods.h"
 #include "decoder/samples/histories.h"
 #include "decoder/samples/locator.h"
 
@@ -97,6 +98,7 @@ void tally_add(void *self, const struct raw_sample *sample)
 	if (!scope_takes(&tally->options->scope, sample->task, sample->cpu))
 		return;
 	tally->profile->stats.samples++;
+	tally->profile->periods += sample->period;
 	if (tally->summary)
 		summary_add(tally->summary, sample->cpu, sample->cpu == -1 ? sample->task->tid : -1,
 			    &(struct stats){.samples = 1});
@@ -118,6 +120,8 @@ static void store_histories(struct tally *tally)
 		     "no branch stack of %s bounds a range of code; if the machine cannot record "
 		     "branches, as in many virtual ones, record without -b",
 		     tally->profile->event);
+	profile_normalize(tally->profile);
+	periods_divide(tally->profile);
 }
 
 void tally_finish(struct tally *tally)

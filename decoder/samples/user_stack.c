@@ -55,48 +55,58 @@ static enum unwound step_by_rules(const struct machine *machine, const struct sp
 }
 
 /* For code that was generated at run time, or whose file is not at hand. */
-static bool step_by_frame_pointer(enum isa isa, const struct stack_copy *stack,
-				  struct registers *registers)
+static enum unwound step_by_frame_pointer(enum isa isa, const struct stack_copy *stack,
+					  struct registers *registers)
 {
 	uint64_t frame, top, outer, pc;
-	if (!registers_get(registers, isa_frame_pointer(isa), &frame) ||
-	    !registers_get(registers, isa_stack_pointer(isa), &top) || frame < top ||
+	if (!registers_get(registers, isa_frame_pointer(isa), &frame))
+		return UNWOUND_LOST;
+	if (!frame)
+		return UNWOUND_NO_MORE;
+	if (!registers_get(registers, isa_stack_pointer(isa), &top) || frame < top ||
 	    !stack_copy_read(stack, frame, &outer) || !stack_copy_read(stack, frame + 8, &pc))
-		return false;
+		return UNWOUND_LOST;
 	*registers = (struct registers){.pc = pc};
 	registers_set(registers, isa_frame_pointer(isa), outer);
 	registers_set(registers, isa_stack_pointer(isa), frame + 16);
-	return true;
+	return UNWOUND_CALLER;
 }
 
-static bool step(const struct machine *machine, const struct space *space, enum isa isa,
-		 const struct stack_copy *stack, struct registers *registers)
+static enum unwound step(const struct machine *machine, const struct space *space, enum isa isa,
+			 const struct stack_copy *stack, struct registers *registers)
 {
 	unsigned top = isa_stack_pointer(isa);
 	uint64_t pc = registers->pc, before = registers->values[top];
 	enum unwound unwound = step_by_rules(machine, space, stack, registers);
-	if (unwound == UNWOUND_NO_MORE ||
-	    (unwound == UNWOUND_NO_RULES && !step_by_frame_pointer(isa, stack, registers)))
-		return false;
+	if (unwound == UNWOUND_NO_RULES)
+		unwound = step_by_frame_pointer(isa, stack, registers);
+	if (unwound != UNWOUND_CALLER)
+		return unwound;
 	if (isa == ISA_A64)
 		registers->pc &= A64_ADDRESS_MASK;
-	return (registers->pc != pc || registers->values[top] != before) &&
-	       space_find(space, registers->pc - !registers->is_interrupted);
+	if (!registers->pc)
+		return UNWOUND_NO_MORE;
+	bool has_moved = registers->pc != pc || registers->values[top] != before;
+	return has_moved && space_find(space, registers->pc - !registers->is_interrupted)
+		       ? UNWOUND_CALLER
+		       : UNWOUND_LOST;
 }
 
-void user_stack_unwind(const struct machine *machine, const struct space *space,
+bool user_stack_unwind(const struct machine *machine, const struct space *space,
 		       const struct perf_sample *sample, GArray *callers)
 {
 	enum isa isa;
 	if (!sample->user_registers.left || !find_isa(machine, space, &isa))
-		return;
+		return false;
 	struct registers registers = read_registers(isa, sample);
 	struct stack_copy stack = {registers.values[isa_stack_pointer(isa)], sample->user_stack};
-	size_t frames = 0;
-	do
+	enum unwound unwound = UNWOUND_CALLER;
+	for (size_t frames = 0; frames < MAX_FRAMES && unwound == UNWOUND_CALLER; frames++) {
 		g_array_append_vals(callers, &(uint64_t){registers.pc + registers.is_interrupted},
 				    1);
-	while (++frames < MAX_FRAMES && step(machine, space, isa, &stack, &registers));
+		unwound = step(machine, space, isa, &stack, &registers);
+	}
+	return unwound == UNWOUND_NO_MORE;
 }
 
 uint64_t user_stack_link(const struct machine *machine, const struct space *space,

@@ -6,9 +6,10 @@
 
 /*
  * Appends return addresses to an array of uint64_t, innermost first. The first is one past the
- * address at which user code was stopped. Adds nothing unless the code is x86-64 or A64.
+ * address at which user code was stopped. Adds nothing unless the code is x86-64 or A64. Returns
+ * whether it reached the outermost frame.
  */
-void user_stack_unwind(const struct machine *machine, const struct space *space,
+bool user_stack_unwind(const struct machine *machine, const struct space *space,
 		       const struct perf_sample *sample, GArray *callers);
 
 /*

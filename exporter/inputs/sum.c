@@ -2,11 +2,13 @@
 
 #include "core/base/error.h"
 #include "core/profile/merge.h"
+#include "core/profile/periods.h"
 #include "core/profile/stored.h"
 #include "decoder/samples/event.h"
 #include "exporter/inputs/builds.h"
 #include "exporter/inputs/generated.h"
 #include "exporter/inputs/kind.h"
+#include "exporter/inputs/narrowing.h"
 #include "exporter/inputs/ranges_profile.h"
 #include "exporter/inputs/ranges_text.h"
 #include "exporter/inputs/whole.h"
@@ -101,6 +103,10 @@ static bool add_input(struct summing *summing, const char *path, uint64_t weight
 		return name_input(path, error);
 	if (kind != INPUT_COUNTS)
 		describe_modules(summing, part);
+	g_autofree char *narrowing = narrowing_text(summing->decoding);
+	if (kind == INPUT_UNKNOWN)
+		profile_add_selection(part, narrowing);
+	periods_multiply(part);
 	return ((summary->problem ||
 		 event_check_summable(summing->merge.sum, part->event, error)) &&
 		merge_add(&summing->merge, part, weight, error)) ||
@@ -146,6 +152,9 @@ bool inputs_sum(const struct input_options *options, const struct decode_options
 		correct_instruction_sets(empty->context_ranges, &empty->modules, decoding->code);
 	}
 	merge_finish(&summing.merge);
+	periods_divide(empty);
+	if (!decoding->both)
+		periods_weigh_samples(empty);
 	return decoding->stacks || !empty->ranges->len || !empty->samples->len ||
 	       fail(error, ERROR_INPUT,
 		    "samples with branch stacks and samples without them cannot be summed in this "

@@ -65,33 +65,40 @@ static Pprof__ValueType add_column(struct encoder *encoder, enum value value, co
 	return type;
 }
 
-/* As Go's own CPU profiles have it, so that the two can be merged. */
-static void add_period_column(struct encoder *encoder, const char *event, uint64_t mean)
+/* As Go's own CPU profiles have them, so that the two can be merged. Returns the default. */
+static int64_t add_sampled_columns(struct encoder *encoder, uint64_t samples, uint64_t events)
 {
+	int64_t number = add_column(encoder, VALUE_SAMPLES, "samples", "count").type;
+	if (!samples || !events)
+		return number;
+	const char *event = encoder->profile->event;
 	bool is_time = g_regex_match_simple("^(cpu|task)-clock($|[:/])", event, 0, 0);
 	Pprof__ValueType type = add_column(encoder, VALUE_EVENTS, is_time ? "cpu" : event,
 					   is_time ? "nanoseconds" : "count");
-	EMIT(encoder, .period_type = &type, .period = MIN(mean, INT64_MAX));
+	EMIT(encoder, .period_type = &type, .period = MIN(events / samples, INT64_MAX));
+	return type.type;
+}
+
+static int64_t add_traced_columns(struct encoder *encoder, bool has_cycles)
+{
+	int64_t instructions = add_column(encoder, VALUE_COUNT, "instructions", "count").type;
+	add_column(encoder, VALUE_CALLS, "calls", "count");
+	add_column(encoder, VALUE_TAKEN, "taken_branches", "count");
+	if (has_cycles)
+		add_column(encoder, VALUE_EVENTS, "cycles", "count");
+	return instructions;
 }
 
 static void write_sample_types(struct encoder *encoder)
 {
-	uint64_t count = 0, events = 0;
+	uint64_t samples = 0, events = 0;
 	ARRAY_FOREACH(const struct sample, sample, encoder->stacks->samples) {
-		count += sample->values[VALUE_COUNT];
+		samples += sample->values[VALUE_SAMPLES];
 		events += sample->values[VALUE_EVENTS];
 	}
-	int64_t first = add_column(encoder, VALUE_COUNT, encoder->stacks->unit, "count").type;
-	EMIT(encoder, .default_sample_type = first);
-	if (encoder->profile->event) {
-		if (count && events)
-			add_period_column(encoder, encoder->profile->event, events / count);
-		return;
-	}
-	add_column(encoder, VALUE_CALLS, "calls", "count");
-	add_column(encoder, VALUE_TAKEN, "taken_branches", "count");
-	if (events)
-		add_column(encoder, VALUE_EVENTS, "cycles", "count");
+	int64_t shown = encoder->profile->event ? add_sampled_columns(encoder, samples, events)
+						: add_traced_columns(encoder, events);
+	EMIT(encoder, .default_sample_type = shown);
 }
 
 static uint64_t address_of(const struct module *module, uint64_t offset)

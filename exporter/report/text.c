@@ -83,7 +83,7 @@ static void append_input(GString *out, const json_t *report, const json_t *input
 
 	const struct grid_column events[] = {
 		{"samples", "samples"}, {"used", "used"}, {"event", "name"}, {0}};
-	const char *unit = text_of(report, "unit");
+	const char *unit = text_of(report, "event") ? "samples" : "instructions";
 	const struct grid_column traced[] = {{"CPU", "cpu"},
 					     {"thread", "tid"},
 					     {unit, unit},
@@ -108,6 +108,9 @@ static void append_totals(GString *out, const json_t *report)
 		g_autofree char *event = printable(text_of(report, "event"));
 		g_string_append_printf(out, " of %s", event);
 	}
+	if (g_str_equal(text_of(report, "unit"), "events"))
+		g_string_append_printf(out, " in %" JSON_INTEGER_FORMAT " samples",
+				       count_of(report, "samples"));
 	if (count_of(report, "trace_bytes"))
 		g_string_append_printf(out, " from %" JSON_INTEGER_FORMAT " bytes of trace",
 				       count_of(report, "trace_bytes"));

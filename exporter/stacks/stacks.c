@@ -147,11 +147,29 @@ static void add_estimate(struct builder *builder, const struct range_count *rang
 	add_range(builder, sample_values, range);
 }
 
-static void add_sample(struct builder *builder, const struct sample_count *sampled)
+static bool periods_differ(const GArray *samples)
+{
+	const struct sample_count *first = (const struct sample_count *)samples->data;
+	ARRAY_FOREACH(const struct sample_count, sample, samples)
+		if ((unsigned __int128)sample->period * first->count !=
+		    (unsigned __int128)first->period * sample->count)
+			return true;
+	return false;
+}
+
+const char *stacks_unit(const struct profile *profile)
+{
+	if (!profile->event)
+		return "instructions";
+	return periods_differ(profile->context_samples) ? "events" : "samples";
+}
+
+static void add_sample(struct builder *builder, const struct sample_count *sampled, bool by_period)
 {
 	uint64_t *values = sample_values(
 		builder, places_of_instruction(&builder->stacks->places, sampled->at));
-	values[VALUE_COUNT] += sampled->count;
+	values[VALUE_COUNT] += by_period ? sampled->period : sampled->count;
+	values[VALUE_SAMPLES] += sampled->count;
 	values[VALUE_EVENTS] += sampled->period;
 }
 
@@ -189,10 +207,12 @@ static void add_samples(struct builder *builder)
 {
 	const GArray *rows = builder->profile->context_samples;
 	struct chains chains = chain_rows(builder, rows, offsetof(struct sample_count, context));
+	bool by_period = periods_differ(rows);
 	for (; builder->caller < builder->stacks->callers->len; builder->caller++) {
 		builder->first_sample = builder->stacks->samples->len;
 		CHAIN_FOREACH(row, chains, builder->caller)
-			add_sample(builder, &g_array_index(rows, struct sample_count, row));
+			add_sample(builder, &g_array_index(rows, struct sample_count, row),
+				   by_period);
 	}
 	chains_clear(&chains);
 }

@@ -9,11 +9,12 @@
 
 /* What a sample counts. */
 enum value {
-	VALUE_COUNT,  /* the instructions of a whole trace, else the samples */
+	VALUE_COUNT,  /* what shares are taken of, in the stacks' unit */
 	VALUE_CALLS,  /* how often the function was entered */
 	VALUE_TAKEN,  /* taken branches */
 	VALUE_EVENTS, /* the cycles of a whole trace, else the samples' periods */
 	VALUE_KINDS,
+	VALUE_SAMPLES = VALUE_CALLS, /* their number, as they tell of no calls */
 };
 
 /* A node of the tree of callers. Its descendants follow it directly. */
@@ -54,11 +55,8 @@ struct stacks_style {
 	size_t budget;
 };
 
-/* What VALUE_COUNT counts. */
-static inline const char *stacks_unit(const struct profile *profile)
-{
-	return profile->event ? "samples" : "instructions";
-}
+/* What VALUE_COUNT counts: "instructions", "samples", or "events" if their periods differ. */
+const char *stacks_unit(const struct profile *profile);
 
 /* Fails if the profile has no stacks. The result borrows the profile and the binaries. */
 struct stacks *stacks_new(const struct profile *profile, struct binaries *binaries,

@@ -19,8 +19,8 @@ static const struct module full_module = {
 	12, 13,		 NULL,		 14, 0};
 
 G_GNUC_UNUSED static const struct profile every_member = {
-	{NULL, NULL}, NULL, NULL, NULL, NULL, NULL, NULL, NULL,
-	NULL,	      NULL, NULL, NULL, true, true, NULL, {1, 2, 3, 4, {5}}};
+	{NULL, NULL}, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL,
+	NULL,	      NULL, NULL, true, true, NULL, 0,	  NULL, {1, 2, 3, 4, {5}}};
 
 static struct profile *full_profile(void)
 {

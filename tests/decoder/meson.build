@@ -22,6 +22,7 @@ suites += {
   'decoder/perf/simpleperf': etm,
   'decoder/samples/branch_stacks': [],
   'decoder/samples/injected': [],
+  'decoder/samples/periods': [],
   'decoder/samples/recorded': [],
   'decoder/samples/samples': [],
   'decoder/samples/unwind': [],

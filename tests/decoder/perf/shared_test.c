@@ -92,9 +92,15 @@ TEST(formatted_and_unformatted_trace_give_simpleperfs_counts)
 	}
 }
 
-TEST(branch_stacks_give_simpleperfs_counts)
+/*
+ * simpleperf counts each of the 19 samples once, and so the branches 32 and 353 times. Their
+ * periods run from 1 to 821,293, and weighed by those the branches come to 79.1 and 528.7.
+ */
+TEST(branch_stacks_give_simpleperfs_ranges_weighed_by_period)
 {
-	check_like_simpleperf("perf_lbr.data", "", "perf_lbr.expected");
+	CHECK_CONTAINS(SHELL_OK("trace2prof export '%s' --strict -f ranges -o -",
+				android("perf_lbr.data")),
+		       "2\n910-91b:77\n940-94d:512\n0\n2\n91b->910:79\n94d->940:529\n");
 }
 
 /* Its six AUX records announce 1,535,344 bytes, and it has no payload at all. */

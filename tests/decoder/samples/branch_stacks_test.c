@@ -32,6 +32,19 @@ TEST(equal_neighbours_are_turns_of_a_loop_and_ranges_span_untaken_branches)
 	CHECK_EQUAL(statistic("dropped_branch_pairs"), 0);
 }
 
+TEST(a_repeated_newest_entry_counts_once_unless_it_is_a_loop)
+{
+	begin(PERF_SAMPLE_BRANCH_ANY);
+	add_sample(USER, AT(inner),
+		   WORDS(3, BRANCH(o_call, inner), BRANCH(o_call, inner), BRANCH(m_call, outer)));
+	add_sample(USER, AT(m_back), WORDS(2, BRANCH(x_ret, m_back), BRANCH(x_ret, m_back)));
+	add_sample(USER, AT(outer), WORDS(2, BRANCH(o_again, o_loop), BRANCH(o_again, o_loop)));
+	perf_save("perf.data");
+	CHECK_COUNTS("m_call>outer:1 outer-o_call:1 o_call>inner:1 x_ret>m_back:1 "
+		     "o_again>outer:2 outer-o_again:1");
+	CHECK_EQUAL(statistic("dropped_branch_pairs"), 0);
+}
+
 TEST(ranges_need_no_binary)
 {
 	begin(PERF_SAMPLE_BRANCH_ANY);

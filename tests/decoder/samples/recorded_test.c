@@ -56,6 +56,17 @@ TEST(totals_equal_perfs_for_either_of_two_events)
 	check_totals("--event task-clock", "task-clock");
 }
 
+TEST(in_frequency_mode_each_binary_has_the_events_that_perf_gives_it)
+{
+	build("");
+	SHELL_OK("perf record -q -N --no-bpf-event -o perf.data -e page-faults:u -F 1000 ./busy 1");
+	CHECK_TEXT(
+		SHELL_OK("trace2prof report --json | jq -r '.unit, .total, "
+			 "(.binaries | map(.count) | sort[])'"),
+		SHELL_OK("echo events; perf report --stdio -F period,dso | awk '/^# Event count/ "
+			 "{ print $NF; fflush() } /^ +[0-9]/ { print $1 | \"sort -n\" }'"));
+}
+
 TEST(frame_pointers_give_callers)
 {
 	build("-O0");

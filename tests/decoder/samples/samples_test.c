@@ -39,6 +39,21 @@ TEST(recursion_keeps_every_frame)
 	CHECK_TEXT(stacks_with(""), "main;outer;outer;outer:1");
 }
 
+TEST(a_gap_stands_for_the_callers_beyond_the_depth_limit)
+{
+	begin_chains();
+	for (uint64_t frames = 126; frames <= 127; frames++) {
+		uint64_t words[129] = {frames + 1, PERF_CONTEXT_USER};
+		for (size_t i = 0; i < frames; i++)
+			words[2 + i] = AT(o_back);
+		add_sample(USER, AT(o_back), words, frames + 2);
+	}
+	perf_save("perf.data");
+	CHECK_TEXT(
+		SHELL_OK("trace2prof export --symfs . -f folded -o - | awk -F';' '{print $1, NF}'"),
+		"[gap] 128\nouter 126\n");
+}
+
 TEST(the_kernel_runs_under_the_instruction_that_it_interrupted)
 {
 	begin_chains();
@@ -123,13 +138,55 @@ static void save_three_events(void)
 	perf_save("perf.data");
 }
 
+/* Each event has a sample in a function of its own. */
+static struct result export_events(const char *const *names, const struct perf_event_attr *attrs,
+				   const char *options)
+{
+	begin_process(x86_program());
+	const uint64_t places[] = {AT(main), AT(outer), AT(inner)};
+	for (size_t i = 0; names[i]; i++) {
+		add_event(i + 1, names[i], attrs ? attrs[i] : (struct perf_event_attr){0});
+		add_sample_by(start, i + 1, USER, places[i], NULL, 0);
+	}
+	perf_save("perf.data");
+	return shell("trace2prof export --symfs . -f folded -o - %s", options);
+}
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 TEST(the_first_event_with_samples_is_the_default_and_the_others_are_named)
 {
-	save_three_events();
-	struct result result = shell("trace2prof export --symfs . -f folded -o -");
-	CHECK_TEXT(result.out, "inner 1\n");
-	CHECK_CONTAINS(result.err, "only cpu_core/cycles/P is used");
-	CHECK_CONTAINS(result.err, "cpu_atom/cycles/P (1 samples)");
+	struct result result = export_events(NAMES("cycles:u", "cycles:k", "faults"), NULL, "");
+	CHECK_TEXT(result.out, "main 1\n");
+	CHECK_CONTAINS(result.err, "only cycles:u is used");
+	CHECK_CONTAINS(result.err, "faults (1 samples)");
+}
+
+TEST(the_default_event_counts_on_every_kind_of_core)
+{
+	const char *const *const hybrids[] = {
+		NAMES("cpu_atom/cycles/P", "cpu_core/cycles/P"),
+		NAMES("cpu_core/cycles:ppp/", "cpu_atom/cycles:pp/"),
+		NAMES("armv8_cortex_a55/cycles/", "armv9_cortex_x2/cycles/"),
+		NAMES("apple_icestorm_pmu/cycles/u", "apple_firestorm_pmu/cycles/u")};
+	for (size_t i = 0; i < G_N_ELEMENTS(hybrids); i++) {
+		struct result result = export_events(hybrids[i], NULL, "");
+		CHECK_TEXT(result.out, "main 1\nouter 1\n");
+		CHECK_LACKS(result.err, "several events");
+	}
+	const struct perf_event_attr units[] = {{.config = UINT64_C(4) << 32},
+						{.config = UINT64_C(8) << 32}};
+	CHECK_TEXT(export_events(NAMES("cycles", "cycles"), units, "").out, "main 1\nouter 1\n");
+
+	const char *const *levels =
+		NAMES("cpu_atom/cycles/u", "cpu_core/cycles/k", "cpu_core/cycles/u");
+	const struct perf_event_attr user = {.exclude_kernel = true};
+	const struct perf_event_attr attrs[] = {user, {.exclude_user = true}, user};
+	struct result result = export_events(levels, attrs, "");
+	CHECK_TEXT(result.out, "inner 1\nmain 1\n");
+	CHECK_CONTAINS(result.err, "only cycles is used");
+	CHECK_TEXT(stacks_with("--event cycles:u"), "inner:1 main:1");
+	CHECK_TEXT(stacks_with("--event cpu_core/cycles/"), "inner:1 outer:1");
 }
 
 TEST(an_event_is_chosen_by_its_whole_name_or_by_what_it_counts)
@@ -152,7 +209,7 @@ TEST(a_member_of_a_sampled_group_counts_where_it_advanced)
 	add_sample(USER, AT(inner), WORDS(2, 300, 1, 12, 2));
 	perf_save("perf.data");
 	CHECK_TEXT(stacks_with(""), "inner:1 main:1 outer:1");
-	CHECK_TEXT(stacks_with("--event misses"), "inner:1 main:1");
+	CHECK_TEXT(stacks_with("--event misses"), "inner:5 main:7");
 	CHECK_TEXT(
 		SHELL_OK("trace2prof export --symfs . --event misses -o out && go tool pprof -raw "
 			 "out | grep -oP '^ +1 +\\K\\d+(?=:)' | sort"),

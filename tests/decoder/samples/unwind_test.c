@@ -105,10 +105,10 @@ TEST(frame_rules_lead_to_the_outermost_caller)
 	}
 }
 
-TEST(the_stack_ends_where_its_copy_does)
+TEST(a_gap_stands_for_the_callers_beyond_the_copy)
 {
 	struct state state = run_stopped("-fomit-frame-pointer");
-	CHECK_TEXT(unwound(&state, 8), "descend;descend;stop:1");
+	CHECK_TEXT(unwound(&state, 8), "[gap];descend;descend;stop:1");
 }
 
 TEST(code_without_rules_is_left_by_its_frame_pointer)

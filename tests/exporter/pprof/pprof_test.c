@@ -120,13 +120,13 @@ TEST(a_sampled_profile_counts_samples_and_their_periods)
 	g_autoptr(Profile) timed = sampled_profile("cpu-clock:u");
 	save(timed);
 	CHECK_CONTAINS(pprof("-raw"), "PeriodType: cpu nanoseconds\nPeriod: 2000\nSamples:\n"
-				      "samples/count[dflt] cpu/nanoseconds\n1 5000: 1\n");
-	CHECK_CONTAINS(pprof("-traces"), "\n3 inner (inline)\nwork\nmain\n");
-	CHECK_CONTAINS(pprof("-traces"), "\n1 [unknown]\n");
+				      "samples/count cpu/nanoseconds[dflt]\n1 5000: 1\n");
+	CHECK_CONTAINS(pprof("-traces"), "\n3us inner (inline)\nwork\nmain\n");
+	CHECK_CONTAINS(pprof("-traces"), "\n5us [unknown]\n");
 
 	g_autoptr(Profile) counted = sampled_profile("cache-misses");
 	save(counted);
-	CHECK_CONTAINS(pprof("-raw"), "samples/count[dflt] cache-misses/count\n");
+	CHECK_CONTAINS(pprof("-raw"), "samples/count cache-misses/count[dflt]\n");
 }
 
 TEST(the_program_is_the_first_mapping)
