@@ -47,9 +47,37 @@ static bool write_profiles(const struct export_options *options, struct profile 
 		return directory_write(options, &input, error) &&
 		       depfile_write(options, &input, error);
 	g_autoptr(GString) contents = g_string_new("");
-	return options->format->write(&input, contents, error) &&
-	       output_write(options->output, contents, error) &&
+	g_autoptr(GError) cause = NULL;
+	bool is_made = options->format->write(&input, contents, &cause);
+	/* A changed binary is the true cause of whatever else went wrong. */
+	if (!binaries_check_unchanged(binaries, error))
+		return false;
+	if (!is_made) {
+		g_propagate_error(error, g_steal_pointer(&cause));
+		return false;
+	}
+	return output_write(options->output, contents, error) &&
 	       depfile_write(options, &input, error);
+}
+
+/* The folder of the profiles may be yet to come. */
+static bool check_writable(const struct export_options *options, const char *path, GError **error)
+{
+	return (directory_holds(options, path) &&
+		!g_file_test(options->output_dir, G_FILE_TEST_EXISTS)) ||
+	       output_check_writable(path, error);
+}
+
+/* Decoding can take minutes, and a piped recording cannot be read again. */
+static bool check_outputs(const struct export_options *options, GError **error)
+{
+	enum output_kind kind = options->format->is_stored ? OUTPUT_COUNTS : OUTPUT_DERIVED;
+	return input_is_spared(&options->input, options->output, kind, error) &&
+	       input_is_spared(&options->input, options->stats_output, OUTPUT_DERIVED, error) &&
+	       depfile_check(options, error) && directory_check(options, error) &&
+	       check_writable(options, options->output, error) &&
+	       check_writable(options, options->stats_output, error) &&
+	       check_writable(options, options->depfile, error);
 }
 
 bool export_run(const struct export_options *options, GPtrArray *warnings, GError **error)
@@ -60,9 +88,7 @@ bool export_run(const struct export_options *options, GPtrArray *warnings, GErro
 	input.decoding.threads = options->format->has_threads;
 	input.decoding.contexts = options->format->is_stored || options->context_sensitive;
 	input.decoding.both = options->format->is_stored;
-	if (!input_is_spared(&input, options->output, error) ||
-	    !input_is_spared(&input, options->stats_output, error) ||
-	    !depfile_check(options, error))
+	if (!check_outputs(options, error))
 		return false;
 	g_autoptr(Binaries) binaries = binaries_new(&input.search, error);
 	g_autoptr(Profile) profile = profile_new();

@@ -6,7 +6,6 @@
 #include "exporter/inputs/code.h"
 #include "exporter/inputs/sum.h"
 #include "exporter/losses.h"
-#include "exporter/output/output.h"
 #include "exporter/selection.h"
 
 bool input_decode(const struct input_options *options, struct binaries *binaries,
@@ -17,7 +16,8 @@ bool input_decode(const struct input_options *options, struct binaries *binaries
 	struct decode_options decoding = options->decoding;
 	decoding.code = &code;
 	decoding.warnings = warnings;
-	if (!inputs_sum(options, &decoding, binaries, profile, summaries, error))
+	if (!inputs_sum(options, &decoding, binaries, profile, summaries, error) ||
+	    !binaries_check_unchanged(binaries, error))
 		return false;
 	losses_describe(profile, binaries, warnings);
 	g_autoptr(GPtrArray) ran = modules_that_ran(profile);
@@ -55,12 +55,14 @@ bool input_check_not_empty(const struct input_options *options, const struct pro
 		    stats->trace_bytes);
 }
 
-bool input_is_spared(const struct input_options *options, const char *output, GError **error)
+bool input_is_spared(const struct input_options *options, const char *output, enum output_kind kind,
+		     GError **error)
 {
 	const struct binary_search *search = &options->search;
 	return output_spares(output, options->paths, error) &&
 	       output_spares(output, options->listings, error) &&
 	       output_spares(output, (const char *[]){search->vmlinux, NULL}, error) &&
 	       output_spares(output, (const char *[]){search->kallsyms, NULL}, error) &&
-	       output_spares(output, search->given, error) && output_spares_code(output, error);
+	       output_spares(output, search->given, error) &&
+	       output_may_replace(output, kind, error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "decoder/decoder.h"
+#include "exporter/output/overwrite.h"
 #include "symbolize/binaries.h"
 
 struct input_options {
@@ -24,5 +25,6 @@ bool input_decode(const struct input_options *options, struct binaries *binaries
 bool input_check_not_empty(const struct input_options *options, const struct profile *profile,
 			   GError **error);
 
-/* Fails if `output`, which may be NULL, is an input or a binary. */
-bool input_is_spared(const struct input_options *options, const char *output, GError **error);
+/* Fails if `output`, which may be NULL, is an input, or a file that its kind may not replace. */
+bool input_is_spared(const struct input_options *options, const char *output, enum output_kind kind,
+		     GError **error);

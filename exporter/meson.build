@@ -65,6 +65,7 @@ exporter = declare_dependency(
     'output/depfile.c',
     'output/directory.c',
     'output/output.c',
+    'output/overwrite.c',
     'pprof/pprof.c',
     'pprof/wire.c',
     'ranges.c',

@@ -1,6 +1,7 @@
 #include "symbolize/binaries.h"
 
 #include "core/base/cursor.h"
+#include "core/base/error.h"
 #include "symbolize/apk.h"
 #include "symbolize/elf_file.h"
 #include "symbolize/kernel/kernel.h"
@@ -140,6 +141,22 @@ void binaries_list_unrecorded(struct binaries *binaries, const struct boot *so_f
 void binaries_set_boot(struct binaries *binaries, const struct boot *boot)
 {
 	kernel_add_boot(binaries->kernel, boot);
+}
+
+static bool check_unchanged(const GPtrArray *list, GError **error)
+{
+	for (size_t i = 0; i < list->len; i++) {
+		const char *path = binary_overwritten_path(g_ptr_array_index(list, i));
+		if (path)
+			return fail(error, ERROR_INPUT, "%s " CHANGED_WHILE_READ, path);
+	}
+	return true;
+}
+
+bool binaries_check_unchanged(const struct binaries *binaries, GError **error)
+{
+	return check_unchanged(binaries->finder.given, error) &&
+	       check_unchanged(binaries->finder.opened, error);
 }
 
 void binaries_warn(struct binaries *binaries, const GPtrArray *ran, bool is_trace,

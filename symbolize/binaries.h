@@ -4,6 +4,11 @@
 #include "core/profile/kinds.h"
 #include "symbolize/binary.h"
 
+/* To follow a path. */
+#define CHANGED_WHILE_READ                                                                         \
+	"changed while it was being read; try again with the build that ran, once nothing writes " \
+	"to it"
+
 struct binaries;
 
 /* Fails if a file that the search names cannot be used. Copies what it needs from `search`. */
@@ -48,6 +53,9 @@ void binaries_list_unrecorded(struct binaries *binaries, const struct boot *so_f
 
 /* From now on, the parts of the kernel that this boot has get the bytes they had in it. */
 void binaries_set_boot(struct binaries *binaries, const struct boot *boot);
+
+/* Fails if a file was written to while in use, so that what was read may be of two builds. */
+bool binaries_check_unchanged(const struct binaries *binaries, GError **error);
 
 /* Warns of folders that are not there, and of doubts about the kernel's parts that ran. */
 void binaries_warn(struct binaries *binaries, const GPtrArray *ran, bool is_trace,

@@ -31,6 +31,7 @@ struct binary {
 	char *recorded_path;
 	gsize debug_file_sought;
 	struct elf_file *debug_file; /* NULL if `elf` has the DWARF, or nothing was found */
+	struct elf_file *supplement; /* dwz's shared file, or NULL */
 	char *debug_problem;
 
 	struct symbols *symbols;   /* read on first use */
@@ -118,6 +119,7 @@ void binary_free(struct binary *binary)
 	g_clear_pointer(&binary->landing_pads, landing_pads_free);
 	g_clear_pointer(&binary->unwinder, unwinder_free);
 	g_clear_pointer(&binary->symbols, symbols_free);
+	g_clear_pointer(&binary->supplement, elf_file_free);
 	g_clear_pointer(&binary->debug_file, elf_file_free);
 	g_free(binary->debug_problem);
 	g_free(binary->recorded_path);
@@ -271,11 +273,11 @@ static struct debug_info *open_debug_info(struct binary *binary)
 	const struct elf_file *file = binary_debug_elf(binary);
 	if (!file || binary->debug_problem)
 		return NULL;
-	g_autoptr(ElfFile) supplement =
+	binary->supplement =
 		debug_file_find_supplement(search_of(binary), file, &binary->debug_problem);
-	struct debug_paths paths = {binary->path, file->path, supplement ? supplement->path : NULL,
-				    .lacks_supplement = binary->debug_problem != NULL};
-	struct debug_info *info = debug_info_open(&paths, binary->frames);
+	struct debug_sources sources = {binary->path, file, binary->supplement,
+					.lacks_supplement = binary->debug_problem != NULL};
+	struct debug_info *info = debug_info_open(&sources, binary->frames);
 	if (!info && !binary->debug_problem)
 		binary->debug_problem = g_strdup_printf("%s has debug information that cannot be "
 							"read; copy it again, or rebuild it",
@@ -421,6 +423,15 @@ GPtrArray *binary_function_names(struct binary *binary)
 const struct elf_file *binary_elf(const struct binary *binary)
 {
 	return binary->elf;
+}
+
+const char *binary_overwritten_path(const struct binary *binary)
+{
+	const struct elf_file *files[] = {binary->elf, binary->debug_file, binary->supplement};
+	for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
+		if (files[i] && elf_file_was_overwritten(files[i]))
+			return files[i]->path;
+	return NULL;
 }
 
 const struct symbols *binary_symbols(struct binary *binary)

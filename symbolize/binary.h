@@ -122,6 +122,9 @@ GPtrArray *binary_function_names(struct binary *binary);
 const struct elf_file *binary_elf(const struct binary *binary);
 const struct symbols *binary_symbols(struct binary *binary);
 
+/* The path of a file that it reads, if that was written to since it was opened; else NULL. */
+const char *binary_overwritten_path(const struct binary *binary);
+
 /* The function that holds `offset`, without DWARF. Its symbol is NULL if only .eh_frame has it. */
 bool binary_symbol_at(struct binary *binary, uint64_t offset, struct code_part *function);
 

@@ -62,39 +62,41 @@ static void list_units(struct debug_info *info)
 {
 	struct unit unit = {0};
 	uint8_t kind;
+	int end;
 	for (Dwarf_CU *at = NULL;
-	     !dwarf_get_units(info->file->dwarf, at, &at, NULL, &kind, &unit.die, NULL);)
+	     !(end = dwarf_get_units(info->file->dwarf, at, &at, NULL, &kind, &unit.die, NULL));)
 		if (unit.die.cu && kind != DW_UT_type)
 			g_array_append_val(info->units, unit);
+	info->met_damaged_entries |= end < 0 && info->units->len;
 	/* Several units can claim one C++ inline function. The linker kept the first one's code. */
 	for (size_t i = info->units->len; i--;) {
 		struct unit *listed = &g_array_index(info->units, struct unit, i);
-		die_add_spans(&listed->die, info->unit_spans, listed);
+		info->met_damaged_entries |= !die_add_spans(&listed->die, info->unit_spans, listed);
 	}
 	spans_sort(info->unit_spans);
 }
 
-struct debug_info *debug_info_open(const struct debug_paths *paths, struct frames *frames)
+struct debug_info *debug_info_open(const struct debug_sources *sources, struct frames *frames)
 {
-	struct dwarf_file *file = dwarf_file_open(paths->debug);
+	struct dwarf_file *file = dwarf_file_open(sources->debug);
 	if (!file)
 		return NULL;
 	struct dwarf_file *supplement =
-		paths->supplement ? dwarf_file_open(paths->supplement) : NULL;
+		sources->supplement ? dwarf_file_open(sources->supplement) : NULL;
 	if (supplement) {
 		dwarf_setalt(file->dwarf, supplement->dwarf);
-	} else if (paths->supplement) {
+	} else if (sources->supplement) {
 		dwarf_file_free(file);
 		return NULL;
 	}
 
 	struct debug_info *info = g_new(struct debug_info, 1);
 	*info = (struct debug_info){
-		.code_path = paths->code,
-		.debug_path = paths->debug,
+		.code_path = sources->code_path,
+		.debug_path = sources->debug->path,
 		.file = file,
 		.supplement = supplement,
-		.lines_only = paths->lacks_supplement,
+		.lines_only = sources->lacks_supplement,
 		.frames = frames,
 		.lines = lines_new(frames),
 		.units = ARRAY_OF(struct unit),
@@ -133,7 +135,7 @@ static void add_subprogram(struct debug_info *info, struct unit *unit, Dwarf_Die
 		.namesake = g_hash_table_lookup(info->subprograms_by_name, name)};
 	g_ptr_array_add(info->subprograms, subprogram);
 	g_hash_table_insert(info->subprograms_by_name, (void *)name, subprogram);
-	die_add_spans(die, unit->subprograms, subprogram);
+	info->met_damaged_entries |= !die_add_spans(die, unit->subprograms, subprogram);
 }
 
 /* Functions also lie within namespaces, classes and, as lambdas do, other functions. */
@@ -232,7 +234,7 @@ char *debug_info_problem(const struct debug_info *info)
 	if (info->without_dwo)
 		return split_unit_problem(&info->without_dwo->die, info->debug_path,
 					  info->code_path);
-	if (info->met_damaged_lines || info->met_damaged_entries)
+	if (info->met_damaged_lines || info->met_damaged_entries || info->scopes.met_damage)
 		return g_strdup_printf("%s has %s; copy it again, or rebuild it", info->debug_path,
 				       info->met_damaged_lines ? "a damaged line table"
 							       : "damaged debug information");

@@ -5,20 +5,21 @@
  */
 #pragma once
 
+#include "symbolize/elf_file.h"
 #include "symbolize/frames.h"
 #include "symbolize/spans.h"
 
 struct debug_info;
 
-struct debug_paths {
-	const char *code;	/* the binary, for messages */
-	const char *debug;	/* the file with its DWARF */
-	const char *supplement; /* dwz's shared file, or NULL */
-	bool lacks_supplement;	/* then only lines are read */
+struct debug_sources {
+	const char *code_path;		   /* the binary's, for messages */
+	const struct elf_file *debug;	   /* the file with its DWARF */
+	const struct elf_file *supplement; /* dwz's shared file, or NULL */
+	bool lacks_supplement;		   /* then only lines are read */
 };
 
-/* Returns NULL without readable DWARF. `frames` and the first two paths must outlive the result. */
-struct debug_info *debug_info_open(const struct debug_paths *paths, struct frames *frames);
+/* Returns NULL without readable DWARF. `frames` and the sources must outlive the result. */
+struct debug_info *debug_info_open(const struct debug_sources *sources, struct frames *frames);
 void debug_info_free(struct debug_info *info);
 
 /*

@@ -29,14 +29,16 @@ static bool has_wild_ranges(Dwarf_Die *die)
 	       cursor_u64(&lists) > size;
 }
 
-void die_add_spans(Dwarf_Die *die, GArray *spans, void *owner)
+bool die_add_spans(Dwarf_Die *die, GArray *spans, void *owner)
 {
 	if (has_wild_ranges(die))
-		return;
+		return false;
 	Dwarf_Addr base, start, end;
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+	ptrdiff_t at = 0;
+	while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0)
 		if (start)
 			spans_add(spans, start, end, owner);
+	return !at;
 }
 
 /* libdw looks for the target of a DW_FORM_ref_sup4 in the wrong file. */

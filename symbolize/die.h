@@ -3,8 +3,11 @@
 
 #include "symbolize/lines.h"
 
-/* Adds the entry's code to an array of struct span, without what the linker discarded. */
-void die_add_spans(Dwarf_Die *die, GArray *spans, void *owner);
+/*
+ * Adds the entry's code to an array of struct span, without what the linker discarded. False if its
+ * range list is damaged.
+ */
+bool die_add_spans(Dwarf_Die *die, GArray *spans, void *owner);
 
 /* The linkage name, else the plain one, else NULL. */
 const char *die_name(Dwarf_Die *die);

@@ -1,11 +1,9 @@
 #include "symbolize/dwarf_file.h"
 
-#include "symbolize/files.h"
 #include "symbolize/relocatable.h"
 #include "symbolize/unpack.h"
 
 #include <libdeflate.h>
-#include <unistd.h>
 #include <zstd.h>
 
 enum {
@@ -94,20 +92,18 @@ static bool strings_end(Elf *elf)
 	return true;
 }
 
-struct dwarf_file *dwarf_file_open(const char *path)
+struct dwarf_file *dwarf_file_open(const struct elf_file *source)
 {
-	int fd;
-	if (!open_regular_file(path, &fd, NULL))
+	if (source->descriptor < 0 || elf_file_was_overwritten(source))
 		return NULL;
 	struct dwarf_file *file = g_new0(struct dwarf_file, 1);
-	file->elf = unpack_elf(path, fd);
+	file->elf = unpack_elf(source->path, source->descriptor);
 	file->buffers = g_ptr_array_new_with_free_func(g_free);
 	/* libdw learns from the open descriptor in which folder to look for .dwo files. */
 	if (file->elf && prepare_sections(file))
 		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 	if (!file->dwarf || !strings_end(file->elf) || !elf_detach(file->elf))
 		g_clear_pointer(&file, dwarf_file_free);
-	close(fd);
 	return file;
 }
 

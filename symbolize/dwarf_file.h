@@ -1,6 +1,8 @@
 /* libdw's handle on a file, whose sections we decompress and, in a kernel module, relocate. */
 #pragma once
 
+#include "symbolize/elf_file.h"
+
 #include <elfutils/libdw.h>
 #include <glib.h>
 
@@ -10,6 +12,7 @@ struct dwarf_file {
 	GPtrArray *buffers;
 };
 
-/* Returns NULL if the file has no readable DWARF. */
-struct dwarf_file *dwarf_file_open(const char *path);
+/* Reads the very file that `source` opened, whatever has its name now. NULL if it has no readable
+ * DWARF. */
+struct dwarf_file *dwarf_file_open(const struct elf_file *source);
 void dwarf_file_free(struct dwarf_file *file);

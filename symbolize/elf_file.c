@@ -54,7 +54,7 @@ static struct elf_file *elf_file_new(const char *path, Elf *elf, GError **error)
 
 	struct elf_file *file = g_new(struct elf_file, 1);
 	*file = (struct elf_file){g_strdup(path), elf, .header = header,
-				  .code_segments = ARRAY_OF(GElf_Phdr)};
+				  .code_segments = ARRAY_OF(GElf_Phdr), .descriptor = -1};
 	const void *id;
 	ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
 	if (id_size > 0)
@@ -64,13 +64,28 @@ static struct elf_file *elf_file_new(const char *path, Elf *elf, GError **error)
 	return file;
 }
 
+static bool has_debug_sections(const struct elf_file *file)
+{
+	for (struct section section = {0}; section_next(file->elf, &section);)
+		if (g_str_has_prefix(section_dwarf_name(&section), "debug_"))
+			return true;
+	return false;
+}
+
 struct elf_file *elf_file_open(const char *path, GError **error)
 {
 	int fd;
 	if (!open_regular_file(path, &fd, error))
 		return NULL;
+	struct stat status = {0};
+	fstat(fd, &status);
 	struct elf_file *file = elf_file_new(path, unpack_elf(path, fd), error);
-	close(fd);
+	if (file)
+		file->status = status;
+	if (file && has_debug_sections(file))
+		file->descriptor = fd;
+	else
+		close(fd);
 	return file;
 }
 
@@ -89,6 +104,8 @@ void elf_file_free(struct elf_file *file)
 {
 	g_array_unref(file->code_segments);
 	elf_end(file->elf);
+	if (file->descriptor >= 0)
+		close(file->descriptor);
 	g_free(file->image);
 	g_free(file->path);
 	g_free(file);
@@ -126,6 +143,13 @@ bool elf_file_has_dwarf(const struct elf_file *file)
 {
 	return elf_file_section(file, ".debug_info").left ||
 	       elf_file_section(file, ".zdebug_info").left;
+}
+
+bool elf_file_was_overwritten(const struct elf_file *file)
+{
+	struct stat now;
+	return !(file->descriptor >= 0 ? fstat(file->descriptor, &now) : stat(file->path, &now)) &&
+	       is_same_file(&now, &file->status) && !is_same_version(&now, &file->status);
 }
 
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)

@@ -6,6 +6,7 @@
 #include "core/profile/module.h"
 
 #include <gelf.h>
+#include <sys/stat.h>
 
 struct elf_file {
 	char *path;
@@ -15,6 +16,8 @@ struct elf_file {
 	struct build_id build_id;
 	GArray *code_segments; /* of GElf_Phdr; for the kernel, see kernel/layout.h */
 	const char *defect;    /* why it cannot supply code, to follow its path; or NULL */
+	struct stat status;    /* when it was opened; zero for an image */
+	int descriptor;	       /* kept for libdw if it has debug sections; else -1 */
 };
 
 /* These two fail with a message that begins with the path and gives no remedy. */
@@ -29,6 +32,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_free)
 struct cursor elf_file_section(const struct elf_file *file, const char *name);
 
 bool elf_file_has_dwarf(const struct elf_file *file);
+
+/* Whether the file was written to since it was opened, which shows through its mapping. */
+bool elf_file_was_overwritten(const struct elf_file *file);
 
 /* A 32-bit Arm file is taken to be all in the set of its entry point. */
 bool elf_file_isa(const struct elf_file *file, enum isa *isa);

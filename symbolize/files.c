@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 bool open_regular_file(const char *path, int *fd, GError **error)
@@ -25,7 +24,13 @@ bool open_regular_file(const char *path, int *fd, GError **error)
 	return true;
 }
 
-GStrv read_lines(const char *path, GError **error)
+bool is_same_version(const struct stat *a, const struct stat *b)
+{
+	return is_same_file(a, b) && a->st_size == b->st_size &&
+	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+GBytes *read_bytes(const char *path, GError **error)
 {
 	int fd;
 	if (!open_regular_file(path, &fd, error))
@@ -33,10 +38,14 @@ GStrv read_lines(const char *path, GError **error)
 	close(fd);
 	char *contents;
 	size_t size;
-	if (!g_file_get_contents(path, &contents, &size, NULL)) {
-		(void)fail(error, ERROR_INPUT, "%s cannot be read", path);
-		return NULL;
-	}
-	g_autoptr(GBytes) text = g_bytes_new_take(contents, size);
-	return text_lines(text);
+	if (g_file_get_contents(path, &contents, &size, NULL))
+		return g_bytes_new_take(contents, size);
+	(void)fail(error, ERROR_INPUT, "%s cannot be read", path);
+	return NULL;
+}
+
+GStrv read_lines(const char *path, GError **error)
+{
+	g_autoptr(GBytes) text = read_bytes(path, error);
+	return text ? text_lines(text) : NULL;
 }

@@ -6,9 +6,21 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <sys/stat.h>
 
 /* Also takes a member of an APK. */
 bool open_regular_file(const char *path, int *fd, GError **error);
+
+static inline bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Whether both show one file, with no write in between. */
+bool is_same_version(const struct stat *a, const struct stat *b);
+
+/* Returns the bytes of a regular file. */
+GBytes *read_bytes(const char *path, GError **error);
 
 /* Returns the lines of a regular file, as text_lines does. */
 GStrv read_lines(const char *path, GError **error);

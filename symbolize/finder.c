@@ -178,9 +178,24 @@ static void try_binary(struct quest *quest, struct binary *binary, bool is_vouch
 		binary_free(binary);
 }
 
+/* An earlier search may have found this build at a path that leads to another by now. */
+static void try_opened(struct quest *quest, const char *path)
+{
+	const struct module *module = quest->module;
+	const GPtrArray *opened = quest->finder->opened;
+	for (size_t i = 0; i < opened->len && !is_over(quest); i++) {
+		struct binary *binary = g_ptr_array_index(opened, i);
+		if (build_id_equal(&module->build_id, binary_build_id(binary)) &&
+		    g_str_equal(binary_path(binary), path))
+			consider(&quest->finding, binary, true, module);
+	}
+}
+
 /* A file that the user named is taken even if it has no build id. */
 static void try_file(struct quest *quest, const char *path, bool was_named)
 {
+	if (quest->module->build_id.size && !module_is_of_kernel(quest->module))
+		try_opened(quest, path);
 	if (is_over(quest))
 		return;
 	g_autoptr(GError) error = NULL;

@@ -30,8 +30,9 @@ GArray *scopes_within(struct scopes *scopes, struct die_shapes *unit, struct sco
 			outer = outer->outer;
 		struct scope scope = {.die = walk.die, .outer = outer, .depth = walk.depth};
 		outer = frames_keep(scopes->frames, &scope, sizeof(scope));
-		die_add_spans(&outer->die, spans, outer);
+		scopes->met_damage |= !die_add_spans(&outer->die, spans, outer);
 	}
+	scopes->met_damage |= walk.bytes.overrun;
 	spans_sort(spans);
 	return spans;
 }

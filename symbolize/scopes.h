@@ -20,6 +20,7 @@ struct scopes {
 	struct frames *frames;
 	struct lines *lines;
 	struct table functions; /* of inlined copies, by the entry that they are a copy of */
+	bool met_damage;	/* so some inlined calls are left out */
 };
 
 void scopes_init(struct scopes *scopes, struct frames *frames, struct lines *lines);

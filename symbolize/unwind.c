@@ -26,7 +26,7 @@ struct unwinder *unwinder_new(const struct elf_file *code, const struct elf_file
 	unwinder->eh_frame = dwarf_getcfi_elf(code->elf);
 	if (elf_file_section(debug, ".debug_frame").left ||
 	    elf_file_section(debug, ".zdebug_frame").left)
-		unwinder->debug = dwarf_file_open(debug->path);
+		unwinder->debug = dwarf_file_open(debug);
 	return unwinder;
 }
 

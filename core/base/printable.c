@@ -27,3 +27,18 @@ char *printable_message(const char *message)
 	}
 	return g_strjoinv(NEXT_ITEM, lines);
 }
+
+char *without_controls(const char *text)
+{
+	GString *safe = g_string_new("");
+	for (size_t size; *text; text += size) {
+		gunichar character = g_utf8_get_char_validated(text, -1);
+		bool is_utf8 = g_unichar_validate(character);
+		size = is_utf8 ? g_unichar_to_utf8(character, NULL) : 1;
+		if (g_unichar_iscntrl(is_utf8 ? character : (unsigned char)*text))
+			g_string_append_c(safe, '?');
+		else
+			g_string_append_len(safe, text, size);
+	}
+	return g_string_free(safe, false);
+}

@@ -9,3 +9,9 @@ char *printable(const char *text);
  * items are printable already.
  */
 char *printable_message(const char *message);
+
+/*
+ * For text that a program will read: a new copy with a question mark for each control character.
+ * All other bytes stay, so a name in any encoding still finds its file.
+ */
+char *without_controls(const char *text);

@@ -6,6 +6,7 @@
 #include "exporter/branches/chronicle.h"
 #include "exporter/branches/stream.h"
 #include "exporter/output/destination.h"
+#include "exporter/output/output.h"
 
 struct injection {
 	struct sample_listener listener;
@@ -150,7 +151,8 @@ bool inject_write(const struct input_options *options, const char *output, GPtrA
 				      .itrace = &options->decoding.itrace,
 				      .binaries = binaries,
 				      .output = output};
-	bool written = binaries && input_is_spared(options, output, error) &&
+	bool written = binaries && input_is_spared(options, output, OUTPUT_SAMPLES, error) &&
+		       output_check_writable(output, error) &&
 		       stream_samples(options, binaries, &injection.listener, warnings, error) &&
 		       perf_writer_finish(injection.writer, error);
 	g_clear_pointer(&injection.writer, perf_writer_free);

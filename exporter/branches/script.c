@@ -5,9 +5,11 @@
 #include <stdio.h>
 
 #include "core/base/error.h"
+#include "core/base/printable.h"
 #include "core/base/table.h"
 #include "exporter/branches/mapping.h"
 #include "exporter/branches/stream.h"
+#include "exporter/output/output.h"
 
 enum {
 	BUFFER_SIZE = 256 << 10,
@@ -48,7 +50,7 @@ static void print_mapping(struct script *script, int32_t pid, int32_t tid,
 	struct perf_mapping shown = mapping_for_readers(script->binaries, mapping);
 	g_autofree char *id = build_id_text(&shown.build_id);
 	g_autofree char *identity = *id ? g_strconcat("<", id, ">", NULL) : g_strdup("00:00 0 0");
-	g_autofree char *path = g_strdelimit(g_strdup(shown.path), "\n\r", '?');
+	g_autofree char *path = without_controls(shown.path);
 	flush(script);
 	check(script, printf("PERF_RECORD_MMAP2 %d/%d: [0x%" PRIx64 "(0x%" PRIx64 ") @ %#" PRIx64
 			     " %s]: r-xp %s\n",
@@ -176,7 +178,8 @@ bool script_print(const struct input_options *options, GPtrArray *warnings, GErr
 				.itrace = &options->decoding.itrace,
 				.binaries = binaries,
 				.warnings = options->search.given ? NULL : warnings};
-	if (!binaries || !stream_samples(options, binaries, &script.listener, warnings, error))
+	if (!binaries || !output_check_writable("-", error) ||
+	    !stream_samples(options, binaries, &script.listener, warnings, error))
 		return false;
 	return !script.first_errno || script.first_errno == EPIPE ||
 	       fail(error, ERROR_OUTPUT,

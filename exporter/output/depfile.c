@@ -53,7 +53,7 @@ bool depfile_check(const struct export_options *options, GError **error)
 	if (outputs_collide(options->depfile, target_of(options)) ||
 	    outputs_collide(options->depfile, options->stats_output))
 		return fail(error, ERROR_USAGE, "--depfile names another output; change one");
-	return input_is_spared(&options->input, options->depfile, error);
+	return input_is_spared(&options->input, options->depfile, OUTPUT_DERIVED, error);
 }
 
 struct rule {

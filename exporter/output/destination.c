@@ -53,6 +53,20 @@ bool destination_is_stream(const char *path)
 				   : !S_ISREG(status.st_mode);
 }
 
+bool destination_takes_writes(const char *path)
+{
+	int descriptor = g_str_equal(path, "-") ? STDOUT_FILENO : descriptor_behind(path);
+	if (descriptor >= 0) {
+		int flags = fcntl(descriptor, F_GETFL);
+		errno = EBADF;
+		return flags >= 0 && (flags & O_ACCMODE) != O_RDONLY;
+	}
+	if (!g_file_test(path, G_FILE_TEST_IS_DIR))
+		return !eaccess(path, W_OK);
+	errno = EISDIR;
+	return false;
+}
+
 FILE *destination_open(const char *path)
 {
 	if (g_str_equal(path, "-"))

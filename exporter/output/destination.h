@@ -13,5 +13,8 @@ char *destination_of(const char *path);
  */
 bool destination_is_stream(const char *path);
 
+/* Sets errno if such a stream does not. It stays unopened, since a pipe's reader would notice. */
+bool destination_takes_writes(const char *path);
+
 /* Opens such a stream, or sets errno. For "-" it is `stdout`. */
 FILE *destination_open(const char *path);

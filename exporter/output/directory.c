@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <unistd.h>
 
 #include "core/base/error.h"
+#include "exporter/output/draft.h"
 #include "exporter/output/output.h"
 #include "symbolize/kernel/names.h"
 
@@ -54,18 +56,40 @@ static GString *profile_of(const struct format *format, const struct writer_inpu
 	return NULL;
 }
 
+static bool cannot_use(const char *folder, GError **error)
+{
+	return fail(error, ERROR_OUTPUT, "cannot %s the folder %s: %s; choose another --output-dir",
+		    g_file_test(folder, G_FILE_TEST_IS_DIR) ? "write into" : "create", folder,
+		    g_strerror(errno));
+}
+
 static bool create(const char *folder, GError **error)
 {
-	return !g_mkdir_with_parents(folder, 0777) ||
-	       fail(error, ERROR_OUTPUT,
-		    "cannot create the folder %s: %s; choose another --output-dir", folder,
-		    g_strerror(errno));
+	return !g_mkdir_with_parents(folder, 0777) || cannot_use(folder, error);
+}
+
+bool directory_check(const struct export_options *options, GError **error)
+{
+	if (!options->output_dir)
+		return true;
+	g_autofree char *nearest = g_strdup(options->output_dir);
+	while (*nearest && access(nearest, F_OK) && errno == ENOENT && !g_str_equal(nearest, ".")) {
+		g_autofree char *absent = nearest;
+		nearest = g_path_get_dirname(absent);
+	}
+	g_autofree char *trial = g_build_filename(nearest, *nearest ? ".trace2prof" : "", NULL);
+	return draft_is_possible(trial) || cannot_use(options->output_dir, error);
+}
+
+bool directory_holds(const struct export_options *options, const char *path)
+{
+	g_autofree char *folder = path ? g_path_get_dirname(path) : NULL;
+	return outputs_collide(folder, options->output_dir);
 }
 
 bool directory_create_for(const struct export_options *options, const char *path, GError **error)
 {
-	g_autofree char *folder = g_path_get_dirname(path);
-	return !outputs_collide(folder, options->output_dir) || create(options->output_dir, error);
+	return !directory_holds(options, path) || create(options->output_dir, error);
 }
 
 static bool write_file(const struct export_options *options, const char *name,
@@ -73,7 +97,8 @@ static bool write_file(const struct export_options *options, const char *name,
 {
 	g_autofree char *path = g_build_filename(options->output_dir, name, NULL);
 	return create(options->output_dir, error) &&
-	       input_is_spared(&options->input, path, error) && output_write(path, contents, error);
+	       input_is_spared(&options->input, path, OUTPUT_DERIVED, error) &&
+	       output_write(path, contents, error);
 }
 
 bool directory_write(const struct export_options *options, const struct writer_input *input,
@@ -84,6 +109,8 @@ bool directory_write(const struct export_options *options, const struct writer_i
 	for (size_t i = 0; i < input->modules->len; i++) {
 		struct module *module = g_ptr_array_index(input->modules, i);
 		g_autoptr(GString) contents = profile_of(options->format, input, module);
+		if (!binaries_check_unchanged(input->binaries, error))
+			return false;
 		if (!contents)
 			continue;
 		g_autofree char *name = file_name(name_counts, module, options->format->extension);

@@ -74,9 +74,15 @@ static bool replace(struct draft *draft)
 	return false;
 }
 
+/* Otherwise a power cut could leave the name without the bytes. Some file systems cannot sync. */
+static bool reach_disk(FILE *file)
+{
+	return !fflush(file) && (!fsync(fileno(file)) || errno == EINVAL);
+}
+
 bool draft_publish(struct draft *draft)
 {
-	if (fflush(draft->file))
+	if (!reach_disk(draft->file))
 		return false;
 	if (!draft->is_hidden && link_as(draft, draft->path))
 		return true;
@@ -95,10 +101,19 @@ void draft_clear(struct draft *draft)
 	g_free(draft->hidden_path);
 }
 
-/* Otherwise a power cut could lose both the old file and the new. */
-static bool flush_if_replacing(const struct draft *draft)
+bool draft_is_possible(const char *path)
 {
-	return access(draft->path, F_OK) || (!fflush(draft->file) && !fsync(fileno(draft->file)));
+	/* Such as a name that is too long, or empty. */
+	if (access(path, F_OK) && (errno != ENOENT || !*path))
+		return false;
+	sigset_t blocked = block_signals();
+	struct draft draft;
+	bool is_open = draft_open(&draft, path);
+	int cause = errno;
+	draft_clear(&draft);
+	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+	errno = cause;
+	return is_open;
 }
 
 bool draft_write_whole(const char *path, const void *bytes, size_t size)
@@ -106,7 +121,7 @@ bool draft_write_whole(const char *path, const void *bytes, size_t size)
 	sigset_t blocked = block_signals();
 	struct draft draft;
 	bool written = draft_open(&draft, path) && fwrite(bytes, 1, size, draft.file) == size &&
-		       flush_if_replacing(&draft) && draft_publish(&draft);
+		       draft_publish(&draft);
 	int cause = errno;
 	draft_clear(&draft);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);

@@ -1,6 +1,7 @@
 /*
- * A file that gets its name only once it is whole. Until then it has none, so even SIGKILL leaves
- * nothing behind. On a file system without O_TMPFILE, such as NFS, it has a hidden one.
+ * A file that gets its name only once it is whole and on the disk. Until then it has none, so even
+ * SIGKILL leaves nothing behind. On a file system without O_TMPFILE, such as NFS, it has a hidden
+ * one.
  */
 #pragma once
 
@@ -19,6 +20,9 @@ struct draft {
 bool draft_open(struct draft *draft, const char *path);
 bool draft_publish(struct draft *draft);
 void draft_clear(struct draft *draft);
+
+/* Tries to open one, and leaves nothing behind. */
+bool draft_is_possible(const char *path);
 
 /* All three at once. Signals wait until it is done. */
 bool draft_write_whole(const char *path, const void *bytes, size_t size);

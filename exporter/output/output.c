@@ -1,10 +1,8 @@
 #include "exporter/output/output.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 #include "core/base/error.h"
 #include "exporter/output/destination.h"
@@ -34,51 +32,39 @@ static bool write_anywhere(const char *path, const GString *contents)
 	       draft_write_whole(path, contents->str, contents->len);
 }
 
-bool output_write(const char *path, const GString *contents, GError **error)
+static bool cannot_write(const char *path, GError **error)
 {
-	return write_anywhere(path, contents) ||
-	       fail(error, ERROR_OUTPUT,
+	return fail(error, ERROR_OUTPUT,
 		    "cannot write %s: %s; choose a writable place with enough room",
 		    g_str_equal(path, "-") ? "standard output" : path, g_strerror(errno));
 }
 
-static bool is_input(const struct stat *output, const char *path)
+bool output_write(const char *path, const GString *contents, GError **error)
 {
-	struct stat input;
-	return !(g_str_equal(path, "-") ? fstat(STDIN_FILENO, &input) : stat(path, &input)) &&
-	       input.st_dev == output->st_dev && input.st_ino == output->st_ino;
+	return write_anywhere(path, contents) || cannot_write(path, error);
 }
 
-bool output_spares(const char *path, const char *const *inputs, GError **error)
+bool output_check_writable(const char *path, GError **error)
 {
-	struct stat output;
-	if (!path || g_str_equal(path, "-") || stat(path, &output) || !S_ISREG(output.st_mode))
-		return true;
-	for (; inputs && *inputs; inputs++)
-		if (is_input(&output, *inputs))
-			return fail(
-				error, ERROR_USAGE,
-				"%s is an input and would be overwritten; choose another output",
-				path);
-	return true;
+	return !path ||
+	       (destination_is_stream(path) ? destination_takes_writes(path)
+					    : draft_is_possible(path)) ||
+	       cannot_write(path, error);
 }
 
-bool output_spares_code(const char *path, GError **error)
+/* The links of a folder that is not there yet cannot be followed. */
+static char *full_path(const char *path)
 {
-	bool is_file = path && !g_str_equal(path, "-") && g_file_test(path, G_FILE_TEST_IS_REGULAR);
-	g_autoptr(GMappedFile) old = is_file ? g_mapped_file_new(path, false, NULL) : NULL;
-	return !old || g_mapped_file_get_length(old) < SELFMAG ||
-	       memcmp(g_mapped_file_get_contents(old), ELFMAG, SELFMAG) != 0 ||
-	       fail(error, ERROR_USAGE,
-		    "%s is a program or library and would be overwritten; choose another output",
-		    path);
+	g_autofree char *end = destination_is_stream(path) ? g_strdup(path) : destination_of(path);
+	g_autofree char *folder = g_path_get_dirname(end), *name = g_path_get_basename(end);
+	g_autofree char *real = realpath(folder, NULL);
+	return real ? g_canonicalize_filename(name, real) : g_canonicalize_filename(end, NULL);
 }
 
 bool outputs_collide(const char *a, const char *b)
 {
 	if (!a || !b)
 		return false;
-	g_autofree char *full_a = g_canonicalize_filename(a, NULL);
-	g_autofree char *full_b = g_canonicalize_filename(b, NULL);
+	g_autofree char *full_a = full_path(a), *full_b = full_path(b);
 	return g_str_equal(full_a, full_b);
 }

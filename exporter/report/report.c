@@ -108,6 +108,10 @@ json_t *report_make(const struct input_options *options, GError **error)
 				   json_text(profile->event));
 	json_object_update_new(report, losses_stats_json(&profile->stats));
 	report_add_shares(report, profile, binaries);
+	if (!binaries_check_unchanged(binaries, error)) {
+		json_decref(report);
+		return NULL;
+	}
 	json_object_set_new(report, "warnings", list_texts(warnings));
 	json_object_set_new(report, "advice", list_texts(advice));
 	return report;

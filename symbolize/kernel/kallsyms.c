@@ -1,11 +1,16 @@
 #include "symbolize/kernel/kallsyms.h"
 
 #include "core/base/error.h"
+#include "core/base/text.h"
 #include "symbolize/files.h"
 
 #include <string.h>
 
 #define BLANKS " \t"
+
+enum {
+	FEWEST_REAL_SYMBOLS = 100 /* a shorter list was more likely written by hand than cut */
+};
 
 /* Ends the next word with a NUL, and returns it; "" if there is none. */
 static const char *take_word(char **rest)
@@ -30,6 +35,7 @@ static void add_line(struct kallsyms *kallsyms, char *line, bool *is_hidden)
 	const char *owner = rest ? (rest++, strsep(&rest, "]")) : KERNEL_OWNER;
 	if (g_str_equal(symbol.name, "_edata") && g_str_equal(owner, KERNEL_OWNER))
 		kallsyms->data_end = symbol.address;
+	kallsyms->has_text_end |= g_str_equal(symbol.name, "_etext");
 	/* Arm's $x and $d only mark code and data. */
 	if (!*symbol.name || *symbol.name == '$' || type[1] || !strchr("TtWw", *type))
 		return;
@@ -51,11 +57,28 @@ static int by_address(const void *left, const void *right)
 	return COMPARE(a->address, b->address);
 }
 
+/* Modules come last, and their lines end with a bracket. */
+static bool ends_within_line(const struct kallsyms *kallsyms, GBytes *text)
+{
+	size_t size;
+	const char *bytes = g_bytes_get_data(text, &size);
+	return kallsyms->has_text_end && g_hash_table_size(kallsyms->by_owner) > 1 &&
+	       !strchr("]\r\n", bytes[size - 1]);
+}
+
+static void note_cut(struct kallsyms *kallsyms, GBytes *text)
+{
+	GArray *own = g_hash_table_lookup(kallsyms->by_owner, KERNEL_OWNER);
+	bool lacks_end = own && own->len >= FEWEST_REAL_SYMBOLS && !kallsyms->has_text_end;
+	kallsyms->is_cut = lacks_end || ends_within_line(kallsyms, text);
+}
+
 struct kallsyms *kallsyms_read(const char *path, GError **error)
 {
-	GStrv lines = read_lines(path, error);
-	if (!lines)
+	g_autoptr(GBytes) text = read_bytes(path, error);
+	if (!text)
 		return NULL;
+	GStrv lines = text_lines(text);
 	struct kallsyms *kallsyms = g_new0(struct kallsyms, 1);
 	kallsyms->path = g_strdup(path);
 	kallsyms->lines = lines;
@@ -69,6 +92,7 @@ struct kallsyms *kallsyms_read(const char *path, GError **error)
 	g_hash_table_iter_init(&each, kallsyms->by_owner);
 	for (void *symbols; g_hash_table_iter_next(&each, NULL, &symbols);)
 		g_array_sort(symbols, by_address);
+	note_cut(kallsyms, text);
 	if (g_hash_table_size(kallsyms->by_owner))
 		return kallsyms;
 	kallsyms_free(kallsyms);

@@ -142,11 +142,12 @@ static void lay_out(struct part *part, const struct module *module)
 }
 
 /* Of several names at one address the last is used, as perf does. */
-static struct binary *binary_of_listed(const char *path, const GArray *listed,
+static struct binary *binary_of_listed(const char *path, const GArray *listed, bool is_cut,
 				       const struct module *module)
 {
 	struct symbols *symbols = symbols_new();
-	for (size_t i = 0; i < listed->len; i++) {
+	/* Before a cut, the last name may be partial, and other functions follow it. */
+	for (size_t i = 0; i + is_cut < listed->len; i++) {
 		const struct kallsym *symbol = &g_array_index(listed, struct kallsym, i);
 		uint64_t end = i + 1 < listed->len ? symbol[1].address
 						   : symbol->address + LAST_FUNCTION_SIZE;
@@ -184,7 +185,8 @@ static void find_names(struct kernel *kernel, struct part *part, const struct mo
 	if (part->file.binary)
 		lay_out(part, module);
 	if (part->listed && (!part->file.binary || !binary_symbols(part->file.binary)->all->len))
-		part->named = binary_of_listed(sources->names->path, part->listed, module);
+		part->named = binary_of_listed(sources->names->path, part->listed,
+					       sources->names->is_cut, module);
 	part->result.binary = part->named ?: part->file.binary;
 }
 
@@ -293,7 +295,7 @@ static void load(struct kernel *kernel, struct part *part, const struct module *
 	if (code && !part->result.binary) {
 		g_autoptr(GArray) none = ARRAY_OF(struct kallsym);
 		part->result.binary = part->named =
-			binary_of_listed(part->loaded_for->kcore, none, module);
+			binary_of_listed(part->loaded_for->kcore, none, false, module);
 	}
 	if (part->result.binary)
 		binary_set_bytes(part->result.binary, code);
@@ -333,6 +335,20 @@ static void warn_of_other_build(const struct part *part, const struct module *mo
 		     file->path);
 }
 
+static void warn_of_cut_list(const struct kernel *kernel, GPtrArray *warnings)
+{
+	for (size_t i = 0; i < kernel->boots->len; i++) {
+		const struct sources *boot = g_ptr_array_index(kernel->boots, i);
+		if (!boot->cut_names)
+			continue;
+		bool is_in_use = boot->names == boot->cut_names;
+		warn(warnings, "%s is cut short, so %s %s; copy /proc/kallsyms again, with cat",
+		     boot->cut_names->path, is_in_use ? "names" : "names come from",
+		     is_in_use ? "are missing" : boot->names->path);
+		return;
+	}
+}
+
 static bool knows_any_kernel(const struct kernel *kernel, const GPtrArray *ran)
 {
 	for (size_t i = 0; i < ran->len; i++)
@@ -360,6 +376,7 @@ void kernel_warn(struct kernel *kernel, const GPtrArray *ran, bool is_trace, GPt
 		if (part->lacks_patches && !unpatched)
 			unpatched = binary_path(part->file.binary);
 	}
+	warn_of_cut_list(kernel, warnings);
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, kernel->parts);
 	for (void *part; !kcore_problem && g_hash_table_iter_next(&each, NULL, &part);)

@@ -181,12 +181,21 @@ static const struct kallsyms *find_list(const struct sources *sources)
 	return sources_are_of_running(sources) ? list_at(sources->lists, RUNNING_LIST) : NULL;
 }
 
+static const struct kallsyms *if_whole(const struct kallsyms *list)
+{
+	return list && !list->is_cut ? list : NULL;
+}
+
 static void seek(struct sources *sources)
 {
 	if (sources->sought)
 		return;
 	sources->sought = true;
 	sources->names = sources->lists->given ?: own_list(sources) ?: find_list(sources);
+	if (sources->names && sources->names->is_cut) {
+		sources->cut_names = sources->names;
+		sources->names = if_whole(own_list(sources)) ?: if_whole(find_list(sources)) ?: sources->names;
+	}
 	if (sources->boot.folder) {
 		sources->kcore = g_build_filename(sources->boot.folder, "kcore", NULL);
 		sources->kcore_names = own_list(sources);

@@ -21,6 +21,7 @@ struct sources {
 
 	bool sought; /* the rest, which stay NULL if there is none */
 	const struct kallsyms *names;
+	const struct kallsyms *cut_names; /* the first choice, if it is cut short */
 	char *kcore;
 	const struct kallsyms *kcore_names; /* from the same moment */
 };

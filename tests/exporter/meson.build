@@ -24,6 +24,7 @@ suites += {
   'exporter/output/depfile': [],
   'exporter/output/directory': [],
   'exporter/output/draft': etm,
+  'exporter/output/overwrite': etm,
   'exporter/pprof/pprof': hand_profile,
   'exporter/report/report': etm,
   'exporter/stack_recordings': [],

@@ -113,12 +113,14 @@ TEST(a_binary_that_did_not_run_is_answered_with_those_that_did)
 	CHECK_CONTAINS(message, "/libc.so.6\n");
 }
 
-TEST(a_wild_offset_of_a_range_list_is_not_followed)
+TEST(a_wild_offset_of_a_range_list_is_reported_and_not_followed)
 {
 	build_and_count(CLANG " -O2 -g -gdwarf64");
 	/* The table of offsets follows a header of 20 bytes. */
 	SHELL_OK("llvm-objcopy-19 --dump-section .debug_rnglists=bytes program && "
 		 "printf '\\x96' | dd of=bytes bs=1 seek=27 conv=notrunc && "
 		 "llvm-objcopy-19 --update-section .debug_rnglists=bytes program");
-	CHECK_CONTAINS(SHELL_OK(EXPORT), "main:");
+	struct result result = shell(EXPORT);
+	CHECK_CONTAINS(result.out, "main:");
+	CHECK_CONTAINS(result.err, "program has damaged debug information");
 }

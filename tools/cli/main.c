@@ -9,6 +9,7 @@
 
 #include "exporter/trace2prof.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/mapped_files.h"
 #include "tools/cli/messages.h"
 
 static const struct command {
@@ -47,6 +48,8 @@ int main(int argc, char **argv)
 			continue;
 		g_autofree char *name = g_strconcat("trace2prof ", word, NULL);
 		g_set_prgname(name);
+		if (commands[i].run != record_main) /* whose program would inherit the limit */
+			mapped_files_prepare();
 		return commands[i].run(argc - 1, argv + 1);
 	}
 	if (g_str_equal(word, "--version")) {

@@ -1,6 +1,6 @@
 /* trace2prof record: runs a program under perf or under QEMU. */
 #include "core/base/error.h"
-#include "exporter/output/output.h"
+#include "exporter/output/overwrite.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/outcome.h"
 #include "tools/record/emulator.h"
@@ -24,7 +24,8 @@ static bool complete_request(struct request *request, const char *source, const 
 	if (!request->sysroot)
 		request->sysroot = g_strdup(g_getenv("QEMU_LD_PREFIX"));
 	request->source = source ? perf_source_named(source, error) : NULL;
-	return (!source || request->source) && output_spares_code(request->output, error) &&
+	return (!source || request->source) &&
+	       output_may_replace(request->output, OUTPUT_RECORDING, error) &&
 	       (!strobe || strobing_parse(&request->strobing, strobe, error));
 }
 

@@ -27,7 +27,7 @@ static int report(const struct trace2prof_input *input, bool as_json)
 {
 	g_auto(Reading) reading = {0};
 	g_autoptr(GError) error = NULL;
-	if (reading_parse(&reading, input, &error))
+	if (reading_parse(&reading, input, &error) && output_check_writable("-", &error))
 		print_report(&reading.options, as_json, &error);
 	return report_outcome(NULL, error);
 }

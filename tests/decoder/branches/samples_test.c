@@ -261,13 +261,15 @@ TEST(perf_finds_a_moved_kernel_in_samples_and_call_chains)
 	CHECK_CONTAINS(SHELL_OK("perf buildid-list -i out.data"), KERNEL_ID " [kernel.kallsyms]\n");
 }
 
-TEST(a_path_cannot_break_its_line)
+TEST(a_path_can_neither_break_its_line_nor_steer_a_terminal)
 {
 	BEGIN_APP();
-	perf_mmap(at(0, 13), (struct perf_map){"/two\nlines", 0x1000, 0x1000, 0, "abcd"});
+	perf_mmap(at(0, 13), (struct perf_map){"/two\nlines\033[2J\xc2\x9b\x9b\xc3\x9b\xe9", 0x1000,
+					       0x1000, 0, "abcd"});
 	etm_write(at(0, 90), "sync on start/100 " LAP);
 	CHECK_CONTAINS(SHELL_OK("trace2prof branches --symfs . --itrace=b"),
-		       "PERF_RECORD_MMAP2 100/100: [0x1000(0x1000) @ 0 <abcd>]: r-xp /two?lines\n");
+		       "PERF_RECORD_MMAP2 100/100: [0x1000(0x1000) @ 0 <abcd>]: r-xp "
+		       "/two?lines?[2J??\xc3\x9b\xe9\n");
 }
 
 TEST(a_profile_of_samples_counts_the_code_between_their_branches)

@@ -101,6 +101,21 @@ TEST(kallsyms_that_cannot_serve_says_why)
 	CHECK_EQUAL(folded("--kallsyms kallsyms").status, 1);
 }
 
+TEST(a_cut_kallsyms_is_reported_and_gives_way_to_a_whole_one)
+{
+	record_kernel(KERNEL_SIZE);
+	SHELL_OK("{ head -2 kallsyms; printf 'ffffffff810000%%02x t f\\n' {1..200}; "
+		 "printf 'ffffffff81000100 t sched'; } > early && head -c -14 kallsyms > late");
+	struct result result = folded("--kallsyms early");
+	CHECK_CONTAINS(result.err, "early is cut short, so names are missing");
+	CHECK_CONTAINS(result.out, "_text+0x120 1\n[kernel.kallsyms]_text+0x200 1\n");
+	CHECK_CONTAINS(folded("--kallsyms late").err, "late is cut short");
+	SHELL_OK("install -D kallsyms '.debug/[kernel.kallsyms]/" KERNEL_ID "/kallsyms'");
+	result = folded("--kallsyms early");
+	CHECK_CONTAINS(result.err, "early is cut short, so names come from ");
+	CHECK_TEXT(result.out, NAMED);
+}
+
 #define KERNEL_CODE "f _text; .org 0x100; f from_file; .org 0x300; f _etext; nop"
 
 TEST(a_vmlinux_names_the_kernel_unless_it_is_stripped_or_of_another_build)
