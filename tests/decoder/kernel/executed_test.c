@@ -157,7 +157,7 @@ TEST(counts_and_ranges_of_a_kernel_can_be_finished_later)
 {
 	build("aarch64");
 	split_recording("/driver.ko");
-	for (const char *const *form = (const char *[]){"counts", "ranges", NULL}; *form; form++) {
+	for (const char *const *form = (const char *[]){"ranges", "counts", NULL}; *form; form++) {
 		quiet_export(text(PARTS "-f %s -o stored", *form));
 		for (const char *const *part = (const char *[]){"vmlinux", "root/driver.ko", NULL};
 		     *part; part++)

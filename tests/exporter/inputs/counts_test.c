@@ -15,7 +15,8 @@ static void record_twice(const char *compiler)
 
 static void check_same_export(const char *recordings, const char *counts, const char *options)
 {
-	SHELL_OK(EXPORT "%s %s -o direct && " EXPORT "%s %s -o stored && cmp direct stored",
+	SHELL_OK("rm -f direct stored && " EXPORT "%s %s -o direct && " EXPORT
+		 "%s %s -o stored && cmp direct stored",
 		 recordings, options, counts, options);
 }
 
