@@ -81,6 +81,7 @@ exporter = declare_dependency(
     'stacks/calibration.c',
     'stacks/demangle.c',
     'stacks/extents.c',
+    'stacks/naming.c',
     'stacks/notes.c',
     'stacks/places.c',
     'stacks/sampling.c',

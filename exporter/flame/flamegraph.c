@@ -1,7 +1,6 @@
 /* A flame graph: the page that `bundle` builds, and after it the JSON that page.js reads. */
 #include "exporter/diagnosis.h"
 #include "exporter/json.h"
-#include "exporter/stacks/demangle.h"
 #include "exporter/stacks/notes.h"
 #include "exporter/stacks/tree.h"
 #include "exporter/writer.h"
@@ -64,12 +63,13 @@ static json_t *list_programs(const GPtrArray *modules)
 	return programs;
 }
 
-static json_t *list_notes(const struct stacks *stacks, const struct writer_input *input)
+/* Frees the texts. */
+static json_t *list_texts(GStrv texts)
 {
 	json_t *list = json_array();
-	g_auto(GStrv) notes = stacks_notes(stacks, input->profile, input->warnings);
-	for (char **note = notes; *note; note++)
-		json_array_append_new(list, json_string(*note));
+	for (char **text = texts; *text; text++)
+		json_array_append_new(list, json_text(*text));
+	g_strfreev(texts);
 	return list;
 }
 
@@ -93,12 +93,13 @@ bool write_flamegraph(const struct writer_input *input, GString *out, GError **e
 		return false;
 	diagnose_programs(input);
 	diagnose_missing_binaries(input);
-	g_autoptr(Tree) tree =
-		tree_new(stacks, (struct tree_style){demangle, .keeps_origins = true});
+	g_autoptr(Tree) tree = tree_new(stacks, (struct tree_style){.keeps_origins = true});
 
-	json_auto_t *data = json_pack(
-		"{ss so so so}", "unit", stacks->unit, "event", json_text(profile->event),
-		"programs", list_programs(input->modules), "notes", list_notes(stacks, input));
+	json_auto_t *data =
+		json_pack("{ss so so so so}", "unit", stacks->unit, "event",
+			  json_text(profile->event), "programs", list_programs(input->modules),
+			  "notes", list_texts(stacks_notes(stacks, input)), "omissions",
+			  list_texts(stacks_omissions(input)));
 	add_tree(data, profile, tree);
 	g_string_append(out, flame_page);
 	append_data(out, data);

@@ -1,6 +1,5 @@
 /* Folded stacks: a line `root;...;leaf count` for each distinct stack of names, in byte order. */
 #include "exporter/diagnosis.h"
-#include "exporter/stacks/demangle.h"
 #include "exporter/stacks/notes.h"
 #include "exporter/stacks/tree.h"
 #include "exporter/writer.h"
@@ -8,9 +7,8 @@
 #include <inttypes.h>
 
 /* Replaces whatever a reader could take for the end of a frame or of a line. */
-static char *frame_name(const char *symbol)
+static char *frame_name(const char *name)
 {
-	g_autofree char *name = demangle(symbol);
 	GString *safe = g_string_new(*name ? "" : "?");
 	for (const char *at = name; *at; at = g_utf8_next_char(at)) {
 		gunichar character = g_utf8_get_char(at);
@@ -111,9 +109,8 @@ bool write_folded(const struct writer_input *input, GString *out, GError **error
 	if (!stacks)
 		return false;
 	diagnose_missing_binaries(input);
-	g_strfreev(stacks_notes(stacks, input->profile,
-				input->warnings)); /* the format has no comments */
-	g_autoptr(Tree) tree = tree_new(stacks, (struct tree_style){.spell = frame_name});
+	g_strfreev(stacks_notes(stacks, input)); /* the format has no comments */
+	g_autoptr(Tree) tree = tree_new(stacks, (struct tree_style){.escape = frame_name});
 	write_lines(tree, out);
 	return true;
 }

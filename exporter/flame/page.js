@@ -68,9 +68,20 @@ function rootBox(nodes, inverted) {
 
 const labelOf = frame => frame.inlined ? frame.name + " (inlined)" : frame.name;
 
+// The scopes within template arguments and parameters are not the name's own.
+function scopesOf(label) {
+	const scopes = [];
+	let depth = 0;
+	for (const piece of label.split("::")) {
+		scopes.push(depth > 0 ? scopes.pop() + "::" + piece : piece);
+		depth += piece.split(/[<(]/).length - piece.split(/[>)]/).length;
+	}
+	return scopes;
+}
+
 // Drops outer scopes, since the end of a C++ or Rust name says most.
 function fitLabel(label, width) {
-	const scopes = label.split("::");
+	const scopes = scopesOf(label);
 	while (scopes.length > 1 && (scopes.join("::").length + 1) * LETTER_WIDTH > width)
 		scopes.shift();
 	return scopes.join("::");
@@ -121,11 +132,13 @@ function matchedTotal(nodes) {
 	return total;
 }
 
-function showHeading({programs, unit, event, notes, frames}, total) {
+function showHeading({programs, unit, event, notes, omissions, frames}, total) {
 	const heading = programs.join(", ") || "Flame graph";
 	document.title = document.querySelector("h1").textContent = heading;
 	element("total").textContent = `${number(total)} ${unit}` + (event ? ` of ${event}` : "");
 	element("notes").textContent = notes.join(" ");
+	for (const omission of omissions)
+		element("omissions").appendChild(document.createElement("li")).textContent = omission;
 	const kinds = new Set(frames.map(frame => frame.inlined ? "inlined" : frame.kind));
 	for (const kind of Object.keys(COLORS).filter(kind => kind != "none" && kinds.has(kind))) {
 		const swatch = element("legend").appendChild(document.createElement("span"));

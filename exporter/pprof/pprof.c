@@ -4,7 +4,7 @@
  */
 #include "exporter/diagnosis.h"
 #include "exporter/pprof/wire.h"
-#include "exporter/stacks/demangle.h"
+#include "exporter/stacks/naming.h"
 #include "exporter/stacks/notes.h"
 #include "exporter/writer.h"
 
@@ -20,6 +20,7 @@ struct encoder {
 	GString *plain;		/* the file before compression */
 	const struct profile *profile;
 	const struct stacks *stacks;
+	const struct naming *naming;
 	GHashTable *strings;	/* their indexes */
 	struct table functions; /* their ids, by function and file */
 	uint32_t *mapping_ids;	/* by module */
@@ -160,11 +161,15 @@ static uint64_t function_id(struct encoder *encoder, const struct frame *frame)
 	struct slot *slot =
 		table_get(&encoder->functions, (uintptr_t)frame->function, (uintptr_t)frame->file);
 	if (!slot->count) {
-		g_autofree char *name = demangle(frame->function->name);
+		const char *name = naming_get(encoder->naming, frame->function);
+		/* pprof would strip the template arguments from a name that equals its symbol. */
+		const char *symbol = frame->function->name;
+		if (strchr(name, '<') && g_str_equal(name, symbol))
+			symbol = "";
 		Pprof__Function function = PPROF__FUNCTION__INIT, *entry = &function;
 		function.id = slot->count = encoder->functions.used;
 		function.name = string_index(encoder, name);
-		function.system_name = string_index(encoder, frame->function->name);
+		function.system_name = string_index(encoder, symbol);
 		function.filename = string_index(encoder, frame->file);
 		function.start_line = frame->function->line;
 		EMIT(encoder, .n_function = 1, .function = &entry);
@@ -268,13 +273,14 @@ static void write_samples(struct encoder *encoder)
 	}
 }
 
-static void write_comments(struct encoder *encoder, GPtrArray *warnings)
+/* Frees the notes. */
+static void write_comments(struct encoder *encoder, GStrv notes)
 {
-	g_auto(GStrv) notes = stacks_notes(encoder->stacks, encoder->profile, warnings);
 	for (char **note = notes; *note; note++) {
 		int64_t index = string_index(encoder, *note);
 		EMIT(encoder, .n_comment = 1, .comment = &index);
 	}
+	g_strfreev(notes);
 }
 
 bool write_pprof(const struct writer_input *input, GString *out, GError **error)
@@ -288,6 +294,7 @@ bool write_pprof(const struct writer_input *input, GString *out, GError **error)
 	diagnose_programs(input);
 	diagnose_missing_binaries(input);
 
+	g_autoptr(Naming) naming = naming_new(&stacks->places, false);
 	struct encoder encoder = {
 		.buffer = {append},
 		/* Room costs nothing until it is written, and growing would copy. */
@@ -295,6 +302,7 @@ bool write_pprof(const struct writer_input *input, GString *out, GError **error)
 		.lines = g_string_new(""),
 		.profile = input->profile,
 		.stacks = stacks,
+		.naming = naming,
 		.strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.mapping_ids = g_new0(uint32_t, input->profile->modules.list->len),
 		.location_ids = g_new0(uint32_t, stacks->places.list->len),
@@ -302,7 +310,8 @@ bool write_pprof(const struct writer_input *input, GString *out, GError **error)
 	table_init(&encoder.functions);
 	string_index(&encoder, "");
 	write_sample_types(&encoder);
-	write_comments(&encoder, input->warnings);
+	write_comments(&encoder, stacks_omissions(input));
+	write_comments(&encoder, stacks_notes(stacks, input));
 	write_mappings(&encoder, input->modules);
 	write_samples(&encoder);
 

@@ -2,8 +2,8 @@
 #include "exporter/report/functions.h"
 
 #include "exporter/json.h"
-#include "exporter/stacks/demangle.h"
 #include "exporter/stacks/extents.h"
+#include "exporter/stacks/naming.h"
 
 /* A function, or with a caller, an edge. */
 struct node {
@@ -17,6 +17,7 @@ struct node {
 struct graph {
 	const struct profile *profile;
 	struct stacks *stacks;
+	const struct naming *naming;
 	GArray *nodes; /* from 1 */
 	struct table functions, edges;
 	uint32_t keys[3];
@@ -36,22 +37,18 @@ static uint32_t add_node(struct graph *graph, struct slot *slot, struct node nod
 	return slot->count;
 }
 
-static uint32_t function_of(struct graph *graph, const struct frame *frame, location_t location)
+static uint32_t function_in(struct graph *graph, uint32_t index)
 {
-	struct node node = {frame_outermost(frame)->function, .module = location_module(location)};
+	const struct place *place = places_at(&graph->stacks->places, index);
+	struct node node = {frame_outermost(place->frame)->function,
+			    .module = location_module(place->location)};
 	return add_node(graph, table_get(&graph->functions, (uintptr_t)node.function, node.module),
 			node);
 }
 
 static uint32_t function_at(struct graph *graph, location_t location)
 {
-	return function_of(graph, places_outermost(&graph->stacks->places, location), location);
-}
-
-static uint32_t function_in(struct graph *graph, uint32_t index)
-{
-	const struct place *place = places_at(&graph->stacks->places, index);
-	return function_of(graph, place->frame, place->location);
+	return function_in(graph, places_of_callee(&graph->stacks->places, location));
 }
 
 static uint32_t edge_of(struct graph *graph, uint32_t caller, uint32_t callee)
@@ -126,7 +123,7 @@ static json_t *names_of(const struct graph *graph, uint32_t function)
 {
 	struct node *node = node_at(graph, function);
 	if (!node->names) {
-		g_autofree char *name = demangle(node->function->name);
+		const char *name = naming_get(graph->naming, node->function);
 		node->names = json_pack(
 			"{ss so so}", "name", name, "symbol", json_text(node->function->name),
 			"binary",
@@ -190,6 +187,8 @@ void report_add_functions(json_t *report, const struct profile *profile, struct 
 		add_stacks(&graph);
 		add_totals(&graph);
 	}
+	g_autoptr(Naming) naming = stacks ? naming_new(&stacks->places, true) : NULL;
+	graph.naming = naming;
 	json_object_set_new(report, "functions", list_nodes(&graph, false, total));
 	json_object_set_new(report, "edges", list_nodes(&graph, true, total));
 	ARRAY_FOREACH(struct node, node, graph.nodes)

@@ -74,7 +74,7 @@ static char *without_template_arguments(const char *name)
 
 /*
  * Since version 18, clang spells out constraints (enable_if, concepts) among the template arguments
- * of a function, in forms that libiberty cannot read. They would be dropped anyway, so this ends
+ * of a function, in forms that libiberty cannot read. A short name drops them, so this ends
  * the symbol at each `I` that may open arguments, from the last, until it can be read.
  */
 static char *demangle_before_arguments(const char *symbol)
@@ -89,20 +89,28 @@ static char *demangle_before_arguments(const char *symbol)
 	return name;
 }
 
-static char *demangle_cxx(const char *symbol)
+static char *demangle_cxx(const char *symbol, enum spelling spelling)
 {
 	if (strlen(symbol) > LONGEST_SYMBOL)
 		return NULL;
+	if (spelling == SPELL_ALL) {
+		g_autofree char *stem = g_strndup(symbol, strcspn(symbol, ".@"));
+		return cplus_demangle_v3(stem, DMGL_NO_RECURSE_LIMIT | DMGL_PARAMS | DMGL_RET_DROP);
+	}
 	g_autofree char *name = cplus_demangle_v3(symbol, DMGL_NO_RECURSE_LIMIT)
 					?: demangle_before_arguments(symbol);
-	return name ? without_template_arguments(name) : NULL;
+	return name && spelling == SPELL_SHORT ? without_template_arguments(name)
+					       : g_steal_pointer(&name);
 }
 
-char *demangle(const char *symbol)
+char *demangle(const char *symbol, enum spelling spelling)
 {
 	/* Rust goes first, since its older symbols are also valid C++. Those end in a hash. */
 	bool may_be_rust = !g_str_has_prefix(symbol, "_ZN") || strstr(symbol, "17h");
-	g_autofree char *name =
-		(may_be_rust ? rust_demangle(symbol, DMGL_NO_OPTS) : NULL) ?: demangle_cxx(symbol);
-	return g_utf8_make_valid(name ?: symbol, -1);
+	int detail = spelling == SPELL_ALL ? DMGL_VERBOSE : DMGL_NO_OPTS;
+	g_autofree char *name = (may_be_rust ? rust_demangle(symbol, detail) : NULL)
+					?: demangle_cxx(symbol, spelling);
+	bool is_stub = name && g_str_has_suffix(symbol, "@plt");
+	g_autofree char *whole = g_strconcat(name ?: symbol, is_stub ? "@plt" : "", NULL);
+	return g_utf8_make_valid(whole, -1);
 }

@@ -1,9 +1,19 @@
-/* Function names for people. */
+/* Symbols as people write them. */
 #pragma once
 
-/*
- * Returns valid UTF-8, which the caller frees. C++ and Rust names are demangled. C++ names lose
- * their parameters and template arguments, as they do by default in pprof: with them, one name
- * can fill a screen.
- */
-char *demangle(const char *symbol);
+#include <stdbool.h>
+
+enum spelling {
+	SPELL_SHORT,	 /* as pprof's default: with all the types, one name can fill a screen */
+	SPELL_TEMPLATES, /* with template arguments */
+	SPELL_ALL,	 /* and with C++'s parameters, or the hash of a Rust instance */
+};
+
+/* Returns valid UTF-8, which the caller frees. The suffix of a clone, such as ".cold", is lost. */
+char *demangle(const char *symbol, enum spelling spelling);
+
+/* As C++ and Rust's older scheme do it. */
+static inline bool is_mangled(const char *symbol)
+{
+	return symbol[0] == '_' && symbol[1] == 'Z';
+}

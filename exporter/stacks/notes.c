@@ -1,6 +1,11 @@
 #include "exporter/stacks/notes.h"
 
 #include "core/base/error.h"
+#include "core/base/printable.h"
+#include "exporter/diagnosis.h"
+#include "exporter/losses.h"
+
+#include <inttypes.h>
 
 #define PROMISED_POINTS 0.3
 
@@ -16,15 +21,24 @@ static char *describe_sample(const struct stacks *stacks)
 		points);
 }
 
+/* pprof prints its comments on a terminal, and they can hold paths and names. */
+static void add_sentence(GStrvBuilder *notes, const char *clause)
+{
+	g_autofree char *sentence = g_strdup_printf("%c%s.", g_ascii_toupper(*clause), clause + 1);
+	g_autofree char *safe = printable(sentence);
+	g_strv_builder_add(notes, safe);
+}
+
 static void tell(GStrvBuilder *notes, GPtrArray *warnings, const char *clause)
 {
 	warn(warnings, "%s", clause);
-	g_autofree char *sentence = g_strdup_printf("%c%s.", g_ascii_toupper(*clause), clause + 1);
-	g_strv_builder_add(notes, sentence);
+	add_sentence(notes, clause);
 }
 
-GStrv stacks_notes(const struct stacks *stacks, const struct profile *profile, GPtrArray *warnings)
+GStrv stacks_notes(const struct stacks *stacks, const struct writer_input *input)
 {
+	const struct profile *profile = input->profile;
+	GPtrArray *warnings = input->warnings;
 	g_autoptr(GStrvBuilder) notes = g_strv_builder_new();
 	g_autofree char *sampled = stacks->is_sampled ? describe_sample(stacks) : NULL;
 	if (sampled)
@@ -37,5 +51,29 @@ GStrv stacks_notes(const struct stacks *stacks, const struct profile *profile, G
 		g_strv_builder_add(notes, "A cycle of calls that repeats at once is shown once.");
 	if (stacks->is_cut)
 		g_strv_builder_add(notes, "[...] stands for the middle of a very deep stack.");
+	return g_strv_builder_end(notes);
+}
+
+GStrv stacks_omissions(const struct writer_input *input)
+{
+	const struct profile *profile = input->profile;
+	g_autoptr(GPtrArray) clauses = g_ptr_array_new_with_free_func(g_free);
+	for (size_t i = 0; i < profile->selections->len; i++)
+		warn(clauses, "only part of a recording is shown, as selected with %s",
+		     (const char *)g_ptr_array_index(profile->selections, i));
+	if (profile->selections->len == MAX_SELECTIONS)
+		warn(clauses, "other inputs may have had other selections");
+	losses_describe(profile, input->binaries, clauses);
+	struct writer_input quiet = *input;
+	quiet.warnings = clauses;
+	diagnose_missing_binaries(&quiet);
+	if (profile->stats.gaps)
+		warn(clauses,
+		     "the trace has gaps, and what ran in them is not counted (gaps: %" PRIu64 ")",
+		     profile->stats.gaps);
+
+	g_autoptr(GStrvBuilder) notes = g_strv_builder_new();
+	for (size_t i = 0; i < clauses->len; i++)
+		add_sentence(notes, g_ptr_array_index(clauses, i));
 	return g_strv_builder_end(notes);
 }

@@ -1,7 +1,11 @@
-/* What a reader of call stacks has to be told about them. */
+/* What a reader of call stacks has to be told about them, as a file outlives its warnings. */
 #pragma once
 
 #include "exporter/stacks/stacks.h"
+#include "exporter/writer.h"
 
-/* Returns sentences for the file, and adds a warning for those that the terminal needs too. */
-GStrv stacks_notes(const struct stacks *stacks, const struct profile *profile, GPtrArray *warnings);
+/* Returns sentences on how the stacks were made, and warns of those that the terminal needs too. */
+GStrv stacks_notes(const struct stacks *stacks, const struct writer_input *input);
+
+/* Returns sentences on what the profile lacks: by selection, by loss or for want of binaries. */
+GStrv stacks_omissions(const struct writer_input *input);

@@ -2,6 +2,7 @@
 
 #include "core/base/array.h"
 #include "core/profile/names.h"
+#include "exporter/stacks/demangle.h"
 
 #include <inttypes.h>
 
@@ -22,6 +23,8 @@ void places_init(struct places *places, const struct modules *modules, struct bi
 	table_init(&places->bare_frames);
 	table_init(&places->functions);
 	table_init(&places->nameless);
+	table_init(&places->instances);
+	table_init(&places->moved_frames);
 }
 
 void places_clear(struct places *places)
@@ -36,6 +39,8 @@ void places_clear(struct places *places)
 	table_clear(&places->bare_frames);
 	table_clear(&places->functions);
 	table_clear(&places->nameless);
+	table_clear(&places->instances);
+	table_clear(&places->moved_frames);
 }
 
 struct binary *places_binary(struct places *places, uint32_t module)
@@ -72,12 +77,13 @@ static const struct frame *without_lines(struct places *places, const struct fra
 			  frame->caller ? without_lines(places, frame->caller) : NULL);
 }
 
-static const struct frame *named_frame(struct places *places, const char *name)
+static const struct frame *named_frame(struct places *places, const char *name,
+				       const struct module *module)
 {
 	struct function wanted = {.name = g_string_chunk_insert_const(places->names, name),
 				  .file = ""};
 	const struct function *function =
-		intern(places, &places->functions, wanted.name, NULL, &wanted, sizeof(wanted));
+		intern(places, &places->functions, wanted.name, module, &wanted, sizeof(wanted));
 	return bare_frame(places, function, NULL);
 }
 
@@ -88,25 +94,110 @@ static const struct frame *nameless_frame(struct places *places, const struct mo
 	if (!slot->pointer) {
 		g_autofree char *file = g_path_get_basename(module->path);
 		g_autofree char *name = g_strdup_printf("%s+0x%" PRIx64, file, offset);
-		slot->pointer = named_frame(places, name);
+		slot->pointer = named_frame(places, name, module);
 	}
 	return slot->pointer;
+}
+
+bool places_symbol(struct places *places, location_t location, struct code_part *code)
+{
+	uint32_t module = location_module(location);
+	if (!module || module_kind(modules_at(places->modules, module)) == MODULE_JIT)
+		return false;
+	struct binary *binary = places_binary(places, module);
+	return binary && binary_symbol_at(binary, location_offset(location), code) &&
+	       code->symbol && !g_str_has_suffix(code->symbol, "@plt");
+}
+
+static const struct function *copy_for(struct places *places, const struct function *shared,
+				       uint64_t symbol, const char *name)
+{
+	struct slot *slot = table_get(&places->instances, (uintptr_t)shared, symbol);
+	if (!slot->pointer) {
+		struct function own = *shared;
+		own.name = name;
+		slot->pointer = arena_keep(&places->arena, &own, sizeof(own));
+	}
+	return slot->pointer;
+}
+
+/* Without DWARF, static functions of one name differ only in their addresses. */
+static const struct function *instance_at(struct places *places, const struct function *shared,
+					  uint64_t start)
+{
+	struct slot *first = table_get(&places->instances, (uintptr_t)shared, UINT64_MAX);
+	first->count = first->count ?: start + 1;
+	return first->count == start + 1 ? shared : copy_for(places, shared, start, shared->name);
+}
+
+/*
+ * GCC's DWARF has no linkage names for what is local to a unit, so lambdas, or the instances of a
+ * template for them, can differ only in their symbols. A lambda has no line, and no useful name.
+ */
+static const struct function *instance_named(struct places *places, const struct function *shared,
+					     const char *symbol)
+{
+	if (!is_mangled(symbol))
+		return shared;
+	g_autofree char *stem = g_strndup(symbol, strcspn(symbol, "."));
+	symbol = g_string_chunk_insert_const(places->names, stem);
+	return copy_for(places, shared, (uintptr_t)symbol, shared->line ? shared->name : symbol);
+}
+
+static struct instance find_instance(struct places *places, const struct function *shared,
+				     location_t location)
+{
+	if (shared->in_dwarf && (is_mangled(shared->name) || g_str_has_suffix(shared->file, ".c")))
+		return (struct instance){shared, shared, 0, UINT64_MAX};
+	struct code_part code;
+	if (!places_symbol(places, location, &code))
+		return (struct instance){shared, shared, location, location + 1};
+	location_t start = location_at(location_module(location), code.start);
+	return (struct instance){shared,
+				 shared->in_dwarf ? instance_named(places, shared, code.symbol)
+						  : instance_at(places, shared, code.start),
+				 start, start + (code.end - code.start)};
+}
+
+static const struct frame *move_frame(struct places *places, const struct frame *frame,
+				      const struct function *outermost)
+{
+	const struct slot *known =
+		table_find(&places->moved_frames, (uintptr_t)frame, (uintptr_t)outermost);
+	if (known)
+		return known->pointer;
+	struct frame moved = *frame;
+	if (frame->caller)
+		moved.caller = move_frame(places, frame->caller, outermost);
+	else
+		moved.function = outermost;
+	return intern(places, &places->moved_frames, frame, outermost, &moved, sizeof(moved));
+}
+
+static const struct frame *in_own_function(struct places *places, const struct frame *frame,
+					   location_t location)
+{
+	const struct function *shared = frame_outermost(frame)->function;
+	struct instance *latest = &places->latest;
+	if (shared != latest->shared || location < latest->start || location >= latest->end)
+		*latest = find_instance(places, shared, location);
+	return latest->own == shared ? frame : move_frame(places, frame, latest->own);
 }
 
 static const struct frame *frame_at(struct places *places, location_t location)
 {
 	const struct module *module = modules_at(places->modules, location_module(location));
 	if (!module->index)
-		return named_frame(places, module->path);
+		return named_frame(places, module->path, module);
 
 	uint64_t offset = location_offset(location), start;
 	struct binary *binary = places_binary(places, module->index);
 	const struct frame *frame = binary ? binary_frame_at(binary, offset) : NULL;
 	if (frame)
-		return frame;
+		return in_own_function(places, frame, location);
 	const char *recorded = names_find(module, offset);
 	if (recorded)
-		return named_frame(places, recorded);
+		return named_frame(places, recorded, module);
 	bool has_start = binary && binary_function_start(binary, offset, &start, NULL);
 	return nameless_frame(places, module, has_start ? start : offset);
 }
@@ -185,5 +276,5 @@ uint32_t places_of_call(struct places *places, location_t site)
 
 uint32_t places_named(struct places *places, const char *name)
 {
-	return place_of_frame(places, named_frame(places, name), NOWHERE, NULL);
+	return place_of_frame(places, named_frame(places, name, NULL), NOWHERE, NULL);
 }

@@ -19,6 +19,12 @@ enum detail {
 	DETAIL_LINES,
 };
 
+/* A binary can have one struct function for several. This is the one in some of their code. */
+struct instance {
+	const struct function *shared, *own;
+	location_t start, end;
+};
+
 struct places {
 	GArray *list; /* of struct place */
 
@@ -28,8 +34,12 @@ struct places {
 	struct table found; /* the binaries, by module */
 	struct table by_frame, by_call_site, by_entry;
 	struct table bare_frames; /* by function and caller: the frames without lines */
-	struct table functions;	  /* by name: those that we made up */
+	struct table functions;	  /* by name and module: those that we made up */
 	struct table nameless;	  /* by location: the frames that are named after it */
+	struct table instances;	  /* by function and symbol: its copy for that symbol */
+	struct table
+		moved_frames; /* by frame and the instance that is now its outermost function */
+	struct instance latest;
 	GStringChunk *names;
 	struct arena arena;
 };
@@ -40,6 +50,9 @@ void places_clear(struct places *places);
 
 /* Like binaries_find, but quick enough to ask for each instruction. */
 struct binary *places_binary(struct places *places, uint32_t module);
+
+/* Finds the named symbol that holds `location`. Generated code has none that tells it apart. */
+bool places_symbol(struct places *places, location_t location, struct code_part *code);
 
 /* The frame of the function that holds `location`, and is not inlined. */
 const struct frame *places_outermost(struct places *places, location_t location);

@@ -1,8 +1,11 @@
 #include "exporter/stacks/tree.h"
 
+#include "exporter/stacks/naming.h"
+
 struct grower {
 	struct tree *tree;
 	struct tree_style style;
+	const struct naming *naming;
 	struct table children; /* by parent, origin and name */
 	struct table names;    /* by function */
 };
@@ -11,8 +14,9 @@ static const char *name_of(struct grower *grower, const struct function *functio
 {
 	struct slot *slot = table_get(&grower->names, (uintptr_t)function, 0);
 	if (!slot->pointer) {
-		g_autofree char *name = grower->style.spell(function->name);
-		slot->pointer = g_string_chunk_insert_const(grower->tree->strings, name);
+		const char *name = naming_get(grower->naming, function);
+		g_autofree char *escaped = grower->style.escape ? grower->style.escape(name) : NULL;
+		slot->pointer = g_string_chunk_insert_const(grower->tree->strings, escaped ?: name);
 	}
 	return slot->pointer;
 }
@@ -69,12 +73,13 @@ static void add_stacks(struct grower *grower, const struct stacks *stacks)
 	g_free(node_of);
 }
 
-struct tree *tree_new(const struct stacks *stacks, struct tree_style style)
+struct tree *tree_new(struct stacks *stacks, struct tree_style style)
 {
 	struct tree *tree = g_new(struct tree, 1);
 	tree->nodes = g_array_set_size(ARRAY_OF(struct tree_node), TREE_ROOT + 1);
 	tree->strings = g_string_chunk_new(4096);
-	struct grower grower = {.tree = tree, .style = style};
+	g_autoptr(Naming) naming = naming_new(&stacks->places, style.keeps_origins);
+	struct grower grower = {.tree = tree, .style = style, .naming = naming};
 	table_init(&grower.children);
 	table_init(&grower.names);
 	add_stacks(&grower, stacks);

@@ -18,8 +18,8 @@ struct tree_node {
 };
 
 struct tree_style {
-	char *(*spell)(const char *symbol); /* returns a new string */
-	bool keeps_origins; /* else a name's inlined copies and namesakes are one node */
+	char *(*escape)(const char *name); /* returns a new string; or NULL */
+	bool keeps_origins; /* else a function's inlined copies are one node with it */
 };
 
 struct tree {
@@ -27,7 +27,7 @@ struct tree {
 	GStringChunk *strings;
 };
 
-struct tree *tree_new(const struct stacks *stacks, struct tree_style style);
+struct tree *tree_new(struct stacks *stacks, struct tree_style style);
 void tree_free(struct tree *tree);
 
 typedef struct tree Tree;

@@ -29,4 +29,6 @@ suites += {
   'exporter/report/report': etm,
   'exporter/stack_recordings': [],
   'exporter/stacks/demangle': exporter,
+  'exporter/stacks/naming': [],
+  'exporter/stacks/notes': etm,
 }

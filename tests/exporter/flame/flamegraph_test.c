@@ -36,6 +36,7 @@ static struct profile *hostile_profile(void)
 	add_range(profile, profile_add_context(profile, from_help, CONTEXT_CALL, relay),
 		  locate(module, "main"), 1, 50);
 	profile->cycles_collapsed = true;
+	profile_add_selection(profile, "--comm " HOSTILE);
 	return profile;
 }
 
@@ -48,6 +49,7 @@ TEST(a_browser_zooms_searches_and_inverts_and_names_stay_text)
 		browse(),
 		"program: 100,050 instructions. A cycle of calls that repeats at once is "
 		"shown once.\n"
+		"lacks: Only part of a recording is shown, as selected with --comm " HOSTILE ".\n"
 		"start:\n" WHOLE
 		"hover: inner (inlined) in program: 30,000 instructions, 29.99%; 29.99% in itself\n"
 		"zoomed:\n  main 0\n  relay 100\n  " HOSTILE " 100\n  all 100\n"

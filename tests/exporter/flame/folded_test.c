@@ -64,9 +64,10 @@ TEST(lines_are_in_byte_order)
 TEST(names_are_demangled_and_cannot_break_a_line)
 {
 	const char *names[] = {"_ZN1a1bEi", "c;d\\ne\\r\\t\\xe2\\x80\\xa8", "f\\xff", "_ZN1a1bEv"};
-	CHECK_TEXT(folded_names(names, G_N_ELEMENTS(names)), "a::b 2\na::b;a::b 4\n"
-							     "c:d?e??? 1\nc:d?e???;a::b 2\n"
-							     "f\uFFFD 1\nf\uFFFD;a::b 2\n");
+	CHECK_TEXT(folded_names(names, G_N_ELEMENTS(names)), "a::b() 1\na::b();a::b(int) 2\n"
+							     "a::b(int) 1\na::b(int);a::b(int) 2\n"
+							     "c:d?e??? 1\nc:d?e???;a::b(int) 2\n"
+							     "f\uFFFD 1\nf\uFFFD;a::b(int) 2\n");
 }
 
 TEST(thumb_instructions_are_counted_by_their_lengths)

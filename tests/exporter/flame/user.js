@@ -35,6 +35,8 @@ function search(query) {
 
 function act() {
 	log.push(`${document.title}: ${shown("total")}. ${shown("notes")}`);
+	for (const item of document.querySelectorAll("#omissions li"))
+		log.push(`${item.offsetHeight ? "lacks" : "hidden"}: ${item.textContent}`);
 	look("start");
 	mouse("mouseover", "inner (inlined)");
 	log.push("hover: " + shown("details"));

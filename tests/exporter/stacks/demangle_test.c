@@ -1,7 +1,7 @@
 #include "exporter/stacks/demangle.h"
 #include "tests/support/check.h"
 
-#define CHECK_NAME(symbol, name) CHECK_TEXT(until_test_ends(demangle(symbol)), name)
+#define CHECK_NAME(symbol, name) CHECK_TEXT(until_test_ends(demangle(symbol, SPELL_SHORT)), name)
 
 TEST(other_names_stay_as_they_are)
 {
@@ -16,9 +16,19 @@ TEST(cxx_names_lose_parameters_and_template_arguments)
 {
 	CHECK_NAME("_ZNSt6vectorIiSaIiEE9push_backERKi", "std::vector::push_back");
 	CHECK_NAME("_ZN12_GLOBAL__N_13runEv.cold", "(anonymous namespace)::run");
+	CHECK_NAME("_Z3puti@plt", "put@plt");
 	CHECK_NAME("_ZZ4mainENKUliE_clEi", "main::{lambda(int)#1}::operator()");
 	CHECK_NAME("_ZN1AIXgtLi1ELi2EEE1fEv", "A::f");
 	CHECK_NAME("_ZN1AIXltLi1ELi2EEE1fEv", "A::f");
+}
+
+TEST(longer_spellings_tell_instances_and_overloads_apart)
+{
+	const char *cold = "_Z3putIiEvPKT_.cold", *rust = "_ZN4shop4sort17h0123456789abcdefE";
+	CHECK_TEXT(until_test_ends(demangle(cold, SPELL_TEMPLATES)), "put<int>");
+	CHECK_TEXT(until_test_ends(demangle(cold, SPELL_ALL)), "put<int>(int const*)");
+	CHECK_TEXT(until_test_ends(demangle("_Z3puti@plt", SPELL_ALL)), "put(int)@plt");
+	CHECK_TEXT(until_test_ends(demangle(rust, SPELL_ALL)), "shop::sort::h0123456789abcdef");
 }
 
 TEST(operators_keep_their_brackets)
