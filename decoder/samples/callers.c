@@ -2,6 +2,10 @@
 
 #include "decoder/samples/user_stack.h"
 
+enum {
+	MAX_OPEN_CALLS = 32 /* Intel's LBR overwrites the outer ones beyond it */
+};
+
 static void add(GArray *callers, uint64_t address)
 {
 	g_array_append_val(callers, address);
@@ -72,7 +76,7 @@ static bool add_user_frames(const struct machine *machine, const struct space *s
 	    sample->branches.left) {
 		g_array_set_size(callers, MIN(callers->len, first + 1));
 		add_open_calls(callers, sample->branches);
-		return true;
+		return sample->branches.left / PERF_BRANCH_ENTRY_SIZE < MAX_OPEN_CALLS;
 	}
 	if (callers->len > first)
 		add_link(machine, space, sample, callers, first);

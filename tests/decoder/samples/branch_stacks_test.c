@@ -132,6 +132,17 @@ TEST(the_hardwares_call_stack_is_one_and_bounds_no_ranges)
 	CHECK_CONTAINS(CHECK_COUNTS(""), "only some kinds of branch");
 }
 
+TEST(a_full_call_stack_of_the_hardware_starts_with_a_gap)
+{
+	begin(PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK);
+	uint64_t words[1 + 3 * 32] = {32};
+	for (size_t i = 0; i < 32; i++)
+		words[1 + 3 * i] = AT(o_call);
+	add_sample(USER, AT(i_ret), words, G_N_ELEMENTS(words));
+	perf_save("perf.data");
+	CHECK_CONTAINS(stacks_with(""), "[gap];outer;outer;");
+}
+
 TEST(a_stack_of_calls_alone_bounds_no_ranges)
 {
 	begin(PERF_SAMPLE_BRANCH_ANY_CALL);
