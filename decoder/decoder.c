@@ -94,6 +94,17 @@ static bool decode_snapshot(const char *path, const struct decode_options *optio
 	return source && decode_trace(source, NULL, machine, options, profile, summary, error);
 }
 
+/* A flow without a break may still be only a part of what ran. */
+static bool leaves_out_nothing(const struct decode_options *options, const struct stats *stats,
+			       const struct summary *summary)
+{
+	for (int kind = 0; kind < LOSS_KINDS; kind++)
+		if (stats->loss[kind])
+			return false;
+	return scope_takes_all(&options->scope) && !itrace_has_samples(&options->itrace) &&
+	       !summary->is_snapshot && !summary->is_filtered && !summary->is_strobed;
+}
+
 bool decode_recording(const char *path, const struct decode_options *options,
 		      struct profile *profile, struct summary *summary, GError **error)
 {
@@ -102,6 +113,7 @@ bool decode_recording(const char *path, const struct decode_options *options,
 	bool decoded = g_file_test(index, G_FILE_TEST_EXISTS)
 			       ? decode_snapshot(path, options, machine, profile, summary, error)
 			       : decode_perf_data(path, options, machine, profile, summary, error);
+	profile->is_whole &= decoded && leaves_out_nothing(options, &profile->stats, summary);
 	if (decoded)
 		return true;
 	if (options->is_lenient && summary->events->len) {

@@ -39,6 +39,7 @@ decoder = declare_dependency(
     'coresight/units.c',
     'decoder.c',
     'flow/blocks.c',
+    'flow/continuity.c',
     'flow/counts.c',
     'flow/doubt.c',
     'flow/fast_path.c',

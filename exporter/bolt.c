@@ -18,6 +18,7 @@ enum tally {
 	TAKEN,	      /* branches from there */
 	JUMPS_IN,     /* branches to there from this binary, returns aside */
 	CALLS_BEFORE, /* calls that return to there */
+	ARRIVALS,     /* branches to there, from anywhere */
 };
 
 struct writer {
@@ -29,6 +30,14 @@ struct writer {
 static uint64_t *tally(struct writer *writer, location_t location, enum tally kind)
 {
 	return &table_get(&writer->tallies, location, kind)->count;
+}
+
+/* Lowers `*count` by up to `wanted`, and returns by how much. */
+static uint64_t take(uint64_t *count, uint64_t wanted)
+{
+	uint64_t taken = MIN(*count, wanted);
+	*count -= taken;
+	return taken;
 }
 
 static bool is_ours(const struct writer *writer, location_t location)
@@ -82,6 +91,23 @@ static void append_record(struct writer *writer, char kind, location_t from, loc
 	g_string_append_printf(writer->out, " %" PRIu64 "%s\n", count, kind == 'B' ? " 0" : "");
 }
 
+/* Signals, callers that were not traced and the text of ranges leave no branch to a function. */
+static void add_unseen_calls(struct writer *writer, GArray *branches)
+{
+	ARRAY_FOREACH(struct branch_count, branch, branches)
+		*tally(writer, branch->to, ARRIVALS) += branch->count;
+	const struct executed *code = &writer->code;
+	for (const struct range_count *range = code->ranges; range < code->ranges_end; range++) {
+		uint64_t seen = take(tally(writer, range->first, ARRIVALS), range->count);
+		struct branch_count call = {NOWHERE, range->first, range->count - seen};
+		struct code_part function;
+		if (call.count &&
+		    binary_symbol_at(code->binary, location_offset(call.to), &function) &&
+		    function.start == location_offset(call.to))
+			g_array_append_val(branches, call);
+	}
+}
+
 static void append_branches(struct writer *writer, const struct profile *profile)
 {
 	/* All other binaries are one place to BOLT, so their branches have to be summed again. */
@@ -93,17 +119,10 @@ static void append_branches(struct writer *writer, const struct profile *profile
 		if (seen.from || seen.to)
 			g_array_append_val(local->branches, seen);
 	}
+	add_unseen_calls(writer, local->branches);
 	profile_normalize(local);
 	ARRAY_FOREACH(struct branch_count, branch, local->branches)
 		append_record(writer, 'B', branch->from, branch->to, branch->count);
-}
-
-/* Lowers `*count` by up to `wanted`, and returns by how much. */
-static uint64_t take(uint64_t *count, uint64_t wanted)
-{
-	uint64_t taken = MIN(*count, wanted);
-	*count -= taken;
-	return taken;
 }
 
 /* After a call, whatever no jump explains is a return, even one from code that was not traced. */
@@ -147,6 +166,12 @@ bool write_bolt(const struct writer_input *input, GString *out, GError **error)
 		return fail(error, ERROR_UNSUPPORTED,
 			    "%s is a memory dump, and BOLT needs an ELF file; export -f ranges",
 			    code->module->path);
+
+	if (!input->profile->is_whole)
+		warn(input->warnings,
+		     "the input is not a whole trace, and BOLT will take the code of %s that it "
+		     "missed for cold; record long enough to see all that must be fast",
+		     code->module->path);
 
 	table_init(&writer.tallies);
 	count_tallies(&writer);

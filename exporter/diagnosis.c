@@ -1,18 +1,15 @@
 #include "exporter/diagnosis.h"
 
 #include "core/base/error.h"
+#include "exporter/coverage.h"
 
 /* How much of what ran in a binary, in bytes, has which debug information. */
-struct coverage {
+struct described {
 	double all;
 	double without_lines;
 	double without_start; /* has lines, but its function has no line to count them from */
+	bool main_lacks_lines;
 };
-
-static double bytes_run(const struct range_count *range)
-{
-	return (double)range->count * (double)(range->last - range->first + 1);
-}
 
 /* Its functions have no declarations, whatever the flags. */
 static bool is_assembly(const char *file)
@@ -20,38 +17,65 @@ static bool is_assembly(const char *file)
 	return g_str_has_suffix(file, ".S") || g_str_has_suffix(file, ".s");
 }
 
-static void weigh(struct coverage *coverage, struct binary *binary, const struct range_count *range)
+/* The linker and the C library add these to every binary, and no flag gives them lines. */
+static bool is_start_up_or_stub(const struct frame *frame)
 {
-	const struct frame *frame = binary_frame_at(binary, location_offset(range->first));
-	double bytes = bytes_run(range);
-	coverage->all += bytes;
-	if (!frame || !*frame->file)
-		coverage->without_lines += bytes;
-	else if (!frame->function->line && !is_assembly(frame->file))
-		coverage->without_start += bytes;
+	static const char *const start_up[] = {"_start",
+					       "_init",
+					       "_fini",
+					       "__libc_csu_init",
+					       "__libc_csu_fini",
+					       "call_weak_fn",
+					       "frame_dummy",
+					       "register_tm_clones",
+					       "deregister_tm_clones",
+					       "__do_global_dtors_aux",
+					       NULL};
+	const char *name = frame->function->name;
+	return g_str_has_suffix(name, "@plt") || g_strv_contains(start_up, name);
 }
 
-/* Start-up code and stubs never have debug information, so a minority without it is no news. */
+static void weigh(struct described *code, struct binary *binary, const struct range_count *range)
+{
+	const struct frame *frame = binary_frame_at(binary, location_offset(range->first));
+	bool has_lines = frame && *frame->file;
+	if (!has_lines && (!frame || is_start_up_or_stub(frame)))
+		return;
+	double bytes = bytes_run(range);
+	code->all += bytes;
+	if (!has_lines) {
+		code->without_lines += bytes;
+		code->main_lacks_lines |= g_str_equal(frame->function->name, "main");
+	} else if (!frame->function->line && !frame->function->is_artificial &&
+		   !is_assembly(frame->file)) {
+		code->without_start += bytes;
+	}
+}
+
+/* Static libraries seldom have debug information, so a minority without it is no news. */
 static char *find_problem(const struct profile *profile, const struct module *module,
 			  struct binary *binary)
 {
-	struct coverage coverage = {0};
+	struct described code = {0};
 	ARRAY_FOREACH(struct range_count, range, profile->ranges)
 		if (location_module(range->first) == module->index)
-			weigh(&coverage, binary, range);
+			weigh(&code, binary, range);
 	ARRAY_FOREACH(struct range_count, range, profile->context_ranges)
 		if (location_module(range->first) == module->index)
-			weigh(&coverage, binary, range);
+			weigh(&code, binary, range);
 
 	char *problem = binary_debug_problem(binary);
 	if (problem)
 		return problem;
-	if (coverage.without_lines > coverage.all / 2)
+	if (code.without_lines > code.all / 2)
 		return g_strdup_printf(
-			"%s has no debug information for %.0f%% of the code that ran; "
-			"build it with -g, its static libraries too",
-			binary_path(binary), 100 * coverage.without_lines / coverage.all);
-	if (coverage.without_start > (coverage.all - coverage.without_lines) / 2)
+			"%s has no debug information for %.0f%% of the code that ran; %s",
+			binary_path(binary), 100 * code.without_lines / code.all,
+			code.main_lacks_lines
+				? "build it with -g, its static libraries too"
+				: "that was linked in from static libraries or objects without it, "
+				  "and `trace2prof report` names its functions");
+	if (code.without_start > (code.all - code.without_lines) / 2)
 		return g_strdup_printf(
 			"%s has line numbers, but not those at which its functions "
 			"start; build it with -g, or add -fdebug-info-for-profiling to "
@@ -91,21 +115,9 @@ void diagnose_programs(const struct writer_input *input)
 	}
 }
 
-/* By module, in events or else in bytes. */
-static GArray *weigh_modules(const struct profile *profile)
-{
-	GArray *weights = g_array_set_size(ARRAY_OF(double), profile->modules.list->len);
-	ARRAY_FOREACH(const struct sample_count, sample, profile->context_samples)
-		g_array_index(weights, double, location_module(sample->at)) +=
-			(double)(sample->period ?: sample->count);
-	ARRAY_FOREACH(const struct range_count, range, profile->context_ranges)
-		g_array_index(weights, double, location_module(range->first)) += bytes_run(range);
-	return weights;
-}
-
 void diagnose_missing_binaries(const struct writer_input *input)
 {
-	g_autoptr(GArray) weights = weigh_modules(input->profile);
+	g_autoptr(GArray) weights = coverage_weights(input->profile);
 	double all = 0;
 	ARRAY_FOREACH(const double, weight, weights)
 		all += *weight;

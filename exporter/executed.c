@@ -27,6 +27,7 @@ bool executed_open(struct executed *code, const struct writer_input *input, GErr
 		.ranges_end = first_range_from(profile->ranges, module->index + 1),
 		.branches = first_branch_from(profile->branches, module->index),
 		.branches_end = first_branch_from(profile->branches, module->index + 1),
+		.is_whole = profile->is_whole,
 	};
 	return code->binary || fail(error, ERROR_EMPTY, "%s %s", module->path,
 				    binaries_problem(input->binaries, module));

@@ -9,6 +9,7 @@ struct executed {
 	struct binary *binary;
 	const struct range_count *ranges, *ranges_end;
 	const struct branch_count *branches, *branches_end; /* those that start in the binary */
+	bool is_whole;					    /* the rest never ran */
 };
 
 /* Fails if the binary was not found. */

@@ -29,6 +29,7 @@ exporter = declare_dependency(
     'branches/script.c',
     'branches/stream.c',
     'counts.c',
+    'coverage.c',
     'diagnosis.c',
     'estimate.c',
     'executed.c',

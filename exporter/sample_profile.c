@@ -46,6 +46,7 @@ struct sample_profile *sample_profile_new(void)
 	struct sample_profile *profile = g_new(struct sample_profile, 1);
 	*profile = (struct sample_profile){
 		.functions = g_ptr_array_new(),
+		.uncounted = g_hash_table_new(g_str_hash, g_str_equal),
 		.names = g_string_chunk_new(4096),
 		.all_functions =
 			g_hash_table_new_full(function_hash, function_equal, function_free, NULL),
@@ -56,6 +57,7 @@ struct sample_profile *sample_profile_new(void)
 void sample_profile_free(struct sample_profile *profile)
 {
 	g_hash_table_unref(profile->all_functions);
+	g_hash_table_unref(profile->uncounted);
 	arena_clear(&profile->kept);
 	g_string_chunk_free(profile->names);
 	g_ptr_array_unref(profile->functions);

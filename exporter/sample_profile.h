@@ -45,6 +45,8 @@ struct sample_profile {
 	bool is_flow_sensitive; /* discriminators tell apart the optimizer's copies of a line */
 	/* Inlinees are calling contexts, inlined or not, each with a head and its own total. */
 	bool has_contexts;
+	GHashTable
+		*uncounted; /* a set of the binary's names for functions that ran without probes */
 
 	GStringChunk *names;
 	GHashTable *all_functions;

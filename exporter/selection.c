@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/printable.h"
+#include "exporter/coverage.h"
 
 static int compare_paths(const void *left, const void *right)
 {
@@ -35,7 +36,10 @@ static char *list_paths(const GPtrArray *modules)
 	for (size_t i = 0; i < modules->len; i++) {
 		const struct module *module = g_ptr_array_index(modules, i);
 		g_autofree char *path = printable(module->path);
+		g_autofree char *id = build_id_text(&module->build_id);
 		g_string_append_printf(list, "\n  %s", path);
+		if (*id)
+			g_string_append_printf(list, " (build id %s)", id);
 	}
 	return g_string_free(list, false);
 }
@@ -122,12 +126,16 @@ GPtrArray *select_modules(const struct profile *profile, struct binaries *binari
 		return NULL;
 	}
 
+	bool leaves_out = format->is_per_binary || (selected->len && !format->has_stacks);
 	if (!takes_one && !selected->len)
-		return g_steal_pointer(&ran);
-	if (!given_count)
+		g_ptr_array_extend(selected, ran, NULL, NULL);
+	else if (!given_count)
 		select_by_default(ran, options->input.search.vmlinux, selected);
 	if (takes_one && !check_only_one(format, selected, ran, error))
 		return NULL;
 	g_ptr_array_sort(selected, compare_paths);
+	if (leaves_out && selected->len &&
+	    !coverage_check(profile, binaries, selected, options, warnings, error))
+		return NULL;
 	return g_steal_pointer(&selected);
 }

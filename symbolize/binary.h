@@ -61,11 +61,12 @@ bool binary_function_start(struct binary *binary, uint64_t offset, uint64_t *sta
 
 /* Equal functions of one binary are the same object. */
 struct function {
-	const char *name;	 /* the linkage name where there is one, so mangled */
-	const char *file;	 /* "" if unknown */
-	uint32_t line;		 /* of its declaration; 0 if unknown */
-	uint32_t parameter_line; /* of its first parameter that has one, if `line` is 0; else 0 */
-	bool in_dwarf;		 /* false if only an ELF symbol names it */
+	const char *name;      /* the linkage name where there is one, so mangled */
+	const char *file;      /* "" if unknown */
+	uint32_t line;	       /* of its declaration; 0 if unknown */
+	uint32_t implied_line; /* where an artificial one seems to start, or 0 */
+	bool is_artificial;    /* the compiler made it up, and gave it no `line` */
+	bool in_dwarf;	       /* false if only an ELF symbol names it */
 };
 
 /* One level of an inline stack. Equal stacks of one binary are the same object. */

@@ -99,21 +99,52 @@ static uint32_t number(Dwarf_Attribute *attribute)
 	return dwarf_formudata(attribute, &value) ? 0 : value;
 }
 
-/* GCC gives a lambda no place in the source, but does give one to its parameters. */
-static void locate_by_parameter(Dwarf_Die *die, struct lines *lines, struct function *function)
+static void consider_line(Dwarf_Die *die, struct lines *lines, struct function *function)
 {
 	Dwarf_Attribute attribute;
+	uint32_t line = number(inherited(die, DW_AT_decl_line, &attribute));
+	if (!line || (function->implied_line && function->implied_line <= line))
+		return;
+	function->implied_line = line;
+	function->file = lines_file(lines, inherited(die, DW_AT_decl_file, &attribute));
+}
+
+static void consider_children(Dwarf_Die *die, struct lines *lines, struct function *function)
+{
 	Dwarf_Die child;
 	for (int end = dwarf_child(die, &child); !end; end = dwarf_siblingof(&child, &child)) {
-		if (dwarf_tag(&child) != DW_TAG_formal_parameter)
-			continue;
-		function->parameter_line = number(inherited(&child, DW_AT_decl_line, &attribute));
-		if (function->parameter_line) {
-			function->file =
-				lines_file(lines, inherited(&child, DW_AT_decl_file, &attribute));
-			return;
-		}
+		int tag = dwarf_tag(&child);
+		if (tag == DW_TAG_formal_parameter || tag == DW_TAG_variable ||
+		    tag == DW_TAG_member)
+			consider_line(&child, lines, function);
 	}
+}
+
+/* Follows the type of `this` through its pointer and qualifiers. */
+static bool find_class(Dwarf_Die *method, Dwarf_Die *class)
+{
+	Dwarf_Attribute attribute;
+	if (!inherited(method, DW_AT_object_pointer, &attribute))
+		return false;
+	for (int step = 0; step < MAX_ORIGINS && follow(&attribute, class); step++)
+		if (!inherited(class, DW_AT_type, &attribute))
+			return true;
+	return false;
+}
+
+/*
+ * GCC gives no place to what it makes up. A lambda or an implicit method starts with its class, and
+ * a coroutine's body with its earliest variable.
+ */
+static void imply_line(Dwarf_Die *die, struct lines *lines, struct function *function)
+{
+	Dwarf_Die class, origin = die_origin(die);
+	if (!find_class(die, &class)) {
+		consider_children(&origin, lines, function);
+		return;
+	}
+	consider_line(&class, lines, function);
+	consider_children(&class, lines, function);
 }
 
 const struct function *die_function(Dwarf_Die *die, struct frames *frames, struct lines *lines)
@@ -124,8 +155,9 @@ const struct function *die_function(Dwarf_Die *die, struct frames *frames, struc
 	Dwarf_Attribute attribute;
 	function.file = lines_file(lines, inherited(die, DW_AT_decl_file, &attribute));
 	function.line = number(inherited(die, DW_AT_decl_line, &attribute));
-	if (!function.line)
-		locate_by_parameter(die, lines, &function);
+	function.is_artificial = !function.line && inherited(die, DW_AT_artificial, &attribute);
+	if (function.is_artificial)
+		imply_line(die, lines, &function);
 	return frames_function(frames, &function);
 }
 

@@ -12,14 +12,15 @@ struct frames {
 static unsigned function_hash(const void *pointer)
 {
 	const struct function *function = pointer;
-	return g_str_hash(function->name) + function->line + function->parameter_line;
+	return g_str_hash(function->name) + function->line + function->implied_line;
 }
 
 static int function_equal(const void *left, const void *right)
 {
 	const struct function *a = left, *b = right;
-	return a->file == b->file && a->line == b->line && a->parameter_line == b->parameter_line &&
-	       a->in_dwarf == b->in_dwarf && g_str_equal(a->name, b->name);
+	return a->file == b->file && a->line == b->line && a->implied_line == b->implied_line &&
+	       a->is_artificial == b->is_artificial && a->in_dwarf == b->in_dwarf &&
+	       g_str_equal(a->name, b->name);
 }
 
 static unsigned frame_hash(const void *pointer)

@@ -7,6 +7,7 @@
 
 #define PROBE_SECTION ".pseudo_probe"
 #define DESCRIPTOR_SECTION ".pseudo_probe_desc"
+#define CLANG_VERSION "clang version "
 
 /* The byte that follows a probe's index. */
 enum {
@@ -17,7 +18,8 @@ enum {
 };
 
 enum {
-	MAX_INLINE_DEPTH = 1000
+	MAX_INLINE_DEPTH = 1000,
+	CLANG_MEASURING_FROM_SYMBOLS = 16,
 };
 
 /* A GUID can be 0, so the second word of each key is odd. */
@@ -34,6 +36,7 @@ struct reader {
 	uint64_t symbol;   /* and that of the symbol from which its probes are measured */
 	bool has_address;
 	uint64_t address; /* of the previous probe */
+	bool is_chained;  /* some probe has had an absolute address */
 };
 
 static bool has_probes(const struct elf_file *file)
@@ -133,7 +136,7 @@ static void read_probe(struct reader *reader, const struct probe_body *body)
 		reader->has_address = false;
 	} else {
 		reader->address = cursor_u64(cursor);
-		reader->has_address = true;
+		reader->has_address = reader->is_chained = true;
 	}
 	if (flags & HAS_DISCRIMINATOR)
 		probe.discriminator = cursor_uleb128(cursor);
@@ -176,14 +179,34 @@ static bool read_body(struct reader *reader, const struct probe_body *body, unsi
 	return !cursor->overrun;
 }
 
+/* Objects of several releases may be linked together. */
+static bool is_from_newer_clang(const struct reader *reader)
+{
+	const struct slot *slot = table_find(&reader->starts, reader->function, 1);
+	uint64_t offset;
+	if (!slot ||
+	    !elf_file_offset(binary_elf(reader->binary),
+			     g_array_index((const GArray *)slot->pointer, uint64_t, 0), &offset))
+		return false;
+	const char *version =
+		strstr(binary_producer_at(reader->binary, offset) ?: "", CLANG_VERSION);
+	return version && g_ascii_strtoull(version + strlen(CLANG_VERSION), NULL, 10) >=
+				  CLANG_MEASURING_FROM_SYMBOLS;
+}
+
+/*
+ * Up to clang 15, the first probe of a section has an absolute address, and all others are measured
+ * from the one before, even across functions. Later releases measure from each function's symbol.
+ */
 static bool read_functions(struct reader *reader)
 {
 	reader->cursor = open_section(reader->binary, PROBE_SECTION);
 	while (reader->cursor.left) {
 		reader->function = reader->symbol = cursor_u64(&reader->cursor);
-		reader->has_address = false;
 		const struct probe_body *body = descriptor_of(reader, reader->function);
 		bool is_wanted = body && g_hash_table_contains(reader->wanted, body->name);
+		reader->has_address =
+			reader->is_chained && !(is_wanted && is_from_newer_clang(reader));
 		if (!read_body(reader, is_wanted ? body : NULL, 0))
 			return false;
 	}

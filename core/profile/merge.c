@@ -204,6 +204,7 @@ bool merge_add(struct merge *merge, struct profile *part, uint64_t weight, GErro
 		move_rows(list_rows(list, sum), list_rows(list, part));
 	sum->cycles_collapsed |= part->cycles_collapsed;
 	sum->recursion_folded |= part->recursion_folded;
+	sum->is_whole = part->is_whole && (sum->is_whole || !merge->parts);
 	merge->parts = merge->parts || weight > 1 ? 2 : 1;
 	return true;
 }

@@ -110,6 +110,9 @@ struct profile {
 	uint64_t periods;      /* the sum of those of all samples */
 	GPtrArray *selections; /* for inputs that were narrowed, the options that did it; sorted */
 	struct stats stats;
+
+	/* It counts all that its threads ran from start to end, so what it lacks never ran. */
+	bool is_whole;
 };
 
 struct profile *profile_new(void);

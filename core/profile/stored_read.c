@@ -199,6 +199,7 @@ static const char *read_parts(struct reader *reader)
 		return "event";
 	profile->recursion_folded = counts->recursion_folded;
 	profile->cycles_collapsed = counts->cycles_collapsed;
+	profile->is_whole = counts->is_whole;
 	for (const struct figure *figure = figures; figure->name; figure++)
 		G_STRUCT_MEMBER(uint64_t, &profile->stats, figure->offset) =
 			*stored_figure(counts->stats, figure);

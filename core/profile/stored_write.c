@@ -159,6 +159,7 @@ bool stored_write(const struct profile *profile, GString *out, GError **error)
 	counts.event = bytes_of(profile->event);
 	counts.recursion_folded = profile->recursion_folded;
 	counts.cycles_collapsed = profile->cycles_collapsed;
+	counts.is_whole = profile->is_whole;
 	counts.stats = &stats;
 	g_autoptr(GPtrArray) pool = g_ptr_array_new_with_free_func(g_free);
 	put_lists(&counts, profile, pool);

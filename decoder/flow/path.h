@@ -57,6 +57,13 @@ struct segment {
 	const struct segment *next; /* of the thread, if a sink can look that far ahead */
 };
 
+/* The kernel may restart a system call, or skip an instruction that it has emulated. */
+static inline bool exception_returns_to(uint64_t stop_address, uint64_t address)
+{
+	int64_t skip = address - stop_address;
+	return !skip || skip == -2 || skip == -4 || skip == 4;
+}
+
 /* How often a module's bytes were not at hand, and how often the trace contradicted them. */
 struct miss {
 	uint32_t module;

@@ -1,6 +1,7 @@
 #include "decoder/flow/timeline.h"
 
 #include "core/base/array.h"
+#include "decoder/flow/continuity.h"
 
 /* In bytes of trace. */
 enum {
@@ -34,6 +35,7 @@ struct timeline {
 	size_t waiting_weight, queued_weight;
 	uint64_t serial;
 	struct thread_end *ends; /* by task */
+	struct continuity *continuity;
 	uint64_t gaps;
 };
 
@@ -45,6 +47,7 @@ struct timeline *timeline_new(const struct machine *machine, struct sink *sink)
 		.waiting = g_sequence_new(g_free),
 		.queue = ARRAY_OF(struct queued),
 		.ends = g_new0(struct thread_end, machine->tasks->len),
+		.continuity = continuity_new(machine),
 	};
 	return timeline;
 }
@@ -76,11 +79,10 @@ static enum join classify(const struct segment *before, const struct segment *se
 		return JOIN_HANDLER;
 	if (before->stop == STOP_LOSS || !before->stop_address)
 		return JOIN_GAP;
-	/* The kernel restarts a system call, or skips an instruction that it has emulated. */
-	int64_t skip = segment->start_address - before->stop_address;
-	bool is_adjusted =
-		before->stop == STOP_EXCEPTION && (skip == -2 || skip == -4 || skip == 4);
-	return !skip || is_adjusted ? JOIN_RESUMES : JOIN_GAP;
+	bool resumes = before->stop == STOP_EXCEPTION
+			       ? exception_returns_to(before->stop_address, segment->start_address)
+			       : before->stop_address == segment->start_address;
+	return resumes ? JOIN_RESUMES : JOIN_GAP;
 }
 
 static void visit_oldest(struct timeline *timeline)
@@ -107,6 +109,7 @@ static void enqueue(struct timeline *timeline, struct path *path, struct segment
 	segment->steps = path->steps ? path->steps + segment->first_step : NULL;
 	segment->store = path->store;
 	timeline->gaps += segment->join == JOIN_GAP;
+	continuity_add(timeline->continuity, &end->latest, segment);
 	if (end->queued)
 		end->queued->next = segment;
 	*end = (struct thread_end){*segment, segment};
@@ -149,17 +152,17 @@ void timeline_add(struct timeline *timeline, struct path *path, uint64_t horizon
 	release(timeline, horizon);
 }
 
-uint64_t timeline_finish(struct timeline *timeline)
+void timeline_finish(struct timeline *timeline, struct profile *profile)
 {
 	release(timeline, UINT64_MAX);
 	while (timeline->queued_weight)
 		visit_oldest(timeline);
 	if (timeline->sink)
 		timeline->sink->finish(timeline->sink);
-	uint64_t gaps = timeline->gaps;
+	profile->stats.gaps += timeline->gaps;
+	profile->is_whole = continuity_finish(timeline->continuity);
 	g_sequence_free(timeline->waiting);
 	g_array_unref(timeline->queue);
 	g_free(timeline->ends);
 	g_free(timeline);
-	return gaps;
 }

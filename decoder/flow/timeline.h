@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "core/profile/profile.h"
 #include "decoder/flow/sink.h"
 
 struct timeline;
@@ -14,5 +15,8 @@ struct timeline *timeline_new(const struct machine *machine, struct sink *sink);
 /* Takes the path. No segment of a later path may have an order below `horizon`. */
 void timeline_add(struct timeline *timeline, struct path *path, uint64_t horizon);
 
-/* Visits what is left, finishes the sink, frees the timeline, and returns the number of gaps. */
-uint64_t timeline_finish(struct timeline *timeline);
+/*
+ * Visits what is left, finishes the sink and frees the timeline. Tells the profile of the gaps, and
+ * whether it is whole as far as the flow shows.
+ */
+void timeline_finish(struct timeline *timeline, struct profile *profile);

@@ -191,7 +191,7 @@ bool workers_decode(struct source *source, struct sink *sink, const struct machi
 	run_team(&team);
 	tell_progress(options, team.bytes_in_all, team.bytes_in_all);
 
-	profile->stats.gaps += timeline_finish(team.timeline);
+	timeline_finish(team.timeline, profile);
 	for (size_t i = 0; i < source->buffers->len; i++) {
 		const struct buffer *buffer = g_ptr_array_index(source->buffers, i);
 		add_stats(&team, buffer, &buffer->stats);

@@ -291,6 +291,15 @@ struct recording *recording_read(const char *path, struct machine *machine, stru
 	return read_records(recording, machine, stats, error) ? g_steal_pointer(&recording) : NULL;
 }
 
+/* Other events can pause and resume a trace. Our own recorder gives the trace a period. */
+static bool strobes_trace(const struct recording *recording, const struct perf_event_attr *attr)
+{
+	/* aux_action, which older headers do not name. */
+	size_t action = offsetof(struct perf_event_attr, aux_sample_size) + sizeof(uint32_t);
+	return load_u32((const uint8_t *)attr + action) ||
+	       (attr->type == trace_unit_type(recording) && !attr->freq && attr->sample_period > 1);
+}
+
 void recording_describe(const struct recording *recording, struct summary *summary,
 			GPtrArray *warnings)
 {
@@ -302,6 +311,8 @@ void recording_describe(const struct recording *recording, struct summary *summa
 		struct event_summary entry = {.name = g_strdup(event->name),
 					      .samples = event->samples};
 		g_array_append_val(summary->events, entry);
+		summary->is_strobed |=
+			recording->trace_kind && strobes_trace(recording, &event->attr);
 	}
 }
 

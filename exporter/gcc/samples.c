@@ -27,6 +27,7 @@ struct builder {
 	const struct executed *code;
 	struct gcc_versions versions;
 	struct sample_profile *samples;
+	GHashTable *starts;	/* of source_starts */
 	GHashTable *bodies;	/* by the profile's copy of body_name */
 	struct table instances; /* (struct frame, home) to struct sample_function */
 	struct table copies;	/* (struct sample_line, copy) to that copy's counts */
@@ -69,9 +70,10 @@ static struct sample_function *instance_of(struct builder *builder, const struct
 	struct sample_function *instance = instance_of(builder, frame->caller, home);
 	g_autofree char *name = source_inlined_name(builder->versions, frame->function);
 	if (!source_is_rejoined_part(frame))
-		instance = sample_profile_function(builder->samples, instance,
-						   source_site(builder->versions, frame->caller),
-						   stem_of(builder, name));
+		instance = sample_profile_function(
+			builder->samples, instance,
+			source_site(builder->versions, builder->starts, frame->caller),
+			stem_of(builder, name));
 	table_add(&builder->instances, (uintptr_t)frame, (uintptr_t)home)->pointer = instance;
 	return instance;
 }
@@ -80,7 +82,7 @@ static struct sample_line *line_of(struct builder *builder, const struct frame *
 				   const struct home *home)
 {
 	return sample_profile_line(builder->samples, instance_of(builder, frame, home->function),
-				   source_site(builder->versions, frame));
+				   source_site(builder->versions, builder->starts, frame));
 }
 
 static void body_free(void *pointer)
@@ -173,14 +175,14 @@ static void add_instruction(struct builder *builder, uint64_t offset, const stru
 static void add_statement(struct builder *builder, const struct statement *statement,
 			  const struct place *next, uint64_t count)
 {
-	const struct frame *around = source_frame_around(statement, next->frame);
+	const struct frame *around = source_frame_around(builder->starts, statement, next->frame);
 	if (!around)
 		return;
 	struct frame frame = *around;
 	frame.line = statement->line;
 	frame.discriminator = statement->discriminator;
 	struct place place = {&frame, next->symbol};
-	struct sample_site site = source_site(builder->versions, &frame);
+	struct sample_site site = source_site(builder->versions, builder->starts, &frame);
 	const struct body *body = body_of(builder, next);
 	ARRAY_FOREACH(struct home, home, body->homes) {
 		struct sample_function *function = instance_of(builder, around, home->function);
@@ -294,20 +296,23 @@ struct sample_profile *gcc_samples_build(const struct executed *code, struct gcc
 {
 	g_autoptr(GHashTable) bodies = g_hash_table_new_full(NULL, NULL, NULL, body_free);
 	g_autoptr(GArray) statements = ARRAY_OF(struct statement);
+	g_autoptr(GArray) blocks = executed_blocks(code);
+	g_autoptr(GHashTable) starts = source_starts(code, blocks);
 	struct builder builder = {
 		.code = code,
 		.versions = versions,
 		.samples = sample_profile_new(),
+		.starts = starts,
 		.bodies = bodies,
 		.statements = statements,
 	};
 	table_init(&builder.instances);
 	table_init(&builder.copies);
 
-	g_autoptr(GArray) blocks = executed_blocks(code);
 	find_homes_of_parts(&builder);
 	visit_instructions(&builder, blocks, add_instruction);
-	g_autoptr(GArray) whole = whole_bodies(&builder, blocks);
+	g_autoptr(GArray) whole =
+		code->is_whole ? whole_bodies(&builder, blocks) : ARRAY_OF(struct block);
 	visit_instructions(&builder, whole, add_instruction);
 	if (versions.producer) {
 		visit_instructions(&builder, blocks, add_statements);

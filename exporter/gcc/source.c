@@ -87,9 +87,30 @@ char *source_inlined_name(struct gcc_versions versions, const struct function *f
 	return name;
 }
 
-static uint32_t first_line(const struct function *function)
+/* The code of an artificial function opens with a statement at the line that DWARF leaves out. */
+GHashTable *source_starts(const struct executed *code, const GArray *blocks)
 {
-	return function->line ?: function->parameter_line;
+	GHashTable *starts = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) statements = ARRAY_OF(struct statement);
+	ARRAY_FOREACH(const struct block, block, blocks) {
+		struct place place;
+		if (!place_at(code, block->start, &place) ||
+		    !place_function(&place)->is_artificial ||
+		    !place_is_entry(&place, place.symbol.start) || place_is_split_part(&place) ||
+		    g_hash_table_contains(starts, place_function(&place)))
+			continue;
+		g_array_set_size(statements, 0);
+		binary_add_statements(code->binary, place.symbol.start, statements);
+		uint32_t line =
+			statements->len ? g_array_index(statements, struct statement, 0).line : 0;
+		g_hash_table_insert(starts, (void *)place_function(&place), GUINT_TO_POINTER(line));
+	}
+	return starts;
+}
+
+static uint32_t first_line(GHashTable *starts, const struct function *function)
+{
+	return function->line ?: GPOINTER_TO_UINT(g_hash_table_lookup(starts, function)) ?: function->implied_line;
 }
 
 struct discriminator {
@@ -108,10 +129,11 @@ static struct discriminator unpack(struct gcc_versions versions, uint32_t packed
  * Given discriminators, an older consumer would let a line's last record win, and never match a
  * call's. Other compilers number theirs in their own way.
  */
-struct sample_site source_site(struct gcc_versions versions, const struct frame *frame)
+struct sample_site source_site(struct gcc_versions versions, GHashTable *starts,
+			       const struct frame *frame)
 {
 	bool discriminates = versions.consumer >= GCC_MATCHING_DISCRIMINATORS && versions.producer;
-	return (struct sample_site){(frame->line - first_line(frame->function)) & 0xffff,
+	return (struct sample_site){(frame->line - first_line(starts, frame->function)) & 0xffff,
 				    discriminates ? unpack(versions, frame->discriminator).base
 						  : 0};
 }
@@ -138,13 +160,14 @@ bool source_is_rejoined_part(const struct frame *frame)
 }
 
 /* DWARF ties a statement to no inlined call, so take the function that starts nearest above it. */
-const struct frame *source_frame_around(const struct statement *statement, const struct frame *next)
+const struct frame *source_frame_around(GHashTable *starts, const struct statement *statement,
+					const struct frame *next)
 {
 	const struct frame *nearest = NULL;
 	for (const struct frame *frame = next; frame; frame = frame->caller) {
-		uint32_t start = first_line(frame->function);
+		uint32_t start = first_line(starts, frame->function);
 		if (frame->function->file == statement->file && start <= statement->line &&
-		    (!nearest || start > first_line(nearest->function)))
+		    (!nearest || start > first_line(starts, nearest->function)))
 			nearest = frame;
 	}
 	return nearest;

@@ -33,7 +33,11 @@ const char *place_linkage_name(const struct place *place);
 /* The name under which GCC looks up an inlined function. The caller frees it. */
 char *source_inlined_name(struct gcc_versions versions, const struct function *function);
 
-struct sample_site source_site(struct gcc_versions versions, const struct frame *frame);
+/* Returns a new table from each artificial struct function in `blocks` to its first line, or 0. */
+GHashTable *source_starts(const struct executed *code, const GArray *blocks);
+
+struct sample_site source_site(struct gcc_versions versions, GHashTable *starts,
+			       const struct frame *frame);
 
 /* How many iterations of the source one execution stands for. */
 uint32_t source_multiplicity(struct gcc_versions versions, const struct frame *frame);
@@ -45,5 +49,5 @@ uint64_t source_copy(struct gcc_versions versions, const struct place *place);
 bool source_is_rejoined_part(const struct frame *frame);
 
 /* Guesses which level of the next instruction's inline stack holds the statement; or NULL. */
-const struct frame *source_frame_around(const struct statement *statement,
+const struct frame *source_frame_around(GHashTable *starts, const struct statement *statement,
 					const struct frame *next);

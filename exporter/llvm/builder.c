@@ -71,20 +71,24 @@ static const GArray *parts_named(struct builder *builder, const char *name)
 	return parts;
 }
 
+/* Of several parts, the function's symbol marks the entry. */
+static bool is_entry(struct builder *builder, const char *name, const GArray *parts,
+		     const struct code_part *part)
+{
+	return parts->len == 1 ||
+	       (part->symbol && g_str_equal(builder_name(builder, part->symbol), name));
+}
+
 const char *builder_callee_at(struct builder *builder, location_t location)
 {
 	const char *name = builder_function_at(builder, location);
 	if (!name)
 		return NULL;
 	const GArray *parts = parts_named(builder, name);
-	ARRAY_FOREACH(struct code_part, part, parts) {
-		if (part->start != location_offset(location))
-			continue;
-		/* Of several parts, the function's symbol marks the entry. */
-		if (parts->len == 1 ||
-		    (part->symbol && g_str_equal(builder_name(builder, part->symbol), name)))
+	ARRAY_FOREACH(struct code_part, part, parts)
+		if (part->start == location_offset(location) &&
+		    is_entry(builder, name, parts, part))
 			return builder_name(builder, name);
-	}
 	return NULL;
 }
 
@@ -109,9 +113,34 @@ static void add_gaps(struct builder *builder, const GArray *executed, struct blo
 	}
 }
 
-/* To the compiler an absent line is unknown and a zero is cold, so list all of what was entered. */
-static void add_cold_code(struct builder *builder, const struct executed *code,
-			  const GArray *blocks)
+static uint64_t count_at(const GArray *executed, uint64_t offset)
+{
+	const struct block *blocks = (const struct block *)executed->data;
+	size_t i = ARRAY_PARTITION(at, executed->len, blocks[at].end <= offset);
+	return i < executed->len && blocks[i].start <= offset ? blocks[i].count : 0;
+}
+
+/* The binary's own branches miss entries from other binaries, from untraced code and by signals. */
+static void count_entries(struct builder *builder, const char *name, const GArray *blocks)
+{
+	const GArray *parts = parts_named(builder, name);
+	uint64_t entries = 0;
+	ARRAY_FOREACH(struct code_part, part, parts)
+		if (is_entry(builder, name, parts, part))
+			entries += count_at(blocks, part->start);
+	if (!entries)
+		return;
+	struct sample_function *function =
+		builder->context
+			?: sample_profile_function(builder->samples, NULL, TOP_LEVEL,
+						   builder_name(builder, name));
+	function->head = MAX(function->head, entries);
+}
+
+/* To the compiler an absent line is unknown and a zero is cold, which takes a whole trace to say.
+ */
+static void complete_functions(struct builder *builder, const struct executed *code,
+			       const GArray *blocks)
 {
 	g_autoptr(GHashTable) entered = g_hash_table_new(g_str_hash, g_str_equal);
 	const char *previous = NULL;
@@ -120,6 +149,10 @@ static void add_cold_code(struct builder *builder, const struct executed *code,
 		if (!name || name == previous || !g_hash_table_add(entered, (void *)name))
 			continue;
 		previous = name;
+		if (!builder->samples->is_probe_based)
+			count_entries(builder, name, blocks);
+		if (!builder->code.is_whole)
+			continue;
 		const GArray *parts = parts_named(builder, name);
 		ARRAY_FOREACH(struct code_part, part, parts)
 			add_gaps(builder, blocks,
@@ -132,7 +165,7 @@ void builder_add_ranges(struct builder *builder, const struct executed *code)
 	g_autoptr(GArray) blocks = executed_blocks(code);
 	ARRAY_FOREACH(struct block, block, blocks)
 		builder->keying->add_block(builder, block);
-	add_cold_code(builder, code, blocks);
+	complete_functions(builder, code, blocks);
 }
 
 void builder_add_target(struct builder *builder, const struct branch_count *branch,

@@ -60,7 +60,10 @@ const char *builder_callee_at(struct builder *builder, location_t location);
 /* Adds to a function's total, and to those that include it. */
 void builder_add_total(struct builder *builder, struct sample_function *function, uint64_t amount);
 
-/* Adds the ranges of `code`, and zeros for the rest of their functions. */
+/*
+ * Adds the ranges of `code`, and from a whole trace zeros for the rest of their functions. Raises
+ * the heads to the entries that the ranges show, so those of calls must be added first.
+ */
 void builder_add_ranges(struct builder *builder, const struct executed *code);
 
 /* Names `callee` as a target of the branch's source, which lies in the binary. */

@@ -78,10 +78,12 @@ static uint64_t estimate_head(const struct sample_function *context)
 /* The compiler meets an inlined call as a call again, and looks for its count in the caller. */
 static void restore_call(struct builder *builder, struct sample_function *callee)
 {
-	struct sample_line *line =
-		sample_profile_line(builder->samples, callee->caller, callee->site);
 	if (!callee->head && !builder->samples->is_probe_based)
 		callee->head = estimate_head(callee);
+	if (!callee->head && !builder->code.is_whole)
+		return;
+	struct sample_line *line =
+		sample_profile_line(builder->samples, callee->caller, callee->site);
 	if (!callee->head)
 		return;
 	struct sample_target *target = sample_line_target(line, callee->name);

@@ -9,6 +9,7 @@
 
 /* Each type of section gives its own meaning to the upper half of its flags. */
 #define OWN_FLAG(bit) (UINT64_C(1) << (32 + (bit)))
+#define SUMMARY_IS_PARTIAL OWN_FLAG(0)
 #define SUMMARY_HAS_CONTEXTS OWN_FLAG(1)
 #define SUMMARY_IS_FLOW_SENSITIVE OWN_FLAG(2)
 #define NAMES_ARE_UNIQUE OWN_FLAG(2)
@@ -19,6 +20,7 @@
 struct writer {
 	const struct sample_profile *samples;
 	struct binary *binary;
+	bool is_whole;
 	GString *out;
 	GPtrArray *entries;  /* of struct sample_function: the top-level ones, or all contexts */
 	GArray *offsets;     /* of uint64_t: where each entry starts within its section */
@@ -73,7 +75,8 @@ static uint64_t put_summary(struct writer *writer)
 		put_number(writer, summary.cutoffs[i].least_count);
 		put_number(writer, summary.cutoffs[i].lines);
 	}
-	return (writer->samples->has_contexts ? SUMMARY_HAS_CONTEXTS : 0) |
+	return (writer->is_whole ? 0 : SUMMARY_IS_PARTIAL) |
+	       (writer->samples->has_contexts ? SUMMARY_HAS_CONTEXTS : 0) |
 	       (writer->samples->is_flow_sensitive ? SUMMARY_IS_FLOW_SENSITIVE : 0);
 }
 
@@ -180,13 +183,16 @@ static uint64_t put_profiles(struct writer *writer)
 	return 0;
 }
 
-/* A function that is listed here and has no profile is cold. One that is not listed is new. */
+/* A function that is listed here and has no profile is cold. One that is not listed is unknown. */
 static uint64_t put_symbols(struct writer *writer)
 {
+	if (!writer->is_whole)
+		return 0;
 	g_autoptr(GPtrArray) names = binary_function_names(writer->binary);
 	g_ptr_array_sort(names, compare_names);
 	for (size_t i = 0; i < names->len; i++)
-		if (!i || !g_str_equal(names->pdata[i], names->pdata[i - 1]))
+		if ((!i || !g_str_equal(names->pdata[i], names->pdata[i - 1])) &&
+		    !g_hash_table_contains(writer->samples->uncounted, names->pdata[i]))
 			put_string(writer, names->pdata[i]);
 	return 0;
 }
@@ -272,6 +278,7 @@ bool write_llvm(const struct writer_input *input, GString *out, GError **error)
 	g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
 	struct binary *binary =
 		binaries_find(input->binaries, g_ptr_array_index(input->modules, 0));
-	put_file(&(struct writer){samples, binary, out, entries, offsets, numbers});
+	put_file(&(struct writer){samples, binary, input->profile->is_whole, out, entries, offsets,
+				  numbers});
 	return true;
 }

@@ -1,6 +1,7 @@
 #include "exporter/llvm/samples.h"
 
 #include "core/base/error.h"
+#include "exporter/coverage.h"
 #include "exporter/diagnosis.h"
 #include "exporter/llvm/contexts.h"
 #include "symbolize/symbols.h"
@@ -19,8 +20,6 @@ static void add_calls(struct builder *builder)
 			sample_profile_function(samples, NULL, TOP_LEVEL, callee)->head +=
 				branch->count;
 	}
-	for (size_t i = 0; i < samples->functions->len; i++)
-		builder_raise_to_calls(g_ptr_array_index(samples->functions, i));
 }
 
 /* Every unit has its own initializers under these names, so a merged profile would mislead. */
@@ -36,16 +35,28 @@ static void drop_initializers(GPtrArray *functions)
 	}
 }
 
-/* One library with probes makes the whole profile probe-based. This uses up the set `entered`. */
-static bool check_probes(const struct builder *builder, GHashTable *entered, GPtrArray *warnings,
-			 GError **error)
+/* The share of what ran in DWARF's functions that ran in those of the set. */
+static double share_in(struct builder *builder, const GArray *ranges, GHashTable *functions)
+{
+	double all = 0, inside = 0;
+	ARRAY_FOREACH(struct range_count, range, ranges) {
+		const char *name = builder_function_at(builder, range->first);
+		all += name ? bytes_run(range) : 0;
+		inside += name && g_hash_table_contains(functions, name) ? bytes_run(range) : 0;
+	}
+	return inside / all;
+}
+
+/* One library with probes makes the whole profile probe-based. `entered` keeps what has none. */
+static bool check_probes(struct builder *builder, const GArray *ranges, GHashTable *entered,
+			 GPtrArray *warnings, GError **error)
 {
 	unsigned all = g_hash_table_size(entered);
 	ARRAY_FOREACH(struct probe, probe, builder->probes->all)
 		if (!probe->body->caller)
 			g_hash_table_remove(entered, probe->body->name);
 	unsigned without = g_hash_table_size(entered);
-	if (without <= all / 2)
+	if (!without || (without <= all / 2 && share_in(builder, ranges, entered) < 0.1))
 		return true;
 	g_autofree char *problem = g_strdup_printf(
 		"%s has pseudo-probes, but none in %u of the %u functions that ran; build all of "
@@ -60,14 +71,14 @@ static bool check_probes(const struct builder *builder, GHashTable *entered, GPt
 static bool read_probes(struct builder *builder, const GArray *ranges, GPtrArray *warnings,
 			GError **error)
 {
-	g_autoptr(GHashTable) entered = g_hash_table_new(g_str_hash, g_str_equal);
+	GHashTable *entered = builder->samples->uncounted;
 	ARRAY_FOREACH(struct range_count, range, ranges) {
 		const char *name = builder_function_at(builder, range->first);
 		if (name)
 			g_hash_table_add(entered, (void *)name);
 	}
 	builder->probes = probes_read(builder->code.binary, entered, error);
-	return builder->probes && check_probes(builder, entered, warnings, error);
+	return builder->probes && check_probes(builder, ranges, entered, warnings, error);
 }
 
 static bool build(struct builder *builder, GPtrArray *warnings, GError **error)
@@ -85,8 +96,10 @@ static bool build(struct builder *builder, GPtrArray *warnings, GError **error)
 	if (samples->has_contexts) {
 		builder_add_contexts(builder);
 	} else {
-		builder_add_ranges(builder, &builder->code);
 		add_calls(builder);
+		builder_add_ranges(builder, &builder->code);
+		for (size_t i = 0; i < samples->functions->len; i++)
+			builder_raise_to_calls(g_ptr_array_index(samples->functions, i));
 		drop_initializers(samples->functions);
 	}
 	sample_profile_sort(samples);

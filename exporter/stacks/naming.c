@@ -111,7 +111,7 @@ static char *file_path(G_GNUC_UNUSED const struct naming *naming, const struct e
 
 static char *file_and_line(const struct naming *naming, const struct entry *entry)
 {
-	uint32_t line = entry->function->line ?: entry->function->parameter_line;
+	uint32_t line = entry->function->line ?: entry->function->implied_line;
 	g_autofree char *file = g_strdup(entry->parts[PART_SOURCE]) ?: file_name(naming, entry);
 	return file && line ? g_strdup_printf("%s:%" PRIu32, file, line) : NULL;
 }

@@ -92,3 +92,12 @@ TEST(calls_from_another_binary_count)
 		       text("B X:0 %" PRIx64 " 1505 0\n",
 			    symbol_offset("libshop.so", "in_library") + code_bias("libshop.so")));
 }
+
+TEST(calls_that_the_input_does_not_show_count)
+{
+	record_shop(GCC " -O2 -Wl,-q");
+	SHELL_OK("trace2prof export -f ranges --binary libshop.so -o text && "
+		 "trace2prof export text -f bolt --binary libshop.so -o records && "
+		 "mv libshop.so shop && " PERF2BOLT " -p records -o edges");
+	CHECK_CONTAINS(read_file("edges"), "0 [unknown] 0 1 in_library 0 0 1505\n");
+}

@@ -6,6 +6,7 @@ suites += {
   'exporter/bogus_ranges': hand_profile,
   'exporter/bolt': [],
   'exporter/branches/shared': declare_dependency(link_with: libtrace2prof),
+  'exporter/coverage': [],
   'exporter/estimate': hand_profile,
   'exporter/export': etm,
   'exporter/flame/flamegraph': hand_profile,
@@ -31,4 +32,5 @@ suites += {
   'exporter/stacks/demangle': exporter,
   'exporter/stacks/naming': [],
   'exporter/stacks/notes': etm,
+  'exporter/whole': [],
 }

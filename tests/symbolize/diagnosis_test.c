@@ -109,8 +109,8 @@ TEST(a_binary_that_did_not_run_is_answered_with_those_that_did)
 	SHELL_OK("echo 'int main(void) {}' | " GCC " -g -xc - -o bystander");
 	const char *message = export_error("--binary bystander");
 	CHECK_CONTAINS(message, "no traced code lies in bystander; choose a binary that ran:\n");
-	CHECK_CONTAINS(message, "/program\n");
-	CHECK_CONTAINS(message, "/libc.so.6\n");
+	CHECK_CONTAINS(message, "/program (build id ");
+	CHECK_CONTAINS(message, "/libc.so.6 (build id ");
 }
 
 TEST(a_wild_offset_of_a_range_list_is_reported_and_not_followed)

@@ -39,7 +39,7 @@ static bool parse(struct arguments *arguments, struct trace2prof_output *output,
 		{"depfile", 0, 0, G_OPTION_ARG_FILENAME, &output->depfile,
 		 "Write the files that were read, as a rule for Make or Ninja", "FILE"},
 		{"strict", 0, 0, G_OPTION_ARG_NONE, &output->strict,
-		 "Fail if any trace was damaged or lacked its code", NULL},
+		 "Fail if any trace was damaged, lacked its code or is another build's", NULL},
 		G_OPTION_ENTRY_NULL,
 	};
 	g_autofree char *formats = describe_formats();

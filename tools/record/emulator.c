@@ -46,7 +46,8 @@ static bool run(const struct request *request, const struct program *program, in
 		GPtrArray *warnings, GError **error)
 {
 	g_auto(Reports) reports = {0};
-	g_autoptr(TraceFile) file = trace_file_new(request->output, program->architecture, error);
+	g_autoptr(TraceFile) file = trace_file_new(request->output, program->architecture,
+						   request->strobing.period, error);
 	if (!file || !reports_open(&reports, error))
 		return false;
 	g_auto(GStrv) command = qemu_command(request, program, reports.board_id, error);

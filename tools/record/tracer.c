@@ -43,13 +43,13 @@ static void process_free(void *pointer)
 }
 
 struct trace_file *trace_file_new(const char *path, const struct architecture *architecture,
-				  GError **error)
+				  uint64_t strobe_period, GError **error)
 {
 	const struct protocol *protocol = architecture->protocol;
 	const struct perf_event_attr event = {
 		.type = PMU_TYPE,
 		.config = protocol->config,
-		.sample_period = 1,
+		.sample_period = MAX(strobe_period, 1),
 		.exclude_kernel = true,
 		.exclude_hv = true,
 		.mmap = true,

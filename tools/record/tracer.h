@@ -9,9 +9,9 @@ struct trace_file;
 /* One thread in it. Threads need not be fed in step with each other. */
 struct tracer;
 
-/* Nothing appears at `path` before trace_file_finish. */
+/* Nothing appears at `path` before trace_file_finish. The period is 0 unless it is strobed. */
 struct trace_file *trace_file_new(const char *path, const struct architecture *architecture,
-				  GError **error);
+				  uint64_t strobe_period, GError **error);
 
 /* These come after every thread's tracer_exit. */
 bool trace_file_finish(struct trace_file *file, GError **error);

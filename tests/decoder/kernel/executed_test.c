@@ -117,7 +117,9 @@ static void check_all_three(const char *arch)
 		       " driver_recover:12\n");
 	CHECK_CONTAINS(quiet_export("parts.data --symfs root -f llvm-text -o - --binary vmlinux"),
 		       "\n 2: 100\n");
-	CHECK_CONTAINS(quiet_export(PARTS "-f llvm-text -o -"), "main_loop:");
+	struct result by_default = shell(EXPORT PARTS "-f llvm-text -o -");
+	CHECK_CONTAINS(by_default.out, "main_loop:");
+	CHECK_CONTAINS(by_default.err, "% in [kernel.kallsyms]_text, ");
 }
 
 TEST(coresight_trace_of_all_three_is_exact)

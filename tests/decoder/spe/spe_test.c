@@ -211,5 +211,5 @@ TEST(among_other_samples_an_indirect_call_weighs_as_much_as_they)
 	const struct operation operations[] = {{AT(main), 0, RETIRED, 10, PID},
 					       {AT(m_call), AT(leaf), RETIRED, 11, PID}};
 	CHECK_TEXT(bolt_records_of(operations, G_N_ELEMENTS(operations)),
-		   "B 401004 401010 64 0\nF 401000 401004 64\n");
+		   "B X:0 401000 64 0\nB 401004 401010 64 0\nF 401000 401004 64\n");
 }

@@ -70,6 +70,18 @@ TEST(constructors_and_lambdas_have_the_names_that_gcc_looks_for)
 	CHECK_CONTAINS(profile, ":_ZN6ItemC4D2Ev/3 0\n");
 }
 
+TEST(coroutines_and_lambdas_count_from_the_line_that_gcc_counts_from)
+{
+	const char *compile = text(GXX " -std=c++20 -O2 -g '%s'",
+				   source_path("tests/exporter/programs/made_up.cpp"));
+	SHELL_OK("%s -o program && trace2prof record --emulate -- ./program", compile);
+	CHECK_TEXT(shell("trace2prof export -f gcc -o profile").err, "");
+	const char *dump = annotated(compile);
+	CHECK_CONTAINS(dump, "[200] sink ={v} 11");
+	CHECK_CONTAINS(dump, "[100] sink ={v} 22");
+	CHECK_CONTAINS(dump, "[40] sink ={v} 33");
+}
+
 TEST(the_version_picks_the_layout_and_whether_discriminators_count)
 {
 	record_shop(GCC " -O2 -g");

@@ -119,7 +119,7 @@ TEST(counts_of_another_build_are_never_applied)
 	CHECK_CONTAINS(refusal(1, "old.counts -f gcc --binary shop"), "give the build that ran");
 	SHELL_OK(COUNTS "old.counts perf.data -o both.counts");
 	check_same_export("perf.data", "both.counts", "-f gcc --binary shop");
-	check_same_export("a.data", "both.counts", "-f gcc --binary old");
+	check_same_export("old.counts", "both.counts", "-f gcc --binary old");
 }
 
 TEST(one_build_at_two_paths_is_one_binary)

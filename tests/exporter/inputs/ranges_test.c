@@ -4,9 +4,11 @@
 
 #define EXPORT "trace2prof export "
 
+/* The text does not say that a trace was whole, and --comm makes the recording a part too. */
 static void check_gives(const char *input, const char *format)
 {
-	SHELL_OK(EXPORT "perf.data -f %s -o expected && " EXPORT "%s -f %s -o - | cmp - expected",
+	SHELL_OK(EXPORT "perf.data --comm shop -f %s -o expected && " EXPORT
+			"%s -f %s -o - | cmp - expected",
 		 format, input, format);
 }
 

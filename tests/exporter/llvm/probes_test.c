@@ -62,3 +62,37 @@ TEST(a_build_with_probes_only_in_part_is_pointed_out)
 	CHECK_EQUAL(result.status, 1);
 	CHECK_CONTAINS(result.err, "but none in 7 of the 7 functions that ran");
 }
+
+static void check_entries_of_shop(const char *clang)
+{
+	SHELL_OK("trace2prof record --emulate -- ./program && trace2prof export -f llvm -o "
+		 "out.prof");
+	CHECK_CONTAINS(compile_with(clang, "shop.c", "out.prof"), "Applied 875 samples");
+	CHECK_TEXT(SHELL_OK(EXPORT " | awk -F: '/^[a-z]/ && $3 {print $1, $3}' | sort | xargs"),
+		   "branchy 1000 dispatch 1000 in_library 1505 main 1 often 900 seldom 100 "
+		   "split 1010 uses_split 1000\n");
+}
+
+TEST(clang_14_measures_probes_across_functions)
+{
+	SHELL_OK("cp '%s' . && " CLANG_14 BY_PROBE " -c shop.c && " CLANG_14 BY_PROBE
+		 " -DLIBRARY -c shop.c -o old.o && " CLANG_X86 BY_PROBE
+		 " -DLIBRARY -c shop.c -o new.o",
+		 source_path("tests/exporter/programs/shop.c"));
+	const char *const links[] = {"shop.o old.o", "shop.o new.o", "new.o shop.o"};
+	for (size_t i = 0; i < G_N_ELEMENTS(links); i++) {
+		SHELL_OK(CLANG_14 " -o program %s", links[i]);
+		check_entries_of_shop(CLANG_14 BY_PROBE);
+	}
+}
+
+TEST(a_function_that_ran_without_its_probes_is_not_cold)
+{
+	SHELL_OK("cp '%s' . && " CLANG_X86 BY_LINE " -DLIBRARY -c shop.c && " CLANG_X86 BY_PROBE
+		 " -o program shop.c shop.o",
+		 source_path("tests/exporter/programs/shop.c"));
+	record_program("");
+	CHECK_CONTAINS(shell("trace2prof export -f llvm -o out.prof").err, "but none in 1 of the");
+	compile_with(CLANG_X86 BY_PROBE " -DLIBRARY", "shop.c", "out.prof");
+	CHECK_EQUAL(entry_count("in_library"), -1);
+}

@@ -1,6 +1,7 @@
 /* Runs our LLVM writer and llvm-profgen on the counts of one binary, which is module 1. */
 #pragma once
 
+#include "core/base/table.h"
 #include "exporter/writer.h"
 #include "tests/symbolize/programs.h"
 
@@ -10,6 +11,7 @@ static inline struct profile *profile_of(const char *binary)
 {
 	struct profile *profile = profile_new();
 	modules_intern(&profile->modules, binary, &(struct build_id){0});
+	profile->is_whole = true;
 	return profile;
 }
 
@@ -60,6 +62,26 @@ static inline struct profile *parse_ranges(const char *binary, const char *range
 	return profile;
 }
 
+/* llvm-profgen counts entries by their branches, so it gets one from outside wherever one lacks. */
+static inline GArray *branches_with_arrivals(const struct profile *profile)
+{
+	GArray *branches = g_array_copy(profile->branches);
+	struct table arrivals;
+	table_init(&arrivals);
+	ARRAY_FOREACH(struct branch_count, branch, profile->branches)
+		table_get(&arrivals, branch->to, 1)->count += branch->count;
+	ARRAY_FOREACH(struct range_count, range, profile->ranges) {
+		uint64_t *left = &table_get(&arrivals, range->first, 1)->count;
+		uint64_t seen = MIN(*left, range->count);
+		struct branch_count branch = {NOWHERE, range->first, range->count - seen};
+		*left -= seen;
+		if (branch.count)
+			g_array_append_val(branches, branch);
+	}
+	table_clear(&arrivals);
+	return branches;
+}
+
 /* Returns the llvm-profgen command that reads these counts. */
 static inline const char *profgen_on(const struct profile *profile)
 {
@@ -71,10 +93,11 @@ static inline const char *profgen_on(const struct profile *profile)
 		g_string_append_printf(counts, "%" PRIx64 "-%" PRIx64 ":%" PRIu64 "\n",
 				       location_offset(range->first) + bias,
 				       location_offset(range->last) + bias, range->count);
-	g_string_append_printf(counts, "%u\n", profile->branches->len);
-	ARRAY_FOREACH(struct branch_count, branch, profile->branches)
+	g_autoptr(GArray) branches = branches_with_arrivals(profile);
+	g_string_append_printf(counts, "%u\n", branches->len);
+	ARRAY_FOREACH(struct branch_count, branch, branches)
 		g_string_append_printf(counts, "%" PRIx64 "->%" PRIx64 ":%" PRIu64 "\n",
-				       location_offset(branch->from) + bias,
+				       branch->from ? location_offset(branch->from) + bias : 0,
 				       branch->to ? location_offset(branch->to) + bias : 0,
 				       branch->count);
 	write_file("counts", counts->str);

@@ -32,3 +32,16 @@ TEST(contexts_survive_gaps_and_do_not_depend_on_the_workers)
 	CHECK_CONTAINS(SHELL_OK("llvm-profdata-19 merge --sample --text one"),
 		       " @ sqlite3VdbeExec:");
 }
+
+TEST(only_whole_recordings_list_the_functions_that_never_ran)
+{
+	const char *const names[] = {"etm-thread",   "pt-thread", "etm-strobed", "etm-filter",
+				     "etm-snapshot", "pt-filter", "pt-snapshot"};
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		const char *sections = SHELL_OK(
+			"trace2prof export %s -f llvm -o out && llvm-profdata-19 show --sample "
+			"--show-sec-info-only out | grep SymbolList",
+			input(text("%s.data", names[i])));
+		CHECK_EQUAL(!strstr(sections, "Size: 0,"), g_str_has_suffix(names[i], "thread"));
+	}
+}

@@ -21,7 +21,7 @@ TEST(code_without_dwarf_asks_for_it)
 	build_c_program(GCC " -O2");
 	check_failure(symbol_offset("program", "main"), ERROR_EMPTY, "build it with -g");
 	build_c_program(GCC " -O2 -g");
-	check_failure(symbol_offset("program", "_start"), ERROR_EMPTY, "build it with -g");
+	check_failure(symbol_offset("program", "_start"), ERROR_EMPTY, "the program's real work");
 }
 
 TEST(a_missing_binary_is_named)
@@ -43,5 +43,5 @@ TEST(a_name_cannot_break_the_format)
 	SHELL_OK(GCC " -O2 -g -shared odd.c -o program");
 	uint64_t offset = symbol_offset("program", "Xone_two");
 	SHELL_OK("LC_ALL=C sed -i 's/Xone_two/#one\\ntwo/g' program");
-	CHECK_TEXT(write_one(offset, NULL), "?one?two:28:0\n 0: 7\n");
+	CHECK_TEXT(write_one(offset, NULL), "?one?two:28:7\n 0: 7\n");
 }
