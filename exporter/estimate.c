@@ -114,6 +114,28 @@ static void add_block(struct estimator *estimator, const GArray *blocks,
 		g_array_append_val(estimator->profile->branches, branch);
 }
 
+/*
+ * A short entry often has no sample, and clang takes a function that is never entered for cold. It
+ * ran as often as any block outside a loop, and else is given one sample.
+ */
+static void infer_entry(GArray *blocks)
+{
+	struct basic_block *all = (struct basic_block *)blocks->data;
+	if (!blocks->len || all->runs)
+		return;
+	uint64_t runs = RUNS_PER_SAMPLE;
+	location_t loop_start = UINT64_MAX; /* the lowest target of the jumps from here on */
+	for (size_t i = blocks->len; i--;) {
+		if (all[i].exit.flow == FLOW_JUMP)
+			loop_start = MIN(loop_start, all[i].last + all[i].exit.displacement);
+		else if (all[i].exit.flow == FLOW_INDIRECT_JUMP)
+			loop_start = all->first;
+		if (loop_start > all[i].last)
+			runs = MAX(runs, all[i].runs);
+	}
+	all->runs = runs;
+}
+
 /* For code that cannot be cut into blocks. */
 static void add_next_sample(struct estimator *estimator)
 {
@@ -135,6 +157,8 @@ static void add_next_function(struct estimator *estimator)
 	uint32_t module = location_module(at);
 	location_t end = location_at(module, function.end);
 	g_autoptr(GArray) blocks = cut_blocks(estimator, location_at(module, function.start), end);
+	if (!function.symbol || !strstr(function.symbol, ".cold"))
+		infer_entry(blocks);
 	ARRAY_FOREACH(const struct basic_block, block, blocks)
 		if (block->runs)
 			add_block(estimator, blocks, block);

@@ -11,6 +11,7 @@ suites += {
   'decoder/coresight/schedule': etm,
   'decoder/coresight/snapshot': etm,
   'decoder/coresight/syntax': [etm, decoder],
+  'decoder/flow/continuity': etm,
   'decoder/flow/runs': etm,
   'decoder/flow/scope': etm,
   'decoder/machine/machine': decoder,

@@ -85,6 +85,22 @@ TEST(bolt_learns_which_way_a_branch_goes)
 		   "125\n875\n");
 }
 
+TEST(a_function_is_not_cold_for_want_of_a_sample_at_its_entry)
+{
+	write_file("divide.c", "volatile long sink;\nvoid divide(long x, long y) {\nif (x >= 0)\n"
+			       "sink = x / y;\n}\nint main(void) {}\n");
+	const char *clang = CLANG " -O2 -g -fdebug-info-for-profiling divide.c";
+	SHELL_OK("%s -o program", clang);
+	write_file("samples", text("0\n1\n%" G_GINT64_MODIFIER "x:1000\n0\n",
+				   symbol_offset("program", "divide") + 4));
+	const char *export = "trace2prof export samples --binary program";
+	/* The division, the store's address and the store share the samples. */
+	CHECK_CONTAINS(SHELL_OK("%s -f llvm-text -o -", export), ":21334\n 1: 21334\n");
+	CHECK_CONTAINS(
+		SHELL_OK("%s -f llvm -o out && %s -fprofile-sample-use=out -S -o -", export, clang),
+		".text.hot.");
+}
+
 TEST(samples_outside_functions_and_outside_the_file_count_alone)
 {
 	compile("program", NESTED_PROGRAM, "-g");
