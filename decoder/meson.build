@@ -86,6 +86,7 @@ decoder = declare_dependency(
     'pt/pt.c',
     pt_reference,
     'pt/session.c',
+    'pt/skipper.c',
     'pt/spans.c',
     'pt/timer.c',
     'samples/callers.c',

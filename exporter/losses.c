@@ -57,7 +57,39 @@ static const struct loss_kind {
 		{"broken_samples", EACH_ERROR,
 		 "samples are damaged or shorter than their event says, and were skipped",
 		 "samples", "copy the recording again"},
+	[LOSS_WRAPPED] = {"wrapped_buffers", EACH_ERROR,
+			  "the trace buffer wrapped, and may have dropped trace until the kernel "
+			  "restarted it",
+			  "times", "record with a larger AUX buffer, as in -m ,64M"},
+	[LOSS_COLLISION] = {"sample_collisions", EACH_ERROR,
+			    "SPE dropped samples that collided with the one before, so code after "
+			    "slow operations counts too little",
+			    "AUX records", "sample less often, with a larger -c"},
+	[LOSS_UNRECORDED] = {"unrecorded_threads", EACH_ERROR,
+			     "the emulator could not follow some threads or programs, and their "
+			     "work is missing",
+			     "threads",
+			     "`record` has named the causes; record a program that another starts "
+			     "directly"},
 };
+
+/* Returns a new text such as "4096 bytes, 1.25% of the trace". */
+static char *bytes_in_words(const struct stats *stats, uint64_t bytes)
+{
+	double percent = 100 * stats_share_of_trace(stats, bytes);
+	return g_strdup_printf("%" PRIu64 " byte%s, %s%.2f%% of the trace", bytes,
+			       bytes == 1 ? "" : "s", percent < 0.01 ? "under " : "",
+			       MAX(percent, 0.01));
+}
+
+static void describe_kind(const struct stats *stats, enum loss loss, GPtrArray *warnings)
+{
+	const struct loss_kind *kind = &kinds[loss];
+	uint64_t bytes = stats_bytes_lost_to(stats, loss);
+	g_autofree char *cost = bytes ? bytes_in_words(stats, bytes) : NULL;
+	warn(warnings, "%s (%s: %" PRIu64 ")%s%s; %s", kind->cause, kind->unit, stats->loss[loss],
+	     cost ? ", which cost " : "", cost ?: "", kind->remedy);
+}
 
 static int compare_by_misses(const void *left, const void *right)
 {
@@ -90,6 +122,10 @@ static void describe_modules(const struct profile *profile, struct binaries *bin
 	if (missed->len > MAX_LISTED_MODULES)
 		warn(warnings, "code is missing for %u more binaries",
 		     missed->len - MAX_LISTED_MODULES);
+	uint64_t bytes = profile->stats.skipped[SKIP_MISSING_CODE];
+	g_autofree char *cost = bytes_in_words(&profile->stats, bytes);
+	if (bytes)
+		warn(warnings, "the missing code cost %s", cost);
 }
 
 static void describe_misfits(const struct profile *profile, GPtrArray *warnings)
@@ -106,12 +142,9 @@ static void describe_misfits(const struct profile *profile, GPtrArray *warnings)
 
 void losses_describe(const struct profile *profile, struct binaries *binaries, GPtrArray *warnings)
 {
-	for (int loss = 0; loss < LOSS_KINDS; loss++) {
-		const struct loss_kind *kind = &kinds[loss];
-		if (profile->stats.loss[loss] && kind->cause)
-			warn(warnings, "%s (%s: %" PRIu64 "); %s", kind->cause, kind->unit,
-			     profile->stats.loss[loss], kind->remedy);
-	}
+	for (int loss = 0; loss < LOSS_KINDS; loss++)
+		if (profile->stats.loss[loss] && kinds[loss].cause)
+			describe_kind(&profile->stats, loss, warnings);
 	describe_modules(profile, binaries, warnings);
 	describe_misfits(profile, warnings);
 }
@@ -131,10 +164,19 @@ json_t *losses_stats_json(const struct stats *stats)
 	json_t *lost = json_object();
 	for (int loss = 0; loss < LOSS_KINDS; loss++)
 		json_object_set_new(lost, kinds[loss].key, json_count(stats->loss[loss]));
-	return json_pack("{so so so so so so}", "trace_bytes", json_count(stats->trace_bytes),
-			 "instructions", json_count(stats->instructions), "samples",
-			 json_count(stats->samples), "gaps", json_count(stats->gaps), "errors",
-			 json_count(losses_count_errors(stats)), "loss", lost);
+	json_t *costs = json_object();
+	for (int loss = 0; loss < LOSS_KINDS; loss++)
+		if (stats_bytes_lost_to(stats, loss))
+			json_object_set_new(costs, kinds[loss].key,
+					    json_count(stats_bytes_lost_to(stats, loss)));
+	uint64_t bytes = stats_bytes_lost(stats);
+	return json_pack("{so so so so so so so sf so}", "trace_bytes",
+			 json_count(stats->trace_bytes), "instructions",
+			 json_count(stats->instructions), "samples", json_count(stats->samples),
+			 "gaps", json_count(stats->gaps), "errors",
+			 json_count(losses_count_errors(stats)), "loss", lost, "lost_bytes",
+			 json_count(bytes), "lost_share", stats_share_of_trace(stats, bytes),
+			 "lost_bytes_by_cause", costs);
 }
 
 void losses_write_stats(const struct stats *stats, GString *out)

@@ -182,6 +182,14 @@ void perf_write_trace(struct perf_writer *writer, struct perf_thread thread, con
 	finish_round(writer);
 }
 
+void perf_write_lost_threads(struct perf_writer *writer, struct perf_thread thread, uint64_t count)
+{
+	GString *record = container_begin_record(writer, PERF_RECORD_LOST, 0);
+	put(record, LOST_THREADS_ID, 8);
+	put(record, count, 8);
+	write_kernel_record(writer, thread);
+}
+
 static void put_array(GString *out, const void *items, size_t count, size_t item_size)
 {
 	put(out, count, 8);

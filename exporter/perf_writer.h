@@ -88,4 +88,7 @@ void perf_write_trace(struct perf_writer *writer, struct perf_thread thread, con
 /* Samples have to come in time order, and to fit a record of 64 KiB. */
 void perf_write_sample(struct perf_writer *writer, const struct perf_written_sample *sample);
 
+/* Says that `count` threads, or programs that they went on to, ran unrecorded. */
+void perf_write_lost_threads(struct perf_writer *writer, struct perf_thread thread, uint64_t count);
+
 void perf_write_exit(struct perf_writer *writer, struct perf_thread thread);

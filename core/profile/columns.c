@@ -90,6 +90,13 @@ const struct figure figures[] = {
 	{"dropped_branch_pairs", offsetof(struct stats, loss[LOSS_BRANCH_PAIRS])},
 	{"lost_samples", offsetof(struct stats, loss[LOSS_SAMPLES])},
 	{"broken_samples", offsetof(struct stats, loss[LOSS_BROKEN_SAMPLE])},
+	{"wrapped_buffers", offsetof(struct stats, loss[LOSS_WRAPPED])},
+	{"sample_collisions", offsetof(struct stats, loss[LOSS_COLLISION])},
+	{"unrecorded_threads", offsetof(struct stats, loss[LOSS_UNRECORDED])},
+	{"skipped_after_overflows", offsetof(struct stats, skipped[SKIP_OVERFLOW])},
+	{"skipped_after_bad_packets", offsetof(struct stats, skipped[SKIP_BAD_PACKET])},
+	{"skipped_after_unmapped_addresses", offsetof(struct stats, skipped[SKIP_UNMAPPED])},
+	{"skipped_after_missing_code", offsetof(struct stats, skipped[SKIP_MISSING_CODE])},
 	{0},
 };
 

@@ -51,6 +51,7 @@ static void add_part(GArray *fragments, struct fragment whole, uint64_t start, u
 {
 	if (!whole.raw)
 		start += (whole.position - start) % FRAME_SIZE;
+	whole.is_whole &= whole.position == start;
 	whole.position = start;
 	whole.size = end - start;
 	if (start < end)
@@ -81,6 +82,7 @@ static void add_unannounced(const struct buffer *buffer, uint64_t start, struct 
 		return;
 	next.size = next.position - start;
 	next.position = start;
+	next.is_whole = false;
 	add_held_parts(buffer, next, fragments);
 }
 
@@ -99,14 +101,31 @@ static struct fragment announced(const struct announcement *aux, const struct fr
 	};
 }
 
+/*
+ * The kernel starts a unit anew for each AUX record. But a buffer that wraps keeps only the end,
+ * and a unit goes on tracing while its buffer is restarted, or while another CPU empties their
+ * sink.
+ */
+static bool begins_trace(const struct buffer *buffer, const struct announcement *aux,
+			 uint64_t flags_before)
+{
+	const uint64_t lossy = PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_OVERWRITE |
+			       PERF_AUX_FLAG_PARTIAL | PERF_AUX_FLAG_COLLISION;
+	bool has_own_sink = buffer->cpu == -1 || aux->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW;
+	return !((aux->flags | flags_before) & lossy) && (has_own_sink || !aux->position);
+}
+
 GArray *fragments_of(struct buffer *buffer)
 {
 	trim_overlap(buffer);
 	g_array_sort(buffer->announcements, compare_announcements);
 	GArray *fragments = ARRAY_OF(struct fragment);
 	struct fragment last = {.tid = buffer->tid, .cpu = buffer->cpu};
+	uint64_t flags_before = 0;
 	ARRAY_FOREACH(struct announcement, aux, buffer->announcements) {
 		struct fragment next = announced(aux, &last);
+		next.is_whole = begins_trace(buffer, aux, flags_before) && next.size == aux->size;
+		flags_before = aux->flags;
 		if (!next.size)
 			continue;
 		add_unannounced(buffer, last.position + last.size, next, fragments);

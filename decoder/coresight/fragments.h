@@ -11,6 +11,7 @@ struct fragment {
 	kernel_time_t after, until; /* the times of the AUX record before it, and of its own */
 	int32_t tid, cpu;	    /* -1 if unknown */
 	bool raw;		    /* one unit's bytes, not frames */
+	bool is_whole;		    /* its units began to trace where it begins */
 };
 
 /*

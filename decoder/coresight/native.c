@@ -172,6 +172,7 @@ static void follow_packet(struct native *native, const struct packet *packet)
 		break;
 	case PACKET_INFO:
 		walk->returns.depth = 0;
+		walk->lacks_calls = false;
 		break;
 	case PACKET_TIMESTAMP:
 		if (native->session->has_timestamps)
@@ -202,7 +203,7 @@ static bool decode_packet(struct native *native)
 		walk_doubt(native->walk, DOUBT_MALFORMED);
 		resynchronize(native);
 	} else if (packet.kind == PACKET_OVERFLOW) {
-		walk_lose(native->walk, LOSS_OVERFLOW);
+		walk_overflow(native->walk);
 		resynchronize(native);
 	} else if (packet.kind == PACKET_DISCARD) {
 		walk_stop(native->walk, STOP_SILENCE);
@@ -214,6 +215,7 @@ static bool decode_packet(struct native *native)
 	} else {
 		follow_packet(native, &packet);
 	}
+	walk_skip(native->walk, before.left - native->parser.bytes.left);
 	return true;
 }
 

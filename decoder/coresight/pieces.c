@@ -8,6 +8,12 @@ enum {
 	RAW_ID = 1
 };
 
+/* What sinks and their drivers pad with. */
+enum {
+	HEADER_IGNORE = 0x70,
+	MAX_ZERO_PADDING = 64,
+};
+
 /* One read of one fragment. */
 struct reading {
 	struct cutter *cutter;
@@ -57,12 +63,29 @@ static uint64_t order_of(const struct reading *reading, const struct unit *unit,
 	return reading->cutter->order;
 }
 
-static void drop_unsynced(GByteArray *bytes, const struct unit *unit, struct stats *stats)
+/* Whether a stream that starts here must start with a sync. Of a shared sink, only one has to. */
+static bool is_whole(const struct reading *reading, const struct unit *unit)
+{
+	const struct cutter *cutter = reading->cutter;
+	return reading->fragment->is_whole && !cutter->is_past_barrier &&
+	       (!unit || cutter->buffer->cpu == -1 || cutter->buffer->cpu == unit->cpu);
+}
+
+static bool is_padding(const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		if (bytes[i] != HEADER_IGNORE && (bytes[i] || size > MAX_ZERO_PADDING))
+			return false;
+	return true;
+}
+
+static void drop_unsynced(const struct reading *reading, GByteArray *bytes, const struct unit *unit)
 {
 	struct parser parser = parser_over(bytes->data, bytes->len, unit);
 	parser_seek_sync(&parser);
 	size_t unsynced = bytes->len - parser.bytes.left;
-	stats->loss[LOSS_UNSYNCED] += unsynced;
+	buffer_count_unsynced(reading->cutter->buffer, unsynced,
+			      is_whole(reading, unit) && !is_padding(bytes->data, unsynced));
 	if (unsynced)
 		g_byte_array_remove_range(bytes, 0, unsynced);
 }
@@ -77,7 +100,7 @@ static void emit(const struct reading *reading, uint8_t id, const struct unit *u
 		g_byte_array_append(g_byte_array_new(), bytes->data + keep, bytes->len - keep);
 	g_byte_array_set_size(bytes, end);
 	if (unit_speaks_etm4(unit))
-		drop_unsynced(bytes, unit, reading->stats);
+		drop_unsynced(reading, bytes, unit);
 	if (!bytes->len)
 		return;
 	cutter->order = order_of(reading, unit, bytes);
@@ -180,7 +203,9 @@ static size_t skip_unowned(const struct reading *reading, const uint8_t *frames,
 	while (!reading->cutter->streams.id_count && unowned < count &&
 	       !frame_holds_id(frames + unowned * FRAME_SIZE))
 		unowned++;
-	reading->stats->loss[LOSS_UNSYNCED] += unowned * FRAME_SIZE;
+	size_t size = unowned * FRAME_SIZE;
+	buffer_count_unsynced(reading->cutter->buffer, size,
+			      is_whole(reading, NULL) && !is_padding(frames, size));
 	return unowned;
 }
 
@@ -193,6 +218,7 @@ static void add_frames(const struct reading *reading, const uint8_t *frames, siz
 		if (done == count)
 			return;
 		emit_streams(reading, 0, true);
+		reading->cutter->is_past_barrier = true;
 	}
 }
 
@@ -219,6 +245,7 @@ bool cutter_read(struct cutter *cutter, uint8_t *scratch, size_t size, GPtrArray
 	bool fragment_ends = !readable || size == left;
 	emit_streams(&reading, size, fragment_ends);
 	cutter->done = fragment_ends ? 0 : cutter->done + size;
+	cutter->is_past_barrier &= !fragment_ends;
 	cutter->next_fragment += fragment_ends;
 	return true;
 }

@@ -13,7 +13,8 @@ struct cutter {
 	struct buffer *buffer;
 	GArray *fragments;
 	size_t next_fragment;
-	uint64_t done; /* bytes of that fragment */
+	uint64_t done;	      /* bytes of that fragment */
+	bool is_past_barrier; /* in those, so trace before it was lost */
 	struct streams streams;
 	uint64_t order; /* of the latest piece */
 };

@@ -21,6 +21,7 @@ struct etm_reference {
 	bool in_exception;	 /* between an exception packet and its element */
 	bool address_is_target;	 /* of that exception */
 	uint64_t addressed;	 /* see opencsd_screen */
+	size_t offset;		 /* in the piece, of the latest element's packet */
 
 	/* What it takes to restart OpenCSD in mid-stream. */
 	uint64_t history[3];
@@ -104,6 +105,7 @@ static void watch_packet(struct etm_reference *reference, const ocsd_etmv4_i_pkt
 		break;
 	case ETM4_PKT_I_TRACE_INFO:
 		walk->returns.depth = 0;
+		walk->lacks_calls = false;
 		memset(reference->history, 0, sizeof(reference->history));
 		break;
 	case ETM4_PKT_I_TIMESTAMP:
@@ -132,7 +134,7 @@ static void on_packet(const void *self, ocsd_datapath_op_t operation,
 	bool is_32_bit = packet->pkt_valid.bits.context_valid && !packet->context.SF;
 	reference->watches_packets = !unit_obstacle(reference->unit) && !is_32_bit;
 	if (packet->type == ETM4_PKT_I_OVERFLOW)
-		reference->walk->path->stats.loss[LOSS_OVERFLOW]++;
+		walk_count_loss(reference->walk, SKIP_OVERFLOW);
 	else if (reference->watches_packets)
 		watch_packet(reference, packet);
 	reference->after_context = packet->type == ETM4_PKT_I_CTXT;
@@ -229,16 +231,25 @@ static void on_lost_sync(struct etm_reference *reference, unsync_info_t reason)
 static void on_trace_on(const struct etm_reference *reference, trace_on_reason_t reason)
 {
 	if (reason == TRACE_ON_OVERFLOW && !unit_speaks_etm4(reference->unit))
-		walk_lose(reference->walk, LOSS_OVERFLOW);
+		walk_overflow(reference->walk);
 	else if (!reference->watches_packets)
 		walk_stop(reference->walk, STOP_SILENCE);
 }
 
-static ocsd_datapath_resp_t on_element(const void *self, G_GNUC_UNUSED ocsd_trc_index_t index,
+static void advance_to(struct etm_reference *reference, size_t offset)
+{
+	if (offset <= reference->offset)
+		return;
+	walk_skip(reference->walk, offset - reference->offset);
+	reference->offset = offset;
+}
+
+static ocsd_datapath_resp_t on_element(const void *self, ocsd_trc_index_t index,
 				       G_GNUC_UNUSED uint8_t id,
 				       const ocsd_generic_trace_elem *element)
 {
 	struct etm_reference *reference = (struct etm_reference *)self;
+	advance_to(reference, index);
 	switch (element->elem_type) {
 	case OCSD_GEN_TRC_ELEM_INSTR_RANGE:
 		on_range(reference, element);
@@ -303,8 +314,10 @@ static void insert(struct etm_reference *reference, dcd_tree_handle_t tree, cons
 static void recover(struct etm_reference *reference, dcd_tree_handle_t tree)
 {
 	bool ran_out = reference->may_pop && reference->walk->dialect.has_return_stack;
-	if (ran_out)
-		walk_stop(reference->walk, reference->in_exception ? STOP_EXCEPTION : STOP_SILENCE);
+	if (ran_out && reference->in_exception)
+		walk_stop(reference->walk, STOP_EXCEPTION);
+	else if (ran_out)
+		walk_miss_return(reference->walk);
 	on_lost_sync(reference, ran_out ? UNSYNC_RESET_DECODER : UNSYNC_BAD_PACKET);
 	signal_tree(tree, OCSD_OP_RESET);
 	uint8_t packets[MAX_RESTART_SIZE];
@@ -372,7 +385,7 @@ bool etm_reference_decode(struct etm_reference *reference, const struct piece *p
 	reference->unit = unit;
 	reference->walk = walk;
 	reference->watches_packets = reference->after_context = false;
-	reference->addressed = 0;
+	reference->addressed = reference->offset = 0;
 	walk->dialect = etm_dialect(unit);
 
 	size_t start = 0;
@@ -383,6 +396,7 @@ bool etm_reference_decode(struct etm_reference *reference, const struct piece *p
 			notice_skipped_atoms(reference);
 		start = period->end;
 	}
+	advance_to(reference, piece->bytes->len);
 	signal_tree(tree, OCSD_OP_EOT);
 	signal_tree(tree, OCSD_OP_RESET);
 	return true;

@@ -130,6 +130,7 @@ static uint32_t number_space(struct walk *walk)
 
 static void open_segment(struct walk *walk)
 {
+	walk->is_skipping = false;
 	walk->space_number = number_space(walk);
 	walk->segment = (struct segment){
 		.task = walk->task,
@@ -171,10 +172,30 @@ void walk_stop(struct walk *walk, enum stop stop)
 		walk->returns.depth = 0;
 }
 
-void walk_lose(struct walk *walk, enum loss loss)
+void walk_count_loss(struct walk *walk, enum skip skip)
 {
-	walk->path->stats.loss[loss]++;
+	walk->path->stats.loss[skip_cause(skip)]++;
+	walk->skip = skip;
+	walk->is_skipping = true;
+	walk->lacks_calls = skip == SKIP_MISSING_CODE || skip == SKIP_UNMAPPED;
+}
+
+void walk_overflow(struct walk *walk)
+{
+	walk_count_loss(walk, SKIP_OVERFLOW);
 	walk_stop(walk, STOP_LOSS);
+}
+
+void walk_miss_return(struct walk *walk)
+{
+	walk->is_skipping = walk->lacks_calls;
+	walk_stop(walk, STOP_SILENCE);
+}
+
+bool walk_still_lacks(const struct walk *walk, uint64_t address)
+{
+	const struct mapping *mapping = find_mapping(walk, address);
+	return mapping == walk->lacked && !machine_code(walk->machine, mapping, address);
 }
 
 /* A kernel patches itself, and a dump is from another moment: both often misfit, and by little. */
@@ -193,7 +214,8 @@ void walk_doubt(struct walk *walk, enum doubt doubt)
 	if (is_doubted)
 		walk->segment.doubt = doubt;
 	walk->path->has_doubts |= is_doubted || !walk->segment.task;
-	walk_lose(walk, LOSS_BAD_PACKET);
+	walk_count_loss(walk, SKIP_BAD_PACKET);
+	walk_stop(walk, STOP_LOSS);
 }
 
 void walk_to(struct walk *walk, uint64_t address)
@@ -269,6 +291,7 @@ void walk_begin(struct walk *walk, int32_t tid, kernel_time_t time, uint64_t ord
 	walk->next_step = walk->steps;
 	walk->segment.task = NULL;
 	walk->order = order;
+	walk->is_skipping = walk->lacks_calls = false;
 	walk_stop(walk, STOP_SILENCE);
 	choose_space(walk, tid, time, false);
 }
@@ -292,7 +315,8 @@ void walk_hand_over_steps(struct walk *walk, struct path *path)
 
 static void stop_at_unreadable(struct walk *walk, const struct mapping *mapping)
 {
-	walk->path->stats.loss[mapping ? LOSS_MISSING_CODE : LOSS_UNMAPPED]++;
+	walk_count_loss(walk, mapping ? SKIP_MISSING_CODE : SKIP_UNMAPPED);
+	walk->lacked = mapping;
 	if (mapping)
 		path_misses_in(walk->path, mapping->module->index)->count++;
 	else if (came_through_exact_code(walk))
@@ -307,7 +331,7 @@ bool walk_resolve(struct walk *walk)
 		if (target)
 			walk_to(walk, target);
 		else if (walk->dialect.has_return_stack)
-			walk_stop(walk, STOP_SILENCE);
+			walk_miss_return(walk);
 		else
 			walk_doubt(walk, DOUBT_MISFIT);
 	}

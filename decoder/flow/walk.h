@@ -50,6 +50,11 @@ struct walk {
 	bool splits_at_times, notes_cycles; /* see struct sink */
 	bool order_is_fresh, after_exception;
 	bool last_is_undated; /* an exception has just closed a segment that held no timestamp */
+
+	enum skip skip;	  /* after the latest loss */
+	bool is_skipping; /* no code has been entered since */
+	bool lacks_calls; /* that loss was unreadable code, and no sync has come since */
+	const struct mapping *lacked; /* which holds that code, or NULL */
 };
 
 void walk_init(struct walk *walk, const struct machine *machine, struct blocks *blocks);
@@ -78,11 +83,27 @@ void walk_add_cycles(struct walk *walk, uint64_t cycles);
 /* Ends the segment and loses the position. */
 void walk_stop(struct walk *walk, enum stop stop);
 
-/* The same, with STOP_LOSS, and counts it. */
-void walk_lose(struct walk *walk, enum loss loss);
+/* The same, with STOP_LOSS, and counts an overflow. */
+void walk_overflow(struct walk *walk);
 
-/* The same for a bad packet, which also puts the last steps in doubt. */
+/* Only counts a loss, for an engine that learns later where it stops the walk. */
+void walk_count_loss(struct walk *walk, enum skip skip);
+
+/* Stops at a bad packet, counts it, and puts the last steps in doubt. */
 void walk_doubt(struct walk *walk, enum doubt doubt);
+
+/* Stops at a return whose call the return stack lacks. Unreadable code may have made that call. */
+void walk_miss_return(struct walk *walk);
+
+/* An engine has gone through so many bytes. They are lost if the walk is, since a loss. */
+static inline void walk_skip(struct walk *walk, size_t bytes)
+{
+	if (G_UNLIKELY(walk->is_skipping))
+		walk->path->stats.skipped[walk->skip] += bytes;
+}
+
+/* Whether `address` has no bytes, for the same reason as the code that the walk last lacked. */
+bool walk_still_lacks(const struct walk *walk, uint64_t address);
 
 /* Removes the newest return address, or yields 0. */
 static inline uint64_t walk_pop_return(struct walk *walk)

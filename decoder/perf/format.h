@@ -71,3 +71,9 @@ enum trace_kind {
 	TRACE_CORESIGHT = 3,
 	TRACE_ARM_SPE = 4,
 };
+
+/*
+ * In place of an event's id, this makes a LOST record count the threads that our emulator could not
+ * follow. It spells "unfollow". Other readers still see that something was lost.
+ */
+#define LOST_THREADS_ID UINT64_C(0x776f6c6c6f666e75)

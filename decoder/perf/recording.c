@@ -87,6 +87,18 @@ static void add_announcement(struct pass *pass, const struct perf_record *record
 		g_array_append_val(pass->announcements, aux);
 }
 
+/* The drivers of SPE and TRBE each have their own meaning for a collision. */
+static void count_flagged_losses(uint64_t flags, enum trace_kind kind, struct stats *stats)
+{
+	bool is_snapshot = flags & PERF_AUX_FLAG_OVERWRITE;
+	if (!is_snapshot && flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL))
+		stats->loss[LOSS_TRUNCATED]++;
+	if (flags & PERF_AUX_FLAG_COLLISION && kind == TRACE_ARM_SPE)
+		stats->loss[LOSS_COLLISION]++;
+	else if (flags & PERF_AUX_FLAG_COLLISION && !is_snapshot)
+		stats->loss[LOSS_WRAPPED]++;
+}
+
 static void assign_announcements(struct pass *pass)
 {
 	bool per_thread = pass->recording->per_thread;
@@ -95,8 +107,8 @@ static void assign_announcements(struct pass *pass)
 		struct buffer *buffer =
 			g_hash_table_lookup(pass->buffer_by_owner, owner_key(per_thread, owner));
 		bool is_snapshot = aux->flags & PERF_AUX_FLAG_OVERWRITE;
-		if (!is_snapshot && aux->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL))
-			(buffer ? &buffer->stats : pass->stats)->loss[LOSS_TRUNCATED]++;
+		count_flagged_losses(aux->flags, pass->recording->trace_kind,
+				     buffer ? &buffer->stats : pass->stats);
 		if (buffer)
 			g_array_append_val(buffer->announcements, *aux);
 		else if (owner != -1 && !is_snapshot)
@@ -127,6 +139,14 @@ static uint64_t read_lost(struct cursor *body)
 {
 	uint64_t count = cursor_u64(body);
 	return count <= MAX_LOST ? count : 1;
+}
+
+static void add_lost(struct pass *pass, struct cursor body)
+{
+	if (cursor_u64(&body) == LOST_THREADS_ID)
+		pass->stats->loss[LOSS_UNRECORDED] += read_lost(&body);
+	else
+		pass->lost_in_passing += read_lost(&body);
 }
 
 static void add_lost_samples(struct pass *pass, const struct perf_record *record)
@@ -195,8 +215,7 @@ static void add_record(struct pass *pass, const struct perf_record *record)
 		recording->clock = parse_clock(body);
 		break;
 	case PERF_RECORD_LOST:
-		cursor_u64(&body);
-		pass->lost_in_passing += read_lost(&body);
+		add_lost(pass, body);
 		break;
 	case PERF_RECORD_LOST_SAMPLES:
 		add_lost_samples(pass, record);

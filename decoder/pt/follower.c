@@ -42,6 +42,14 @@ static void take_back_loop(struct walk *walk, size_t steps, size_t idle_steps)
 	walk_doubt(walk, DOUBT_MISFIT);
 }
 
+static void miss_return(struct walk *walk)
+{
+	if (walk->lacks_calls)
+		walk_miss_return(walk);
+	else
+		walk_doubt(walk, DOUBT_MISFIT);
+}
+
 void follower_follow(struct follower *follower, uint64_t packed)
 {
 	struct walk *walk = follower->walk;
@@ -56,7 +64,7 @@ void follower_follow(struct follower *follower, uint64_t packed)
 		uint64_t back = exit == FLOW_RETURN ? walk_pop_return(walk) : 0;
 		if (run->details->pops_target) {
 			if (G_UNLIKELY(!back)) {
-				walk_doubt(walk, DOUBT_MISFIT);
+				miss_return(walk);
 				return;
 			}
 			walk_to(walk, back);

@@ -9,17 +9,15 @@ enum {
 	RANGE_STOPS = 2
 };
 
-static void set_errata(struct pt_config *config, const char *cpuid)
+static void set_errata(struct pt_config *config, struct intel_cpu cpu)
 {
-	g_auto(GStrv) fields = g_strsplit_set(cpuid ?: "", ",-", 0);
-	if (g_strv_length(fields) == 4 && g_str_equal(fields[0], "GenuineIntel")) {
-		config->cpu = (struct pt_cpu){pcv_intel, g_ascii_strtoull(fields[1], NULL, 10),
-					      g_ascii_strtoull(fields[2], NULL, 10),
-					      g_ascii_strtoull(fields[3], NULL, 10)};
+	if (cpu.family) {
+		config->cpu = (struct pt_cpu){pcv_intel, cpu.family, cpu.model, cpu.stepping};
 		pt_cpu_errata(&config->errata, &config->cpu);
 	}
 	/* These do no harm on any CPU, and the native engine always allows for them. */
 	config->errata.bdm70 = true;  /* a FUP in a PSB just before tracing starts */
+	config->errata.skd007 = true; /* an overflow inside a CYC */
 	config->errata.skl014 = true; /* a TIP.PGD without an address at a filter's edge */
 	config->errata.skd010 = true; /* no FUP after an overflow, but a TIP or TIP.PGD */
 }
@@ -35,7 +33,7 @@ struct pt_insn_decoder *libipt_new(const struct pt_session *session, const GByte
 	config.cpuid_0x15_eax = session->info.tsc_denominator;
 	config.mtc_freq = session->info.mtc_shift;
 	config.nom_freq = session->info.nominal_ratio;
-	set_errata(&config, session->cpuid);
+	set_errata(&config, session->cpu);
 	struct pt_insn_decoder *decoder = pt_insn_alloc_decoder(&config);
 	if (!decoder)
 		g_error("out of memory");

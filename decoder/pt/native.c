@@ -1,7 +1,9 @@
 #include "decoder/pt/native.h"
 
 #include "decoder/pt/fast_path.h"
-#include "decoder/pt/timer.h"
+#include "decoder/pt/skipper.h"
+
+#define CODE_OF_32_BITS "32-bit x86 code"
 
 /* What the packets so far make of the next FUP. */
 enum fup_role {
@@ -18,7 +20,10 @@ struct native {
 	struct follower follower;
 	struct pt_tracker tracker;
 	struct pt_timer timer;
-	const GArray *filters;
+	struct pt_skipper skipper;
+	const struct pt_session *session;
+	struct cursor packet; /* the bytes from the latest one on */
+	const char *obstacle;
 	enum fup_role fup_role;
 	struct pt_item status_address;
 	uint64_t cycles;     /* up to the next packet of flow */
@@ -43,7 +48,9 @@ static void forget_flow(struct native *native)
 static void resynchronize(struct native *native)
 {
 	struct cursor *bytes = &native->parser.bytes;
-	cursor_take(bytes, pt_find_psb(bytes->at, bytes->left));
+	size_t distance = pt_find_psb(bytes->at, bytes->left);
+	cursor_take(bytes, distance);
+	walk_skip(native->follower.walk, distance);
 	forget_flow(native);
 }
 
@@ -53,6 +60,21 @@ static void resume(struct native *native, uint64_t address)
 	native->is_tracing = true;
 	native->has_left = false;
 	pt_tracker_resume(&native->tracker, address, pt_timer_now(&native->timer));
+}
+
+static void skip_unreadable(struct native *native)
+{
+	struct pt_skipper *skipper = &native->skipper;
+	size_t used = native->tracker.piece->bytes->len - native->parser.bytes.left;
+	struct pt_item next = pt_skip(skipper, (struct pt_progress){used, used});
+	native->parser = skipper->parser;
+	native->timer = skipper->timer;
+	native->cycles = 0;
+	forget_flow(native);
+	if (skipper->is_32_bit)
+		native->obstacle = CODE_OF_32_BITS;
+	else if (next.has_address)
+		resume(native, next.value);
 }
 
 /* A TIP that changes the privilege can be deferred like any other. */
@@ -105,6 +127,9 @@ static bool on_tip(struct native *native, const struct pt_item *tip)
 		if (follower->waiting == FLOW_SYSTEM_CALL)
 			walk_stop(follower->walk, STOP_EXCEPTION);
 		resume_with_outcomes(native, tip->value);
+	} else if (follower->walk->lacks_calls) {
+		/* The way to its branch had no bytes, so decoding may resume at this very TIP. */
+		native->parser.bytes = native->packet;
 	}
 	return true;
 }
@@ -129,7 +154,8 @@ static bool on_disable(struct native *native, const struct pt_item *tip)
 	if (follower->waiting)
 		return false;
 	if (native->is_tracing) {
-		follower_run_out(follower, tip->has_address ? &tip->value : NULL, native->filters);
+		follower_run_out(follower, tip->has_address ? &tip->value : NULL,
+				 native->session->filters);
 		if (walk->position == POSITION_LOST)
 			return true;
 		if (walk->position == POSITION_AWAITED && tip->has_address)
@@ -144,6 +170,13 @@ static bool on_disable(struct native *native, const struct pt_item *tip)
 	walk->after_exception = false;
 	forget_flow(native);
 	return true;
+}
+
+/* Broadwell may give a wrong outcome or target for the branch before an abort. */
+static bool has_erratum_bdm64(struct intel_cpu cpu)
+{
+	return cpu.family == 6 &&
+	       (cpu.model == 0x3d || cpu.model == 0x47 || cpu.model == 0x4f || cpu.model == 0x56);
 }
 
 static bool on_fup(struct native *native, const struct pt_item *fup)
@@ -162,6 +195,9 @@ static bool on_fup(struct native *native, const struct pt_item *fup)
 	if (!native->is_tracing || !fup->has_address || native->follower.waiting)
 		return false;
 	follower_run_to(&native->follower, fup->value);
+	if (role == FUP_ABORT && walk->position == POSITION_LOST && !walk->lacks_calls &&
+	    has_erratum_bdm64(native->session->cpu))
+		native->obstacle = "an aborted transaction with erratum BDM64";
 	if (role != FUP_TRANSACTION && walk->position == POSITION_KNOWN) {
 		walk_stop(walk, STOP_EXCEPTION);
 		walk->after_exception = role != FUP_ABORT;
@@ -181,6 +217,7 @@ static void on_status_end(struct native *native)
 	else if (native->is_tracing)
 		follower_run_to(&native->follower, address.value);
 	forget_flow(native);
+	walk->lacks_calls = false;
 	if (address.has_address)
 		resume(native, address.value);
 }
@@ -207,7 +244,7 @@ static bool follow_item(struct native *native, const struct pt_item *item)
 			on_status_end(native);
 		return true;
 	case PT_OVERFLOW:
-		walk_lose(native->follower.walk, LOSS_OVERFLOW);
+		walk_overflow(native->follower.walk);
 		forget_flow(native);
 		native->fup_role = FUP_AFTER_OVERFLOW;
 		return true;
@@ -224,6 +261,10 @@ static bool follow_item(struct native *native, const struct pt_item *item)
 			native->cycles += item->value;
 		pt_timer_update(&native->timer, item);
 		return true;
+	case PT_MODE_EXEC:
+		if (!(item->value & PT_64_BIT))
+			native->obstacle = CODE_OF_32_BITS;
+		return true;
 	case PT_PIP:
 		native->tracker.in_guest = item->value & PT_IN_GUEST;
 		return true;
@@ -233,24 +274,21 @@ static bool follow_item(struct native *native, const struct pt_item *item)
 	}
 }
 
-/* False if the packet brings code that is not 64-bit. */
-static bool decode_item(struct native *native)
+static void decode_item(struct native *native)
 {
-	struct cursor before = native->parser.bytes;
+	struct cursor before = native->packet = native->parser.bytes;
 	struct pt_item item = pt_parser_next(&native->parser);
-	if (item.kind == PT_MODE_EXEC && !(item.value & PT_64_BIT))
-		return false;
 	if (!follow_item(native, &item)) {
 		/* It may have swallowed the start of the next PSB. */
 		native->parser.bytes = cursor_over(before.at + 1, before.left - 1);
 		walk_doubt(native->follower.walk,
 			   item.kind == PT_BAD ? DOUBT_MALFORMED : DOUBT_MISFIT);
+		walk_skip(native->follower.walk, 1);
 		resynchronize(native);
 	}
 	if (item.kind == PT_TIP || item.kind == PT_TIP_DISABLE || item.kind == PT_PSB_END ||
 	    !native->is_tracing)
 		spend_cycles(native);
-	return true;
 }
 
 static bool is_in_plain_flow(const struct native *native)
@@ -266,20 +304,23 @@ const char *pt_native_decode(const struct piece *piece, struct walk *walk)
 		.parser.bytes = cursor_over(piece->bytes->data, piece->bytes->len),
 		.follower.walk = walk,
 		.timer.info = &session->info,
-		.filters = session->filters,
+		.session = session,
 	};
 	pt_tracker_begin(&native.tracker, piece, walk);
+	native.skipper = pt_skipper_for(&native.tracker);
 	walk->dialect = pt_dialect(session->info.compresses_returns);
 
-	while (native.parser.bytes.left) {
+	while (native.parser.bytes.left && !native.obstacle) {
 		uint64_t left =
 			is_in_plain_flow(&native) ? pt_follow_fast(&native.parser, walk) : 0;
 		if (left)
 			follower_follow_packets(&native.follower, left, native.parser.bytes.at);
-		else if (native.is_tracing && walk->position == POSITION_LOST)
+		else if (!native.is_tracing || walk->position != POSITION_LOST)
+			decode_item(&native);
+		else if (walk->lacks_calls)
+			skip_unreadable(&native);
+		else
 			resynchronize(&native);
-		else if (!decode_item(&native))
-			return "32-bit x86 code";
 	}
-	return NULL;
+	return native.obstacle;
 }

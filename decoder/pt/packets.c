@@ -1,7 +1,9 @@
 #include "decoder/pt/packets.h"
 
 enum {
-	SHORT_TNT_BITS = 6
+	MAX_PADDING = 64, /* between packets; hardware and perf each align with fewer than 16 */
+	MAX_REGION_PADDING = 576, /* the kernel may also fill the last 512 bytes of a region */
+	OVERFLOW_OPCODE = 0xf3,
 };
 
 static const uint8_t psb[PSB_SIZE] = {2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82,
@@ -32,7 +34,7 @@ static const struct {
 	[0xc2] = {PT_OTHER, 8}, /* MWAIT */
 	[0xc3] = {PT_OTHER, 9}, /* MNT */
 	[0xc8] = {PT_OTHER, 5}, /* VMCS */
-	[0xe2] = {PT_NOTE_WITH_FUP, 0}, [0xf3] = {PT_OVERFLOW, 0},
+	[0xe2] = {PT_NOTE_WITH_FUP, 0}, [OVERFLOW_OPCODE] = {PT_OVERFLOW, 0},
 };
 
 /* The number of outcomes below the marker bit. */
@@ -118,6 +120,12 @@ size_t pt_find_psb(const uint8_t *bytes, size_t size)
 	return offset;
 }
 
+void pt_append(GByteArray *packets, uint64_t bytes, size_t size)
+{
+	bytes = GUINT64_TO_LE(bytes);
+	g_byte_array_append(packets, (const uint8_t *)&bytes, size);
+}
+
 static struct pt_item parse_extended(struct pt_parser *parser)
 {
 	uint8_t header = cursor_u8(&parser->bytes);
@@ -152,6 +160,10 @@ static struct pt_item parse_cycles(struct cursor *bytes, uint8_t header)
 {
 	uint64_t cycles = header >> 3;
 	bool continues = header & 0x04;
+	/* An overflow may take the place of the other bytes (erratum SKD007). */
+	if (continues && bytes->left >= 2 && bytes->at[0] == 0x02 &&
+	    bytes->at[1] == OVERFLOW_OPCODE)
+		return (struct pt_item){.kind = PT_OTHER};
 	for (unsigned shift = 5; continues; shift += 7) {
 		if (shift >= 64)
 			return (struct pt_item){.kind = PT_BAD};
@@ -169,11 +181,25 @@ static struct pt_item parse_mode(struct cursor *bytes)
 	return (struct pt_item){.kind = kind, .value = mode};
 }
 
+/* Zeros are valid packets, but a long run of them has overwritten others. */
+static struct pt_item parse_padding(struct cursor *bytes)
+{
+	size_t more = 0;
+	while (more < MIN(bytes->left, MAX_REGION_PADDING) && !bytes->at[more])
+		more++;
+	cursor_take(bytes, more);
+	/* The kernel pads only while tracing is off, so no branch can come next. */
+	bool branch_follows =
+		bytes->left && (pt_is_short_tnt(*bytes->at) || tip_forms[*bytes->at].size);
+	size_t most = branch_follows ? MAX_PADDING : MAX_REGION_PADDING;
+	return (struct pt_item){.kind = more < most ? PT_OTHER : PT_BAD};
+}
+
 static struct pt_item parse_item(struct pt_parser *parser, uint8_t header)
 {
 	switch (header) {
 	case 0x00:
-		return (struct pt_item){.kind = PT_OTHER};
+		return parse_padding(&parser->bytes);
 	case 0x02:
 		return parse_extended(parser);
 	case 0x19:
@@ -199,6 +225,15 @@ struct pt_item pt_parser_next(struct pt_parser *parser)
 {
 	struct pt_item item = parse_item(parser, cursor_u8(&parser->bytes));
 	return parser->bytes.overrun ? (struct pt_item){.kind = PT_END} : item;
+}
+
+bool pt_fup_needs_tip(struct pt_item item, bool needed_before)
+{
+	if (item.kind == PT_MODE_TSX)
+		return needed_before && item.value & PT_ABORTED;
+	if (item.kind == PT_PSB || item.kind == PT_OVERFLOW || item.kind == PT_NOTE_WITH_FUP)
+		return false;
+	return needed_before || (item.kind >= PT_PSB_END && item.kind <= PT_FUP);
 }
 
 struct pt_status pt_read_status(const uint8_t *bytes, size_t size)

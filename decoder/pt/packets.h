@@ -37,6 +37,8 @@ enum {
 
 enum {
 	PSB_SIZE = 16,
+	SHORT_TNT_BITS = 6,
+	LONG_TNT_BITS = 47,
 	PT_MODE_HEADER = 0x99
 };
 
@@ -58,8 +60,14 @@ struct pt_parser {
 
 struct pt_item pt_parser_next(struct pt_parser *parser);
 
+/* Whether a FUP after `item` is the source of an event, and so the first half of a pair. */
+bool pt_fup_needs_tip(struct pt_item item, bool needed_before);
+
 /* The offset of the first PSB packet, or `size`. */
 size_t pt_find_psb(const uint8_t *bytes, size_t size);
+
+/* Appends the low `size` bytes, the lowest first. */
+void pt_append(GByteArray *packets, uint64_t bytes, size_t size);
 
 /* A PSB and the packets up to its PSBEND. */
 struct pt_status {

@@ -1,23 +1,17 @@
 #include "decoder/pt/period.h"
 
+static void append_mode(GByteArray *to, bool is_32_bit)
+{
+	pt_append(to, PT_MODE_HEADER | (is_32_bit ? PT_32_BIT : PT_64_BIT) << 8, 2);
+}
+
 /* libipt decodes nothing before a MODE.Exec, so a PSB without one is given the last. */
 static void append_from_psb(GByteArray *to, const uint8_t *trace, size_t size, bool is_32_bit)
 {
 	g_byte_array_append(to, trace, PSB_SIZE);
 	if (!pt_read_status(trace, size).has_mode)
-		g_byte_array_append(
-			to, (uint8_t[]){PT_MODE_HEADER, is_32_bit ? PT_32_BIT : PT_64_BIT}, 2);
+		append_mode(to, is_32_bit);
 	g_byte_array_append(to, trace + PSB_SIZE, size - PSB_SIZE);
-}
-
-/* Whether a FUP after `item` is the source of an event, and so the first half of a pair. */
-static bool fup_needs_tip(struct pt_item item, bool needed_before)
-{
-	if (item.kind == PT_MODE_TSX)
-		return needed_before && item.value & PT_ABORTED;
-	if (item.kind == PT_PSB || item.kind == PT_OVERFLOW || item.kind == PT_NOTE_WITH_FUP)
-		return false;
-	return needed_before || (item.kind >= PT_PSB_END && item.kind <= PT_FUP);
 }
 
 /* Where the packets of flow end, short of any that is malformed or cut. */
@@ -40,7 +34,7 @@ static struct ending find_ending(const GByteArray *bytes)
 			ending.size = bytes->len - parser.bytes.left;
 			ending.lacks_tip = item.kind == PT_FUP && needs_tip;
 		}
-		needs_tip = fup_needs_tip(item, needs_tip);
+		needs_tip = pt_fup_needs_tip(item, needs_tip);
 	}
 	return ending;
 }
@@ -53,15 +47,18 @@ static void end_cleanly(GByteArray *bytes, struct ending ending)
 			    ending.lacks_tip);
 }
 
-struct pt_period pt_period_at(const uint8_t *trace, size_t size, bool is_32_bit)
+struct pt_period pt_period_at(const GByteArray *piece, size_t start, bool is_32_bit)
 {
+	const uint8_t *trace = piece->data + start;
+	size_t size = piece->len - start;
 	size_t next = PSB_SIZE + pt_find_psb(trace + PSB_SIZE, size - PSB_SIZE);
 	struct pt_period period = {
 		.bytes = g_byte_array_new(),
-		.size = next,
+		.end = start + next,
 		.opening = pt_read_status(trace, next),
 	};
 	append_from_psb(period.bytes, trace, next, is_32_bit);
+	period.shift = (ptrdiff_t)period.end - period.bytes->len;
 	struct ending ending = find_ending(period.bytes);
 	period.is_malformed = ending.is_malformed || (ending.is_cut && next < size);
 	if (!period.is_malformed)
@@ -72,4 +69,23 @@ struct pt_period pt_period_at(const uint8_t *trace, size_t size, bool is_32_bit)
 	if (period.closing.size)
 		append_from_psb(period.bytes, trace + next, period.closing.size, is_32_bit);
 	return period;
+}
+
+void pt_period_resume(struct pt_period *period, const struct pt_skipper *skipper,
+		      struct pt_item next)
+{
+	g_autoptr(GByteArray) old = period->bytes;
+	GByteArray *bytes = g_byte_array_append(g_byte_array_new(), old->data, PSB_SIZE);
+	pt_timer_write(&skipper->timer, bytes);
+	append_mode(bytes, skipper->is_32_bit);
+	pt_append(bytes, 0x2302, 2); /* PSBEND */
+	if (next.has_address) {
+		pt_append(bytes, 0xd1, 1); /* TIP.PGE, with a whole address */
+		pt_append(bytes, next.value, sizeof(next.value));
+	}
+	size_t cut = MIN(pt_skipper_offset(skipper) - period->shift, period->closing_offset);
+	period->shift += (ptrdiff_t)cut - bytes->len;
+	period->closing_offset = period->closing_offset - cut + bytes->len;
+	period->opening.time = pt_timer_now(&skipper->timer);
+	period->bytes = g_byte_array_append(bytes, old->data + cut, old->len - cut);
 }

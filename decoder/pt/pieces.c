@@ -24,6 +24,17 @@ static void set_order(struct pt_cutter *cutter)
 		piece->order = pt_stream_time(&cutter->stream, time);
 }
 
+/* Only padding can come before the PSB with which a buffer begins. */
+static bool lacks_first_psb(const struct pt_cutter *cutter, size_t unsynced)
+{
+	const struct pt_stream *stream = &cutter->stream;
+	if (!unsynced || cutter->has_emitted || stream->session->info.is_snapshot ||
+	    g_array_index(stream->buffer->payloads, struct payload, 0).position)
+		return false;
+	struct pt_parser parser = {.bytes = cursor_over(cutter->pending.bytes->data, unsynced)};
+	return *parser.bytes.at || pt_parser_next(&parser).kind == PT_BAD || parser.bytes.left;
+}
+
 /* Makes a piece of the pending bytes up to `end`, and keeps those from `keep` for the next. */
 static void emit(struct pt_cutter *cutter, size_t keep, size_t end, GPtrArray *pieces)
 {
@@ -32,7 +43,8 @@ static void emit(struct pt_cutter *cutter, size_t keep, size_t end, GPtrArray *p
 	GByteArray *kept =
 		g_byte_array_append(g_byte_array_new(), bytes->data + keep, bytes->len - keep);
 	size_t unsynced = pt_find_psb(bytes->data, keep);
-	cutter->stream.buffer->stats.loss[LOSS_UNSYNCED] += unsynced;
+	buffer_count_unsynced(cutter->stream.buffer, unsynced, lacks_first_psb(cutter, unsynced));
+	cutter->has_emitted = true;
 	if (unsynced < keep) {
 		g_byte_array_remove_range(g_byte_array_set_size(bytes, end), 0, unsynced);
 		set_order(cutter);

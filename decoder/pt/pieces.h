@@ -8,7 +8,8 @@ struct pt_cutter {
 	struct pt_stream stream;
 	GArray *spans;
 	size_t next_span;
-	uint64_t done;	      /* bytes of that span */
+	uint64_t done; /* bytes of that span */
+	bool has_emitted;
 	struct piece pending; /* read, and not yet emitted */
 };
 

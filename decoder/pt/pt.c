@@ -50,16 +50,21 @@ static void pt_free(struct source *source)
 	g_array_unref(pt->cutters);
 	g_clear_pointer(&pt->switches, g_hash_table_unref);
 	g_clear_pointer(&pt->session.filters, g_array_unref);
-	g_free(pt->session.cpuid);
 	g_free(pt);
 }
 
-static char *read_cpuid(const struct perf_file *file)
+/* perf writes it as "GenuineIntel,6,85,4". */
+static struct intel_cpu read_cpu(const struct perf_file *file)
 {
 	g_autoptr(GBytes) bytes = perf_file_feature(file, PERF_FEATURE_CPUID);
 	struct cursor feature = cursor_over_bytes(bytes);
 	cursor_u32(&feature);
-	return g_strdup(cursor_string(&feature));
+	g_auto(GStrv) fields = g_strsplit_set(cursor_string(&feature) ?: "", ",-", 0);
+	if (g_strv_length(fields) != 4 || !g_str_equal(fields[0], "GenuineIntel"))
+		return (struct intel_cpu){0};
+	return (struct intel_cpu){g_ascii_strtoull(fields[1], NULL, 10),
+				  g_ascii_strtoull(fields[2], NULL, 10),
+				  g_ascii_strtoull(fields[3], NULL, 10)};
 }
 
 static bool read_setup(struct pt *pt, const struct recording *recording, bool timeless,
@@ -69,7 +74,7 @@ static bool read_setup(struct pt *pt, const struct recording *recording, bool ti
 	if (!pt_info_read(recording, &session->info, error))
 		return false;
 	session->info.clock.valid &= !timeless;
-	session->cpuid = read_cpuid(recording->file);
+	session->cpu = read_cpu(recording->file);
 	session->filters = filters_parse(session->info.filter, error);
 	if (!session->filters)
 		return false;

@@ -11,6 +11,8 @@
 struct reference {
 	struct pt_insn_decoder *decoder;
 	struct pt_tracker tracker;
+	struct pt_skipper skipper;
+	uint64_t event_offset; /* up to which libipt had read when it gave its latest event */
 	const GArray *filters;
 	const char *stand_in; /* code that libipt gets in place of the real one, or NULL */
 	bool is_32_bit;
@@ -161,7 +163,7 @@ static void on_event(struct reference *reference, const struct pt_event *event)
 		break;
 	case ptev_overflow:
 		drop_held(reference);
-		walk_lose(walk, LOSS_OVERFLOW);
+		walk_overflow(walk);
 		reference->has_moved = true;
 		reference->moved_at = 0;
 		break;
@@ -216,6 +218,7 @@ static int drain_events(struct reference *reference, int status)
 	while (status >= 0 && status & pts_event_pending) {
 		uint64_t address = peek_address(reference);
 		struct pt_event event;
+		pt_insn_get_offset(reference->decoder, &reference->event_offset);
 		status = pt_insn_event(reference->decoder, &event, sizeof(event));
 		if (status < 0)
 			break;
@@ -259,6 +262,11 @@ static int miss_target(struct reference *reference, const struct pt_insn *branch
 	return status;
 }
 
+static bool returns_to_unseen_call(const struct reference *reference, int error)
+{
+	return error == -pte_retstack_empty && reference->tracker.walk->lacks_calls;
+}
+
 /* Returns the error that ended it. */
 static int decode_from_psb(struct reference *reference, int status)
 {
@@ -266,7 +274,7 @@ static int decode_from_psb(struct reference *reference, int status)
 		struct pt_insn instruction = {0};
 		status = pt_insn_next(reference->decoder, &instruction, sizeof(instruction));
 		enum flow flow = flow_of(&instruction);
-		if (status >= 0)
+		if (status >= 0 || returns_to_unseen_call(reference, status))
 			add_instruction(reference, &instruction);
 		else if ((status == -pte_eos || status == -pte_bad_query) &&
 			 (flow_is_indirect(flow) || flow == FLOW_SYSTEM_CALL))
@@ -286,6 +294,9 @@ static void end_with(struct reference *reference, int error, uint64_t address)
 		confirm_held(reference);
 		walk_enter(walk);
 		walk_stop(walk, STOP_SILENCE);
+	} else if (returns_to_unseen_call(reference, error)) {
+		settle(reference, 0);
+		walk_miss_return(walk);
 	} else if (error != -pte_eos || (has_arrived && walk->address != address)) {
 		bool is_malformed = error == -pte_bad_opc || error == -pte_bad_packet;
 		walk_doubt(walk, is_malformed ? DOUBT_MALFORMED : DOUBT_MISFIT);
@@ -295,23 +306,59 @@ static void end_with(struct reference *reference, int error, uint64_t address)
 	drop_held(reference);
 }
 
-static void decode_period(struct reference *reference, const struct pt_session *session,
-			  const struct pt_period *period)
+static size_t offset_in_piece(const struct pt_period *period, uint64_t offset)
+{
+	return CLAMP((ptrdiff_t)offset + period->shift, 0, (ptrdiff_t)period->end);
+}
+
+/* Passes over what an error at `offset` has cost. Returns whether some of the period is left. */
+static bool skip(struct reference *reference, struct pt_period *period, int error, uint64_t offset)
+{
+	struct walk *walk = reference->tracker.walk;
+	size_t used = offset_in_piece(period, offset);
+	if (error == -pte_eos)
+		return false;
+	if (walk->lacks_calls) {
+		struct pt_progress progress = {used,
+					       offset_in_piece(period, reference->event_offset)};
+		struct pt_item next = pt_skip(&reference->skipper, progress);
+		used = pt_skipper_offset(&reference->skipper);
+		if ((next.has_address || next.kind == PT_OVERFLOW) && used <= period->end) {
+			pt_period_resume(period, &reference->skipper, next);
+			return true;
+		}
+		if (next.kind == PT_BAD)
+			walk_doubt(walk, DOUBT_MALFORMED);
+	}
+	walk_skip(walk, period->end - MIN(used, period->end));
+	return false;
+}
+
+/* Returns whether to go on with what is left of the period. */
+static bool decode_period(struct reference *reference, const struct pt_session *session,
+			  struct pt_period *period)
 {
 	reference->decoder = libipt_new(session, period->bytes, read_code, reference);
+	reference->event_offset = 0;
 	reference->has_moved = true;
 	reference->moved_at = period->opening.time;
 	int error = decode_from_psb(reference, pt_insn_sync_set(reference->decoder, 0));
 
 	/* Tracing may be on at the next PSB without a packet to say so. */
-	uint64_t offset;
-	if (error == -pte_no_enable && pt_insn_get_offset(reference->decoder, &offset) >= 0 &&
-	    offset >= period->closing_offset)
+	uint64_t offset = 0;
+	pt_insn_get_offset(reference->decoder, &offset);
+	if (error == -pte_no_enable && offset >= period->closing_offset)
+		error = -pte_eos;
+	/* Where libipt runs on to after that PSB is the next period's to confirm. */
+	const struct walk *walk = reference->tracker.walk;
+	if (error == -pte_nomap && reference->event_offset > period->closing_offset &&
+	    walk->position == POSITION_KNOWN && walk->address == period->closing.address)
 		error = -pte_eos;
 	if (error == -pte_eos && period->is_malformed)
 		error = -pte_bad_packet;
 	end_with(reference, error, period->closing.size ? period->closing.address : 0);
 	pt_insn_free_decoder(reference->decoder);
+	return skip(reference, period, error, offset);
 }
 
 bool pt_reference_decode(const struct piece *piece, struct walk *walk, G_GNUC_UNUSED GError **error)
@@ -320,14 +367,16 @@ bool pt_reference_decode(const struct piece *piece, struct walk *walk, G_GNUC_UN
 	g_autoptr(GArray) held = ARRAY_OF(struct stretch);
 	struct reference reference = {.filters = session->filters, .held = held};
 	pt_tracker_begin(&reference.tracker, piece, walk);
+	reference.skipper = pt_skipper_for(&reference.tracker);
 	walk->dialect = pt_dialect(false);
 	const GByteArray *bytes = piece->bytes;
 	for (size_t at = 0; at < bytes->len;) {
-		struct pt_period period =
-			pt_period_at(bytes->data + at, bytes->len - at, reference.is_32_bit);
-		decode_period(&reference, session, &period);
+		struct pt_period period = pt_period_at(bytes, at, reference.is_32_bit);
+		walk->lacks_calls = false;
+		while (decode_period(&reference, session, &period))
+			continue;
 		g_byte_array_unref(period.bytes);
-		at += period.size;
+		at = period.end;
 	}
 	return true;
 }

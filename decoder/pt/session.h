@@ -4,12 +4,17 @@
 #include "decoder/flow/source.h"
 #include "decoder/pt/info.h"
 
+/* All 0 if the recording does not name one. */
+struct intel_cpu {
+	unsigned family, model, stepping;
+};
+
 struct pt_session {
 	const struct machine *machine;
 	struct pt_info info;
 	bool per_thread;
 	GArray *filters;
-	char *cpuid; /* as "GenuineIntel,6,85,4", or NULL */
+	struct intel_cpu cpu;
 };
 
 /* One buffer: the origin of its pieces. */

@@ -2,7 +2,8 @@
 
 enum {
 	TMA_BITS = 16,
-	MTC_BITS = 8
+	MTC_BITS = 8,
+	MAX_TICKS_SINCE_CRYSTAL = 511,
 };
 
 trace_time_t pt_timer_now(const struct pt_timer *timer)
@@ -27,6 +28,13 @@ static void tie_crystal(struct pt_timer *timer, uint64_t payload)
 	timer->crystal_mask = (1U << MIN(timer->info->mtc_shift + MTC_BITS, TMA_BITS)) - 1;
 }
 
+static trace_time_t crystal_time(const struct pt_timer *timer)
+{
+	const struct pt_info *info = timer->info;
+	return timer->crystal_start +
+	       timer->crystal_ticks * info->tsc_numerator / info->tsc_denominator;
+}
+
 static void advance_crystal(struct pt_timer *timer, uint8_t payload)
 {
 	const struct pt_info *info = timer->info;
@@ -36,8 +44,7 @@ static void advance_crystal(struct pt_timer *timer, uint8_t payload)
 	timer->crystal_ticks += (crystal - timer->crystal) & timer->crystal_mask;
 	timer->crystal = crystal;
 	timer->crystal_mask = (1U << (info->mtc_shift + MTC_BITS)) - 1;
-	set_anchor(timer, timer->crystal_start + timer->crystal_ticks * info->tsc_numerator /
-							 info->tsc_denominator);
+	set_anchor(timer, crystal_time(timer));
 }
 
 void pt_timer_update(struct pt_timer *timer, const struct pt_item *item)
@@ -63,4 +70,17 @@ void pt_timer_update(struct pt_timer *timer, const struct pt_item *item)
 	default:
 		break;
 	}
+}
+
+void pt_timer_write(const struct pt_timer *timer, GByteArray *packets)
+{
+	if (timer->anchor)
+		pt_append(packets, 0x19 | timer->anchor << 8, 8); /* TSC */
+	if (timer->crystal_start && timer->info->tsc_denominator) {
+		uint64_t since = MIN(timer->anchor - crystal_time(timer), MAX_TICKS_SINCE_CRYSTAL);
+		pt_append(packets, 0x7302, 2); /* TMA */
+		pt_append(packets, (uint16_t)timer->crystal | since << 24, 5);
+	}
+	if (timer->core_ratio)
+		pt_append(packets, 0x0302 | timer->core_ratio << 16, 4); /* CBR */
 }

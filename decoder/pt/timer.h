@@ -21,5 +21,8 @@ struct pt_timer {
 /* Ignores packets that say nothing of time. */
 void pt_timer_update(struct pt_timer *timer, const struct pt_item *item);
 
+/* Appends the packets that bring another decoder's clock to the last TSC, MTC or CBR. */
+void pt_timer_write(const struct pt_timer *timer, GByteArray *packets);
+
 /* The low 56 bits, or 0 if unknown. */
 trace_time_t pt_timer_now(const struct pt_timer *timer);

@@ -7,6 +7,7 @@ bool pt_reference_decode(G_GNUC_UNUSED const struct piece *piece, G_GNUC_UNUSED 
 {
 	return fail(
 		error, ERROR_UNSUPPORTED,
-		"this trace2prof was built without libipt, which Intel PT needs for 32-bit code "
-		"and for --decoder reference. Use one that was built with it, as on x86-64.");
+		"this trace2prof was built without libipt, which Intel PT needs for 32-bit code, "
+		"for erratum BDM64 and for --decoder reference. Use one that was built with it, as "
+		"on x86-64.");
 }

@@ -52,6 +52,9 @@ static void advise_on_trace(const struct summary *summary, const struct stats *s
 	/* Nothing tells how much was lost to a full buffer. */
 	bool was_full = loss[LOSS_TRUNCATED] || lacks_much_trace(stats);
 	bool overflowed = has_many_gaps(stats, LOSS_OVERFLOW);
+	if (loss[LOSS_WRAPPED])
+		say(advice, "Each wrap of the buffer may drop some trace",
+		    "enlarge the buffer, as in -m ,128M");
 	if (was_full)
 		say(advice, "Trace came faster than perf could save it",
 		    is_pt ? "enlarge the buffer, as in -m ,128M"
@@ -106,6 +109,9 @@ static void advise_on_perf(const struct summary *summary, const struct stats *st
 	else if (summary->kind == INPUT_ARM_SPE && loss[LOSS_TRUNCATED])
 		say(advice, "Samples came faster than perf could save them",
 		    "enlarge the buffer, as in -m ,128M, or sample less often, as in -c 65536");
+	if (loss[LOSS_COLLISION])
+		say(advice, "Samples came while the one before was still being taken",
+		    "sample less often, as in -c 65536");
 	if (is_much(loss[LOSS_SIDE_BAND], stats->samples))
 		say(advice, "The kernel dropped many records",
 		    stats->samples ? "enlarge the buffer, as in -m 16M, or lower the rate with -F"

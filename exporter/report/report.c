@@ -40,11 +40,10 @@ static json_t *list_events(const struct summary *summary)
 static json_t *describe_stream(const struct stream_summary *stream)
 {
 	const struct stats *stats = &stream->stats;
-	uint64_t skipped = stats->loss[LOSS_UNSYNCED] + stats->loss[LOSS_UNKNOWN_SOURCE];
+	uint64_t skipped = stats_bytes_lost(stats) - stats->loss[LOSS_MISSING_TRACE];
 	json_t *object = json_pack(
-		"{so so so so}", "cpu", json_id(stream->cpu), "tid", json_id(stream->tid),
-		"decoded_bytes", json_count(stats->trace_bytes - MIN(skipped, stats->trace_bytes)),
-		"lost_bytes", json_count(skipped + stats->loss[LOSS_MISSING_TRACE]));
+		"{so so so}", "cpu", json_id(stream->cpu), "tid", json_id(stream->tid),
+		"decoded_bytes", json_count(stats->trace_bytes - MIN(skipped, stats->trace_bytes)));
 	json_object_update_new(object, losses_stats_json(stats));
 	/* These are counted by thread, and a thread moves between streams. */
 	json_object_del(object, "instructions");

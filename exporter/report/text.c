@@ -116,6 +116,11 @@ static void append_totals(GString *out, const json_t *report)
 				       count_of(report, "trace_bytes"));
 	g_autofree char *losses = counts_in_words(json_object_get(report, "loss"));
 	g_string_append_printf(out, "\nLosses: %s\n", *losses ? losses : "none");
+	g_autofree char *costs = counts_in_words(json_object_get(report, "lost_bytes_by_cause"));
+	if (*costs)
+		g_string_append_printf(out, "Bytes lost: %.2f%% of the trace (%s)\n",
+				       100 * json_real_value(json_object_get(report, "lost_share")),
+				       costs);
 	if (count_of(report, "gaps"))
 		g_string_append_printf(out, "Gaps in threads: %" JSON_INTEGER_FORMAT "\n",
 				       count_of(report, "gaps"));

@@ -20,7 +20,7 @@ static const struct module full_module = {
 
 G_GNUC_UNUSED static const struct profile every_member = {
 	{NULL, NULL}, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL,
-	NULL,	      NULL, NULL, true, true, NULL, 0,	  NULL, {1, 2, 3, 4, {5}},
+	NULL,	      NULL, NULL, true, true, NULL, 0,	  NULL, {1, 2, 3, 4, {5}, {6}},
 	true};
 
 static struct profile *full_profile(void)

@@ -60,7 +60,7 @@ TEST(a_recording_without_trace_is_refused)
 	BEGIN_APP();
 	perf_save("perf.data");
 	check_failure(1, "", "holds no trace", "check the filter");
-	etm_write(at(0, 20), "start " ROUND);
+	etm_write(at(0, 20), "sync");
 	check_failure(1, "", "hold no instructions", "record for longer");
 }
 

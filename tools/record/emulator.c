@@ -65,6 +65,7 @@ static bool run(const struct request *request, const struct program *program, in
 			"QEMU ended before it ran any of %s; see its message above, and note that "
 			"the plugin is written for QEMU 7.2",
 			program->path);
+	trace_file_note_unrecorded(file, qemu.pid, unfollowed_count(&unfollowed));
 	if (!trace_file_finish(file, error))
 		return false;
 	unfollowed_warn(&unfollowed, warnings);

@@ -69,6 +69,12 @@ struct trace_file *trace_file_new(const char *path, const struct architecture *a
 	return g_memdup2(&file, sizeof(file));
 }
 
+void trace_file_note_unrecorded(struct trace_file *file, uint32_t pid, unsigned threads)
+{
+	if (threads)
+		perf_write_lost_threads(file->writer, (struct perf_thread){pid, pid}, threads);
+}
+
 bool trace_file_finish(struct trace_file *file, GError **error)
 {
 	return perf_writer_finish(file->writer, error);

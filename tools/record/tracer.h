@@ -14,6 +14,7 @@ struct trace_file *trace_file_new(const char *path, const struct architecture *a
 				  uint64_t strobe_period, GError **error);
 
 /* These come after every thread's tracer_exit. */
+void trace_file_note_unrecorded(struct trace_file *file, uint32_t pid, unsigned threads);
 bool trace_file_finish(struct trace_file *file, GError **error);
 void trace_file_free(struct trace_file *file);
 

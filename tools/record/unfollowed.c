@@ -16,6 +16,12 @@ void unfollowed_add_exec(struct unfollowed *unfollowed, bool by_program, const c
 	unfollowed->child_execs += !by_program;
 }
 
+unsigned unfollowed_count(const struct unfollowed *unfollowed)
+{
+	return (unfollowed->program_exec != NULL) + unfollowed->child_execs + unfollowed->outlived +
+	       unfollowed->failed_clone + unfollowed->threads;
+}
+
 void unfollowed_warn(const struct unfollowed *unfollowed, GPtrArray *warnings)
 {
 	if (unfollowed->program_exec)

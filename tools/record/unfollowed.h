@@ -22,4 +22,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Unfollowed, unfollowed_clear)
 /* `path` is "" if unknown. */
 void unfollowed_add_exec(struct unfollowed *unfollowed, bool by_program, const char *path);
 
+/* How many threads are missing, in whole or in part, at the least. */
+unsigned unfollowed_count(const struct unfollowed *unfollowed);
+
 void unfollowed_warn(const struct unfollowed *unfollowed, GPtrArray *warnings);

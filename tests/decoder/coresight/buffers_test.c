@@ -111,6 +111,46 @@ TEST(a_truncated_record_counts_up_to_its_last_whole_packet)
 	CHECK_EQUAL(statistic("bad_packets"), 0);
 }
 
+TEST(a_wrap_of_trbe_is_a_loss_and_no_sync_need_follow_it)
+{
+	BEGIN_APP(.is_ete = true);
+	etm_write_bytes(at(0, 20), etm_sink_bytes(0, WINDOW), PERF_AUX_FLAG_COLLISION);
+	etm_write(at(0, 30), "#f7f7f7 " WINDOW);
+	CHECK_CONTAINS(CHECK_COUNTS(ROUNDS(2)), "buffer wrapped");
+	CHECK_EQUAL(statistic("wrapped_buffers"), 1);
+	CHECK_EQUAL(statistic("errors"), 1);
+	CHECK_EQUAL(statistic("unsynchronized_bytes"), 3);
+}
+
+TEST(an_overwritten_first_sync_is_damage)
+{
+	for (int mode = 0; mode < 4; mode++) {
+		BEGIN_APP(.is_ete = mode & 1, .per_thread = mode & 2);
+		etm_write(at(0, 20), "#0000550000000000000000800100f7 " WINDOW);
+		CHECK_CONTAINS(CHECK_COUNTS(ROUNDS(1)), "(places: 1), which cost 15 bytes");
+		CHECK_EQUAL(statistic("unsynchronized_bytes"), 0);
+	}
+}
+
+TEST(the_bytes_that_a_loss_costs_are_counted_on_both_engines)
+{
+	const char *causes[][2] = {{"overflow", "overflows"},
+				   {"#08", "bad_packets"},
+				   {"0x7000000", "unmapped_addresses"}};
+	g_autofree char *atoms = g_strnfill(2000, 'f');
+	for (size_t i = 0; i < 2 * G_N_ELEMENTS(causes); i++) {
+		BEGIN_APP(.is_ete = true);
+		etm_write(at(0, 20),
+			  text("sync on leaf/100 E %s #%s " WINDOW, causes[i / 2][0], atoms));
+		const char *cost =
+			SHELL_OK("trace2prof export --symfs . -o out --stats - --decoder "
+				 "%s | jq .lost_bytes_by_cause.%s",
+				 i % 2 ? "native" : "reference", causes[i / 2][1]);
+		uint64_t bytes = g_ascii_strtoull(cost, NULL, 10);
+		CU_ASSERT(bytes >= 1000 && bytes < 1040);
+	}
+}
+
 TEST(a_barrier_makes_every_stream_wait_for_a_sync)
 {
 	BEGIN_APP();

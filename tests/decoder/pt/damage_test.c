@@ -86,6 +86,55 @@ static void begin_calls(struct pt_setup setup, uint64_t count)
 	}
 }
 
+TEST(an_overwritten_first_psb_is_damage_unless_the_buffer_wrapped)
+{
+	for (int is_snapshot = 0; is_snapshot < 2; is_snapshot++) {
+		begin_calls((struct pt_setup){.is_snapshot = is_snapshot}, 4);
+		size_t call = pt_bytes()->len / 4;
+		pt_bytes()->data[3] = 0;
+		pt_flush(thread, 0);
+		perf_save("perf.data");
+		CHECK_COUNTS("enter-enter:3");
+		CHECK_EQUAL(statistic("errors"), !is_snapshot);
+		CHECK_EQUAL(statistic("lost_bytes"), call);
+	}
+}
+
+static void put_zeros(size_t count)
+{
+	g_byte_array_append(pt_bytes(), until_test_ends(g_malloc0(count)), count);
+}
+
+TEST(zeros_are_damage_beyond_what_the_kernel_pads_with)
+{
+	for (size_t zeros = 512; zeros <= 1024; zeros *= 2) {
+		begin_calls((struct pt_setup){0}, 1);
+		put_zeros(zeros);
+		pt_psb(0, 0);
+		pt_enable("enter");
+		pt_disable(NULL);
+		pt_flush(thread, 0);
+		perf_save("perf.data");
+		CHECK_COUNTS("enter-enter:2");
+		CHECK_EQUAL(statistic("bad_packets"), zeros > 512);
+		CHECK_EQUAL(statistic("lost_bytes"), zeros > 512 ? zeros : 0);
+	}
+}
+
+TEST(a_zeroed_sector_between_branches_is_damage)
+{
+	pt_begin((struct pt_setup){0});
+	perf_exec(thread, "program");
+	perf_mmap(thread, assemble("x86_64", "program", 0x401000, "spin: jne spin"));
+	pt_psb(address_of("spin"), 0);
+	pt_tnt("TT");
+	put_zeros(512);
+	pt_tnt("TTT");
+	pt_flush(thread, 0);
+	perf_save("perf.data");
+	CHECK_CONTAINS(CHECK_COUNTS("spin-spin:2 spin>spin:2"), "trace is damaged");
+}
+
 TEST(absurd_sizes_and_positions_cost_no_trace)
 {
 	begin_calls((struct pt_setup){0}, 1);

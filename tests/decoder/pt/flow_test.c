@@ -133,19 +133,124 @@ TEST(the_kernel_runs_above_its_caller)
 	CHECK_EQUAL(statistic("gaps"), 0);
 }
 
-TEST(unknown_code_costs_the_trace_up_to_the_next_psb)
+#define LEFT_FOR_UNKNOWN "dispatch-dispatch:1 dispatch>0:1 "
+
+static void enter_unknown_code(void)
 {
 	begin((struct pt_setup){0});
 	pt_enable("dispatch");
 	pt_put_address(ppt_tip, 0x7000000, pt_ipc_update_16);
+}
+
+TEST(unknown_code_costs_the_trace_up_to_the_next_address)
+{
+	enter_unknown_code();
+	for (int i = 0; i < 1000; i++)
+		pt_tnt("TTNTTN");
+	pt_put_address(ppt_tip, 0x7000010, pt_ipc_update_16);
 	pt_tnt("TTN");
 	pt_tip("main");
+	pt_tnt("TN");
+	save();
+	CHECK_CONTAINS(CHECK_COUNTS(LEFT_FOR_UNKNOWN ROUND), "(times: 1), which cost 100");
+	CU_ASSERT(statistic("lost_bytes") >= 1000 && statistic("lost_bytes") < 1010);
+	CHECK_CONTAINS(SHELL_OK("trace2prof report --symfs ."), "Bytes lost: 9");
+}
+
+TEST(a_callback_returns_into_unknown_code_and_stays_counted)
+{
+	enter_unknown_code();
+	for (int i = 0; i < 3; i++) {
+		pt_tnt(i ? "TN" : "N");
+		pt_tip("leaf");
+	}
+	pt_tnt("T");
+	save();
+	CHECK_COUNTS(LEFT_FOR_UNKNOWN "leaf-back:3 back>0:3");
+	CHECK_EQUAL(statistic("bad_packets"), 0);
+}
+
+TEST(a_tip_that_may_be_deferred_is_no_way_out_of_unknown_code)
+{
+	enter_unknown_code();
+	pt_tnt("NNNNNT"); /* the last is that of the return from leaf */
+	pt_tip("main");
 	pt_tnt("TT");
-	pt_psb(address_of("tail"), 0);
+	pt_fup("main");
+	pt_tip("handler");
 	pt_disable(NULL);
 	save();
-	CHECK_COUNTS("dispatch-dispatch:1 dispatch>0:1 tail-system:1");
-	CHECK_EQUAL(statistic("unmapped_addresses"), 1);
+	CHECK_COUNTS(LEFT_FOR_UNKNOWN "handler-handler:1");
+	CHECK_EQUAL(statistic("bad_packets"), 0);
+}
+
+TEST(any_tip_is_a_way_out_once_the_cpu_has_shown_that_it_defers_none)
+{
+	enter_unknown_code();
+	pt_tnt("N");
+	pt_tip("leaf");
+	pt_tnt("TNNNNN");
+	pt_tip("leaf");
+	pt_tnt("T");
+	save();
+	CHECK_COUNTS(LEFT_FOR_UNKNOWN "leaf-back:2 back>0:2");
+}
+
+TEST(an_overflow_can_cut_a_cycle_count_short)
+{
+	begin((struct pt_setup){.config = PT_CONFIG_CYCLES});
+	pt_enable("again");
+	pt_tnt("T");
+	g_byte_array_append(pt_bytes(), (const uint8_t *)"\xf7", 1);
+	pt_put((struct pt_packet){.type = ppt_ovf});
+	pt_fup("tail");
+	pt_disable(NULL);
+	save();
+	CHECK_COUNTS("again-again:1 again>main:1 tail-system:1");
+	CHECK_EQUAL(statistic("overflows"), 1);
+	CHECK_EQUAL(statistic("bad_packets"), 0);
+}
+
+static void name_cpu(int model)
+{
+	struct {
+		uint32_t size;
+		char name[64];
+	} feature = {.size = sizeof(feature.name)};
+	g_snprintf(feature.name, sizeof(feature.name), "GenuineIntel,6,%d,1", model);
+	perf_add_feature(9, &feature, sizeof(feature));
+}
+
+TEST(an_overflow_can_have_a_fup_while_tracing_is_off)
+{
+	begin((struct pt_setup){0});
+	name_cpu(92);
+	for (int has_psb = 0; has_psb < 2; has_psb++) {
+		pt_put((struct pt_packet){.type = ppt_ovf});
+		pt_fup("main");
+		if (has_psb)
+			pt_psb(0, 0);
+		pt_put_address(ppt_tip_pge, address_of("tail"), pt_ipc_full);
+		pt_disable(NULL);
+	}
+	save();
+	CHECK_COUNTS("tail-system:2");
+	CHECK_EQUAL(statistic("bad_packets"), 0);
+}
+
+TEST(a_wrong_outcome_before_an_abort_is_mended_on_broadwell)
+{
+	begin((struct pt_setup){0});
+	name_cpu(79);
+	pt_enable("again");
+	pt_tnt("N");
+	pt_transaction(false, true);
+	pt_fup("main");
+	pt_tip("tail");
+	pt_disable(NULL);
+	save();
+	CHECK_TEXT(spell_ranges(SHELL_OK("trace2prof export --symfs . --strict -f ranges -o -")),
+		   sorted_words("again-again:1 again>main:1 tail-system:1"));
 }
 
 TEST(the_psb_right_after_unknown_code_is_not_passed_over)
@@ -281,11 +386,11 @@ TEST(a_return_can_be_compressed_across_a_call_out_of_a_filter)
 		     "landing>finish:1 finish-finish:1");
 }
 
-TEST(a_payload_may_start_without_a_psb_and_end_inside_a_packet)
+TEST(a_payload_may_start_with_padding_and_end_inside_a_packet)
 {
 	begin((struct pt_setup){0});
 	g_byte_array_set_size(pt_bytes(), 0);
-	pt_tnt("TTT");
+	pt_put((struct pt_packet){.type = ppt_pad});
 	pt_psb(address_of("dispatch"), 0);
 	pt_put_address(ppt_tip, address_of("tail"), pt_ipc_full);
 	uint8_t rest[6];

@@ -27,6 +27,31 @@ TEST(every_mode_gives_what_ran)
 		check_run(mixed_mode(number), 20000);
 }
 
+/* Returns how many instructions the engines found. */
+static uint64_t check_run_with_missing_code(uint32_t seed, int mode)
+{
+	g_autofree struct tally *ran = g_new0(struct tally, 1), *found = g_new0(struct tally, 1);
+	random_run((struct run_plan){seed, mode | MODE_MISSING_CODE, .instructions = 20000}, ran,
+		   NULL);
+	const char *reference = export("--decoder reference"), *native = export("--decoder native");
+	if (!g_str_equal(native, reference))
+		check_abort(text("mode %d sets the engines apart", mode), __FILE__, __LINE__);
+	CHECK_EQUAL(statistic("bad_packets"), 0);
+	tally_ranges(native, found);
+	for (size_t i = 0; i < CODE_SIZE; i++)
+		REQUIRE(found->executions[i] <= ran->executions[i] &&
+			found->taken[i] <= ran->taken[i]);
+	return statistic("instructions");
+}
+
+TEST(missing_code_costs_little_else_and_invents_nothing)
+{
+	uint64_t found = 0;
+	for (int number = 0; number < MIXED_MODES; number++)
+		found += check_run_with_missing_code(number, mixed_mode(number) & ~MODE_FILTER);
+	CU_ASSERT(found / MIXED_MODES > 10000);
+}
+
 TEST(a_long_trace_is_cut_into_pieces_without_a_seam)
 {
 	check_run(MODE_DEFERRED_TIPS, 600000);

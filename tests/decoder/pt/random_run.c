@@ -137,20 +137,31 @@ static void enable(struct run *run, unsigned index)
 	put_address(run, ppt_tip_pge, run->at);
 }
 
+/* The decoder tells a CPU that defers TIPs by its returns, which must then lead behind calls. */
+static unsigned any_return(const struct run *run)
+{
+	unsigned index = any_index(run);
+	while (run->mode & MODE_MISSING_CODE && (!index || code[index - 1].kind != CALL))
+		index = any_index(run);
+	return index;
+}
+
 static unsigned choose_target(struct run *run, const struct instruction *instruction,
 			      bool *is_known)
 {
 	*is_known = false;
 	if (instruction->kind <= CALL)
 		return instruction->target;
-	if (instruction->kind != RETURN || !run->calls->len)
+	if (instruction->kind != RETURN)
 		return any_index(run);
+	if (!run->calls->len)
+		return any_return(run);
 	unsigned back = g_array_index(run->calls, unsigned, run->calls->len - 1);
 	g_array_set_size(run->calls, run->calls->len - 1);
 	bool is_plain = !chance(run, 30);
 	*is_known = is_plain && !(run->mode & MODE_NO_RETURN_COMPRESSION) && run->remembered;
 	run->remembered = *is_known ? run->remembered - 1 : 0;
-	return is_plain ? back : any_index(run);
+	return is_plain ? back : any_return(run);
 }
 
 static void take_branch(struct run *run, const struct instruction *instruction)
@@ -219,7 +230,9 @@ static void put_note(struct run *run)
 		{ppt_pwre, .payload.pwre = {1, 2, false}},
 		{ppt_exstop, .payload.exstop.ip = false},
 	};
-	if (chance(run, 3))
+	/* Padding and cycle counts do not force deferred TIPs out, and the decoder relies on that.
+	 */
+	if (chance(run, 3) || (run->mode & MODE_MISSING_CODE && run->mode & MODE_DEFERRED_TIPS))
 		pt_mtc(run->time += PT_TSC_PER_CRYSTAL << PT_MTC_SHIFT);
 	else
 		pt_put(notes[any_index(run) % G_N_ELEMENTS(notes)]);
@@ -360,6 +373,10 @@ static void begin_recording(const struct run *run, struct perf_map map)
 	for (int32_t pid = FIRST_PID; pid < FIRST_PID + 2; pid++, map.start += PROCESS_DISTANCE) {
 		perf_exec((struct origin){pid, pid, 0, 1}, "program");
 		perf_mmap((struct origin){pid, pid, 0, 1}, map);
+		if (mode & MODE_MISSING_CODE)
+			perf_mmap((struct origin){pid, pid, 0, 1},
+				  (struct perf_map){"/gone", map.start + code[TRACED].offset,
+						    .size = CODE_SIZE});
 	}
 }
 

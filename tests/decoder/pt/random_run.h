@@ -19,6 +19,7 @@ enum {
 	MODE_PER_CPU = 32, /* with two processes, whose code lies at different addresses */
 	MODE_SNAPSHOT = 64,
 	MODE_TIMELESS = 128,
+	MODE_MISSING_CODE = 256, /* the last part of the code is mapped from a file that is gone */
 };
 
 struct run_plan {

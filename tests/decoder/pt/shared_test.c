@@ -149,6 +149,11 @@ static size_t compare_packets(struct cursor trace)
 	size_t count = 0;
 	for (struct pt_packet packet; pt_pkt_next(decoder, &packet, sizeof(packet)) > 0; count++) {
 		size_t left = parser.bytes.left;
+		/* We take a run of padding for one packet. */
+		for (struct pt_packet more;
+		     packet.type == ppt_pad && packet.size < left && !parser.bytes.at[packet.size];
+		     packet.size++)
+			REQUIRE(pt_pkt_next(decoder, &more, sizeof(more)) == 1);
 		struct pt_item ours = pt_parser_next(&parser),
 			       theirs = item_of(&packet, &last_address);
 		/* The second byte of a CBR is reserved, and not always 0. */

@@ -142,6 +142,15 @@ TEST(the_event_is_known_by_either_version_of_the_header)
 	}
 }
 
+TEST(a_collision_is_a_loss)
+{
+	begin();
+	g_autoptr(GString) trace = g_string_new("");
+	put_record(trace, (struct operation){AT(main), 0, RETIRED, 1, PID});
+	save(trace, PERF_AUX_FLAG_COLLISION);
+	CHECK_CONTAINS(SHELL_OK("trace2prof report --symfs ."), "Losses: sample collisions 1\n");
+}
+
 TEST(a_long_payload_loses_no_record)
 {
 	begin();

@@ -35,7 +35,7 @@ TEST(a_trace_is_told_by_buffer_thread_binary_and_function)
 		   "[\"perf.data\",\"coresight\",\"ETE\",false]");
 	CHECK_TEXT(query("", "[.inputs[].streams[] | [.cpu, .lost_bytes, .loss.overflows, "
 			     ".decoded_bytes + .lost_bytes == .trace_bytes]]"),
-		   "[[0,0,0,true],[2,3,1,true]]");
+		   "[[0,0,0,true],[2,5,1,true]]");
 	CHECK_TEXT(query("", "[.threads[] | [.pid, .tid, .name, .count, .share]]"),
 		   "[[100,100,\"app\",7,0.583333],[100,101,\"a\\u001b[2J\\n\uFFFD\",5,0.416667]]");
 	CHECK_TEXT(query("", "[.binaries[] | [.path, .found, .debug_info, .count]]"),
@@ -49,7 +49,8 @@ TEST(a_trace_is_told_by_buffer_thread_binary_and_function)
 
 	const char *said = report("");
 	CHECK_CONTAINS(said, "perf.data: CoreSight trace (ETE), per CPU");
-	CHECK_CONTAINS(said, " 3 overflows 1, unsynchronized bytes 3\n");
+	CHECK_CONTAINS(said, " 5 overflows 1, bad packets 1\n");
+	CHECK_CONTAINS(said, "Bytes lost: 5.95% of the trace (overflows 2, bad packets 3)\n");
 	CHECK_CONTAINS(said, "In all: 12 instructions from ");
 	CHECK_CONTAINS(said, "\n58.33% 7 100 100 app\n41.67% 5 100 101 a?[2J?\uFFFD\n");
 	CHECK_CONTAINS(said, "\n91.67% 11 yes no /app\n");
@@ -61,7 +62,8 @@ TEST(its_statistics_are_those_of_export)
 {
 	record_two_threads();
 	CHECK_TEXT(
-		query("", "{trace_bytes, instructions, samples, gaps, errors, loss}"),
+		query("", "{trace_bytes, instructions, samples, gaps, errors, loss, lost_bytes, "
+			  "lost_share, lost_bytes_by_cause}"),
 		SHELL_OK("trace2prof export --symfs . -o out --stats stats && jq -j tojson stats"));
 	CHECK_TEXT(query("perf.data - <perf.data", "[.total, .inputs[].path]"),
 		   "[24,\"perf.data\",\"-\"]");

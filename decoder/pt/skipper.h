@@ -1,0 +1,49 @@
+/*
+ * Outcomes mean nothing in code without bytes, so both engines pass over them to the next packet
+ * that gives an address. The skipper reads the piece for itself, and only when it is asked to.
+ */
+#pragma once
+
+#include "decoder/pt/session.h"
+#include "decoder/pt/timer.h"
+
+/* What came before a TIP, which says whether outcomes from after its branch can precede it. */
+enum pt_lead {
+	PT_AFTER_OTHER,
+	PT_AFTER_EVENT, /* the FUP of an interrupt, fault or abort */
+	PT_AFTER_PARTIAL_TNT,
+	PT_AFTER_FULL_TNT,
+};
+
+struct pt_skipper {
+	struct pt_tracker *tracker;
+
+	/* An engine goes on from these. */
+	struct pt_parser parser;
+	struct pt_timer timer;
+	bool is_32_bit;
+
+	enum pt_lead lead;
+	bool fup_needs_tip;
+	bool follows_tnt; /* with only padding and cycle counts between */
+	bool is_prompt;	  /* the CPU has shown that it does not defer TIPs */
+};
+
+/* The tracker has begun. */
+struct pt_skipper pt_skipper_for(struct pt_tracker *tracker);
+
+/* How far into the piece an engine has used TIPs: those of branches, and those of events. */
+struct pt_progress {
+	size_t branches, events;
+};
+
+/*
+ * Counts the bytes that it passes over. Returns the TIP or TIP.PGE at which to go on, with the
+ * parser after it; or a PSB, an overflow, a bad packet or the end, with the parser before it.
+ */
+struct pt_item pt_skip(struct pt_skipper *skipper, struct pt_progress progress);
+
+static inline size_t pt_skipper_offset(const struct pt_skipper *skipper)
+{
+	return skipper->tracker->piece->bytes->len - skipper->parser.bytes.left;
+}
