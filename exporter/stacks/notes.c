@@ -59,7 +59,7 @@ GStrv stacks_omissions(const struct writer_input *input)
 	const struct profile *profile = input->profile;
 	g_autoptr(GPtrArray) clauses = g_ptr_array_new_with_free_func(g_free);
 	for (size_t i = 0; i < profile->selections->len; i++)
-		warn(clauses, "only part of a recording is shown, as selected with %s",
+		warn(clauses, "this shows only what was selected with %s",
 		     (const char *)g_ptr_array_index(profile->selections, i));
 	if (profile->selections->len == MAX_SELECTIONS)
 		warn(clauses, "other inputs may have had other selections");

@@ -49,7 +49,7 @@ TEST(a_browser_zooms_searches_and_inverts_and_names_stay_text)
 		browse(),
 		"program: 100,050 instructions. A cycle of calls that repeats at once is "
 		"shown once.\n"
-		"lacks: Only part of a recording is shown, as selected with --comm " HOSTILE ".\n"
+		"lacks: This shows only what was selected with --comm " HOSTILE ".\n"
 		"start:\n" WHOLE
 		"hover: inner (inlined) in program: 30,000 instructions, 29.99%; 29.99% in itself\n"
 		"zoomed:\n  main 0\n  relay 100\n  " HOSTILE " 100\n  all 100\n"

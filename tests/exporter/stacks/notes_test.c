@@ -28,8 +28,7 @@ TEST(a_whole_profile_lacks_nothing_and_a_selection_is_named)
 	record("sync on start/100 " ROUND);
 	CHECK_TEXT(omissions(""), "");
 	const char *options = "--pid 100 --tid 7,99-101 --comm app --cpu 0 --itrace i2ig4";
-	const char *said =
-		text("Only part of a recording is shown, as selected with %s.\n", options);
+	const char *said = text("This shows only what was selected with %s.\n", options);
 	CHECK_TEXT(omissions(options), said);
 	SHELL_OK(EXPORT "%s -f counts -o stored", options);
 	CHECK_TEXT(omissions("stored stored"), said);
