@@ -261,6 +261,12 @@ static bool follow_item(struct native *native, const struct pt_item *item)
 			native->cycles += item->value;
 		pt_timer_update(&native->timer, item);
 		return true;
+	case PT_MTC:
+	case PT_TSC:
+		pt_timer_update(&native->timer, item);
+		if (native->is_tracing && native->fup_role == FUP_EVENT)
+			pt_tracker_pass_time(&native->tracker, native->timer.anchor);
+		return true;
 	case PT_MODE_EXEC:
 		if (!(item->value & PT_64_BIT))
 			native->obstacle = CODE_OF_32_BITS;

@@ -279,6 +279,11 @@ static int decode_from_psb(struct reference *reference, int status)
 		else if ((status == -pte_eos || status == -pte_bad_query) &&
 			 (flow_is_indirect(flow) || flow == FLOW_SYSTEM_CALL))
 			status = miss_target(reference, &instruction, status);
+		uint64_t time;
+		/* The walk is still where it stood before the packet that this branch has used. */
+		if (reference->is_unsettled &&
+		    pt_insn_time(reference->decoder, &time, NULL, NULL) >= 0)
+			pt_tracker_pass_time(&reference->tracker, time);
 		if (reference->held->len > PT_MAX_DIRECT_BLOCKS)
 			return -pte_bad_context;
 	}

@@ -68,3 +68,18 @@ void pt_tracker_resume(const struct pt_tracker *tracker, uint64_t address, trace
 		resume_by_address(tracker, address);
 	walk_to(tracker->walk, address);
 }
+
+void pt_tracker_pass_time(const struct pt_tracker *tracker, trace_time_t time)
+{
+	const struct pt_stream *stream = tracker->piece->origin;
+	const struct pt_info *info = &stream->session->info;
+	const struct walk *walk = tracker->walk;
+	/* Where only chosen tasks are traced, tracing stops at each switch. */
+	if (!(walk->address >> 63) || walk->position != POSITION_KNOWN || !time ||
+	    !stream->switches || info->switch_mode == SWITCHES_PER_TASK)
+		return;
+	time = pt_stream_time(stream, time);
+	kernel_time_t now = kernel_time_of(&info->clock, time);
+	if (switches_thread_at(stream->switches, now, false) != walk->tid)
+		resume_by_time(tracker, walk->address, time);
+}

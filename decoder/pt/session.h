@@ -38,6 +38,10 @@ void pt_tracker_begin(struct pt_tracker *tracker, const struct piece *piece, str
 
 /*
  * Execution goes on at `address` after tracing was off, or after a change of privilege: the only
- * places at which the thread can have changed. `time` is as the trace gives it, or 0.
+ * places at which a thread of user code can have changed. `time` is as the trace gives it, or 0.
  */
 void pt_tracker_resume(const struct pt_tracker *tracker, uint64_t address, trace_time_t time);
+
+/* The trace's clock has come to `time`. A kernel may have switched threads, which no packet shows.
+ */
+void pt_tracker_pass_time(const struct pt_tracker *tracker, trace_time_t time);

@@ -192,6 +192,22 @@ TEST(both_engines_choose_the_thread_by_the_time_at_which_tracing_starts)
 	CHECK_COUNTS("a-a_end:2 b-b_end:1");
 }
 
+TEST(kernel_code_after_a_switch_is_the_next_thread_s)
+{
+	begin_two_threads((struct pt_setup){.switch_mode = BY_CPU}, 2000);
+	perf_mmap((struct origin){-1, 0, 0, 0},
+		  assemble("x86_64", "kernel", 0xffffffff81001000, "busy: jne busy"));
+	pt_enable("busy");
+	pt_tnt("TT");
+	pt_mtc(1600);
+	pt_tnt("T");
+	pt_mtc(2400);
+	pt_tnt("TTTTT");
+	save_per_cpu();
+	CHECK_COUNTS_WITH("--tid 1", "a-a_end:1 busy-busy:3 busy>busy:3");
+	CHECK_COUNTS_WITH("--tid 2", "busy-busy:5 busy>busy:5");
+}
+
 TEST(the_first_thread_on_a_cpu_is_known_by_its_going_out)
 {
 	for (uint64_t mode = BY_TASK; mode <= BY_CPU; mode++) {
