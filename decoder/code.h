@@ -22,6 +22,9 @@ struct code_provider {
 	/* The module's whole file, which must outlive decoding, or NULL. */
 	const uint8_t *(*bytes)(void *self, const struct module *module, size_t *size);
 
+	/* Whether its branches were patched in memory, so that those bytes mislead. May be NULL. */
+	bool (*lacks_patches)(void *self, const struct module *module);
+
 	/* Names the library at `offset` in an APK, and makes `offset` its own. Free the result. */
 	char *(*library_in_apk)(void *self, const char *apk, uint64_t *offset);
 

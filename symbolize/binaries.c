@@ -96,6 +96,12 @@ const char *binaries_problem(struct binaries *binaries, const struct module *mod
 	return finding.binary ? NULL : finding.problem;
 }
 
+bool binaries_lack_patches(struct binaries *binaries, const struct module *module)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&binaries->lock);
+	return module_is_of_kernel(module) && kernel_lacks_patches(binaries->kernel, module);
+}
+
 const char *binaries_code_problem(struct binaries *binaries, const struct module *module)
 {
 	if (module_kind(module) == MODULE_JIT)

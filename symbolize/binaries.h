@@ -30,7 +30,11 @@ char *binaries_library_in_apk(const struct binaries *binaries, const char *apk, 
 /* Why binaries_find returned NULL, and the remedy: a phrase to follow the module's path. */
 const char *binaries_problem(struct binaries *binaries, const struct module *module);
 
-/* Likewise, why a trace may have run into code of the module whose bytes are not at hand. */
+/* Whether the module's bytes are those of a kernel's file, which it patched before they ran. */
+bool binaries_lack_patches(struct binaries *binaries, const struct module *module);
+
+/* Like binaries_problem, why a trace may have run into code of the module whose bytes are not at
+ * hand. */
 const char *binaries_code_problem(struct binaries *binaries, const struct module *module);
 
 /*

@@ -12,6 +12,12 @@ void stats_add(struct stats *sum, const struct stats *more)
 		sum->skipped[kind] += more->skipped[kind];
 }
 
+void stats_count_undecoded(struct stats *stats, uint64_t bytes, bool is_whole)
+{
+	stats->loss[LOSS_BAD_PACKET] += is_whole && bytes;
+	*(is_whole ? &stats->skipped[SKIP_BAD_PACKET] : &stats->loss[LOSS_UNSYNCED]) += bytes;
+}
+
 enum loss skip_cause(enum skip skip)
 {
 	static const enum loss causes[SKIP_KINDS] = {[SKIP_OVERFLOW] = LOSS_OVERFLOW,

@@ -44,6 +44,12 @@ struct stats {
 
 void stats_add(struct stats *sum, const struct stats *more);
 
+/*
+ * Counts bytes that precede the next place at which decoding can start. They are damage if the
+ * stream `is_whole`, and else what was left of a part that was dropped.
+ */
+void stats_count_undecoded(struct stats *stats, uint64_t bytes, bool is_whole);
+
 /* The loss that causes a skip. */
 enum loss skip_cause(enum skip skip);
 

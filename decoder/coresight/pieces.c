@@ -84,7 +84,7 @@ static void drop_unsynced(const struct reading *reading, GByteArray *bytes, cons
 	struct parser parser = parser_over(bytes->data, bytes->len, unit);
 	parser_seek_sync(&parser);
 	size_t unsynced = bytes->len - parser.bytes.left;
-	buffer_count_unsynced(reading->cutter->buffer, unsynced,
+	stats_count_undecoded(reading->stats, unsynced,
 			      is_whole(reading, unit) && !is_padding(bytes->data, unsynced));
 	if (unsynced)
 		g_byte_array_remove_range(bytes, 0, unsynced);
@@ -204,7 +204,7 @@ static size_t skip_unowned(const struct reading *reading, const uint8_t *frames,
 	       !frame_holds_id(frames + unowned * FRAME_SIZE))
 		unowned++;
 	size_t size = unowned * FRAME_SIZE;
-	buffer_count_unsynced(reading->cutter->buffer, size,
+	stats_count_undecoded(reading->stats, size,
 			      is_whole(reading, NULL) && !is_padding(frames, size));
 	return unowned;
 }

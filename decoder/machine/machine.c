@@ -343,6 +343,15 @@ bool machine_is_entry_point(const struct machine *machine, const struct space *s
 							mapping_offset(mapping, address));
 }
 
+/* A trace that is followed through other branches than ran gives counts of code that never did. */
+static const uint8_t *traceable_bytes(const struct code_provider *code, const struct module *module,
+				      size_t *size)
+{
+	if (code->lacks_patches && code->lacks_patches(code->self, module))
+		return NULL;
+	return code->bytes(code->self, module, size);
+}
+
 const struct region *machine_code(const struct machine *machine, const struct mapping *mapping,
 				  uint64_t address)
 {
@@ -351,8 +360,7 @@ const struct region *machine_code(const struct machine *machine, const struct ma
 		return NULL;
 	if (g_once_init_enter(&region->loaded)) {
 		size_t size = 0;
-		const uint8_t *file =
-			machine->code->bytes(machine->code->self, region->module, &size);
+		const uint8_t *file = traceable_bytes(machine->code, region->module, &size);
 		if (file && region->offset < size) {
 			region->bytes = file + region->offset;
 			region->readable = MIN(region->size, size - region->offset);

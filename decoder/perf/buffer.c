@@ -20,13 +20,6 @@ void buffer_free(void *pointer)
 	g_free(buffer);
 }
 
-void buffer_count_unsynced(struct buffer *buffer, uint64_t size, bool is_whole)
-{
-	struct stats *stats = &buffer->stats;
-	stats->loss[LOSS_BAD_PACKET] += is_whole && size;
-	*(is_whole ? &stats->skipped[SKIP_BAD_PACKET] : &stats->loss[LOSS_UNSYNCED]) += size;
-}
-
 uint64_t buffers_size(const GPtrArray *buffers)
 {
 	uint64_t size = 0;

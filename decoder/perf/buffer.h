@@ -36,12 +36,6 @@ struct buffer {
 struct buffer *buffer_new(int descriptor, int32_t cpu, int32_t tid);
 void buffer_free(void *pointer);
 
-/*
- * Counts the bytes that precede a stream's first synchronization point. They are damage if the
- * stream `is_whole`, since a trace unit begins with one.
- */
-void buffer_count_unsynced(struct buffer *buffer, uint64_t size, bool is_whole);
-
 /* Of the payloads of all `buffers`. */
 uint64_t buffers_size(const GPtrArray *buffers);
 

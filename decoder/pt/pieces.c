@@ -43,7 +43,8 @@ static void emit(struct pt_cutter *cutter, size_t keep, size_t end, GPtrArray *p
 	GByteArray *kept =
 		g_byte_array_append(g_byte_array_new(), bytes->data + keep, bytes->len - keep);
 	size_t unsynced = pt_find_psb(bytes->data, keep);
-	buffer_count_unsynced(cutter->stream.buffer, unsynced, lacks_first_psb(cutter, unsynced));
+	stats_count_undecoded(&cutter->stream.buffer->stats, unsynced,
+			      lacks_first_psb(cutter, unsynced));
 	cutter->has_emitted = true;
 	if (unsynced < keep) {
 		g_byte_array_remove_range(g_byte_array_set_size(bytes, end), 0, unsynced);

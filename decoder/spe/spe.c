@@ -91,10 +91,9 @@ static size_t read_window(struct reader *reader, struct stream *stream, uint64_t
 			return size - bytes.left;
 		if (result == SPE_RECORD)
 			add_record(reader, stream, &record, position + size - bytes.left);
-		else if (stream->is_synchronized)
-			stream->stats.loss[LOSS_BAD_PACKET]++;
 		else
-			stream->stats.loss[LOSS_UNSYNCED] += before - bytes.left;
+			stats_count_undecoded(&stream->stats, before - bytes.left,
+					      stream->is_synchronized);
 	}
 }
 

@@ -8,6 +8,11 @@ static const uint8_t *provide_bytes(void *binaries, const struct module *module,
 	return binary ? binary_bytes(binary, size) : NULL;
 }
 
+static bool lacks_patches(void *binaries, const struct module *module)
+{
+	return binaries_lack_patches(binaries, module);
+}
+
 static char *provide_library_in_apk(void *binaries, const char *apk, uint64_t *offset)
 {
 	return binaries_library_in_apk(binaries, apk, offset);
@@ -93,6 +98,7 @@ struct code_provider code_from_binaries(struct binaries *binaries)
 	return (struct code_provider){
 		.self = binaries,
 		.bytes = provide_bytes,
+		.lacks_patches = lacks_patches,
 		.library_in_apk = provide_library_in_apk,
 		.is_entry_point = provide_entry_point,
 		.function_start = provide_function_start,

@@ -21,7 +21,7 @@ struct part {
 
 	struct sources *loaded_for;
 	size_t boots_seen;  /* when that was last chosen */
-	bool lacks_patches; /* some recording got its bytes from the unpatched file */
+	bool lacks_patches; /* its bytes are from a file that the recorded boot patched */
 	char *kcore_problem;
 };
 
@@ -256,13 +256,18 @@ static GBytes *code_from_file(struct kernel *kernel, struct part *part, const st
 				  find_import, &(struct importer){kernel, part->loaded_for}};
 	if (module_kind(module) == MODULE_LOADABLE)
 		*missing = linker_link(file, &linking, code);
-	part->lacks_patches |= part->loaded_for->is_recorded && gets_patched(file);
+	part->lacks_patches = part->loaded_for->is_recorded && gets_patched(file);
 	return g_byte_array_free_to_bytes(code);
 }
 
 static char *explain_lack(const struct part *part, const struct module *module, bool has_code,
 			  const char *missing)
 {
+	if (part->lacks_patches)
+		return g_strdup_printf(
+			"was left out, as the kernel patches its branches and a trace "
+			"does not fit those in %s; record with `perf record --kcore`",
+			binary_path(part->file.binary));
 	if (missing)
 		return g_strdup_printf(
 			"calls %s, whose address is unknown; supply the kernel with --vmlinux "
@@ -290,6 +295,7 @@ static void load(struct kernel *kernel, struct part *part, const struct module *
 	if (error && !part->kcore_problem)
 		part->kcore_problem = g_strdup(error->message);
 	const char *missing = NULL;
+	part->lacks_patches = false;
 	if (!code && part->file.binary && !binary_defect(part->file.binary))
 		code = code_from_file(kernel, part, module, &missing);
 	if (code && !part->result.binary) {
@@ -314,6 +320,12 @@ const struct finding *kernel_find(struct kernel *kernel, const struct module *mo
 		load(kernel, part, module);
 	}
 	return &part->result;
+}
+
+bool kernel_lacks_patches(struct kernel *kernel, const struct module *module)
+{
+	kernel_find(kernel, module);
+	return part_of(kernel, module)->lacks_patches;
 }
 
 static void warn_of_other_build(const struct part *part, const struct module *module,
@@ -362,7 +374,7 @@ static bool knows_any_kernel(const struct kernel *kernel, const GPtrArray *ran)
 
 void kernel_warn(struct kernel *kernel, const GPtrArray *ran, bool is_trace, GPtrArray *warnings)
 {
-	const char *unpatched = NULL, *kcore_problem = NULL;
+	const char *kcore_problem = NULL;
 	for (size_t i = 0; i < ran->len; i++) {
 		const struct module *module = g_ptr_array_index(ran, i);
 		if (!module_is_of_kernel(module) || !kernel_find(kernel, module)->binary)
@@ -373,8 +385,6 @@ void kernel_warn(struct kernel *kernel, const GPtrArray *ran, bool is_trace, GPt
 			     part->file.problem);
 		if (module_kind(module) == MODULE_KERNEL)
 			warn_of_other_build(part, module, warnings);
-		if (part->lacks_patches && !unpatched)
-			unpatched = binary_path(part->file.binary);
 	}
 	warn_of_cut_list(kernel, warnings);
 	GHashTableIter each;
@@ -383,11 +393,6 @@ void kernel_warn(struct kernel *kernel, const GPtrArray *ran, bool is_trace, GPt
 		kcore_problem = ((struct part *)part)->kcore_problem;
 	if (is_trace && kcore_problem)
 		warn(warnings, "%s; copy the recording's whole folder again", kcore_problem);
-	if (is_trace && unpatched)
-		warn(warnings,
-		     "kernel code was read from files such as %s, but the kernel patches its "
-		     "branches, so its counts cannot be trusted; record with `perf record --kcore`",
-		     unpatched);
 	if (kernel->finder->search.vmlinux && kernel->boots_added && !knows_any_kernel(kernel, ran))
 		warn(warnings,
 		     "--vmlinux was of no use, as the recording does not say where the kernel "

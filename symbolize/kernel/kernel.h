@@ -24,5 +24,8 @@ bool kernel_is_running(struct kernel *kernel);
 /* The problem is why there is no binary, or why it may lack code. Both belong to `kernel`. */
 const struct finding *kernel_find(struct kernel *kernel, const struct module *module);
 
+/* See binaries_lack_patches. */
+bool kernel_lacks_patches(struct kernel *kernel, const struct module *module);
+
 /* See binaries_warn. */
 void kernel_warn(struct kernel *kernel, const GPtrArray *ran, bool is_trace, GPtrArray *warnings);

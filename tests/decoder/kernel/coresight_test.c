@@ -141,6 +141,9 @@ TEST(kcore_has_what_the_kernel_patched_and_its_files_lack)
 		     "f _text; nop; f vector; blr x1; eret; f service; b service; ret\n"
 		     ".section __jump_table, \"a\"; .quad 0");
 	CHECK_CONTAINS(warnings_of("--vmlinux built"), "the kernel patches its branches");
+	const char *ranges = SHELL_OK(EXPORT "--vmlinux built -f ranges");
+	CHECK_CONTAINS(ranges, "// /app");
+	CHECK_LACKS(ranges, "[kernel.kallsyms]");
 	add_kcore("aarch64", NEAR, MEMORY, KALLSYMS);
 	CHECK_TEXT(CHECK_RANGES("--vmlinux built", ALL_RANGES), "");
 	SHELL_OK("truncate -s 4096 perf.data/kcore_dir/kcore");
