@@ -3,6 +3,7 @@
 
 #include "core/isa/registers.h"
 #include "core/profile/kinds.h"
+#include "core/profile/sighting.h"
 
 /* What a function does with stacks that its code does not show. */
 enum function_role {
@@ -45,6 +46,10 @@ struct code_provider {
 	/* Steps out of the function that holds `offset`. For one thread at a time. */
 	enum unwound (*unwind)(void *self, const struct module *module, uint64_t offset,
 			       const struct stack_copy *stack, struct registers *registers);
+
+	/* For a mapping with no build id of its own, before its module is asked about. May be NULL.
+	 */
+	struct verdict (*identify)(void *self, const struct sighting *sighting);
 
 	/* These two come before all other calls for a recording, in this order. */
 	void (*list_unrecorded)(void *self, const struct boot *so_far, kernel_part_fn *add,

@@ -64,6 +64,7 @@ decoder = declare_dependency(
     'perf/file.c',
     'perf/folder.c',
     'perf/framing.c',
+    'perf/occasion.c',
     'perf/packed_trace.c',
     'perf/recording.c',
     'perf/records.c',

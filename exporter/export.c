@@ -47,16 +47,9 @@ static bool write_profiles(const struct export_options *options, struct profile 
 		return directory_write(options, &input, error) &&
 		       depfile_write(options, &input, error);
 	g_autoptr(GString) contents = g_string_new("");
-	g_autoptr(GError) cause = NULL;
-	bool is_made = options->format->write(&input, contents, &cause);
-	/* A changed binary is the true cause of whatever else went wrong. */
-	if (!binaries_check_unchanged(binaries, error))
-		return false;
-	if (!is_made) {
-		g_propagate_error(error, g_steal_pointer(&cause));
-		return false;
-	}
-	return output_write(options->output, contents, error) &&
+	bool is_made = options->format->write(&input, contents, error);
+	return binaries_check_unchanged(binaries, error) && is_made &&
+	       output_write(options->output, contents, error) &&
 	       depfile_write(options, &input, error);
 }
 

@@ -16,8 +16,8 @@ bool input_decode(const struct input_options *options, struct binaries *binaries
 	struct decode_options decoding = options->decoding;
 	decoding.code = &code;
 	decoding.warnings = warnings;
-	if (!inputs_sum(options, &decoding, binaries, profile, summaries, error) ||
-	    !binaries_check_unchanged(binaries, error))
+	bool is_summed = inputs_sum(options, &decoding, binaries, profile, summaries, error);
+	if (!binaries_check_unchanged(binaries, error) || !is_summed)
 		return false;
 	losses_describe(profile, binaries, warnings);
 	g_autoptr(GPtrArray) ran = modules_that_ran(profile);

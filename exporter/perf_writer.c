@@ -135,8 +135,14 @@ void perf_write_mapping(struct perf_writer *writer, struct perf_thread thread,
 	put(record, mapping->start, 8);
 	put(record, mapping->size, 8);
 	put(record, mapping->offset, 8);
-	put(record, id->size, 4);
-	put_padded(record, id->bytes, id->size, MAX_BUILD_ID_SIZE);
+	if (id->size) {
+		put(record, id->size, 4);
+		put_padded(record, id->bytes, id->size, MAX_BUILD_ID_SIZE);
+	} else {
+		put(record, 0, 8); /* device */
+		put(record, 0, 8); /* inode */
+		put(record, mapping->code_digest, 8);
+	}
 	put(record, PROT_READ | PROT_EXEC, 4);
 	put(record, MAP_PRIVATE, 4);
 	g_autofree char *path = g_strndup(mapping->path, path_length(mapping));

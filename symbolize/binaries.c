@@ -4,6 +4,7 @@
 #include "core/base/error.h"
 #include "symbolize/apk.h"
 #include "symbolize/elf_file.h"
+#include "symbolize/evidence.h"
 #include "symbolize/kernel/kernel.h"
 
 struct binaries {
@@ -20,7 +21,7 @@ static void finding_free(void *pointer)
 	g_free(finding);
 }
 
-/* A finding's key is a module with only a path and a build id. */
+/* A finding's key is a module with only a path, a build id and a digest. */
 static unsigned key_hash(const void *pointer)
 {
 	const struct module *key = pointer;
@@ -31,7 +32,8 @@ static int key_equal(const void *left, const void *right)
 {
 	const struct module *a = left, *b = right;
 	return !memcmp(&a->build_id, &b->build_id, sizeof(a->build_id)) &&
-	       g_str_equal(a->path, b->path);
+	       g_str_equal(a->path, b->path) &&
+	       (a->code_digest == b->code_digest || !g_str_has_suffix(a->path, REPLACED_MARK));
 }
 
 static void key_free(void *key)
@@ -72,7 +74,9 @@ static struct finding finding_for(struct binaries *binaries, const struct module
 				       module->map_start > UINT32_MAX;
 		*finding = finder_search(&binaries->finder, module,
 					 may_be_our_vdso && kernel_is_running(binaries->kernel));
-		struct module key = {.path = g_strdup(module->path), .build_id = module->build_id};
+		struct module key = {.path = g_strdup(module->path),
+				     .build_id = module->build_id,
+				     .code_digest = module->code_digest};
 		g_hash_table_insert(binaries->findings, g_memdup2(&key, sizeof(key)), finding);
 	}
 	return *finding;
@@ -138,6 +142,11 @@ bool binaries_given_is(struct binaries *binaries, size_t index, const struct mod
 	return debug && g_str_equal(debug->path, binary_path(given));
 }
 
+struct verdict binaries_identify(struct binaries *binaries, const struct sighting *sighting)
+{
+	return evidence_judge(&binaries->finder, sighting);
+}
+
 void binaries_list_unrecorded(struct binaries *binaries, const struct boot *so_far,
 			      kernel_part_fn *add, void *self)
 {
@@ -153,8 +162,10 @@ static bool check_unchanged(const GPtrArray *list, GError **error)
 {
 	for (size_t i = 0; i < list->len; i++) {
 		const char *path = binary_overwritten_path(g_ptr_array_index(list, i));
-		if (path)
-			return fail(error, ERROR_INPUT, "%s " CHANGED_WHILE_READ, path);
+		if (!path)
+			continue;
+		g_clear_error(error);
+		return fail(error, ERROR_INPUT, "%s " CHANGED_WHILE_READ, path);
 	}
 	return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/profile/kinds.h"
+#include "core/profile/sighting.h"
 #include "symbolize/binary.h"
 
 /* To follow a path. */
@@ -51,6 +52,9 @@ const struct binary *binaries_given(const struct binaries *binaries, size_t inde
 
 /* The rest may not be called while trace is being decoded. */
 
+/* Compares what a recording says of a mapped file with the files that are at hand. */
+struct verdict binaries_identify(struct binaries *binaries, const struct sighting *sighting);
+
 /* Reports the parts of the kernel that only the given kallsyms, or the recording's own, shows. */
 void binaries_list_unrecorded(struct binaries *binaries, const struct boot *so_far,
 			      kernel_part_fn *add, void *self);
@@ -58,7 +62,10 @@ void binaries_list_unrecorded(struct binaries *binaries, const struct boot *so_f
 /* From now on, the parts of the kernel that this boot has get the bytes they had in it. */
 void binaries_set_boot(struct binaries *binaries, const struct boot *boot);
 
-/* Fails if a file was written to while in use, so that what was read may be of two builds. */
+/*
+ * Fails if a file was written to while in use, so that what was read may be of two builds. That
+ * replaces any earlier error, whose cause it may well be.
+ */
 bool binaries_check_unchanged(const struct binaries *binaries, GError **error);
 
 /* Warns of folders that are not there, and of doubts about the kernel's parts that ran. */

@@ -152,6 +152,31 @@ bool elf_file_was_overwritten(const struct elf_file *file)
 	       is_same_file(&now, &file->status) && !is_same_version(&now, &file->status);
 }
 
+/* The headers are left out because stripping changes them. */
+uint64_t elf_file_code_digest(const struct elf_file *file)
+{
+	size_t size = 0;
+	const uint8_t *bytes = (const uint8_t *)elf_rawfile(file->elf, &size);
+	uint64_t headers_end =
+		file->header.e_phoff + file->header.e_phnum * file->header.e_phentsize;
+	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+	ARRAY_FOREACH(const GElf_Phdr, segment, file->code_segments) {
+		uint64_t start = MAX(segment->p_offset, headers_end);
+		uint64_t end = MIN(segment->p_offset + segment->p_filesz, size);
+		if (start < end)
+			g_checksum_update(checksum, bytes + start, end - start);
+	}
+	uint8_t digest[32];
+	g_checksum_get_digest(checksum, digest, &(size_t){sizeof(digest)});
+	return load_u64(digest);
+}
+
+uint64_t code_digest_at(const char *path)
+{
+	g_autoptr(ElfFile) file = elf_file_open(path, NULL);
+	return file ? elf_file_code_digest(file) : 0;
+}
+
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
 {
 	ARRAY_FOREACH(GElf_Phdr, segment, file->code_segments) {

@@ -36,6 +36,12 @@ bool elf_file_has_dwarf(const struct elf_file *file);
 /* Whether the file was written to since it was opened, which shows through its mapping. */
 bool elf_file_was_overwritten(const struct elf_file *file);
 
+/* Tells builds apart that have no id. proto/counts.proto defines it. */
+uint64_t elf_file_code_digest(const struct elf_file *file);
+
+/* Likewise, or 0 if `path` is no ELF file. */
+uint64_t code_digest_at(const char *path);
+
 /* A 32-bit Arm file is taken to be all in the set of its entry point. */
 bool elf_file_isa(const struct elf_file *file, enum isa *isa);
 

@@ -2,12 +2,19 @@
 
 #include "core/base/error.h"
 #include "symbolize/binary_cache.h"
+#include "symbolize/elf_file.h"
+#include "symbolize/files.h"
 #include "symbolize/kernel/linker.h"
 #include "symbolize/kernel/names.h"
+#include "symbolize/local_files.h"
 #include "symbolize/perf_map.h"
 #include "symbolize/running.h"
 
 #define DELETED " (deleted)"
+#define REPLACED_PROBLEM                                                                      \
+	"has changed since it ran, or the file at hand is another one; supply a copy of the " \
+	"build "                                                                              \
+	"that ran, from another folder, with --binary or --symfs, or record again"
 
 static const char *const *copy_list(const char *const *list)
 {
@@ -31,7 +38,8 @@ bool finder_init(struct finder *finder, const struct binary_search *search, GErr
 				   copy_list(search->debug_dirs), g_strdup(search->vmlinux),
 				   g_strdup(search->kallsyms)},
 				  g_ptr_array_new_with_free_func((GDestroyNotify)binary_free),
-				  g_ptr_array_new_with_free_func((GDestroyNotify)binary_free)};
+				  g_ptr_array_new_with_free_func((GDestroyNotify)binary_free),
+				  local_files_new()};
 	for (const char *const *path = search->given; path && *path; path++) {
 		g_autoptr(GError) cause = NULL;
 		struct binary *binary = binary_open_elf(*path, &cause);
@@ -46,6 +54,7 @@ bool finder_init(struct finder *finder, const struct binary_search *search, GErr
 
 void finder_clear(struct finder *finder)
 {
+	g_hash_table_unref(finder->local_files);
 	g_ptr_array_unref(finder->opened);
 	g_ptr_array_unref(finder->given);
 	g_free((char *)finder->search.symfs);
@@ -55,10 +64,17 @@ void finder_clear(struct finder *finder)
 	g_free((char *)finder->search.kallsyms);
 }
 
-/* The recorded path without the kernel's mark for a file that was unlinked. */
+static bool is_replaced(const struct module *module)
+{
+	return g_str_has_suffix(module->path, REPLACED_MARK);
+}
+
+/* The recorded path without our mark, or the kernel's for a file that was unlinked. */
 static char *original_path(const struct module *module)
 {
-	size_t mark = g_str_has_suffix(module->path, DELETED) ? strlen(DELETED) : 0;
+	size_t mark = is_replaced(module)			? strlen(REPLACED_MARK)
+		      : g_str_has_suffix(module->path, DELETED) ? strlen(DELETED)
+								: 0;
 	return g_strndup(module->path, strlen(module->path) - mark);
 }
 
@@ -165,13 +181,33 @@ static bool is_over(const struct quest *quest)
 	return quest->finding.binary && !binary_defect(quest->finding.binary);
 }
 
+/* Without a build id, whether this is the file that took the place of the module's. */
+static bool is_successor(const struct quest *quest, const struct binary *binary, bool is_named)
+{
+	if (quest->module->build_id.size)
+		return false;
+	if (is_replaced(quest->module) && quest->module->code_digest)
+		return elf_file_code_digest(binary_elf(binary)) != quest->module->code_digest;
+	if (is_replaced(quest->module) && !is_named && !quest->finder->search.symfs)
+		return true;
+	GHashTable *files = quest->finder->local_files;
+	const struct stat *status = &binary_elf(binary)->status;
+	g_autofree char *path = original_path(quest->module);
+	return (is_replaced(quest->module) &&
+		is_same_file(&local_file_at(files, path)->status, status)) ||
+	       local_file_has_changed(files, binary_path(binary), status);
+}
+
 /* Takes `binary`. */
 static void try_binary(struct quest *quest, struct binary *binary, bool is_vouched_for)
 {
 	const struct build_id *id = &quest->module->build_id;
-	consider(&quest->finding, binary,
-		 is_vouched_for || !id->size || build_id_equal(id, binary_build_id(binary)),
-		 quest->module);
+	if (is_successor(quest, binary, false))
+		note_problem(&quest->finding, g_strdup(REPLACED_PROBLEM), true);
+	else
+		consider(&quest->finding, binary,
+			 is_vouched_for || !id->size || build_id_equal(id, binary_build_id(binary)),
+			 quest->module);
 	if (quest->finding.binary == binary)
 		g_ptr_array_add(quest->finder->opened, binary);
 	else
@@ -215,6 +251,9 @@ static void try_given(struct quest *quest)
 		bool is_module = finder_given_matches(finder, i, quest->module);
 		if (is_module && module_is_of_kernel(quest->module))
 			try_file(quest, binary_path(given), true);
+		else if (is_module && is_replaced(quest->module) && !binary_defect(given) &&
+			 is_successor(quest, given, true))
+			note_problem(&quest->finding, g_strdup(REPLACED_PROBLEM), true);
 		else if (is_module || finder_given_is_named_as(finder, i, quest->module))
 			consider(&quest->finding, given, is_module, quest->module);
 	}
@@ -266,9 +305,10 @@ static void try_other_places(struct quest *quest)
 		search_add_kernels(search, module->build_id.size, paths);
 	if (module_kind(module) == MODULE_LOADABLE)
 		search_add_loadables(search, module->path, paths);
+	if (module->build_id.size && module_is_vdso(module))
+		g_ptr_array_add(paths, search_perf_cache(&module->build_id, "vdso"));
 	if (module->build_id.size)
-		g_ptr_array_add(paths, search_perf_cache(&module->build_id,
-							 module_is_vdso(module) ? "vdso" : "elf"));
+		g_ptr_array_add(paths, search_perf_cache(&module->build_id, "elf"));
 	char *cached = search->symfs && module->build_id.size
 			       ? binary_cache_find(search->symfs, &module->build_id)
 			       : NULL;

@@ -11,6 +11,7 @@ struct finder {
 	struct binary_search search; /* owns its strings */
 	GPtrArray *given;	     /* of struct binary */
 	GPtrArray *opened;	     /* likewise */
+	GHashTable *local_files;
 };
 
 struct finding {

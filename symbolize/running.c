@@ -1,6 +1,7 @@
 #include "symbolize/running.h"
 
 #include "core/base/cursor.h"
+#include "symbolize/elf_file.h"
 
 #include <link.h>
 #include <sys/auxv.h>
@@ -36,4 +37,11 @@ GBytes *running_vdso(void)
 	return header ? g_bytes_new_static(header,
 					   header->e_shoff + header->e_shnum * header->e_shentsize)
 		      : NULL;
+}
+
+struct build_id running_vdso_id(void)
+{
+	g_autoptr(GBytes) image = running_vdso();
+	g_autoptr(ElfFile) file = image ? elf_file_of_image("[vdso]", image, NULL) : NULL;
+	return file ? file->build_id : (struct build_id){0};
 }

@@ -8,3 +8,6 @@ struct build_id running_kernel_id(void);
 
 /* The ELF image that the kernel has mapped into this process, or NULL. */
 GBytes *running_vdso(void);
+
+/* Of size 0 if it has none. */
+struct build_id running_vdso_id(void);

@@ -69,16 +69,16 @@ static void add_kernel_part(struct machine *machine, struct who who, struct modu
 	machine_map(machine, who, module, extent);
 }
 
-void mappings_add(struct machine *machine, struct who who, const char *path,
-		  const struct build_id *id, struct extent recorded)
+struct module *mappings_add(struct machine *machine, struct who who, const char *path,
+			    const struct build_id *id, struct extent recorded)
 {
 	if (who.pid != KERNEL_PID && is_anonymous(path)) {
 		add_anonymous(machine, who, recorded);
-		return;
+		return NULL;
 	}
 	if (g_str_has_prefix(path, KERNEL_PATH) && !recorded.start && !recorded.offset) {
 		add_unplaced(machine, who);
-		return;
+		return NULL;
 	}
 	if (g_str_equal(path, KERNEL_PATH))
 		path = KERNEL_PATH "_text";
@@ -88,6 +88,7 @@ void mappings_add(struct machine *machine, struct who who, const char *path,
 		add_kernel_part(machine, who, module, recorded);
 	else
 		machine_map(machine, who, module, recorded);
+	return module;
 }
 
 struct completion {

@@ -3,9 +3,9 @@
 
 #include "decoder/machine/machine.h"
 
-/* A mapping of the kernel's has the pid KERNEL_PID. */
-void mappings_add(struct machine *machine, struct who who, const char *path,
-		  const struct build_id *id, struct extent recorded);
+/* A mapping of the kernel's has the pid KERNEL_PID. Returns a file's module, else NULL. */
+struct module *mappings_add(struct machine *machine, struct who who, const char *path,
+			    const struct build_id *id, struct extent recorded);
 
 /*
  * Once the recording's own mappings of the kernel are there, adds those that only a list of its

@@ -3,6 +3,7 @@
 #include "core/base/array.h"
 #include "decoder/machine/mappings.h"
 #include "decoder/perf/build_ids.h"
+#include "decoder/perf/occasion.h"
 
 enum change_kind {
 	CHANGE_SEEN,
@@ -22,21 +23,24 @@ struct change {
 	const char *name; /* a thread's or a symbol's name, or a mapping's path */
 	struct extent extent;
 	struct build_id build_id;
+	struct inode inode;
 };
 
 struct sideband {
 	GArray *changes;
 	GArray *pokes; /* a change of that kind has an index into them for an offset */
-	const char *kcore_dir;
+	const struct perf_file *file;
 	GStringChunk *names;
 	struct build_ids *build_ids;
-	GHashTable *seen; /* (pid, tid) pairs */
+	GHashTable *seen;		     /* (pid, tid) pairs */
+	kernel_time_t first_time, last_time; /* of records; perf's own have none */
+	struct occasion occasion;
 };
 
 struct sideband *sideband_new(const struct perf_file *file)
 {
 	struct sideband *sideband = g_new0(struct sideband, 1);
-	sideband->kcore_dir = file->kcore_dir;
+	sideband->file = file;
 	sideband->pokes = ARRAY_OF(struct poke);
 	sideband->changes = ARRAY_OF(struct change);
 	sideband->names = g_string_chunk_new(4096);
@@ -71,6 +75,21 @@ static void parse_fork(uint16_t misc, struct cursor *body, struct change *change
 	change->parent.tid = cursor_u32(body);
 }
 
+static void parse_identity(uint16_t misc, struct cursor *body, struct change *change)
+{
+	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		uint8_t size = cursor_u32(body);
+		const uint8_t *id = cursor_take(body, MAX_BUILD_ID_SIZE);
+		if (id)
+			change->build_id = build_id_from(id, size);
+		return;
+	}
+	change->inode.major = cursor_u32(body);
+	change->inode.minor = cursor_u32(body);
+	change->inode.number = cursor_u64(body);
+	change->inode.generation = cursor_u64(body);
+}
+
 /* False for a mapping that holds no code. */
 static bool parse_map(const struct perf_record *record, struct cursor *body, struct change *change)
 {
@@ -80,10 +99,7 @@ static bool parse_map(const struct perf_record *record, struct cursor *body, str
 	change->extent.size = cursor_u64(body);
 	change->extent.offset = cursor_u64(body);
 	if (record->type == PERF_RECORD_MMAP2) {
-		uint8_t size = cursor_u32(body);
-		const uint8_t *id = cursor_take(body, MAX_BUILD_ID_SIZE);
-		if (id && record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
-			change->build_id = build_id_from(id, size);
+		parse_identity(record->misc, body, change);
 		cursor_u64(body);
 	}
 	change->name = cursor_string(body);
@@ -167,6 +183,8 @@ void sideband_add(struct sideband *sideband, const struct perf_record *record)
 {
 	struct cursor body = record->body;
 	struct change change = {.who = {record->pid, record->tid, record->time}, .name = ""};
+	sideband->first_time = sideband->first_time ?: record->time;
+	sideband->last_time = MAX(sideband->last_time, record->time);
 	build_ids_add(sideband->build_ids, record);
 	if (parse_change(sideband, record, &body, &change) && !body.overrun) {
 		change.name = g_string_chunk_insert_const(sideband->names, change.name);
@@ -174,14 +192,42 @@ void sideband_add(struct sideband *sideband, const struct perf_record *record)
 	}
 }
 
-static void apply_map(const struct sideband *sideband, const struct change *change,
+/* For a process's mapping that has no build id of its own. */
+static struct verdict identify(const struct sideband *sideband, const struct change *change,
+			       const struct build_id *listed, const struct code_provider *code)
+{
+	/* A 32-bit process has another vdso than the one that we can see. */
+	bool is_small_vdso =
+		g_str_equal(change->name, "[vdso]") && change->extent.start <= UINT32_MAX;
+	if (!code->identify || is_small_vdso)
+		return (struct verdict){.id = *listed};
+	kernel_time_t span = sideband->last_time - MAX(change->who.time, sideband->first_time);
+	struct sighting sighting = {
+		change->name, *listed, change->inode,
+		occasion_time_before_end(&sideband->occasion, change->inode.number ? span : 0),
+		&sideband->occasion};
+	return code->identify(code->self, &sighting);
+}
+
+static void apply_map(struct sideband *sideband, const struct change *change,
 		      struct machine *machine)
 {
 	const struct build_id *id = &change->build_id;
-	bool is_loadable = change->who.pid == KERNEL_PID && path_names_loadable(change->name);
+	bool is_kernel = change->who.pid == KERNEL_PID;
+	bool is_loadable = is_kernel && path_names_loadable(change->name);
 	if (!id->size || (is_loadable && build_ids_is_stale(sideband->build_ids, change->name, id)))
 		id = build_ids_find(sideband->build_ids, change->name, change->extent.start);
-	mappings_add(machine, change->who, change->name, id, change->extent);
+	if (id->size && g_str_has_prefix(change->name, KERNEL_PATH))
+		sideband->occasion.kernel = *id;
+	struct verdict verdict = is_kernel || change->build_id.size
+					 ? (struct verdict){.id = *id}
+					 : identify(sideband, change, id, machine->code);
+	g_autofree char *marked =
+		verdict.is_replaced ? g_strconcat(change->name, REPLACED_MARK, NULL) : NULL;
+	struct module *module = mappings_add(machine, change->who, marked ?: change->name,
+					     &verdict.id, change->extent);
+	if (module && module->index)
+		module->code_digest = verdict.code_digest;
 }
 
 static void apply_ksymbol(const struct change *change, struct machine *machine)
@@ -190,8 +236,7 @@ static void apply_ksymbol(const struct change *change, struct machine *machine)
 	mappings_add(machine, change->who, path, &change->build_id, change->extent);
 }
 
-static void apply(const struct sideband *sideband, const struct change *change,
-		  struct machine *machine)
+static void apply(struct sideband *sideband, const struct change *change, struct machine *machine)
 {
 	switch (change->kind) {
 	case CHANGE_SEEN:
@@ -234,7 +279,10 @@ void sideband_apply(struct sideband *sideband, struct machine *machine)
 	g_array_sort(sideband->changes, compare_times);
 	const struct change *changes = (const struct change *)sideband->changes->data;
 	size_t next = 0, count = sideband->changes->len;
-	machine->boot.folder = sideband->kcore_dir;
+	machine->boot.folder = sideband->file->kcore_dir;
+	sideband->occasion = occasion_read(
+		sideband->file, sideband->last_time - sideband->first_time, sideband->names);
+	sideband->occasion.kernel = *build_ids_of_kernel(sideband->build_ids);
 	/* The kernel as it was at the start has to be whole before anything changes it. */
 	while (next < count && changes[next].kind != CHANGE_KSYMBOL &&
 	       changes[next].kind != CHANGE_POKE)

@@ -29,8 +29,13 @@ struct perf_mapping mapping_for_readers(struct binaries *binaries, const struct 
 {
 	const struct extent *extent = &mapping->extent;
 	const struct module *module = mapping->module;
-	struct perf_mapping result = {extent->start, extent->size,     extent->offset,
-				      module->path,  module->build_id, module->is_kernel};
+	struct perf_mapping result = {extent->start,
+				      extent->size,
+				      extent->offset,
+				      module->path,
+				      module->build_id,
+				      module->is_kernel,
+				      .code_digest = module->code_digest};
 	enum module_kind kind = module_kind(module);
 	if (kind == MODULE_FILE)
 		start_at_code(&result, binaries_find(binaries, module));

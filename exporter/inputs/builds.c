@@ -4,26 +4,9 @@
 #include "core/profile/columns.h"
 #include "symbolize/elf_file.h"
 
-/* As proto/counts.proto defines it. The headers are left out because stripping changes them. */
 static uint64_t digest_code(const struct binary *binary)
 {
-	const struct elf_file *file = binary_elf(binary);
-	if (!file)
-		return 0;
-	size_t size;
-	const uint8_t *bytes = binary_bytes(binary, &size);
-	uint64_t headers_end =
-		file->header.e_phoff + file->header.e_phnum * file->header.e_phentsize;
-	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-	ARRAY_FOREACH(const GElf_Phdr, segment, file->code_segments) {
-		uint64_t start = MAX(segment->p_offset, headers_end);
-		uint64_t end = MIN(segment->p_offset + segment->p_filesz, size);
-		if (start < end)
-			g_checksum_update(checksum, bytes + start, end - start);
-	}
-	uint8_t digest[32];
-	g_checksum_get_digest(checksum, digest, &(size_t){sizeof(digest)});
-	return load_u64(digest);
+	return binary_elf(binary) ? elf_file_code_digest(binary_elf(binary)) : 0;
 }
 
 static void mark_modules(struct cells places, GArray *is_used)

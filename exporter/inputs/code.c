@@ -82,6 +82,11 @@ static enum unwound provide_unwinding(void *binaries, const struct module *modul
 	return binary ? binary_unwind(binary, offset, stack, registers) : UNWOUND_NO_RULES;
 }
 
+static struct verdict identify(void *binaries, const struct sighting *sighting)
+{
+	return binaries_identify(binaries, sighting);
+}
+
 static void provide_unrecorded(void *binaries, const struct boot *so_far, kernel_part_fn *add,
 			       void *add_self)
 {
@@ -106,6 +111,7 @@ struct code_provider code_from_binaries(struct binaries *binaries)
 		.landing_pad = provide_landing_pad,
 		.instruction_set = provide_instruction_set,
 		.unwind = provide_unwinding,
+		.identify = identify,
 		.list_unrecorded = provide_unrecorded,
 		.set_boot = accept_boot,
 	};

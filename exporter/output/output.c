@@ -3,17 +3,33 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core/base/error.h"
+#include "core/base/printable.h"
 #include "exporter/output/destination.h"
 #include "exporter/output/draft.h"
+
+/* A compiler needs each symbol as it is, but a terminal would obey it. */
+static bool write_to_terminal(FILE *stream, const GString *contents)
+{
+	for (const char *at = contents->str, *end = at + contents->len; at < end; at++) {
+		g_autofree char *piece = g_strndup(at, strcspn(at, "\n\t"));
+		g_autofree char *safe = without_controls(piece);
+		at += strlen(piece);
+		fprintf(stream, "%s%.1s", safe, at);
+	}
+	return !ferror(stream);
+}
 
 static bool write_stream(const char *path, const GString *contents)
 {
 	FILE *stream = destination_open(path);
 	if (!stream)
 		return false;
-	bool written = fwrite(contents->str, 1, contents->len, stream) == contents->len;
+	bool written = isatty(fileno(stream))
+			       ? write_to_terminal(stream, contents)
+			       : fwrite(contents->str, 1, contents->len, stream) == contents->len;
 	return !(stream == stdout ? fflush : fclose)(stream) && written;
 }
 

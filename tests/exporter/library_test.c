@@ -218,10 +218,10 @@ TEST_ON_BOTH(addresses_are_located_in_their_files_and_the_reader_can_stop)
 static void *use_everything(void *path)
 {
 	g_autoptr(Session) session = trace2prof_session_new();
-	g_autofree char *name = g_strdup_printf("%p.out", (void *)g_thread_self());
 	GString *made = g_string_new("");
 	struct trace2prof_input *input = INPUT(.paths = LIST(path), .jobs = 2);
 	for (size_t i = 0; trace2prof_format_name(i); i++) {
+		g_autofree char *name = g_strdup_printf("%p.%zu", (void *)g_thread_self(), i);
 		input->decoder = i % 2 ? "native" : "reference";
 		g_autofree char *contents = NULL;
 		size_t size;

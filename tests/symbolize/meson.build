@@ -3,6 +3,7 @@ suites += {
   'symbolize/builds': [],
   'symbolize/debug_files': [],
   'symbolize/diagnosis': [],
+  'symbolize/evidence': [],
   'symbolize/frames': symbolize,
   'symbolize/frames_shared': symbolize,
   'symbolize/functions': symbolize,

@@ -34,3 +34,15 @@ TEST(a_terminal_gets_a_bar_that_is_gone_before_any_other_output)
 	CHECK_LACKS(on_terminal("trace2prof branches --itrace=i1000000il"), "Decoding");
 	CHECK_TEXT(on_terminal("trace2prof export -o out 2>said; cat said"), "");
 }
+
+TEST(a_symbol_reaches_a_file_as_it_is_and_cannot_steer_a_terminal)
+{
+	SHELL_OK("echo 'void odd_name(void) {} int main(void) { odd_name(); }' | cc -g -xc - -o "
+		 "odd && "
+		 "sed -i 's/odd_name/odd\\x1b[2Jx/g' odd && trace2prof record --emulate ./odd");
+	CHECK_CONTAINS(SHELL_OK("trace2prof export -f llvm-text -o -"), "odd\033[2Jx:");
+	const char *shown = on_terminal("trace2prof export -f llvm-text -o -");
+	CHECK_CONTAINS(shown, "odd?[2Jx:");
+	CHECK_LACKS(shown, "\033");
+	CHECK_CONTAINS(on_terminal("trace2prof inject -o - || true"), "is a terminal");
+}

@@ -36,9 +36,9 @@ static void check_choice(const char *files, const char *title, const char *flags
 	struct result result = shell(DRY_RUN "./app");
 	CHECK_EQUAL(result.status, 0);
 	CHECK_CONTAINS(result.err, text("trace2prof: recording %s", title));
-	CHECK_TEXT(
-		result.out,
-		text("perf record %s --no-bpf-event --buildid-all -o perf.data -- ./app\n", flags));
+	CHECK_TEXT(result.out,
+		   text("perf record %s --no-bpf-event --buildid-mmap -o perf.data -- ./app\n",
+			flags));
 }
 
 /* A perf that logs its arguments, and then runs `script`. */

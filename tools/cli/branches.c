@@ -79,6 +79,10 @@ int branches_main(G_GNUC_UNUSED int argc, char **argv)
 
 static bool check_output(const char *output, GError **error)
 {
+	if (!g_strcmp0(output, "-") && isatty(STDOUT_FILENO))
+		return fail(error, ERROR_USAGE,
+			    "samples are not text, and standard output is a terminal; add a pipe, "
+			    "or name a file with -o");
 	return output ||
 	       fail(error, ERROR_USAGE, "no output is named; add -o FILE, or -o - for a pipe");
 }

@@ -29,10 +29,10 @@ static char *gist_of(const char *complaint)
  * Only perf knows what it and the kernel will accept, and once the program runs, perf's failure
  * looks like the program's. Returns its complaint, or NULL.
  */
-static char *try_out(const char *flags)
+static char *try_out(const char *flags, const char *build_ids)
 {
 	g_auto(GStrv) command =
-		perf_command(flags, "--no-buildid", "/dev/null", (char *[]){"true", NULL});
+		perf_command(flags, build_ids, "/dev/null", (char *[]){"true", NULL});
 	g_autofree char *complaint = NULL;
 	g_autoptr(GError) error = NULL;
 	int status;
@@ -49,7 +49,7 @@ static void consider(struct choice *choice, const struct perf_source *source, bo
 	g_autofree char *complaint = NULL;
 	for (const char *const *flags = offer.flags; *flags; flags++) {
 		g_free(complaint);
-		complaint = may_run_perf ? try_out(*flags) : NULL;
+		complaint = may_run_perf ? try_out(*flags, "--no-buildid") : NULL;
 		if (!complaint) {
 			choice->title = offer.title;
 			choice->flags = *flags;
@@ -101,4 +101,10 @@ const char *choose_source(const struct request *request, GError **error)
 					    reasons->str, NULL);
 	request->tell(note);
 	return choice.flags;
+}
+
+bool can_record_build_ids_in_mappings(const char *flags)
+{
+	g_autofree char *complaint = try_out(flags, "--buildid-mmap");
+	return !complaint;
 }

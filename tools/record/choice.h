@@ -5,3 +5,6 @@
 
 /* Returns its flags for perf_command, or NULL. Tells the user which it is, and why no better. */
 const char *choose_source(const struct request *request, GError **error);
+
+/* That takes perf and Linux 5.12. */
+bool can_record_build_ids_in_mappings(const char *flags);

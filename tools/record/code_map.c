@@ -17,6 +17,7 @@ static bool have_same_code(const struct perf_mapping *a, const struct perf_mappi
 {
 	return a == b ||
 	       (g_str_equal(a->path, b->path) && build_id_equal(&a->build_id, &b->build_id) &&
+		a->code_digest == b->code_digest &&
 		(mapping_is_anonymous(a) || a->start - a->offset == b->start - b->offset));
 }
 

@@ -1,12 +1,13 @@
 #include "tools/record/native.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "core/base/cursor.h"
 #include "core/base/error.h"
 #include "exporter/output/destination.h"
+#include "exporter/output/draft.h"
 #include "exporter/perf_writer.h"
+#include "tools/record/build_cache.h"
 #include "tools/record/child.h"
 #include "tools/record/choice.h"
 #include "tools/record/program.h"
@@ -21,10 +22,9 @@ enum {
 
 static bool check_output(const char *path, GError **error)
 {
-	g_autofree char *folder = g_path_get_dirname(path);
-	const char *cause = destination_is_stream(path)	  ? "it is not a regular file"
-			    : access(folder, W_OK | X_OK) ? g_strerror(errno)
-							  : NULL;
+	const char *cause = destination_is_stream(path) ? "it is not a regular file"
+			    : !draft_is_possible(path)	? g_strerror(errno)
+							: NULL;
 	return !cause || fail(error, ERROR_OUTPUT,
 			      "cannot write %s: %s; choose another output with -o", path, cause);
 }
@@ -61,8 +61,9 @@ bool record_natively(const struct request *request, int *status, GPtrArray *warn
 	if (request->strobing.period)
 		warn(warnings, "--strobe applies only under QEMU; add --emulate, or for a small "
 			       "recording choose samples with --source");
+	g_autofree char *program = NULL;
 	if (!request->dry_run) {
-		g_autofree char *program = program_path(request->command[0], error);
+		program = program_path(request->command[0], error);
 		if (!program || !check_output(request->output, error))
 			return false;
 		if (!perf)
@@ -71,9 +72,18 @@ bool record_natively(const struct request *request, int *status, GPtrArray *warn
 	const char *flags = choose_source(request, error);
 	if (!flags)
 		return false;
-	/* By itself, perf omits the build id of a binary that only stacks pass through. */
+	/*
+	 * Otherwise perf reads build ids when it ends, from files that may have been rebuilt, and
+	 * by itself omits that of a binary that only stacks pass through.
+	 */
+	bool has_mapped_ids = request->dry_run || can_record_build_ids_in_mappings(flags);
 	g_auto(GStrv) command =
-		perf_command(flags, "--buildid-all", request->output, request->command);
-	return request->dry_run ? print_command(command, error)
-				: run_perf(command, request->output, status, error);
+		perf_command(flags, has_mapped_ids ? "--buildid-mmap" : "--buildid-all",
+			     request->output, request->command);
+	if (request->dry_run)
+		return print_command(command, error);
+	if (has_mapped_ids)
+		build_cache_add(program);
+	return run_perf(command, request->output, status, error) &&
+	       (!has_mapped_ids || build_cache_add_recorded(request->output, error));
 }

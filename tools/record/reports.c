@@ -1,6 +1,7 @@
 #include "tools/record/reports.h"
 
 #include "core/base/error.h"
+#include "symbolize/elf_file.h"
 #include "tools/record/program.h"
 #include "tools/record/support_files.h"
 #include "tools/record/vdso/image.h"
@@ -85,7 +86,7 @@ void reports_take_regions(struct reports *reports)
 	for (; board->regions_read < board->regions_written; board->regions_read++) {
 		const struct posted_region *posted =
 			&board->regions[board->regions_read % BOARD_REGIONS];
-		const struct perf_mapping mapping = {
+		struct perf_mapping mapping = {
 			.start = posted->start,
 			.size = posted->end - posted->start,
 			.offset = posted->offset,
@@ -93,6 +94,8 @@ void reports_take_regions(struct reports *reports)
 				reports->paths, *posted->path ? posted->path : ANONYMOUS_PATH),
 			.build_id = file_build_id(posted->path),
 		};
+		if (!mapping.build_id.size)
+			mapping.code_digest = code_digest_at(posted->path);
 		const struct known_region region = {executable_part(mapping), mapping};
 		g_ptr_array_add(reports->regions, g_memdup2(&region, sizeof(region)));
 	}
