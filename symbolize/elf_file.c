@@ -173,8 +173,12 @@ uint64_t elf_file_code_digest(const struct elf_file *file)
 
 uint64_t code_digest_at(const char *path)
 {
-	g_autoptr(ElfFile) file = elf_file_open(path, NULL);
-	return file ? elf_file_code_digest(file) : 0;
+	struct elf_file *file = elf_file_open(path, NULL);
+	if (!file)
+		return 0;
+	uint64_t digest = elf_file_code_digest(file);
+	elf_file_free(file);
+	return digest;
 }
 
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)

@@ -141,6 +141,23 @@ static void lay_out(struct part *part, const struct module *module)
 	}
 }
 
+/* Without build ids, only its size can show that a vmlinux is another build. */
+static void refuse_other_size(struct part *part, const struct module *module,
+			      const struct sources *boot)
+{
+	const struct elf_file *file = binary_elf(part->file.binary);
+	if ((module->build_id.size && file->build_id.size) ||
+	    !sources_size_differs(boot, layout_kernel_offset(file, "_etext"),
+				  layout_kernel_offset(file, "_edata")))
+		return;
+	g_free(part->file.problem);
+	part->file = (struct finding){
+		.problem = g_strdup_printf("was not found: %s differs in size from the recorded "
+					   "kernel; give --vmlinux the build that ran",
+					   file->path),
+		.was_refused = true};
+}
+
 /* Of several names at one address the last is used, as perf does. */
 static struct binary *binary_of_listed(const char *path, const GArray *listed, bool is_cut,
 				       const struct module *module)
@@ -184,6 +201,8 @@ static void find_names(struct kernel *kernel, struct part *part, const struct mo
 	part->file = finder_search(kernel->finder, module, false);
 	if (part->file.binary)
 		lay_out(part, module);
+	if (part->file.binary && module_kind(module) == MODULE_KERNEL)
+		refuse_other_size(part, module, sources);
 	if (part->listed && (!part->file.binary || !binary_symbols(part->file.binary)->all->len))
 		part->named = binary_of_listed(sources->names->path, part->listed,
 					       sources->names->is_cut, module);
@@ -328,37 +347,21 @@ bool kernel_lacks_patches(struct kernel *kernel, const struct module *module)
 	return part_of(kernel, module)->lacks_patches;
 }
 
-static void warn_of_other_build(const struct part *part, const struct module *module,
-				GPtrArray *warnings)
+/* Returns whether it had anything to say. */
+static bool warn_of_list(struct sources *boot, GPtrArray *warnings)
 {
-	const struct kallsyms *misfit = sources_misfit(part->loaded_for);
-	const struct elf_file *file = part->file.binary ? binary_elf(part->file.binary) : NULL;
+	const struct kallsyms *misfit = boot->sought ? sources_misfit(boot) : NULL;
+	bool is_in_use = boot->names == boot->cut_names;
 	if (misfit)
 		warn(warnings,
-		     "%s does not fit the recorded kernel, so names may be wrong or missing; "
-		     "give --kallsyms a copy from the kernel that ran",
+		     "%s does not fit the recorded kernel, so it was not used; give --kallsyms a "
+		     "copy from the kernel that ran",
 		     misfit->path);
-	if (file && !(module->build_id.size && file->build_id.size) &&
-	    sources_size_differs(part->loaded_for, layout_kernel_offset(file, "_etext"),
-				 layout_kernel_offset(file, "_edata")))
-		warn(warnings,
-		     "%s differs in size from the recorded kernel, so the profile may be wrong; "
-		     "give --vmlinux the build that ran",
-		     file->path);
-}
-
-static void warn_of_cut_list(const struct kernel *kernel, GPtrArray *warnings)
-{
-	for (size_t i = 0; i < kernel->boots->len; i++) {
-		const struct sources *boot = g_ptr_array_index(kernel->boots, i);
-		if (!boot->cut_names)
-			continue;
-		bool is_in_use = boot->names == boot->cut_names;
+	if (boot->cut_names)
 		warn(warnings, "%s is cut short, so %s %s; copy /proc/kallsyms again, with cat",
 		     boot->cut_names->path, is_in_use ? "names" : "names come from",
 		     is_in_use ? "are missing" : boot->names->path);
-		return;
-	}
+	return misfit || boot->cut_names;
 }
 
 static bool knows_any_kernel(const struct kernel *kernel, const GPtrArray *ran)
@@ -383,10 +386,10 @@ void kernel_warn(struct kernel *kernel, const GPtrArray *ran, bool is_trace, GPt
 		if (!part->file.binary && part->file.was_refused)
 			warn(warnings, "source lines are missing: %s %s", module->path,
 			     part->file.problem);
-		if (module_kind(module) == MODULE_KERNEL)
-			warn_of_other_build(part, module, warnings);
 	}
-	warn_of_cut_list(kernel, warnings);
+	for (size_t i = 0; i < kernel->boots->len; i++)
+		if (warn_of_list(g_ptr_array_index(kernel->boots, i), warnings))
+			break;
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, kernel->parts);
 	for (void *part; !kcore_problem && g_hash_table_iter_next(&each, NULL, &part);)

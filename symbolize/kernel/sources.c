@@ -191,7 +191,8 @@ static void seek(struct sources *sources)
 	if (sources->sought)
 		return;
 	sources->sought = true;
-	sources->names = sources->lists->given ?: own_list(sources) ?: find_list(sources);
+	const struct kallsyms *given = sources_misfit(sources) ? NULL : sources->lists->given;
+	sources->names = given ?: own_list(sources) ?: find_list(sources);
 	if (sources->names && sources->names->is_cut) {
 		sources->cut_names = sources->names;
 		sources->names = if_whole(own_list(sources)) ?: if_whole(find_list(sources)) ?: sources->names;

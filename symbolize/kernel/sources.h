@@ -44,7 +44,7 @@ GArray *sources_symbols(struct sources *sources, const struct module *module);
 /* A part's bytes from memory or the recording, or NULL. Sets the error if a kcore is unreadable. */
 GBytes *sources_code(struct sources *sources, const struct module *module, GError **error);
 
-/* The given list, if it is in use and seems to be of another build of the kernel; else NULL. */
+/* The given list, if it is of another build of the kernel and so is not used; else NULL. */
 const struct kallsyms *sources_misfit(struct sources *sources);
 
 /* Reports what a list that is known to be of this boot has, and the boot lacks. */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "core/base/array.h"
 #include "core/base/cursor.h"
 #include "core/base/error.h"
 #include "decoder/perf/format.h"
@@ -80,7 +81,8 @@ static bool take_mappings(struct pass *pass)
 	if (fseeko(pass->file, DATA_SECTION_AT, SEEK_SET) ||
 	    !fread(data, sizeof(data), 1, pass->file) || fseeko(pass->file, data[0], SEEK_SET))
 		return true;
-	g_autofree struct perf_event_header *header = g_malloc0(UINT16_MAX + 1);
+	g_autoptr(GArray) buffer = g_array_set_size(ARRAY_OF(uint8_t), UINT16_MAX + 1);
+	struct perf_event_header *header = (void *)buffer->data;
 	for (uint64_t at = data[0]; at - data[0] < data[1]; at += header->size) {
 		if (!fread(header, sizeof(*header), 1, pass->file) ||
 		    header->size < sizeof(*header))

@@ -92,6 +92,8 @@ TEST(kallsyms_that_cannot_serve_says_why)
 	record_kernel(KERNEL_SIZE + 0x123);
 	CHECK_CONTAINS(folded("--kallsyms kallsyms").err,
 		       "kallsyms does not fit the recorded kernel");
+	CHECK_LACKS(folded("--kallsyms kallsyms").out, "schedule");
+	record_kernel(KERNEL_SIZE);
 	CHECK_CONTAINS(shell(EXPORT "-f llvm --kallsyms kallsyms").err,
 		       "gives the functions of vmlinux, but no source lines");
 	CHECK_CONTAINS(folded("--kallsyms absent").err, "absent does not exist; give --kallsyms");
@@ -140,6 +142,7 @@ TEST(without_a_build_id_only_its_size_can_tell_a_wrong_vmlinux)
 	build_kernel("x86_64", "built", OTHER_ID, KERNEL_CODE);
 	CHECK_CONTAINS(folded("--vmlinux built").err,
 		       "built differs in size from the recorded kernel");
+	CHECK_LACKS(folded("--vmlinux built").out, "from_file");
 }
 
 TEST(a_kernel_whose_address_is_hidden_is_told_from_unknown_code)
