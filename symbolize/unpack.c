@@ -38,7 +38,7 @@ static Elf *unpack_zstd(int fd)
 Elf *unpack_elf(const char *path, int fd)
 {
 	elf_version(EV_CURRENT);
-	lseek(fd, 0, SEEK_SET); /* zlib reads on from where an earlier call left off */
+	lseek(fd, 0, SEEK_SET);		    /* zlib reads on from where an earlier call left off */
 	if (g_str_has_suffix(path, ".zst")) /* which Debian's libdw was built without */
 		return unpack_zstd(fd);
 	if (g_str_has_suffix(path, ".gz") || g_str_has_suffix(path, ".xz"))

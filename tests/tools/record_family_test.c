@@ -148,8 +148,8 @@ TEST_ON(aarch64, strobing_gives_short_threads_no_more_than_their_share)
 {
 	build_family();
 	SHELL_OK("trace2prof record --emulate --strobe 2000/10000 ./family crowd");
-	uint64_t threads =
-		number_in(SHELL_OK(PERF "report --stats | sed -n 's/^ *AUX events://p'"));
+	uint64_t threads = number_in(SHELL_OK(
+		PERF "report -D | grep -oP 'RECORD_AUXTRACE .* \\Ktid: \\d+' | sort -u | wc -l"));
 	CU_ASSERT(threads > 10 && threads < 60);
 }
 

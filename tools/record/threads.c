@@ -91,11 +91,10 @@ static void change_task(struct threads *threads, const struct follower *follower
 			const struct event *event)
 {
 	const struct ring *ring = follower->reader.ring;
-	if (event->ending == ENDING_NEW_THREAD) {
-		expect_child(threads, ring, (struct perf_thread){ring->pid, event->child});
-	} else if (event->ending == ENDING_NEW_PROCESS) {
+	if (event->ending == ENDING_NEW_THREAD || event->ending == ENDING_NEW_PROCESS) {
+		uint32_t pid = event->ending == ENDING_NEW_THREAD ? ring->pid : event->child;
 		tracer_flush(follower->tracer);
-		expect_child(threads, ring, (struct perf_thread){event->child, event->child});
+		expect_child(threads, ring, (struct perf_thread){pid, event->child});
 	} else if (event->ending == ENDING_RENAME) {
 		tracer_rename(follower->tracer, ring->name);
 	} else {

@@ -30,6 +30,7 @@ struct tracer {
 	struct code_span recent_code; /* which is known to be in the file */
 
 	bool is_off;	   /* in the kernel, or paused */
+	bool is_due;	   /* to be flushed in the next block that allows it */
 	uint64_t position; /* of the next instruction, unless off */
 	size_t next_sync;  /* a size of the fragment */
 };
@@ -177,14 +178,20 @@ void tracer_flush(struct tracer *tracer)
 				 (const uint8_t *)payload->str, payload->len);
 	g_string_truncate(tracer->encoder->packets, 0);
 	tracer->next_sync = 0;
+	tracer->is_due = false;
 }
 
 void tracer_take_turn(struct tracer *tracer)
 {
 	struct process *process = tracer->process;
-	if (process->latest && process->latest != tracer)
+	if (process->latest && process->latest != tracer && process->latest->is_off)
 		tracer_flush(process->latest);
 	process->latest = tracer;
+}
+
+void tracer_end_turn(struct tracer *tracer)
+{
+	tracer->is_due = tracer->process->tracers->len > 1;
 }
 
 /* A fragment is decoded with the mappings at its end, which must still hold its code. */
@@ -240,7 +247,8 @@ void tracer_run(struct tracer *tracer, uint64_t address, unsigned size)
 	arrive(tracer, address);
 	unsigned delay = tracer->protocol->interrupt_delay;
 	bool can_delay = size >= delay;
-	if (tracer->encoder->packets->len >= (can_delay ? FRAGMENT_SIZE : 2 * FRAGMENT_SIZE)) {
+	if (tracer->encoder->packets->len >= (can_delay ? FRAGMENT_SIZE : 2 * FRAGMENT_SIZE) ||
+	    (tracer->is_due && can_delay)) {
 		tracer->position += can_delay ? delay : 0;
 		tracer_flush(tracer);
 		arrive(tracer, tracer->position);

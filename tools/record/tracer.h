@@ -52,7 +52,9 @@ void tracer_pause(struct tracer *tracer);
 void tracer_flush(struct tracer *tracer);
 
 /*
- * Writes out the sibling that ran before, as a switch of threads does on hardware. Threads hand
- * goroutines and fibers to each other, so their records have to be roughly in the order of time.
+ * Threads hand goroutines and fibers to each other, so their records have to be roughly in the
+ * order of time, as switches make them on hardware. A thread that has siblings is flushed near the
+ * end of its turn, or if it waits in the kernel by then, when a sibling takes its own.
  */
 void tracer_take_turn(struct tracer *tracer);
+void tracer_end_turn(struct tracer *tracer);

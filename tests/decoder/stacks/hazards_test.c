@@ -100,7 +100,8 @@ TEST_ON_BOTH(preempted_goroutines_keep_their_own_stacks)
 		/* Each stack of the program's own functions, less what the runtime does above them.
 		 */
 		const char *stacks = SHELL_OK("sed -E 's/;(runtime\\.|__kernel).*//; s/ [0-9]+$//; "
-					      "s/main\\.//g; s/(;descend)+/;descend/' folded | "
+					      "s/main\\.//g; s/(;descend)+/;descend/; "
+					      "s/^\\[gap];func/func/' folded | "
 					      "grep -E 'red|blue|spin|descend' | grep -v "
 					      "'^runtime' | LC_ALL=C sort -u | tee own");
 		CHECK_CONTAINS(read_file("folded"), "Work;runtime.asyncPreempt");
