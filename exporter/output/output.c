@@ -17,7 +17,8 @@ static bool write_to_terminal(FILE *stream, const GString *contents)
 		g_autofree char *piece = g_strndup(at, strcspn(at, "\n\t"));
 		g_autofree char *safe = without_controls(piece);
 		at += strlen(piece);
-		fprintf(stream, "%s%.1s", safe, at);
+		fputs(safe, stream);
+		fwrite(at, 1, *at != 0, stream);
 	}
 	return !ferror(stream);
 }
