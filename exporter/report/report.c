@@ -1,5 +1,6 @@
 #include "exporter/report/report.h"
 
+#include "core/base/error.h"
 #include "exporter/json.h"
 #include "exporter/losses.h"
 #include "exporter/report/advice.h"
@@ -111,6 +112,10 @@ json_t *report_make(const struct input_options *options, GError **error)
 		json_decref(report);
 		return NULL;
 	}
+	if (profile->recursion_folded)
+		warn(warnings,
+		     "counts of version 1 folded recursion, so inclusive totals and edges "
+		     "can be too low; export the counts again from their recordings");
 	json_object_set_new(report, "warnings", list_texts(warnings));
 	json_object_set_new(report, "advice", list_texts(advice));
 	return report;
