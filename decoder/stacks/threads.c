@@ -170,6 +170,10 @@ static void lose_kernel_frames(struct stack *stack, GPtrArray *chain, location_t
 static void follow_transfer(struct stack *stack, const struct block *from, location_t target,
 			    GPtrArray *chain)
 {
+	if (stack_top(stack)->call->callee->role == ROLE_INJECTED) {
+		replace_stack(stack, chain, target); /* it was taken for another goroutine */
+		return;
+	}
 	const struct machine *machine = stack->effects->graph->machine;
 	bool is_kernel = modules_at(machine->modules, location_module(from->first))->is_kernel;
 	bool may_switch = !is_kernel && effects_stack_change(stack->effects, from) == STACK_LOADED;
@@ -182,9 +186,7 @@ static void follow_transfer(struct stack *stack, const struct block *from, locat
 	bool misses_top =
 		from->flow == FLOW_RETURN && stack_top(stack)->call->site->back != NOWHERE;
 	bool is_foreign = !depth && (misses_top || find_gap(stack) == stack->depth);
-	if (stack_top(stack)->call->callee->role == ROLE_INJECTED) {
-		replace_stack(stack, chain, target); /* it was taken for another goroutine */
-	} else if (may_switch && (yields || is_foreign)) {
+	if (may_switch && (yields || is_foreign)) {
 		switch_stacks(stack, from, target, chain);
 	} else if (depth) {
 		unwind(stack, candidates, chain, target);

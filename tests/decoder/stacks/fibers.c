@@ -1,12 +1,12 @@
-/* Two fibers that run the same loop, and whose switches all return to the same address. */
+/*
+ * Two fibers that run the same loop, and whose switches all return to the same address. It is built
+ * without optimization, so that nothing lives in a register that `swap` would have to save.
+ */
 #include <signal.h>
 #include <stddef.h>
 #include <string.h>
 #include <ucontext.h>
 #include <unistd.h>
-
-#define APART __attribute__((noipa))
-#define NO_TAIL_CALL __asm__ volatile("")
 
 enum {
 	MAIN,
@@ -38,16 +38,15 @@ static int next_fiber(void)
 	return ++turns > 20 ? MAIN : current == RED ? BLUE : RED;
 }
 
-APART static void on_signal(int number)
+static void on_signal(int number)
 {
+	(void)number;
 	int self = current;
 	current = next_fiber();
 	swapcontext(&contexts[self], &contexts[current]);
-	NO_TAIL_CALL;
 }
 
-/* Without optimization, nothing lives in a register that `swap` would have to save. */
-APART __attribute__((optimize(0))) static void yield(void)
+static void yield(void)
 {
 	int self = current;
 	current = next_fiber();
@@ -56,7 +55,7 @@ APART __attribute__((optimize(0))) static void yield(void)
 	swap(&tops[self], tops[current], entry);
 }
 
-APART __attribute__((optimize(0))) static void loop(void (*work)(void))
+static void loop(void (*work)(void))
 {
 	for (;;) {
 		if (!by_signal)
@@ -65,36 +64,32 @@ APART __attribute__((optimize(0))) static void loop(void (*work)(void))
 	}
 }
 
-APART static void red_work(void)
+static void red_work(void)
 {
 	if (by_signal)
 		kill(getpid(), SIGUSR1);
-	NO_TAIL_CALL;
 }
 
-APART static void blue_work(void)
+static void blue_work(void)
 {
 	if (by_signal)
 		kill(getpid(), SIGUSR1);
-	NO_TAIL_CALL;
 }
 
-APART static void red(void)
+static void red(void)
 {
 	loop(red_work);
-	NO_TAIL_CALL;
 }
 
-APART static void blue(void)
+static void blue(void)
 {
 	loop(blue_work);
-	NO_TAIL_CALL;
 }
 
 int main(int argc, char **argv)
 {
 	by_signal = argc > 1 && !strcmp(argv[1], "signal");
-	signal(SIGUSR1, on_signal);
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
 	for (int i = RED; i < FIBERS; i++) {
 		entries[i] = i == RED ? red : blue;
 		tops[i] = stacks[i] + STACK_SIZE;

@@ -68,7 +68,7 @@ TEST_ON_BOTH(short_windows_get_true_callers_and_no_others)
 /* Returns each pair of a fiber and the work that a stack gives to it. */
 static const char *owners_of_work(const char *mode)
 {
-	SHELL_OK("%s-linux-gnu-gcc -O2 -pthread -o fibers '%s'", machine->name,
+	SHELL_OK("%s-linux-gnu-gcc -O0 -o fibers '%s'", machine->name,
 		 source_path("tests/decoder/stacks/fibers.c"));
 	record_stacks("stacks", mode);
 	return SHELL_OK("sed -nE 's/.*(red|blue);loop;(.*_work)$/\\1 \\2/p' stacks | sort -u");
