@@ -17,8 +17,7 @@ static bool is_assembly(const char *file)
 	return g_str_has_suffix(file, ".S") || g_str_has_suffix(file, ".s");
 }
 
-/* The linker and the C library add these to every binary, and no flag gives them lines. */
-static bool is_start_up_or_stub(const struct frame *frame)
+bool is_start_up_or_stub(const char *name)
 {
 	static const char *const start_up[] = {"_start",
 					       "_init",
@@ -31,7 +30,6 @@ static bool is_start_up_or_stub(const struct frame *frame)
 					       "deregister_tm_clones",
 					       "__do_global_dtors_aux",
 					       NULL};
-	const char *name = frame->function->name;
 	return g_str_has_suffix(name, "@plt") || g_strv_contains(start_up, name);
 }
 
@@ -39,7 +37,7 @@ static void weigh(struct described *code, struct binary *binary, const struct ra
 {
 	const struct frame *frame = binary_frame_at(binary, location_offset(range->first));
 	bool has_lines = frame && *frame->file;
-	if (!has_lines && (!frame || is_start_up_or_stub(frame)))
+	if (!has_lines && (!frame || is_start_up_or_stub(frame->function->name)))
 		return;
 	double bytes = bytes_run(range);
 	code->all += bytes;

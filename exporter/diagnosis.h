@@ -7,6 +7,9 @@ enum {
 	NOTABLE_PERCENT = 1, /* a binary with less is not worth a search for its files */
 };
 
+/* The linker and the C library add these to every binary, and no flag gives them lines. */
+bool is_start_up_or_stub(const char *name);
+
 /*
  * For a writer of one binary's source lines, once it has found the binary and built its profile. If
  * that is empty, fails with the cause and the remedy. Otherwise warns if part had to be left out.

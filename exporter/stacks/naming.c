@@ -5,6 +5,7 @@
 #include "exporter/stacks/naming.h"
 
 #include "core/base/array.h"
+#include "exporter/diagnosis.h"
 #include "exporter/stacks/demangle.h"
 
 #include <inttypes.h>
@@ -61,17 +62,7 @@ static char *with_parameters(G_GNUC_UNUSED const struct naming *naming, const st
 /* Start-up code, stubs and the loader's copy of the C library are alike wherever they lie. */
 static bool is_boilerplate(const char *name, const char *binary)
 {
-	static const char *const start_up[] = {"_start",
-					       "_init",
-					       "_fini",
-					       "call_weak_fn",
-					       "frame_dummy",
-					       "register_tm_clones",
-					       "deregister_tm_clones",
-					       "__do_global_dtors_aux",
-					       NULL};
-	return g_strv_contains(start_up, name) || g_str_has_suffix(name, "@plt") ||
-	       g_str_has_prefix(binary, "ld-");
+	return is_start_up_or_stub(name) || g_str_has_prefix(binary, "ld-");
 }
 
 static char *binary_name(const struct naming *naming, const struct entry *entry)
