@@ -22,7 +22,7 @@ void process_free(void *pointer)
 void process_add_thread(struct process *process, struct stack *stack, const struct task *task)
 {
 	GPtrArray *stacks = process->stacks;
-	/* At powers of two only, so that the search takes constant time for each thread. */
+	/* At powers of two only, so that a growing crowd is not searched for each new thread. */
 	for (size_t i = stacks->len & (stacks->len - 1) ? 0 : stacks->len; i--;) {
 		kernel_time_t exit_time = ((struct stack *)stacks->pdata[i])->task->exit_time;
 		if (exit_time && exit_time < task->since)

@@ -103,9 +103,10 @@ static bool add_input(struct summing *summing, const char *path, uint64_t weight
 		return name_input(path, error);
 	if (kind != INPUT_COUNTS)
 		describe_modules(summing, part);
-	g_autofree char *narrowing = narrowing_text(summing->decoding);
-	if (kind == INPUT_UNKNOWN)
+	if (kind == INPUT_UNKNOWN) {
+		g_autofree char *narrowing = narrowing_text(summing->decoding);
 		profile_add_selection(part, narrowing);
+	}
 	periods_multiply(part);
 	return ((summary->problem ||
 		 event_check_summable(summing->merge.sum, part->event, error)) &&

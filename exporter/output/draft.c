@@ -74,8 +74,8 @@ static bool replace(struct draft *draft)
 	return false;
 }
 
-/* Otherwise a power cut could leave the name without the bytes. Some file systems cannot sync. */
-static bool reach_disk(FILE *file)
+/* Some file systems cannot sync. */
+bool reach_disk(FILE *file)
 {
 	return !fflush(file) && (!fsync(fileno(file)) || errno == EINVAL);
 }

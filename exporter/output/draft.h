@@ -26,3 +26,6 @@ bool draft_is_possible(const char *path);
 
 /* All three at once. Signals wait until it is done. */
 bool draft_write_whole(const char *path, const void *bytes, size_t size);
+
+/* Flushes and syncs, as a power cut could otherwise leave a file's name without its bytes. */
+bool reach_disk(FILE *file);

@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/profile/stored.h"
 #include "decoder/perf/format.h"
+#include "symbolize/files.h"
 
 /* In the header of perf.data. */
 enum {
@@ -24,7 +25,7 @@ static bool is_input(const struct stat *output, const char *path)
 {
 	struct stat input;
 	return !(g_str_equal(path, "-") ? fstat(STDIN_FILENO, &input) : stat(path, &input)) &&
-	       input.st_dev == output->st_dev && input.st_ino == output->st_ino;
+	       is_same_file(&input, output);
 }
 
 bool output_spares(const char *path, const char *const *inputs, GError **error)

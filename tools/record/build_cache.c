@@ -8,6 +8,7 @@
 #include "core/base/cursor.h"
 #include "core/base/error.h"
 #include "decoder/perf/format.h"
+#include "exporter/output/draft.h"
 #include "symbolize/running.h"
 #include "symbolize/search.h"
 
@@ -109,8 +110,7 @@ bool build_cache_add_recorded(const char *recording, GError **error)
 	struct pass pass = {fopen(recording, "r+e"), running_vdso_id(), seen};
 	if (pass.vdso.size && !is_cached(&pass.vdso))
 		add_vdso();
-	bool is_written =
-		pass.file && take_mappings(&pass) && (!fsync(fileno(pass.file)) || errno == EINVAL);
+	bool is_written = pass.file && take_mappings(&pass) && reach_disk(pass.file);
 	int cause = errno;
 	if (pass.file)
 		fclose(pass.file);

@@ -188,7 +188,7 @@ static bool follow_block(struct follower *follower, const struct event *block)
 const struct event *follow_thread(struct follower *follower)
 {
 	for (const struct event *block; (block = reader_peek(&follower->reader, 0));) {
-		if (reader_peek(&follower->reader, 1) && !reader_peek(&follower->reader, 2))
+		if (!reader_peek(&follower->reader, 2) && reader_peek(&follower->reader, 1))
 			tracer_end_turn(follower->tracer);
 		if (!strobe_is_on(&follower->strobe))
 			tracer_pause(follower->tracer);
