@@ -74,22 +74,23 @@ static double similarity(const char *profile)
 			      NULL);
 }
 
+/* The period is prime: one that shares a factor with the loop never lands on parts of it. */
 TEST_ON_BOTH(perf_and_profgen_read_the_records)
 {
 	record("-g", "calls 20000");
-	SHELL_OK("trace2prof inject --itrace=i1000il64 --strip -i perf.data -o samples.data && "
-		 "trace2prof branches --itrace=i1000il64 > script");
+	SHELL_OK("trace2prof inject --itrace=i997il64 --strip -i perf.data -o samples.data && "
+		 "trace2prof branches --itrace=i997il64 > script");
 	CHECK_TEXT(SHELL_OK(PERF "script -i samples.data -F ip,brstack --show-mmap-events"),
 		   read_file("script"));
 	CHECK_CONTAINS(
-		SHELL_OK("trace2prof inject --itrace=i1000il64 -o - | " PERF "report -i - --stdio"),
+		SHELL_OK("trace2prof inject --itrace=i997il64 -o - | " PERF "report -i - --stdio"),
 		"[.] work");
 	CHECK_CONTAINS(SHELL_OK(PERF "report -i samples.data --stdio | grep -w counted"), "work");
 	CHECK_TEXT(SHELL_OK(PERF "buildid-list -i samples.data | sort"),
 		   SHELL_OK(PERF "buildid-list | sort"));
 
 	SHELL_OK("trace2prof export -f llvm -o exact.prof && "
-		 "trace2prof export -f llvm -o ours.prof --itrace=i1000il64 && "
+		 "trace2prof export -f llvm -o ours.prof --itrace=i997il64 && "
 		 "llvm-profgen-19 --binary scenarios --perfscript script -o script.prof && "
 		 "HOME=$PWD llvm-profgen-19 --binary scenarios --perfdata samples.data -o "
 		 "data.prof");
