@@ -3,13 +3,13 @@
 #include "core/base/error.h"
 #include "decoder/branches/branches.h"
 #include "decoder/coresight/coresight.h"
-#include "decoder/flow/workers.h"
 #include "decoder/perf/recording.h"
 #include "decoder/pt/pt.h"
 #include "decoder/samples/choice.h"
 #include "decoder/samples/samples.h"
 #include "decoder/spe/spe.h"
 #include "decoder/stacks/replay.h"
+#include "decoder/workers/workers.h"
 
 static bool check_has_trace(const struct recording *recording, const struct stats *stats,
 			    GError **error)

@@ -1,6 +1,6 @@
 /* The stored form, as an output format. */
-#include "core/profile/stored.h"
-#include "exporter/writer.h"
+#include "core/profile/stored/stored.h"
+#include "exporter/common/writer.h"
 
 bool write_counts(const struct writer_input *input, GString *out, GError **error)
 {

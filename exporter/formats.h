@@ -1,7 +1,7 @@
 /* The output formats. */
 #pragma once
 
-#include "exporter/writer.h"
+#include "exporter/common/writer.h"
 
 struct format {
 	const char *name, *summary;

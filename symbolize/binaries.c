@@ -2,10 +2,10 @@
 
 #include "core/base/cursor.h"
 #include "core/base/error.h"
-#include "symbolize/apk.h"
-#include "symbolize/elf_file.h"
-#include "symbolize/evidence.h"
+#include "symbolize/elf/apk.h"
+#include "symbolize/elf/elf_file.h"
 #include "symbolize/kernel/kernel.h"
+#include "symbolize/locate/evidence.h"
 
 struct binaries {
 	GMutex lock; /* guards what can change */

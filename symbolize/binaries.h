@@ -3,7 +3,7 @@
 
 #include "core/profile/kinds.h"
 #include "core/profile/sighting.h"
-#include "symbolize/binary.h"
+#include "symbolize/binary/binary.h"
 
 /* To follow a path. */
 #define CHANGED_WHILE_READ                                                                         \

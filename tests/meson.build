@@ -1,4 +1,5 @@
 cunit = dependency('cunit')
+sanitizers = get_option('b_sanitize')
 
 support = declare_dependency(
   dependencies: [core, cunit, zstd],
@@ -19,6 +20,8 @@ subdir('core')
 subdir('decoder')
 subdir('symbolize')
 subdir('exporter')
+subdir('library')
+subdir('recorder')
 subdir('tools')
 subdir('fuzz')
 

@@ -1,5 +1,3 @@
-subdir('record')
-
 trace2prof = executable('trace2prof',
   'cli/arguments.c',
   'cli/branches.c',
@@ -27,7 +25,7 @@ install_data('cli/completion.bash',
 doc_dir = get_option('datadir') / 'doc' / 'trace2prof'
 install_data('../README.md', install_dir: doc_dir)
 install_subdir('../docs', install_dir: doc_dir)
-install_data('library/example.c', install_dir: doc_dir)
+install_data('../library/example.c', install_dir: doc_dir)
 copyright = custom_target(
   input: ['package/copyright', flame_notices],
   output: 'copyright',
@@ -36,10 +34,5 @@ copyright = custom_target(
   install: true,
   install_dir: doc_dir)
 
-# Built here, it cannot fall behind the header.
-executable('library-example', 'library/example.c',
-  include_directories: '../exporter',
-  link_with: libtrace2prof)
-
-executable('bench-workers', 'bench_workers.c', dependencies: public)
-executable('bench-repeat', 'bench_repeat.c', dependencies: decoder)
+executable('bench-workers', 'bench/workers.c', dependencies: public)
+executable('bench-repeat', '../tests/tools/repeat.c', dependencies: decoder)

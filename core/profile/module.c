@@ -1,5 +1,8 @@
 #include "core/profile/module.h"
 
+#include "core/base/array.h"
+#include "core/base/cursor.h"
+
 #include <string.h>
 
 struct build_id build_id_from(const uint8_t *bytes, size_t size)
@@ -83,4 +86,21 @@ struct module *modules_intern(struct modules *modules, const char *path, const s
 	g_ptr_array_add(modules->list, module);
 	g_hash_table_add(modules->by_identity, module);
 	return module;
+}
+
+/* The headers are left out because stripping changes them. */
+uint64_t digest_of_code(const uint8_t *bytes, size_t size, const Elf64_Ehdr *header,
+			const GArray *code_segments)
+{
+	uint64_t headers_end = header->e_phoff + header->e_phnum * header->e_phentsize;
+	g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+	ARRAY_FOREACH(const Elf64_Phdr, segment, code_segments) {
+		uint64_t start = MAX(segment->p_offset, headers_end);
+		uint64_t end = MIN(segment->p_offset + segment->p_filesz, size);
+		if (start < end)
+			g_checksum_update(checksum, bytes + start, end - start);
+	}
+	uint8_t digest[32];
+	g_checksum_get_digest(checksum, digest, &(size_t){sizeof(digest)});
+	return load_u64(digest);
 }

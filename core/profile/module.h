@@ -1,6 +1,7 @@
 /* Modules, the files that hold code, and locations within them. */
 #pragma once
 
+#include <elf.h>
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -87,3 +88,7 @@ static inline struct module *modules_at(const struct modules *modules, uint32_t 
 {
 	return g_ptr_array_index(modules->list, index);
 }
+
+/* The `code_digest` of an ELF file, as proto/counts.proto defines it. Segments are Elf64_Phdr. */
+uint64_t digest_of_code(const uint8_t *bytes, size_t size, const Elf64_Ehdr *header,
+			const GArray *code_segments);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/table.h"
-#include "decoder/flow/path.h"
+#include "decoder/graph/path.h"
 
 struct addresses {
 	const struct space *space, *kernel;

@@ -3,9 +3,9 @@
 #include "core/base/error.h"
 #include "decoder/branches/sampler.h"
 #include "decoder/branches/sorter.h"
-#include "decoder/flow/workers.h"
 #include "decoder/samples/choice.h"
 #include "decoder/samples/tally.h"
+#include "decoder/workers/workers.h"
 
 enum {
 	SORTING_ROOM = 64 << 20

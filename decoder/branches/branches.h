@@ -1,9 +1,9 @@
 /* Decodes a trace into the samples that `options->itrace` asks for. */
 #pragma once
 
-#include "decoder/decoder.h"
-#include "decoder/flow/source.h"
+#include "decoder/options/options.h"
 #include "decoder/perf/recording.h"
+#include "decoder/workers/source.h"
 
 /* Fails if the recording, with the chosen `events`, has no trace to cut samples from. */
 bool branches_check_input(const struct recording *recording, const GPtrArray *events,

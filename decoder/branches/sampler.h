@@ -2,8 +2,8 @@
 #pragma once
 
 #include "decoder/branches/listener.h"
-#include "decoder/decoder.h"
-#include "decoder/flow/sink.h"
+#include "decoder/graph/sink.h"
+#include "decoder/options/options.h"
 
 /*
  * Cuts what `options->itrace` asks for from what `options->scope` takes, and counts the

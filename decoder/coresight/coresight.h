@@ -1,9 +1,9 @@
 /* CoreSight as a source of trace. */
 #pragma once
 
-#include "decoder/decoder.h"
-#include "decoder/flow/source.h"
+#include "decoder/options/options.h"
 #include "decoder/perf/recording.h"
+#include "decoder/workers/source.h"
 
 /* The recording, the machine and the options must outlive the source. */
 struct source *coresight_from_recording(const struct recording *recording,

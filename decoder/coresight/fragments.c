@@ -2,7 +2,7 @@
 
 #include "core/base/array.h"
 #include "decoder/coresight/frames.h"
-#include "decoder/perf/format.h"
+#include "proto/perf_data.h"
 
 static int compare_payloads(const void *a, const void *b)
 {

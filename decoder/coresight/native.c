@@ -1,7 +1,7 @@
 #include "decoder/coresight/native.h"
 
 #include "core/base/array.h"
-#include "decoder/flow/fast_path.h"
+#include "decoder/graph/fast_path.h"
 
 /* What the stream must still give, after a sync, before its atoms can be followed. */
 enum awaiting {

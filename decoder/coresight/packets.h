@@ -1,9 +1,9 @@
 /* The packet syntax of ETMv4 and ETE instruction trace. */
 #pragma once
 
-#include "decoder/clock.h"
 #include "decoder/coresight/unit.h"
-#include "decoder/flow/runs.h"
+#include "decoder/graph/runs.h"
+#include "decoder/machine/clock.h"
 
 enum packet_kind {
 	PACKET_END, /* of the bytes, perhaps inside a packet */

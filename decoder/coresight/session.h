@@ -2,7 +2,7 @@
 #pragma once
 
 #include "decoder/coresight/packets.h"
-#include "decoder/flow/source.h"
+#include "decoder/workers/source.h"
 
 enum thread_source {
 	THREAD_FROM_TRACE,  /* per-CPU buffers */

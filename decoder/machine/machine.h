@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "decoder/code.h"
+#include "decoder/machine/code.h"
 #include "decoder/machine/pokes.h"
 
 enum {

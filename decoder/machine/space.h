@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/profile/module.h"
-#include "decoder/clock.h"
+#include "decoder/machine/clock.h"
 
 struct extent {
 	uint64_t start, size;

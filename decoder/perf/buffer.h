@@ -4,7 +4,7 @@
 #include <glib.h>
 
 #include "core/profile/stats.h"
-#include "decoder/clock.h"
+#include "decoder/machine/clock.h"
 
 /* Only a damaged record claims more, and sums of such claims must not overflow. */
 #define MAX_TRACE_SIZE (UINT64_C(1) << 44)

@@ -4,7 +4,7 @@
 
 #include "core/base/array.h"
 #include "core/base/error.h"
-#include "decoder/perf/spool.h"
+#include "decoder/perf/container/spool.h"
 
 enum {
 	BLOCK_SIZE = 1 << 15,

@@ -2,11 +2,11 @@
 
 #include "core/base/array.h"
 #include "core/base/error.h"
-#include "decoder/perf/android_maps.h"
-#include "decoder/perf/event_name.h"
+#include "decoder/perf/container/event_name.h"
+#include "decoder/perf/container/simpleperf.h"
 #include "decoder/perf/packed_trace.h"
-#include "decoder/perf/sideband.h"
-#include "decoder/perf/simpleperf.h"
+#include "decoder/perf/sideband/android_maps.h"
+#include "decoder/perf/sideband/sideband.h"
 
 /* Only a damaged record claims to have lost more. */
 #define MAX_LOST (UINT64_C(1) << 44)

@@ -7,7 +7,7 @@
 #include "core/profile/summary.h"
 #include "decoder/machine/machine.h"
 #include "decoder/perf/buffer.h"
-#include "decoder/perf/unknowns.h"
+#include "decoder/perf/container/unknowns.h"
 
 /* An AUX_OUTPUT_HW_ID record. */
 struct hardware_id {

@@ -1,6 +1,6 @@
 #include "decoder/pt/fast_path.h"
 
-#include "decoder/flow/fast_path.h"
+#include "decoder/graph/fast_path.h"
 
 /* Some short TNT packets, and the TIP after them. Either may be absent. */
 struct group {

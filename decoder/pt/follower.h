@@ -1,7 +1,7 @@
 /* Moves the walk by Intel PT's rules. Whatever does not fit the code loses the walk. */
 #pragma once
 
-#include "decoder/flow/walk.h"
+#include "decoder/graph/walk.h"
 #include "decoder/pt/packets.h"
 
 struct follower {

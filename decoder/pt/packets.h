@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/cursor.h"
-#include "decoder/flow/runs.h"
+#include "decoder/graph/runs.h"
 
 enum pt_kind {
 	PT_END, /* of the bytes, perhaps inside a packet */

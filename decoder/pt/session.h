@@ -1,8 +1,8 @@
 /* What all parts of the Intel PT decoder know about one recording. */
 #pragma once
 
-#include "decoder/flow/source.h"
 #include "decoder/pt/info.h"
+#include "decoder/workers/source.h"
 
 /* All 0 if the recording does not name one. */
 struct intel_cpu {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "decoder/machine/machine.h"
-#include "decoder/perf/sample.h"
+#include "decoder/perf/container/sample.h"
 
 /*
  * Fills an array of uint64_t with return addresses, innermost first. Code that was interrupted, and

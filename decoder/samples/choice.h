@@ -1,7 +1,7 @@
 /* Which of a recording's events the profile is made from. */
 #pragma once
 
-#include "decoder/decoder.h"
+#include "decoder/options/options.h"
 #include "decoder/perf/recording.h"
 
 /*

@@ -1,7 +1,7 @@
 /* The second pass over a recording of SAMPLE records. */
 #pragma once
 
-#include "decoder/decoder.h"
+#include "decoder/options/options.h"
 #include "decoder/perf/recording.h"
 
 /* Adds the samples of `events`, a nonempty array of struct perf_event, to the profile. */

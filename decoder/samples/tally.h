@@ -1,7 +1,7 @@
 /* From samples by virtual address to a profile's counts. For one thread at a time. */
 #pragma once
 
-#include "decoder/decoder.h"
+#include "decoder/options/options.h"
 #include "decoder/samples/raw_sample.h"
 
 /* What all samples of one input have in common. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "decoder/machine/machine.h"
-#include "decoder/perf/sample.h"
+#include "decoder/perf/container/sample.h"
 
 /*
  * Appends return addresses to an array of uint64_t, innermost first. The first is one past the

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/cursor.h"
-#include "decoder/clock.h"
+#include "decoder/machine/clock.h"
 
 struct spe_record {
 	uint64_t address;

@@ -1,7 +1,7 @@
 /* Arm SPE, whose samples lie in trace buffers. */
 #pragma once
 
-#include "decoder/decoder.h"
+#include "decoder/options/options.h"
 #include "decoder/perf/recording.h"
 
 /* Adds each record to the profile as a sample, and each taken branch among them as a branch too. */

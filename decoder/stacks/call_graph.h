@@ -4,7 +4,7 @@
 #include "core/base/arena.h"
 #include "core/base/table.h"
 #include "core/profile/profile.h"
-#include "decoder/flow/blocks.h"
+#include "decoder/graph/blocks.h"
 #include "decoder/machine/machine.h"
 
 /* A function, with its cold part and its clones. One stands for all code without symbols. */

@@ -1,7 +1,7 @@
 /* What each run does to a call stack, worked out once. */
 #pragma once
 
-#include "decoder/flow/path.h"
+#include "decoder/graph/path.h"
 #include "decoder/stacks/call_graph.h"
 
 enum event_kind {

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "decoder/decoder.h"
-#include "decoder/flow/sink.h"
+#include "decoder/graph/sink.h"
+#include "decoder/options/options.h"
 
 /* When it finishes, it stores the counts in the profile. `trace_size` is in bytes. */
 struct sink *replay_new(const struct machine *machine, const struct decode_options *options,

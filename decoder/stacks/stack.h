@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "decoder/flow/path.h"
+#include "decoder/graph/path.h"
 #include "decoder/stacks/contexts.h"
 #include "decoder/stacks/effects.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/base/histogram.h"
-#include "decoder/flow/counts.h"
+#include "decoder/graph/counts.h"
 #include "decoder/stacks/contexts.h"
 #include "decoder/stacks/effects.h"
 

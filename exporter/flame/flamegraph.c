@@ -1,9 +1,9 @@
 /* A flame graph: the page that `bundle` builds, and after it the JSON that page.js reads. */
-#include "exporter/diagnosis.h"
-#include "exporter/json.h"
+#include "exporter/common/diagnosis.h"
+#include "exporter/common/json.h"
+#include "exporter/common/writer.h"
 #include "exporter/stacks/notes.h"
 #include "exporter/stacks/tree.h"
-#include "exporter/writer.h"
 
 extern const char flame_page[];
 

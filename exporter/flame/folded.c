@@ -1,8 +1,8 @@
 /* Folded stacks: a line `root;...;leaf count` for each distinct stack of names, in byte order. */
-#include "exporter/diagnosis.h"
+#include "exporter/common/diagnosis.h"
+#include "exporter/common/writer.h"
 #include "exporter/stacks/notes.h"
 #include "exporter/stacks/tree.h"
-#include "exporter/writer.h"
 
 #include <inttypes.h>
 

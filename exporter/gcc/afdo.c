@@ -1,9 +1,9 @@
 /* GCC's AutoFDO file, in its three layouts. Each release accepts exactly one. */
 #include "core/base/error.h"
-#include "exporter/diagnosis.h"
+#include "exporter/autofdo/summary.h"
+#include "exporter/common/diagnosis.h"
 #include "exporter/gcc/samples.h"
 #include "exporter/gcc/version.h"
-#include "exporter/llvm/summary.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Reads the symbols and DWARF of GCC's code back into the terms in which GCC sees the source. */
 #pragma once
 
+#include "exporter/autofdo/sample_profile.h"
 #include "exporter/gcc/version.h"
-#include "exporter/sample_profile.h"
 
 /* An instruction's position in the source and in the file. */
 struct place {

@@ -1,7 +1,7 @@
 /* What differs between the releases of GCC, and which of them built a binary. */
 #pragma once
 
-#include "exporter/executed.h"
+#include "exporter/autofdo/executed.h"
 
 /* The first major version with each trait. */
 enum {

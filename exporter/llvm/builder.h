@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/base/table.h"
-#include "exporter/executed.h"
-#include "exporter/sample_profile.h"
-#include "symbolize/probes.h"
+#include "exporter/autofdo/executed.h"
+#include "exporter/autofdo/sample_profile.h"
+#include "symbolize/binary/probes.h"
 
 #define TOP_LEVEL ((struct sample_site){0})
 

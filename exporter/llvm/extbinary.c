@@ -1,6 +1,6 @@
 /* LLVM's sample profile in its extensible binary form, laid out as LLVM 19 writes it. */
+#include "exporter/autofdo/summary.h"
 #include "exporter/llvm/samples.h"
-#include "exporter/llvm/summary.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 #include "exporter/llvm/samples.h"
 
 #include "core/base/error.h"
-#include "exporter/coverage.h"
-#include "exporter/diagnosis.h"
+#include "exporter/common/coverage.h"
+#include "exporter/common/diagnosis.h"
 #include "exporter/llvm/contexts.h"
-#include "symbolize/symbols.h"
+#include "symbolize/elf/symbols.h"
 
 static void add_calls(struct builder *builder)
 {

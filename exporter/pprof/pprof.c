@@ -2,11 +2,11 @@
  * pprof's gzipped protocol buffer. Messages that follow each other read as one with their lists
  * joined, so each entry is written when it is first needed and none is kept.
  */
-#include "exporter/diagnosis.h"
+#include "exporter/common/diagnosis.h"
+#include "exporter/common/writer.h"
 #include "exporter/pprof/wire.h"
 #include "exporter/stacks/naming.h"
 #include "exporter/stacks/notes.h"
-#include "exporter/writer.h"
 
 #include <pprof.pb-c.h>
 

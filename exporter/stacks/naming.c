@@ -5,7 +5,7 @@
 #include "exporter/stacks/naming.h"
 
 #include "core/base/array.h"
-#include "exporter/diagnosis.h"
+#include "exporter/common/diagnosis.h"
 #include "exporter/stacks/demangle.h"
 
 #include <inttypes.h>

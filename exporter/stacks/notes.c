@@ -2,8 +2,8 @@
 
 #include "core/base/error.h"
 #include "core/base/printable.h"
-#include "exporter/diagnosis.h"
-#include "exporter/losses.h"
+#include "exporter/common/diagnosis.h"
+#include "exporter/common/losses.h"
 
 #include <inttypes.h>
 

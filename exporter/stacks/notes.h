@@ -1,8 +1,8 @@
 /* What a reader of call stacks has to be told about them, as a file outlives its warnings. */
 #pragma once
 
+#include "exporter/common/writer.h"
 #include "exporter/stacks/stacks.h"
-#include "exporter/writer.h"
 
 /* Returns sentences on how the stacks were made, and warns of those that the terminal needs too. */
 GStrv stacks_notes(const struct stacks *stacks, const struct writer_input *input);

@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "symbolize/files.h"
+#include "symbolize/elf/files.h"
 
 #include <string.h>
 

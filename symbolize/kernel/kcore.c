@@ -1,7 +1,7 @@
 #include "symbolize/kernel/kcore.h"
 
 #include "core/base/error.h"
-#include "symbolize/files.h"
+#include "symbolize/elf/files.h"
 
 #include <gelf.h>
 #include <string.h>

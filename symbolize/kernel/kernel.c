@@ -1,11 +1,11 @@
 #include "symbolize/kernel/kernel.h"
 
 #include "core/base/error.h"
+#include "symbolize/elf/kernel_names.h"
+#include "symbolize/elf/linker.h"
+#include "symbolize/elf/symbols.h"
 #include "symbolize/kernel/layout.h"
-#include "symbolize/kernel/linker.h"
-#include "symbolize/kernel/names.h"
 #include "symbolize/kernel/sources.h"
-#include "symbolize/symbols.h"
 
 enum {
 	LAST_FUNCTION_SIZE = 4096 /* kallsyms gives no sizes */

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "core/profile/kinds.h"
-#include "symbolize/finder.h"
+#include "symbolize/locate/finder.h"
 
 struct kernel;
 

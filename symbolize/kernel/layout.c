@@ -2,7 +2,7 @@
 
 #include "core/base/array.h"
 #include "core/profile/kinds.h"
-#include "symbolize/kernel/linker.h"
+#include "symbolize/elf/linker.h"
 
 enum {
 	STUB_TABLE_ALIGNMENT = 64,

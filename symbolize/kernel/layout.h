@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbolize/elf_file.h"
+#include "symbolize/elf/elf_file.h"
 
 /* Gives `symbol` offset 0, or fails if the file does not show it. "" keeps file offsets. */
 bool layout_kernel(struct elf_file *file, const char *symbol);

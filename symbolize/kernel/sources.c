@@ -1,8 +1,8 @@
 #include "symbolize/kernel/sources.h"
 
+#include "core/host/host.h"
+#include "symbolize/elf/kernel_names.h"
 #include "symbolize/kernel/kcore.h"
-#include "symbolize/kernel/names.h"
-#include "symbolize/running.h"
 
 #include <unistd.h>
 

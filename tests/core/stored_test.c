@@ -1,5 +1,5 @@
 /* The stored form and merging, on profiles made by hand. */
-#include "core/profile/stored.h"
+#include "core/profile/stored/stored.h"
 
 #include <zlib.h>
 

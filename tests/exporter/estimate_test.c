@@ -1,7 +1,7 @@
 /* Samples are made from a trace, so that what is estimated from them can be held against it. */
-#include "exporter/estimate.h"
-#include "exporter/executed.h"
-#include "exporter/input.h"
+#include "exporter/autofdo/estimate.h"
+#include "exporter/autofdo/executed.h"
+#include "library/inputs/input.h"
 #include "tests/exporter/hand_profile.h"
 #include "tests/exporter/shop.h"
 

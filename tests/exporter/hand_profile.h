@@ -1,7 +1,7 @@
 /* Profiles built by hand over small AArch64 programs, for the writers of call stacks. */
 #pragma once
 
-#include "exporter/writer.h"
+#include "exporter/common/writer.h"
 #include "tests/support/shell.h"
 
 /*

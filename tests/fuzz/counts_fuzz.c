@@ -1,7 +1,7 @@
 /* Stored counts. The input lacks the checksum, which is added here so that damage gets past it. */
 #include <zlib.h>
 
-#include "core/profile/stored_columns.h"
+#include "core/profile/stored/layout.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/summed.h"
 

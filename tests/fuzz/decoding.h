@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "decoder/flow/workers.h"
 #include "decoder/perf/recording.h"
 #include "decoder/stacks/replay.h"
+#include "decoder/workers/workers.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

@@ -1,4 +1,4 @@
-/* What the fuzz targets share. Each NAME_fuzz.c is one target, which `tools/fuzz NAME` runs. */
+/* What the fuzz targets share. Each NAME_fuzz.c is one target, which `tools/fuzz/run NAME` runs. */
 #pragma once
 
 #include <stddef.h>

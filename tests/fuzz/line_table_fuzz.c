@@ -1,6 +1,6 @@
 /* One unit's DWARF line table. A row holds for just the addresses that its look-up promises. */
 #include "core/base/array.h"
-#include "symbolize/line_program.h"
+#include "symbolize/dwarf/line_program.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_files(const struct line_header *header, const struct line_source *source)

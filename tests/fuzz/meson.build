@@ -7,15 +7,15 @@ fuzz_targets = {
   'pt_header': decoder,
   'snapshot': decoder,
   'spe': decoder,
-  'counts': exporter,
-  'ranges': exporter,
+  'counts': public,
+  'ranges': public,
   'line_table': symbolize,
   'symbol_files': symbolize,
 }
 
 fuzz = static_library('fuzz', 'fuzz.c', dependencies: core)
 
-# Every build compiles the targets. Only tools/fuzz links them, which takes libFuzzer.
+# Every build compiles the targets. Only tools/fuzz/run links them, which takes libFuzzer.
 foreach name, needs : fuzz_targets
   executable(name + '_fuzz',
     link_whole: static_library(name + '_fuzz', name + '_fuzz.c', dependencies: needs),

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "core/profile/merge.h"
-#include "core/profile/stored.h"
-#include "exporter/inputs/ranges_text.h"
-#include "exporter/selection.h"
-#include "exporter/writer.h"
+#include "core/profile/stored/stored.h"
+#include "exporter/common/writer.h"
+#include "library/export/selection.h"
+#include "library/inputs/ranges_text.h"
 
 /* Returns NULL if the writer refuses. */
 static inline GString *written(writer_fn *write, const struct profile *profile)

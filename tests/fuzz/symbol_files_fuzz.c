@@ -1,12 +1,12 @@
 /* The files that give code its names: ELF with all that we read from it, APKs, and lists. */
-#include "symbolize/apk.h"
+#include "symbolize/binary/probes.h"
+#include "symbolize/elf/apk.h"
+#include "symbolize/elf/linker.h"
+#include "symbolize/elf/symbols.h"
+#include "symbolize/jit/perf_map.h"
 #include "symbolize/kernel/kallsyms.h"
 #include "symbolize/kernel/kcore.h"
 #include "symbolize/kernel/layout.h"
-#include "symbolize/kernel/linker.h"
-#include "symbolize/perf_map.h"
-#include "symbolize/probes.h"
-#include "symbolize/symbols.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <unistd.h>

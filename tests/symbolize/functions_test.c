@@ -1,4 +1,4 @@
-#include "symbolize/binary.h"
+#include "symbolize/binary/binary.h"
 #include "tests/symbolize/programs.h"
 
 static uint64_t start_of(struct binary *binary, uint64_t offset)

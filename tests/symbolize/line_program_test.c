@@ -1,5 +1,5 @@
 /* Line programs that compilers seldom write. frames_test.c has the usual ones. */
-#include "symbolize/line_program.h"
+#include "symbolize/dwarf/line_program.h"
 #include "tests/support/check.h"
 
 #include <dwarf.h>

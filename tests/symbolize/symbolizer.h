@@ -1,7 +1,7 @@
 /* Compares our inline stacks with llvm-symbolizer's. */
 #pragma once
 
-#include "symbolize/binary.h"
+#include "symbolize/binary/binary.h"
 #include "tests/symbolize/programs.h"
 
 #include <inttypes.h>

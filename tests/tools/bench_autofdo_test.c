@@ -4,7 +4,7 @@ static const char *bench(const char *compiler)
 {
 	return SHELL_OK("RUNS=1 VARIANTS='lines bolt' TRACE2PROF=$(command -v trace2prof) '%s' "
 			"builds '' %s '%s' library.o 2>&1",
-			source_path("tools/bench-autofdo"), compiler,
+			source_path("tools/bench/autofdo"), compiler,
 			source_path("tests/exporter/programs/shop.c"));
 }
 

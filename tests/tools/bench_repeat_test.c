@@ -1,4 +1,4 @@
-/* The long recordings of tools/bench-scale. */
+/* The long recordings of tools/bench/scale. */
 #include "tests/support/shell.h"
 
 TEST(a_repeated_recording_counts_as_many_times_as_much)

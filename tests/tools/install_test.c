@@ -63,7 +63,7 @@ TEST(the_library_exports_what_its_header_declares_and_cannot_print_or_exit)
 			    library),
 		   SHELL_OK("grep -v typedef '%s' | grep -oP '^\\w.*\\K\\btrace2prof_\\w+(?=\\()' "
 			    "| sort",
-			    source_path("exporter/trace2prof.h")));
+			    source_path("library/trace2prof.h")));
 	const char *imported = SHELL_OK("nm -Du %s", library);
 	CHECK_CONTAINS(imported, " g_free\n");
 	CU_ASSERT(!g_regex_match_simple(" (_*(exit|v?f?printf(_chk)?)|puts|perror|stderr|g_print("
@@ -73,7 +73,7 @@ TEST(the_library_exports_what_its_header_declares_and_cannot_print_or_exit)
 
 TEST(the_export_command_needs_only_the_public_header_and_the_shared_library)
 {
-	SHELL_OK("here=$PWD && cd '%s' && cp --parents exporter/trace2prof.h "
+	SHELL_OK("here=$PWD && cd '%s' && cp --parents library/trace2prof.h "
 		 "core/base/printable.[ch] "
 		 "tools/cli/{export.c,commands.h,{arguments,messages,progress}.[ch]} \"$here\" && "
 		 "cd \"$here\" && cc -I. -Dexport_main=main */*/*.c '" LIBRARY "' " SANITIZE

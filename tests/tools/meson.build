@@ -4,21 +4,14 @@ suites += {
   'tools/bench_repeat': [],
   'tools/branches': [],
   'tools/manual': [],
-  'tools/record': [],
-  'tools/record_export': [],
-  'tools/record_family': [],
-  'tools/record_native': [],
   'tools/usage': [],
 }
-
-sanitizers = get_option('b_sanitize')
 
 # These take long in other programs, and reach little of our code that the rest do not.
 if sanitizers == 'none'
   suites += {
     'tools/bench_autofdo': [],
     'tools/build_systems': [],
-    'tools/record_perf': [],
     'tools/scripts': [],
   }
 endif

@@ -15,7 +15,7 @@ TEST_ON_BOTH(the_benchmark_gives_both_tools_the_same_work)
 	SHELL_OK(RECORD "calls 20000 && zstd -q --rm perf.data");
 	SHELL_OK("RUNS=2 TRACE2PROF=$(command -v trace2prof) '%s' perf.data.zst / "
 		 "scenarios > table",
-		 source_path("tools/bench"));
+		 source_path("tools/bench/export"));
 	CHECK_TEXT(
 		SHELL_OK("grep -cP '^\\| (perf|trace2prof) .*\\| +[\\d.]+x \\| +\\d+ \\|$' table"),
 		"7\n");
@@ -30,6 +30,6 @@ TEST_ON_BOTH(the_benchmark_gives_both_tools_the_same_work)
 TEST(the_symbolizing_benchmark_gets_one_profile_from_both_tools)
 {
 	CHECK_CONTAINS(SHELL_OK("UNITS=2 RUNS=1 TRACE2PROF=$(command -v trace2prof) '%s'",
-				source_path("tools/bench-symbols")),
+				source_path("tools/bench/symbols")),
 		       "\n| 2 of 2 units | ");
 }

@@ -1,7 +1,7 @@
 /* The command line of a command that reads inputs. */
 #pragma once
 
-#include "exporter/trace2prof.h"
+#include "library/trace2prof.h"
 
 #include <glib.h>
 

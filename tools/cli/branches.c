@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "core/base/error.h"
-#include "exporter/branches/inject.h"
-#include "exporter/branches/script.h"
-#include "exporter/library/reading.h"
+#include "library/branches/inject.h"
+#include "library/branches/script.h"
+#include "library/reading.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/outcome.h"

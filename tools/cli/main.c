@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "exporter/trace2prof.h"
+#include "library/trace2prof.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/mapped_files.h"
 #include "tools/cli/messages.h"

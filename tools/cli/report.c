@@ -1,9 +1,9 @@
 /* trace2prof report */
-#include "exporter/report/report.h"
+#include "library/report/report.h"
 
-#include "exporter/json.h"
-#include "exporter/library/reading.h"
-#include "exporter/output/output.h"
+#include "core/output/output.h"
+#include "exporter/common/json.h"
+#include "library/reading.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/outcome.h"

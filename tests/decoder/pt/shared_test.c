@@ -1,7 +1,7 @@
 /* The Intel PT recordings with known answers. */
 #include <intel-pt.h>
 
-#include "decoder/perf/records.h"
+#include "decoder/perf/container/records.h"
 #include "decoder/pt/packets.h"
 #include "tests/support/labels.h"
 

@@ -8,7 +8,7 @@ static void check_similarity(const char *compiler)
 	const char *similarity = SHELL_OK(
 		"ITRACE=i100il RUNS=1 TRACE2PROF=$(command -v trace2prof) '%s' perf.data / "
 		"words | grep -oP 'similarity: \\K[\\d.]+'",
-		source_path("tools/bench-samples"));
+		source_path("tools/bench/samples"));
 	CU_ASSERT(g_ascii_strtod(similarity, NULL) >= 99);
 }
 

@@ -1,6 +1,6 @@
 /* Random programs with recursion, callbacks, longjmp and fibers, against their execution's own
  * stacks. */
-#include "exporter/trace2prof.h"
+#include "library/trace2prof.h"
 #include "tests/tools/scenarios.h"
 
 enum {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/table.h"
-#include "exporter/writer.h"
+#include "exporter/common/writer.h"
 #include "tests/symbolize/programs.h"
 
 #include <inttypes.h>

@@ -1,0 +1,17 @@
+/* This machine, which is often the one that was recorded: its kernel, and perf's cache of binaries.
+ */
+#pragma once
+
+#include "core/profile/module.h"
+
+/* Of size 0 if unknown. */
+struct build_id running_kernel_id(void);
+
+/* The ELF image that the kernel has mapped into this process, or NULL. */
+GBytes *running_vdso(void);
+
+/* Of size 0 if it has none. */
+struct build_id running_vdso_id(void);
+
+/* A new path in perf's build-id cache. `kind` is "elf", "debug" or "vdso". */
+char *perf_cache_path(const struct build_id *id, const char *kind);

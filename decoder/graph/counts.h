@@ -1,0 +1,21 @@
+/* Plain counts: ranges and branches, from runs in any order. */
+#pragma once
+
+#include "core/base/table.h"
+#include "core/profile/profile.h"
+#include "decoder/graph/runs.h"
+
+struct counts {
+	const struct blocks *blocks;
+	GArray *edges;	      /* of uint64_t, by edge */
+	struct table targets; /* of open edges: by edge and target */
+};
+
+void counts_init(struct counts *counts, const struct blocks *blocks);
+void counts_clear(struct counts *counts);
+
+void counts_add_run(struct counts *counts, const struct run_details *run, uint64_t count);
+void counts_add(struct counts *sum, const struct counts *more);
+
+/* Returns the number of instructions. */
+uint64_t counts_store(const struct counts *counts, struct profile *profile);

@@ -1,0 +1,44 @@
+/* What a decoder is asked for. */
+#pragma once
+
+#include "core/profile/profile.h"
+#include "core/profile/summary.h"
+#include "decoder/options/itrace.h"
+#include "decoder/options/scope.h"
+
+enum engine {
+	ENGINE_AUTO,	  /* native, which hands what it cannot take to the reference */
+	ENGINE_NATIVE,	  /* fails rather than hand over */
+	ENGINE_REFERENCE, /* the trace hardware vendor's library */
+};
+
+/* Told, by any one thread at a time, how much of an input has been read; at the end, all. */
+typedef void progress_fn(void *data, uint64_t done, uint64_t total);
+
+struct decode_options {
+	const struct code_provider *code;
+	enum engine engine;
+	bool timeless;	   /* ignore trace timestamps */
+	bool stacks;	   /* count by calling context */
+	bool calls;	   /* and with them the calls that each context makes */
+	bool both;	   /* and with them the counts without stacks too */
+	bool threads;	   /* and each thread's apart */
+	bool contexts;	   /* and for compilers, exact ones beyond the budget too */
+	size_t max_stacks; /* the budget: beyond it, a trace's stacks are sampled */
+	unsigned workers;
+	struct scope scope;
+	const char *event;    /* whose samples count; NULL for the trace, or else the first */
+	struct itrace itrace; /* if it asks for samples, they stand in for the trace */
+	struct sample_listener *listener; /* takes those instead of the profile; or NULL */
+	GPtrArray *warnings;
+	bool is_lenient; /* once the events are read, a failure is only the summary's `problem` */
+	progress_fn *progress; /* or NULL */
+	void *progress_data;
+};
+
+static inline void tell_progress(const struct decode_options *options, uint64_t done,
+				 uint64_t total)
+{
+	if (options->progress)
+		options->progress(options->progress_data, done, total);
+}

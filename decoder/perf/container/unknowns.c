@@ -1,0 +1,116 @@
+#include "decoder/perf/container/unknowns.h"
+
+#include <inttypes.h>
+
+#include "core/base/error.h"
+
+#define REMEDY "; the rest was read, and a newer trace2prof may read them too"
+
+/* Known does not mean used: much of this has no bearing on a profile. */
+enum {
+	LAST_KERNEL_RECORD = 21, /* AUX_OUTPUT_HW_ID; the next has callers, which would be missed */
+	LAST_USER_RECORD = 86,	 /* SCHEDSTAT_DOMAIN */
+	LAST_PERF_FEATURE = 34,	 /* CLN_SIZE */
+	SAMPLE_TYPE_BITS = 25,	 /* up to WEIGHT_STRUCT */
+	READ_FORMAT_BITS = 5,	 /* up to LOST */
+	BRANCH_TYPE_BITS = 20,	 /* up to COUNTERS */
+	ATTR_FLAG_BITS = 40,	 /* up to defer_output */
+	KNOWN_AUX_FLAGS = 0xff0f,
+};
+
+static bool is_known_record(uint32_t type)
+{
+	return (type && type <= LAST_KERNEL_RECORD) ||
+	       (type >= PERF_RECORD_FIRST_USER && type <= LAST_USER_RECORD) ||
+	       (type > SIMPLEPERF_RECORD_BASE && type <= SIMPLEPERF_RECORD_LAST);
+}
+
+static void note_type(struct unknowns *unknowns, uint32_t type)
+{
+	unknowns->records++;
+	for (size_t i = 0; i < unknowns->type_count; i++)
+		if (unknowns->types[i] == type)
+			return;
+	if (unknowns->type_count < MAX_LISTED_TYPES)
+		unknowns->types[unknowns->type_count++] = type;
+}
+
+void unknowns_note(struct unknowns *unknowns, const struct perf_record *record)
+{
+	if (record->type == PERF_RECORD_SAMPLE) {
+		unknowns->samples += !record->event;
+	} else if (record->type == PERF_RECORD_AUX) {
+		struct cursor body = record->body;
+		cursor_take(&body, 16);
+		unknowns->aux_flags |= cursor_u64(&body) & ~(uint64_t)KNOWN_AUX_FLAGS;
+	} else if (!is_known_record(record->type)) {
+		note_type(unknowns, record->type);
+	}
+}
+
+static void warn_of_records(const struct unknowns *unknowns, GPtrArray *warnings)
+{
+	g_autoptr(GString) types = g_string_new("");
+	for (size_t i = 0; i < unknowns->type_count; i++)
+		g_string_append_printf(types, "%s%u", i ? ", " : "", unknowns->types[i]);
+	if (unknowns->records)
+		warn(warnings,
+		     "records of unknown types were skipped (records: %" PRIu64
+		     "; types: %s)" REMEDY,
+		     unknowns->records, types->str);
+	if (unknowns->samples)
+		warn(warnings,
+		     "samples of events that the recording does not describe were skipped "
+		     "(samples: %" PRIu64 "); use the file as its recorder wrote it",
+		     unknowns->samples);
+}
+
+static void warn_of_features(const struct perf_file *file, GPtrArray *warnings)
+{
+	g_autoptr(GString) numbers = g_string_new("");
+	for (int feature = LAST_PERF_FEATURE + 1; feature < PERF_FEATURE_BITS; feature++)
+		if (file->features[feature].size &&
+		    (feature < SIMPLEPERF_FEATURE_FIRST || feature > SIMPLEPERF_FEATURE_LAST))
+			g_string_append_printf(numbers, "%s%d", numbers->len ? ", " : "", feature);
+	if (numbers->len)
+		warn(warnings, "unknown header features were skipped (features: %s)" REMEDY,
+		     numbers->str);
+}
+
+static void list_bits(GString *list, const char *field, uint64_t bits, unsigned known)
+{
+	if (bits >> known)
+		g_string_append_printf(list, "%s%s: %#" PRIx64, list->len ? ", " : "", field,
+				       bits >> known << known);
+}
+
+static void warn_of_flags(const struct unknowns *unknowns, const struct perf_file *file,
+			  GPtrArray *warnings)
+{
+	uint64_t sample_type = 0, read_format = 0, branch_type = 0, flags = 0;
+	for (size_t i = 0; i < file->events->len; i++) {
+		const struct perf_event *event = g_ptr_array_index(file->events, i);
+		sample_type |= event->attr.sample_type;
+		read_format |= event->attr.read_format;
+		branch_type |= event->attr.branch_sample_type;
+		/* The word of bit fields has no name of its own. */
+		flags |= load_u64((const uint8_t *)&event->attr +
+				  offsetof(struct perf_event_attr, read_format) + 8);
+	}
+	g_autoptr(GString) list = g_string_new("");
+	list_bits(list, "sample_type", sample_type, SAMPLE_TYPE_BITS);
+	list_bits(list, "read_format", read_format, READ_FORMAT_BITS);
+	list_bits(list, "branch_sample_type", branch_type, BRANCH_TYPE_BITS);
+	list_bits(list, "event flags", flags, ATTR_FLAG_BITS);
+	list_bits(list, "AUX flags", unknowns->aux_flags, 0);
+	if (list->len)
+		warn(warnings, "unknown flag bits were ignored (%s)" REMEDY, list->str);
+}
+
+void unknowns_warn(const struct unknowns *unknowns, const struct perf_file *file,
+		   GPtrArray *warnings)
+{
+	warn_of_records(unknowns, warnings);
+	warn_of_features(file, warnings);
+	warn_of_flags(unknowns, file, warnings);
+}

@@ -1,0 +1,24 @@
+/* What a recording holds that is newer than this reader. It is skipped, counted and told once. */
+#pragma once
+
+#include "decoder/perf/container/records.h"
+
+enum {
+	MAX_LISTED_TYPES = 8
+};
+
+/* Starts as zeros. */
+struct unknowns {
+	uint64_t records;
+	uint32_t types[MAX_LISTED_TYPES]; /* the first ones among those records */
+	size_t type_count;
+	uint64_t samples; /* of events that the file does not describe */
+	uint64_t aux_flags;
+};
+
+/* Ignores a record in which all is known. */
+void unknowns_note(struct unknowns *unknowns, const struct perf_record *record);
+
+/* Adds one warning for each kind, the file's features and its events' flags included. */
+void unknowns_warn(const struct unknowns *unknowns, const struct perf_file *file,
+		   GPtrArray *warnings);

@@ -1,0 +1,295 @@
+#include "decoder/perf/sideband/sideband.h"
+
+#include "core/base/array.h"
+#include "decoder/machine/mappings.h"
+#include "decoder/perf/sideband/build_ids.h"
+#include "decoder/perf/sideband/occasion.h"
+
+enum change_kind {
+	CHANGE_SEEN,
+	CHANGE_FORK,
+	CHANGE_EXIT,
+	CHANGE_EXEC,
+	CHANGE_RENAME,
+	CHANGE_MAP,
+	CHANGE_KSYMBOL,
+	CHANGE_POKE,
+};
+
+struct change {
+	enum change_kind kind;
+	struct who who;
+	struct who parent;
+	const char *name; /* a thread's or a symbol's name, or a mapping's path */
+	struct extent extent;
+	struct build_id build_id;
+	struct inode inode;
+};
+
+struct sideband {
+	GArray *changes;
+	GArray *pokes; /* a change of that kind has an index into them for an offset */
+	const struct perf_file *file;
+	GStringChunk *names;
+	struct build_ids *build_ids;
+	GHashTable *seen;		     /* (pid, tid) pairs */
+	kernel_time_t first_time, last_time; /* of records; perf's own have none */
+	struct occasion occasion;
+};
+
+struct sideband *sideband_new(const struct perf_file *file)
+{
+	struct sideband *sideband = g_new0(struct sideband, 1);
+	sideband->file = file;
+	sideband->pokes = ARRAY_OF(struct poke);
+	sideband->changes = ARRAY_OF(struct change);
+	sideband->names = g_string_chunk_new(4096);
+	sideband->build_ids = build_ids_new(file);
+	sideband->seen = g_hash_table_new(NULL, NULL);
+	return sideband;
+}
+
+void sideband_free(struct sideband *sideband)
+{
+	g_array_unref(sideband->changes);
+	g_array_unref(sideband->pokes);
+	g_string_chunk_free(sideband->names);
+	build_ids_free(sideband->build_ids);
+	g_hash_table_unref(sideband->seen);
+	g_free(sideband);
+}
+
+static void read_ids(struct cursor *body, struct who *who)
+{
+	who->pid = cursor_u32(body);
+	who->tid = cursor_u32(body);
+}
+
+static void parse_fork(uint16_t misc, struct cursor *body, struct change *change)
+{
+	/* perf marks the forks that it makes up for threads which were already running. */
+	change->kind = misc & PERF_RECORD_MISC_FORK_EXEC ? CHANGE_SEEN : CHANGE_FORK;
+	change->who.pid = cursor_u32(body);
+	change->parent.pid = cursor_u32(body);
+	change->who.tid = cursor_u32(body);
+	change->parent.tid = cursor_u32(body);
+}
+
+static void parse_identity(uint16_t misc, struct cursor *body, struct change *change)
+{
+	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		uint8_t size = cursor_u32(body);
+		const uint8_t *id = cursor_take(body, MAX_BUILD_ID_SIZE);
+		if (id)
+			change->build_id = build_id_from(id, size);
+		return;
+	}
+	change->inode.major = cursor_u32(body);
+	change->inode.minor = cursor_u32(body);
+	change->inode.number = cursor_u64(body);
+	change->inode.generation = cursor_u64(body);
+}
+
+/* False for a mapping that holds no code. */
+static bool parse_map(const struct perf_record *record, struct cursor *body, struct change *change)
+{
+	change->kind = CHANGE_MAP;
+	read_ids(body, &change->who);
+	change->extent.start = cursor_u64(body);
+	change->extent.size = cursor_u64(body);
+	change->extent.offset = cursor_u64(body);
+	if (record->type == PERF_RECORD_MMAP2) {
+		parse_identity(record->misc, body, change);
+		cursor_u64(body);
+	}
+	change->name = cursor_string(body);
+	return !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
+}
+
+/* Code that has gone needs no change: nothing runs there until other code comes. */
+static bool parse_ksymbol(struct cursor *body, struct change *change)
+{
+	change->kind = CHANGE_KSYMBOL;
+	change->who.pid = KERNEL_PID;
+	change->extent.start = cursor_u64(body);
+	change->extent.size = cursor_u32(body);
+	cursor_u16(body); /* BPF, or out of line */
+	uint16_t flags = cursor_u16(body);
+	change->name = cursor_string(body);
+	return !(flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
+}
+
+static bool parse_poke(struct sideband *sideband, struct cursor *body, struct change *change)
+{
+	struct poke poke = {.time = change->who.time, .address = cursor_u64(body)};
+	poke.old_size = cursor_u16(body);
+	poke.new_size = cursor_u16(body);
+	size_t size = poke.old_size + poke.new_size;
+	const char *bytes = (const char *)cursor_take(body, size);
+	if (!bytes || !poke.new_size)
+		return false;
+	poke.bytes = (const uint8_t *)g_string_chunk_insert_len(sideband->names, bytes, size);
+	change->kind = CHANGE_POKE;
+	change->extent.offset = sideband->pokes->len;
+	g_array_append_val(sideband->pokes, poke);
+	return true;
+}
+
+static bool is_new_thread(struct sideband *sideband, const struct who *who)
+{
+	uint64_t pair = (uint64_t)(uint32_t)who->pid << 32 | (uint32_t)who->tid;
+	return who->tid != -1 && g_hash_table_add(sideband->seen, GSIZE_TO_POINTER(pair));
+}
+
+/* False for a record that changes nothing. */
+static bool parse_change(struct sideband *sideband, const struct perf_record *record,
+			 struct cursor *body, struct change *change)
+{
+	switch (record->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		/* A guest's pids and addresses would pass for the host's. */
+		return !perf_is_of_guest(record->misc) && parse_map(record, body, change);
+	case PERF_RECORD_KSYMBOL:
+		return parse_ksymbol(body, change);
+	case PERF_RECORD_TEXT_POKE:
+		return parse_poke(sideband, body, change);
+	case PERF_RECORD_COMM:
+		change->kind =
+			record->misc & PERF_RECORD_MISC_COMM_EXEC ? CHANGE_EXEC : CHANGE_RENAME;
+		read_ids(body, &change->who);
+		change->name = cursor_string(body);
+		return true;
+	case PERF_RECORD_FORK:
+		parse_fork(record->misc, body, change);
+		return true;
+	case PERF_RECORD_EXIT:
+		parse_fork(0, body, change);
+		change->kind = CHANGE_EXIT;
+		return true;
+	case PERF_RECORD_ITRACE_START:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		read_ids(body, &change->who);
+		return is_new_thread(sideband, &change->who);
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_AUX:
+		return is_new_thread(sideband, &change->who);
+	default:
+		return false;
+	}
+}
+
+void sideband_add(struct sideband *sideband, const struct perf_record *record)
+{
+	struct cursor body = record->body;
+	struct change change = {.who = {record->pid, record->tid, record->time}, .name = ""};
+	sideband->first_time = sideband->first_time ?: record->time;
+	sideband->last_time = MAX(sideband->last_time, record->time);
+	build_ids_add(sideband->build_ids, record);
+	if (parse_change(sideband, record, &body, &change) && !body.overrun) {
+		change.name = g_string_chunk_insert_const(sideband->names, change.name);
+		g_array_append_val(sideband->changes, change);
+	}
+}
+
+/* For a process's mapping that has no build id of its own. */
+static struct verdict identify(const struct sideband *sideband, const struct change *change,
+			       const struct build_id *listed, const struct code_provider *code)
+{
+	/* A 32-bit process has another vdso than the one that we can see. */
+	bool is_small_vdso =
+		g_str_equal(change->name, "[vdso]") && change->extent.start <= UINT32_MAX;
+	if (!code->identify || is_small_vdso)
+		return (struct verdict){.id = *listed};
+	kernel_time_t span = sideband->last_time - MAX(change->who.time, sideband->first_time);
+	struct sighting sighting = {
+		change->name, *listed, change->inode,
+		occasion_time_before_end(&sideband->occasion, change->inode.number ? span : 0),
+		&sideband->occasion};
+	return code->identify(code->self, &sighting);
+}
+
+static void apply_map(struct sideband *sideband, const struct change *change,
+		      struct machine *machine)
+{
+	const struct build_id *id = &change->build_id;
+	bool is_kernel = change->who.pid == KERNEL_PID;
+	bool is_loadable = is_kernel && path_names_loadable(change->name);
+	if (!id->size || (is_loadable && build_ids_is_stale(sideband->build_ids, change->name, id)))
+		id = build_ids_find(sideband->build_ids, change->name, change->extent.start);
+	if (id->size && g_str_has_prefix(change->name, KERNEL_PATH))
+		sideband->occasion.kernel = *id;
+	struct verdict verdict = is_kernel || change->build_id.size
+					 ? (struct verdict){.id = *id}
+					 : identify(sideband, change, id, machine->code);
+	g_autofree char *marked =
+		verdict.is_replaced ? g_strconcat(change->name, REPLACED_MARK, NULL) : NULL;
+	struct module *module = mappings_add(machine, change->who, marked ?: change->name,
+					     &verdict.id, change->extent);
+	if (module && module->index)
+		module->code_digest = verdict.code_digest;
+}
+
+static void apply_ksymbol(const struct change *change, struct machine *machine)
+{
+	g_autofree char *path = ksymbol_path(change->name, change->extent.start);
+	mappings_add(machine, change->who, path, &change->build_id, change->extent);
+}
+
+static void apply(struct sideband *sideband, const struct change *change, struct machine *machine)
+{
+	switch (change->kind) {
+	case CHANGE_SEEN:
+		machine_see(machine, change->who);
+		break;
+	case CHANGE_FORK:
+		machine_fork(machine, change->who, change->parent);
+		break;
+	case CHANGE_EXIT:
+		machine_exit(machine, change->who);
+		break;
+	case CHANGE_EXEC:
+		machine_exec(machine, change->who, change->name);
+		break;
+	case CHANGE_RENAME:
+		machine_rename(machine, change->who, change->name);
+		break;
+	case CHANGE_MAP:
+		apply_map(sideband, change, machine);
+		break;
+	case CHANGE_KSYMBOL:
+		apply_ksymbol(change, machine);
+		break;
+	case CHANGE_POKE:
+		machine_poke(machine,
+			     g_array_index(sideband->pokes, struct poke, change->extent.offset));
+		break;
+	}
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	const struct change *a = left, *b = right;
+	return COMPARE(a->who.time, b->who.time);
+}
+
+void sideband_apply(struct sideband *sideband, struct machine *machine)
+{
+	/* The sort is stable, so what perf makes up, all at time 0, keeps its order. */
+	g_array_sort(sideband->changes, compare_times);
+	const struct change *changes = (const struct change *)sideband->changes->data;
+	size_t next = 0, count = sideband->changes->len;
+	machine->boot.folder = sideband->file->kcore_dir;
+	sideband->occasion = occasion_read(
+		sideband->file, sideband->last_time - sideband->first_time, sideband->names);
+	sideband->occasion.kernel = *build_ids_of_kernel(sideband->build_ids);
+	/* The kernel as it was at the start has to be whole before anything changes it. */
+	while (next < count && changes[next].kind != CHANGE_KSYMBOL &&
+	       changes[next].kind != CHANGE_POKE)
+		apply(sideband, &changes[next++], machine);
+	mappings_complete_kernel(machine, build_ids_of_kernel(sideband->build_ids));
+	while (next < count)
+		apply(sideband, &changes[next++], machine);
+	machine_seal(machine);
+	machine->code->set_boot(machine->code->self, &machine->boot);
+}

@@ -1,0 +1,20 @@
+/* The records about threads and mappings: collected in file order, applied in time order. */
+#pragma once
+
+#include "decoder/machine/machine.h"
+#include "decoder/perf/container/records.h"
+
+struct sideband;
+
+/* Starts with the build ids of the file's header. */
+struct sideband *sideband_new(const struct perf_file *file);
+void sideband_free(struct sideband *sideband);
+
+typedef struct sideband Sideband;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sideband, sideband_free)
+
+/* Ignores records of other kinds. */
+void sideband_add(struct sideband *sideband, const struct perf_record *record);
+
+/* Builds the machine, and seals it. */
+void sideband_apply(struct sideband *sideband, struct machine *machine);

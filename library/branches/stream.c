@@ -1,0 +1,96 @@
+#include "library/branches/stream.h"
+
+#include "core/base/error.h"
+#include "core/base/table.h"
+
+/* Stands before the caller's listener, to select and count its samples. */
+struct relay {
+	struct sample_listener listener, *next;
+	struct stats *stats;
+	GError *refusal; /* the listener's own error, which is not about the input */
+	struct binaries *binaries;
+	const char *const *given;
+	struct table spaces; /* `extra` says whether one maps a given binary */
+	bool has_unselected;
+};
+
+static bool begin(struct sample_listener *listener, const struct trace_facts *facts, GError **error)
+{
+	struct relay *relay = (struct relay *)listener;
+	if (relay->next->begin(relay->next, facts, &relay->refusal)) {
+		table_init(&relay->spaces);
+		return true;
+	}
+	g_propagate_error(error, g_error_copy(relay->refusal));
+	return false;
+}
+
+static bool search_given(const struct relay *relay, const struct space *space)
+{
+	SPACE_FOREACH(mapping, space)
+		for (size_t i = 0; relay->given[i]; i++)
+			if (binaries_given_is(relay->binaries, i, mapping->module))
+				return true;
+	return false;
+}
+
+static bool maps_given(struct relay *relay, const struct space *space)
+{
+	struct slot *slot = table_get(&relay->spaces, (uintptr_t)space, 0);
+	if (!slot->count++)
+		slot->extra = search_given(relay, space);
+	return slot->extra;
+}
+
+static bool take(struct sample_listener *listener, enum sample_kind kind,
+		 const struct raw_sample *sample)
+{
+	struct relay *relay = (struct relay *)listener;
+	if (relay->given && !maps_given(relay, sample->space) &&
+	    !maps_given(relay, sample->kernel)) {
+		relay->has_unselected = true;
+		return true;
+	}
+	relay->stats->samples++;
+	return relay->next->take(relay->next, kind, sample);
+}
+
+static void end(struct sample_listener *listener)
+{
+	struct relay *relay = (struct relay *)listener;
+	relay->next->end(relay->next);
+	table_clear(&relay->spaces);
+}
+
+static bool check_selection(const struct relay *relay, GError **error)
+{
+	return relay->stats->samples || !relay->has_unselected ||
+	       fail(error, ERROR_EMPTY,
+		    "no process that has samples maps %s; give --binary the very build that was "
+		    "traced, or drop it",
+		    relay->given[0]);
+}
+
+bool stream_samples(const struct input_options *options, struct binaries *binaries,
+		    struct sample_listener *listener, GPtrArray *warnings, GError **error)
+{
+	if (options->paths[1])
+		return fail(error, ERROR_USAGE,
+			    "samples come from one recording at a time; name only one");
+	g_autoptr(Profile) profile = profile_new();
+	struct relay relay = {.listener = {begin, take, end},
+			      .next = listener,
+			      .stats = &profile->stats,
+			      .binaries = binaries,
+			      .given = options->search.given};
+	struct input_options input = *options;
+	input.decoding.listener = &relay.listener;
+	if (input_decode(&input, binaries, profile, NULL, warnings, error))
+		return check_selection(&relay, error) &&
+		       input_check_not_empty(&input, profile, error);
+	if (relay.refusal) {
+		g_clear_error(error);
+		g_propagate_error(error, relay.refusal);
+	}
+	return false;
+}

@@ -1,0 +1,55 @@
+#include "library/session.h"
+
+#include "core/base/error.h"
+
+const char *trace2prof_version(void)
+{
+	return TRACE2PROF_VERSION;
+}
+
+struct trace2prof_session *trace2prof_session_new(void)
+{
+	struct trace2prof_session *session = g_new0(struct trace2prof_session, 1);
+	session->warnings = g_ptr_array_new_with_free_func(g_free);
+	return session;
+}
+
+void trace2prof_session_free(struct trace2prof_session *session)
+{
+	if (!session)
+		return;
+	g_ptr_array_unref(session->warnings);
+	g_clear_error(&session->error);
+	g_free(session);
+}
+
+const char *trace2prof_error(const struct trace2prof_session *session)
+{
+	return session->error ? session->error->message : NULL;
+}
+
+const char *trace2prof_warning(const struct trace2prof_session *session, size_t index)
+{
+	return index < session->warnings->len ? g_ptr_array_index(session->warnings, index) : NULL;
+}
+
+void session_begin(struct trace2prof_session *session)
+{
+	g_ptr_array_set_size(session->warnings, 0);
+	g_clear_error(&session->error);
+}
+
+enum trace2prof_status session_status(const struct trace2prof_session *session)
+{
+	static const enum trace2prof_status statuses[] = {
+		[ERROR_INPUT] = TRACE2PROF_ERROR_INPUT,
+		[ERROR_UNSUPPORTED] = TRACE2PROF_ERROR_UNSUPPORTED,
+		[ERROR_EMPTY] = TRACE2PROF_ERROR_EMPTY,
+		[ERROR_OUTPUT] = TRACE2PROF_ERROR_OUTPUT,
+		[ERROR_USAGE] = TRACE2PROF_ERROR_USAGE,
+	};
+	const GError *error = session->error;
+	if (!error)
+		return TRACE2PROF_OK;
+	return error->domain == ERROR_DOMAIN ? statuses[error->code] : TRACE2PROF_ERROR_INPUT;
+}

@@ -1,0 +1,18 @@
+/* What the user asked `trace2prof record` for. */
+#pragma once
+
+#include "recorder/command/sources.h"
+#include "recorder/command/strobe.h"
+
+struct request {
+	char **command;
+	const char *output;
+	gboolean dry_run;
+	void (*tell)(const char *note); /* how it will record, before the program starts */
+
+	const struct perf_source *source; /* NULL for the best */
+
+	bool emulate;
+	const char *sysroot; /* NULL for the architecture's default */
+	struct strobing strobing;
+};

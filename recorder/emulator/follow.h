@@ -1,0 +1,27 @@
+/* Works out the branches and kernel entries between the blocks that one thread executes. */
+#pragma once
+
+#include "recorder/command/strobe.h"
+#include "recorder/emulator/reports.h"
+#include "recorder/trace/tracer.h"
+
+/* How far the search for a signal handler's return has come. */
+struct search {
+	unsigned distance; /* in events; 0 between searches */
+	unsigned depth;	   /* in calls */
+};
+
+struct follower {
+	struct reports *reports;
+	struct reader reader;
+	struct tracer *tracer; /* NULL while it waits to be started */
+	unsigned turns_waited;
+	struct strobe strobe;
+	struct search search;
+};
+
+/*
+ * Traces the available events as far as they can be understood yet, and returns NULL. Stops early
+ * after an event that makes, renames or replaces a task, and returns that.
+ */
+const struct event *follow_thread(struct follower *follower);

@@ -1,0 +1,62 @@
+support_dir = get_option('libdir') / 'trace2prof'
+
+vdso = custom_target(
+  output: 'vdso-aarch64.so',
+  command: executable('generate-vdso', 'vdso/generate.c', include_directories: root, native: true),
+  capture: true,
+  install: true,
+  install_dir: support_dir)
+
+# QEMU loads it, and has no sanitizer runtime, so it has its own build of core/isa.
+plugin = shared_module('trace2prof-qemu',
+  'plugin/plugin.c',
+  'plugin/regions.c',
+  'plugin/report.c',
+  'plugin/syscalls.c',
+  '../core/isa/a64.c',
+  '../core/isa/isa.c',
+  '../core/isa/x86.c',
+  name_prefix: '',
+  include_directories: root,
+  dependencies: core_needs,
+  link_depends: vdso, # so that one target builds all that recording needs
+  gnu_symbol_visibility: 'hidden',
+  override_options: ['b_sanitize=none'],
+  install: true,
+  install_dir: support_dir)
+
+bindir = get_option('prefix') / get_option('bindir')
+
+# A relative path lets an installed tree move.
+support_dir_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to', bindir, get_option('prefix') / support_dir,
+  check: true).stdout().strip()
+
+record_needs = [core, perf_writer, dependency('libelf'), dependency('libdw')]
+record = declare_dependency(
+  dependencies: record_needs,
+  link_with: static_library('record',
+    'command/architecture.c',
+    'command/child.c',
+    'command/program.c',
+    'command/sources.c',
+    'command/strobe.c',
+    'command/support_files.c',
+    'emulator/emulator.c',
+    'emulator/follow.c',
+    'emulator/reports.c',
+    'emulator/threads.c',
+    'emulator/unfollowed.c',
+    'encoders/etm.c',
+    'encoders/pt.c',
+    'perf/build_cache.c',
+    'perf/choice.c',
+    'perf/native.c',
+    'trace/code_map.c',
+    'trace/tracer.c',
+    'recorder.c',
+    c_args: [
+      '-DBINDIR="@0@"'.format(bindir),
+      '-DSUPPORT_DIR_FROM_BINDIR="@0@"'.format(support_dir_from_bindir),
+    ],
+    dependencies: record_needs))

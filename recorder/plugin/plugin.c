@@ -1,0 +1,113 @@
+/* Runs inside qemu-user and reports what each thread executes. It knows no trace. */
+#include "recorder/plugin/qemu_api.h"
+#include "recorder/plugin/report.h"
+#include "recorder/plugin/syscalls.h"
+
+enum {
+	X86_PAGE_SIZE = 4096,
+	X86_MAX_LENGTH = 15,
+};
+
+const int qemu_plugin_version = QEMU_API_VERSION;
+
+static enum isa isa;
+
+/* QEMU translates for one thread at a time, and never during a fork, so these need no lock. */
+static GPtrArray *blocks; /* of struct event */
+static bool has_begun;
+
+static void on_first_instruction(G_GNUC_UNUSED unsigned thread, void *block)
+{
+	report_event(block);
+}
+
+static void on_later_instruction(G_GNUC_UNUSED unsigned thread, void *started)
+{
+	reporter.current->started = GPOINTER_TO_UINT(started);
+}
+
+static struct instruction decode(const struct qemu_instruction *instruction)
+{
+	return isa_decode(isa, qemu_plugin_insn_data(instruction),
+			  qemu_plugin_insn_size(instruction));
+}
+
+/* QEMU lists the start of an x86 instruction that crosses a page, but runs it as the next block. */
+static size_t count_instructions(const struct qemu_block *translated)
+{
+	size_t count = qemu_plugin_tb_n_insns(translated);
+	const struct qemu_instruction *last = qemu_plugin_tb_get_insn(translated, count - 1);
+	uint64_t left_in_page = X86_PAGE_SIZE - qemu_plugin_insn_vaddr(last) % X86_PAGE_SIZE;
+	bool is_cut = count > 1 && left_in_page < X86_MAX_LENGTH && !decode(last).length;
+	return count - is_cut;
+}
+
+static uint32_t region_number(uint64_t address)
+{
+	struct region *region = regions_find(address);
+	if (!region->is_posted)
+		region->number = report_region(region);
+	region->is_posted = true;
+	return region->number;
+}
+
+static struct event event_of(const struct qemu_block *translated, size_t count)
+{
+	uint64_t address = qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(translated, 0));
+	const struct qemu_instruction *last = qemu_plugin_tb_get_insn(translated, count - 1);
+	struct instruction decoded = decode(last);
+	return (struct event){
+		.address = address,
+		.region = region_number(address),
+		.last = qemu_plugin_insn_vaddr(last) - address,
+		.displacement = decoded.displacement - decoded.length,
+		.instructions = count,
+		.length = decoded.length,
+		.flow = decoded.flow,
+		.conditional = decoded.conditional,
+	};
+}
+
+static void on_translation(G_GNUC_UNUSED qemu_id id, struct qemu_block *translated)
+{
+	struct qemu_instruction *first = qemu_plugin_tb_get_insn(translated, 0);
+	if (!has_begun) {
+		has_begun = true;
+		guest_base =
+			(uintptr_t)qemu_plugin_insn_haddr(first) - qemu_plugin_insn_vaddr(first);
+		region_number(qemu_plugin_start_code()); /* becomes PROGRAM_REGION */
+	}
+	size_t count = count_instructions(translated);
+	struct event *block = g_new(struct event, 1);
+	*block = event_of(translated, count);
+	g_ptr_array_add(blocks, block);
+
+	qemu_plugin_register_vcpu_insn_exec_cb(first, on_first_instruction, QEMU_NO_REGISTERS,
+					       block);
+	for (size_t i = 1; i < count; i++) {
+		struct qemu_instruction *later = qemu_plugin_tb_get_insn(translated, i);
+		unsigned offset = qemu_plugin_insn_vaddr(later) - block->address;
+		qemu_plugin_register_vcpu_insn_exec_cb(later, on_later_instruction,
+						       QEMU_NO_REGISTERS, GUINT_TO_POINTER(offset));
+	}
+}
+
+/* QEMU has stopped every thread and dropped all its translations. */
+static void on_flush(G_GNUC_UNUSED qemu_id id)
+{
+	g_ptr_array_set_size(blocks, 0);
+}
+
+/* The one argument is "board=ID". */
+int qemu_plugin_install(qemu_id id, const struct qemu_info *info, int argc, char **argv)
+{
+	if (argc != 1 || !g_str_has_prefix(argv[0], "board=") ||
+	    !report_open(g_ascii_strtoll(argv[0] + strlen("board="), NULL, 10)))
+		return -1;
+	isa = g_str_equal(info->target_name, "x86_64") ? ISA_X86_64 : ISA_A64;
+	blocks = g_ptr_array_new_with_free_func(g_free);
+	qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
+	qemu_plugin_register_flush_cb(id, on_flush);
+	syscalls_watch(id, isa);
+	return 0;
+}

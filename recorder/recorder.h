@@ -1,0 +1,22 @@
+/* Records a command: on this machine's CPU with perf, or under QEMU. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Each field takes what the option of `trace2prof record` beside it takes, or NULL. */
+struct record_options {
+	char **command;
+	char *output;  /* --output */
+	char *source;  /* --source */
+	char *sysroot; /* --sysroot */
+	char *strobe;  /* --strobe */
+	gboolean emulate, dry_run;
+	void (*tell)(const char *note); /* how it will record, before the program starts */
+};
+
+/* Sets `status` to the command's exit status. Warnings are added whether or not it succeeds. */
+bool record(const struct record_options *options, int *status, GPtrArray *warnings, GError **error);
+
+/* Whether the options were wrong. */
+bool record_error_is_usage(const GError *error);

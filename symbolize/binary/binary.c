@@ -1,0 +1,459 @@
+#include "symbolize/binary/binary.h"
+
+#include "core/base/error.h"
+#include "core/base/table.h"
+#include "symbolize/binary/debug_files.h"
+#include "symbolize/dwarf/debug_info.h"
+#include "symbolize/dwarf/unwind.h"
+#include "symbolize/elf/files.h"
+#include "symbolize/elf/landing_pads.h"
+#include "symbolize/elf/symbols.h"
+
+#include <unistd.h>
+
+enum {
+	PAGE_ADDRESSES = 64
+};
+
+/* The frames of neighbouring addresses. They are asked for together, so they are kept together. */
+struct frame_page {
+	uint64_t resolved; /* a bit for each */
+	const struct frame *frames[PAGE_ADDRESSES];
+};
+
+struct binary {
+	char *path;
+	GBytes *contents;     /* or NULL */
+	struct elf_file *elf; /* NULL for a dump or a list */
+	bool is_list;	      /* of symbols, whose addresses are offsets */
+
+	const struct binary_search *search; /* NULL until it is set, as is the next */
+	char *recorded_path;
+	gsize debug_file_sought;
+	struct elf_file *debug_file; /* NULL if `elf` has the DWARF, or nothing was found */
+	struct elf_file *supplement; /* dwz's shared file, or NULL */
+	char *debug_problem;
+
+	struct symbols *symbols;   /* read on first use */
+	struct unwinder *unwinder; /* likewise, as is the next */
+	struct landing_pads *landing_pads;
+
+	struct frames *frames;	       /* NULL until a frame is asked for, as is the next */
+	struct debug_info *debug_info; /* stays NULL without DWARF */
+	struct table pages;	       /* of struct frame_page, by number */
+	GHashTable *symbols_by_stem;   /* made on first use */
+};
+
+/* Takes `contents`. */
+static struct binary *binary_new(const char *path, GBytes *contents)
+{
+	struct binary *binary = g_new0(struct binary, 1);
+	binary->path = g_strdup(path);
+	binary->contents = contents;
+	table_init(&binary->pages);
+	return binary;
+}
+
+/* Takes `elf`, which may be NULL. */
+static struct binary *binary_of_elf(struct elf_file *elf)
+{
+	if (!elf)
+		return NULL;
+	size_t size = 0;
+	const char *bytes = elf_rawfile(elf->elf, &size);
+	struct binary *binary = binary_new(elf->path, g_bytes_new_static(bytes, size));
+	binary->elf = elf;
+	return binary;
+}
+
+struct binary *binary_open_elf(const char *path, GError **error)
+{
+	return binary_of_elf(elf_file_open(path, error));
+}
+
+struct binary *binary_open_image(const char *path, GBytes *elf, GError **error)
+{
+	return binary_of_elf(elf_file_of_image(path, elf, error));
+}
+
+struct binary *binary_open_dump(const char *path, GError **error)
+{
+	int fd;
+	if (!open_regular_file(path, &fd, error))
+		return NULL;
+	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, false, NULL);
+	close(fd);
+	if (file)
+		return binary_new(path, g_mapped_file_get_bytes(file));
+	(void)fail(error, ERROR_INPUT, "%s cannot be mapped into memory", path);
+	return NULL;
+}
+
+struct binary *binary_of_symbols(const char *path, struct symbols *symbols, const char *problem)
+{
+	struct binary *binary = binary_new(path, NULL);
+	spans_sort(symbols->functions);
+	binary->symbols = symbols;
+	binary->is_list = true;
+	binary->debug_problem = g_strdup(problem);
+	return binary;
+}
+
+struct elf_file *binary_elf_to_lay_out(struct binary *binary)
+{
+	return binary->elf;
+}
+
+void binary_set_bytes(struct binary *binary, GBytes *bytes)
+{
+	g_bytes_unref(binary->contents);
+	binary->contents = bytes ? g_bytes_ref(bytes) : NULL;
+}
+
+void binary_free(struct binary *binary)
+{
+	g_clear_pointer(&binary->symbols_by_stem, g_hash_table_unref);
+	table_clear(&binary->pages);
+	g_clear_pointer(&binary->debug_info, debug_info_free);
+	g_clear_pointer(&binary->frames, frames_free);
+	g_clear_pointer(&binary->landing_pads, landing_pads_free);
+	g_clear_pointer(&binary->unwinder, unwinder_free);
+	g_clear_pointer(&binary->symbols, symbols_free);
+	g_clear_pointer(&binary->supplement, elf_file_free);
+	g_clear_pointer(&binary->debug_file, elf_file_free);
+	g_free(binary->debug_problem);
+	g_free(binary->recorded_path);
+	g_clear_pointer(&binary->elf, elf_file_free);
+	g_bytes_unref(binary->contents);
+	g_free(binary->path);
+	g_free(binary);
+}
+
+void binary_set_search(struct binary *binary, const struct binary_search *search,
+		       const char *recorded_path)
+{
+	if (binary->search)
+		return;
+	binary->search = search;
+	binary->recorded_path = g_strdup(recorded_path);
+}
+
+const char *binary_path(const struct binary *binary)
+{
+	return binary->path;
+}
+
+const struct build_id *binary_build_id(const struct binary *binary)
+{
+	static const struct build_id none;
+	return binary->elf ? &binary->elf->build_id : &none;
+}
+
+const char *binary_defect(const struct binary *binary)
+{
+	return binary->elf ? binary->elf->defect : NULL;
+}
+
+const uint8_t *binary_bytes(const struct binary *binary, size_t *size)
+{
+	*size = 0;
+	return binary->contents ? g_bytes_get_data(binary->contents, size) : NULL;
+}
+
+struct instruction binary_instruction(const struct binary *binary, enum isa isa, uint64_t offset)
+{
+	size_t size;
+	const uint8_t *bytes = binary_bytes(binary, &size);
+	return offset < size ? isa_decode(isa, bytes + offset, size - offset)
+			     : (struct instruction){0};
+}
+
+static bool address_of(const struct binary *binary, uint64_t offset, uint64_t *address)
+{
+	*address = offset;
+	return binary->elf ? elf_file_address(binary->elf, offset, address) : binary->is_list;
+}
+
+bool binary_is_entry_point(const struct binary *binary, uint64_t offset)
+{
+	uint64_t address;
+	if (!binary->elf || !address_of(binary, offset, &address))
+		return false;
+	const GElf_Ehdr *header = &binary->elf->header;
+	uint64_t thumb_bit = header->e_machine == EM_ARM;
+	return header->e_entry && address == (header->e_entry & ~thumb_bit);
+}
+
+static const struct binary_search *search_of(const struct binary *binary)
+{
+	static const struct binary_search usual_places;
+	return binary->search ?: &usual_places;
+}
+
+const struct elf_file *binary_debug_elf(struct binary *binary)
+{
+	if (g_once_init_enter(&binary->debug_file_sought)) {
+		if (binary->elf && !elf_file_has_dwarf(binary->elf))
+			binary->debug_file =
+				debug_file_find(search_of(binary), binary->elf,
+						binary->recorded_path, &binary->debug_problem);
+		g_once_init_leave(&binary->debug_file_sought, true);
+	}
+	return binary->debug_file ?: binary->elf;
+}
+
+static const struct symbols *symbols_of(struct binary *binary)
+{
+	if (g_once_init_enter(&binary->symbols))
+		g_once_init_leave(&binary->symbols,
+				  symbols_read(binary->elf, binary_debug_elf(binary)));
+	return binary->symbols;
+}
+
+/* Sets `size` so that all those bytes from `offset` on have the same function. */
+static bool find_symbol(struct binary *binary, uint64_t offset, struct code_part *function,
+			uint64_t *size)
+{
+	uint64_t address, until = UINT64_MAX;
+	if (!address_of(binary, offset, &address))
+		return false;
+	const struct span *span = spans_find_until(symbols_of(binary)->functions, address, &until);
+	if (!span)
+		return false;
+	function->start = span->start;
+	if (binary->elf && !elf_file_offset(binary->elf, span->start, &function->start))
+		return false;
+	function->end = function->start + (span->end - span->start);
+	function->symbol = span->owner;
+	*size = until - address;
+	return true;
+}
+
+bool binary_symbol_at(struct binary *binary, uint64_t offset, struct code_part *function)
+{
+	return find_symbol(binary, offset, function, &(uint64_t){0});
+}
+
+bool binary_function_start(struct binary *binary, uint64_t offset, uint64_t *start, uint64_t *until)
+{
+	struct code_part function;
+	uint64_t size;
+	if (!find_symbol(binary, offset, &function, &size))
+		return false;
+	*start = function.start;
+	if (until)
+		*until = offset + size;
+	return true;
+}
+
+bool binary_landing_pad(struct binary *binary, uint64_t offset, uint64_t *pad)
+{
+	uint64_t address;
+	if (!binary->elf || !address_of(binary, offset, &address))
+		return false;
+	if (!binary->landing_pads)
+		binary->landing_pads = landing_pads_read(binary->elf);
+	return landing_pads_find(binary->landing_pads, address, &address) &&
+	       elf_file_offset(binary->elf, address, pad);
+}
+
+enum unwound binary_unwind(struct binary *binary, uint64_t offset, const struct stack_copy *stack,
+			   struct registers *registers)
+{
+	uint64_t address;
+	if (!binary->elf || !address_of(binary, offset, &address))
+		return UNWOUND_NO_RULES;
+	if (!binary->unwinder)
+		binary->unwinder = unwinder_new(binary->elf, binary_debug_elf(binary));
+	return unwinder_step(binary->unwinder, address, stack, registers);
+}
+
+static struct debug_info *open_debug_info(struct binary *binary)
+{
+	const struct elf_file *file = binary_debug_elf(binary);
+	if (!file || binary->debug_problem)
+		return NULL;
+	binary->supplement =
+		debug_file_find_supplement(search_of(binary), file, &binary->debug_problem);
+	struct debug_sources sources = {binary->path, file, binary->supplement,
+					.lacks_supplement = binary->debug_problem != NULL};
+	struct debug_info *info = debug_info_open(&sources, binary->frames);
+	if (!info && !binary->debug_problem)
+		binary->debug_problem = g_strdup_printf("%s has debug information that cannot be "
+							"read; copy it again, or rebuild it",
+							file->path);
+	return info;
+}
+
+static void prepare_frames(struct binary *binary)
+{
+	if (binary->frames)
+		return;
+	binary->frames = frames_new();
+	binary->debug_info = open_debug_info(binary);
+}
+
+static bool resolve(struct binary *binary, uint64_t address, struct frame *frame, uint64_t *until)
+{
+	*frame = (struct frame){.file = unknown_file};
+	if (binary->debug_info)
+		debug_info_locate(binary->debug_info, address, frame, until);
+	if (frame->function)
+		return true;
+	const struct span *symbol = spans_find_until(symbols_of(binary)->functions, address, until);
+	if (!symbol || !symbol->owner)
+		return false;
+	struct function function = {.name = symbol->owner, .file = unknown_file};
+	frame->function = frames_function(binary->frames, &function);
+	return true;
+}
+
+static struct frame_page *page_of(struct binary *binary, uint64_t offset)
+{
+	struct slot *slot = table_get(&binary->pages, offset / PAGE_ADDRESSES + 1, 0);
+	if (!slot->pointer)
+		slot->pointer = frames_keep(binary->frames, &(struct frame_page){0},
+					    sizeof(struct frame_page));
+	return (struct frame_page *)slot->pointer;
+}
+
+bool binary_frame_over(struct binary *binary, uint64_t offset, uint64_t *size, struct frame *frame)
+{
+	uint64_t address;
+	if (!address_of(binary, offset, &address))
+		return false;
+	prepare_frames(binary);
+	uint64_t until = address + MIN(*size, UINT64_MAX - address);
+	bool is_known = resolve(binary, address, frame, &until);
+	*size = MAX(until - address, 1);
+	/* Sections of a kernel module that are neighbours by offset are not so by address. */
+	uint64_t last;
+	if (!address_of(binary, offset + *size - 1, &last) || last != address + *size - 1)
+		*size = 1;
+	return is_known;
+}
+
+const struct frame *binary_frame_at(struct binary *binary, uint64_t offset)
+{
+	if (!address_of(binary, offset, &(uint64_t){0}))
+		return NULL;
+	prepare_frames(binary);
+	struct frame_page *page = page_of(binary, offset);
+	unsigned index = offset % PAGE_ADDRESSES;
+	if (!(page->resolved >> index & 1)) {
+		struct frame frame;
+		uint64_t size = PAGE_ADDRESSES - index;
+		const struct frame *kept = binary_frame_over(binary, offset, &size, &frame)
+						   ? frames_frame(binary->frames, &frame)
+						   : NULL;
+		for (unsigned i = index; i < index + size; i++)
+			page->frames[i] = kept;
+		page->resolved |= UINT64_MAX >> (PAGE_ADDRESSES - size) << index;
+	}
+	return page->frames[index];
+}
+
+char *binary_debug_problem(struct binary *binary)
+{
+	prepare_frames(binary);
+	if (binary->debug_problem || !binary->debug_info)
+		return g_strdup(binary->debug_problem);
+	return debug_info_problem(binary->debug_info);
+}
+
+static const char *symbol_at(const GPtrArray *family, uint64_t address)
+{
+	for (size_t i = 0; family && i < family->len; i++) {
+		const struct symbol *symbol = g_ptr_array_index(family, i);
+		if (symbol->address == address)
+			return symbol->name;
+	}
+	return NULL;
+}
+
+static const GPtrArray *family_of(struct binary *binary, const char *name)
+{
+	if (!binary->symbols_by_stem)
+		binary->symbols_by_stem = symbols_by_stem(symbols_of(binary));
+	return g_hash_table_lookup(binary->symbols_by_stem, name);
+}
+
+const struct function *binary_function_of_part(struct binary *binary, const struct code_part *part)
+{
+	const GPtrArray *family = part->symbol ? family_of(binary, part->symbol) : NULL;
+	const struct frame *frame =
+		family && family->len > 1 ? binary_frame_at(binary, part->start) : NULL;
+	return frame ? frame_outermost(frame)->function : NULL;
+}
+
+GArray *binary_parts_named(struct binary *binary, const char *name)
+{
+	GArray *parts = ARRAY_OF(struct code_part);
+	prepare_frames(binary);
+	if (!binary->debug_info)
+		return parts;
+	const GPtrArray *family = family_of(binary, name);
+	for (size_t i = 0; family && i < family->len; i++) {
+		const struct symbol *symbol = g_ptr_array_index(family, i);
+		debug_info_read_unit(binary->debug_info, symbol->address);
+	}
+	g_autoptr(GArray) spans = ARRAY_OF(struct span);
+	debug_info_add_code(binary->debug_info, name, spans);
+	ARRAY_FOREACH(struct span, span, spans) {
+		struct code_part part = {.symbol = symbol_at(family, span->start)};
+		uint64_t last;
+		if (!elf_file_offset(binary->elf, span->start, &part.start) ||
+		    !elf_file_offset(binary->elf, span->end - 1, &last))
+			continue;
+		part.end = last + 1;
+		g_array_append_val(parts, part);
+	}
+	return parts;
+}
+
+GPtrArray *binary_function_names(struct binary *binary)
+{
+	GPtrArray *names = g_ptr_array_new();
+	prepare_frames(binary);
+	if (binary->debug_info)
+		debug_info_add_names(binary->debug_info, names);
+	return names;
+}
+
+const struct elf_file *binary_elf(const struct binary *binary)
+{
+	return binary->elf;
+}
+
+const char *binary_overwritten_path(const struct binary *binary)
+{
+	const struct elf_file *files[] = {binary->elf, binary->debug_file, binary->supplement};
+	for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
+		if (files[i] && elf_file_was_overwritten(files[i]))
+			return files[i]->path;
+	return NULL;
+}
+
+const struct symbols *binary_symbols(struct binary *binary)
+{
+	return binary->elf ? symbols_of(binary) : NULL;
+}
+
+const char *binary_producer_at(struct binary *binary, uint64_t offset)
+{
+	uint64_t address;
+	if (!address_of(binary, offset, &address))
+		return NULL;
+	prepare_frames(binary);
+	return binary->debug_info ? debug_info_producer(binary->debug_info, address) : NULL;
+}
+
+void binary_add_statements(struct binary *binary, uint64_t offset, GArray *statements)
+{
+	uint64_t address;
+	if (!address_of(binary, offset, &address))
+		return;
+	prepare_frames(binary);
+	if (binary->debug_info)
+		debug_info_add_statements(binary->debug_info, address, statements);
+}

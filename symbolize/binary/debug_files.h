@@ -1,0 +1,20 @@
+/* Finds the files that debug information was moved to. A file of another build is never taken. */
+#pragma once
+
+#include "symbolize/binary/search.h"
+#include "symbolize/elf/elf_file.h"
+
+/*
+ * Returns the file that holds the DWARF stripped from `code`, else one that holds its symbols, else
+ * NULL. `recorded_path` may be NULL. Unless DWARF was found, sets *problem to a new message that
+ * says why and what to do.
+ */
+struct elf_file *debug_file_find(const struct binary_search *search, const struct elf_file *code,
+				 const char *recorded_path, char **problem);
+
+/*
+ * Returns the file in which dwz put what `debug` shares with other files. Returns NULL if there is
+ * none, and then sets *problem if there should be.
+ */
+struct elf_file *debug_file_find_supplement(const struct binary_search *search,
+					    const struct elf_file *debug, char **problem);

@@ -1,0 +1,263 @@
+#include "symbolize/binary/probes.h"
+
+#include "core/base/cursor.h"
+#include "core/base/error.h"
+#include "core/base/table.h"
+#include "symbolize/elf/symbols.h"
+
+#define PROBE_SECTION ".pseudo_probe"
+#define DESCRIPTOR_SECTION ".pseudo_probe_desc"
+#define CLANG_VERSION "clang version "
+
+/* The byte that follows a probe's index. */
+enum {
+	KIND_MASK = 0x0f, /* 0 for a block, else a call */
+	IS_SENTINEL = 0x20,
+	HAS_DISCRIMINATOR = 0x40,
+	IS_RELATIVE = 0x80,
+};
+
+enum {
+	MAX_INLINE_DEPTH = 1000,
+	CLANG_MEASURING_FROM_SYMBOLS = 16,
+};
+
+/* A GUID can be 0, so the second word of each key is odd. */
+struct reader {
+	struct binary *binary;
+	struct cursor cursor;
+	struct probes *probes;
+	GHashTable *wanted;
+	struct table descriptors; /* to a struct probe_body without a caller */
+	struct table starts;	  /* to a GArray of the addresses of symbols */
+	struct table records;	  /* how many were read, by symbol and function */
+
+	uint64_t function; /* the GUID of the record's outermost body */
+	uint64_t symbol;   /* and that of the symbol from which its probes are measured */
+	bool has_address;
+	uint64_t address; /* of the previous probe */
+	bool is_chained;  /* some probe has had an absolute address */
+};
+
+static bool has_probes(const struct elf_file *file)
+{
+	return file && elf_file_section(file, PROBE_SECTION).left &&
+	       elf_file_section(file, DESCRIPTOR_SECTION).left;
+}
+
+/* Some strippers leave the probes in the binary, and others move them to the debug file. */
+static struct cursor open_section(struct binary *binary, const char *name)
+{
+	const struct elf_file *file = binary_elf(binary);
+	return elf_file_section(has_probes(file) ? file : binary_debug_elf(binary), name);
+}
+
+bool probes_exist(struct binary *binary)
+{
+	return has_probes(binary_elf(binary)) || has_probes(binary_debug_elf(binary));
+}
+
+static void *own(struct probes *probes, void *memory)
+{
+	g_ptr_array_add(probes->owned, memory);
+	return memory;
+}
+
+static bool read_descriptors(struct reader *reader)
+{
+	struct cursor cursor = open_section(reader->binary, DESCRIPTOR_SECTION);
+	while (cursor.left) {
+		uint64_t guid = cursor_u64(&cursor), checksum = cursor_u64(&cursor);
+		uint64_t length = cursor_uleb128(&cursor);
+		const char *name = (const char *)cursor_take(&cursor, length);
+		struct slot *slot = table_get(&reader->descriptors, guid, 1);
+		if (!name || slot->pointer)
+			continue;
+		struct probe_body body = {.name = own(reader->probes, g_strndup(name, length)),
+					  .checksum = checksum};
+		slot->pointer = own(reader->probes, g_memdup2(&body, sizeof(body)));
+	}
+	return !cursor.overrun;
+}
+
+/* LLVM identifies a name by the first half of its MD5 digest. */
+static uint64_t guid_of(const char *name)
+{
+	g_autoptr(GChecksum) md5 = g_checksum_new(G_CHECKSUM_MD5);
+	g_checksum_update(md5, (const uint8_t *)name, -1);
+	uint8_t digest[16];
+	g_checksum_get_digest(md5, digest, &(gsize){sizeof(digest)});
+	return load_u64(digest);
+}
+
+static void index_symbols(struct reader *reader, const struct symbols *symbols)
+{
+	ARRAY_FOREACH(struct symbol, symbol, symbols->all) {
+		struct slot *slot = table_get(&reader->starts, guid_of(symbol->name), 1);
+		if (!slot->pointer)
+			slot->pointer = ARRAY_OF(uint64_t);
+		GArray *starts = (GArray *)slot->pointer;
+		if (!starts->len ||
+		    g_array_index(starts, uint64_t, starts->len - 1) != symbol->address)
+			g_array_append_val(starts, symbol->address);
+	}
+}
+
+/*
+ * Static functions can share a name, and the linker keeps their records in the order of their code.
+ * One symbol also has a record for each inlined body that has lost track of its caller.
+ */
+static void start_at_symbol(struct reader *reader)
+{
+	const struct slot *slot = table_find(&reader->starts, reader->symbol, 1);
+	if (!slot)
+		return;
+	const GArray *starts = slot->pointer;
+	uint64_t earlier =
+		table_get(&reader->records, reader->symbol, reader->function | 1)->count++;
+	reader->has_address = earlier < starts->len;
+	if (reader->has_address)
+		reader->address = g_array_index(starts, uint64_t, earlier);
+}
+
+static void read_probe(struct reader *reader, const struct probe_body *body)
+{
+	struct cursor *cursor = &reader->cursor;
+	struct probe probe = {.body = body, .index = cursor_uleb128(cursor)};
+	uint8_t flags = cursor_u8(cursor);
+	probe.is_call = flags & KIND_MASK;
+	if (flags & IS_RELATIVE) {
+		if (!reader->has_address)
+			start_at_symbol(reader);
+		reader->address += cursor_sleb128(cursor);
+	} else if (flags & IS_SENTINEL) {
+		/* A split or renamed function names its symbol here. */
+		reader->symbol = cursor_u64(cursor);
+		reader->has_address = false;
+	} else {
+		reader->address = cursor_u64(cursor);
+		reader->has_address = reader->is_chained = true;
+	}
+	if (flags & HAS_DISCRIMINATOR)
+		probe.discriminator = cursor_uleb128(cursor);
+	if (body && reader->has_address &&
+	    elf_file_offset(binary_elf(reader->binary), reader->address, &probe.offset))
+		g_array_append_val(reader->probes->all, probe);
+}
+
+static const struct probe_body *descriptor_of(const struct reader *reader, uint64_t guid)
+{
+	const struct slot *slot = table_find(&reader->descriptors, guid, 1);
+	return slot ? slot->pointer : NULL;
+}
+
+static const struct probe_body *read_inlined_call(struct reader *reader,
+						  const struct probe_body *caller)
+{
+	uint32_t site = cursor_uleb128(&reader->cursor);
+	const struct probe_body *callee = descriptor_of(reader, cursor_u64(&reader->cursor));
+	if (!caller || !callee)
+		return NULL;
+	/* A call that lost its probe, as merged calls do, leaves its callee standing alone. */
+	if (!site)
+		return callee;
+	struct probe_body body = {callee->name, callee->checksum, caller, site};
+	return own(reader->probes, g_memdup2(&body, sizeof(body)));
+}
+
+/* With no `body`, this only steps over one. */
+static bool read_body(struct reader *reader, const struct probe_body *body, unsigned depth)
+{
+	struct cursor *cursor = &reader->cursor;
+	uint64_t probes = cursor_uleb128(cursor), inlinees = cursor_uleb128(cursor);
+	for (; probes && !cursor->overrun; probes--)
+		read_probe(reader, body);
+	for (; inlinees; inlinees--)
+		if (depth == MAX_INLINE_DEPTH ||
+		    !read_body(reader, read_inlined_call(reader, body), depth + 1))
+			return false;
+	return !cursor->overrun;
+}
+
+/* Objects of several releases may be linked together. */
+static bool is_from_newer_clang(const struct reader *reader)
+{
+	const struct slot *slot = table_find(&reader->starts, reader->function, 1);
+	uint64_t offset;
+	if (!slot ||
+	    !elf_file_offset(binary_elf(reader->binary),
+			     g_array_index((const GArray *)slot->pointer, uint64_t, 0), &offset))
+		return false;
+	const char *version =
+		strstr(binary_producer_at(reader->binary, offset) ?: "", CLANG_VERSION);
+	return version && g_ascii_strtoull(version + strlen(CLANG_VERSION), NULL, 10) >=
+				  CLANG_MEASURING_FROM_SYMBOLS;
+}
+
+/*
+ * Up to clang 15, the first probe of a section has an absolute address, and all others are measured
+ * from the one before, even across functions. Later releases measure from each function's symbol.
+ */
+static bool read_functions(struct reader *reader)
+{
+	reader->cursor = open_section(reader->binary, PROBE_SECTION);
+	while (reader->cursor.left) {
+		reader->function = reader->symbol = cursor_u64(&reader->cursor);
+		const struct probe_body *body = descriptor_of(reader, reader->function);
+		bool is_wanted = body && g_hash_table_contains(reader->wanted, body->name);
+		reader->has_address =
+			reader->is_chained && !(is_wanted && is_from_newer_clang(reader));
+		if (!read_body(reader, is_wanted ? body : NULL, 0))
+			return false;
+	}
+	return true;
+}
+
+static int by_offset(const void *left, const void *right)
+{
+	const struct probe *a = left, *b = right;
+	return COMPARE(a->offset, b->offset);
+}
+
+struct probes *probes_read(struct binary *binary, GHashTable *wanted, GError **error)
+{
+	struct probes *probes = g_new(struct probes, 1);
+	*probes = (struct probes){ARRAY_OF(struct probe), g_ptr_array_new_with_free_func(g_free)};
+	struct reader reader = {.binary = binary, .probes = probes, .wanted = wanted};
+	table_init(&reader.descriptors);
+	table_init(&reader.starts);
+	table_init(&reader.records);
+	index_symbols(&reader, binary_symbols(binary));
+	bool is_whole = read_descriptors(&reader) && read_functions(&reader);
+	TABLE_FOREACH(slot, &reader.starts)
+		g_array_unref((GArray *)slot->pointer);
+	table_clear(&reader.records);
+	table_clear(&reader.starts);
+	table_clear(&reader.descriptors);
+
+	if (is_whole) {
+		g_array_sort(probes->all, by_offset); /* stable */
+		return probes;
+	}
+	probes_free(probes);
+	g_set_error(error, ERROR_DOMAIN, ERROR_INPUT,
+		    "%s has damaged pseudo-probes; name a sound copy with --binary",
+		    binary_path(binary));
+	return NULL;
+}
+
+void probes_free(struct probes *probes)
+{
+	g_array_unref(probes->all);
+	g_ptr_array_unref(probes->owned);
+	g_free(probes);
+}
+
+const struct probe *probes_within(const struct probes *probes, uint64_t start, uint64_t end,
+				  size_t *count)
+{
+	const struct probe *all = (const struct probe *)probes->all->data;
+	size_t first = ARRAY_PARTITION(i, probes->all->len, all[i].offset < start);
+	*count = ARRAY_PARTITION(i, probes->all->len, all[i].offset < end) - first;
+	return *count ? all + first : NULL;
+}

@@ -1,0 +1,121 @@
+#include "symbolize/binary/search.h"
+
+#include "core/base/error.h"
+#include "symbolize/elf/kernel_names.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+
+static void warn_of_folder(const char *option, const char *path, GPtrArray *warnings)
+{
+	if (path && *path && !g_file_test(path, G_FILE_TEST_IS_DIR))
+		warn(warnings, "%s is not a folder, so nothing was found there; correct %s", path,
+		     option);
+}
+
+void search_warn_of_folders(const struct binary_search *search, GPtrArray *warnings)
+{
+	warn_of_folder("--symfs", search->symfs, warnings);
+	for (const char *const *folder = search->debug_dirs; folder && *folder; folder++)
+		warn_of_folder("--debug-dir", *folder, warnings);
+}
+
+GPtrArray *search_debug_folders(const struct binary_search *search)
+{
+	GPtrArray *folders = g_ptr_array_new_with_free_func(g_free);
+	for (const char *const *folder = search->debug_dirs; folder && *folder; folder++)
+		g_ptr_array_add(folders, g_strdup(*folder));
+	if (search->symfs)
+		g_ptr_array_add(folders,
+				g_build_filename(search->symfs, SYSTEM_DEBUG_FOLDER, NULL));
+	g_ptr_array_add(folders, g_strdup(SYSTEM_DEBUG_FOLDER));
+	return folders;
+}
+
+void search_add_filed(const struct binary_search *search, const struct build_id *id,
+		      GPtrArray *paths)
+{
+	if (!id->size)
+		return;
+	g_autofree char *hex = build_id_text(id);
+	g_autoptr(GPtrArray) folders = search_debug_folders(search);
+	for (size_t i = 0; i < folders->len; i++) {
+		char *path = g_strdup_printf("%s/.build-id/%.2s/%s",
+					     (char *)g_ptr_array_index(folders, i), hex, hex + 2);
+		g_ptr_array_add(paths, g_strconcat(path, ".debug", NULL));
+		g_ptr_array_add(paths, path);
+	}
+}
+
+/* Adds FOLDER/NAME/REST for each name in the folder that has the prefix. */
+static void add_each_in(const char *root, const char *folder, const char *prefix, const char *rest,
+			GPtrArray *paths)
+{
+	g_autofree char *whole = g_build_filename(root, folder, NULL);
+	g_autoptr(GDir) entries = g_dir_open(whole, 0, NULL);
+	for (const char *name; entries && (name = g_dir_read_name(entries));)
+		if (g_str_has_prefix(name, prefix))
+			g_ptr_array_add(paths, g_build_filename(whole, name, rest, NULL));
+}
+
+void search_add_kernels(const struct binary_search *search, bool has_build_id, GPtrArray *paths)
+{
+	g_autoptr(GPtrArray) roots = has_build_id ? search_debug_folders(search)
+						  : g_ptr_array_new_with_free_func(g_free);
+	if (has_build_id || search->symfs)
+		g_ptr_array_add(roots, g_strdup(search->symfs ?: "/"));
+	for (size_t i = 0; i < roots->len; i++) {
+		const char *root = g_ptr_array_index(roots, i);
+		g_ptr_array_add(paths, g_build_filename(root, "vmlinux", NULL));
+		g_ptr_array_add(paths, g_build_filename(root, "boot/vmlinux", NULL));
+		if (!has_build_id)
+			continue;
+		add_each_in(root, "boot", "vmlinux-", NULL, paths);
+		add_each_in(root, "lib/modules", "", "vmlinux", paths);
+		add_each_in(root, "lib/modules", "", "build/vmlinux", paths);
+	}
+}
+
+void search_add_loadables(const struct binary_search *search, const char *recorded_path,
+			  GPtrArray *paths)
+{
+	if (*recorded_path != '/')
+		return;
+	g_autofree char *plain = loadable_plain_path(recorded_path);
+	g_ptr_array_add(paths, g_build_filename(search->symfs ?: "", plain, NULL));
+	g_autoptr(GPtrArray) folders = search_debug_folders(search);
+	for (size_t i = 0; i < folders->len; i++) {
+		char *path = g_build_filename(g_ptr_array_index(folders, i), plain, NULL);
+		g_ptr_array_add(paths, path);
+		g_ptr_array_add(paths, g_strconcat(path, ".debug", NULL));
+	}
+}
+
+char *search_debuginfod(const struct build_id *id, const char *kind)
+{
+	const char *servers = g_getenv("DEBUGINFOD_URLS");
+	if (!id->size || !servers || !*servers)
+		return NULL;
+	/* Linked, it would load libcurl and some thirty libraries more at every start. */
+	void *library = dlopen("libdebuginfod.so.1", RTLD_NOW);
+	if (!library)
+		return NULL;
+	g_autofree char *finder = g_strconcat("debuginfod_find_", kind, NULL);
+	void *(*begin)(void) = dlsym(library, "debuginfod_begin");
+	int (*find)(void *, const uint8_t *, int, char **) = dlsym(library, finder);
+	void (*end)(void *) = dlsym(library, "debuginfod_end");
+
+	void *client = begin();
+	if (!client)
+		return NULL;
+	char *path = NULL;
+	int fd = find(client, id->bytes, id->size, &path);
+	end(client);
+	if (fd < 0)
+		return NULL;
+	close(fd);
+	return path;
+}

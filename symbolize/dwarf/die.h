@@ -1,0 +1,25 @@
+/* What the symbolizer reads from one DWARF entry. */
+#pragma once
+
+#include "symbolize/dwarf/lines.h"
+
+/*
+ * Adds the entry's code to an array of struct span, without what the linker discarded. False if its
+ * range list is damaged.
+ */
+bool die_add_spans(Dwarf_Die *die, GArray *spans, void *owner);
+
+/* The linkage name, else the plain one, else NULL. */
+const char *die_name(Dwarf_Die *die);
+
+/* The compiler of the entry's unit, or NULL. */
+const char *die_producer(Dwarf_Die *die);
+
+/* The entry that an inlined subroutine is a copy of; else `die` itself. */
+Dwarf_Die die_origin(Dwarf_Die *die);
+
+/* The function of a subprogram; NULL if it has no name. */
+const struct function *die_function(Dwarf_Die *die, struct frames *frames, struct lines *lines);
+
+/* Sets the file, line and discriminator of the call that an inlined subroutine replaced. */
+void die_call_site(Dwarf_Die *die, struct lines *lines, struct frame *site);

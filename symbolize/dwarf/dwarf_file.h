@@ -1,0 +1,18 @@
+/* libdw's handle on a file, whose sections we decompress and, in a kernel module, relocate. */
+#pragma once
+
+#include "symbolize/elf/elf_file.h"
+
+#include <elfutils/libdw.h>
+#include <glib.h>
+
+struct dwarf_file {
+	Dwarf *dwarf;
+	Elf *elf; /* a private copy, in which sections are decompressed in place */
+	GPtrArray *buffers;
+};
+
+/* Reads the very file that `source` opened, whatever has its name now. NULL if it has no readable
+ * DWARF. */
+struct dwarf_file *dwarf_file_open(const struct elf_file *source);
+void dwarf_file_free(struct dwarf_file *file);

@@ -1,0 +1,237 @@
+#include "symbolize/elf/elf_file.h"
+
+#include "core/base/array.h"
+#include "core/base/error.h"
+#include "symbolize/elf/files.h"
+#include "symbolize/elf/relocatable.h"
+#include "symbolize/elf/unpack.h"
+
+#include <elfutils/libdwelf.h>
+#include <unistd.h>
+
+static void read_code_segments(struct elf_file *file)
+{
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
+			g_array_append_val(file->code_segments, segment);
+}
+
+static bool code_was_removed(const struct elf_file *file)
+{
+	for (struct section section = {0}; section_next(file->elf, &section);)
+		if (section.header.sh_type == SHT_NOBITS && g_str_equal(section.name, ".text"))
+			return true;
+	return false;
+}
+
+static const char *find_defect(const struct elf_file *file)
+{
+	if (code_was_removed(file))
+		return "holds only debug information, not code";
+	size_t size = 0;
+	elf_rawfile(file->elf, &size);
+	ARRAY_FOREACH(GElf_Phdr, segment, file->code_segments)
+		if (segment->p_offset > size || segment->p_filesz > size - segment->p_offset)
+			return "is cut short";
+	size_t sections = 0;
+	if (file->header.e_type == ET_REL)
+		return elf_getshdrnum(file->elf, &sections) || !sections ? "is cut short" : NULL;
+	return file->code_segments->len ? NULL : "has no executable segment";
+}
+
+/* Takes `elf`, which may be NULL. */
+static struct elf_file *elf_file_new(const char *path, Elf *elf, GError **error)
+{
+	GElf_Ehdr header;
+	if (!gelf_getehdr(elf, &header) || !elf_detach(elf)) {
+		elf_end(elf);
+		g_set_error(error, ERROR_DOMAIN, ERROR_INPUT, "%s is not an ELF file", path);
+		return NULL;
+	}
+	if (header.e_type == ET_REL)
+		relocatable_place(elf);
+
+	struct elf_file *file = g_new(struct elf_file, 1);
+	*file = (struct elf_file){g_strdup(path), elf, .header = header,
+				  .code_segments = ARRAY_OF(GElf_Phdr), .descriptor = -1};
+	const void *id;
+	ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
+	if (id_size > 0)
+		file->build_id = build_id_from(id, id_size);
+	read_code_segments(file);
+	file->defect = find_defect(file);
+	return file;
+}
+
+static bool has_debug_sections(const struct elf_file *file)
+{
+	for (struct section section = {0}; section_next(file->elf, &section);)
+		if (g_str_has_prefix(section_dwarf_name(&section), "debug_"))
+			return true;
+	return false;
+}
+
+struct elf_file *elf_file_open(const char *path, GError **error)
+{
+	int fd;
+	if (!open_regular_file(path, &fd, error))
+		return NULL;
+	struct stat status = {0};
+	fstat(fd, &status);
+	struct elf_file *file = elf_file_new(path, unpack_elf(path, fd), error);
+	if (file)
+		file->status = status;
+	if (file && has_debug_sections(file))
+		file->descriptor = fd;
+	else
+		close(fd);
+	return file;
+}
+
+struct elf_file *elf_file_of_image(const char *path, GBytes *image, GError **error)
+{
+	size_t size = g_bytes_get_size(image);
+	g_autofree char *copy = g_memdup2(g_bytes_get_data(image, NULL), size); /* libelf writes */
+	elf_version(EV_CURRENT);
+	struct elf_file *file = elf_file_new(path, elf_memory(copy, size), error);
+	if (file)
+		file->image = g_steal_pointer(&copy);
+	return file;
+}
+
+void elf_file_free(struct elf_file *file)
+{
+	g_array_unref(file->code_segments);
+	elf_end(file->elf);
+	if (file->descriptor >= 0)
+		close(file->descriptor);
+	g_free(file->image);
+	g_free(file->path);
+	g_free(file);
+}
+
+struct cursor elf_file_section(const struct elf_file *file, const char *name)
+{
+	for (struct section section = {0}; section_next(file->elf, &section);)
+		if (g_str_equal(section.name, name) && section_data(&section))
+			return section_bytes(&section);
+	return cursor_over(NULL, 0);
+}
+
+bool elf_file_isa(const struct elf_file *file, enum isa *isa)
+{
+	switch (file->header.e_machine) {
+	case EM_AARCH64:
+		*isa = ISA_A64;
+		return true;
+	case EM_ARM:
+		*isa = file->header.e_entry & 1 ? ISA_T32 : ISA_A32;
+		return true;
+	case EM_X86_64:
+		*isa = ISA_X86_64;
+		return true;
+	case EM_386:
+		*isa = ISA_X86_32;
+		return true;
+	default:
+		return false;
+	}
+}
+
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+	return elf_file_section(file, ".debug_info").left ||
+	       elf_file_section(file, ".zdebug_info").left;
+}
+
+bool elf_file_was_overwritten(const struct elf_file *file)
+{
+	struct stat now;
+	return !(file->descriptor >= 0 ? fstat(file->descriptor, &now) : stat(file->path, &now)) &&
+	       is_same_file(&now, &file->status) && !is_same_version(&now, &file->status);
+}
+
+uint64_t elf_file_code_digest(const struct elf_file *file)
+{
+	size_t size = 0;
+	const uint8_t *bytes = (const uint8_t *)elf_rawfile(file->elf, &size);
+	return digest_of_code(bytes, size, &file->header, file->code_segments);
+}
+
+uint64_t code_digest_at(const char *path)
+{
+	struct elf_file *file = elf_file_open(path, NULL);
+	if (!file)
+		return 0;
+	uint64_t digest = elf_file_code_digest(file);
+	elf_file_free(file);
+	return digest;
+}
+
+bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+	ARRAY_FOREACH(GElf_Phdr, segment, file->code_segments) {
+		if (offset - segment->p_offset < segment->p_filesz) {
+			*address = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+	ARRAY_FOREACH(GElf_Phdr, segment, file->code_segments) {
+		if (address - segment->p_vaddr < segment->p_filesz) {
+			*offset = address - segment->p_vaddr + segment->p_offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool describe_section(Elf *elf, Elf_Scn *handle, struct section *section)
+{
+	section->handle = handle;
+	size_t names;
+	if (!gelf_getshdr(section->handle, &section->header) || elf_getshdrstrndx(elf, &names))
+		return false;
+	section->name = elf_strptr(elf, names, section->header.sh_name) ?: "";
+	return true;
+}
+
+bool section_next(Elf *elf, struct section *section)
+{
+	return describe_section(elf, elf_nextscn(elf, section->handle), section);
+}
+
+bool section_at(Elf *elf, size_t index, struct section *section)
+{
+	return describe_section(elf, elf_getscn(elf, index), section);
+}
+
+Elf_Data *section_data(const struct section *section)
+{
+	Elf_Data *data = elf_getdata(section->handle, NULL);
+	return data && data->d_buf ? data : NULL;
+}
+
+struct cursor section_bytes(const struct section *section)
+{
+	Elf_Data *data = section_data(section);
+	return data ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
+}
+
+struct cursor section_of_dwarf(Elf *elf, const char *kind)
+{
+	struct cursor bytes = {0};
+	size_t length = strlen(kind);
+	for (struct section section = {0}; section_next(elf, &section);) {
+		const char *name = section_dwarf_name(&section);
+		if (!strncmp(name, kind, length) &&
+		    (!name[length] || g_str_equal(name + length, ".dwo")))
+			bytes = section_bytes(&section);
+	}
+	return bytes;
+}

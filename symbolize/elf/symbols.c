@@ -1,0 +1,207 @@
+#include "symbolize/elf/symbols.h"
+
+#include "symbolize/elf/eh_frame.h"
+#include "symbolize/elf/plt.h"
+
+#include <string.h>
+
+static bool may_name_function(const GElf_Sym *symbol, const char *name)
+{
+	if (!name || !*name || symbol->st_shndx >= SHN_LORESERVE)
+		return false;
+	unsigned type = GELF_ST_TYPE(symbol->st_info);
+	/* Assembly often leaves out the type. Arm's $x and $d only mark code and data. */
+	if (type == STT_NOTYPE)
+		return *name != '$' && *name != '.';
+	return type == STT_FUNC || type == STT_GNU_IFUNC;
+}
+
+static void read_table(const struct elf_file *file, const struct section *table,
+		       struct symbols *symbols)
+{
+	Elf_Data *data = section_data(table);
+	GElf_Sym entry;
+	for (int i = 0; gelf_getsym(data, i, &entry); i++) {
+		const char *name = elf_strptr(file->elf, table->header.sh_link, entry.st_name);
+		if (!g_strcmp0(name, "__llvm_fs_discriminator__"))
+			symbols->marks_flow_sensitive = true;
+		GElf_Shdr home;
+		if (!may_name_function(&entry, name) ||
+		    !gelf_getshdr(elf_getscn(file->elf, entry.st_shndx), &home) ||
+		    !(home.sh_flags & SHF_EXECINSTR))
+			continue;
+		uint64_t thumb_bit = file->header.e_machine == EM_ARM;
+		uint64_t base = file->header.e_type == ET_REL ? home.sh_addr : 0;
+		struct symbol symbol = {name, base + (entry.st_value & ~thumb_bit), entry.st_size,
+					home.sh_addr + home.sh_size};
+		if (symbol.address >= home.sh_addr && symbol.address < symbol.section_end)
+			g_array_append_val(symbols->all, symbol);
+	}
+}
+
+/* Among aliases, people know `free` better than `__libc_free` or `cfree`. */
+static int by_address_then_merit(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+	return COMPARE(a->address, b->address) ?: COMPARE(b->size, a->size) ?:
+	       COMPARE(strspn(a->name, "_"), strspn(b->name, "_")) ?:
+	       COMPARE(strlen(a->name), strlen(b->name)) ?: strcmp(a->name, b->name);
+}
+
+static int by_address(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+	return COMPARE(a->address, b->address);
+}
+
+static const char *name_at(GArray *all, uint64_t address)
+{
+	unsigned index;
+	if (!g_array_binary_search(all, &(struct symbol){.address = address}, by_address, &index))
+		return NULL;
+	while (index && g_array_index(all, struct symbol, index - 1).address == address)
+		index--;
+	return g_array_index(all, struct symbol, index).name;
+}
+
+/*
+ * Adds the function that a symbol starts. One without a size reaches to `limit` at most, and is a
+ * mere label if it lies inside another function.
+ */
+static void add_symbol(GArray *named, const struct symbol *symbol, uint64_t limit,
+		       const GArray *unwound)
+{
+	uint64_t end = symbol->address + symbol->size;
+	if (!symbol->size) {
+		const struct span *around = spans_find(unwound, symbol->address);
+		if (around && around->start < symbol->address)
+			return;
+		end = around ? around->end : limit;
+	}
+	spans_add(named, symbol->address, end, (void *)symbol->name);
+}
+
+/* The start of the first span at or after `*next` that lies beyond `address`. */
+static uint64_t next_start(const GArray *spans, size_t *next, uint64_t address)
+{
+	while (*next < spans->len && g_array_index(spans, struct span, *next).start <= address)
+		++*next;
+	return *next < spans->len ? g_array_index(spans, struct span, *next).start : UINT64_MAX;
+}
+
+static void add_symbols(GArray *named, const GArray *all, const GArray *unwound)
+{
+	const struct symbol *symbols = (const struct symbol *)all->data;
+	uint64_t covered = 0;
+	for (size_t i = 0, next, next_unwound = 0; i < all->len; i = next) {
+		const struct symbol *symbol = &symbols[i];
+		for (next = i + 1; next < all->len && symbols[next].address == symbol->address;)
+			next++;
+		uint64_t limit = next_start(unwound, &next_unwound, symbol->address);
+		limit = MIN(limit, symbol->section_end);
+		if (next < all->len)
+			limit = MIN(limit, symbols[next].address);
+		if (symbol->size || symbol->address >= covered)
+			add_symbol(named, symbol, limit, unwound);
+		covered = MAX(covered, symbol->address + symbol->size);
+	}
+}
+
+static void add_stubs(struct symbols *symbols, const struct elf_file *file)
+{
+	g_autoptr(GArray) stubs = plt_stubs(file);
+	ARRAY_FOREACH(struct plt_stub, stub, stubs) {
+		const char *target = stub->target ?: name_at(symbols->all, stub->resolver);
+		g_autofree char *name = target ? g_strconcat(target, "@plt", NULL) : NULL;
+		spans_add(symbols->functions, stub->start, stub->end,
+			  name ? g_string_chunk_insert(symbols->own_names, name) : NULL);
+	}
+}
+
+/* Adds the unwound functions that no symbol covers. */
+static void add_nameless(GArray *functions, const GArray *unwound)
+{
+	g_autoptr(GArray) named = g_array_copy(functions);
+	spans_sort(named);
+	ARRAY_FOREACH(struct span, span, unwound)
+		if (!spans_find(named, span->start))
+			spans_add(functions, span->start, span->end, NULL);
+}
+
+static void read_tables(const struct elf_file *file, unsigned type, struct symbols *symbols)
+{
+	for (struct section section = {0}; section_next(file->elf, &section);)
+		if (section.header.sh_type == type)
+			read_table(file, &section, symbols);
+}
+
+struct symbols *symbols_new(void)
+{
+	struct symbols *symbols = g_new(struct symbols, 1);
+	*symbols = (struct symbols){ARRAY_OF(struct symbol), ARRAY_OF(struct span),
+				    g_string_chunk_new(4096), false};
+	return symbols;
+}
+
+void symbols_add(struct symbols *symbols, const char *name, uint64_t start, uint64_t end)
+{
+	spans_add(symbols->functions, start, end, g_string_chunk_insert(symbols->own_names, name));
+}
+
+struct symbols *symbols_read(const struct elf_file *file, const struct elf_file *debug)
+{
+	struct symbols *symbols = symbols_new();
+	bool is_linked = file->header.e_type != ET_REL;
+	read_tables(file, SHT_DYNSYM, symbols);
+	read_tables(elf_file_section(debug, ".symtab").left ? debug : file, SHT_SYMTAB, symbols);
+	g_array_sort(symbols->all, by_address_then_merit);
+
+	g_autoptr(GArray) unwound = ARRAY_OF(struct span);
+	if (is_linked)
+		eh_frame_add_functions(file, unwound);
+	spans_sort(unwound);
+
+	add_symbols(symbols->functions, symbols->all, unwound);
+	if (is_linked)
+		add_stubs(symbols, file);
+	add_nameless(symbols->functions, unwound);
+	spans_sort(symbols->functions);
+	return symbols;
+}
+
+void symbols_free(struct symbols *symbols)
+{
+	g_array_unref(symbols->all);
+	g_array_unref(symbols->functions);
+	g_string_chunk_free(symbols->own_names);
+	g_free(symbols);
+}
+
+static unsigned stem_hash(const void *name)
+{
+	unsigned hash = 0;
+	for (const char *letter = name; *letter && *letter != '.'; letter++)
+		hash = hash * 33 + *letter;
+	return hash;
+}
+
+static int stem_equal(const void *a, const void *b)
+{
+	size_t length = strcspn(a, ".");
+	return length == strcspn(b, ".") && !memcmp(a, b, length);
+}
+
+GHashTable *symbols_by_stem(const struct symbols *symbols)
+{
+	GHashTable *stems = g_hash_table_new_full(stem_hash, stem_equal, NULL,
+						  (GDestroyNotify)g_ptr_array_unref);
+	ARRAY_FOREACH(struct symbol, symbol, symbols->all) {
+		GPtrArray *family = g_hash_table_lookup(stems, symbol->name);
+		if (!family) {
+			family = g_ptr_array_new();
+			g_hash_table_insert(stems, (void *)symbol->name, family);
+		}
+		g_ptr_array_add(family, symbol);
+	}
+	return stems;
+}

@@ -1,0 +1,159 @@
+#include "symbolize/locate/evidence.h"
+
+#include "core/host/host.h"
+#include "symbolize/elf/elf_file.h"
+#include "symbolize/elf/files.h"
+#include "symbolize/locate/local_files.h"
+
+#include <sys/utsname.h>
+
+/* How long before its first record perf may have listed the processes that it found running. */
+#define LONGEST_START (INT64_C(60) * G_USEC_PER_SEC)
+
+static int64_t microseconds(struct timespec time)
+{
+	return CLAMP(time.tv_sec, 0, UINT32_MAX) * G_USEC_PER_SEC + time.tv_nsec / 1000;
+}
+
+static bool was_here(const struct occasion *occasion)
+{
+	return g_str_equal(occasion->host, g_get_host_name());
+}
+
+/* An upgrade can keep the name of the release, but takes effect only with a boot. */
+static bool was_under_this_kernel(const struct occasion *occasion)
+{
+	struct build_id running = occasion->kernel.size ? running_kernel_id() : occasion->kernel;
+	if (running.size)
+		return build_id_equal(&running, &occasion->kernel);
+	struct utsname names;
+	struct timespec uptime;
+	return was_here(occasion) && !uname(&names) &&
+	       g_str_equal(occasion->release, names.release) &&
+	       !clock_gettime(CLOCK_BOOTTIME, &uptime) &&
+	       occasion->ended_by >= g_get_real_time() - microseconds(uptime);
+}
+
+static bool are_on_one_device(const struct inode *a, const struct inode *b)
+{
+	return a->major == b->major && a->minor == b->minor;
+}
+
+/*
+ * On btrfs and overlayfs, stat shows another device than the kernel records, and overlayfs may set
+ * the number's high bits. ext4 hands a freed number straight to the next file, with a new
+ * generation.
+ */
+static bool is_other_inode(const struct inode *recorded, const struct inode *found)
+{
+	return recorded->number && ((uint32_t)recorded->number != (uint32_t)found->number ||
+				    (recorded->generation && found->generation &&
+				     recorded->generation != found->generation));
+}
+
+/* A program can set the time of a write, even into the future, but not that of the change. */
+static int64_t written_at(const struct stat *status)
+{
+	return MIN(microseconds(status->st_mtim), microseconds(status->st_ctim));
+}
+
+/* `cp -p` shows only in the time of the change, which perf's cache also moves by linking a file. */
+static bool is_what_ran(const struct local_file *file, const struct sighting *sighting)
+{
+	bool change_counts = sighting->inode.number && file->status.st_nlink == 1;
+	return !is_other_inode(&sighting->inode, &file->inode) &&
+	       (change_counts ? microseconds(file->status.st_ctim) : written_at(&file->status)) <=
+		       sighting->mapped_by;
+}
+
+/* perf lists the build id of whichever file has the path when it ends. */
+static bool was_replaced_while_recorded(struct finder *finder, const struct sighting *sighting)
+{
+	const struct occasion *occasion = sighting->occasion;
+	if (!sighting->inode.number || !was_here(occasion))
+		return false;
+	const struct local_file *file = local_file_at(finder->local_files, sighting->path);
+	if (!file->exists || !are_on_one_device(&sighting->inode, &file->inode))
+		return false;
+	bool is_other = is_other_inode(&sighting->inode, &file->inode);
+	int64_t when = is_other ? microseconds(file->status.st_ctim) : written_at(&file->status);
+	return when > (is_other ? occasion->began_by - LONGEST_START : sighting->mapped_by) &&
+	       when <= occasion->ended_by;
+}
+
+/* The file that ran may have been moved aside, and given under its new name. */
+static struct build_id id_of_moved(struct finder *finder, const struct sighting *sighting)
+{
+	for (size_t i = 0; sighting->inode.number && i < finder->given->len; i++) {
+		const char *path = binary_path(g_ptr_array_index(finder->given, i));
+		const struct local_file *file = local_file_at(finder->local_files, path);
+		if (are_on_one_device(&sighting->inode, &file->inode) &&
+		    !is_other_inode(&sighting->inode, &file->inode) &&
+		    written_at(&file->status) <= sighting->mapped_by)
+			return file->id;
+	}
+	return (struct build_id){0};
+}
+
+/* Where the recording came from elsewhere, even the file at the recorded path is only a copy. */
+static bool may_be_copy(const struct local_file *file, const struct sighting *sighting)
+{
+	if (*sighting->occasion->host && !was_here(sighting->occasion))
+		return true;
+	return !are_on_one_device(&sighting->inode, &file->inode) &&
+	       written_at(&file->status) <= sighting->mapped_by;
+}
+
+/* Returns a new path: that of the first file that the search will try, given no build id. */
+static char *first_candidate(const struct finder *finder, const char *recorded, bool *is_named)
+{
+	const struct module module = {.path = (char *)recorded};
+	*is_named = true;
+	for (size_t i = 0; i < finder->given->len; i++) {
+		const struct binary *given = g_ptr_array_index(finder->given, i);
+		if (finder_given_is_named_as(finder, i, &module) && !binary_defect(given))
+			return g_strdup(binary_path(given));
+	}
+	*is_named = finder->search.symfs;
+	return g_build_filename(finder->search.symfs ?: "", recorded, NULL);
+}
+
+/* Whether the search will go by the user's word. Naming the successor does not make it a copy. */
+static bool is_vouched_for(struct finder *finder, const struct local_file *successor,
+			   const struct sighting *sighting)
+{
+	bool is_named;
+	g_autofree char *path = first_candidate(finder, sighting->path, &is_named);
+	return is_named && (!is_same_file(&local_file_at(finder->local_files, path)->status,
+					  &successor->status) ||
+			    may_be_copy(successor, sighting));
+}
+
+static struct verdict judge_by_digest(struct finder *finder, const char *recorded, uint64_t digest)
+{
+	g_autofree char *path = first_candidate(finder, recorded, &(bool){0});
+	uint64_t found = local_file_code_digest(finder->local_files, path);
+	return (struct verdict){.code_digest = digest, .is_replaced = found && found != digest};
+}
+
+struct verdict evidence_judge(struct finder *finder, const struct sighting *sighting)
+{
+	uint64_t digest = inode_code_digest(&sighting->inode);
+	if (digest)
+		return judge_by_digest(finder, sighting->path, digest);
+	struct verdict verdict = {.id = sighting->listed};
+	if (g_str_equal(sighting->path, "[vdso]") && !verdict.id.size &&
+	    was_under_this_kernel(sighting->occasion))
+		verdict.id = running_vdso_id();
+	if (*sighting->path != '/' ||
+	    (sighting->listed.size && !was_replaced_while_recorded(finder, sighting)))
+		return verdict;
+
+	const struct local_file *file = local_file_at(finder->local_files, sighting->path);
+	if (file->exists && !sighting->listed.size && is_what_ran(file, sighting))
+		return sighting->inode.number ? (struct verdict){.id = file->id} : verdict;
+	verdict.id = id_of_moved(finder, sighting);
+	verdict.is_replaced =
+		file->exists && !verdict.id.size && !is_vouched_for(finder, file, sighting);
+	return verdict;
+}

@@ -1,0 +1,11 @@
+suites += {
+  'recorder/export': [],
+  'recorder/family': [],
+  'recorder/native': [],
+  'recorder/record': [],
+}
+
+# It takes long in perf, and reaches little of our code that the rest do not.
+if sanitizers == 'none'
+  suites += {'recorder/perf': []}
+endif

@@ -1,8 +1,0 @@
-/* Records a program on this machine's own CPU, with perf. */
-#pragma once
-
-#include "tools/record/request.h"
-
-/* Says which source it uses. Sets `status` to the program's, as a shell reports it. */
-bool record_natively(const struct request *request, int *status, GPtrArray *warnings,
-		     GError **error);
