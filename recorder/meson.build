@@ -7,9 +7,13 @@ vdso = custom_target(
   install: true,
   install_dir: support_dir)
 
+configure_file(input: 'build-qemu', output: 'build-qemu', copy: true,
+  install_dir: support_dir, install_mode: 'rwxr-xr-x')
+
 # QEMU loads it, and has no sanitizer runtime, so it has its own build of core/isa.
 plugin = shared_module('trace2prof-qemu',
   'plugin/plugin.c',
+  'plugin/qemu_api.c',
   'plugin/regions.c',
   'plugin/report.c',
   'plugin/syscalls.c',
@@ -39,6 +43,7 @@ record = declare_dependency(
     'command/architecture.c',
     'command/child.c',
     'command/program.c',
+    'command/qemu.c',
     'command/sources.c',
     'command/strobe.c',
     'command/support_files.c',

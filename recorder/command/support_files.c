@@ -4,8 +4,7 @@
 
 #include "core/base/error.h"
 
-/* The folder of the running tool, by the name that it was installed under if that is a link. */
-static char *own_folder(GError **error)
+char *tool_folder(GError **error)
 {
 	g_autofree char *self = g_file_read_link("/proc/self/exe", error);
 	if (!self)
@@ -17,7 +16,7 @@ static char *own_folder(GError **error)
 
 char *find_support_file(const char *name, GError **error)
 {
-	g_autofree char *folder = own_folder(error);
+	g_autofree char *folder = tool_folder(error);
 	if (!folder)
 		return NULL;
 	g_autofree char *built = g_build_filename(folder, "..", "recorder", name, NULL);

@@ -8,8 +8,6 @@ enum {
 	X86_MAX_LENGTH = 15,
 };
 
-const int qemu_plugin_version = QEMU_API_VERSION;
-
 static enum isa isa;
 
 /* QEMU translates for one thread at a time, and never during a fork, so these need no lock. */
@@ -28,8 +26,9 @@ static void on_later_instruction(G_GNUC_UNUSED unsigned thread, void *started)
 
 static struct instruction decode(const struct qemu_instruction *instruction)
 {
-	return isa_decode(isa, qemu_plugin_insn_data(instruction),
-			  qemu_plugin_insn_size(instruction));
+	uint8_t bytes[QEMU_MAX_INSTRUCTION_SIZE];
+	size_t size = qemu_instruction_bytes(instruction, bytes);
+	return isa_decode(isa, bytes, size);
 }
 
 /* QEMU lists the start of an x86 instruction that crosses a page, but runs it as the next block. */
@@ -68,7 +67,7 @@ static struct event event_of(const struct qemu_block *translated, size_t count)
 	};
 }
 
-static void on_translation(G_GNUC_UNUSED qemu_id id, struct qemu_block *translated)
+static void on_translation(struct qemu_block *translated)
 {
 	struct qemu_instruction *first = qemu_plugin_tb_get_insn(translated, 0);
 	if (!has_begun) {
@@ -92,22 +91,21 @@ static void on_translation(G_GNUC_UNUSED qemu_id id, struct qemu_block *translat
 	}
 }
 
-/* QEMU has stopped every thread and dropped all its translations. */
-static void on_flush(G_GNUC_UNUSED qemu_id id)
+static void on_flush(void)
 {
 	g_ptr_array_set_size(blocks, 0);
 }
 
-/* The one argument is "board=ID". */
-int qemu_plugin_install(qemu_id id, const struct qemu_info *info, int argc, char **argv)
+/* The one option is "board=ID". */
+bool plugin_install(const char *target, int option_count, char **options)
 {
-	if (argc != 1 || !g_str_has_prefix(argv[0], "board=") ||
-	    !report_open(g_ascii_strtoll(argv[0] + strlen("board="), NULL, 10)))
-		return -1;
-	isa = g_str_equal(info->target_name, "x86_64") ? ISA_X86_64 : ISA_A64;
+	if (option_count != 1 || !g_str_has_prefix(options[0], "board=") ||
+	    !report_open(g_ascii_strtoll(options[0] + strlen("board="), NULL, 10)))
+		return false;
+	isa = g_str_equal(target, "x86_64") ? ISA_X86_64 : ISA_A64;
 	blocks = g_ptr_array_new_with_free_func(g_free);
-	qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
-	qemu_plugin_register_flush_cb(id, on_flush);
-	syscalls_watch(id, isa);
-	return 0;
+	qemu_on_translation(on_translation);
+	qemu_on_flush(on_flush);
+	syscalls_watch(isa);
+	return true;
 }

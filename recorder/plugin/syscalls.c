@@ -59,9 +59,9 @@ static void note_exec(uint64_t path_address)
 		*reporter.ring->exec_path = 0;
 }
 
-static void on_syscall(G_GNUC_UNUSED qemu_id id, G_GNUC_UNUSED unsigned thread, int64_t number,
-		       uint64_t first, uint64_t second)
+static void on_syscall(int64_t number, const uint64_t arguments[QEMU_SYSCALL_ARGUMENTS])
 {
+	uint64_t first = arguments[0], second = arguments[1];
 	first_argument = first;
 	second_argument = second;
 	enum call call = call_of(number);
@@ -92,8 +92,7 @@ static void note_action(uint64_t action_address)
 		report_signal_handler(handler);
 }
 
-static void on_syscall_return(G_GNUC_UNUSED qemu_id id, G_GNUC_UNUSED unsigned thread,
-			      int64_t number, int64_t result)
+static void on_syscall_return(int64_t number, int64_t result)
 {
 	switch (call_of(number)) {
 	case CALL_CLONE:
@@ -123,9 +122,9 @@ static void on_syscall_return(G_GNUC_UNUSED qemu_id id, G_GNUC_UNUSED unsigned t
 	}
 }
 
-void syscalls_watch(qemu_id id, enum isa isa)
+void syscalls_watch(enum isa isa)
 {
 	calls = isa == ISA_X86_64 ? x86_64_calls : aarch64_calls;
-	qemu_plugin_register_vcpu_syscall_cb(id, on_syscall);
-	qemu_plugin_register_vcpu_syscall_ret_cb(id, on_syscall_return);
+	qemu_on_syscall(on_syscall);
+	qemu_on_syscall_return(on_syscall_return);
 }

@@ -4,4 +4,4 @@
 #include "core/isa/isa.h"
 #include "recorder/plugin/qemu_api.h"
 
-void syscalls_watch(qemu_id id, enum isa isa);
+void syscalls_watch(enum isa isa);

@@ -2,6 +2,7 @@ suites += {
   'recorder/export': [],
   'recorder/family': [],
   'recorder/native': [],
+  'recorder/qemu': [],
   'recorder/record': [],
 }
 

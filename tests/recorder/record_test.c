@@ -105,13 +105,6 @@ TEST_ON(aarch64, programs_that_cannot_run_are_refused)
 		      "QEMU ended before it ran any");
 }
 
-TEST_ON(aarch64, a_missing_qemu_is_named)
-{
-	build_scenarios("-static");
-	check_refusal("tool=$(command -v trace2prof); PATH=$PWD $tool record --emulate ./scenarios",
-		      1, "install the package qemu-user");
-}
-
 TEST_ON(aarch64, an_unwritable_output_is_refused_before_the_program_runs)
 {
 	build_scenarios("-static");

@@ -23,7 +23,8 @@ TEST(the_installed_tool_records_and_exports_and_the_example_builds)
 	install();
 	CHECK_TEXT(SHELL_OK("find root ! -type d ! -path '*/docs/*' ! -name '*.so.*.*' -printf "
 			    "'%%f\\n' | LC_ALL=C sort | xargs"),
-		   "README.md copyright example.c libtrace2prof.so libtrace2prof.so.0 trace2prof "
+		   "README.md build-qemu copyright example.c libtrace2prof.so libtrace2prof.so.0 "
+		   "trace2prof "
 		   "trace2prof "
 		   "trace2prof-config.cmake trace2prof-qemu.so trace2prof.1 trace2prof.h "
 		   "trace2prof.pc vdso-aarch64.so\n");

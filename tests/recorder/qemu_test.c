@@ -1,0 +1,62 @@
+/* record --emulate: finding a QEMU that will do, and what differs between its releases. */
+#include "tests/tools/scenarios.h"
+
+/* A copy of the tool, which has no QEMU beside it, with only two folders on its PATH. */
+#define ISOLATED "PATH=$PWD/first:$PWD/second tools/trace2prof record --emulate "
+
+static void isolate_tool(void)
+{
+	SHELL_OK("tool=$(command -v trace2prof); mkdir tools first second && cp \"$tool\" tools && "
+		 "ln -s \"${tool%%/*}/../recorder\" recorder");
+}
+
+static void mock_qemu(const char *path, const char *script)
+{
+	write_file(path, text("#!/bin/sh\n%s\n", script));
+	SHELL_OK("chmod +x %s", path);
+}
+
+static void check_advice(const char *problem)
+{
+	struct result result = shell(ISOLATED "./scenarios ran");
+	CHECK_EQUAL(result.status, 1);
+	CHECK_TEXT(result.out, "");
+	CHECK_CONTAINS(result.err, problem);
+	CHECK_CONTAINS(result.err, "install the package qemu-user");
+	CHECK_CONTAINS(result.err, "/recorder/build-qemu' /usr/local/bin");
+}
+
+TEST_ON(aarch64, without_a_usable_qemu_the_error_says_what_to_get)
+{
+	build_scenarios("-static");
+	isolate_tool();
+	check_advice("QEMU is not on the PATH, and recording needs a qemu-aarch64 with plugins");
+	mock_qemu("second/qemu-aarch64", "echo 'qemu-aarch64 version 6.2.0'");
+	check_advice("second/qemu-aarch64 is older than 7.2");
+	mock_qemu("first/qemu-aarch64", "echo \"qemu: unknown option 'plugin'\" >&2; exit 1");
+	check_advice("first/qemu-aarch64 was built without plugins");
+	CHECK_CONTAINS(SHELL_OK("recorder/build-qemu --help"), "Usage: build-qemu DIR");
+}
+
+TEST_ON(aarch64, a_qemu_without_plugins_is_passed_over_and_each_release_gets_its_interface)
+{
+	build_scenarios("-static");
+	isolate_tool();
+	mock_qemu("first/qemu-aarch64", "exit 1");
+	const struct {
+		const char *path, *release, *api;
+	} cases[] = {
+		{"tools/qemu-aarch64", "7.2.22 (Debian 1:7.2+dfsg-7)", "1"},
+		{"second/qemu-execve-aarch64", "8.2.2", "1"},
+		{"second/qemu-aarch64", "9.0.0", "2"},
+		{"second/qemu-aarch64", "10.0.13", "2"},
+		{"second/qemu-aarch64", "11.0.1", "2"},
+		{"second/qemu-aarch64", "11.1.0", "7"},
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		mock_qemu(cases[i].path, text("echo 'qemu-aarch64 version %s'", cases[i].release));
+		const char *command = SHELL_OK(ISOLATED "--dry-run ./scenarios");
+		CHECK_CONTAINS(command, text("/%s", cases[i].path));
+		CHECK_CONTAINS(command, text(",api=%s", cases[i].api));
+	}
+}
