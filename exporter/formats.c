@@ -1,6 +1,12 @@
 #include "exporter/formats.h"
 
 #include "core/base/error.h"
+#include "core/profile/stored/stored.h"
+
+static bool write_counts(const struct writer_input *input, GString *out, GError **error)
+{
+	return stored_write(input->profile, out, error);
+}
 
 const struct format formats[] = {
 	{"pprof", "call stacks for pprof (the default)", write_pprof, .has_stacks = true,

@@ -1,14 +1,11 @@
 /* trace2prof_export: checks the options, and runs the pipeline. */
-#include "library/export/export.h"
-
-#include <signal.h>
+#include "library/export/pipeline.h"
 
 #include "core/base/error.h"
 #include "core/output/output.h"
 #include "exporter/gcc/version.h"
-#include "library/reading.h"
+#include "library/options.h"
 #include "library/session.h"
-#include "library/sized.h"
 
 enum {
 	DEFAULT_MAX_STACKS = 100000, /* `go tool pprof` takes about two seconds over this many */
@@ -103,13 +100,13 @@ static bool parse_itrace(const char *text, struct export_options *options, GErro
 static bool export(const struct trace2prof_input *input, const struct trace2prof_output *given,
 		   GPtrArray *warnings, GError **error)
 {
-	g_auto(Reading) reading = {0};
+	g_auto(ParsedInput) parsed = {0};
 	struct trace2prof_output output = {0};
-	if (!reading_parse(&reading, input, error) ||
+	if (!input_parse(&parsed, input, error) ||
 	    !sized_copy(&output, sizeof(output), given, "trace2prof_output", error))
 		return false;
 	struct export_options options = {
-		.input = reading.options,
+		.input = parsed.options,
 		.output = output.path,
 		.output_dir = output.directory,
 		.stats_output = output.stats,
@@ -121,36 +118,15 @@ static bool export(const struct trace2prof_input *input, const struct trace2prof
 	return options.format && check_contexts(&options, error) &&
 	       parse_gcc_version(output.gcc_version, &options, error) &&
 	       parse_max_stacks(output.max_stacks, &options, error) &&
-	       parse_itrace(reading.itrace, &options, error) && check_output(&options, error) &&
+	       parse_itrace(parsed.itrace, &options, error) && check_output(&options, error) &&
 	       check_stats(&options, error) && export_run(&options, warnings, error);
-}
-
-/* Blocks a signal, and adds it to `held` unless it was blocked already. */
-static void hold(int number, sigset_t *held)
-{
-	sigset_t one, blocked;
-	sigemptyset(&one);
-	sigaddset(&one, number);
-	pthread_sigmask(SIG_BLOCK, &one, &blocked);
-	if (!sigismember(&blocked, number))
-		sigaddset(held, number);
 }
 
 enum trace2prof_status trace2prof_export(struct trace2prof_session *session,
 					 const struct trace2prof_input *input,
 					 const struct trace2prof_output *output)
 {
-	/* These would end the caller. They go to the thread that writes, which is this one. */
-	sigset_t held;
-	sigemptyset(&held);
-	hold(SIGPIPE, &held);
-	hold(SIGXFSZ, &held);
-
-	session_begin(session);
+	session_begin_writing(session);
 	export(input, output, session->warnings, &session->error);
-
-	while (sigtimedwait(&held, NULL, &(struct timespec){0}) > 0)
-		continue;
-	pthread_sigmask(SIG_UNBLOCK, &held, NULL);
-	return session_status(session);
+	return session_end(session);
 }

@@ -1,7 +1,11 @@
-/* trace2prof_read_samples: hands the samples of a trace to the caller, in their public form. */
+/* The public functions that cut samples from a trace. */
+#include <unistd.h>
+
 #include "core/base/error.h"
+#include "library/branches/inject.h"
+#include "library/branches/script.h"
 #include "library/branches/stream.h"
-#include "library/reading.h"
+#include "library/options.h"
 #include "library/session.h"
 
 struct trace2prof_space {
@@ -9,7 +13,7 @@ struct trace2prof_space {
 	GHashTable *modules; /* from each that was asked for to its struct trace2prof_module */
 };
 
-struct reader {
+struct sample_reader {
 	struct sample_listener listener;
 	trace2prof_sample_fn *take;
 	void *data;
@@ -67,7 +71,7 @@ static struct trace2prof_branch public_branch(const struct raw_branch *branch)
 static bool relay(struct sample_listener *listener, enum sample_kind kind,
 		  const struct raw_sample *raw)
 {
-	struct reader *reader = (struct reader *)listener;
+	struct sample_reader *reader = (struct sample_reader *)listener;
 	for (size_t i = 0; i < raw->branch_count; i++)
 		reader->branches[i] = public_branch(&raw->branches[i]);
 	reader->space.user = raw->space;
@@ -94,7 +98,7 @@ static bool relay(struct sample_listener *listener, enum sample_kind kind,
 static bool begin(struct sample_listener *listener, const struct trace_facts *facts,
 		  G_GNUC_UNUSED GError **error)
 {
-	struct reader *reader = (struct reader *)listener;
+	struct sample_reader *reader = (struct sample_reader *)listener;
 	reader->is_timed = facts->is_timed;
 	reader->space.modules = g_hash_table_new_full(NULL, NULL, NULL, public_module_free);
 	return true;
@@ -102,28 +106,59 @@ static bool begin(struct sample_listener *listener, const struct trace_facts *fa
 
 static void end(struct sample_listener *listener)
 {
-	g_hash_table_unref(((struct reader *)listener)->space.modules);
+	g_hash_table_unref(((struct sample_reader *)listener)->space.modules);
 }
 
-static bool read_samples(const struct trace2prof_input *input, struct reader *reader,
+static bool read_samples(const struct trace2prof_input *input, struct sample_reader *reader,
 			 GPtrArray *warnings, GError **error)
 {
 	if (!reader->take)
 		return fail(error, ERROR_USAGE, "the trace2prof_sample_fn is NULL; pass one");
-	g_auto(Reading) reading = {0};
-	if (!reading_parse_for_samples(&reading, input, error))
+	g_auto(ParsedInput) parsed = {0};
+	if (!input_parse_for_samples(&parsed, input, error))
 		return false;
-	g_autoptr(Binaries) binaries = binaries_new(&reading.options.search, error);
+	g_autoptr(Binaries) binaries = binaries_new(&parsed.options.search, error);
 	return binaries &&
-	       stream_samples(&reading.options, binaries, &reader->listener, warnings, error);
+	       stream_samples(&parsed.options, binaries, &reader->listener, warnings, error);
 }
 
 enum trace2prof_status trace2prof_read_samples(struct trace2prof_session *session,
 					       const struct trace2prof_input *input,
 					       trace2prof_sample_fn *take, void *data)
 {
-	struct reader reader = {.listener = {begin, relay, end}, .take = take, .data = data};
+	struct sample_reader reader = {.listener = {begin, relay, end}, .take = take, .data = data};
 	session_begin(session);
 	read_samples(input, &reader, session->warnings, &session->error);
-	return session_status(session);
+	return session_end(session);
+}
+
+enum trace2prof_status trace2prof_write_branches(struct trace2prof_session *session,
+						 const struct trace2prof_input *input, FILE *stream)
+{
+	session_begin_writing(session);
+	g_auto(ParsedInput) parsed = {0};
+	if (input_parse_for_samples(&parsed, input, &session->error))
+		script_write(&parsed.options, stream, session->warnings, &session->error);
+	return session_end(session);
+}
+
+static bool check_binary_output(const char *path, GError **error)
+{
+	if (!g_strcmp0(path, "-") && isatty(STDOUT_FILENO))
+		return fail(error, ERROR_USAGE,
+			    "samples are not text, and standard output is a terminal; add a pipe, "
+			    "or name a file with -o");
+	return path ||
+	       fail(error, ERROR_USAGE, "no output is named; add -o FILE, or -o - for a pipe");
+}
+
+enum trace2prof_status trace2prof_inject(struct trace2prof_session *session,
+					 const struct trace2prof_input *input, const char *path)
+{
+	session_begin_writing(session);
+	g_auto(ParsedInput) parsed = {0};
+	if (input_parse_for_samples(&parsed, input, &session->error) &&
+	    check_binary_output(path, &session->error))
+		inject_write(&parsed.options, path, session->warnings, &session->error);
+	return session_end(session);
 }

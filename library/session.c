@@ -1,6 +1,7 @@
 #include "library/session.h"
 
 #include "core/base/error.h"
+#include "core/base/printable.h"
 
 const char *trace2prof_version(void)
 {
@@ -33,14 +34,42 @@ const char *trace2prof_warning(const struct trace2prof_session *session, size_t 
 	return index < session->warnings->len ? g_ptr_array_index(session->warnings, index) : NULL;
 }
 
+char *trace2prof_printable(const char *message)
+{
+	return printable_message(message);
+}
+
 void session_begin(struct trace2prof_session *session)
 {
 	g_ptr_array_set_size(session->warnings, 0);
 	g_clear_error(&session->error);
+	sigemptyset(&session->held);
 }
 
-enum trace2prof_status session_status(const struct trace2prof_session *session)
+/* Blocks a signal, and adds it to `held` unless it was blocked already. */
+static void hold(int number, sigset_t *held)
 {
+	sigset_t one, blocked;
+	sigemptyset(&one);
+	sigaddset(&one, number);
+	pthread_sigmask(SIG_BLOCK, &one, &blocked);
+	if (!sigismember(&blocked, number))
+		sigaddset(held, number);
+}
+
+void session_begin_writing(struct trace2prof_session *session)
+{
+	session_begin(session);
+	hold(SIGPIPE, &session->held);
+	hold(SIGXFSZ, &session->held);
+}
+
+enum trace2prof_status session_end(struct trace2prof_session *session)
+{
+	while (sigtimedwait(&session->held, NULL, &(struct timespec){0}) > 0)
+		continue;
+	pthread_sigmask(SIG_UNBLOCK, &session->held, NULL);
+
 	static const enum trace2prof_status statuses[] = {
 		[ERROR_INPUT] = TRACE2PROF_ERROR_INPUT,
 		[ERROR_UNSUPPORTED] = TRACE2PROF_ERROR_UNSUPPORTED,

@@ -21,6 +21,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -59,6 +60,12 @@ const char *trace2prof_error(const struct trace2prof_session *session);
 
 /* NULL after the last. A call can warn whether or not it succeeds. */
 const char *trace2prof_warning(const struct trace2prof_session *session, size_t index);
+
+/*
+ * A message can quote a recording. This returns a copy that cannot steer a terminal, which the
+ * caller passes to free().
+ */
+char *trace2prof_printable(const char *message);
 
 /* Inputs */
 
@@ -120,6 +127,11 @@ enum trace2prof_status trace2prof_export(struct trace2prof_session *session,
 const char *trace2prof_format_name(size_t index);
 const char *trace2prof_format_summary(size_t index);
 
+/* Does what `trace2prof report` does, and writes to `path` as an export would. */
+enum trace2prof_status trace2prof_report(struct trace2prof_session *session,
+					 const struct trace2prof_input *input, const char *path,
+					 bool as_json);
+
 /* Reading branches */
 
 enum trace2prof_branch_kind {
@@ -173,6 +185,16 @@ typedef bool trace2prof_sample_fn(void *data, const struct trace2prof_sample *sa
 enum trace2prof_status trace2prof_read_samples(struct trace2prof_session *session,
 					       const struct trace2prof_input *input,
 					       trace2prof_sample_fn *take, void *data);
+
+/*
+ * These write the same samples, as `trace2prof branches` and `trace2prof inject` do. A reader that
+ * leaves a pipe early ends the work, and is no error.
+ */
+enum trace2prof_status trace2prof_write_branches(struct trace2prof_session *session,
+						 const struct trace2prof_input *input,
+						 FILE *stream);
+enum trace2prof_status trace2prof_inject(struct trace2prof_session *session,
+					 const struct trace2prof_input *input, const char *path);
 
 struct trace2prof_module {
 	size_t size;

@@ -1,7 +1,6 @@
 #include "exporter/common/diagnosis.h"
 
 #include "core/base/error.h"
-#include "exporter/common/coverage.h"
 
 /* How much of what ran in a binary, in bytes, has which debug information. */
 struct described {
@@ -113,9 +112,24 @@ void diagnose_programs(const struct writer_input *input)
 	}
 }
 
+GArray *module_weights(const struct profile *profile)
+{
+	GArray *array = g_array_set_size(ARRAY_OF(double), profile->modules.list->len);
+	double *weights = (double *)array->data;
+	const GArray *ranges = profile->ranges->len ? profile->ranges : profile->context_ranges;
+	const GArray *samples = profile->samples->len ? profile->samples : profile->context_samples;
+	ARRAY_FOREACH(const struct range_count, range, ranges)
+		weights[location_module(range->first)] += bytes_run(range);
+	if (!ranges->len)
+		ARRAY_FOREACH(const struct sample_count, sample, samples)
+			weights[location_module(sample->at)] +=
+				(double)(sample->period ?: sample->count);
+	return array;
+}
+
 void diagnose_missing_binaries(const struct writer_input *input)
 {
-	g_autoptr(GArray) weights = coverage_weights(input->profile);
+	g_autoptr(GArray) weights = module_weights(input->profile);
 	double all = 0;
 	ARRAY_FOREACH(const double, weight, weights)
 		all += *weight;

@@ -21,3 +21,12 @@ void diagnose_programs(const struct writer_input *input);
 
 /* For a writer of call stacks: warns of binaries that have counts and were not found. */
 void diagnose_missing_binaries(const struct writer_input *input);
+
+/* Roughly: the last instruction counts as one of average size. */
+static inline double bytes_run(const struct range_count *range)
+{
+	return (double)range->count * (double)(range->last - range->first + 4);
+}
+
+/* Returns a new array of double: how much ran in each module, in bytes of code or in events. */
+GArray *module_weights(const struct profile *profile);

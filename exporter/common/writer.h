@@ -23,7 +23,6 @@ struct writer_input {
 typedef bool writer_fn(const struct writer_input *input, GString *out, GError **error);
 
 writer_fn write_bolt;
-writer_fn write_counts;
 writer_fn write_flamegraph;
 writer_fn write_folded;
 writer_fn write_gcc;
@@ -31,3 +30,6 @@ writer_fn write_llvm;
 writer_fn write_llvm_text;
 writer_fn write_pprof;
 writer_fn write_ranges;
+
+/* In a comment of the text of ranges. */
+#define RANGES_BUILD_ID_LABEL "build_id:"

@@ -1,7 +1,6 @@
 #include "exporter/llvm/samples.h"
 
 #include "core/base/error.h"
-#include "exporter/common/coverage.h"
 #include "exporter/common/diagnosis.h"
 #include "exporter/llvm/contexts.h"
 #include "symbolize/elf/symbols.h"

@@ -3,7 +3,6 @@
 
 #include "core/base/error.h"
 #include "exporter/common/writer.h"
-#include "library/inputs/ranges_text.h"
 
 /* The rows of one module, in a list that is sorted by the location at the start of each row. */
 struct slice {

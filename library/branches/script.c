@@ -21,6 +21,7 @@ enum {
 struct script {
 	struct sample_listener listener;
 	const struct itrace *itrace;
+	FILE *stream;
 	struct binaries *binaries;
 	const struct space *space, *kernel; /* of the last sample */
 	GHashTable *printed_spaces;
@@ -40,7 +41,7 @@ static void check(struct script *script, bool succeeded)
 static void flush(struct script *script)
 {
 	size_t size = script->end - script->buffer;
-	check(script, fwrite(script->buffer, 1, size, stdout) == size);
+	check(script, fwrite(script->buffer, 1, size, script->stream) == size);
 	script->end = script->buffer;
 }
 
@@ -51,10 +52,12 @@ static void print_mapping(struct script *script, int32_t pid, int32_t tid,
 	g_autofree char *id = build_id_text(&shown.build_id);
 	g_autofree char *identity = *id ? g_strconcat("<", id, ">", NULL) : g_strdup("00:00 0 0");
 	g_autofree char *path = without_controls(shown.path);
+	g_autofree char *line =
+		g_strdup_printf("PERF_RECORD_MMAP2 %d/%d: [0x%" PRIx64 "(0x%" PRIx64 ") @ %#" PRIx64
+				" %s]: r-xp %s\n",
+				pid, tid, shown.start, shown.size, shown.offset, identity, path);
 	flush(script);
-	check(script, printf("PERF_RECORD_MMAP2 %d/%d: [0x%" PRIx64 "(0x%" PRIx64 ") @ %#" PRIx64
-			     " %s]: r-xp %s\n",
-			     pid, tid, shown.start, shown.size, shown.offset, identity, path) >= 0);
+	check(script, fputs(line, script->stream) >= 0);
 }
 
 static void warn_of_overlap(struct script *script, const struct mapping *mapping)
@@ -164,25 +167,28 @@ static void end(struct sample_listener *listener)
 {
 	struct script *script = (struct script *)listener;
 	flush(script);
-	check(script, !fflush(stdout));
+	check(script, !fflush(script->stream));
 	g_hash_table_unref(script->printed_spaces);
 	space_free(script->layout);
 	table_clear(&script->starts);
 	g_free(script->buffer);
 }
 
-bool script_print(const struct input_options *options, GPtrArray *warnings, GError **error)
+bool script_write(const struct input_options *options, FILE *stream, GPtrArray *warnings,
+		  GError **error)
 {
 	g_autoptr(Binaries) binaries = binaries_new(&options->search, error);
 	struct script script = {.listener = {begin, take, end},
 				.itrace = &options->decoding.itrace,
+				.stream = stream,
 				.binaries = binaries,
 				.warnings = options->search.given ? NULL : warnings};
-	if (!binaries || !output_check_writable("-", error) ||
+	if (!binaries || (stream == stdout && !output_check_writable("-", error)) ||
 	    !stream_samples(options, binaries, &script.listener, warnings, error))
 		return false;
 	return !script.first_errno || script.first_errno == EPIPE ||
 	       fail(error, ERROR_OUTPUT,
-		    "cannot write standard output: %s; choose a writable place with enough room",
+		    "cannot write %s: %s; choose a writable place with enough room",
+		    stream == stdout ? "standard output" : "the samples",
 		    g_strerror(script.first_errno));
 }

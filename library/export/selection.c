@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/printable.h"
-#include "exporter/common/coverage.h"
+#include "library/export/coverage.h"
 
 static int compare_paths(const void *left, const void *right)
 {

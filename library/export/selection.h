@@ -1,7 +1,7 @@
 /* Which binaries an output describes. */
 #pragma once
 
-#include "library/export/export.h"
+#include "library/export/pipeline.h"
 
 /* Returns a new array of the modules that have counts, by path. */
 GPtrArray *modules_that_ran(const struct profile *profile);

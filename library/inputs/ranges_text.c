@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/profile/kinds.h"
+#include "exporter/common/writer.h"
 
 struct parser {
 	GStrv lines;

@@ -3,8 +3,6 @@
 
 #include "core/profile/profile.h"
 
-#define RANGES_BUILD_ID_LABEL "build_id:"
-
 /*
  * Fills the modules, ranges, samples and branches of a new profile. The text does not tell
  * instruction sets. If it has only one binary and no name for it, that is `default_path`, if any.

@@ -3,7 +3,7 @@
 
 #include "core/profile/merge.h"
 #include "core/profile/stored/stored.h"
-#include "exporter/common/writer.h"
+#include "exporter/formats.h"
 #include "library/export/selection.h"
 #include "library/inputs/ranges_text.h"
 
@@ -21,10 +21,10 @@ static inline GString *written(writer_fn *write, const struct profile *profile)
 
 static inline void check_counts_read_back(const struct profile *sum)
 {
-	g_autoptr(GString) counts = written(write_counts, sum);
+	g_autoptr(GString) counts = written(format_named("counts", NULL)->write, sum);
 	g_autoptr(Profile) copy = profile_new();
 	g_assert(stored_read(cursor_over(counts->str, counts->len), copy, NULL));
-	g_autoptr(GString) again = written(write_counts, copy);
+	g_autoptr(GString) again = written(format_named("counts", NULL)->write, copy);
 	g_assert(g_string_equal(counts, again));
 }
 

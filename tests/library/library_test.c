@@ -193,6 +193,27 @@ static bool count_calls(void *data, const struct trace2prof_sample *sample)
 	return ++search->calls != search->enough;
 }
 
+TEST_ON(x86_64, reports_branches_and_samples_are_what_the_commands_write)
+{
+	build_scenarios("-static");
+	SHELL_OK(RECORD "calls 300");
+	struct trace2prof_session *session = trace2prof_session_new();
+	struct trace2prof_input input = {.size = sizeof(input)};
+	CHECK_EQUAL(trace2prof_report(session, &input, "report", true), TRACE2PROF_OK);
+	CHECK_TEXT(read_file("report"), SHELL_OK("trace2prof report --json"));
+	CHECK_EQUAL(trace2prof_report(session, &input, "perf.data", false), TRACE2PROF_ERROR_USAGE);
+
+	input.itrace = "i997il";
+	FILE *stream = fopen("script", "w");
+	REQUIRE(stream);
+	CHECK_EQUAL(trace2prof_write_branches(session, &input, stream), TRACE2PROF_OK);
+	fclose(stream);
+	CHECK_TEXT(read_file("script"), SHELL_OK("trace2prof branches --itrace=i997il"));
+	CHECK_EQUAL(trace2prof_inject(session, &input, "ours.data"), TRACE2PROF_OK);
+	SHELL_OK("trace2prof inject --itrace=i997il -o theirs.data && cmp ours.data theirs.data");
+	trace2prof_session_free(session);
+}
+
 TEST_ON_BOTH(addresses_are_located_in_their_files_and_the_reader_can_stop)
 {
 	build_scenarios("-pie");

@@ -5,46 +5,46 @@
 #include <glib.h>
 #include <stdio.h>
 
-#include "core/base/array.h"
 #include "library/trace2prof.h"
 
 enum {
 	RUNS = 21
 };
 
-struct span {
+struct timing {
 	int64_t first, last; /* in microseconds */
 };
 
 static void note_time(void *data, G_GNUC_UNUSED uint64_t done, G_GNUC_UNUSED uint64_t total)
 {
-	struct span *span = data;
-	span->last = g_get_monotonic_time();
-	span->first = span->first ?: span->last;
+	struct timing *timing = data;
+	timing->last = g_get_monotonic_time();
+	timing->first = timing->first ?: timing->last;
 }
 
 /* In microseconds, or -1 on failure. */
 static int64_t time_decoding(const char *recording, const char *symfs, int workers)
 {
-	struct span span = {0};
+	struct timing timing = {0};
 	struct trace2prof_input input = {.size = sizeof(input),
 					 .paths = (const char *[]){recording, NULL},
 					 .symfs = symfs,
 					 .jobs = workers,
 					 .progress = note_time,
-					 .progress_data = &span};
+					 .progress_data = &timing};
 	struct trace2prof_output output = {sizeof(output), "/dev/null", .format = "ranges"};
 	struct trace2prof_session *session = trace2prof_session_new();
 	bool failed = trace2prof_export(session, &input, &output);
 	if (failed)
 		fprintf(stderr, "bench-workers: %s\n", trace2prof_error(session));
 	trace2prof_session_free(session);
-	return failed ? -1 : span.last - span.first;
+	return failed ? -1 : timing.last - timing.first;
 }
 
-static int compare_times(const void *a, const void *b)
+static int compare_times(const void *left, const void *right)
 {
-	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+	int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+	return (a > b) - (a < b);
 }
 
 static double median_seconds(int64_t times[RUNS])

@@ -1,4 +1,4 @@
-/* The trace2prof command: picks a subcommand. */
+/* The trace2prof command: readies the process, and picks a subcommand. */
 #include <glib.h>
 #include <locale.h>
 #include <malloc.h>
@@ -6,13 +6,14 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "library/trace2prof.h"
-#include "tools/cli/commands.h"
-#include "tools/cli/mapped_files.h"
-#include "tools/cli/messages.h"
+#include "tools/cli/command.h"
+#include "tools/cli/terminal.h"
 
-static const struct command {
+static const struct subcommand {
 	const char *name, *summary;
 	int (*run)(int argc, char **argv);
 } commands[] = {
@@ -35,6 +36,47 @@ static void outlive_file_size_limit(G_GNUC_UNUSED int number)
 {
 }
 
+/* Returns a new path, or NULL. A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
+static char *file_mapped_at(uintptr_t address)
+{
+	g_autofree char *maps = NULL;
+	g_file_get_contents("/proc/self/maps", &maps, NULL, NULL);
+	for (char *rest = maps, *line; (line = strsep(&rest, "\n")) && *line;) {
+		uint64_t start = g_ascii_strtoull(line, &line, 16);
+		if (start <= address && address < g_ascii_strtoull(line + 1, NULL, 16))
+			return g_strdup(strchr(line, '/'));
+	}
+	return NULL;
+}
+
+/* Only a read of a mapped file comes here, so the thread is not inside the allocator. */
+static void end_with_message(int number, siginfo_t *fault, G_GNUC_UNUSED void *context)
+{
+	if (fault->si_code != BUS_ADRERR) {
+		signal(number, SIG_DFL);
+		raise(number);
+		return;
+	}
+	static GMutex first;
+	g_mutex_lock(&first);
+	g_autofree char *path = file_mapped_at((uintptr_t)fault->si_addr);
+	g_autofree char *message = g_strconcat(path ?: "a binary",
+					       " changed while it was being read; try again with "
+					       "the build that ran, once nothing writes to it",
+					       NULL);
+	_exit(print_failure(message, false));
+}
+
+/* Lifts the soft limit on open files, and turns the SIGBUS of a truncated file into a message. */
+static void prepare_to_map_binaries(void)
+{
+	struct rlimit files;
+	if (!getrlimit(RLIMIT_NOFILE, &files))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+	struct sigaction action = {.sa_sigaction = end_with_message, .sa_flags = SA_SIGINFO};
+	sigaction(SIGBUS, &action, NULL);
+}
+
 int main(int argc, char **argv)
 {
 	/* Each stage frees large arrays for the next, which would else fault in fresh pages. */
@@ -49,7 +91,7 @@ int main(int argc, char **argv)
 		g_autofree char *name = g_strconcat("trace2prof ", word, NULL);
 		g_set_prgname(name);
 		if (commands[i].run != record_main) /* whose program would inherit the limit */
-			mapped_files_prepare();
+			prepare_to_map_binaries();
 		return commands[i].run(argc - 1, argv + 1);
 	}
 	if (g_str_equal(word, "--version")) {

@@ -1,7 +1,7 @@
 /* trace2prof record: runs a program under perf or under QEMU. */
 #include "recorder/recorder.h"
-#include "tools/cli/commands.h"
-#include "tools/cli/messages.h"
+#include "tools/cli/command.h"
+#include "tools/cli/terminal.h"
 
 static bool parse(struct record_options *options, int argc, char **argv, GError **error)
 {

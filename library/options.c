@@ -1,14 +1,32 @@
-#include "library/reading.h"
+#include "library/options.h"
 
 #include <sys/resource.h>
 
 #include "core/base/error.h"
-#include "library/sized.h"
 
 enum {
 	MAX_WORKERS = 1024,
 	ADDRESSES_PER_WORKER = 256 << 20,
+	LARGEST_STRUCT = 4096, /* any more is a size that was never set */
 };
+
+bool sized_copy(void *zeroed, size_t size, const void *given, const char *name, GError **error)
+{
+	if (!given)
+		return fail(error, ERROR_USAGE, "the %s is NULL; pass one", name);
+	size_t given_size = *(const size_t *)given;
+	if (!given_size || given_size % sizeof(size_t) || given_size > LARGEST_STRUCT)
+		return fail(error, ERROR_USAGE, "%s.size is %zu; set it to the struct's sizeof",
+			    name, given_size);
+	for (size_t i = size; i < given_size; i++)
+		if (((const char *)given)[i])
+			return fail(error, ERROR_USAGE,
+				    "%s has a field at byte %zu that libtrace2prof %s lacks; leave "
+				    "it 0, or install a newer library",
+				    name, i, TRACE2PROF_VERSION);
+	memcpy(zeroed, given, MIN(size, given_size));
+	return true;
+}
 
 static const char *const *unless_empty(const char *const *array)
 {
@@ -48,7 +66,7 @@ static bool parse_engine(const char *name, enum engine *engine, GError **error)
 		    "there is no decoder \"%s\"; choose auto, native or reference", name);
 }
 
-bool reading_parse(struct reading *zeroed, const struct trace2prof_input *given, GError **error)
+bool input_parse(struct parsed_input *zeroed, const struct trace2prof_input *given, GError **error)
 {
 	struct trace2prof_input input = {0};
 	struct input_list *list = &zeroed->list;
@@ -86,21 +104,21 @@ static bool check_unweighted(const struct input_options *options, GError **error
 static bool choose_samples(const char *text, struct decode_options *options, GError **error)
 {
 	struct itrace *itrace = &options->itrace;
-	bool parsed = itrace_parse(itrace, text, error) &&
-		      (itrace_has_samples(itrace) || itrace_parse(itrace, DEFAULT_ITRACE, error));
+	bool is_valid = itrace_parse(itrace, text, error) &&
+			(itrace_has_samples(itrace) || itrace_parse(itrace, DEFAULT_ITRACE, error));
 	options->timeless |= itrace->timeless;
-	return parsed;
+	return is_valid;
 }
 
-bool reading_parse_for_samples(struct reading *zeroed, const struct trace2prof_input *given,
-			       GError **error)
+bool input_parse_for_samples(struct parsed_input *zeroed, const struct trace2prof_input *given,
+			     GError **error)
 {
-	return reading_parse(zeroed, given, error) && check_unweighted(&zeroed->options, error) &&
+	return input_parse(zeroed, given, error) && check_unweighted(&zeroed->options, error) &&
 	       choose_samples(zeroed->itrace, &zeroed->options.decoding, error);
 }
 
-void reading_clear(struct reading *reading)
+void parsed_input_clear(struct parsed_input *parsed)
 {
-	scope_clear(&reading->options.decoding.scope);
-	input_list_clear(&reading->list);
+	scope_clear(&parsed->options.decoding.scope);
+	input_list_clear(&parsed->list);
 }

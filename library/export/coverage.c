@@ -1,6 +1,7 @@
-#include "exporter/common/coverage.h"
+#include "library/export/coverage.h"
 
 #include "core/base/error.h"
+#include "exporter/common/diagnosis.h"
 
 enum {
 	MAX_NAMED = 3, /* of the binaries that took the rest */
@@ -17,21 +18,6 @@ struct coverage {
 	double *weights; /* by module */
 	double all;
 };
-
-GArray *coverage_weights(const struct profile *profile)
-{
-	GArray *array = g_array_set_size(ARRAY_OF(double), profile->modules.list->len);
-	double *weights = (double *)array->data;
-	const GArray *ranges = profile->ranges->len ? profile->ranges : profile->context_ranges;
-	const GArray *samples = profile->samples->len ? profile->samples : profile->context_samples;
-	ARRAY_FOREACH(const struct range_count, range, ranges)
-		weights[location_module(range->first)] += bytes_run(range);
-	if (!ranges->len)
-		ARRAY_FOREACH(const struct sample_count, sample, samples)
-			weights[location_module(sample->at)] +=
-				(double)(sample->period ?: sample->count);
-	return array;
-}
 
 /* With enough digits that a little never reads as none, nor most as all. */
 static char *share_text(const struct coverage *coverage, double weight)
@@ -153,7 +139,7 @@ bool coverage_check(const struct profile *profile, struct binaries *binaries,
 		    const GPtrArray *selected, const struct export_options *options,
 		    GPtrArray *warnings, GError **error)
 {
-	g_autoptr(GArray) weights = coverage_weights(profile);
+	g_autoptr(GArray) weights = module_weights(profile);
 	struct coverage coverage = {&profile->modules, binaries, selected, (double *)weights->data,
 				    0};
 	ARRAY_FOREACH(const double, weight, weights)

@@ -1,9 +1,10 @@
-#include "tools/cli/arguments.h"
+#include "tools/cli/command.h"
 
 #include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
 
-#include "tools/cli/messages.h"
-#include "tools/cli/progress.h"
+#include "tools/cli/terminal.h"
 
 enum {
 	JOBS_NOT_GIVEN = INT_MIN
@@ -64,40 +65,62 @@ static GStrv detach_job_counts(char **argv)
 	return g_strv_builder_end(words);
 }
 
-bool arguments_parse(struct arguments *zeroed, const struct help *help, const GOptionEntry *entries,
-		     char **argv)
+static bool parse(const struct command *command, const GOptionEntry *entries, char **argv,
+		  GError **error)
 {
-	struct trace2prof_input *input = &zeroed->input;
-	*input = (struct trace2prof_input){
-		.size = sizeof(*input), .jobs = JOBS_NOT_GIVEN, .progress = progress_bar()};
-	zeroed->entries = g_array_new(true, true, sizeof(GOptionEntry));
-	add_entries(zeroed->entries, entries);
-	add_input_entries(zeroed->entries, input, help->has_one_input);
-
-	g_autoptr(GOptionContext) context = g_option_context_new(help->usage);
-	g_option_context_set_summary(context, help->summary);
-	g_option_context_set_description(context, help->description);
-	g_option_context_add_main_entries(context, (GOptionEntry *)zeroed->entries->data, NULL);
+	g_autoptr(GOptionContext) context = g_option_context_new(command->usage);
+	g_option_context_set_summary(context, command->summary);
+	g_option_context_set_description(context, command->description);
+	g_option_context_add_main_entries(context, entries, NULL);
 	g_auto(GStrv) words = detach_job_counts(argv);
-	g_autoptr(GError) error = NULL;
-	if (!g_option_context_parse_strv(context, &words, &error)) {
-		print_failure(error->message, true);
-		return false;
-	}
-	/* To the library 0 is the default, but -j 0 is as wrong as -j -1. */
-	input->jobs = input->jobs == JOBS_NOT_GIVEN ? 0 : input->jobs ?: -1;
-	return true;
+	return g_option_context_parse_strv(context, &words, error);
 }
 
-void arguments_clear(struct arguments *arguments)
+static void free_values(const GOptionEntry *entry)
 {
-	for (GOptionEntry *entry = (GOptionEntry *)arguments->entries->data; entry->long_name;
-	     entry++) {
+	for (; entry->long_name; entry++) {
 		if (entry->arg == G_OPTION_ARG_STRING || entry->arg == G_OPTION_ARG_FILENAME)
 			g_clear_pointer((char **)entry->arg_data, g_free);
 		if (entry->arg == G_OPTION_ARG_STRING_ARRAY ||
 		    entry->arg == G_OPTION_ARG_FILENAME_ARRAY)
 			g_clear_pointer((GStrv *)entry->arg_data, g_strfreev);
 	}
-	g_array_unref(arguments->entries);
+}
+
+static int call_library(const struct command *command, struct trace2prof_input *input)
+{
+	/* To the library 0 is the default, but -j 0 is as wrong as -j -1. */
+	input->jobs = input->jobs == JOBS_NOT_GIVEN ? 0 : input->jobs ?: -1;
+
+	/* The library leaves a blocked SIGPIPE pending, so `| head` ends us like any filter. */
+	sigset_t broken_pipe, blocked;
+	sigemptyset(&broken_pipe);
+	sigaddset(&broken_pipe, SIGPIPE);
+	sigprocmask(SIG_BLOCK, &broken_pipe, &blocked);
+	struct trace2prof_session *session = trace2prof_session_new();
+	enum trace2prof_status status = command->call(session, input, command->data);
+	sigprocmask(SIG_SETMASK, &blocked, NULL);
+
+	for (size_t i = 0; trace2prof_warning(session, i); i++)
+		print_warning(trace2prof_warning(session, i));
+	int exit_status = status == TRACE2PROF_OK ? EXIT_SUCCESS
+						  : print_failure(trace2prof_error(session),
+								  status == TRACE2PROF_ERROR_USAGE);
+	trace2prof_session_free(session);
+	return exit_status;
+}
+
+int command_run(const struct command *command, struct trace2prof_input *input, char **argv)
+{
+	*input = (struct trace2prof_input){
+		.size = sizeof(*input), .jobs = JOBS_NOT_GIVEN, .progress = progress_bar()};
+	g_autoptr(GArray) all = g_array_new(true, true, sizeof(GOptionEntry));
+	add_entries(all, command->entries);
+	add_input_entries(all, input, command->has_one_input);
+	const GOptionEntry *entries = (GOptionEntry *)all->data;
+	g_autoptr(GError) error = NULL;
+	int status = parse(command, entries, argv, &error) ? call_library(command, input)
+							   : print_failure(error->message, true);
+	free_values(entries);
+	return status;
 }

@@ -1,7 +1,8 @@
-#include "tools/cli/progress.h"
+#include "tools/cli/terminal.h"
 
 #include <glib.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define FULL_BAR "########################################"
@@ -14,7 +15,7 @@ enum {
 /* There is one terminal, so there is one bar. */
 static int shown_percent = HIDDEN, shown_width;
 
-void progress_hide(void)
+static void progress_hide(void)
 {
 	if (shown_percent != HIDDEN)
 		fprintf(stderr, "\r%*s\r", shown_width, "");
@@ -38,4 +39,30 @@ static void draw(G_GNUC_UNUSED void *data, uint64_t done, uint64_t total)
 trace2prof_progress_fn *progress_bar(void)
 {
 	return isatty(STDERR_FILENO) ? draw : NULL;
+}
+
+static void print(const char *kind, const char *message)
+{
+	progress_hide();
+	g_autofree char *safe = trace2prof_printable(message);
+	fprintf(stderr, "trace2prof: %s%s\n", kind, safe);
+}
+
+void print_note(const char *message)
+{
+	print("", message);
+}
+
+void print_warning(const char *message)
+{
+	print("warning: ", message);
+}
+
+int print_failure(const char *message, bool is_usage)
+{
+	print_note(message);
+	if (!is_usage)
+		return EXIT_FAILURE;
+	fprintf(stderr, "See `%s --help`.\n", g_get_prgname());
+	return EXIT_USAGE;
 }

@@ -1,4 +1,4 @@
-#include "library/export/export.h"
+#include "library/export/pipeline.h"
 
 #include "core/base/error.h"
 #include "core/output/output.h"
