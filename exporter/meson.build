@@ -33,7 +33,6 @@ exporter = declare_dependency(
     'gcc/afdo.c',
     'gcc/samples.c',
     'gcc/source.c',
-    'gcc/version.c',
     'llvm/activations.c',
     'llvm/builder.c',
     'llvm/by_line.c',

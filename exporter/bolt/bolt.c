@@ -21,13 +21,13 @@ enum tally {
 	ARRIVALS,     /* branches to there, from anywhere */
 };
 
-struct writer {
+struct bolt_writer {
 	struct executed code;
 	struct table tallies; /* by location and enum tally */
 	GString *out;
 };
 
-static uint64_t *tally(struct writer *writer, location_t location, enum tally kind)
+static uint64_t *tally(struct bolt_writer *writer, location_t location, enum tally kind)
 {
 	return &table_get(&writer->tallies, location, kind)->count;
 }
@@ -40,18 +40,18 @@ static uint64_t take(uint64_t *count, uint64_t wanted)
 	return taken;
 }
 
-static bool is_ours(const struct writer *writer, location_t location)
+static bool is_ours(const struct bolt_writer *writer, location_t location)
 {
 	return location_module(location) == writer->code.module->index;
 }
 
-static struct instruction last_instruction(const struct writer *writer,
+static struct instruction last_instruction(const struct bolt_writer *writer,
 					   const struct range_count *range)
 {
 	return binary_instruction(writer->code.binary, range->isa, location_offset(range->last));
 }
 
-static void count_tallies(struct writer *writer)
+static void count_tallies(struct bolt_writer *writer)
 {
 	const struct executed *code = &writer->code;
 	for (const struct range_count *range = code->ranges; range < code->ranges_end; range++) {
@@ -69,7 +69,7 @@ static void count_tallies(struct writer *writer)
 	}
 }
 
-static void append_address(struct writer *writer, location_t location)
+static void append_address(struct bolt_writer *writer, location_t location)
 {
 	uint64_t address;
 	if (is_ours(writer, location) &&
@@ -79,7 +79,7 @@ static void append_address(struct writer *writer, location_t location)
 		g_string_append(writer->out, " X:0");
 }
 
-static void append_record(struct writer *writer, char kind, location_t from, location_t to,
+static void append_record(struct bolt_writer *writer, char kind, location_t from, location_t to,
 			  uint64_t count)
 {
 	if (!count)
@@ -92,7 +92,7 @@ static void append_record(struct writer *writer, char kind, location_t from, loc
 }
 
 /* Signals, callers that were not traced and the text of ranges leave no branch to a function. */
-static void add_unseen_calls(struct writer *writer, GArray *branches)
+static void add_unseen_calls(struct bolt_writer *writer, GArray *branches)
 {
 	ARRAY_FOREACH(struct branch_count, branch, branches)
 		*tally(writer, branch->to, ARRIVALS) += branch->count;
@@ -108,7 +108,7 @@ static void add_unseen_calls(struct writer *writer, GArray *branches)
 	}
 }
 
-static void append_branches(struct writer *writer, const struct profile *profile)
+static void append_branches(struct bolt_writer *writer, const struct profile *profile)
 {
 	/* All other binaries are one place to BOLT, so their branches have to be summed again. */
 	g_autoptr(Profile) local = profile_new();
@@ -126,7 +126,7 @@ static void append_branches(struct writer *writer, const struct profile *profile
 }
 
 /* After a call, whatever no jump explains is a return, even one from code that was not traced. */
-static void append_range(struct writer *writer, const struct range_count *range)
+static void append_range(struct bolt_writer *writer, const struct range_count *range)
 {
 	uint64_t returns = 0;
 	if (*tally(writer, range->first, CALLS_BEFORE))
@@ -136,7 +136,7 @@ static void append_range(struct writer *writer, const struct range_count *range)
 }
 
 /* Ranges that share their end get one step between them. */
-static void append_step_past(struct writer *writer, const struct range_count *range)
+static void append_step_past(struct bolt_writer *writer, const struct range_count *range)
 {
 	struct instruction last = last_instruction(writer, range);
 	if (flow_is_branch(last.flow) && !last.conditional)
@@ -149,7 +149,7 @@ static void append_step_past(struct writer *writer, const struct range_count *ra
 }
 
 /* BOLT does not disassemble stubs, and would report every run in one as a mismatch. */
-static bool is_stub(const struct writer *writer, location_t location)
+static bool is_stub(const struct bolt_writer *writer, location_t location)
 {
 	struct code_part function;
 	return binary_symbol_at(writer->code.binary, location_offset(location), &function) &&
@@ -158,7 +158,7 @@ static bool is_stub(const struct writer *writer, location_t location)
 
 bool write_bolt(const struct writer_input *input, GString *out, GError **error)
 {
-	struct writer writer = {.out = out};
+	struct bolt_writer writer = {.out = out};
 	const struct executed *code = &writer.code;
 	if (!executed_open(&writer.code, input, error))
 		return false;

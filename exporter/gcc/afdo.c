@@ -20,7 +20,7 @@ enum {
 	WORKING_SET_ENTRIES = 128,
 };
 
-struct writer {
+struct afdo_writer {
 	unsigned layout;
 	GPtrArray *names;
 	GHashTable *indexes; /* into `names`, by the sample profile's copy of a name */
@@ -39,7 +39,7 @@ static void put64(GString *out, uint64_t value)
 }
 
 /* Layout 1 counts in words, and the others in bytes. */
-static void put_string(const struct writer *writer, GString *out, const char *string)
+static void put_string(const struct afdo_writer *writer, GString *out, const char *string)
 {
 	size_t size = strlen(string) + 1, unit = writer->layout == 1 ? 4 : 1;
 	put32(out, (size + unit - 1) / unit);
@@ -55,7 +55,7 @@ static void put_section(GString *out, uint32_t tag, const GString *body)
 	g_string_append_len(out, body->str, body->len);
 }
 
-static uint32_t index_of(struct writer *writer, const char *name)
+static uint32_t index_of(struct afdo_writer *writer, const char *name)
 {
 	uint32_t index = GPOINTER_TO_UINT(g_hash_table_lookup(writer->indexes, name));
 	if (index)
@@ -70,7 +70,7 @@ static void put_site(GString *out, struct sample_site site)
 	put32(out, site.line_offset << 16 | site.discriminator);
 }
 
-static void put_line(struct writer *writer, GString *out, const struct sample_line *line)
+static void put_line(struct afdo_writer *writer, GString *out, const struct sample_line *line)
 {
 	put_site(out, line->site);
 	put32(out, line->targets ? line->targets->len : 0);
@@ -84,7 +84,7 @@ static void put_line(struct writer *writer, GString *out, const struct sample_li
 	}
 }
 
-static void put_function(struct writer *writer, GString *out,
+static void put_function(struct afdo_writer *writer, GString *out,
 			 const struct sample_function *function)
 {
 	if (function->caller) {
@@ -104,7 +104,7 @@ static void put_function(struct writer *writer, GString *out,
 }
 
 /* A name with no source file matches in any unit; a wrong file would lose its counts silently. */
-static void put_names(const struct writer *writer, GString *out)
+static void put_names(const struct afdo_writer *writer, GString *out)
 {
 	g_autoptr(GString) body = g_string_new("");
 	if (writer->layout == 3)
@@ -152,7 +152,7 @@ static void put_file(GString *out, const struct sample_profile *samples, unsigne
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	g_autoptr(GHashTable) indexes = g_hash_table_new(NULL, NULL);
-	struct writer writer = {layout, names, indexes};
+	struct afdo_writer writer = {layout, names, indexes};
 	g_ptr_array_add(names, ""); /* a call to name 0 crashes GCC */
 
 	g_autoptr(GString) functions = g_string_new("");
@@ -173,6 +173,40 @@ static void put_file(GString *out, const struct sample_profile *samples, unsigne
 static unsigned layout_for(unsigned version)
 {
 	return 1 + (version >= GCC_WITH_LAYOUT_2) + (version >= GCC_WITH_LAYOUT_3);
+}
+
+enum {
+	MAX_VERSION = 99
+};
+
+/* GCC calls itself "GNU C17 12.2.0 -O2", with any language. Its assembler is "GNU AS 2.40". */
+static unsigned parse_producer(const char *producer)
+{
+	if (!producer || !g_str_has_prefix(producer, "GNU ") ||
+	    g_str_has_prefix(producer, "GNU AS "))
+		return 0;
+	const char *space = strchr(producer + strlen("GNU "), ' ');
+	uint64_t version = space ? g_ascii_strtoull(space + 1, NULL, 10) : 0;
+	return version <= MAX_VERSION ? version : 0;
+}
+
+/*
+ * The major version of the GCC whose code ran most, or 0 if DWARF names none. Static libraries
+ * bring in code from other compilers, so the first unit does not decide.
+ */
+static unsigned gcc_version_of(const struct executed *code)
+{
+	uint64_t runs[MAX_VERSION + 1] = {0};
+	for (const struct range_count *range = code->ranges; range < code->ranges_end; range++) {
+		uint64_t offset = location_offset(range->first);
+		runs[parse_producer(binary_producer_at(code->binary, offset))] += range->count;
+	}
+	runs[0] = 0;
+	unsigned most = 0;
+	for (unsigned version = 1; version <= MAX_VERSION; version++)
+		if (runs[version] > runs[most])
+			most = version;
+	return most;
 }
 
 bool write_gcc(const struct writer_input *input, GString *out, GError **error)

@@ -11,7 +11,7 @@
 
 #define TOP_LEVEL ((struct sample_site){0})
 
-/* A place in the profile that is owed a body's counts, or a share of them. */
+/* A position in the profile that is owed a body's counts, or a share of them. */
 struct home {
 	struct sample_function *function;
 	uint64_t calls;
@@ -23,7 +23,7 @@ struct body {
 	uint64_t calls; /* of all homes */
 };
 
-struct builder {
+struct gcc_builder {
 	const struct executed *code;
 	struct gcc_versions versions;
 	struct sample_profile *samples;
@@ -34,7 +34,7 @@ struct builder {
 	GArray *statements;	/* scratch */
 };
 
-static const char *name_up_to(struct builder *builder, const char *name, const char *suffix)
+static const char *name_up_to(struct gcc_builder *builder, const char *name, const char *suffix)
 {
 	const char *end = *name ? strstr(name + 1, suffix) : NULL;
 	g_autofree char *start = end ? g_strndup(name, end - name) : NULL;
@@ -42,24 +42,26 @@ static const char *name_up_to(struct builder *builder, const char *name, const c
 }
 
 /* GCC cuts every name at its first dot, and of two that are then equal keeps only the later. */
-static const char *stem_of(struct builder *builder, const char *name)
+static const char *stem_of(struct gcc_builder *builder, const char *name)
 {
 	return name_up_to(builder, name, ".");
 }
 
-static struct sample_function *top_level(struct builder *builder, const struct place *place)
+static struct sample_function *top_level(struct gcc_builder *builder,
+					 const struct position *position)
 {
 	return sample_profile_function(builder->samples, NULL, TOP_LEVEL,
-				       stem_of(builder, place_linkage_name(place)));
+				       stem_of(builder, position_linkage_name(position)));
 }
 
-static const char *body_name(struct builder *builder, const struct place *place)
+static const char *body_name(struct gcc_builder *builder, const struct position *position)
 {
-	return name_up_to(builder, place->symbol.symbol ?: place_function(place)->name, ".cold");
+	return name_up_to(builder, position->symbol.symbol ?: position_function(position)->name,
+			  ".cold");
 }
 
 /* Where a frame's lines go, if those of its outermost function go to `home`. */
-static struct sample_function *instance_of(struct builder *builder, const struct frame *frame,
+static struct sample_function *instance_of(struct gcc_builder *builder, const struct frame *frame,
 					   struct sample_function *home)
 {
 	if (!frame->caller)
@@ -78,7 +80,7 @@ static struct sample_function *instance_of(struct builder *builder, const struct
 	return instance;
 }
 
-static struct sample_line *line_of(struct builder *builder, const struct frame *frame,
+static struct sample_line *line_of(struct gcc_builder *builder, const struct frame *frame,
 				   const struct home *home)
 {
 	return sample_profile_line(builder->samples, instance_of(builder, frame, home->function),
@@ -92,9 +94,10 @@ static void body_free(void *pointer)
 	g_free(body);
 }
 
-static struct body *add_home(struct builder *builder, const struct place *place, struct home added)
+static struct body *add_home(struct gcc_builder *builder, const struct position *position,
+			     struct home added)
 {
-	const char *name = body_name(builder, place);
+	const char *name = body_name(builder, position);
 	struct body *body = g_hash_table_lookup(builder->bodies, name);
 	if (!body) {
 		body = g_new(struct body, 1);
@@ -112,10 +115,11 @@ static struct body *add_home(struct builder *builder, const struct place *place,
 	return body;
 }
 
-static const struct body *body_of(struct builder *builder, const struct place *place)
+static const struct body *body_of(struct gcc_builder *builder, const struct position *position)
 {
-	return g_hash_table_lookup(builder->bodies, body_name(builder, place))
-		       ?: add_home(builder, place, (struct home){top_level(builder, place), 1});
+	return g_hash_table_lookup(builder->bodies, body_name(builder, position))
+		       ?: add_home(builder, position,
+				   (struct home){top_level(builder, position), 1});
 }
 
 /* Rounds up, since GCC takes 0 for code that never runs. */
@@ -124,20 +128,20 @@ static uint64_t share_of(uint64_t count, const struct body *body, const struct h
 	return ((unsigned __int128)count * home->calls + body->calls - 1) / body->calls;
 }
 
-/* `f.part.0` is called by what is left of `f`, which is usually inlined in many places. */
-static void find_homes_of_parts(struct builder *builder)
+/* `f.part.0` is called by what is left of `f`, which is usually inlined in many positions. */
+static void find_homes_of_parts(struct gcc_builder *builder)
 {
 	const struct executed *code = builder->code;
 	for (const struct branch_count *branch = code->branches; branch < code->branches_end;
 	     branch++) {
-		struct place part, caller;
-		if (!place_of_callee(code, branch, &part) || !place_is_split_part(&part) ||
-		    place_is_loop_head(code, branch, &part))
+		struct position part, caller;
+		if (!position_of_callee(code, branch, &part) || !position_is_split_part(&part) ||
+		    position_is_loop_head(code, branch, &part))
 			continue;
 		struct home home = {.calls = branch->count};
-		if (place_at(builder->code, location_offset(branch->from), &caller) &&
-		    !place_is_split_part(&caller) &&
-		    g_str_equal(caller.frame->function->name, place_function(&part)->name)) {
+		if (position_at(builder->code, location_offset(branch->from), &caller) &&
+		    !position_is_split_part(&caller) &&
+		    g_str_equal(caller.frame->function->name, position_function(&part)->name)) {
 			home.function =
 				instance_of(builder, caller.frame, top_level(builder, &caller));
 		} else {
@@ -149,31 +153,33 @@ static void find_homes_of_parts(struct builder *builder)
 }
 
 /* Its `count` is 1 + that of its busiest instruction, or 0 for none; `extra` is for statements. */
-static struct slot *copy_of(struct builder *builder, struct sample_line *line,
-			    const struct place *place)
+static struct slot *copy_of(struct gcc_builder *builder, struct sample_line *line,
+			    const struct position *position)
 {
-	return table_get(&builder->copies, (uintptr_t)line, source_copy(builder->versions, place));
+	return table_get(&builder->copies, (uintptr_t)line,
+			 source_copy(builder->versions, position));
 }
 
-static void add_instruction(struct builder *builder, uint64_t offset, const struct place *place,
-			    uint64_t count)
+static void add_instruction(struct gcc_builder *builder, uint64_t offset,
+			    const struct position *position, uint64_t count)
 {
-	const struct body *body = body_of(builder, place);
+	const struct body *body = body_of(builder, position);
 	ARRAY_FOREACH(struct home, home, body->homes) {
-		struct slot *copy = copy_of(builder, line_of(builder, place->frame, home), place);
-		copy->count = MAX(
-			copy->count,
-			1 + share_of(count * source_multiplicity(builder->versions, place->frame),
-				     body, home));
+		struct slot *copy =
+			copy_of(builder, line_of(builder, position->frame, home), position);
+		copy->count =
+			MAX(copy->count, 1 + share_of(count * source_multiplicity(builder->versions,
+										  position->frame),
+						      body, home));
 	}
 	/* This counts calls from other binaries too, even those that were not traced. */
-	if (place_is_entry(place, offset) && !place_is_split_part(place))
-		top_level(builder, place)->head += count;
+	if (position_is_entry(position, offset) && !position_is_split_part(position))
+		top_level(builder, position)->head += count;
 }
 
 /* Its frame is a guess, trusted only for the line of an inlined call or one with instructions. */
-static void add_statement(struct builder *builder, const struct statement *statement,
-			  const struct place *next, uint64_t count)
+static void add_statement(struct gcc_builder *builder, const struct statement *statement,
+			  const struct position *next, uint64_t count)
 {
 	const struct frame *around = source_frame_around(builder->starts, statement, next->frame);
 	if (!around)
@@ -181,7 +187,7 @@ static void add_statement(struct builder *builder, const struct statement *state
 	struct frame frame = *around;
 	frame.line = statement->line;
 	frame.discriminator = statement->discriminator;
-	struct place place = {&frame, next->symbol};
+	struct position position = {&frame, next->symbol};
 	struct sample_site site = source_site(builder->versions, builder->starts, &frame);
 	const struct body *body = body_of(builder, next);
 	ARRAY_FOREACH(struct home, home, body->homes) {
@@ -192,7 +198,7 @@ static void add_statement(struct builder *builder, const struct statement *state
 				: sample_function_find_line(function, site);
 		if (!line)
 			continue;
-		struct slot *copy = copy_of(builder, line, &place);
+		struct slot *copy = copy_of(builder, line, &position);
 		copy->extra =
 			MAX(copy->extra,
 			    1 + share_of(count * source_multiplicity(builder->versions, &frame),
@@ -200,19 +206,19 @@ static void add_statement(struct builder *builder, const struct statement *state
 	}
 }
 
-static void add_statements(struct builder *builder, uint64_t offset, const struct place *place,
-			   uint64_t count)
+static void add_statements(struct gcc_builder *builder, uint64_t offset,
+			   const struct position *position, uint64_t count)
 {
 	g_array_set_size(builder->statements, 0);
 	binary_add_statements(builder->code->binary, offset, builder->statements);
 	ARRAY_FOREACH(struct statement, statement, builder->statements)
-		add_statement(builder, statement, place, count);
+		add_statement(builder, statement, position, count);
 }
 
-typedef void visit_fn(struct builder *builder, uint64_t offset, const struct place *place,
+typedef void visit_fn(struct gcc_builder *builder, uint64_t offset, const struct position *position,
 		      uint64_t count);
 
-static void visit_instructions(struct builder *builder, const GArray *blocks, visit_fn *visit)
+static void visit_instructions(struct gcc_builder *builder, const GArray *blocks, visit_fn *visit)
 {
 	ARRAY_FOREACH(struct block, block, blocks) {
 		unsigned length;
@@ -220,9 +226,9 @@ static void visit_instructions(struct builder *builder, const GArray *blocks, vi
 		     at < block->end &&
 		     (length = binary_instruction(builder->code->binary, block->isa, at).length);
 		     at += length) {
-			struct place place;
-			if (place_at(builder->code, at, &place))
-				visit(builder, at, &place, block->count);
+			struct position position;
+			if (position_at(builder->code, at, &position))
+				visit(builder, at, &position, block->count);
 		}
 	}
 }
@@ -231,7 +237,7 @@ static void visit_instructions(struct builder *builder, const GArray *blocks, vi
  * Hoisting makes both instructions and the marks of statements run more often than their line, but
  * seldom both. The lower count is the safer, since GCC gives a block that of its busiest line.
  */
-static void sum_copies(struct builder *builder)
+static void sum_copies(struct gcc_builder *builder)
 {
 	TABLE_FOREACH(copy, &builder->copies) {
 		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
@@ -241,21 +247,21 @@ static void sum_copies(struct builder *builder)
 }
 
 /* GCC infers a count for a line that is absent, so list what never ran in each body that did. */
-static GArray *whole_bodies(struct builder *builder, const GArray *blocks)
+static GArray *whole_bodies(struct gcc_builder *builder, const GArray *blocks)
 {
 	GArray *whole = ARRAY_OF(struct block);
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 	ARRAY_FOREACH(struct block, block, blocks) {
-		struct place place;
-		if (!place_at(builder->code, block->start, &place))
+		struct position position;
+		if (!position_at(builder->code, block->start, &position))
 			continue;
-		const char *name = place_function(&place)->name;
+		const char *name = position_function(&position)->name;
 		if (!g_hash_table_add(seen, (void *)name))
 			continue;
 		g_autoptr(GArray) parts = binary_parts_named(builder->code->binary, name);
 		ARRAY_FOREACH(struct code_part, part, parts)
-			if (place_at(builder->code, part->start, &place) &&
-			    g_hash_table_contains(builder->bodies, body_name(builder, &place)))
+			if (position_at(builder->code, part->start, &position) &&
+			    g_hash_table_contains(builder->bodies, body_name(builder, &position)))
 				g_array_append_vals(
 					whole,
 					&(struct block){part->start, part->end, 0, block->isa}, 1);
@@ -263,11 +269,11 @@ static GArray *whole_bodies(struct builder *builder, const GArray *blocks)
 	return whole;
 }
 
-static void add_target(struct builder *builder, const struct branch_count *branch,
+static void add_target(struct gcc_builder *builder, const struct branch_count *branch,
 		       const char *callee)
 {
-	struct place caller;
-	if (!place_at(builder->code, location_offset(branch->from), &caller))
+	struct position caller;
+	if (!position_at(builder->code, location_offset(branch->from), &caller))
 		return;
 	const struct body *body = body_of(builder, &caller);
 	ARRAY_FOREACH(struct home, home, body->homes)
@@ -275,19 +281,20 @@ static void add_target(struct builder *builder, const struct branch_count *branc
 			share_of(branch->count, body, home);
 }
 
-static void add_calls(struct builder *builder)
+static void add_calls(struct gcc_builder *builder)
 {
 	const struct executed *code = builder->code;
 	for (const struct branch_count *branch = code->branches; branch < code->branches_end;
 	     branch++) {
-		struct place callee;
-		if (!place_of_callee(code, branch, &callee) || place_is_split_part(&callee))
+		struct position callee;
+		if (!position_of_callee(code, branch, &callee) || position_is_split_part(&callee))
 			continue;
-		if (place_is_loop_head(code, branch, &callee)) {
+		if (position_is_loop_head(code, branch, &callee)) {
 			struct sample_function *function = top_level(builder, &callee);
 			function->head -= MIN(function->head, branch->count);
 		} else {
-			add_target(builder, branch, stem_of(builder, place_linkage_name(&callee)));
+			add_target(builder, branch,
+				   stem_of(builder, position_linkage_name(&callee)));
 		}
 	}
 }
@@ -298,7 +305,7 @@ struct sample_profile *gcc_samples_build(const struct executed *code, struct gcc
 	g_autoptr(GArray) statements = ARRAY_OF(struct statement);
 	g_autoptr(GArray) blocks = executed_blocks(code);
 	g_autoptr(GHashTable) starts = source_starts(code, blocks);
-	struct builder builder = {
+	struct gcc_builder builder = {
 		.code = code,
 		.versions = versions,
 		.samples = sample_profile_new(),

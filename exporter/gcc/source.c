@@ -5,53 +5,53 @@
 #define HAVE_DECL_BASENAME 1 /* libiberty's own would conflict with glibc's */
 #include <libiberty/demangle.h>
 
-bool place_at(const struct executed *code, uint64_t offset, struct place *place)
+bool position_at(const struct executed *code, uint64_t offset, struct position *position)
 {
-	place->frame = binary_frame_at(code->binary, offset);
-	return place->frame && place->frame->function->in_dwarf &&
-	       binary_symbol_at(code->binary, offset, &place->symbol);
+	position->frame = binary_frame_at(code->binary, offset);
+	return position->frame && position->frame->function->in_dwarf &&
+	       binary_symbol_at(code->binary, offset, &position->symbol);
 }
 
-bool place_of_callee(const struct executed *code, const struct branch_count *branch,
-		     struct place *callee)
+bool position_of_callee(const struct executed *code, const struct branch_count *branch,
+			struct position *callee)
 {
 	uint64_t target = location_offset(branch->to);
 	return location_module(branch->to) == code->module->index &&
-	       place_at(code, target, callee) && place_is_entry(callee, target);
+	       position_at(code, target, callee) && position_is_entry(callee, target);
 }
 
-bool place_is_loop_head(const struct executed *code, const struct branch_count *branch,
-			const struct place *callee)
+bool position_is_loop_head(const struct executed *code, const struct branch_count *branch,
+			   const struct position *callee)
 {
 	uint64_t source = location_offset(branch->from);
 	return source >= callee->symbol.start && source < callee->symbol.end &&
 	       executed_flow(code, branch) == FLOW_JUMP;
 }
 
-static bool has_suffix(const struct place *place, const char *suffix)
+static bool has_suffix(const struct position *position, const char *suffix)
 {
-	return place->symbol.symbol && strstr(place->symbol.symbol, suffix);
+	return position->symbol.symbol && strstr(position->symbol.symbol, suffix);
 }
 
-bool place_is_entry(const struct place *place, uint64_t offset)
+bool position_is_entry(const struct position *position, uint64_t offset)
 {
-	return offset == place->symbol.start && !has_suffix(place, ".cold");
+	return offset == position->symbol.start && !has_suffix(position, ".cold");
 }
 
-bool place_is_split_part(const struct place *place)
+bool position_is_split_part(const struct position *position)
 {
-	return has_suffix(place, ".part.");
+	return has_suffix(position, ".part.");
 }
 
-const struct function *place_function(const struct place *place)
+const struct function *position_function(const struct position *position)
 {
-	return frame_outermost(place->frame)->function;
+	return frame_outermost(position->frame)->function;
 }
 
 /* DWARF has no mangled name for C++ with internal linkage: every lambda is "operator()". */
-const char *place_linkage_name(const struct place *place)
+const char *position_linkage_name(const struct position *position)
 {
-	const char *name = place_function(place)->name, *symbol = place->symbol.symbol;
+	const char *name = position_function(position)->name, *symbol = position->symbol.symbol;
 	bool lacks_mangling =
 		symbol && g_str_has_prefix(symbol, "_Z") && !g_str_has_prefix(name, "_Z");
 	return lacks_mangling ? symbol : name;
@@ -93,17 +93,19 @@ GHashTable *source_starts(const struct executed *code, const GArray *blocks)
 	GHashTable *starts = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) statements = ARRAY_OF(struct statement);
 	ARRAY_FOREACH(const struct block, block, blocks) {
-		struct place place;
-		if (!place_at(code, block->start, &place) ||
-		    !place_function(&place)->is_artificial ||
-		    !place_is_entry(&place, place.symbol.start) || place_is_split_part(&place) ||
-		    g_hash_table_contains(starts, place_function(&place)))
+		struct position position;
+		if (!position_at(code, block->start, &position) ||
+		    !position_function(&position)->is_artificial ||
+		    !position_is_entry(&position, position.symbol.start) ||
+		    position_is_split_part(&position) ||
+		    g_hash_table_contains(starts, position_function(&position)))
 			continue;
 		g_array_set_size(statements, 0);
-		binary_add_statements(code->binary, place.symbol.start, statements);
+		binary_add_statements(code->binary, position.symbol.start, statements);
 		uint32_t line =
 			statements->len ? g_array_index(statements, struct statement, 0).line : 0;
-		g_hash_table_insert(starts, (void *)place_function(&place), GUINT_TO_POINTER(line));
+		g_hash_table_insert(starts, (void *)position_function(&position),
+				    GUINT_TO_POINTER(line));
 	}
 	return starts;
 }
@@ -143,10 +145,10 @@ uint32_t source_multiplicity(struct gcc_versions versions, const struct frame *f
 	return unpack(versions, frame->discriminator).multiplicity;
 }
 
-uint64_t source_copy(struct gcc_versions versions, const struct place *place)
+uint64_t source_copy(struct gcc_versions versions, const struct position *position)
 {
-	uint64_t copy = place->symbol.start;
-	for (const struct frame *frame = place->frame; frame; frame = frame->caller)
+	uint64_t copy = position->symbol.start;
+	for (const struct frame *frame = position->frame; frame; frame = frame->caller)
 		copy = copy * 0x100000001b3 + unpack(versions, frame->discriminator).copy;
 	return copy;
 }

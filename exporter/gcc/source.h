@@ -5,30 +5,30 @@
 #include "exporter/gcc/version.h"
 
 /* An instruction's position in the source and in the file. */
-struct place {
+struct position {
 	const struct frame *frame;
 	struct code_part symbol;
 };
 
 /* Fails outside DWARF's functions. */
-bool place_at(const struct executed *code, uint64_t offset, struct place *place);
+bool position_at(const struct executed *code, uint64_t offset, struct position *position);
 
 /* Fails unless the branch leads to the entry of a function in the same binary. */
-bool place_of_callee(const struct executed *code, const struct branch_count *branch,
-		     struct place *callee);
+bool position_of_callee(const struct executed *code, const struct branch_count *branch,
+			struct position *callee);
 
 /* Whether that branch merely repeats a loop which begins with the function's first instruction. */
-bool place_is_loop_head(const struct executed *code, const struct branch_count *branch,
-			const struct place *callee);
+bool position_is_loop_head(const struct executed *code, const struct branch_count *branch,
+			   const struct position *callee);
 
-bool place_is_entry(const struct place *place, uint64_t offset);
+bool position_is_entry(const struct position *position, uint64_t offset);
 
 /* Whether it lies in the `f.part.0` that GCC split off to inline the rest of `f`. */
-bool place_is_split_part(const struct place *place);
+bool position_is_split_part(const struct position *position);
 
 /* The outermost function, and the name under which GCC looks it up, perhaps with a suffix. */
-const struct function *place_function(const struct place *place);
-const char *place_linkage_name(const struct place *place);
+const struct function *position_function(const struct position *position);
+const char *position_linkage_name(const struct position *position);
 
 /* The name under which GCC looks up an inlined function. The caller frees it. */
 char *source_inlined_name(struct gcc_versions versions, const struct function *function);
@@ -43,7 +43,7 @@ struct sample_site source_site(struct gcc_versions versions, GHashTable *starts,
 uint32_t source_multiplicity(struct gcc_versions versions, const struct frame *frame);
 
 /* A hash that tells apart the copies of a line that cloning and unrolling made. */
-uint64_t source_copy(struct gcc_versions versions, const struct place *place);
+uint64_t source_copy(struct gcc_versions versions, const struct position *position);
 
 /* Whether an inlined frame is only a split part, back in its own function. */
 bool source_is_rejoined_part(const struct frame *frame);

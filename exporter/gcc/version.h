@@ -1,4 +1,4 @@
-/* What differs between the releases of GCC, and which of them built a binary. */
+/* What differs between the releases of GCC. */
 #pragma once
 
 #include "exporter/autofdo/executed.h"
@@ -18,6 +18,3 @@ struct gcc_versions {
 	unsigned producer; /* built the binary; 0 for another compiler */
 	unsigned consumer; /* will read the profile */
 };
-
-/* The major version of the GCC whose code ran most, or 0 if DWARF names none. */
-unsigned gcc_version_of(const struct executed *code);

@@ -114,7 +114,7 @@ static bool cut_rare_calls(const GPtrArray *all, uint64_t calls, bool with_care)
 	return found;
 }
 
-void activations_init(struct activations *activations, struct builder *builder)
+void activations_init(struct activations *activations, struct llvm_builder *builder)
 {
 	*activations = (struct activations){.all = g_ptr_array_new(), .builder = builder};
 	table_init(&activations->by_context);

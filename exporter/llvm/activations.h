@@ -23,10 +23,10 @@ struct activation {
 struct activations {
 	GPtrArray *all; /* of struct activation, each after its caller */
 	struct table by_context;
-	struct builder *builder;
+	struct llvm_builder *builder;
 };
 
-void activations_init(struct activations *activations, struct builder *builder);
+void activations_init(struct activations *activations, struct llvm_builder *builder);
 void activations_clear(struct activations *activations);
 
 /* For an end of one of the profile's calls, or a range's start. NULL outside the binary's DWARF. */

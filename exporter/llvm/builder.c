@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-void builder_init(struct builder *builder, const struct profile *profile,
+void builder_init(struct llvm_builder *builder, const struct profile *profile,
 		  const struct executed *code)
 {
-	*builder = (struct builder){
+	*builder = (struct llvm_builder){
 		.profile = profile,
 		.code = *code,
 		.samples = sample_profile_new(),
@@ -16,7 +16,7 @@ void builder_init(struct builder *builder, const struct profile *profile,
 	table_init(&builder->functions);
 }
 
-void builder_clear(struct builder *builder)
+void builder_clear(struct llvm_builder *builder)
 {
 	g_clear_pointer(&builder->probes, probes_free);
 	table_clear(&builder->names);
@@ -31,7 +31,7 @@ static void strip_suffix(char *name, const char *suffix)
 		*last = '\0';
 }
 
-const char *builder_name(struct builder *builder, const char *name)
+const char *builder_name(struct llvm_builder *builder, const char *name)
 {
 	struct slot *slot = table_get(&builder->names, (uintptr_t)name, 0);
 	if (!slot->pointer) {
@@ -43,13 +43,13 @@ const char *builder_name(struct builder *builder, const char *name)
 	return slot->pointer;
 }
 
-const struct frame *builder_frame_at(struct builder *builder, uint64_t offset)
+const struct frame *builder_frame_at(struct llvm_builder *builder, uint64_t offset)
 {
 	const struct frame *frame = binary_frame_at(builder->code.binary, offset);
 	return frame && frame->function->in_dwarf ? frame : NULL;
 }
 
-const char *builder_function_at(struct builder *builder, location_t location)
+const char *builder_function_at(struct llvm_builder *builder, location_t location)
 {
 	if (location_module(location) != builder->code.module->index)
 		return NULL;
@@ -61,7 +61,7 @@ const char *builder_function_at(struct builder *builder, location_t location)
 	return frame_outermost(&frame)->function->name;
 }
 
-static const GArray *parts_named(struct builder *builder, const char *name)
+static const GArray *parts_named(struct llvm_builder *builder, const char *name)
 {
 	GArray *parts = g_hash_table_lookup(builder->parts, name);
 	if (!parts) {
@@ -72,14 +72,14 @@ static const GArray *parts_named(struct builder *builder, const char *name)
 }
 
 /* Of several parts, the function's symbol marks the entry. */
-static bool is_entry(struct builder *builder, const char *name, const GArray *parts,
+static bool is_entry(struct llvm_builder *builder, const char *name, const GArray *parts,
 		     const struct code_part *part)
 {
 	return parts->len == 1 ||
 	       (part->symbol && g_str_equal(builder_name(builder, part->symbol), name));
 }
 
-const char *builder_callee_at(struct builder *builder, location_t location)
+const char *builder_callee_at(struct llvm_builder *builder, location_t location)
 {
 	const char *name = builder_function_at(builder, location);
 	if (!name)
@@ -92,7 +92,8 @@ const char *builder_callee_at(struct builder *builder, location_t location)
 	return NULL;
 }
 
-void builder_add_total(struct builder *builder, struct sample_function *function, uint64_t amount)
+void builder_add_total(struct llvm_builder *builder, struct sample_function *function,
+		       uint64_t amount)
 {
 	do
 		function->total += amount;
@@ -100,7 +101,7 @@ void builder_add_total(struct builder *builder, struct sample_function *function
 }
 
 /* Adds what the executed blocks leave of a function's part. */
-static void add_gaps(struct builder *builder, const GArray *executed, struct block part)
+static void add_gaps(struct llvm_builder *builder, const GArray *executed, struct block part)
 {
 	const struct block *blocks = (const struct block *)executed->data;
 	size_t i = ARRAY_PARTITION(at, executed->len, blocks[at].end <= part.start);
@@ -121,7 +122,7 @@ static uint64_t count_at(const GArray *executed, uint64_t offset)
 }
 
 /* The binary's own branches miss entries from other binaries, from untraced code and by signals. */
-static void count_entries(struct builder *builder, const char *name, const GArray *blocks)
+static void count_entries(struct llvm_builder *builder, const char *name, const GArray *blocks)
 {
 	const GArray *parts = parts_named(builder, name);
 	uint64_t entries = 0;
@@ -139,7 +140,7 @@ static void count_entries(struct builder *builder, const char *name, const GArra
 
 /* To the compiler an absent line is unknown and a zero is cold, which takes a whole trace to say.
  */
-static void complete_functions(struct builder *builder, const struct executed *code,
+static void complete_functions(struct llvm_builder *builder, const struct executed *code,
 			       const GArray *blocks)
 {
 	g_autoptr(GHashTable) entered = g_hash_table_new(g_str_hash, g_str_equal);
@@ -160,7 +161,7 @@ static void complete_functions(struct builder *builder, const struct executed *c
 	}
 }
 
-void builder_add_ranges(struct builder *builder, const struct executed *code)
+void builder_add_ranges(struct llvm_builder *builder, const struct executed *code)
 {
 	g_autoptr(GArray) blocks = executed_blocks(code);
 	ARRAY_FOREACH(struct block, block, blocks)
@@ -168,7 +169,7 @@ void builder_add_ranges(struct builder *builder, const struct executed *code)
 	complete_functions(builder, code, blocks);
 }
 
-void builder_add_target(struct builder *builder, const struct branch_count *branch,
+void builder_add_target(struct llvm_builder *builder, const struct branch_count *branch,
 			const char *callee)
 {
 	struct sample_place call =

@@ -8,7 +8,7 @@
 
 #define TOP_LEVEL ((struct sample_site){0})
 
-struct builder;
+struct llvm_builder;
 
 /* Where in the profile an instruction counts. */
 struct sample_place {
@@ -18,14 +18,14 @@ struct sample_place {
 
 /* A way to name places in the source: by line, or by pseudo-probe. */
 struct keying {
-	void (*add_block)(struct builder *builder, const struct block *block);
+	void (*add_block)(struct llvm_builder *builder, const struct block *block);
 	/* The place of the call at `offset`. Its function is NULL if it has none. */
-	struct sample_place (*find_call)(struct builder *builder, uint64_t offset);
+	struct sample_place (*find_call)(struct llvm_builder *builder, uint64_t offset);
 };
 
 extern const struct keying keying_by_line, keying_by_probe;
 
-struct builder {
+struct llvm_builder {
 	const struct profile *profile;
 	struct executed code;
 	struct probes *probes; /* NULL unless the keying is by probe */
@@ -41,33 +41,34 @@ struct builder {
 };
 
 /* Sets all but `probes` and `keying`. The caller owns `samples`, and the builder owns `probes`. */
-void builder_init(struct builder *builder, const struct profile *profile,
+void builder_init(struct llvm_builder *builder, const struct profile *profile,
 		  const struct executed *code);
-void builder_clear(struct builder *builder);
+void builder_clear(struct llvm_builder *builder);
 
 /* The name under which LLVM looks a function up. `name` must outlive the builder. */
-const char *builder_name(struct builder *builder, const char *name);
+const char *builder_name(struct llvm_builder *builder, const char *name);
 
 /* NULL outside DWARF's functions. */
-const struct frame *builder_frame_at(struct builder *builder, uint64_t offset);
+const struct frame *builder_frame_at(struct llvm_builder *builder, uint64_t offset);
 
 /* The DWARF name of the function, not inlined, that holds `location`; or NULL. */
-const char *builder_function_at(struct builder *builder, location_t location);
+const char *builder_function_at(struct llvm_builder *builder, location_t location);
 
 /* The canonical name of the function whose entry is at `location`; or NULL. */
-const char *builder_callee_at(struct builder *builder, location_t location);
+const char *builder_callee_at(struct llvm_builder *builder, location_t location);
 
 /* Adds to a function's total, and to those that include it. */
-void builder_add_total(struct builder *builder, struct sample_function *function, uint64_t amount);
+void builder_add_total(struct llvm_builder *builder, struct sample_function *function,
+		       uint64_t amount);
 
 /*
  * Adds the ranges of `code`, and from a whole trace zeros for the rest of their functions. Raises
  * the heads to the entries that the ranges show, so those of calls must be added first.
  */
-void builder_add_ranges(struct builder *builder, const struct executed *code);
+void builder_add_ranges(struct llvm_builder *builder, const struct executed *code);
 
 /* Names `callee` as a target of the branch's source, which lies in the binary. */
-void builder_add_target(struct builder *builder, const struct branch_count *branch,
+void builder_add_target(struct llvm_builder *builder, const struct branch_count *branch,
 			const char *callee);
 
 /* Makes each line of the function count at least as much as all its calls. */

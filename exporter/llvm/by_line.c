@@ -19,7 +19,7 @@ static uint32_t take_field(uint32_t *packed)
 }
 
 /* How many source iterations one execution stands for, after unrolling and vectorizing. */
-static uint32_t duplication_factor(const struct builder *builder, uint32_t discriminator)
+static uint32_t duplication_factor(const struct llvm_builder *builder, uint32_t discriminator)
 {
 	if (builder->samples->is_flow_sensitive)
 		return 1;
@@ -27,7 +27,7 @@ static uint32_t duplication_factor(const struct builder *builder, uint32_t discr
 	return take_field(&discriminator) ?: 1;
 }
 
-static struct sample_site site_of(const struct builder *builder, const struct frame *frame)
+static struct sample_site site_of(const struct llvm_builder *builder, const struct frame *frame)
 {
 	uint32_t discriminator = frame->discriminator;
 	return (struct sample_site){
@@ -35,7 +35,7 @@ static struct sample_site site_of(const struct builder *builder, const struct fr
 		builder->samples->is_flow_sensitive ? discriminator : take_field(&discriminator)};
 }
 
-static struct sample_function *function_of(struct builder *builder, const struct frame *frame)
+static struct sample_function *function_of(struct llvm_builder *builder, const struct frame *frame)
 {
 	const struct frame *call = frame->caller;
 	if (!call && builder->context)
@@ -56,14 +56,14 @@ static struct sample_function *function_of(struct builder *builder, const struct
 }
 
 /* A run of instructions that share one frame. */
-struct stretch {
+struct row {
 	const struct frame *frame; /* NULL outside DWARF's functions */
 	uint64_t weight; /* LLVM totals contexts in instructions, and plain profiles in bytes */
 };
 
-static void add_stretch(struct builder *builder, struct stretch stretch, uint64_t count)
+static void add_row(struct llvm_builder *builder, struct row row, uint64_t count)
 {
-	const struct frame *frame = stretch.frame;
+	const struct frame *frame = row.frame;
 	if (!frame)
 		return;
 	if (!builder->samples->is_flow_sensitive && probe_in_discriminator(frame->discriminator))
@@ -72,44 +72,44 @@ static void add_stretch(struct builder *builder, struct stretch stretch, uint64_
 	struct sample_line *line =
 		sample_profile_line(builder->samples, function, site_of(builder, frame));
 	line->count = MAX(line->count, count * duplication_factor(builder, frame->discriminator));
-	builder_add_total(builder, function, count * stretch.weight);
+	builder_add_total(builder, function, count * row.weight);
 }
 
-static void add_bytes(struct builder *builder, const struct block *block)
+static void add_bytes(struct llvm_builder *builder, const struct block *block)
 {
 	for (uint64_t at = block->start, size; at < block->end; at += size) {
 		size = block->end - at;
 		struct frame frame;
 		if (binary_frame_over(builder->code.binary, at, &size, &frame) &&
 		    frame.function->in_dwarf)
-			add_stretch(builder, (struct stretch){&frame, size}, block->count);
+			add_row(builder, (struct row){&frame, size}, block->count);
 	}
 }
 
-static void add_instructions(struct builder *builder, const struct block *block)
+static void add_instructions(struct llvm_builder *builder, const struct block *block)
 {
-	struct stretch stretch = {0};
+	struct row row = {0};
 	unsigned length;
 	for (uint64_t at = block->start;
 	     at < block->end &&
 	     (length = binary_instruction(builder->code.binary, block->isa, at).length);
 	     at += length) {
 		const struct frame *frame = builder_frame_at(builder, at);
-		if (frame != stretch.frame) {
-			add_stretch(builder, stretch, block->count);
-			stretch = (struct stretch){frame, 0};
+		if (frame != row.frame) {
+			add_row(builder, row, block->count);
+			row = (struct row){frame, 0};
 		}
-		stretch.weight++;
+		row.weight++;
 	}
-	add_stretch(builder, stretch, block->count);
+	add_row(builder, row, block->count);
 }
 
-static void add_block(struct builder *builder, const struct block *block)
+static void add_block(struct llvm_builder *builder, const struct block *block)
 {
 	(builder->samples->has_contexts ? add_instructions : add_bytes)(builder, block);
 }
 
-static struct sample_place find_call(struct builder *builder, uint64_t offset)
+static struct sample_place find_call(struct llvm_builder *builder, uint64_t offset)
 {
 	const struct frame *frame = builder_frame_at(builder, offset);
 	if (!frame)

@@ -3,14 +3,15 @@
 #include "exporter/llvm/builder.h"
 
 /* An inlined body whose call lost its probe has no caller either, and belongs to no context. */
-static struct sample_function *outermost(struct builder *builder, const char *name)
+static struct sample_function *outermost(struct llvm_builder *builder, const char *name)
 {
 	if (builder->context && builder->context->name == name)
 		return builder->context;
 	return sample_profile_function(builder->samples, NULL, TOP_LEVEL, name);
 }
 
-static struct sample_function *function_of(struct builder *builder, const struct probe_body *body)
+static struct sample_function *function_of(struct llvm_builder *builder,
+					   const struct probe_body *body)
 {
 	const char *name = builder_name(builder, body->name);
 	struct sample_function *function =
@@ -22,7 +23,7 @@ static struct sample_function *function_of(struct builder *builder, const struct
 	return function;
 }
 
-static void add_block(struct builder *builder, const struct block *block)
+static void add_block(struct llvm_builder *builder, const struct block *block)
 {
 	size_t left;
 	for (const struct probe *probe =
@@ -45,7 +46,8 @@ uint32_t probe_in_discriminator(uint32_t discriminator)
 	return is_probe && is_call ? bit_field(discriminator, shares_bits ? 15 : 18, 3) : 0;
 }
 
-static struct sample_place find_call_in_dwarf(struct builder *builder, const struct frame *frame)
+static struct sample_place find_call_in_dwarf(struct llvm_builder *builder,
+					      const struct frame *frame)
 {
 	uint32_t index = frame ? probe_in_discriminator(frame->discriminator) : 0;
 	if (!index)
@@ -59,7 +61,7 @@ static struct sample_place find_call_in_dwarf(struct builder *builder, const str
 				     {index, 0}};
 }
 
-static struct sample_place find_call(struct builder *builder, uint64_t offset)
+static struct sample_place find_call(struct llvm_builder *builder, uint64_t offset)
 {
 	size_t left;
 	for (const struct probe *probe = probes_within(builder->probes, offset, offset + 1, &left);

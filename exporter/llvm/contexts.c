@@ -3,7 +3,7 @@
 #include "exporter/llvm/activations.h"
 
 /* The context continues the caller's, through whatever was inlined around the call. */
-static void choose_context(struct builder *builder, struct activation *activation)
+static void choose_context(struct llvm_builder *builder, struct activation *activation)
 {
 	struct sample_place call = {0};
 	if (activation->caller) {
@@ -16,7 +16,7 @@ static void choose_context(struct builder *builder, struct activation *activatio
 		activation->samples->head += activation->entries;
 }
 
-static void add_context_ranges(struct builder *builder, const GArray *ranges)
+static void add_context_ranges(struct llvm_builder *builder, const GArray *ranges)
 {
 	struct executed code = builder->code;
 	code.ranges = (const struct range_count *)ranges->data;
@@ -25,7 +25,7 @@ static void add_context_ranges(struct builder *builder, const GArray *ranges)
 }
 
 /* A line takes the largest count among its instructions, so a context needs all ranges at once. */
-static void add_ranges(struct builder *builder, struct activations *activations)
+static void add_ranges(struct llvm_builder *builder, struct activations *activations)
 {
 	g_autoptr(GHashTable) by_context =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
@@ -51,7 +51,7 @@ static void add_ranges(struct builder *builder, struct activations *activations)
 	}
 }
 
-static void add_targets(struct builder *builder, struct activations *activations)
+static void add_targets(struct llvm_builder *builder, struct activations *activations)
 {
 	ARRAY_FOREACH(struct context_call, call, builder->profile->context_calls) {
 		struct activation *caller =
@@ -76,7 +76,7 @@ static uint64_t estimate_head(const struct sample_function *context)
 }
 
 /* The compiler meets an inlined call as a call again, and looks for its count in the caller. */
-static void restore_call(struct builder *builder, struct sample_function *callee)
+static void restore_call(struct llvm_builder *builder, struct sample_function *callee)
 {
 	if (!callee->head && !builder->samples->is_probe_based)
 		callee->head = estimate_head(callee);
@@ -94,7 +94,7 @@ static void restore_call(struct builder *builder, struct sample_function *callee
 }
 
 /* A context in which nothing ran says no more than the zero at its call, and is dropped. */
-static void finish_contexts(struct builder *builder, GPtrArray *contexts)
+static void finish_contexts(struct llvm_builder *builder, GPtrArray *contexts)
 {
 	for (size_t i = contexts->len; i--;) {
 		struct sample_function *context = g_ptr_array_index(contexts, i);
@@ -107,7 +107,7 @@ static void finish_contexts(struct builder *builder, GPtrArray *contexts)
 	}
 }
 
-void builder_add_contexts(struct builder *builder)
+void builder_add_contexts(struct llvm_builder *builder)
 {
 	struct activations activations;
 	activations_init(&activations, builder);

@@ -4,4 +4,4 @@
 #include "exporter/llvm/builder.h"
 
 /* Adds all of the binary's counts, each to one context. */
-void builder_add_contexts(struct builder *builder);
+void builder_add_contexts(struct llvm_builder *builder);

@@ -17,7 +17,7 @@
 #define METADATA_HAS_CHECKSUMS OWN_FLAG(0)
 #define METADATA_HAS_ATTRIBUTES OWN_FLAG(1)
 
-struct writer {
+struct section_writer {
 	const struct sample_profile *samples;
 	struct binary *binary;
 	bool is_whole;
@@ -27,30 +27,30 @@ struct writer {
 	GHashTable *numbers; /* each name's index in the table of names */
 };
 
-static void put_number(struct writer *writer, uint64_t value)
+static void put_number(struct section_writer *writer, uint64_t value)
 {
 	for (; value > 0x7f; value >>= 7)
 		g_string_append_c(writer->out, (char)(value | 0x80));
 	g_string_append_c(writer->out, (char)value);
 }
 
-static void put_site(struct writer *writer, struct sample_site site)
+static void put_site(struct section_writer *writer, struct sample_site site)
 {
 	put_number(writer, site.line_offset);
 	put_number(writer, site.discriminator);
 }
 
-static void put_name(struct writer *writer, const char *name)
+static void put_name(struct section_writer *writer, const char *name)
 {
 	put_number(writer, GPOINTER_TO_SIZE(g_hash_table_lookup(writer->numbers, name)));
 }
 
-static void put_string(struct writer *writer, const char *string)
+static void put_string(struct section_writer *writer, const char *string)
 {
 	g_string_append_len(writer->out, string, (gssize)strlen(string) + 1);
 }
 
-static void put_entry_key(struct writer *writer, size_t index)
+static void put_entry_key(struct section_writer *writer, size_t index)
 {
 	const struct sample_function *entry = g_ptr_array_index(writer->entries, index);
 	if (writer->samples->has_contexts)
@@ -61,7 +61,7 @@ static void put_entry_key(struct writer *writer, size_t index)
 
 /* Each of the functions that write a section returns its flags. */
 
-static uint64_t put_summary(struct writer *writer)
+static uint64_t put_summary(struct section_writer *writer)
 {
 	struct summary summary = summary_of(writer->samples);
 	put_number(writer, summary.total);
@@ -100,7 +100,7 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-static uint64_t put_names(struct writer *writer)
+static uint64_t put_names(struct section_writer *writer)
 {
 	collect_names(writer->samples->functions, writer->numbers);
 	unsigned count;
@@ -119,7 +119,7 @@ static uint64_t put_names(struct writer *writer)
 	return flags;
 }
 
-static void put_frames(struct writer *writer, const struct sample_function *function,
+static void put_frames(struct section_writer *writer, const struct sample_function *function,
 		       struct sample_site site, size_t depth)
 {
 	if (function->caller)
@@ -130,7 +130,7 @@ static void put_frames(struct writer *writer, const struct sample_function *func
 	put_site(writer, site);
 }
 
-static uint64_t put_contexts(struct writer *writer)
+static uint64_t put_contexts(struct section_writer *writer)
 {
 	size_t count = writer->samples->has_contexts ? writer->entries->len : 0;
 	put_number(writer, count);
@@ -140,7 +140,7 @@ static uint64_t put_contexts(struct writer *writer)
 	return 0;
 }
 
-static void put_line(struct writer *writer, const struct sample_line *line)
+static void put_line(struct section_writer *writer, const struct sample_line *line)
 {
 	put_site(writer, line->site);
 	put_number(writer, line->count);
@@ -153,7 +153,7 @@ static void put_line(struct writer *writer, const struct sample_line *line)
 	}
 }
 
-static void put_body(struct writer *writer, const struct sample_function *function)
+static void put_body(struct section_writer *writer, const struct sample_function *function)
 {
 	put_number(writer, function->total);
 	put_number(writer, function->lines->len);
@@ -170,7 +170,7 @@ static void put_body(struct writer *writer, const struct sample_function *functi
 	}
 }
 
-static uint64_t put_profiles(struct writer *writer)
+static uint64_t put_profiles(struct section_writer *writer)
 {
 	size_t start = writer->out->len;
 	for (size_t i = 0; i < writer->entries->len; i++) {
@@ -184,7 +184,7 @@ static uint64_t put_profiles(struct writer *writer)
 }
 
 /* A function that is listed here and has no profile is cold. One that is not listed is unknown. */
-static uint64_t put_symbols(struct writer *writer)
+static uint64_t put_symbols(struct section_writer *writer)
 {
 	if (!writer->is_whole)
 		return 0;
@@ -197,7 +197,7 @@ static uint64_t put_symbols(struct writer *writer)
 	return 0;
 }
 
-static uint64_t put_offsets(struct writer *writer)
+static uint64_t put_offsets(struct section_writer *writer)
 {
 	put_number(writer, writer->entries->len);
 	for (size_t i = 0; i < writer->entries->len; i++) {
@@ -207,7 +207,8 @@ static uint64_t put_offsets(struct writer *writer)
 	return writer->samples->has_contexts ? OFFSETS_ARE_IN_PREORDER : 0;
 }
 
-static void put_function_metadata(struct writer *writer, const struct sample_function *function)
+static void put_function_metadata(struct section_writer *writer,
+				  const struct sample_function *function)
 {
 	if (writer->samples->is_probe_based)
 		put_number(writer, function->checksum);
@@ -224,7 +225,7 @@ static void put_function_metadata(struct writer *writer, const struct sample_fun
 	}
 }
 
-static uint64_t put_metadata(struct writer *writer)
+static uint64_t put_metadata(struct section_writer *writer)
 {
 	uint64_t flags = (writer->samples->is_probe_based ? METADATA_HAS_CHECKSUMS : 0) |
 			 (writer->samples->has_contexts ? METADATA_HAS_ATTRIBUTES : 0);
@@ -239,13 +240,13 @@ static uint64_t put_metadata(struct writer *writer)
 static const struct {
 	uint64_t type;
 	size_t row;
-	uint64_t (*put)(struct writer *writer);
+	uint64_t (*put)(struct section_writer *writer);
 } sections[] = {
 	{1, 0, put_summary}, {2, 1, put_names},	  {6, 2, put_contexts}, {32, 4, put_profiles},
 	{3, 5, put_symbols}, {4, 3, put_offsets}, {5, 6, put_metadata},
 };
 
-static void put_file(struct writer *writer)
+static void put_file(struct section_writer *writer)
 {
 	GString *out = writer->out;
 	put_number(writer, MAGIC);
@@ -278,7 +279,7 @@ bool write_llvm(const struct writer_input *input, GString *out, GError **error)
 	g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
 	struct binary *binary =
 		binaries_find(input->binaries, g_ptr_array_index(input->modules, 0));
-	put_file(&(struct writer){samples, binary, input->profile->is_whole, out, entries, offsets,
-				  numbers});
+	put_file(&(struct section_writer){samples, binary, input->profile->is_whole, out, entries,
+					  offsets, numbers});
 	return true;
 }

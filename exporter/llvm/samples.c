@@ -5,7 +5,7 @@
 #include "exporter/llvm/contexts.h"
 #include "symbolize/elf/symbols.h"
 
-static void add_calls(struct builder *builder)
+static void add_calls(struct llvm_builder *builder)
 {
 	struct sample_profile *samples = builder->samples;
 	const struct executed *code = &builder->code;
@@ -35,7 +35,7 @@ static void drop_initializers(GPtrArray *functions)
 }
 
 /* The share of what ran in DWARF's functions that ran in those of the set. */
-static double share_in(struct builder *builder, const GArray *ranges, GHashTable *functions)
+static double share_in(struct llvm_builder *builder, const GArray *ranges, GHashTable *functions)
 {
 	double all = 0, inside = 0;
 	ARRAY_FOREACH(struct range_count, range, ranges) {
@@ -47,7 +47,7 @@ static double share_in(struct builder *builder, const GArray *ranges, GHashTable
 }
 
 /* One library with probes makes the whole profile probe-based. `entered` keeps what has none. */
-static bool check_probes(struct builder *builder, const GArray *ranges, GHashTable *entered,
+static bool check_probes(struct llvm_builder *builder, const GArray *ranges, GHashTable *entered,
 			 GPtrArray *warnings, GError **error)
 {
 	unsigned all = g_hash_table_size(entered);
@@ -67,7 +67,7 @@ static bool check_probes(struct builder *builder, const GArray *ranges, GHashTab
 	return true;
 }
 
-static bool read_probes(struct builder *builder, const GArray *ranges, GPtrArray *warnings,
+static bool read_probes(struct llvm_builder *builder, const GArray *ranges, GPtrArray *warnings,
 			GError **error)
 {
 	GHashTable *entered = builder->samples->uncounted;
@@ -80,7 +80,7 @@ static bool read_probes(struct builder *builder, const GArray *ranges, GPtrArray
 	return builder->probes && check_probes(builder, ranges, entered, warnings, error);
 }
 
-static bool build(struct builder *builder, GPtrArray *warnings, GError **error)
+static bool build(struct llvm_builder *builder, GPtrArray *warnings, GError **error)
 {
 	struct sample_profile *samples = builder->samples;
 	const struct symbols *symbols = binary_symbols(builder->code.binary);
@@ -120,7 +120,7 @@ struct sample_profile *llvm_samples_build(const struct writer_input *input, GErr
 			    "trace, or export without --context-sensitive");
 		return NULL;
 	}
-	struct builder builder;
+	struct llvm_builder builder;
 	builder_init(&builder, input->profile, &code);
 	builder.samples->has_contexts = input->context_sensitive;
 	if (!build(&builder, input->warnings, error) ||

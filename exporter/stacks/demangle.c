@@ -89,27 +89,27 @@ static char *demangle_before_arguments(const char *symbol)
 	return name;
 }
 
-static char *demangle_cxx(const char *symbol, enum spelling spelling)
+static char *demangle_cxx(const char *symbol, enum demangling demangling)
 {
 	if (strlen(symbol) > LONGEST_SYMBOL)
 		return NULL;
-	if (spelling == SPELL_ALL) {
+	if (demangling == DEMANGLE_ALL) {
 		g_autofree char *stem = g_strndup(symbol, strcspn(symbol, ".@"));
 		return cplus_demangle_v3(stem, DMGL_NO_RECURSE_LIMIT | DMGL_PARAMS | DMGL_RET_DROP);
 	}
 	g_autofree char *name = cplus_demangle_v3(symbol, DMGL_NO_RECURSE_LIMIT)
 					?: demangle_before_arguments(symbol);
-	return name && spelling == SPELL_SHORT ? without_template_arguments(name)
-					       : g_steal_pointer(&name);
+	return name && demangling == DEMANGLE_SHORT ? without_template_arguments(name)
+						    : g_steal_pointer(&name);
 }
 
-char *demangle(const char *symbol, enum spelling spelling)
+char *demangle(const char *symbol, enum demangling demangling)
 {
 	/* Rust goes first, since its older symbols are also valid C++. Those end in a hash. */
 	bool may_be_rust = !g_str_has_prefix(symbol, "_ZN") || strstr(symbol, "17h");
-	int detail = spelling == SPELL_ALL ? DMGL_VERBOSE : DMGL_NO_OPTS;
+	int detail = demangling == DEMANGLE_ALL ? DMGL_VERBOSE : DMGL_NO_OPTS;
 	g_autofree char *name = (may_be_rust ? rust_demangle(symbol, detail) : NULL)
-					?: demangle_cxx(symbol, spelling);
+					?: demangle_cxx(symbol, demangling);
 	bool is_stub = name && g_str_has_suffix(symbol, "@plt");
 	g_autofree char *whole = g_strconcat(name ?: symbol, is_stub ? "@plt" : "", NULL);
 	return g_utf8_make_valid(whole, -1);

@@ -12,7 +12,7 @@
 
 /* Of a name, as in "put(int) (libshop.so, cart.cc:7)". */
 enum part {
-	PART_SPELLING,
+	PART_NAME,
 	PART_BINARY,
 	PART_SOURCE,
 	PART_UNSEEN,
@@ -38,25 +38,25 @@ typedef char *trait_fn(const struct naming *naming, const struct entry *entry);
 
 static char *short_name(G_GNUC_UNUSED const struct naming *naming, const struct entry *entry)
 {
-	return g_strdup(entry->parts[PART_SPELLING]);
+	return g_strdup(entry->parts[PART_NAME]);
 }
 
 /* Line tables alone give an inlined function a bare name, which says nothing of its types. */
-static char *spelled(const struct entry *entry, enum spelling spelling)
+static char *demangled(const struct entry *entry, enum demangling demangling)
 {
 	const struct function *function = entry->function;
 	bool is_bare = function->in_dwarf && !function->line && !is_mangled(function->name);
-	return is_bare ? NULL : demangle(function->name, spelling);
+	return is_bare ? NULL : demangle(function->name, demangling);
 }
 
 static char *with_arguments(G_GNUC_UNUSED const struct naming *naming, const struct entry *entry)
 {
-	return spelled(entry, SPELL_TEMPLATES);
+	return demangled(entry, DEMANGLE_TEMPLATES);
 }
 
 static char *with_parameters(G_GNUC_UNUSED const struct naming *naming, const struct entry *entry)
 {
-	return spelled(entry, SPELL_ALL);
+	return demangled(entry, DEMANGLE_ALL);
 }
 
 /* Start-up code, stubs and the loader's copy of the C library are alike wherever they lie. */
@@ -111,7 +111,7 @@ static char *own_symbol(const struct naming *naming, const struct entry *entry)
 {
 	struct code_part code;
 	return places_symbol(naming->places, entry->location, &code) && is_mangled(code.symbol)
-		       ? demangle(code.symbol, SPELL_ALL)
+		       ? demangle(code.symbol, DEMANGLE_ALL)
 		       : NULL;
 }
 
@@ -127,11 +127,10 @@ static const struct trait {
 	trait_fn *of;
 	enum part part;
 } traits[] = {
-	{short_name, PART_SPELLING},	  {with_arguments, PART_SPELLING},
-	{with_parameters, PART_SPELLING}, {binary_name, PART_BINARY},
-	{module_number, PART_UNSEEN},	  {file_name, PART_SOURCE},
-	{file_path, PART_SOURCE},	  {file_and_line, PART_SOURCE},
-	{own_symbol, PART_SPELLING},	  {own_offset, PART_SOURCE},
+	{short_name, PART_NAME},    {with_arguments, PART_NAME},  {with_parameters, PART_NAME},
+	{binary_name, PART_BINARY}, {module_number, PART_UNSEEN}, {file_name, PART_SOURCE},
+	{file_path, PART_SOURCE},   {file_and_line, PART_SOURCE}, {own_symbol, PART_NAME},
+	{own_offset, PART_SOURCE},
 };
 
 static int compare_traits(const void *left, const void *right)
@@ -204,7 +203,7 @@ static GArray *list_functions(struct naming *naming)
 					frame->function,
 					modules_at(places->modules,
 						   location_module(place->location)),
-					.parts = {demangle(frame->function->name, SPELL_SHORT)}};
+					.parts = {demangle(frame->function->name, DEMANGLE_SHORT)}};
 				slot->extra = g_array_append_val(entries, entry)->len;
 			}
 			if (!frame->caller)
@@ -219,8 +218,8 @@ static char *join_parts(char *const *parts)
 {
 	const char *binary = parts[PART_BINARY], *source = parts[PART_SOURCE];
 	if (!binary && !source)
-		return g_strdup(parts[PART_SPELLING]);
-	g_autofree char *name = g_strdup_printf("%s (%s%s%s)", parts[PART_SPELLING], binary ?: "",
+		return g_strdup(parts[PART_NAME]);
+	g_autofree char *name = g_strdup_printf("%s (%s%s%s)", parts[PART_NAME], binary ?: "",
 						binary && source ? ", " : "", source ?: "");
 	return g_utf8_make_valid(name, -1);
 }

@@ -5,7 +5,7 @@
 #include "core/base/error.h"
 #include "core/output/destination.h"
 #include "core/output/output.h"
-#include "library/branches/chronicle.h"
+#include "library/branches/sideband.h"
 #include "library/branches/stream.h"
 
 struct injection {
@@ -14,7 +14,7 @@ struct injection {
 	struct binaries *binaries;
 	const char *output;
 	struct perf_writer *writer;
-	struct chronicle *chronicle;
+	struct sideband_writer *sideband;
 
 	struct perf_branch_entry branches[MAX_ITRACE_DEPTH];
 	uint64_t chain[2 * MAX_ITRACE_DEPTH]; /* each address may need a marker */
@@ -75,7 +75,7 @@ static bool begin(struct sample_listener *listener, const struct trace_facts *fa
 		return false;
 	if (itrace->period && itrace->every_branch)
 		perf_writer_add_event(injection->writer, &branches);
-	injection->chronicle = chronicle_new(injection->writer, injection->binaries);
+	injection->sideband = sideband_writer_new(injection->writer, injection->binaries);
 	return true;
 }
 
@@ -120,7 +120,7 @@ static bool take(struct sample_listener *listener, enum sample_kind kind,
 {
 	struct injection *injection = (struct injection *)listener;
 	const struct itrace *itrace = injection->itrace;
-	chronicle_reach(injection->chronicle, sample);
+	sideband_write_before(injection->sideband, sample);
 	fill_branches(injection->branches, sample);
 	struct perf_written_sample written = {
 		.event = kind == SAMPLE_BRANCH && itrace->period,
@@ -140,7 +140,7 @@ static bool take(struct sample_listener *listener, enum sample_kind kind,
 
 static void end(struct sample_listener *listener)
 {
-	chronicle_finish(((struct injection *)listener)->chronicle);
+	sideband_writer_finish(((struct injection *)listener)->sideband);
 }
 
 bool inject_write(const struct input_options *options, const char *output, GPtrArray *warnings,

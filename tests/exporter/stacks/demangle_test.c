@@ -1,7 +1,7 @@
 #include "exporter/stacks/demangle.h"
 #include "tests/support/check.h"
 
-#define CHECK_NAME(symbol, name) CHECK_TEXT(until_test_ends(demangle(symbol, SPELL_SHORT)), name)
+#define CHECK_NAME(symbol, name) CHECK_TEXT(until_test_ends(demangle(symbol, DEMANGLE_SHORT)), name)
 
 TEST(other_names_stay_as_they_are)
 {
@@ -25,10 +25,10 @@ TEST(cxx_names_lose_parameters_and_template_arguments)
 TEST(longer_spellings_tell_instances_and_overloads_apart)
 {
 	const char *cold = "_Z3putIiEvPKT_.cold", *rust = "_ZN4shop4sort17h0123456789abcdefE";
-	CHECK_TEXT(until_test_ends(demangle(cold, SPELL_TEMPLATES)), "put<int>");
-	CHECK_TEXT(until_test_ends(demangle(cold, SPELL_ALL)), "put<int>(int const*)");
-	CHECK_TEXT(until_test_ends(demangle("_Z3puti@plt", SPELL_ALL)), "put(int)@plt");
-	CHECK_TEXT(until_test_ends(demangle(rust, SPELL_ALL)), "shop::sort::h0123456789abcdef");
+	CHECK_TEXT(until_test_ends(demangle(cold, DEMANGLE_TEMPLATES)), "put<int>");
+	CHECK_TEXT(until_test_ends(demangle(cold, DEMANGLE_ALL)), "put<int>(int const*)");
+	CHECK_TEXT(until_test_ends(demangle("_Z3puti@plt", DEMANGLE_ALL)), "put(int)@plt");
+	CHECK_TEXT(until_test_ends(demangle(rust, DEMANGLE_ALL)), "shop::sort::h0123456789abcdef");
 }
 
 TEST(operators_keep_their_brackets)

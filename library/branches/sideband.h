@@ -9,15 +9,15 @@
 #include "exporter/perf_data/writer.h"
 #include "symbolize/binaries.h"
 
-struct chronicle;
+struct sideband_writer;
 
-struct chronicle *chronicle_new(struct perf_writer *writer, struct binaries *binaries);
+struct sideband_writer *sideband_writer_new(struct perf_writer *writer, struct binaries *binaries);
 
 /* Writes what has to precede the sample, and leaves the writer at the sample's moment. */
-void chronicle_reach(struct chronicle *chronicle, const struct raw_sample *sample);
+void sideband_write_before(struct sideband_writer *sideband, const struct raw_sample *sample);
 
-/* Writes the remaining exits, and frees the chronicle. */
-void chronicle_finish(struct chronicle *chronicle);
+/* Writes the remaining exits, and frees the writer. */
+void sideband_writer_finish(struct sideband_writer *sideband);
 
 static inline struct perf_thread perf_thread_of(const struct task *task)
 {
