@@ -128,7 +128,7 @@ static uint64_t share_of(uint64_t count, const struct body *body, const struct h
 	return ((unsigned __int128)count * home->calls + body->calls - 1) / body->calls;
 }
 
-/* `f.part.0` is called by what is left of `f`, which is usually inlined in many positions. */
+/* `f.part.0` is called by what is left of `f`, which is usually inlined in many places. */
 static void find_homes_of_parts(struct gcc_builder *builder)
 {
 	const struct executed *code = builder->code;

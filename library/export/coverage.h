@@ -1,7 +1,7 @@
 /* What an output for some binaries leaves out, since a compiler takes any profile in silence. */
 #pragma once
 
-#include "library/export/pipeline.h"
+#include "library/export/options.h"
 
 /*
  * Warns if most of what ran lies outside `selected`, and of counts that belong to other builds of

@@ -1,7 +1,7 @@
 /* Tells Make and Ninja which files an export read. */
 #pragma once
 
-#include "library/export/pipeline.h"
+#include "library/export/options.h"
 
 /* Fails if the depfile cannot name the output, or would overwrite another file of the export. */
 bool depfile_check(const struct export_options *options, GError **error);

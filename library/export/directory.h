@@ -1,7 +1,7 @@
 /* A folder with one profile for each binary. */
 #pragma once
 
-#include "library/export/pipeline.h"
+#include "library/export/options.h"
 
 /*
  * Writes a profile of each of the input's modules into `options->output_dir`, which it creates. A

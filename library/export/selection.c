@@ -3,32 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/printable.h"
 #include "library/export/coverage.h"
-
-static int compare_paths(const void *left, const void *right)
-{
-	const struct module *a = *(struct module *const *)left, *b = *(struct module *const *)right;
-	return strcmp(a->path, b->path);
-}
-
-GPtrArray *modules_that_ran(const struct profile *profile)
-{
-	g_autoptr(GArray) flags = g_array_set_size(ARRAY_OF(bool), profile->modules.list->len);
-	bool *ran = (bool *)flags->data;
-	ARRAY_FOREACH(struct range_count, range, profile->ranges)
-		ran[location_module(range->first)] = true;
-	ARRAY_FOREACH(struct range_count, range, profile->context_ranges)
-		ran[location_module(range->first)] = true;
-	ARRAY_FOREACH(struct sample_count, sample, profile->samples)
-		ran[location_module(sample->at)] = true;
-	ARRAY_FOREACH(struct sample_count, sample, profile->context_samples)
-		ran[location_module(sample->at)] = true;
-	GPtrArray *modules = g_ptr_array_new();
-	for (size_t i = 1; i < profile->modules.list->len; i++)
-		if (ran[i])
-			g_ptr_array_add(modules, modules_at(&profile->modules, i));
-	g_ptr_array_sort(modules, compare_paths);
-	return modules;
-}
+#include "library/inputs/modules.h"
 
 static char *list_paths(const GPtrArray *modules)
 {
@@ -133,7 +108,7 @@ GPtrArray *select_modules(const struct profile *profile, struct binaries *binari
 		select_by_default(ran, options->input.search.vmlinux, selected);
 	if (takes_one && !check_only_one(format, selected, ran, error))
 		return NULL;
-	g_ptr_array_sort(selected, compare_paths);
+	g_ptr_array_sort(selected, modules_compare_paths);
 	if (leaves_out && selected->len &&
 	    !coverage_check(profile, binaries, selected, options, warnings, error))
 		return NULL;

@@ -1,10 +1,7 @@
 /* Which binaries an output describes. */
 #pragma once
 
-#include "library/export/pipeline.h"
-
-/* Returns a new array of the modules that have counts, by path. */
-GPtrArray *modules_that_ran(const struct profile *profile);
+#include "library/export/options.h"
 
 /* Returns the `modules` of struct writer_input. */
 GPtrArray *select_modules(const struct profile *profile, struct binaries *binaries,

@@ -3,10 +3,193 @@
 #include <inttypes.h>
 
 #include "core/base/error.h"
+#include "core/profile/merge.h"
+#include "core/profile/periods.h"
+#include "core/profile/stored/stored.h"
+#include "decoder/samples/event.h"
 #include "exporter/common/losses.h"
-#include "library/export/selection.h"
 #include "library/inputs/code.h"
-#include "library/inputs/sum.h"
+#include "library/inputs/file.h"
+#include "library/inputs/generated.h"
+#include "library/inputs/modules.h"
+#include "library/inputs/ranges_profile.h"
+#include "library/inputs/ranges_text.h"
+
+struct summing {
+	const struct input_options *options;
+	const struct decode_options *decoding;
+	struct binaries *binaries;
+	struct merge merge;
+};
+
+static void add_ids(GString *text, const char *option, const GArray *ranges)
+{
+	if (!ranges)
+		return;
+	g_string_append_printf(text, " %s ", option);
+	ARRAY_FOREACH(const struct id_range, range, ranges) {
+		g_string_append_printf(text, "%" PRId32, range->first);
+		if (range->last != range->first)
+			g_string_append_printf(text, "-%" PRId32, range->last);
+		g_string_append_c(text, ',');
+	}
+	g_string_truncate(text, text->len - 1);
+}
+
+static void add_itrace(GString *text, const struct itrace *itrace)
+{
+	g_string_append_printf(text, " --itrace i%" PRIu64 "i", itrace->period);
+	if (itrace->branch_depth)
+		g_string_append_printf(text, "l%zu", itrace->branch_depth);
+	if (itrace->stack_depth)
+		g_string_append_printf(text, "g%zu", itrace->stack_depth);
+	if (itrace->skip)
+		g_string_append_printf(text, "s%" PRIu64, itrace->skip);
+}
+
+/* The options that leave out part of a recording, such as "--pid 7 --cpu 0-3"; or "". */
+static char *selection_text(const struct decode_options *options)
+{
+	const struct scope *scope = &options->scope;
+	GString *text = g_string_new("");
+	add_ids(text, "--pid", scope->pids);
+	add_ids(text, "--tid", scope->tids);
+	if (scope->names) {
+		g_autofree char *names = g_strjoinv(",", scope->names);
+		g_string_append_printf(text, " --comm %s", names);
+	}
+	add_ids(text, "--cpu", scope->cpus);
+	if (options->event)
+		g_string_append_printf(text, " --event %s", options->event);
+	if (itrace_has_samples(&options->itrace))
+		add_itrace(text, &options->itrace);
+	return g_strchug(g_string_free(text, false));
+}
+
+/* Leaves what a decoder would have given. */
+static void drop_unwanted(struct profile *part, const struct decode_options *decoding)
+{
+	LISTS_FOREACH(list)
+		if (!decoding->both && list->has_stacks != decoding->stacks)
+			g_array_set_size(*list_rows(list, part), 0);
+	if (!decoding->calls)
+		g_array_set_size(part->context_calls, 0);
+	if (!decoding->stacks)
+		g_array_set_size(part->threads, 0);
+}
+
+static bool read_ranges(const struct summing *summing, GBytes *text, struct profile *part,
+			GError **error)
+{
+	const char *const *given = summing->options->search.given;
+	const char *only_binary = given && given[0] && !given[1] ? given[0] : NULL;
+	return ranges_text_parse(text, only_binary, part, error) &&
+	       ranges_profile_complete(part, summing->decoding->code, error);
+}
+
+static bool check_options_apply(const struct decode_options *decoding, GError **error)
+{
+	if (itrace_has_samples(&decoding->itrace))
+		return fail(error, ERROR_UNSUPPORTED,
+			    "it holds only sums, from which no samples can be cut; name the "
+			    "recording of the trace");
+	return scope_takes_all(&decoding->scope) ||
+	       fail(error, ERROR_UNSUPPORTED,
+		    "it is already summed over threads and CPUs; use --pid, --tid, --comm "
+		    "and --cpu on the recordings that it is made from");
+}
+
+static bool check_event(const char *wanted, const char *counted, GError **error)
+{
+	return !wanted || (counted && event_names_agree(wanted, counted)) ||
+	       fail(error, ERROR_INPUT, "it counts only %s; drop --event, or name the recordings",
+		    counted ?: "a trace");
+}
+
+static bool read_counted(const struct summing *summing, const char *path, enum input_kind kind,
+			 struct profile *part, GError **error)
+{
+	if (!check_options_apply(summing->decoding, error))
+		return false;
+	g_autoptr(GBytes) bytes = read_whole(path, error);
+	if (!bytes)
+		return false;
+	struct cursor file = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+	if (kind == INPUT_COUNTS ? !stored_read(file, part, error)
+				 : !read_ranges(summing, bytes, part, error))
+		return false;
+	drop_unwanted(part, summing->decoding);
+	return check_event(summing->decoding->event, part->event, error);
+}
+
+/* Adds what only this machine, today, knows of the modules. */
+static void describe_modules(const struct summing *summing, struct profile *part)
+{
+	bool is_stored = summing->decoding->both;
+	if (is_stored)
+		generated_code_name(part, summing->binaries);
+	builds_identify(part, summing->binaries, is_stored);
+}
+
+static bool name_input(const char *path, GError **error)
+{
+	g_prefix_error(error, "%s: ", g_str_equal(path, "-") ? "standard input" : path);
+	return false;
+}
+
+static bool add_input(struct summing *summing, const char *path, uint64_t weight,
+		      struct summary *summary, GError **error)
+{
+	g_autoptr(Profile) part = profile_new();
+	enum input_kind kind = summary->kind = input_kind_of(path);
+	if (kind == INPUT_UNKNOWN &&
+	    !decode_recording(path, summing->decoding, part, summary, error))
+		return false;
+	if (kind != INPUT_UNKNOWN && !read_counted(summing, path, kind, part, error))
+		return name_input(path, error);
+	if (kind != INPUT_COUNTS)
+		describe_modules(summing, part);
+	if (kind == INPUT_UNKNOWN) {
+		g_autofree char *selection = selection_text(summing->decoding);
+		profile_add_selection(part, selection);
+	}
+	periods_multiply(part);
+	return ((summary->problem ||
+		 event_check_summable(summing->merge.sum, part->event, error)) &&
+		merge_add(&summing->merge, part, weight, error)) ||
+	       name_input(path, error);
+}
+
+/* The sum is the same whether the inputs are recordings or counts made from those. */
+static bool inputs_sum(const struct input_options *options, const struct decode_options *decoding,
+		       struct binaries *binaries, struct profile *empty, GPtrArray *summaries,
+		       GError **error)
+{
+	struct summing summing = {.options = options, .decoding = decoding, .binaries = binaries};
+	merge_init(&summing.merge, empty);
+	for (size_t i = 0; options->paths[i]; i++) {
+		g_autoptr(Summary) summary = summary_new();
+		if (!add_input(&summing, options->paths[i],
+			       options->weights ? options->weights[i] : 1, summary, error))
+			return false;
+		if (summaries)
+			g_ptr_array_add(summaries, g_steal_pointer(&summary));
+	}
+	if (!decoding->both) {
+		if (!builds_check(&empty->modules, binaries, error))
+			return false;
+		correct_instruction_sets(empty->ranges, &empty->modules, decoding->code);
+		correct_instruction_sets(empty->context_ranges, &empty->modules, decoding->code);
+	}
+	merge_finish(&summing.merge);
+	periods_divide(empty);
+	if (!decoding->both)
+		periods_weigh_samples(empty);
+	return decoding->stacks || !empty->ranges->len || !empty->samples->len ||
+	       fail(error, ERROR_INPUT,
+		    "samples with branch stacks and samples without them cannot be summed in this "
+		    "format; export each kind on its own");
+}
 
 bool input_decode(const struct input_options *options, struct binaries *binaries,
 		  struct profile *profile, GPtrArray *summaries, GPtrArray *warnings,

@@ -4,7 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "library/inputs/whole.h"
+#include "library/inputs/file.h"
 
 static bool holds_file(const char *folder, const char *name)
 {

@@ -4,7 +4,7 @@
 #include "core/profile/merge.h"
 #include "core/profile/stored/stored.h"
 #include "exporter/formats.h"
-#include "library/export/selection.h"
+#include "library/inputs/modules.h"
 #include "library/inputs/ranges_text.h"
 
 /* Returns NULL if the writer refuses. */

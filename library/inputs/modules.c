@@ -1,4 +1,4 @@
-#include "library/inputs/builds.h"
+#include "library/inputs/modules.h"
 
 #include "core/base/error.h"
 #include "core/profile/columns.h"
@@ -62,4 +62,47 @@ bool builds_check(const struct modules *modules, struct binaries *binaries, GErr
 				    module->path, binary_path(binary));
 	}
 	return true;
+}
+
+int modules_compare_paths(const void *left, const void *right)
+{
+	const struct module *a = *(struct module *const *)left, *b = *(struct module *const *)right;
+	return strcmp(a->path, b->path);
+}
+
+GPtrArray *modules_that_ran(const struct profile *profile)
+{
+	g_autoptr(GArray) flags = g_array_set_size(ARRAY_OF(bool), profile->modules.list->len);
+	bool *ran = (bool *)flags->data;
+	ARRAY_FOREACH(struct range_count, range, profile->ranges)
+		ran[location_module(range->first)] = true;
+	ARRAY_FOREACH(struct range_count, range, profile->context_ranges)
+		ran[location_module(range->first)] = true;
+	ARRAY_FOREACH(struct sample_count, sample, profile->samples)
+		ran[location_module(sample->at)] = true;
+	ARRAY_FOREACH(struct sample_count, sample, profile->context_samples)
+		ran[location_module(sample->at)] = true;
+	GPtrArray *modules = g_ptr_array_new();
+	for (size_t i = 1; i < profile->modules.list->len; i++)
+		if (ran[i])
+			g_ptr_array_add(modules, modules_at(&profile->modules, i));
+	g_ptr_array_sort(modules, modules_compare_paths);
+	return modules;
+}
+
+void correct_instruction_sets(GArray *ranges, const struct modules *modules,
+			      const struct code_provider *code)
+{
+	g_autofree bool *is_asked = g_new0(bool, modules->list->len);
+	g_autofree enum isa *sets = g_new0(enum isa, modules->list->len);
+	ARRAY_FOREACH(struct range_count, range, ranges) {
+		uint32_t module = location_module(range->first);
+		if (range->isa != ISA_A64)
+			continue;
+		if (!is_asked[module] &&
+		    !code->instruction_set(code->self, modules_at(modules, module), &sets[module]))
+			sets[module] = ISA_A64;
+		is_asked[module] = true;
+		range->isa = sets[module];
+	}
 }

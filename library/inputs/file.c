@@ -1,8 +1,9 @@
-#include "library/inputs/kind.h"
+#include "library/inputs/file.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "core/base/error.h"
 #include "core/base/text.h"
 #include "core/profile/stored/stored.h"
 
@@ -56,4 +57,16 @@ enum input_kind input_kind_of(const char *path)
 	if (size > 1 && !memcmp(bytes, STORED_MAGIC, MIN(size, strlen(STORED_MAGIC))))
 		return INPUT_COUNTS;
 	return size && begins_ranges(bytes, size) ? INPUT_RANGES : INPUT_UNKNOWN;
+}
+
+GBytes *read_whole(const char *path, GError **error)
+{
+	char *contents;
+	size_t size;
+	g_autoptr(GError) cause = NULL;
+	if (g_file_get_contents(g_str_equal(path, "-") ? "/dev/stdin" : path, &contents, &size,
+				&cause))
+		return g_bytes_new_take(contents, size);
+	(void)fail(error, ERROR_INPUT, "%s; name a readable file", cause->message);
+	return NULL;
 }
