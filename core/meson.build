@@ -14,7 +14,6 @@ core = declare_dependency(
   link_with: static_library('core',
     'base/arena.c',
     'base/error.c',
-    'base/histogram.c',
     'base/pages.c',
     'base/printable.c',
     'base/table.c',

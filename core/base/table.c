@@ -5,83 +5,33 @@
 #include "core/base/pages.h"
 
 enum {
-	INITIAL_WORDS = 128,
-	WORDS_PER_SLOT = 2 /* a second probe is a mispredicted branch, so most words stay free */
+	MIN_WORDS = 128
 };
 
-static size_t index_size(const struct table *table)
+void *table_grow(struct table_index *index, void *entries, size_t entry_size, size_t used,
+		 size_t wanted)
 {
-	return (table->mask + (size_t)1) * sizeof(*table->index);
+	size_t words = MAX((size_t)TABLE_WORDS_PER_ENTRY << g_bit_storage(wanted), MIN_WORDS);
+	void *moved = pages_reserve(words / TABLE_WORDS_PER_ENTRY * entry_size);
+	if (entries)
+		memcpy(moved, entries, (used + 1) * entry_size);
+	else
+		memset(moved, 0xff, entry_size); /* free words lead here, and must match no key */
+	g_aligned_free(entries);
+	g_aligned_free(index->words);
+	*index = (struct table_index){pages_allocate(words * sizeof(uint32_t)), words - 1};
+	return moved;
 }
 
-static void allocate(struct table *table, size_t words)
+void table_index_add(struct table_index index, uint32_t hash, uint32_t number)
 {
-	table->mask = words - 1;
-	table->slots = pages_reserve(words / WORDS_PER_SLOT * sizeof(struct slot));
-	table->index = pages_allocate(index_size(table));
+	uint32_t probe = hash;
+	while (index.words[probe & index.mask])
+		probe++;
+	index.words[probe & index.mask] = (hash & ~index.mask) | number;
 }
 
-static void add_to_index(struct table *table, uint32_t number)
+void table_index_empty(struct table_index index)
 {
-	uint32_t hash = table_hash(table->slots[number].a, table->slots[number].b), at = hash;
-	while (table->index[at & table->mask])
-		at++;
-	table->index[at & table->mask] = (hash & ~table->mask) | number;
-}
-
-void table_reserve(struct table *table, size_t entries)
-{
-	if (entries <= table->mask / WORDS_PER_SLOT)
-		return;
-	struct table old = *table;
-	allocate(table, (size_t)WORDS_PER_SLOT << g_bit_storage(entries));
-	memcpy(table->slots, old.slots, (old.used + 1) * sizeof(struct slot));
-	table_clear(&old);
-	for (uint32_t number = 1; number <= table->used; number++)
-		add_to_index(table, number);
-}
-
-void table_init(struct table *table)
-{
-	allocate(table, INITIAL_WORDS);
-	table->slots[0] = (struct slot){0};
-	table->used = 0;
-}
-
-void table_clear(struct table *table)
-{
-	g_aligned_free(table->slots);
-	g_aligned_free(table->index);
-	*table = (struct table){0};
-}
-
-void table_empty(struct table *table)
-{
-	memset(table->index, 0, index_size(table));
-	table->used = 0;
-}
-
-struct slot *table_promote(struct slot *slots, uint32_t *index, uint32_t mask, uint64_t a,
-			   uint64_t b)
-{
-	const struct table *table = &(struct table){slots, index, mask, 0};
-	uint32_t *home = table_home(table, a, b);
-	for (uint32_t at = home - index, word; (word = index[at & mask]); at++) {
-		struct slot *slot = table_match(table, word, a, b);
-		if (!slot)
-			continue;
-		/* No word between the two is free, so the displaced key is still found. */
-		index[at & mask] = *home;
-		*home = word;
-		return slot;
-	}
-	return NULL;
-}
-
-struct slot *table_add(struct table *table, uint64_t a, uint64_t b)
-{
-	table_reserve(table, table->used + 1);
-	table->slots[++table->used] = (struct slot){.a = a, .b = b};
-	add_to_index(table, table->used);
-	return &table->slots[table->used];
+	memset(index.words, 0, (index.mask + (size_t)1) * sizeof(uint32_t));
 }

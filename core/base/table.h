@@ -1,7 +1,23 @@
 /*
- * The hash table of the hot paths: two words of key and two of value, with the look-up inlined.
+ * Typed hash tables whose keys are one or two integers or pointers.
+ *
+ *	DEFINE_TABLE(name, key_type, key, value members);
+ *	DEFINE_TABLE2(name, key_type, key, key2_type, key2, value members);
+ *
+ * Each defines `struct name`, `struct name_entry` with those members, and these functions:
+ *
+ *	name_init, name_clear
+ *	name_empty	removes every entry and keeps the memory
+ *	name_reserve	makes room for a number of entries in one step
+ *	name_find	returns the entry of a key, or NULL
+ *	name_add	adds an absent key with zero values; earlier entry pointers become invalid
+ *	name_get	finds or adds
+ *
+ * DEFINE_TABLE2 adds name_find_hot, which also moves the key to its first probe, where those in
+ * most use then stay. It must not be asked for the key that has every bit set.
+ *
  * Entries lie side by side in the order in which they were added, behind a small index, since those
- * that are first seen together are mostly used together. The key (0, 0) cannot be stored.
+ * that are first seen together are mostly used together.
  */
 #pragma once
 
@@ -9,103 +25,172 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-struct slot {
-	uint64_t a, b;
-	union {
-		uint64_t count;
-		const void *pointer;
-	};
-	uint64_t extra;
+struct table_index {
+	uint32_t *words; /* an entry's number within `mask`, and more of its hash above; or 0 */
+	uint32_t mask;
 };
 
-struct table {
-	struct slot *slots; /* from 1 to `used`; slot 0 matches no key */
-	uint32_t *index;    /* a slot's number within `mask`, and more of its hash above; or 0 */
-	uint32_t mask, used;
+/* Replaces the index with an empty one, and returns `entries` moved to where `wanted` fit. */
+void *table_grow(struct table_index *index, void *entries, size_t entry_size, size_t used,
+		 size_t wanted);
+void table_index_add(struct table_index index, uint32_t hash, uint32_t number);
+void table_index_empty(struct table_index index);
+
+enum {
+	TABLE_WORDS_PER_ENTRY = 2 /* a second probe is a mispredicted branch, so most stay free */
 };
 
-void table_init(struct table *table);
-void table_clear(struct table *table);
-
-/* Removes every entry and keeps the memory. */
-void table_empty(struct table *table);
-
-/* Makes room for this many entries in one step. */
-void table_reserve(struct table *table, size_t entries);
-
-/* Adds an absent key with a zero value. Earlier slot pointers become invalid. */
-struct slot *table_add(struct table *table, uint64_t a, uint64_t b);
-
-/* Only its top bits depend on every bit of the pair. */
-static inline uint64_t hash_pair(uint64_t a, uint64_t b)
-{
-	return a * 0x9e3779b97f4a7c15 + b * 0xd6e8feb86659fd93;
-}
-
+/* The top bits of a product depend on every bit of the key, so they are swapped to the bottom. */
 static inline uint32_t table_hash(uint64_t a, uint64_t b)
 {
-	return __builtin_bswap64(hash_pair(a, b));
+	return __builtin_bswap64(a * 0x9e3779b97f4a7c15 + b * 0xd6e8feb86659fd93);
 }
 
-/* The slot that a word of the index names, if it has this key. */
-static inline struct slot *table_match(const struct table *table, uint32_t word, uint64_t a,
-				       uint64_t b)
-{
-	struct slot *slot = &table->slots[word & table->mask];
-	return G_LIKELY((word ^ table_hash(a, b)) <= table->mask &&
-			!((slot->a ^ a) | (slot->b ^ b)))
-		       ? slot
-		       : NULL;
-}
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and declarations. */
+#define TABLE_INLINE G_GNUC_UNUSED static inline
+#define TABLE_OUTLINE __attribute__((unused, noinline)) static
+#define TABLE_LIST(...) __VA_ARGS__
 
-static inline struct slot *table_find(const struct table *table, uint64_t a, uint64_t b)
-{
-	for (uint32_t at = table_hash(a, b), word; (word = table->index[at & table->mask]); at++) {
-		struct slot *slot = table_match(table, word, a, b);
-		if (G_LIKELY(slot))
-			return slot;
+/* `params` declares the key, `keys` names it, and `members` names it within `entry`. */
+#define TABLE_FUNCTIONS(name, params, keys, members)                                               \
+	struct name {                                                                              \
+		struct name##_entry *entries; /* from 1 to `used` */                               \
+		struct table_index index;                                                          \
+		uint32_t used;                                                                     \
+	};                                                                                         \
+	TABLE_OUTLINE void name##_reserve(struct name *table, size_t wanted)                       \
+	{                                                                                          \
+		if (wanted <= table->index.mask / TABLE_WORDS_PER_ENTRY)                           \
+			return;                                                                    \
+		table->entries = table_grow(&table->index, table->entries,                         \
+					    sizeof(*table->entries), table->used, wanted);         \
+		for (uint32_t number = 1; number <= table->used; number++) {                       \
+			const struct name##_entry *entry = &table->entries[number];                \
+			table_index_add(table->index, name##_hash members, number);                \
+		}                                                                                  \
+	}                                                                                          \
+	TABLE_INLINE void name##_init(struct name *table)                                          \
+	{                                                                                          \
+		*table = (struct name){0};                                                         \
+		name##_reserve(table, 1);                                                          \
+	}                                                                                          \
+	TABLE_INLINE void name##_clear(struct name *table)                                         \
+	{                                                                                          \
+		g_aligned_free(table->entries);                                                    \
+		g_aligned_free(table->index.words);                                                \
+		*table = (struct name){0};                                                         \
+	}                                                                                          \
+	TABLE_INLINE void name##_empty(struct name *table)                                         \
+	{                                                                                          \
+		table_index_empty(table->index);                                                   \
+		table->used = 0;                                                                   \
+	}                                                                                          \
+	TABLE_INLINE struct name##_entry *name##_match(                                            \
+		struct name##_entry *entries, uint32_t mask, uint32_t word, TABLE_LIST params)     \
+	{                                                                                          \
+		struct name##_entry *entry = &entries[word & mask];                                \
+		bool matches = (word ^ name##_hash keys) <= mask &&                                \
+			       name##_has_key(entry, TABLE_LIST keys);                             \
+		return G_LIKELY(matches) ? entry : NULL;                                           \
+	}                                                                                          \
+	TABLE_INLINE struct name##_entry *name##_find(const struct name *table, TABLE_LIST params) \
+	{                                                                                          \
+		uint32_t mask = table->index.mask, word;                                           \
+		for (uint32_t probe = name##_hash keys; (word = table->index.words[probe & mask]); \
+		     probe++) {                                                                    \
+			struct name##_entry *entry =                                               \
+				name##_match(table->entries, mask, word, TABLE_LIST keys);         \
+			if (G_LIKELY(entry))                                                       \
+				return entry;                                                      \
+		}                                                                                  \
+		return NULL;                                                                       \
+	}                                                                                          \
+	TABLE_OUTLINE struct name##_entry *name##_add(struct name *table, TABLE_LIST params)       \
+	{                                                                                          \
+		name##_reserve(table, table->used + 1);                                            \
+		table->entries[++table->used] = name##_entry_of keys;                              \
+		table_index_add(table->index, name##_hash keys, table->used);                      \
+		return &table->entries[table->used];                                               \
+	}                                                                                          \
+	TABLE_INLINE struct name##_entry *name##_get(struct name *table, TABLE_LIST params)        \
+	{                                                                                          \
+		struct name##_entry *entry = name##_find(table, TABLE_LIST keys);                  \
+		return G_LIKELY(entry) ? entry : name##_add(table, TABLE_LIST keys);               \
 	}
-	return NULL;
-}
 
-/* The table comes in parts, so that a caller can keep it in registers. */
-struct slot *table_promote(struct slot *slots, uint32_t *index, uint32_t mask, uint64_t a,
-			   uint64_t b);
+#define DEFINE_TABLE(name, key_type, key, ...)                                         \
+	struct name##_entry {                                                          \
+		key_type key;                                                          \
+		__VA_ARGS__;                                                           \
+	};                                                                             \
+	TABLE_INLINE struct name##_entry name##_entry_of(key_type a)                   \
+	{                                                                              \
+		return (struct name##_entry){.key = a};                                \
+	}                                                                              \
+	TABLE_INLINE uint32_t name##_hash(key_type a)                                  \
+	{                                                                              \
+		return table_hash((uint64_t)a, 0);                                     \
+	}                                                                              \
+	TABLE_INLINE bool name##_has_key(const struct name##_entry *entry, key_type a) \
+	{                                                                              \
+		return entry->key == a;                                                \
+	}                                                                              \
+	TABLE_FUNCTIONS(name, (key_type a), (a), (entry->key))                         \
+	struct name
 
-static inline uint32_t *table_home(const struct table *table, uint64_t a, uint64_t b)
-{
-	return &table->index[table_hash(a, b) & table->mask];
-}
-
-/* Like table_find, but moves the key to its first probe, where those in most use then stay. */
-static inline struct slot *table_find_hot(struct table *table, uint64_t a, uint64_t b)
-{
-	struct slot *slot = table_match(table, *table_home(table, a, b), a, b);
-	return G_LIKELY(slot) ? slot : table_promote(table->slots, table->index, table->mask, a, b);
-}
-
-/* Waits for the index, but not for the entry. */
-static inline void table_prefetch(const struct table *table, uint64_t a, uint64_t b)
-{
-	__builtin_prefetch(&table->slots[*table_home(table, a, b) & table->mask]);
-}
-
-/* Finds the key, or adds it with a zero value. */
-static inline struct slot *table_get(struct table *table, uint64_t a, uint64_t b)
-{
-	struct slot *slot = table_find(table, a, b);
-	return G_LIKELY(slot) ? slot : table_add(table, a, b);
-}
-
-static inline struct slot *table_get_hot(struct table *table, uint64_t a, uint64_t b)
-{
-	struct slot *slot = table_find_hot(table, a, b);
-	return G_LIKELY(slot) ? slot : table_add(table, a, b);
-}
+#define DEFINE_TABLE2(name, key_type, key, key2_type, key2, ...)                                   \
+	struct name##_entry {                                                                      \
+		key_type key;                                                                      \
+		key2_type key2;                                                                    \
+		__VA_ARGS__;                                                                       \
+	};                                                                                         \
+	TABLE_INLINE struct name##_entry name##_entry_of(key_type a, key2_type b)                  \
+	{                                                                                          \
+		return (struct name##_entry){.key = a, .key2 = b};                                 \
+	}                                                                                          \
+	TABLE_INLINE uint32_t name##_hash(key_type a, key2_type b)                                 \
+	{                                                                                          \
+		return table_hash((uint64_t)a, (uint64_t)b);                                       \
+	}                                                                                          \
+	TABLE_INLINE bool name##_has_key(const struct name##_entry *entry, key_type a,             \
+					 key2_type b)                                              \
+	{                                                                                          \
+		return entry->key == a && entry->key2 == b;                                        \
+	}                                                                                          \
+	TABLE_FUNCTIONS(name, (key_type a, key2_type b), (a, b), (entry->key, entry->key2))        \
+	/* The table comes in parts, so that a caller can keep it in registers. */                 \
+	TABLE_OUTLINE struct name##_entry *name##_promote(struct name##_entry *entries,            \
+							  uint32_t *words, uint32_t mask,          \
+							  key_type a, key2_type b)                 \
+	{                                                                                          \
+		uint32_t home = name##_hash(a, b) & mask, word;                                    \
+		for (uint32_t probe = home; (word = words[probe & mask]); probe++) {               \
+			struct name##_entry *entry = name##_match(entries, mask, word, a, b);      \
+			if (!entry)                                                                \
+				continue;                                                          \
+			/* No word between the two is free, so the displaced key is still found.   \
+			 */                                                                        \
+			words[probe & mask] = words[home];                                         \
+			words[home] = word;                                                        \
+			return entry;                                                              \
+		}                                                                                  \
+		return NULL;                                                                       \
+	}                                                                                          \
+	TABLE_INLINE struct name##_entry *name##_find_hot(struct name *table, key_type a,          \
+							  key2_type b)                             \
+	{                                                                                          \
+		uint32_t *words = table->index.words, mask = table->index.mask;                    \
+		struct name##_entry *entry =                                                       \
+			name##_match(table->entries, mask, words[name##_hash(a, b) & mask], a, b); \
+		return G_LIKELY(entry) ? entry                                                     \
+				       : name##_promote(table->entries, words, mask, a, b);        \
+	}                                                                                          \
+	struct name
 
 /* Visits the entries in the order in which they were added. The body must not add to this table. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): `entry` is declared here. */
-#define TABLE_FOREACH(entry, table)                                                            \
-	for (struct slot *entry = (table)->slots + 1; entry <= (table)->slots + (table)->used; \
+#define TABLE_FOREACH(entry, table)                                                               \
+	for (__auto_type entry = (table)->entries + 1; entry <= (table)->entries + (table)->used; \
 	     entry++)
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+DEFINE_TABLE(location_counts, uint64_t, location, uint64_t count);

@@ -3,12 +3,12 @@
 void addresses_init(struct addresses *addresses)
 {
 	*addresses = (struct addresses){0};
-	table_init(&addresses->by_module);
+	module_mappings_init(&addresses->by_module);
 }
 
 void addresses_clear(struct addresses *addresses)
 {
-	table_clear(&addresses->by_module);
+	module_mappings_clear(&addresses->by_module);
 }
 
 static location_t start_of(const struct mapping *mapping)
@@ -29,30 +29,30 @@ static const struct mapping *search(const struct space *space, location_t locati
 	return NULL;
 }
 
-static struct slot *slot_of(struct addresses *addresses, uint32_t module)
+static struct module_mappings_entry *slot_of(struct addresses *addresses, uint32_t module)
 {
-	return table_get(&addresses->by_module, (uintptr_t)addresses->space, module);
+	return module_mappings_get(&addresses->by_module, addresses->space, module);
 }
 
 void addresses_enter(struct addresses *addresses, const struct segment *segment)
 {
 	if (segment->kernel != addresses->kernel)
-		table_empty(&addresses->by_module);
+		module_mappings_empty(&addresses->by_module);
 	addresses->space = segment->space;
 	addresses->kernel = segment->kernel;
 	addresses->size = 0;
 	const struct mapping *first = space_find(segment->space, segment->start_address);
 	if (first)
-		slot_of(addresses, first->module->index)->pointer = first;
+		slot_of(addresses, first->module->index)->mapping = first;
 }
 
 void addresses_find(struct addresses *addresses, location_t location)
 {
-	struct slot *slot = slot_of(addresses, location_module(location));
-	if (!slot->pointer || !holds(slot->pointer, location))
-		slot->pointer =
+	struct module_mappings_entry *slot = slot_of(addresses, location_module(location));
+	if (!slot->mapping || !holds(slot->mapping, location))
+		slot->mapping =
 			search(addresses->space, location) ?: search(addresses->kernel, location);
-	const struct mapping *mapping = addresses->mapping = slot->pointer;
+	const struct mapping *mapping = addresses->mapping = slot->mapping;
 	addresses->start = mapping ? start_of(mapping) : location;
 	addresses->size = mapping ? mapping->extent.size : 0;
 	addresses->bias = (mapping ? mapping->extent.start : 0) - addresses->start;

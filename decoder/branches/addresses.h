@@ -4,9 +4,12 @@
 #include "core/base/table.h"
 #include "decoder/graph/path.h"
 
+DEFINE_TABLE2(module_mappings, const struct space *, space, uint32_t, module,
+	      const struct mapping *mapping);
+
 struct addresses {
 	const struct space *space, *kernel;
-	struct table by_module; /* the mapping that was last found, by space and module */
+	struct module_mappings by_module; /* the mapping that was last found, by space and module */
 
 	/* The latest answer, which mostly holds for the next question too. */
 	const struct mapping *mapping;

@@ -7,9 +7,11 @@ enum {
 	MAX_BLOCK_SIZE = 1 << 30
 };
 
+DEFINE_TABLE2(block_numbers, location_t, start, uint64_t, shape, uint32_t number);
+
 struct block_index {
 	GMutex lock;
-	struct table numbers; /* in `count` */
+	struct block_numbers numbers;
 };
 
 struct blocks *blocks_new(void)
@@ -18,7 +20,7 @@ struct blocks *blocks_new(void)
 	blocks->indexes = g_new0(struct block_index, BLOCK_INDEXES);
 	for (size_t i = 0; i < BLOCK_INDEXES; i++) {
 		g_mutex_init(&blocks->indexes[i].lock);
-		table_init(&blocks->indexes[i].numbers);
+		block_numbers_init(&blocks->indexes[i].numbers);
 	}
 	return blocks;
 }
@@ -27,7 +29,7 @@ void blocks_free(struct blocks *blocks)
 {
 	for (size_t i = 0; i < BLOCK_INDEXES; i++) {
 		g_mutex_clear(&blocks->indexes[i].lock);
-		table_clear(&blocks->indexes[i].numbers);
+		block_numbers_clear(&blocks->indexes[i].numbers);
 	}
 	for (size_t i = 0; i <= blocks->count / SLAB_BLOCKS; i++)
 		g_aligned_free(blocks->slabs[i]);
@@ -89,10 +91,11 @@ static uint32_t find(struct blocks *blocks, const struct region *region, uint64_
 	/* Neighbours share an index, as they are mostly looked up together. */
 	struct block_index *index = &blocks->indexes[offset / 4096 % BLOCK_INDEXES];
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&index->lock);
-	struct slot *slot = table_get(&index->numbers, location_at(region->index, offset), shape);
-	if (!slot->count)
-		slot->count = keep(blocks, decode(region, offset, bounds));
-	return slot->count;
+	struct block_numbers_entry *slot =
+		block_numbers_get(&index->numbers, location_at(region->index, offset), shape);
+	if (!slot->number)
+		slot->number = keep(blocks, decode(region, offset, bounds));
+	return slot->number;
 }
 
 uint32_t blocks_find(struct blocks *blocks, const struct region *region, uint64_t offset,

@@ -3,13 +3,13 @@
 void counts_init(struct counts *counts, const struct blocks *blocks)
 {
 	*counts = (struct counts){blocks, ARRAY_OF(uint64_t), {0}};
-	table_init(&counts->targets);
+	target_counts_init(&counts->targets);
 }
 
 void counts_clear(struct counts *counts)
 {
 	g_array_unref(counts->edges);
-	table_clear(&counts->targets);
+	target_counts_clear(&counts->targets);
 }
 
 /* Has room for every block so far. */
@@ -28,7 +28,8 @@ void counts_add_run(struct counts *counts, const struct run_details *run, uint64
 		edge_t edge = run->edges[i];
 		edges[edge] += count;
 		if (edge_is_open(edge, block_of(counts->blocks, edge)))
-			table_get(&counts->targets, edge, run_target(run, counts->blocks, i))
+			target_counts_get(&counts->targets, edge,
+					  run_target(run, counts->blocks, i))
 				->count += count;
 	}
 }
@@ -39,7 +40,7 @@ void counts_add(struct counts *sum, const struct counts *more)
 	for (size_t edge = 0; edge < more->edges->len; edge++)
 		edges[edge] += g_array_index(more->edges, uint64_t, edge);
 	TABLE_FOREACH(entry, &more->targets)
-		table_get(&sum->targets, entry->a, entry->b)->count += entry->count;
+		target_counts_get(&sum->targets, entry->edge, entry->target)->count += entry->count;
 }
 
 static void store_branch(struct profile *profile, const struct block *from, location_t to,
@@ -66,6 +67,7 @@ uint64_t counts_store(const struct counts *counts, struct profile *profile)
 			store_branch(profile, block, edge_target(taken, block), edges[taken]);
 	}
 	TABLE_FOREACH(entry, &counts->targets)
-		store_branch(profile, block_of(counts->blocks, entry->a), entry->b, entry->count);
+		store_branch(profile, block_of(counts->blocks, entry->edge), entry->target,
+			     entry->count);
 	return instructions;
 }

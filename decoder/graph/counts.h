@@ -5,10 +5,12 @@
 #include "core/profile/profile.h"
 #include "decoder/graph/runs.h"
 
+DEFINE_TABLE2(target_counts, edge_t, edge, location_t, target, uint64_t count);
+
 struct counts {
 	const struct blocks *blocks;
-	GArray *edges;	      /* of uint64_t, by edge */
-	struct table targets; /* of open edges: by edge and target */
+	GArray *edges;		      /* of uint64_t, by edge */
+	struct target_counts targets; /* of open edges */
 };
 
 void counts_init(struct counts *counts, const struct blocks *blocks);

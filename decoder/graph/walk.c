@@ -14,14 +14,14 @@ void walk_init(struct walk *walk, const struct machine *machine, struct blocks *
 	walk->steps_end = walk->steps + INITIAL_STEPS;
 	runs_init(&walk->runs, blocks);
 	walk->windows = windows_new();
-	table_init(&walk->spaces);
+	space_numbers_init(&walk->spaces);
 }
 
 void walk_clear(struct walk *walk)
 {
 	runs_clear(&walk->runs);
 	windows_free(walk->windows);
-	table_clear(&walk->spaces);
+	space_numbers_clear(&walk->spaces);
 	g_clear_pointer(&walk->path, path_free);
 	g_free(walk->steps);
 }
@@ -123,9 +123,9 @@ static uint32_t number_space(struct walk *walk)
 {
 	const struct dialect *dialect = &walk->dialect;
 	uint64_t variant = dialect->has_return_stack << 1 | dialect->waits_have_outcomes;
-	struct slot *slot =
-		table_get(&walk->spaces, (uintptr_t)walk->space, (uintptr_t)walk->kernel + variant);
-	return slot->count ?: (slot->count = 2 * (uint64_t)walk->spaces.used);
+	struct space_numbers_entry *slot =
+		space_numbers_get(&walk->spaces, walk->space, variant + (uintptr_t)walk->kernel);
+	return slot->number ?: (slot->number = 2 * walk->spaces.used);
 }
 
 static void open_segment(struct walk *walk)

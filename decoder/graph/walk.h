@@ -24,6 +24,9 @@ struct return_stack {
 	uint64_t addresses[RETURN_STACK_SIZE];
 };
 
+DEFINE_TABLE2(space_numbers, const struct space *, space, uintptr_t, kernel_and_dialect,
+	      uint32_t number);
+
 struct walk {
 	uint64_t address;
 	enum position position;
@@ -33,7 +36,7 @@ struct walk {
 	struct runs runs;
 	struct windows *windows;       /* of those runs; see fast_path.c */
 	struct dialect dialect;	       /* an engine sets it before it takes a step */
-	struct table spaces;	       /* their numbers, by version and dialect */
+	struct space_numbers spaces;   /* their numbers, by version and dialect */
 	uint32_t space_number;	       /* of the open segment */
 	const struct mapping *mapping; /* in which that last met new code; or NULL */
 

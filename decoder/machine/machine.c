@@ -244,9 +244,11 @@ static void stage_pokes(struct machine *machine)
 	g_array_sort(machine->replacements, compare_times);
 }
 
+DEFINE_TABLE2(region_table, location_t, start, uint64_t, size_and_stage, struct region *region);
+
 struct sealing {
 	struct machine *machine;
-	struct table regions; /* by their start, and their size and stage */
+	struct region_table regions;
 	kernel_time_t time;
 };
 
@@ -256,26 +258,26 @@ static struct region *intern_region(void *self, const struct mapping *mapping)
 	GPtrArray *regions = sealing->machine->regions;
 	const struct extent *extent = &mapping->extent;
 	uint32_t applied = pokes_applied(sealing->machine->pokes, mapping->module, sealing->time);
-	struct slot *slot =
-		table_get(&sealing->regions, location_at(mapping->module->index, extent->offset),
-			  extent->size + (uint64_t)applied * MAX_KERNEL_SIZE * 2);
-	if (!slot->pointer && regions->len + 1 < MAX_MODULES) {
+	struct region_table_entry *slot = region_table_get(
+		&sealing->regions, location_at(mapping->module->index, extent->offset),
+		extent->size + (uint64_t)applied * MAX_KERNEL_SIZE * 2);
+	if (!slot->region && regions->len + 1 < MAX_MODULES) {
 		struct region region = {.index = regions->len + 1,
 					.module = mapping->module,
 					.offset = extent->offset,
 					.size = extent->size,
 					.pokes_applied = applied};
-		slot->pointer = g_memdup2(&region, sizeof(region));
-		g_ptr_array_add(regions, (void *)slot->pointer);
+		slot->region = g_memdup2(&region, sizeof(region));
+		g_ptr_array_add(regions, slot->region);
 	}
-	return (struct region *)slot->pointer;
+	return slot->region;
 }
 
 static void assign_regions(struct machine *machine)
 {
 	g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
 	struct sealing sealing = {.machine = machine};
-	table_init(&sealing.regions);
+	region_table_init(&sealing.regions);
 	for (size_t i = 0; i < machine->tasks->len; i++) {
 		GPtrArray *spaces = ((struct task *)g_ptr_array_index(machine->tasks, i))->spaces;
 		if (!g_hash_table_add(done, spaces))
@@ -286,7 +288,7 @@ static void assign_regions(struct machine *machine)
 			space_seal(space, intern_region, &sealing);
 		}
 	}
-	table_clear(&sealing.regions);
+	region_table_clear(&sealing.regions);
 }
 
 void machine_seal(struct machine *machine)

@@ -17,13 +17,15 @@ enum {
 	MAX_NEW_CODE = 1 << 16
 };
 
+DEFINE_TABLE2(memory_files, const uint8_t *, bytes, size_t, size, int fd);
+
 struct pokes {
 	GArray *times;
 	GHashTable *by_module; /* of arrays of struct poke, whose addresses are offsets */
 	GStringChunk *bytes;
 
-	GMutex lock;		/* guards the rest */
-	struct table originals; /* memory files, by the bytes that they hold */
+	GMutex lock;		       /* guards the rest */
+	struct memory_files originals; /* memory files, by the bytes that they hold */
 	GArray *copies;
 };
 
@@ -39,7 +41,7 @@ struct pokes *pokes_new(void)
 	pokes->by_module = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	pokes->bytes = g_string_chunk_new(4096);
 	g_mutex_init(&pokes->lock);
-	table_init(&pokes->originals);
+	memory_files_init(&pokes->originals);
 	pokes->copies = ARRAY_OF(struct copy);
 	return pokes;
 }
@@ -50,8 +52,8 @@ void pokes_free(struct pokes *pokes)
 		munmap(copy->bytes, copy->size);
 	g_array_unref(pokes->copies);
 	TABLE_FOREACH(original, &pokes->originals)
-		close(original->extra);
-	table_clear(&pokes->originals);
+		close(original->fd);
+	memory_files_clear(&pokes->originals);
 	g_mutex_clear(&pokes->lock);
 	g_string_chunk_free(pokes->bytes);
 	g_hash_table_unref(pokes->by_module);
@@ -132,16 +134,16 @@ GBytes *pokes_new_code(const struct pokes *pokes, const struct module *module)
 /* Returns a descriptor, or -1. */
 static int original_of(struct pokes *pokes, const struct region *region)
 {
-	struct slot *slot =
-		table_find(&pokes->originals, (uintptr_t)region->bytes, region->readable);
+	struct memory_files_entry *slot =
+		memory_files_find(&pokes->originals, region->bytes, region->readable);
 	if (slot)
-		return slot->extra;
+		return slot->fd;
 	int fd = memfd_create("code", MFD_CLOEXEC);
 	if (write(fd, region->bytes, region->readable) != (ssize_t)region->readable) {
 		close(fd);
 		return -1;
 	}
-	table_add(&pokes->originals, (uintptr_t)region->bytes, region->readable)->extra = fd;
+	memory_files_add(&pokes->originals, region->bytes, region->readable)->fd = fd;
 	return fd;
 }
 

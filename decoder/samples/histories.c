@@ -17,13 +17,17 @@ struct step {
 	uint64_t events; /* the periods of those samples */
 };
 
+DEFINE_TABLE2(view_numbers, const struct space *, space, const struct space *, kernel,
+	      uint32_t number);
+DEFINE_TABLE2(pair_counts, location_t, from, location_t, to, uint64_t events, samples);
+
 struct histories {
 	/* Steps recur, so each is counted here, and located only when another takes its place. */
 	struct step *cache; /* NULL until there is one */
 	GArray *views;	    /* of struct locator: one for each pair of spaces */
-	struct table view_by_spaces;
-	struct table ranges,
-		branches; /* by their two ends; `count` has events, and `extra` samples */
+	struct view_numbers view_by_spaces;
+	struct pair_counts ranges;
+	struct pair_counts branches;
 	uint64_t pairs;
 };
 
@@ -31,9 +35,9 @@ struct histories *histories_new(void)
 {
 	struct histories *histories = g_new0(struct histories, 1);
 	histories->views = ARRAY_OF(struct locator);
-	table_init(&histories->view_by_spaces);
-	table_init(&histories->ranges);
-	table_init(&histories->branches);
+	view_numbers_init(&histories->view_by_spaces);
+	pair_counts_init(&histories->ranges);
+	pair_counts_init(&histories->branches);
 	return histories;
 }
 
@@ -46,25 +50,24 @@ static void count_step(struct histories *histories, const struct step *step)
 	location_t next = locate(view, step->next);
 	/* A source of 0 marks an unused entry, or the place where tracing began. */
 	if (step->from && (from | to))
-		table_get(&histories->branches, from, to)->count += step->events;
+		pair_counts_get(&histories->branches, from, to)->events += step->events;
 	/* Like simpleperf, start no range on a return from code that is not recorded. */
 	if (to && (from || !step->from) && to <= next && next - to == step->next - step->to) {
-		struct slot *range = table_get(&histories->ranges, to, next);
-		range->count += step->events;
-		range->extra += step->count;
+		struct pair_counts_entry *range = pair_counts_get(&histories->ranges, to, next);
+		range->events += step->events;
+		range->samples += step->count;
 	}
 }
 
 static uint32_t view_of(struct histories *histories, const struct raw_sample *sample)
 {
-	struct slot *slot = table_get(&histories->view_by_spaces, (uintptr_t)sample->space,
-				      (uintptr_t)sample->kernel);
-	if (!slot->count++) {
-		slot->extra = histories->views->len;
+	struct view_numbers_entry *slot =
+		view_numbers_get(&histories->view_by_spaces, sample->space, sample->kernel);
+	if (!slot->number) {
 		struct locator view = {.space = sample->space, .kernel = sample->kernel};
-		g_array_append_val(histories->views, view);
+		slot->number = g_array_append_val(histories->views, view)->len;
 	}
-	return slot->extra;
+	return slot->number - 1;
 }
 
 void histories_add(struct histories *histories, const struct raw_sample *sample)
@@ -98,24 +101,24 @@ void histories_finish(struct histories *histories, const struct machine *machine
 	for (size_t i = 0; histories->cache && i < 1 << CACHE_BITS; i++)
 		count_step(histories, &histories->cache[i]);
 	TABLE_FOREACH(entry, &histories->branches) {
-		struct branch_count branch = {entry->a, entry->b, entry->count};
+		struct branch_count branch = {entry->from, entry->to, entry->events};
 		g_array_append_val(profile->branches, branch);
 	}
 	uint64_t dropped = histories->pairs;
 	TABLE_FOREACH(entry, &histories->ranges) {
 		struct range_count range = {
-			.first = entry->a, .last = entry->b, .count = entry->count};
+			.first = entry->from, .last = entry->to, .count = entry->events};
 		if (!stretch_check(machine, &range))
 			continue;
 		g_array_append_val(profile->ranges, range);
-		dropped -= entry->extra;
+		dropped -= entry->samples;
 	}
 	profile->stats.loss[LOSS_BRANCH_PAIRS] += dropped;
 
 	g_aligned_free(histories->cache);
 	g_array_unref(histories->views);
-	table_clear(&histories->view_by_spaces);
-	table_clear(&histories->ranges);
-	table_clear(&histories->branches);
+	view_numbers_clear(&histories->view_by_spaces);
+	pair_counts_clear(&histories->ranges);
+	pair_counts_clear(&histories->branches);
 	g_free(histories);
 }

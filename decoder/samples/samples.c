@@ -21,6 +21,9 @@ enum {
 /* 52 days in nanoseconds. One overwritten period would outweigh all the others. */
 #define MAX_PERIOD (UINT64_C(1) << 52)
 
+DEFINE_TABLE2(counter_totals, uint64_t, id, uint32_t, thread, uint64_t value);
+DEFINE_TABLE2(loop_table, location_t, from, location_t, to, bool is_known, is_loop);
+
 struct reader {
 	const struct perf_file *file;
 	const struct machine *machine;
@@ -28,8 +31,8 @@ struct reader {
 	bool wants_callers, wants_branches;
 	struct tally *tally;
 	struct threads *threads;
-	struct table totals; /* each counter's last value, by its id */
-	struct table loops;  /* by a branch's two ends: whether it can follow itself */
+	struct counter_totals totals; /* each counter's last value, by its id */
+	struct loop_table loops;      /* by a branch's two ends: whether it can follow itself */
 	GArray *callers, *branches;
 };
 
@@ -57,9 +60,10 @@ static bool weigh(struct reader *reader, const struct perf_event *writer,
 			continue;
 		/* An inherited counter keeps a total for each thread. */
 		uint64_t thread = sample->event->inherit ? (uint32_t)sample->tid : 0;
-		struct slot *total = table_get(&reader->totals, counter.id, thread + 1);
-		sample->period += counter.value - MIN(total->count, counter.value);
-		total->count = counter.value;
+		struct counter_totals_entry *total =
+			counter_totals_get(&reader->totals, counter.id, thread);
+		sample->period += counter.value - MIN(total->value, counter.value);
+		total->value = counter.value;
 	} while (perf_sample_next_counter(sample, &counter));
 	return sample->period;
 }
@@ -74,10 +78,11 @@ static bool repeats_newest_branch(struct reader *reader, const struct raw_sample
 	location_t from = locate(&locator, newest->from), to = locate(&locator, newest->to);
 	if (from == NOWHERE && to == NOWHERE)
 		return false;
-	struct slot *loop = table_get(&reader->loops, from, to);
-	if (!loop->count++)
-		loop->extra = stretch_is_loop(reader->machine, from, to);
-	return !loop->extra;
+	struct loop_table_entry *loop = loop_table_get(&reader->loops, from, to);
+	if (!loop->is_known)
+		loop->is_loop = stretch_is_loop(reader->machine, from, to);
+	loop->is_known = true;
+	return !loop->is_loop;
 }
 
 static void read_branches(struct reader *reader, struct cursor entries, struct raw_sample *raw)
@@ -184,10 +189,10 @@ void samples_decode(const struct recording *recording, GPtrArray *events,
 				.threads = threads,
 				.callers = callers,
 				.branches = branches};
-	table_init(&reader.totals);
-	table_init(&reader.loops);
+	counter_totals_init(&reader.totals);
+	loop_table_init(&reader.loops);
 	read_samples(&reader, recording->file, options, &profile->stats);
-	table_clear(&reader.loops);
-	table_clear(&reader.totals);
+	loop_table_clear(&reader.loops);
+	counter_totals_clear(&reader.totals);
 	tally_finish(tally);
 }

@@ -10,6 +10,10 @@ enum {
 	MAX_CONTEXTS = 4 << 20 /* beyond it, a sample with a new stack goes under a gap */
 };
 
+DEFINE_TABLE2(sample_table, location_t, at, uint32_t, context, uint64_t count, periods);
+DEFINE_TABLE2(child_table, location_t, site, uint64_t, kind_and_parent, uint32_t context);
+DEFINE_TABLE(root_table, const struct task *, task, uint32_t context);
+
 struct tally {
 	bool has_branch_stacks;
 	bool seeks_ranges; /* some sample should have given them */
@@ -18,10 +22,9 @@ struct tally {
 	struct profile *profile;
 	struct summary *summary;
 
-	/* Contexts count from 1 in these keys, since a key cannot be all zeros. */
-	struct table samples;  /* by location and context; `extra` sums their periods */
-	struct table children; /* by site and parent; `extra` is the context */
-	struct table roots;    /* by task; likewise */
+	struct sample_table samples;
+	struct child_table children;
+	struct root_table roots;
 	struct histories *histories;
 };
 
@@ -37,18 +40,21 @@ struct tally *tally_new(struct sampling sampling, const struct machine *machine,
 				.profile = profile,
 				.summary = summary,
 				.histories = histories_new()};
-	table_init(&tally->samples);
-	table_init(&tally->children);
-	table_init(&tally->roots);
+	sample_table_init(&tally->samples);
+	child_table_init(&tally->children);
+	root_table_init(&tally->roots);
 	return tally;
 }
 
 static uint32_t root_of(struct tally *tally, const struct task *task)
 {
-	struct slot *slot = table_get(&tally->roots, (uintptr_t)task, 0);
-	if (!slot->count++)
-		slot->extra = profile_add_thread(tally->profile, task->pid, task->tid, task->name);
-	return slot->extra;
+	struct root_table_entry *slot = root_table_find(&tally->roots, task);
+	if (!slot) {
+		slot = root_table_add(&tally->roots, task);
+		slot->context =
+			profile_add_thread(tally->profile, task->pid, task->tid, task->name);
+	}
+	return slot->context;
 }
 
 /* 0 if it is new, and there is no room for it. */
@@ -56,14 +62,14 @@ static uint32_t child_of(struct tally *tally, uint32_t parent, enum context_kind
 			 location_t site)
 {
 	uint64_t key = (uint64_t)kind << 32 | parent;
-	struct slot *slot = table_find(&tally->children, site, key);
+	struct child_table_entry *slot = child_table_find(&tally->children, site, key);
 	if (slot)
-		return slot->extra;
+		return slot->context;
 	if (kind == CONTEXT_CALL && tally->profile->contexts->len >= MAX_CONTEXTS)
 		return 0;
-	slot = table_add(&tally->children, site, key);
-	slot->extra = profile_add_context(tally->profile, parent, kind, site);
-	return slot->extra;
+	slot = child_table_add(&tally->children, site, key);
+	slot->context = profile_add_context(tally->profile, parent, kind, site);
+	return slot->context;
 }
 
 static uint32_t context_of(struct tally *tally, const struct raw_sample *sample,
@@ -86,10 +92,10 @@ static void add_address(struct tally *tally, const struct raw_sample *sample)
 {
 	struct locator locator = {.space = sample->space, .kernel = sample->kernel};
 	uint32_t context = tally->options->stacks ? context_of(tally, sample, &locator) : 0;
-	struct slot *slot =
-		table_get(&tally->samples, locate(&locator, sample->address), context + 1);
+	struct sample_table_entry *slot =
+		sample_table_get(&tally->samples, locate(&locator, sample->address), context);
 	slot->count++;
-	slot->extra += sample->period;
+	slot->periods += sample->period;
 }
 
 void tally_add(void *self, const struct raw_sample *sample)
@@ -129,15 +135,16 @@ void tally_finish(struct tally *tally)
 	struct profile *profile = tally->profile;
 	GArray *samples = tally->options->stacks ? profile->context_samples : profile->samples;
 	TABLE_FOREACH(entry, &tally->samples) {
-		struct sample_count sample = {entry->a, entry->count, entry->extra, entry->b - 1};
+		struct sample_count sample = {entry->at, entry->count, entry->periods,
+					      entry->context};
 		g_array_append_val(samples, sample);
 		sample.context = 0;
 		if (tally->options->both && !tally->has_branch_stacks)
 			g_array_append_val(profile->samples, sample);
 	}
 	store_histories(tally);
-	table_clear(&tally->samples);
-	table_clear(&tally->children);
-	table_clear(&tally->roots);
+	sample_table_clear(&tally->samples);
+	child_table_clear(&tally->children);
+	root_table_clear(&tally->roots);
 	g_free(tally);
 }

@@ -9,22 +9,22 @@ void call_graph_init(struct call_graph *graph, const struct machine *machine)
 		.untraced = {.caller = &graph->unknown, .kind = SITE_UNTRACED},
 		.lost = {.caller = &graph->unknown, .kind = SITE_LOST},
 	};
-	table_init(&graph->procedures);
-	table_init(&graph->parts);
-	table_init(&graph->sites);
-	table_init(&graph->calls);
-	table_init(&graph->arcs);
-	table_init(&graph->loads);
+	procedure_table_init(&graph->procedures);
+	part_table_init(&graph->parts);
+	site_table_init(&graph->sites);
+	call_table_init(&graph->calls);
+	arc_table_init(&graph->arcs);
+	stack_changes_init(&graph->loads);
 }
 
 void call_graph_clear(struct call_graph *graph)
 {
-	table_clear(&graph->procedures);
-	table_clear(&graph->parts);
-	table_clear(&graph->sites);
-	table_clear(&graph->calls);
-	table_clear(&graph->arcs);
-	table_clear(&graph->loads);
+	procedure_table_clear(&graph->procedures);
+	part_table_clear(&graph->parts);
+	site_table_clear(&graph->sites);
+	call_table_clear(&graph->calls);
+	arc_table_clear(&graph->arcs);
+	stack_changes_clear(&graph->loads);
 	arena_clear(&graph->arena);
 }
 
@@ -33,27 +33,22 @@ static const struct module *module_of(const struct call_graph *graph, location_t
 	return modules_at(graph->machine->modules, location_module(location));
 }
 
-static void *keep(struct call_graph *graph, struct slot *slot, const void *value, size_t size)
-{
-	if (!slot->pointer)
-		slot->pointer = arena_keep(&graph->arena, value, size);
-	return (void *)slot->pointer;
-}
-
 static struct procedure *procedure_of_part(struct call_graph *graph, location_t start)
 {
-	const struct slot *known = table_find(&graph->procedures, start, 0);
+	const struct procedure_table_entry *known =
+		procedure_table_find(&graph->procedures, start, NULL);
 	if (known)
-		return (struct procedure *)known->pointer;
+		return known->procedure;
 	const struct code_provider *code = graph->machine->code;
 	struct code_function facts = code->describe_function(code->self, module_of(graph, start),
 							     location_offset(start));
 	struct procedure new = {.start = start, .role = facts.role};
-	uint64_t identity = (uintptr_t)facts.identity;
+	struct procedure_table_entry *same = procedure_table_get(
+		&graph->procedures, facts.identity ? NOWHERE : start, facts.identity);
 	struct procedure *procedure =
-		keep(graph, table_get(&graph->procedures, identity ? 0 : start, identity), &new,
-		     sizeof(new));
-	table_get(&graph->procedures, start, 0)->pointer = procedure;
+		same->procedure ?: arena_keep(&graph->arena, &new, sizeof(new));
+	same->procedure = procedure;
+	procedure_table_get(&graph->procedures, start, NULL)->procedure = procedure;
 	return procedure;
 }
 
@@ -77,11 +72,11 @@ struct procedure *call_graph_procedure(struct call_graph *graph, location_t loca
 {
 	if (location >= graph->latest->from && location < graph->latest->until)
 		return graph->latest;
-	struct slot *slot = table_get(&graph->parts, location, true);
-	struct procedure *procedure = (struct procedure *)slot->pointer;
-	if (!procedure || procedure->part != slot->extra) {
-		slot->pointer = procedure = find_procedure(graph, location);
-		slot->extra = procedure->part;
+	struct part_table_entry *slot = part_table_get(&graph->parts, location);
+	struct procedure *procedure = slot->procedure;
+	if (!procedure || procedure->part != slot->part) {
+		slot->procedure = procedure = find_procedure(graph, location);
+		slot->part = procedure->part;
 	}
 	return graph->latest = procedure;
 }
@@ -91,12 +86,13 @@ struct call_site *call_graph_site(struct call_graph *graph, enum site_kind kind,
 {
 	if (back == NOWHERE)
 		return &graph->untraced;
-	const struct slot *known = table_find(&graph->sites, back, kind | (back - at) << 8);
+	const struct site_table_entry *known =
+		site_table_find(&graph->sites, back, kind | (back - at) << 8);
 	if (known)
-		return (struct call_site *)known->pointer;
+		return known->site;
 	struct call_site site = {at, back, call_graph_procedure(graph, at), .kind = kind};
-	return keep(graph, table_add(&graph->sites, back, kind | (back - at) << 8), &site,
-		    sizeof(site));
+	return site_table_add(&graph->sites, back, kind | (back - at) << 8)->site =
+		       arena_keep(&graph->arena, &site, sizeof(site));
 }
 
 const uint8_t *call_graph_code(const struct call_graph *graph, location_t location, size_t *size)
@@ -132,15 +128,15 @@ static size_t measure_call_before(const struct call_graph *graph, location_t bac
 struct call_site *call_graph_call_before(struct call_graph *graph, location_t back, enum isa isa)
 {
 	const uint64_t by_search = UINT64_MAX;
-	if (!table_find(&graph->sites, back, by_search)) {
+	if (!site_table_find(&graph->sites, back, by_search)) {
 		size_t length = call_graph_is_entry(graph, back)
 					? 0
 					: measure_call_before(graph, back, isa);
 		struct call_site *site =
 			length ? call_graph_site(graph, SITE_CALL, back - length, back) : NULL;
-		table_add(&graph->sites, back, by_search)->pointer = site;
+		site_table_add(&graph->sites, back, by_search)->site = site;
 	}
-	return (struct call_site *)table_find(&graph->sites, back, by_search)->pointer;
+	return site_table_find(&graph->sites, back, by_search)->site;
 }
 
 bool call_graph_is_restorer(const struct call_graph *graph, location_t location, enum isa isa)
@@ -170,11 +166,12 @@ struct call *call_graph_add_call(struct call_graph *graph, struct call_site *sit
 				 location_t target)
 {
 	struct procedure *callee = call_graph_procedure(graph, target);
-	struct slot *arc = table_get(&graph->arcs, (uintptr_t)site->caller, (uintptr_t)callee);
+	struct arc_table_entry *arc = arc_table_get(&graph->arcs, site->caller, callee);
+	arc->arc = arc->arc ?: arena_keep(&graph->arena, &(struct arc){0}, sizeof(struct arc));
 	struct call call = {site->back ?: UINT64_MAX, callee, .parent = UINT32_MAX, .site = site,
-			    .arc = keep(graph, arc, &(struct arc){0}, sizeof(struct arc))};
-	struct call *kept =
-		keep(graph, table_add(&graph->calls, (uintptr_t)site, target), &call, sizeof(call));
+			    .arc = arc->arc};
+	struct call *kept = arena_keep(&graph->arena, &call, sizeof(call));
+	call_table_add(&graph->calls, site, target)->call = kept;
 	if (site->kind != SITE_LOST && callee != &graph->unknown) {
 		kept->next_caller = callee->callers;
 		callee->callers = kept;
@@ -227,13 +224,14 @@ bool call_graph_has_one_root(struct call_graph *graph, struct procedure *procedu
 enum stack_change call_graph_stack_change(struct call_graph *graph, location_t from,
 					  const struct block *block)
 {
-	struct slot *slot = table_get(&graph->loads, from, block_end(block));
+	struct stack_changes_entry *slot = stack_changes_get(&graph->loads, from, block_end(block));
 	size_t size = 0;
-	const uint8_t *bytes = slot->count++ ? NULL : call_graph_code(graph, from, &size);
+	const uint8_t *bytes = slot->is_known ? NULL : call_graph_code(graph, from, &size);
 	if (bytes)
-		slot->extra =
+		slot->change =
 			isa_stack_change(block->isa, bytes, MIN(size, block_end(block) - from));
-	return slot->extra;
+	slot->is_known = true;
+	return slot->change;
 }
 
 static void store_arc(struct profile *profile, const struct procedure *caller,
@@ -247,10 +245,9 @@ static void store_arc(struct profile *profile, const struct procedure *caller,
 void call_graph_store(const struct call_graph *graph, struct profile *profile)
 {
 	TABLE_FOREACH(entry, &graph->arcs)
-		store_arc(profile, (const void *)entry->a, (const void *)entry->b, 0,
-			  ((const struct arc *)entry->pointer)->instructions);
+		store_arc(profile, entry->caller, entry->callee, 0, entry->arc->instructions);
 	TABLE_FOREACH(entry, &graph->calls) {
-		const struct call *call = entry->pointer;
+		const struct call *call = entry->call;
 		struct function_total total = {call->callee->start, call->count,
 					       call->instructions};
 		if (total.function != NOWHERE && (total.calls || total.inclusive))

@@ -59,16 +59,26 @@ struct call {
 	struct call *next_caller;
 };
 
+DEFINE_TABLE2(procedure_table, location_t, start, const void *, identity,
+	      struct procedure *procedure);
+DEFINE_TABLE(part_table, location_t, location, struct procedure *procedure; location_t part);
+DEFINE_TABLE2(site_table, location_t, back, uint64_t, kind_and_length, struct call_site *site);
+DEFINE_TABLE2(call_table, const struct call_site *, site, location_t, target, struct call *call);
+DEFINE_TABLE2(arc_table, const struct procedure *, caller, const struct procedure *, callee,
+	      struct arc *arc);
+DEFINE_TABLE2(stack_changes, location_t, from, location_t, end, bool is_known;
+	      enum stack_change change);
+
 struct call_graph {
 	const struct machine *machine;
 	struct procedure unknown, *latest;
 	struct call_site root, untraced, lost;
-	struct table procedures; /* by the start of a part, and by identity */
-	struct table parts;	 /* by any location: its procedure, and in `extra` its part */
-	struct table sites;	 /* by `back` and kind */
-	struct table calls;	 /* by site and target */
-	struct table arcs;	 /* by caller and callee */
-	struct table loads;	 /* see call_graph_stack_change */
+	struct procedure_table procedures; /* by the start of a part, and by identity */
+	struct part_table parts;
+	struct site_table sites;
+	struct call_table calls;
+	struct arc_table arcs;
+	struct stack_changes loads;
 	struct arena arena;
 	uint64_t searches;
 	uint32_t switchers; /* how many procedures switch stacks */
@@ -104,9 +114,8 @@ struct call *call_graph_add_call(struct call_graph *graph, struct call_site *sit
 static inline struct call *call_graph_call(struct call_graph *graph, struct call_site *site,
 					   location_t target)
 {
-	const struct slot *known = table_find_hot(&graph->calls, (uintptr_t)site, target);
-	return G_LIKELY(known) ? (struct call *)known->pointer
-			       : call_graph_add_call(graph, site, target);
+	const struct call_table_entry *known = call_table_find_hot(&graph->calls, site, target);
+	return G_LIKELY(known) ? known->call : call_graph_add_call(graph, site, target);
 }
 
 /* Of the code from `from` to the block's end. */

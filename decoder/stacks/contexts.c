@@ -18,15 +18,15 @@ static struct node *node_at(const struct contexts *contexts, uint32_t index)
 void contexts_init(struct contexts *contexts, size_t limit)
 {
 	*contexts = (struct contexts){g_array_set_size(ARRAY_OF(struct node), 1), .limit = limit};
-	table_init(&contexts->children);
-	table_init(&contexts->stored);
+	context_children_init(&contexts->children);
+	stored_contexts_init(&contexts->stored);
 }
 
 void contexts_clear(struct contexts *contexts)
 {
 	g_array_unref(contexts->nodes);
-	table_clear(&contexts->children);
-	table_clear(&contexts->stored);
+	context_children_clear(&contexts->children);
+	stored_contexts_clear(&contexts->stored);
 }
 
 /* Whether the `length` sites up to `a` are those up to `b`. */
@@ -63,7 +63,7 @@ uint32_t contexts_add_child(struct contexts *contexts, uint32_t parent, location
 		child = contexts->nodes->len;
 		g_array_append_vals(contexts->nodes, &(struct node){site, parent, 0}, 1);
 	}
-	table_add(&contexts->children, site, (uint64_t)parent + 1)->extra = child;
+	context_children_add(&contexts->children, site, parent)->context = child;
 	return child;
 }
 
@@ -75,8 +75,9 @@ static uint32_t find_stored(const struct contexts *contexts, uint32_t context,
 	if (!first ||
 	    profile_context(profile, first)->thread == profile_context(profile, root)->thread)
 		return first;
-	const struct slot *slot = table_find(&contexts->stored, context, root);
-	return slot ? slot->extra : 0;
+	const struct stored_contexts_entry *slot =
+		stored_contexts_find(&contexts->stored, context, root);
+	return slot ? slot->context : 0;
 }
 
 uint32_t contexts_store(struct contexts *contexts, uint32_t context, struct profile *profile,
@@ -97,7 +98,7 @@ uint32_t contexts_store(struct contexts *contexts, uint32_t context, struct prof
 					     node->site == NOWHERE ? CONTEXT_GAP : CONTEXT_CALL,
 					     node->site);
 		if (node->stored)
-			table_add(&contexts->stored, context, root)->extra = stored;
+			stored_contexts_add(&contexts->stored, context, root)->context = stored;
 		else
 			node->stored = stored;
 	}

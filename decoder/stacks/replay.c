@@ -29,7 +29,7 @@ struct replay {
 
 	GPtrArray *stores;    /* whose effects have counts */
 	struct counts counts; /* of the others */
-	struct table cycles;  /* by edge */
+	struct edge_cycles cycles;
 	struct stack_sample sample;
 	struct visits visits;
 	bool is_sampled; /* the visits have passed the budget */
@@ -74,7 +74,7 @@ static void play_blocks(struct replay *replay, const struct segment *segment, si
 		const struct block *block = block_of(replay->counts.blocks, run->edges[i]);
 		uint64_t cycles = budget ? take_share(budget, block) : 0;
 		if (cycles)
-			table_get(&replay->cycles, run->edges[i], 0)->count += cycles;
+			edge_cycles_get(&replay->cycles, run->edges[i])->count += cycles;
 		if (visits_blocks)
 			visits_add_block(&replay->visits, run, i, visitor(replay), 1, cycles);
 		if (stack_sample_wants(&replay->sample, run->edges[i], clock + block->instructions))
@@ -252,7 +252,7 @@ static void check_budget(struct replay *replay)
 {
 	struct visits *visits = &replay->visits;
 	size_t stacks = replay->options->max_stacks;
-	if (visits->runs.table.used > MAX_UNSETTLED)
+	if (visits->runs.used > MAX_UNSETTLED)
 		visits_settle(visits);
 	if (replay->is_sampled ||
 	    (visits->rows.contexts.nodes->len <= CONTEXTS_PER_STACK * stacks &&
@@ -342,7 +342,7 @@ static void finish(struct sink *sink)
 	store(replay);
 	visits_clear(&replay->visits);
 	stack_sample_clear(&replay->sample);
-	table_clear(&replay->cycles);
+	edge_cycles_clear(&replay->cycles);
 	counts_clear(&replay->counts);
 	thread_stacks_clear(&replay->stacks);
 	g_hash_table_unref(replay->selected);
@@ -372,7 +372,7 @@ struct sink *replay_new(const struct machine *machine, const struct decode_optio
 		.stores = g_ptr_array_new(),
 		.visits_all = true,
 	};
-	table_init(&replay->cycles);
+	edge_cycles_init(&replay->cycles);
 	uint64_t size = MAX(options->max_stacks, MIN_SAMPLE_SIZE);
 	uint64_t expected =
 		scope_takes_all(&options->scope) ? trace_size * MIN_INSTRUCTIONS_PER_BYTE : 0;

@@ -2,7 +2,7 @@
  * blocks. */
 #pragma once
 
-#include "core/base/histogram.h"
+#include "core/base/table.h"
 #include "decoder/graph/counts.h"
 #include "decoder/stacks/contexts.h"
 #include "decoder/stacks/effects.h"
@@ -15,10 +15,14 @@ static inline owner_t owner_of(uint32_t root, uint32_t context)
 	return (uint64_t)root << 32 | context;
 }
 
+DEFINE_TABLE2(row_table, edge_t, edge, owner_t, owner, uint64_t count, cycles);
+DEFINE_TABLE2(run_counts, const struct effect *, effect, owner_t, owner, uint64_t count);
+DEFINE_TABLE2(branch_counts, size_t, branch, owner_t, owner, uint64_t count);
+
 /* Counts of blocks under stacks. */
 struct rows {
 	struct contexts contexts;
-	struct table blocks; /* by edge and owner; `extra` has the cycles */
+	struct row_table blocks;
 };
 
 void rows_init(struct rows *rows, size_t max_contexts);
@@ -27,9 +31,9 @@ void rows_clear(struct rows *rows);
 static inline void rows_add(struct rows *rows, owner_t owner, edge_t edge, uint64_t count,
 			    uint64_t cycles)
 {
-	struct slot *slot = table_get(&rows->blocks, edge, owner);
+	struct row_table_entry *slot = row_table_get(&rows->blocks, edge, owner);
 	slot->count += count;
-	slot->extra += cycles;
+	slot->cycles += cycles;
 }
 
 #define OWN_ROOTS UINT32_MAX
@@ -40,19 +44,31 @@ void rows_store(struct rows *rows, const struct blocks *blocks, struct profile *
 
 struct visits {
 	struct rows rows;
-	struct histogram runs; /* by effect and owner, of those that are not yet in the rows */
-	struct table branches; /* the open ones that are no returns, by edge and target */
-	struct table entries;  /* their counts, by index in that table and owner */
+	struct run_counts runs; /* those that are not yet in the rows */
+	/* Runs wait here to be counted together, so that their cache misses overlap. */
+	size_t pending_count;
+	struct pending_run {
+		const struct effect *effect;
+		owner_t owner;
+	} pending[128];
+	struct target_counts branches; /* the open ones that are no returns, by edge and target */
+	struct branch_counts entries;  /* their counts, by index in that table and owner */
 	struct effects *effects;
 };
 
 void visits_init(struct visits *visits, struct effects *effects, size_t max_contexts);
 void visits_clear(struct visits *visits);
 
+void visits_count_pending(struct visits *visits);
+
 /* The effect does not switch stacks, and starts in the owner's context. */
 static inline void visits_add_run(struct visits *visits, const struct effect *effect, owner_t owner)
 {
-	histogram_add(&visits->runs, (uintptr_t)effect, owner, 1);
+	struct table_index index = visits->runs.index;
+	__builtin_prefetch(&index.words[run_counts_hash(effect, owner) & index.mask]);
+	visits->pending[visits->pending_count++] = (struct pending_run){effect, owner};
+	if (G_UNLIKELY(visits->pending_count == G_N_ELEMENTS(visits->pending)))
+		visits_count_pending(visits);
 }
 
 void visits_add_block(struct visits *visits, const struct run_details *run, size_t index,
@@ -61,9 +77,11 @@ void visits_add_block(struct visits *visits, const struct run_details *run, size
 /* Brings the rows up to date, which then need no effect. */
 void visits_settle(struct visits *visits);
 
-/* Adds counts whose callers are not known. `cycles` has them by edge. */
+DEFINE_TABLE(edge_cycles, edge_t, edge, uint64_t count);
+
+/* Adds counts whose callers are not known. */
 void visits_add_plain(struct visits *visits, const struct counts *counts,
-		      const struct table *cycles);
+		      const struct edge_cycles *cycles);
 
 /* Stores the calls that each context makes, and its jumps to the start of a function. */
 void visits_store_calls(struct visits *visits, struct profile *profile, uint32_t root);

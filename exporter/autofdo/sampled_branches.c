@@ -42,11 +42,11 @@ bool sampled_branches_add_ranges(struct profile *profile, const struct binary *b
 		return false;
 
 	uint32_t module = location_module(samples->at);
-	struct table taken;
-	table_init(&taken);
+	struct location_counts taken;
+	location_counts_init(&taken);
 	ARRAY_FOREACH(struct branch_count, branch, profile->branches)
 		if (location_module(branch->from) == module)
-			table_get(&taken, branch->from, 0)->count += branch->count;
+			location_counts_get(&taken, branch->from)->count += branch->count;
 	/* A timer's samples can pile up on a branch too, but say nothing of where it went. */
 	bool has_targets = taken.used;
 	ARRAY_FOREACH(struct branch_count, branch, profile->branches)
@@ -54,11 +54,11 @@ bool sampled_branches_add_ranges(struct profile *profile, const struct binary *b
 			add_range(profile, &code, branch->to, branch->count);
 	for (size_t i = 0; has_targets && i < count; i++) {
 		struct instruction branch = instruction_at(&code, samples[i].at);
-		uint64_t left = table_get(&taken, samples[i].at, 0)->count;
+		uint64_t left = location_counts_get(&taken, samples[i].at)->count;
 		if (branch.conditional && samples[i].count > left)
 			add_range(profile, &code, samples[i].at + branch.length,
 				  samples[i].count - left);
 	}
-	table_clear(&taken);
+	location_counts_clear(&taken);
 	return has_targets;
 }

@@ -21,15 +21,17 @@ enum tally {
 	ARRIVALS,     /* branches to there, from anywhere */
 };
 
+DEFINE_TABLE2(tally_table, location_t, location, enum tally, kind, uint64_t count);
+
 struct bolt_writer {
 	struct executed code;
-	struct table tallies; /* by location and enum tally */
+	struct tally_table tallies;
 	GString *out;
 };
 
 static uint64_t *tally(struct bolt_writer *writer, location_t location, enum tally kind)
 {
-	return &table_get(&writer->tallies, location, kind)->count;
+	return &tally_table_get(&writer->tallies, location, kind)->count;
 }
 
 /* Lowers `*count` by up to `wanted`, and returns by how much. */
@@ -173,7 +175,7 @@ bool write_bolt(const struct writer_input *input, GString *out, GError **error)
 		     "missed for cold; record long enough to see all that must be fast",
 		     code->module->path);
 
-	table_init(&writer.tallies);
+	tally_table_init(&writer.tallies);
 	count_tallies(&writer);
 	append_branches(&writer, input->profile);
 	for (const struct range_count *range = code->ranges; range < code->ranges_end; range++) {
@@ -182,6 +184,6 @@ bool write_bolt(const struct writer_input *input, GString *out, GError **error)
 		append_range(&writer, range);
 		append_step_past(&writer, range);
 	}
-	table_clear(&writer.tallies);
+	tally_table_clear(&writer.tallies);
 	return true;
 }

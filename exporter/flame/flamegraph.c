@@ -29,25 +29,27 @@ static json_t *describe_frame(const struct profile *profile, const struct tree_n
 			 kind_of(module), "inlined", node->is_inlined);
 }
 
+DEFINE_TABLE2(frame_numbers, const char *, name, uint32_t, origin, uint32_t number);
+
 /* `nodes` has three numbers for each node but the root: its parent, its frame and its own count. */
 static void add_tree(json_t *data, const struct profile *profile, const struct tree *tree)
 {
 	json_t *frames = json_array(), *nodes = json_array();
-	struct table indexes; /* of frames, plus 1 */
-	table_init(&indexes);
+	struct frame_numbers indexes; /* of frames, plus 1 */
+	frame_numbers_init(&indexes);
 	for (uint32_t i = TREE_ROOT + 1; i < tree->nodes->len; i++) {
 		const struct tree_node *node = tree_at(tree, i);
-		struct slot *slot = table_get(&indexes, (uintptr_t)node->name,
-					      node->module << 1 | node->is_inlined);
-		if (!slot->count) {
+		struct frame_numbers_entry *slot = frame_numbers_get(
+			&indexes, node->name, node->module << 1 | node->is_inlined);
+		if (!slot->number) {
 			json_array_append_new(frames, describe_frame(profile, node));
-			slot->count = json_array_size(frames);
+			slot->number = json_array_size(frames);
 		}
 		json_array_append_new(nodes, json_count(node->parent));
-		json_array_append_new(nodes, json_count(slot->count - 1));
+		json_array_append_new(nodes, json_count(slot->number - 1));
 		json_array_append_new(nodes, json_count(node->count));
 	}
-	table_clear(&indexes);
+	frame_numbers_clear(&indexes);
 	json_object_set_new(data, "frames", frames);
 	json_object_set_new(data, "nodes", nodes);
 }

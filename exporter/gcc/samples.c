@@ -23,15 +23,19 @@ struct body {
 	uint64_t calls; /* of all homes */
 };
 
+DEFINE_TABLE2(instance_table, const struct frame *, frame, const struct sample_function *, home,
+	      struct sample_function *instance);
+DEFINE_TABLE2(copy_table, struct sample_line *, line, uint64_t, copy, uint64_t busiest, statements);
+
 struct gcc_builder {
 	const struct executed *code;
 	struct gcc_versions versions;
 	struct sample_profile *samples;
-	GHashTable *starts;	/* of source_starts */
-	GHashTable *bodies;	/* by the profile's copy of body_name */
-	struct table instances; /* (struct frame, home) to struct sample_function */
-	struct table copies;	/* (struct sample_line, copy) to that copy's counts */
-	GArray *statements;	/* scratch */
+	GHashTable *starts; /* of source_starts */
+	GHashTable *bodies; /* by the profile's copy of body_name */
+	struct instance_table instances;
+	struct copy_table copies;
+	GArray *statements; /* scratch */
 };
 
 static const char *name_up_to(struct gcc_builder *builder, const char *name, const char *suffix)
@@ -66,9 +70,9 @@ static struct sample_function *instance_of(struct gcc_builder *builder, const st
 {
 	if (!frame->caller)
 		return home;
-	struct slot *slot = table_find(&builder->instances, (uintptr_t)frame, (uintptr_t)home);
+	struct instance_table_entry *slot = instance_table_find(&builder->instances, frame, home);
 	if (slot)
-		return (struct sample_function *)slot->pointer;
+		return slot->instance;
 	struct sample_function *instance = instance_of(builder, frame->caller, home);
 	g_autofree char *name = source_inlined_name(builder->versions, frame->function);
 	if (!source_is_rejoined_part(frame))
@@ -76,7 +80,7 @@ static struct sample_function *instance_of(struct gcc_builder *builder, const st
 			builder->samples, instance,
 			source_site(builder->versions, builder->starts, frame->caller),
 			stem_of(builder, name));
-	table_add(&builder->instances, (uintptr_t)frame, (uintptr_t)home)->pointer = instance;
+	instance_table_add(&builder->instances, frame, home)->instance = instance;
 	return instance;
 }
 
@@ -152,12 +156,11 @@ static void find_homes_of_parts(struct gcc_builder *builder)
 	}
 }
 
-/* Its `count` is 1 + that of its busiest instruction, or 0 for none; `extra` is for statements. */
-static struct slot *copy_of(struct gcc_builder *builder, struct sample_line *line,
-			    const struct position *position)
+/* Its counts, of the busiest instruction and of the statements, are 1 too high, or 0 for none. */
+static struct copy_table_entry *copy_of(struct gcc_builder *builder, struct sample_line *line,
+					const struct position *position)
 {
-	return table_get(&builder->copies, (uintptr_t)line,
-			 source_copy(builder->versions, position));
+	return copy_table_get(&builder->copies, line, source_copy(builder->versions, position));
 }
 
 static void add_instruction(struct gcc_builder *builder, uint64_t offset,
@@ -165,12 +168,12 @@ static void add_instruction(struct gcc_builder *builder, uint64_t offset,
 {
 	const struct body *body = body_of(builder, position);
 	ARRAY_FOREACH(struct home, home, body->homes) {
-		struct slot *copy =
+		struct copy_table_entry *copy =
 			copy_of(builder, line_of(builder, position->frame, home), position);
-		copy->count =
-			MAX(copy->count, 1 + share_of(count * source_multiplicity(builder->versions,
-										  position->frame),
-						      body, home));
+		copy->busiest = MAX(copy->busiest,
+				    1 + share_of(count * source_multiplicity(builder->versions,
+									     position->frame),
+						 body, home));
 	}
 	/* This counts calls from other binaries too, even those that were not traced. */
 	if (position_is_entry(position, offset) && !position_is_split_part(position))
@@ -198,9 +201,9 @@ static void add_statement(struct gcc_builder *builder, const struct statement *s
 				: sample_function_find_line(function, site);
 		if (!line)
 			continue;
-		struct slot *copy = copy_of(builder, line, &position);
-		copy->extra =
-			MAX(copy->extra,
+		struct copy_table_entry *copy = copy_of(builder, line, &position);
+		copy->statements =
+			MAX(copy->statements,
 			    1 + share_of(count * source_multiplicity(builder->versions, &frame),
 					 body, home));
 	}
@@ -239,11 +242,8 @@ static void visit_instructions(struct gcc_builder *builder, const GArray *blocks
  */
 static void sum_copies(struct gcc_builder *builder)
 {
-	TABLE_FOREACH(copy, &builder->copies) {
-		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-		struct sample_line *line = (struct sample_line *)(uintptr_t)copy->a;
-		line->count += MIN(copy->count - 1, copy->extra - 1);
-	}
+	TABLE_FOREACH(copy, &builder->copies)
+		copy->line->count += MIN(copy->busiest - 1, copy->statements - 1);
 }
 
 /* GCC infers a count for a line that is absent, so list what never ran in each body that did. */
@@ -313,8 +313,8 @@ struct sample_profile *gcc_samples_build(const struct executed *code, struct gcc
 		.bodies = bodies,
 		.statements = statements,
 	};
-	table_init(&builder.instances);
-	table_init(&builder.copies);
+	instance_table_init(&builder.instances);
+	copy_table_init(&builder.copies);
 
 	find_homes_of_parts(&builder);
 	visit_instructions(&builder, blocks, add_instruction);
@@ -329,7 +329,7 @@ struct sample_profile *gcc_samples_build(const struct executed *code, struct gcc
 	add_calls(&builder);
 	sample_profile_sort(builder.samples);
 
-	table_clear(&builder.instances);
-	table_clear(&builder.copies);
+	instance_table_clear(&builder.instances);
+	copy_table_clear(&builder.copies);
 	return builder.samples;
 }

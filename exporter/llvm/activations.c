@@ -13,14 +13,15 @@ struct activation *activations_at(struct activations *activations, uint32_t cont
 	if (!name)
 		return NULL;
 	name = builder_name(activations->builder, name);
-	struct slot *slot = table_get(&activations->by_context, (uintptr_t)name, context);
-	if (!slot->pointer) {
+	struct activation_table_entry *slot =
+		activation_table_get(&activations->by_context, name, context);
+	if (!slot->activation) {
 		struct activation *added = g_new0(struct activation, 1);
 		added->name = name;
 		g_ptr_array_add(activations->all, added);
-		slot->pointer = added;
+		slot->activation = added;
 	}
-	return (struct activation *)slot->pointer;
+	return slot->activation;
 }
 
 static void add_call(struct activations *activations, const struct context_call *call)
@@ -66,20 +67,22 @@ static void put_in_order(struct activations *activations)
 		place_after_caller(g_ptr_array_index(unordered, i), activations->all);
 }
 
+DEFINE_TABLE2(pair_numbers, uint64_t, first, uint64_t, second, uint64_t number);
+
 /* A nonzero number for each distinct pair. */
-static uint64_t number_pair(struct table *numbers, uint64_t a, uint64_t b)
+static uint64_t number_pair(struct pair_numbers *numbers, uint64_t a, uint64_t b)
 {
-	struct slot *slot = table_get(numbers, a, b);
-	if (!slot->count)
-		slot->count = numbers->used;
-	return slot->count;
+	struct pair_numbers_entry *slot = pair_numbers_get(numbers, a, b);
+	if (!slot->number)
+		slot->number = numbers->used;
+	return slot->number;
 }
 
 /* Numbers the chains, and returns an array of how often each was entered. */
 static uint64_t *count_chains(const GPtrArray *all)
 {
-	struct table numbers;
-	table_init(&numbers);
+	struct pair_numbers numbers;
+	pair_numbers_init(&numbers);
 	uint64_t *entries = g_new0(uint64_t, 2 * (size_t)all->len + 1);
 	for (size_t i = 0; i < all->len; i++) {
 		struct activation *activation = g_ptr_array_index(all, i);
@@ -88,7 +91,7 @@ static uint64_t *count_chains(const GPtrArray *all)
 		activation->chain = number_pair(&numbers, call, (uintptr_t)activation->name);
 		entries[activation->chain] += activation->entries;
 	}
-	table_clear(&numbers);
+	pair_numbers_clear(&numbers);
 	return entries;
 }
 
@@ -117,7 +120,7 @@ static bool cut_rare_calls(const GPtrArray *all, uint64_t calls, bool with_care)
 void activations_init(struct activations *activations, struct llvm_builder *builder)
 {
 	*activations = (struct activations){.all = g_ptr_array_new(), .builder = builder};
-	table_init(&activations->by_context);
+	activation_table_init(&activations->by_context);
 	ARRAY_FOREACH(struct context_call, call, builder->profile->context_calls)
 		add_call(activations, call);
 	ARRAY_FOREACH(struct range_count, range, builder->profile->context_ranges)
@@ -134,6 +137,6 @@ void activations_init(struct activations *activations, struct llvm_builder *buil
 
 void activations_clear(struct activations *activations)
 {
-	table_clear(&activations->by_context);
+	activation_table_clear(&activations->by_context);
 	g_ptr_array_unref(activations->all);
 }

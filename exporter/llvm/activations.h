@@ -20,9 +20,12 @@ struct activation {
 	uint64_t chain; /* equal for equal chains of sites that lead to one function */
 };
 
+DEFINE_TABLE2(activation_table, const char *, name, uint32_t, context,
+	      struct activation *activation);
+
 struct activations {
 	GPtrArray *all; /* of struct activation, each after its caller */
-	struct table by_context;
+	struct activation_table by_context;
 	struct llvm_builder *builder;
 };
 

@@ -12,15 +12,15 @@ void builder_init(struct llvm_builder *builder, const struct profile *profile,
 		.parts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 					       (GDestroyNotify)g_array_unref),
 	};
-	table_init(&builder->names);
-	table_init(&builder->functions);
+	canonical_names_init(&builder->names);
+	function_cache_init(&builder->functions);
 }
 
 void builder_clear(struct llvm_builder *builder)
 {
 	g_clear_pointer(&builder->probes, probes_free);
-	table_clear(&builder->names);
-	table_clear(&builder->functions);
+	canonical_names_clear(&builder->names);
+	function_cache_clear(&builder->functions);
 	g_hash_table_unref(builder->parts);
 }
 
@@ -33,14 +33,14 @@ static void strip_suffix(char *name, const char *suffix)
 
 const char *builder_name(struct llvm_builder *builder, const char *name)
 {
-	struct slot *slot = table_get(&builder->names, (uintptr_t)name, 0);
-	if (!slot->pointer) {
+	struct canonical_names_entry *slot = canonical_names_get(&builder->names, name);
+	if (!slot->canonical) {
 		g_autofree char *copy = g_strdup(name);
 		strip_suffix(copy, ".llvm.");
 		strip_suffix(copy, ".part.");
-		slot->pointer = sample_profile_name(builder->samples, copy);
+		slot->canonical = sample_profile_name(builder->samples, copy);
 	}
-	return slot->pointer;
+	return slot->canonical;
 }
 
 const struct frame *builder_frame_at(struct llvm_builder *builder, uint64_t offset)

@@ -25,6 +25,10 @@ struct keying {
 
 extern const struct keying keying_by_line, keying_by_probe;
 
+DEFINE_TABLE(canonical_names, const char *, name, const char *canonical);
+DEFINE_TABLE2(function_cache, const struct function *, function, const struct frame *, call,
+	      struct sample_function *context, *samples);
+
 struct llvm_builder {
 	const struct profile *profile;
 	struct executed code;
@@ -35,9 +39,9 @@ struct llvm_builder {
 	struct sample_profile *samples;
 	struct sample_function *context; /* takes the counts, in place of a top-level function */
 
-	struct table names;	/* a DWARF name's address to its canonical form */
-	struct table functions; /* by a frame's function and caller, for the context in `extra` */
-	GHashTable *parts;	/* a DWARF name to an array of struct code_part */
+	struct canonical_names names;
+	struct function_cache functions; /* each entry holds for its context only */
+	GHashTable *parts;		 /* a DWARF name to an array of struct code_part */
 };
 
 /* Sets all but `probes` and `keying`. The caller owns `samples`, and the builder owns `probes`. */

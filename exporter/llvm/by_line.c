@@ -41,17 +41,17 @@ static struct sample_function *function_of(struct llvm_builder *builder, const s
 	if (!call && builder->context)
 		return builder->context;
 	/* Line after line lies in the same function, and its callers take many look-ups. */
-	struct slot *known =
-		table_find(&builder->functions, (uintptr_t)frame->function, (uintptr_t)call);
-	if (known && known->extra == (uintptr_t)builder->context)
-		return (struct sample_function *)known->pointer;
+	struct function_cache_entry *known =
+		function_cache_find(&builder->functions, frame->function, call);
+	if (known && known->context == builder->context)
+		return known->samples;
 	struct sample_function *function =
 		sample_profile_function(builder->samples, call ? function_of(builder, call) : NULL,
 					call ? site_of(builder, call) : TOP_LEVEL,
 					builder_name(builder, frame->function->name));
-	known = table_get(&builder->functions, (uintptr_t)frame->function, (uintptr_t)call);
-	known->extra = (uintptr_t)builder->context;
-	known->pointer = function;
+	known = function_cache_get(&builder->functions, frame->function, call);
+	known->context = builder->context;
+	known->samples = function;
 	return function;
 }
 

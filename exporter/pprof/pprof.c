@@ -15,14 +15,16 @@ enum {
 	ROOM_PER_SAMPLE = 80, /* in bytes; usually enough */
 };
 
+DEFINE_TABLE2(function_ids, const struct function *, function, const char *, file, uint64_t id);
+
 struct encoder {
 	ProtobufCBuffer buffer; /* first, as protobuf-c hands it back to `append` */
 	GString *plain;		/* the file before compression */
 	const struct profile *profile;
 	const struct stacks *stacks;
 	const struct naming *naming;
-	GHashTable *strings;	/* their indexes */
-	struct table functions; /* their ids, by function and file */
+	GHashTable *strings; /* their indexes */
+	struct function_ids functions;
 	uint32_t *mapping_ids;	/* by module */
 	uint32_t *location_ids; /* by place; 0 until it is written */
 	uint32_t mappings, locations;
@@ -158,23 +160,23 @@ static void write_mappings(struct encoder *encoder, const GPtrArray *selected)
 /* A line's file is that of its function, so a function has an entry for each of its files. */
 static uint64_t function_id(struct encoder *encoder, const struct frame *frame)
 {
-	struct slot *slot =
-		table_get(&encoder->functions, (uintptr_t)frame->function, (uintptr_t)frame->file);
-	if (!slot->count) {
+	struct function_ids_entry *slot =
+		function_ids_get(&encoder->functions, frame->function, frame->file);
+	if (!slot->id) {
 		const char *name = naming_get(encoder->naming, frame->function);
 		/* pprof would strip the template arguments from a name that equals its symbol. */
 		const char *symbol = frame->function->name;
 		if (strchr(name, '<') && g_str_equal(name, symbol))
 			symbol = "";
 		Pprof__Function function = PPROF__FUNCTION__INIT, *entry = &function;
-		function.id = slot->count = encoder->functions.used;
+		function.id = slot->id = encoder->functions.used;
 		function.name = string_index(encoder, name);
 		function.system_name = string_index(encoder, symbol);
 		function.filename = string_index(encoder, frame->file);
 		function.start_line = frame->function->line;
 		EMIT(encoder, .n_function = 1, .function = &entry);
 	}
-	return slot->count;
+	return slot->id;
 }
 
 static void write_location(struct encoder *encoder, const struct place *place, uint64_t id)
@@ -307,7 +309,7 @@ bool write_pprof(const struct writer_input *input, GString *out, GError **error)
 		.mapping_ids = g_new0(uint32_t, input->profile->modules.list->len),
 		.location_ids = g_new0(uint32_t, stacks->places.list->len),
 	};
-	table_init(&encoder.functions);
+	function_ids_init(&encoder.functions);
 	string_index(&encoder, "");
 	write_sample_types(&encoder);
 	write_comments(&encoder, stacks_omissions(input));
@@ -319,7 +321,7 @@ bool write_pprof(const struct writer_input *input, GString *out, GError **error)
 	g_string_free(encoder.plain, true);
 	g_string_free(encoder.lines, true);
 	g_hash_table_unref(encoder.strings);
-	table_clear(&encoder.functions);
+	function_ids_clear(&encoder.functions);
 	g_free(encoder.mapping_ids);
 	g_free(encoder.location_ids);
 	return true;

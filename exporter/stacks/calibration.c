@@ -9,9 +9,9 @@ enum {
 
 static uint32_t key_of(struct calibration *calibration, const struct frame *frame)
 {
-	struct slot *slot =
-		table_get(&calibration->keys, (uintptr_t)frame->function, frame->caller != NULL);
-	return slot - calibration->keys.slots;
+	struct function_set_entry *slot =
+		function_set_get(&calibration->keys, frame->function, frame->caller != NULL);
+	return slot - calibration->keys.entries;
 }
 
 static const uint32_t *functions_of(void *self, G_GNUC_UNUSED uint32_t caller, uint32_t place)
@@ -78,7 +78,7 @@ void calibration_init(struct calibration *calibration, struct stacks *stacks, co
 	*calibration =
 		(struct calibration){stacks, .lists = ARRAY_OF(uint32_t),
 				     .by_place = ARRAY_OF(uint32_t), .targets = ARRAY_OF(double)};
-	table_init(&calibration->keys);
+	function_set_init(&calibration->keys);
 	g_autoptr(GArray) extents = stacks_extents(stacks, functions_of, calibration);
 	g_array_set_size(calibration->targets, calibration->keys.used + 1);
 	calibration->total =
@@ -89,7 +89,7 @@ void calibration_init(struct calibration *calibration, struct stacks *stacks, co
 
 void calibration_clear(struct calibration *calibration)
 {
-	table_clear(&calibration->keys);
+	function_set_clear(&calibration->keys);
 	g_array_unref(calibration->lists);
 	g_array_unref(calibration->by_place);
 	g_array_unref(calibration->targets);

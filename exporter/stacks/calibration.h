@@ -6,12 +6,14 @@
 
 #include "exporter/stacks/strata.h"
 
+DEFINE_TABLE2(function_set, const struct function *, function, bool, is_inlined);
+
 struct calibration {
 	struct stacks *stacks;
-	struct table keys; /* in `count`: by function, and whether it is inlined */
-	GArray *lists;	   /* of keys, as a keys_fn gives them */
-	GArray *by_place;  /* the start of its list plus 1, or 0 */
-	GArray *targets;   /* of double, by key */
+	struct function_set keys; /* a key is the number of an entry */
+	GArray *lists;		  /* of keys, as a keys_fn gives them */
+	GArray *by_place;	  /* the start of its list plus 1, or 0 */
+	GArray *targets;	  /* of double, by key */
 	double total;
 };
 

@@ -27,10 +27,12 @@ struct entry {
 	char *trait; /* the one being compared; NULL if it is unknown */
 };
 
+DEFINE_TABLE(function_names, const struct function *, function, size_t number; const char *name);
+
 struct naming {
 	struct places *places;
 	bool shows_binaries;
-	struct table names; /* by function */
+	struct function_names names;
 	GStringChunk *strings;
 };
 
@@ -196,18 +198,18 @@ static GArray *list_functions(struct naming *naming)
 		if (place->without_lines != i)
 			continue;
 		for (const struct frame *frame = place->frame; frame; frame = frame->caller) {
-			struct slot *slot =
-				table_get(&naming->names, (uintptr_t)frame->function, 0);
-			if (!slot->extra) {
+			struct function_names_entry *slot =
+				function_names_get(&naming->names, frame->function);
+			if (!slot->number) {
 				struct entry entry = {
 					frame->function,
 					modules_at(places->modules,
 						   location_module(place->location)),
 					.parts = {demangle(frame->function->name, DEMANGLE_SHORT)}};
-				slot->extra = g_array_append_val(entries, entry)->len;
+				slot->number = g_array_append_val(entries, entry)->len;
 			}
 			if (!frame->caller)
-				g_array_index(entries, struct entry, slot->extra - 1).location =
+				g_array_index(entries, struct entry, slot->number - 1).location =
 					place->location;
 		}
 	}
@@ -228,12 +230,12 @@ struct naming *naming_new(struct places *places, bool shows_binaries)
 {
 	struct naming *naming = g_new(struct naming, 1);
 	*naming = (struct naming){places, shows_binaries, .strings = g_string_chunk_new(4096)};
-	table_init(&naming->names);
+	function_names_init(&naming->names);
 	g_autoptr(GArray) entries = list_functions(naming);
 	divide(naming, traits, (struct entry *)entries->data, entries->len);
 	ARRAY_FOREACH(struct entry, entry, entries) {
 		g_autofree char *name = join_parts(entry->parts);
-		table_get(&naming->names, (uintptr_t)entry->function, 0)->pointer =
+		function_names_get(&naming->names, entry->function)->name =
 			g_string_chunk_insert(naming->strings, name);
 		for (int part = 0; part < PARTS; part++)
 			g_free(entry->parts[part]);
@@ -244,12 +246,12 @@ struct naming *naming_new(struct places *places, bool shows_binaries)
 
 void naming_free(struct naming *naming)
 {
-	table_clear(&naming->names);
+	function_names_clear(&naming->names);
 	g_string_chunk_free(naming->strings);
 	g_free(naming);
 }
 
 const char *naming_get(const struct naming *naming, const struct function *function)
 {
-	return table_find(&naming->names, (uintptr_t)function, 0)->pointer;
+	return function_names_find(&naming->names, function)->name;
 }

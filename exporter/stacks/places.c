@@ -16,15 +16,15 @@ void places_init(struct places *places, const struct modules *modules, struct bi
 		.binaries = binaries,
 		.names = g_string_chunk_new(4096),
 	};
-	table_init(&places->found);
-	table_init(&places->by_frame);
-	table_init(&places->by_call_site);
-	table_init(&places->by_entry);
-	table_init(&places->bare_frames);
-	table_init(&places->functions);
-	table_init(&places->nameless);
-	table_init(&places->instances);
-	table_init(&places->moved_frames);
+	module_binaries_init(&places->found);
+	frame_places_init(&places->by_frame);
+	location_places_init(&places->by_call_site);
+	location_places_init(&places->by_entry);
+	interned_init(&places->bare_frames);
+	interned_init(&places->functions);
+	nameless_frames_init(&places->nameless);
+	instance_copies_init(&places->instances);
+	interned_init(&places->moved_frames);
 }
 
 void places_clear(struct places *places)
@@ -32,36 +32,35 @@ void places_clear(struct places *places)
 	g_array_unref(places->list);
 	g_string_chunk_free(places->names);
 	arena_clear(&places->arena);
-	table_clear(&places->found);
-	table_clear(&places->by_frame);
-	table_clear(&places->by_call_site);
-	table_clear(&places->by_entry);
-	table_clear(&places->bare_frames);
-	table_clear(&places->functions);
-	table_clear(&places->nameless);
-	table_clear(&places->instances);
-	table_clear(&places->moved_frames);
+	module_binaries_clear(&places->found);
+	frame_places_clear(&places->by_frame);
+	location_places_clear(&places->by_call_site);
+	location_places_clear(&places->by_entry);
+	interned_clear(&places->bare_frames);
+	interned_clear(&places->functions);
+	nameless_frames_clear(&places->nameless);
+	instance_copies_clear(&places->instances);
+	interned_clear(&places->moved_frames);
 }
 
 struct binary *places_binary(struct places *places, uint32_t module)
 {
-	struct slot *slot = table_find(&places->found, module, true);
+	struct module_binaries_entry *slot = module_binaries_find(&places->found, module);
 	if (!slot) {
-		slot = table_add(&places->found, module, true);
-		slot->pointer =
-			binaries_find(places->binaries, modules_at(places->modules, module));
+		slot = module_binaries_add(&places->found, module);
+		slot->binary = binaries_find(places->binaries, modules_at(places->modules, module));
 	}
-	return (struct binary *)slot->pointer;
+	return slot->binary;
 }
 
 /* Returns the copy of `value` that `table` holds under this key, and makes it if there is none. */
-static const void *intern(struct places *places, struct table *table, const void *a, const void *b,
-			  const void *value, size_t size)
+static const void *intern(struct places *places, struct interned *table, const void *a,
+			  const void *b, const void *value, size_t size)
 {
-	struct slot *slot = table_get(table, (uintptr_t)a, (uintptr_t)b);
-	if (!slot->pointer)
-		slot->pointer = arena_keep(&places->arena, value, size);
-	return slot->pointer;
+	struct interned_entry *slot = interned_get(table, a, b);
+	if (!slot->copy)
+		slot->copy = arena_keep(&places->arena, value, size);
+	return slot->copy;
 }
 
 static const struct frame *bare_frame(struct places *places, const struct function *function,
@@ -90,13 +89,14 @@ static const struct frame *named_frame(struct places *places, const char *name,
 static const struct frame *nameless_frame(struct places *places, const struct module *module,
 					  uint64_t offset)
 {
-	struct slot *slot = table_get(&places->nameless, module->index, offset);
-	if (!slot->pointer) {
+	struct nameless_frames_entry *slot =
+		nameless_frames_get(&places->nameless, module->index, offset);
+	if (!slot->frame) {
 		g_autofree char *file = g_path_get_basename(module->path);
 		g_autofree char *name = g_strdup_printf("%s+0x%" PRIx64, file, offset);
-		slot->pointer = named_frame(places, name, module);
+		slot->frame = named_frame(places, name, module);
 	}
-	return slot->pointer;
+	return slot->frame;
 }
 
 bool places_symbol(struct places *places, location_t location, struct code_part *code)
@@ -112,22 +112,25 @@ bool places_symbol(struct places *places, location_t location, struct code_part 
 static const struct function *copy_for(struct places *places, const struct function *shared,
 				       uint64_t symbol, const char *name)
 {
-	struct slot *slot = table_get(&places->instances, (uintptr_t)shared, symbol);
-	if (!slot->pointer) {
+	struct instance_copies_entry *slot =
+		instance_copies_get(&places->instances, shared, symbol);
+	if (!slot->copy) {
 		struct function own = *shared;
 		own.name = name;
-		slot->pointer = arena_keep(&places->arena, &own, sizeof(own));
+		slot->copy = arena_keep(&places->arena, &own, sizeof(own));
 	}
-	return slot->pointer;
+	return slot->copy;
 }
 
 /* Without DWARF, static functions of one name differ only in their addresses. */
 static const struct function *instance_at(struct places *places, const struct function *shared,
 					  uint64_t start)
 {
-	struct slot *first = table_get(&places->instances, (uintptr_t)shared, UINT64_MAX);
-	first->count = first->count ?: start + 1;
-	return first->count == start + 1 ? shared : copy_for(places, shared, start, shared->name);
+	struct instance_copies_entry *first =
+		instance_copies_get(&places->instances, shared, UINT64_MAX);
+	first->first_start = first->first_start ?: start + 1;
+	return first->first_start == start + 1 ? shared
+					       : copy_for(places, shared, start, shared->name);
 }
 
 /*
@@ -162,10 +165,9 @@ static struct instance find_instance(struct places *places, const struct functio
 static const struct frame *move_frame(struct places *places, const struct frame *frame,
 				      const struct function *outermost)
 {
-	const struct slot *known =
-		table_find(&places->moved_frames, (uintptr_t)frame, (uintptr_t)outermost);
+	const struct interned_entry *known = interned_find(&places->moved_frames, frame, outermost);
 	if (known)
-		return known->pointer;
+		return known->copy;
 	struct frame moved = *frame;
 	if (frame->caller)
 		moved.caller = move_frame(places, frame->caller, outermost);
@@ -217,25 +219,25 @@ static uint32_t add_place(struct places *places, struct place place)
 static uint32_t place_of_frame(struct places *places, const struct frame *frame,
 			       location_t location, const uint32_t *bare)
 {
-	struct slot *slot =
-		table_get(&places->by_frame, (uintptr_t)frame, location_module(location));
-	if (!slot->count) {
+	struct frame_places_entry *slot =
+		frame_places_get(&places->by_frame, frame, location_module(location));
+	if (!slot->number) {
 		struct place place = {location, frame,
 				      .without_lines = bare ? *bare : places->list->len};
-		slot->count = add_place(places, place) + 1;
+		slot->number = add_place(places, place) + 1;
 	}
-	struct place *place = &g_array_index(places->list, struct place, slot->count - 1);
+	struct place *place = &g_array_index(places->list, struct place, slot->number - 1);
 	place->location = MIN(place->location, location);
-	return slot->count - 1;
+	return slot->number - 1;
 }
 
 static uint32_t place_with_lines(struct places *places, const struct frame *frame,
 				 location_t location)
 {
-	const struct slot *known =
-		table_find(&places->by_frame, (uintptr_t)frame, location_module(location));
-	if (known && places_at(places, known->count - 1)->location <= location)
-		return known->count - 1;
+	const struct frame_places_entry *known =
+		frame_places_find(&places->by_frame, frame, location_module(location));
+	if (known && places_at(places, known->number - 1)->location <= location)
+		return known->number - 1;
 	uint32_t bare = place_of_frame(places, without_lines(places, frame), location, NULL);
 	return place_of_frame(places, frame, location, &bare);
 }
@@ -252,26 +254,26 @@ uint32_t places_of_instruction(struct places *places, location_t location)
 
 uint32_t places_of_callee(struct places *places, location_t location)
 {
-	struct slot *slot = table_get(&places->by_entry, location, true);
-	if (!slot->count) {
+	struct location_places_entry *slot = location_places_get(&places->by_entry, location);
+	if (!slot->number) {
 		const struct frame *frame = places_outermost(places, location);
-		slot->count = in_detail(places, place_with_lines(places, frame, location)) + 1;
+		slot->number = in_detail(places, place_with_lines(places, frame, location)) + 1;
 	}
-	return slot->count - 1;
+	return slot->number - 1;
 }
 
 uint32_t places_of_call(struct places *places, location_t site)
 {
-	struct slot *slot = table_get(&places->by_call_site, site, true);
-	if (!slot->count) {
+	struct location_places_entry *slot = location_places_get(&places->by_call_site, site);
+	if (!slot->number) {
 		const struct frame *frame = frame_at(places, site);
 		uint32_t bare = place_of_frame(places, without_lines(places, frame), site, NULL);
-		slot->count = in_detail(places,
-					add_place(places, (struct place){site, frame,
-									 .without_lines = bare})) +
-			      1;
+		slot->number = in_detail(places,
+					 add_place(places, (struct place){site, frame,
+									  .without_lines = bare})) +
+			       1;
 	}
-	return slot->count - 1;
+	return slot->number - 1;
 }
 
 uint32_t places_named(struct places *places, const char *name)

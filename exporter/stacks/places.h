@@ -25,19 +25,30 @@ struct instance {
 	location_t start, end;
 };
 
+DEFINE_TABLE(module_binaries, uint32_t, module, struct binary *binary);
+DEFINE_TABLE2(frame_places, const struct frame *, frame, uint32_t, module, uint32_t number);
+DEFINE_TABLE(location_places, location_t, location, uint32_t number);
+DEFINE_TABLE2(interned, const void *, first, const void *, second, const void *copy);
+DEFINE_TABLE2(nameless_frames, uint32_t, module, uint64_t, offset, const struct frame *frame);
+DEFINE_TABLE2(instance_copies, const struct function *, shared, uint64_t, symbol,
+	      uint64_t first_start;
+	      const struct function *copy);
+
 struct places {
 	GArray *list; /* of struct place */
 
 	enum detail detail;
 	const struct modules *modules;
 	struct binaries *binaries;
-	struct table found; /* the binaries, by module */
-	struct table by_frame, by_call_site, by_entry;
-	struct table bare_frames; /* by function and caller: the frames without lines */
-	struct table functions;	  /* by name and module: those that we made up */
-	struct table nameless;	  /* by location: the frames that are named after it */
-	struct table instances;	  /* by function and symbol: its copy for that symbol */
-	struct table
+	struct module_binaries found; /* the binaries, by module */
+	struct frame_places by_frame; /* these three hold the index of a place plus 1 */
+	struct location_places by_call_site;
+	struct location_places by_entry;
+	struct interned bare_frames;	  /* by function and caller: the frames without lines */
+	struct interned functions;	  /* by name and module: those that we made up */
+	struct nameless_frames nameless;  /* by location: the frames that are named after it */
+	struct instance_copies instances; /* by function and symbol: its copy for that symbol */
+	struct interned
 		moved_frames; /* by frame and the instance that is now its outermost function */
 	struct instance latest;
 	GStringChunk *names;

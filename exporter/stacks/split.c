@@ -31,22 +31,22 @@ static void add_shares(GArray *shares, struct places *places, const struct range
 const struct share *split_range(struct split *split, const struct range_count *range)
 {
 	uint64_t extent = (range->last - range->first) << 8 | (range->isa + 1);
-	struct slot *slot = table_get(&split->known, range->first, extent);
-	if (!slot->count) {
-		slot->count = split->shares->len + 1;
+	struct range_shares_entry *slot = range_shares_get(&split->known, range->first, extent);
+	if (!slot->number) {
+		slot->number = split->shares->len + 1;
 		add_shares(split->shares, split->places, range);
 	}
-	return &g_array_index(split->shares, struct share, slot->count - 1);
+	return &g_array_index(split->shares, struct share, slot->number - 1);
 }
 
 void split_init(struct split *split, struct places *places)
 {
 	*split = (struct split){ARRAY_OF(struct share), .places = places};
-	table_init(&split->known);
+	range_shares_init(&split->known);
 }
 
 void split_clear(struct split *split)
 {
 	g_array_unref(split->shares);
-	table_clear(&split->known);
+	range_shares_clear(&split->known);
 }

@@ -11,9 +11,11 @@ struct share {
 	bool is_last; /* of its range */
 };
 
+DEFINE_TABLE2(range_shares, location_t, first, uint64_t, extent, uint32_t number);
+
 struct split {
-	GArray *shares;	    /* of struct share */
-	struct table known; /* by range: its first share plus 1 */
+	GArray *shares;		   /* of struct share */
+	struct range_shares known; /* by range: its first share plus 1 */
 	struct places *places;
 };
 

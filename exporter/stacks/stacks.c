@@ -16,13 +16,15 @@ struct chains {
 	uint32_t *first, *next; /* by caller and by row */
 };
 
+DEFINE_TABLE(location_set, location_t, location);
+
 struct builder {
 	const struct profile *profile;
 	struct stacks *stacks;
 	bool shows_sample;   /* some threads are sampled, and their sample stands for them */
 	uint32_t *caller_of; /* by context */
 	struct split split;
-	struct table entries; /* the places that sampled threads have called */
+	struct location_set entries; /* the places that sampled threads have called */
 	struct strata strata;
 
 	/* Samples are made one caller at a time, so only a place's latest can have the current one.
@@ -142,7 +144,7 @@ static void add_call(struct builder *builder, values_fn *values_of, const struct
 /* A function's first block runs about as often as it is called. */
 static void add_estimate(struct builder *builder, const struct range_count *range)
 {
-	if (table_find(&builder->entries, range->first, true))
+	if (location_set_find(&builder->entries, range->first))
 		add_calls(builder, sample_values, range->first, range->count);
 	add_range(builder, sample_values, range);
 }
@@ -282,9 +284,9 @@ static void find_entries(struct builder *builder)
 {
 	ARRAY_FOREACH(const struct context_call, call, builder->profile->context_calls)
 		if (profile_thread(builder->profile, call->context)->is_sampled &&
-		    !table_find(&builder->entries, call->branch.to, true) &&
+		    !location_set_find(&builder->entries, call->branch.to) &&
 		    enters_function(builder, call))
-			table_add(&builder->entries, call->branch.to, true);
+			location_set_add(&builder->entries, call->branch.to);
 }
 
 static bool fits_budget(const struct stacks *stacks, size_t budget)
@@ -358,7 +360,7 @@ struct stacks *stacks_new(const struct profile *profile, struct binaries *binari
 	struct builder builder = {profile, stacks, style.budget && profile->sampled_ranges->len,
 				  .latest = ARRAY_OF(uint32_t)};
 	split_init(&builder.split, &stacks->places);
-	table_init(&builder.entries);
+	location_set_init(&builder.entries);
 	strata_init(&builder.strata, &stacks->places);
 	add_callers(&builder, style.by_thread);
 	if (builder.shows_sample)
@@ -369,7 +371,7 @@ struct stacks *stacks_new(const struct profile *profile, struct binaries *binari
 		cut_deep_stacks(stacks);
 	}
 	strata_clear(&builder.strata);
-	table_clear(&builder.entries);
+	location_set_clear(&builder.entries);
 	split_clear(&builder.split);
 	g_array_unref(builder.latest);
 	g_free(builder.caller_of);

@@ -3,30 +3,30 @@
 void strata_init(struct strata *strata, const struct places *places)
 {
 	*strata = (struct strata){ARRAY_OF(struct stratum), ARRAY_OF(uint32_t), .places = places};
-	table_init(&strata->by_functions);
+	stratum_numbers_init(&strata->by_functions);
 }
 
 void strata_clear(struct strata *strata)
 {
 	g_array_unref(strata->list);
 	g_array_unref(strata->by_place);
-	table_clear(&strata->by_functions);
+	stratum_numbers_clear(&strata->by_functions);
 }
 
 uint32_t strata_add(struct strata *strata, uint32_t place)
 {
 	const struct frame *frame = places_at(strata->places, place)->frame;
-	struct slot *slot =
-		table_get(&strata->by_functions, (uintptr_t)frame->function,
-			  frame->caller ? (uintptr_t)frame_outermost(frame)->function : 0);
-	if (!slot->count) {
+	struct stratum_numbers_entry *slot =
+		stratum_numbers_get(&strata->by_functions, frame->function,
+				    frame->caller ? frame_outermost(frame)->function : NULL);
+	if (!slot->number) {
 		g_array_append_vals(strata->list, &(struct stratum){.place = place}, 1);
-		slot->count = strata->list->len;
+		slot->number = strata->list->len;
 	}
 	if (place >= strata->by_place->len)
 		g_array_set_size(strata->by_place, strata->places->list->len);
-	g_array_index(strata->by_place, uint32_t, place) = slot->count;
-	return slot->count - 1;
+	g_array_index(strata->by_place, uint32_t, place) = slot->number;
+	return slot->number - 1;
 }
 
 static uint32_t stratum_of(struct strata *strata, const GArray *samples, size_t index)

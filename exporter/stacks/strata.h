@@ -9,10 +9,13 @@ struct stratum {
 	uint32_t place; /* any of its own */
 };
 
+DEFINE_TABLE2(stratum_numbers, const struct function *, function, const struct function *,
+	      outermost, uint32_t number);
+
 struct strata {
 	GArray *list;
 	GArray *by_place; /* of uint32_t: an index plus 1, or 0 */
-	struct table by_functions;
+	struct stratum_numbers by_functions;
 	const struct places *places;
 };
 

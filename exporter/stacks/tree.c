@@ -2,23 +2,26 @@
 
 #include "exporter/stacks/naming.h"
 
+DEFINE_TABLE2(tree_children, uint64_t, origin_and_parent, const char *, name, uint32_t node);
+DEFINE_TABLE(tree_names, const struct function *, function, const char *name);
+
 struct grower {
 	struct tree *tree;
 	struct tree_style style;
 	const struct naming *naming;
-	struct table children; /* by parent, origin and name */
-	struct table names;    /* by function */
+	struct tree_children children;
+	struct tree_names names;
 };
 
 static const char *name_of(struct grower *grower, const struct function *function)
 {
-	struct slot *slot = table_get(&grower->names, (uintptr_t)function, 0);
-	if (!slot->pointer) {
+	struct tree_names_entry *slot = tree_names_get(&grower->names, function);
+	if (!slot->name) {
 		const char *name = naming_get(grower->naming, function);
 		g_autofree char *escaped = grower->style.escape ? grower->style.escape(name) : NULL;
-		slot->pointer = g_string_chunk_insert_const(grower->tree->strings, escaped ?: name);
+		slot->name = g_string_chunk_insert_const(grower->tree->strings, escaped ?: name);
 	}
-	return slot->pointer;
+	return slot->name;
 }
 
 /* Returns the node that an inline stack leads to from `parent`. */
@@ -33,13 +36,13 @@ static uint32_t descend(struct grower *grower, uint32_t parent, const struct fra
 		child.is_inlined = frame->caller;
 	}
 	uint64_t origin = child.module << 1 | child.is_inlined;
-	struct slot *slot =
-		table_get(&grower->children, origin << 32 | parent, (uintptr_t)child.name);
-	if (!slot->count) {
-		slot->count = grower->tree->nodes->len;
+	struct tree_children_entry *slot =
+		tree_children_get(&grower->children, origin << 32 | parent, child.name);
+	if (!slot->node) {
+		slot->node = grower->tree->nodes->len;
 		g_array_append_val(grower->tree->nodes, child);
 	}
-	return slot->count;
+	return slot->node;
 }
 
 static uint32_t enter(struct grower *grower, uint32_t parent, const struct place *place)
@@ -80,11 +83,11 @@ struct tree *tree_new(struct stacks *stacks, struct tree_style style)
 	tree->strings = g_string_chunk_new(4096);
 	g_autoptr(Naming) naming = naming_new(&stacks->places, style.keeps_origins);
 	struct grower grower = {.tree = tree, .style = style, .naming = naming};
-	table_init(&grower.children);
-	table_init(&grower.names);
+	tree_children_init(&grower.children);
+	tree_names_init(&grower.names);
 	add_stacks(&grower, stacks);
-	table_clear(&grower.children);
-	table_clear(&grower.names);
+	tree_children_clear(&grower.children);
+	tree_names_clear(&grower.names);
 	return tree;
 }
 

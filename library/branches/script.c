@@ -18,6 +18,8 @@ enum {
 	LONGEST_SAMPLE = 2 * (MAX_ITRACE_DEPTH + 1) * LONGEST_ENTRY,
 };
 
+DEFINE_TABLE2(printed_starts, const struct module *, module, uint64_t, offset, uint64_t start);
+
 struct script {
 	struct sample_listener listener;
 	const struct itrace *itrace;
@@ -25,9 +27,9 @@ struct script {
 	struct binaries *binaries;
 	const struct space *space, *kernel; /* of the last sample */
 	GHashTable *printed_spaces;
-	struct space *layout; /* all printed mappings, each over those before */
-	struct table starts;  /* where each module and offset was last said to lie, in `extra` */
-	GPtrArray *warnings;  /* NULL once overlapping code needs no warning */
+	struct space *layout;	      /* all printed mappings, each over those before */
+	struct printed_starts starts; /* where each module and offset was last said to lie */
+	GPtrArray *warnings;	      /* NULL once overlapping code needs no warning */
 	int first_errno;
 	char *buffer, *end;
 };
@@ -78,16 +80,16 @@ static void print_space(struct script *script, int32_t pid, int32_t tid, const s
 {
 	bool is_new = g_hash_table_add(script->printed_spaces, (void *)space);
 	SPACE_FOREACH(mapping, space) {
-		struct slot *slot = table_get(&script->starts, (uintptr_t)mapping->module,
-					      mapping->extent.offset);
+		struct printed_starts_entry *slot = printed_starts_get(
+			&script->starts, mapping->module, mapping->extent.offset);
 		bool conflicts = space_conflicts(script->layout, mapping);
 		if (conflicts && pid != KERNEL_PID)
 			warn_of_overlap(script, mapping);
-		if (is_new || conflicts || slot->extra != mapping->extent.start) {
+		if (is_new || conflicts || slot->start != mapping->extent.start) {
 			print_mapping(script, pid, tid, mapping);
 			space_map(script->layout, mapping);
 		}
-		slot->extra = mapping->extent.start;
+		slot->start = mapping->extent.start;
 	}
 }
 
@@ -158,7 +160,7 @@ static bool begin(struct sample_listener *listener, G_GNUC_UNUSED const struct t
 	struct script *script = (struct script *)listener;
 	script->printed_spaces = g_hash_table_new(NULL, NULL);
 	script->layout = space_new(0, NULL);
-	table_init(&script->starts);
+	printed_starts_init(&script->starts);
 	script->end = script->buffer = g_malloc(BUFFER_SIZE + LONGEST_SAMPLE);
 	return true;
 }
@@ -170,7 +172,7 @@ static void end(struct sample_listener *listener)
 	check(script, !fflush(script->stream));
 	g_hash_table_unref(script->printed_spaces);
 	space_free(script->layout);
-	table_clear(&script->starts);
+	printed_starts_clear(&script->starts);
 	g_free(script->buffer);
 }
 

@@ -3,6 +3,8 @@
 #include "core/base/error.h"
 #include "core/base/table.h"
 
+DEFINE_TABLE(searched_spaces, const struct space *, space, bool is_known, maps_given);
+
 /* Stands before the caller's listener, to select and count its samples. */
 struct relay {
 	struct sample_listener listener, *next;
@@ -10,7 +12,7 @@ struct relay {
 	GError *refusal; /* the listener's own error, which is not about the input */
 	struct binaries *binaries;
 	const char *const *given;
-	struct table spaces; /* `extra` says whether one maps a given binary */
+	struct searched_spaces spaces;
 	bool has_unselected;
 };
 
@@ -18,7 +20,7 @@ static bool begin(struct sample_listener *listener, const struct trace_facts *fa
 {
 	struct relay *relay = (struct relay *)listener;
 	if (relay->next->begin(relay->next, facts, &relay->refusal)) {
-		table_init(&relay->spaces);
+		searched_spaces_init(&relay->spaces);
 		return true;
 	}
 	g_propagate_error(error, g_error_copy(relay->refusal));
@@ -36,10 +38,11 @@ static bool search_given(const struct relay *relay, const struct space *space)
 
 static bool maps_given(struct relay *relay, const struct space *space)
 {
-	struct slot *slot = table_get(&relay->spaces, (uintptr_t)space, 0);
-	if (!slot->count++)
-		slot->extra = search_given(relay, space);
-	return slot->extra;
+	struct searched_spaces_entry *slot = searched_spaces_get(&relay->spaces, space);
+	if (!slot->is_known)
+		slot->maps_given = search_given(relay, space);
+	slot->is_known = true;
+	return slot->maps_given;
 }
 
 static bool take(struct sample_listener *listener, enum sample_kind kind,
@@ -59,7 +62,7 @@ static void end(struct sample_listener *listener)
 {
 	struct relay *relay = (struct relay *)listener;
 	relay->next->end(relay->next);
-	table_clear(&relay->spaces);
+	searched_spaces_clear(&relay->spaces);
 }
 
 static bool check_selection(const struct relay *relay, GError **error)

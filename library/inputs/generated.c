@@ -5,19 +5,23 @@
 #include "core/profile/kinds.h"
 #include "core/profile/names.h"
 
+DEFINE_TABLE(binaries_to_name, uint32_t, module, struct binary *binary; bool is_known);
+DEFINE_TABLE2(named_functions, uint32_t, module, uint64_t, start, uint64_t count);
+
 struct namer {
 	struct profile *profile;
 	struct binaries *binaries;
-	struct table found; /* by module: its binary, if it is one to name */
-	struct table named; /* the functions, by module and start */
+	struct binaries_to_name found; /* by module: its binary, if it is one to name */
+	struct named_functions named;  /* the functions, by module and start */
 };
 
 static struct binary *binary_to_name(struct namer *namer, const struct module *module)
 {
-	struct slot *slot = table_get(&namer->found, module->index, true);
-	if (!slot->extra++ && module_kind(module) != MODULE_FILE)
-		slot->pointer = binaries_find(namer->binaries, module);
-	return (struct binary *)slot->pointer;
+	struct binaries_to_name_entry *slot = binaries_to_name_get(&namer->found, module->index);
+	if (!slot->is_known && module_kind(module) != MODULE_FILE)
+		slot->binary = binaries_find(namer->binaries, module);
+	slot->is_known = true;
+	return slot->binary;
 }
 
 static void name_places(struct namer *namer, struct cells places)
@@ -30,7 +34,7 @@ static void name_places(struct namer *namer, struct cells places)
 		struct code_part function;
 		if (binary && binary_symbol_at(binary, location_offset(place), &function) &&
 		    function.symbol &&
-		    !table_get(&namer->named, module->index, function.start)->count++)
+		    !named_functions_get(&namer->named, module->index, function.start)->count++)
 			names_add(module, function.start, function.end - function.start,
 				  function.symbol);
 	}
@@ -39,12 +43,12 @@ static void name_places(struct namer *namer, struct cells places)
 void generated_code_name(struct profile *profile, struct binaries *binaries)
 {
 	struct namer namer = {.profile = profile, .binaries = binaries};
-	table_init(&namer.found);
-	table_init(&namer.named);
+	binaries_to_name_init(&namer.found);
+	named_functions_init(&namer.named);
 	LISTS_FOREACH(list)
 		COLUMNS_FOREACH(column, list)
 			if (column->kind == COLUMN_PLACE)
 				name_places(&namer, cells_of(*list_rows(list, profile), column));
-	table_clear(&namer.found);
-	table_clear(&namer.named);
+	binaries_to_name_clear(&namer.found);
+	named_functions_clear(&namer.named);
 }

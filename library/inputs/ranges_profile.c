@@ -97,18 +97,18 @@ static bool count_samples(struct profile *profile, bool has_ranges)
 
 static void add_context_ranges(struct profile *profile, uint32_t context)
 {
-	struct table taken;
-	table_init(&taken);
+	struct location_counts taken;
+	location_counts_init(&taken);
 	ARRAY_FOREACH(const struct branch_count, branch, profile->branches)
-		table_get(&taken, branch->from, true)->count += branch->count;
+		location_counts_get(&taken, branch->from)->count += branch->count;
 	g_array_append_vals(profile->context_ranges, profile->ranges->data, profile->ranges->len);
 	ARRAY_FOREACH(struct range_count, range, profile->context_ranges) {
-		uint64_t *unclaimed = &table_get(&taken, range->last, true)->count;
+		uint64_t *unclaimed = &location_counts_get(&taken, range->last)->count;
 		range->context = context;
 		range->taken = MIN(range->count, *unclaimed);
 		*unclaimed -= range->taken;
 	}
-	table_clear(&taken);
+	location_counts_clear(&taken);
 }
 
 static bool starts_function(const struct profile *profile, const struct code_provider *code,

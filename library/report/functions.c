@@ -14,12 +14,16 @@ struct node {
 	json_t *names; /* of a function */
 };
 
+DEFINE_TABLE2(function_nodes, const struct function *, function, uint32_t, module, uint32_t node);
+DEFINE_TABLE2(edge_nodes, uint32_t, caller, uint32_t, callee, uint32_t node);
+
 struct graph {
 	const struct profile *profile;
 	struct stacks *stacks;
 	const struct naming *naming;
 	GArray *nodes; /* from 1 */
-	struct table functions, edges;
+	struct function_nodes functions;
+	struct edge_nodes edges;
 	uint32_t keys[3];
 };
 
@@ -28,13 +32,13 @@ static struct node *node_at(const struct graph *graph, uint32_t index)
 	return &g_array_index(graph->nodes, struct node, index);
 }
 
-static uint32_t add_node(struct graph *graph, struct slot *slot, struct node node)
+static uint32_t add_node(struct graph *graph, uint32_t *index, struct node node)
 {
-	if (!slot->count) {
-		slot->count = graph->nodes->len;
+	if (!*index) {
+		*index = graph->nodes->len;
 		g_array_append_val(graph->nodes, node);
 	}
-	return slot->count;
+	return *index;
 }
 
 static uint32_t function_in(struct graph *graph, uint32_t index)
@@ -42,7 +46,8 @@ static uint32_t function_in(struct graph *graph, uint32_t index)
 	const struct place *place = places_at(&graph->stacks->places, index);
 	struct node node = {frame_outermost(place->frame)->function,
 			    .module = location_module(place->location)};
-	return add_node(graph, table_get(&graph->functions, (uintptr_t)node.function, node.module),
+	return add_node(graph,
+			&function_nodes_get(&graph->functions, node.function, node.module)->node,
 			node);
 }
 
@@ -53,7 +58,7 @@ static uint32_t function_at(struct graph *graph, location_t location)
 
 static uint32_t edge_of(struct graph *graph, uint32_t caller, uint32_t callee)
 {
-	return add_node(graph, table_get(&graph->edges, caller, callee),
+	return add_node(graph, &edge_nodes_get(&graph->edges, caller, callee)->node,
 			(struct node){.caller = caller, .callee = callee});
 }
 
@@ -181,8 +186,8 @@ void report_add_functions(json_t *report, const struct profile *profile, struct 
 			  uint64_t total)
 {
 	struct graph graph = {profile, stacks, .nodes = g_array_set_size(ARRAY_OF(struct node), 1)};
-	table_init(&graph.functions);
-	table_init(&graph.edges);
+	function_nodes_init(&graph.functions);
+	edge_nodes_init(&graph.edges);
 	if (stacks) {
 		add_stacks(&graph);
 		add_totals(&graph);
@@ -194,6 +199,6 @@ void report_add_functions(json_t *report, const struct profile *profile, struct 
 	ARRAY_FOREACH(struct node, node, graph.nodes)
 		json_decref(node->names);
 	g_array_unref(graph.nodes);
-	table_clear(&graph.functions);
-	table_clear(&graph.edges);
+	function_nodes_clear(&graph.functions);
+	edge_nodes_clear(&graph.edges);
 }

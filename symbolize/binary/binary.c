@@ -21,6 +21,8 @@ struct frame_page {
 	const struct frame *frames[PAGE_ADDRESSES];
 };
 
+DEFINE_TABLE(frame_pages, uint64_t, number, struct frame_page *page);
+
 struct binary {
 	char *path;
 	GBytes *contents;     /* or NULL */
@@ -40,8 +42,8 @@ struct binary {
 
 	struct frames *frames;	       /* NULL until a frame is asked for, as is the next */
 	struct debug_info *debug_info; /* stays NULL without DWARF */
-	struct table pages;	       /* of struct frame_page, by number */
-	GHashTable *symbols_by_stem;   /* made on first use */
+	struct frame_pages pages;
+	GHashTable *symbols_by_stem; /* made on first use */
 };
 
 /* Takes `contents`. */
@@ -50,7 +52,7 @@ static struct binary *binary_new(const char *path, GBytes *contents)
 	struct binary *binary = g_new0(struct binary, 1);
 	binary->path = g_strdup(path);
 	binary->contents = contents;
-	table_init(&binary->pages);
+	frame_pages_init(&binary->pages);
 	return binary;
 }
 
@@ -113,7 +115,7 @@ void binary_set_bytes(struct binary *binary, GBytes *bytes)
 void binary_free(struct binary *binary)
 {
 	g_clear_pointer(&binary->symbols_by_stem, g_hash_table_unref);
-	table_clear(&binary->pages);
+	frame_pages_clear(&binary->pages);
 	g_clear_pointer(&binary->debug_info, debug_info_free);
 	g_clear_pointer(&binary->frames, frames_free);
 	g_clear_pointer(&binary->landing_pads, landing_pads_free);
@@ -310,11 +312,11 @@ static bool resolve(struct binary *binary, uint64_t address, struct frame *frame
 
 static struct frame_page *page_of(struct binary *binary, uint64_t offset)
 {
-	struct slot *slot = table_get(&binary->pages, offset / PAGE_ADDRESSES + 1, 0);
-	if (!slot->pointer)
-		slot->pointer = frames_keep(binary->frames, &(struct frame_page){0},
-					    sizeof(struct frame_page));
-	return (struct frame_page *)slot->pointer;
+	struct frame_pages_entry *slot = frame_pages_get(&binary->pages, offset / PAGE_ADDRESSES);
+	if (!slot->page)
+		slot->page = frames_keep(binary->frames, &(struct frame_page){0},
+					 sizeof(struct frame_page));
+	return slot->page;
 }
 
 bool binary_frame_over(struct binary *binary, uint64_t offset, uint64_t *size, struct frame *frame)

@@ -22,15 +22,19 @@ enum {
 	CLANG_MEASURING_FROM_SYMBOLS = 16,
 };
 
+DEFINE_TABLE(descriptor_table, uint64_t, guid, const struct probe_body *body);
+DEFINE_TABLE(symbol_starts, uint64_t, guid, GArray *addresses);
+DEFINE_TABLE2(record_counts, uint64_t, symbol, uint64_t, function, uint64_t count);
+
 /* A GUID can be 0, so the second word of each key is odd. */
 struct reader {
 	struct binary *binary;
 	struct cursor cursor;
 	struct probes *probes;
 	GHashTable *wanted;
-	struct table descriptors; /* to a struct probe_body without a caller */
-	struct table starts;	  /* to a GArray of the addresses of symbols */
-	struct table records;	  /* how many were read, by symbol and function */
+	struct descriptor_table descriptors; /* their bodies have no caller */
+	struct symbol_starts starts;
+	struct record_counts records; /* how many were read, by symbol and function */
 
 	uint64_t function; /* the GUID of the record's outermost body */
 	uint64_t symbol;   /* and that of the symbol from which its probes are measured */
@@ -70,12 +74,13 @@ static bool read_descriptors(struct reader *reader)
 		uint64_t guid = cursor_u64(&cursor), checksum = cursor_u64(&cursor);
 		uint64_t length = cursor_uleb128(&cursor);
 		const char *name = (const char *)cursor_take(&cursor, length);
-		struct slot *slot = table_get(&reader->descriptors, guid, 1);
-		if (!name || slot->pointer)
+		struct descriptor_table_entry *slot =
+			descriptor_table_get(&reader->descriptors, guid);
+		if (!name || slot->body)
 			continue;
 		struct probe_body body = {.name = own(reader->probes, g_strndup(name, length)),
 					  .checksum = checksum};
-		slot->pointer = own(reader->probes, g_memdup2(&body, sizeof(body)));
+		slot->body = own(reader->probes, g_memdup2(&body, sizeof(body)));
 	}
 	return !cursor.overrun;
 }
@@ -93,10 +98,11 @@ static uint64_t guid_of(const char *name)
 static void index_symbols(struct reader *reader, const struct symbols *symbols)
 {
 	ARRAY_FOREACH(struct symbol, symbol, symbols->all) {
-		struct slot *slot = table_get(&reader->starts, guid_of(symbol->name), 1);
-		if (!slot->pointer)
-			slot->pointer = ARRAY_OF(uint64_t);
-		GArray *starts = (GArray *)slot->pointer;
+		struct symbol_starts_entry *slot =
+			symbol_starts_get(&reader->starts, guid_of(symbol->name));
+		if (!slot->addresses)
+			slot->addresses = ARRAY_OF(uint64_t);
+		GArray *starts = slot->addresses;
 		if (!starts->len ||
 		    g_array_index(starts, uint64_t, starts->len - 1) != symbol->address)
 			g_array_append_val(starts, symbol->address);
@@ -109,12 +115,13 @@ static void index_symbols(struct reader *reader, const struct symbols *symbols)
  */
 static void start_at_symbol(struct reader *reader)
 {
-	const struct slot *slot = table_find(&reader->starts, reader->symbol, 1);
+	const struct symbol_starts_entry *slot =
+		symbol_starts_find(&reader->starts, reader->symbol);
 	if (!slot)
 		return;
-	const GArray *starts = slot->pointer;
+	const GArray *starts = slot->addresses;
 	uint64_t earlier =
-		table_get(&reader->records, reader->symbol, reader->function | 1)->count++;
+		record_counts_get(&reader->records, reader->symbol, reader->function)->count++;
 	reader->has_address = earlier < starts->len;
 	if (reader->has_address)
 		reader->address = g_array_index(starts, uint64_t, earlier);
@@ -147,8 +154,9 @@ static void read_probe(struct reader *reader, const struct probe_body *body)
 
 static const struct probe_body *descriptor_of(const struct reader *reader, uint64_t guid)
 {
-	const struct slot *slot = table_find(&reader->descriptors, guid, 1);
-	return slot ? slot->pointer : NULL;
+	const struct descriptor_table_entry *slot =
+		descriptor_table_find(&reader->descriptors, guid);
+	return slot ? slot->body : NULL;
 }
 
 static const struct probe_body *read_inlined_call(struct reader *reader,
@@ -182,11 +190,11 @@ static bool read_body(struct reader *reader, const struct probe_body *body, unsi
 /* Objects of several releases may be linked together. */
 static bool is_from_newer_clang(const struct reader *reader)
 {
-	const struct slot *slot = table_find(&reader->starts, reader->function, 1);
+	const struct symbol_starts_entry *slot =
+		symbol_starts_find(&reader->starts, reader->function);
 	uint64_t offset;
-	if (!slot ||
-	    !elf_file_offset(binary_elf(reader->binary),
-			     g_array_index((const GArray *)slot->pointer, uint64_t, 0), &offset))
+	if (!slot || !elf_file_offset(binary_elf(reader->binary),
+				      g_array_index(slot->addresses, uint64_t, 0), &offset))
 		return false;
 	const char *version =
 		strstr(binary_producer_at(reader->binary, offset) ?: "", CLANG_VERSION);
@@ -224,16 +232,16 @@ struct probes *probes_read(struct binary *binary, GHashTable *wanted, GError **e
 	struct probes *probes = g_new(struct probes, 1);
 	*probes = (struct probes){ARRAY_OF(struct probe), g_ptr_array_new_with_free_func(g_free)};
 	struct reader reader = {.binary = binary, .probes = probes, .wanted = wanted};
-	table_init(&reader.descriptors);
-	table_init(&reader.starts);
-	table_init(&reader.records);
+	descriptor_table_init(&reader.descriptors);
+	symbol_starts_init(&reader.starts);
+	record_counts_init(&reader.records);
 	index_symbols(&reader, binary_symbols(binary));
 	bool is_whole = read_descriptors(&reader) && read_functions(&reader);
 	TABLE_FOREACH(slot, &reader.starts)
-		g_array_unref((GArray *)slot->pointer);
-	table_clear(&reader.records);
-	table_clear(&reader.starts);
-	table_clear(&reader.descriptors);
+		g_array_unref(slot->addresses);
+	record_counts_clear(&reader.records);
+	symbol_starts_clear(&reader.starts);
+	descriptor_table_clear(&reader.descriptors);
 
 	if (is_whole) {
 		g_array_sort(probes->all, by_offset); /* stable */

@@ -25,12 +25,14 @@ struct shape {
 	struct step steps[];
 };
 
+DEFINE_TABLE(shape_table, uint64_t, code, struct shape *shape);
+
 struct die_shapes {
 	Dwarf_CU *unit;
 	const uint8_t *end; /* of the unit; NULL if it is cut short */
 	Dwarf_Half version;
 	uint8_t address_size, offset_size;
-	struct table by_code; /* of struct shape */
+	struct shape_table by_code;
 };
 
 static const uint8_t *end_of(Dwarf_Die *unit)
@@ -50,15 +52,15 @@ struct die_shapes *die_shapes_new(Dwarf_Die *unit)
 	*shapes = (struct die_shapes){.unit = unit->cu, .end = end_of(unit)};
 	dwarf_cu_info(unit->cu, &shapes->version, NULL, NULL, NULL, NULL, &shapes->address_size,
 		      &shapes->offset_size);
-	table_init(&shapes->by_code);
+	shape_table_init(&shapes->by_code);
 	return shapes;
 }
 
 void die_shapes_free(struct die_shapes *shapes)
 {
 	TABLE_FOREACH(entry, &shapes->by_code)
-		g_free((void *)entry->pointer);
-	table_clear(&shapes->by_code);
+		g_free(entry->shape);
+	shape_table_clear(&shapes->by_code);
 	g_free(shapes);
 }
 
@@ -184,10 +186,10 @@ static inline const struct shape *pass_entry(struct die_shapes *shapes, struct c
 	uint64_t code = cursor_uleb128(bytes);
 	if (!code || bytes->overrun)
 		return NULL;
-	struct slot *slot = table_get(&shapes->by_code, code, 0);
-	if (!slot->pointer)
-		slot->pointer = learn_shape(shapes, entry);
-	const struct shape *shape = slot->pointer;
+	struct shape_table_entry *slot = shape_table_get(&shapes->by_code, code);
+	if (!slot->shape)
+		slot->shape = learn_shape(shapes, entry);
+	const struct shape *shape = slot->shape;
 	if (!shape) {
 		bytes->overrun = true;
 		return NULL;

@@ -16,9 +16,11 @@ struct line_table {
 	bool damaged;
 };
 
+DEFINE_TABLE(unit_tables, Dwarf_CU *, unit, struct line_table *table);
+
 struct lines {
 	struct frames *frames;
-	struct table tables; /* of struct line_table, by unit */
+	struct unit_tables tables;
 	GPtrArray *owned;
 };
 
@@ -36,13 +38,13 @@ struct lines *lines_new(struct frames *frames)
 {
 	struct lines *lines = g_new(struct lines, 1);
 	*lines = (struct lines){frames, .owned = g_ptr_array_new_with_free_func(line_table_free)};
-	table_init(&lines->tables);
+	unit_tables_init(&lines->tables);
 	return lines;
 }
 
 void lines_free(struct lines *lines)
 {
-	table_clear(&lines->tables);
+	unit_tables_clear(&lines->tables);
 	g_ptr_array_unref(lines->owned);
 	g_free(lines);
 }
@@ -73,18 +75,18 @@ static struct line_table *read_table(Dwarf_CU *unit)
 
 static struct line_table *table_of(struct lines *lines, Dwarf_CU *unit)
 {
-	struct slot *slot = table_get(&lines->tables, (uintptr_t)unit, 0);
-	if (!slot->pointer) {
-		slot->pointer = read_table(unit);
-		g_ptr_array_add(lines->owned, (void *)slot->pointer);
+	struct unit_tables_entry *slot = unit_tables_get(&lines->tables, unit);
+	if (!slot->table) {
+		slot->table = read_table(unit);
+		g_ptr_array_add(lines->owned, slot->table);
 	}
-	return (struct line_table *)slot->pointer;
+	return slot->table;
 }
 
 void lines_join_split(struct lines *lines, Dwarf_CU *split, Dwarf_CU *skeleton)
 {
-	const struct line_table *table = table_of(lines, skeleton);
-	table_get(&lines->tables, (uintptr_t)split, 0)->pointer = table;
+	struct line_table *table = table_of(lines, skeleton);
+	unit_tables_get(&lines->tables, split)->table = table;
 }
 
 static const char *file_of(struct lines *lines, struct line_table *table, uint64_t number)

@@ -12,12 +12,12 @@ enum {
 void scopes_init(struct scopes *scopes, struct frames *frames, struct lines *lines)
 {
 	*scopes = (struct scopes){.frames = frames, .lines = lines};
-	table_init(&scopes->functions);
+	origin_functions_init(&scopes->functions);
 }
 
 void scopes_clear(struct scopes *scopes)
 {
-	table_clear(&scopes->functions);
+	origin_functions_clear(&scopes->functions);
 }
 
 GArray *scopes_within(struct scopes *scopes, struct die_shapes *unit, struct scope *function)
@@ -41,10 +41,10 @@ GArray *scopes_within(struct scopes *scopes, struct die_shapes *unit, struct sco
 static const struct function *inlined_function(struct scopes *scopes, Dwarf_Die *die)
 {
 	Dwarf_Die origin = die_origin(die);
-	struct slot *slot = table_get(&scopes->functions, (uintptr_t)origin.addr, 0);
-	if (!slot->pointer)
-		slot->pointer = die_function(&origin, scopes->frames, scopes->lines);
-	return slot->pointer;
+	struct origin_functions_entry *slot = origin_functions_get(&scopes->functions, origin.addr);
+	if (!slot->function)
+		slot->function = die_function(&origin, scopes->frames, scopes->lines);
+	return slot->function;
 }
 
 /* A nameless callee, with all that was inlined into it, counts toward the line of its call. */

@@ -15,12 +15,15 @@ struct scope {
 	const struct frame *caller;
 };
 
+DEFINE_TABLE(origin_functions, const void *, origin, const struct function *function);
+
 /* What the scopes of one file share. */
 struct scopes {
 	struct frames *frames;
 	struct lines *lines;
-	struct table functions; /* of inlined copies, by the entry that they are a copy of */
-	bool met_damage;	/* so some inlined calls are left out */
+	struct origin_functions
+		functions; /* of inlined copies, by the entry that they are a copy of */
+	bool met_damage;   /* so some inlined calls are left out */
 };
 
 void scopes_init(struct scopes *scopes, struct frames *frames, struct lines *lines);

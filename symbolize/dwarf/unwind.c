@@ -10,17 +10,19 @@ enum {
 	MAX_CACHED_RULES = 1 << 15, /* each takes about 1 KiB */
 };
 
+DEFINE_TABLE(rule_cache, uint64_t, address, Dwarf_Frame *rules);
+
 struct unwinder {
 	enum isa isa;
 	Dwarf_CFI *eh_frame;
 	struct dwarf_file *debug; /* NULL unless it has .debug_frame, which is all that Go has */
-	struct table rules; /* of Dwarf_Frame or NULL, by address; `extra` marks those sought */
+	struct rule_cache rules;  /* NULL where there are none */
 };
 
 struct unwinder *unwinder_new(const struct elf_file *code, const struct elf_file *debug)
 {
 	struct unwinder *unwinder = g_new0(struct unwinder, 1);
-	table_init(&unwinder->rules);
+	rule_cache_init(&unwinder->rules);
 	if (!elf_file_isa(code, &unwinder->isa))
 		return unwinder;
 	unwinder->eh_frame = dwarf_getcfi_elf(code->elf);
@@ -33,14 +35,14 @@ struct unwinder *unwinder_new(const struct elf_file *code, const struct elf_file
 static void forget_rules(struct unwinder *unwinder)
 {
 	TABLE_FOREACH(entry, &unwinder->rules)
-		free((void *)entry->pointer);
-	table_empty(&unwinder->rules);
+		free(entry->rules);
+	rule_cache_empty(&unwinder->rules);
 }
 
 void unwinder_free(struct unwinder *unwinder)
 {
 	forget_rules(unwinder);
-	table_clear(&unwinder->rules);
+	rule_cache_clear(&unwinder->rules);
 	g_clear_pointer(&unwinder->debug, dwarf_file_free);
 	dwarf_cfi_end(unwinder->eh_frame);
 	g_free(unwinder);
@@ -50,13 +52,13 @@ static Dwarf_Frame *rules_at(struct unwinder *unwinder, uint64_t address)
 {
 	if (unwinder->rules.used == MAX_CACHED_RULES)
 		forget_rules(unwinder);
-	struct slot *slot = table_get(&unwinder->rules, address, 1);
-	if (slot->extra++)
-		return (Dwarf_Frame *)slot->pointer;
+	struct rule_cache_entry *slot = rule_cache_find(&unwinder->rules, address);
+	if (slot)
+		return slot->rules;
 	Dwarf_Frame *rules = NULL;
 	if (dwarf_cfi_addrframe(unwinder->eh_frame, address, &rules) && unwinder->debug)
 		dwarf_cfi_addrframe(dwarf_getcfi(unwinder->debug->dwarf), address, &rules);
-	slot->pointer = rules;
+	rule_cache_add(&unwinder->rules, address)->rules = rules;
 	return rules;
 }
 

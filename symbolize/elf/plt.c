@@ -14,16 +14,19 @@
 #define X86_BND_PREFIX 0xf2
 #define X86_JMP_RIP_RELATIVE 0x25ff
 
-/* `by_slot` maps (slot address, 1) to the index in `stubs` of the stub that jumps through it. */
+DEFINE_TABLE(stub_indexes, uint64_t, slot, size_t index);
+
+/* `by_slot` maps the address of a slot to the index in `stubs` of the stub that jumps through it.
+ */
 struct plt {
 	GArray *stubs;
-	struct table by_slot;
+	struct stub_indexes by_slot;
 };
 
 static void add_stub(struct plt *plt, uint64_t start, uint64_t end, uint64_t slot)
 {
 	struct plt_stub stub = {.start = start, .end = end};
-	table_get(&plt->by_slot, slot, 1)->count = plt->stubs->len;
+	stub_indexes_get(&plt->by_slot, slot)->index = plt->stubs->len;
 	g_array_append_val(plt->stubs, stub);
 }
 
@@ -91,10 +94,11 @@ static void name_targets(struct plt *plt, Elf *elf, const struct section *reloca
 	Elf_Data *data = section_data(relocations);
 	GElf_Rela relocation;
 	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
-		const struct slot *found = table_find(&plt->by_slot, relocation.r_offset, 1);
+		const struct stub_indexes_entry *found =
+			stub_indexes_find(&plt->by_slot, relocation.r_offset);
 		if (!found)
 			continue;
-		struct plt_stub *stub = &g_array_index(plt->stubs, struct plt_stub, found->count);
+		struct plt_stub *stub = &g_array_index(plt->stubs, struct plt_stub, found->index);
 		size_t symbol = GELF_R_SYM(relocation.r_info);
 		if (symbol)
 			stub->target = symbol_name(elf, relocations->header.sh_link, symbol);
@@ -106,13 +110,13 @@ static void name_targets(struct plt *plt, Elf *elf, const struct section *reloca
 GArray *plt_stubs(const struct elf_file *file)
 {
 	struct plt plt = {.stubs = ARRAY_OF(struct plt_stub)};
-	table_init(&plt.by_slot);
+	stub_indexes_init(&plt.by_slot);
 	for (struct section section = {0}; section_next(file->elf, &section);)
 		if (g_str_has_prefix(section.name, ".plt") || g_str_equal(section.name, ".iplt"))
 			find_stubs(&plt, file, &section);
 	for (struct section section = {0}; section_next(file->elf, &section);)
 		if (section.header.sh_type == SHT_RELA && (section.header.sh_flags & SHF_ALLOC))
 			name_targets(&plt, file->elf, &section);
-	table_clear(&plt.by_slot);
+	stub_indexes_clear(&plt.by_slot);
 	return plt.stubs;
 }

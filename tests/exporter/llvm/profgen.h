@@ -66,19 +66,19 @@ static inline struct profile *parse_ranges(const char *binary, const char *range
 static inline GArray *branches_with_arrivals(const struct profile *profile)
 {
 	GArray *branches = g_array_copy(profile->branches);
-	struct table arrivals;
-	table_init(&arrivals);
+	struct location_counts arrivals;
+	location_counts_init(&arrivals);
 	ARRAY_FOREACH(struct branch_count, branch, profile->branches)
-		table_get(&arrivals, branch->to, 1)->count += branch->count;
+		location_counts_get(&arrivals, branch->to)->count += branch->count;
 	ARRAY_FOREACH(struct range_count, range, profile->ranges) {
-		uint64_t *left = &table_get(&arrivals, range->first, 1)->count;
+		uint64_t *left = &location_counts_get(&arrivals, range->first)->count;
 		uint64_t seen = MIN(*left, range->count);
 		struct branch_count branch = {NOWHERE, range->first, range->count - seen};
 		*left -= seen;
 		if (branch.count)
 			g_array_append_val(branches, branch);
 	}
-	table_clear(&arrivals);
+	location_counts_clear(&arrivals);
 	return branches;
 }
 

@@ -26,7 +26,9 @@ static void read_branches(const char *name, trace2prof_sample_fn *take, void *da
 	trace2prof_session_free(session);
 }
 
-/* Counts by module and both offsets, and keeps the path in `extra`. */
+/* Counts by module and both offsets, and keeps the path . */
+DEFINE_TABLE2(branch_table, const void *, module, uint64_t, ends, uint64_t count, path);
+
 static bool count_branch(void *data, const struct trace2prof_sample *sample)
 {
 	uint64_t from, to;
@@ -34,23 +36,26 @@ static bool count_branch(void *data, const struct trace2prof_sample *sample)
 		trace2prof_locate(sample->space, sample->branches->from, &from);
 	if (trace2prof_locate(sample->space, sample->branches->to, &to) != module)
 		to = 0;
-	struct slot *slot = table_get(data, (uintptr_t)module, from << 32 | to);
+	struct branch_table_entry *slot = branch_table_get(data, module, from << 32 | to);
 	if (!slot->count++)
-		slot->extra = g_quark_from_string(module ? module->path : "nowhere");
+		slot->path = g_quark_from_string(module ? module->path : "nowhere");
 	return true;
 }
 
+DEFINE_TABLE(last_sources, uint32_t, cpu, uint64_t source);
+DEFINE_TABLE(trace_ends, uint64_t, address, uint64_t count, lacking);
+
 static void check_sums(const char *name)
 {
-	struct table counts;
-	table_init(&counts);
+	struct branch_table counts;
+	branch_table_init(&counts);
 	read_branches(name, count_branch, &counts);
 	g_autoptr(GString) ours = g_string_new("");
 	TABLE_FOREACH(slot, &counts)
 		g_string_append_printf(ours, "%s %" PRIx64 "->%" PRIx32 ":%" PRIu64 "\n",
-				       g_quark_to_string(slot->extra), slot->b >> 32,
-				       (uint32_t)slot->b, slot->count);
-	table_clear(&counts);
+				       g_quark_to_string(slot->path), slot->ends >> 32,
+				       (uint32_t)slot->ends, slot->count);
+	branch_table_clear(&counts);
 	write_file(name, ours->str);
 	SHELL_OK("export LC_ALL=C; diff <(sort %s) <(tac '%s.truth' | "
 		 "awk '$1 == \"//\" {path = $2} /->/ {print path, $0}' | sort) | head",
@@ -73,10 +78,9 @@ struct thread {
 };
 
 struct comparison {
-	GHashTable *threads; /* by tid */
-	struct table last;   /* the source of each CPU's last branch */
-	struct table
-		ends; /* by address: how often perf ends the trace, and in `extra` lacks a branch */
+	GHashTable *threads;	  /* by tid */
+	struct last_sources last; /* the source of each CPU's last branch */
+	struct trace_ends ends; /* by address: how often perf ends the trace, and  lacks a branch */
 };
 
 static void thread_free(void *pointer)
@@ -97,7 +101,7 @@ static bool list_branch(void *data, const struct trace2prof_sample *sample)
 		g_hash_table_insert(comparison->threads, GINT_TO_POINTER(sample->tid), thread);
 	}
 	g_array_append_vals(thread->branches, sample->branches, 1);
-	table_get(&comparison->last, sample->cpu, 1)->count = sample->address;
+	last_sources_get(&comparison->last, sample->cpu)->source = sample->address;
 	return true;
 }
 
@@ -110,7 +114,7 @@ static bool match_branch(struct comparison *comparison, struct thread *thread, u
 			thread->branches, struct trace2prof_branch, thread->matched++);
 		if (ours->from == from && ours->to == to)
 			return true;
-		table_get(&comparison->ends, ours->from, 1)->extra++;
+		trace_ends_get(&comparison->ends, ours->from)->lacking++;
 	}
 	return false;
 }
@@ -127,7 +131,7 @@ static bool match_line(struct comparison *comparison, const char *line)
 	if (!strstr(line, " tr "))
 		return match_branch(comparison, thread, from, to);
 	if (strstr(line, " tr end"))
-		table_get(&comparison->ends, from, 1)->count++;
+		trace_ends_get(&comparison->ends, from)->count++;
 	return true;
 }
 
@@ -153,10 +157,10 @@ static void match_script(struct comparison *comparison, const char *path)
 static uint64_t count_unexplained(struct comparison *comparison)
 {
 	TABLE_FOREACH(last, &comparison->last)
-		table_get(&comparison->ends, last->count, 1)->count++;
+		trace_ends_get(&comparison->ends, last->source)->count++;
 	uint64_t unexplained = 0;
 	TABLE_FOREACH(end, &comparison->ends)
-		unexplained += end->extra - MIN(end->extra, end->count);
+		unexplained += end->lacking - MIN(end->lacking, end->count);
 	return unexplained;
 }
 
@@ -164,16 +168,16 @@ static void check_order(const char *name)
 {
 	g_autoptr(GHashTable) threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free);
 	struct comparison comparison = {.threads = threads};
-	table_init(&comparison.last);
-	table_init(&comparison.ends);
+	last_sources_init(&comparison.last);
+	trace_ends_init(&comparison.ends);
 	read_branches(name, list_branch, &comparison);
 	SHELL_OK("HOME=$PWD perf script -i '%s.data' --symfs '%s' --itrace=b -F tid,flags,ip,addr "
 		 ">perf.txt",
 		 emulated(name), emulated("sysroot"));
 	match_script(&comparison, "perf.txt");
 	CHECK_EQUAL(count_unexplained(&comparison), 0);
-	table_clear(&comparison.last);
-	table_clear(&comparison.ends);
+	last_sources_clear(&comparison.last);
+	trace_ends_clear(&comparison.ends);
 }
 
 /* perf takes seconds for each recording, so these two stand for all. */
