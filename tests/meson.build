@@ -5,6 +5,7 @@ support = declare_dependency(
   dependencies: [core, cunit, zstd],
   link_with: static_library('support',
     'support/check.c',
+    'support/etm.c',
     'support/labels.c',
     'support/perf_data.c',
     'support/shell.c',
@@ -26,7 +27,10 @@ subdir('tools')
 subdir('fuzz')
 
 foreach path, needs : suites
-  program = executable(path.underscorify(), path + '_test.c', dependencies: [support, needs])
+  # Optimizing a suite takes longer than it saves: the time goes into the commands that it runs.
+  program = executable(path.underscorify(), path + '_test.c',
+    dependencies: [support, needs],
+    override_options: ['optimization=0'])
   test(path, program, depends: [trace2prof, plugin], timeout: 600)
 endforeach
 

@@ -32,4 +32,4 @@ copyright = custom_target(
   install_dir: doc_dir)
 
 executable('bench-workers', 'bench/workers.c', dependencies: public)
-executable('bench-repeat', '../tests/tools/repeat.c', dependencies: decoder)
+executable('bench-repeat', '../tests/tools/bench/repeat.c', dependencies: decoder)

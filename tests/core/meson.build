@@ -1,7 +1,9 @@
 suites += {
-  'core/a64': core,
-  'core/base': core,
-  'core/profile': core,
-  'core/stored': dependency('zlib'),
-  'core/x86': core,
+  'core/base/base': core,
+  'core/isa/a64': core,
+  'core/isa/x86': core,
+  'core/output/draft': [],
+  'core/output/overwrite': [],
+  'core/profile/profile': core,
+  'core/profile/stored': dependency('zlib'),
 }

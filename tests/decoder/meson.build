@@ -1,26 +1,26 @@
-etm = declare_dependency(
-  link_with: static_library('etm', 'coresight/random_run.c', 'etm.c', dependencies: support))
+etm_runs = declare_dependency(
+  link_with: static_library('etm_runs', 'coresight/random_run.c', dependencies: support))
 
 suites += {
-  'decoder/branches/samples': etm,
+  'decoder/branches/samples': [],
   'decoder/branches/sorter': decoder,
-  'decoder/coresight/buffers': etm,
-  'decoder/coresight/damage': etm,
-  'decoder/coresight/engines': etm,
-  'decoder/coresight/random': etm,
-  'decoder/coresight/schedule': etm,
-  'decoder/coresight/snapshot': etm,
-  'decoder/coresight/syntax': [etm, decoder],
-  'decoder/workers/continuity': etm,
-  'decoder/graph/runs': etm,
-  'decoder/options/scope': etm,
+  'decoder/coresight/buffers': [],
+  'decoder/coresight/damage': etm_runs,
+  'decoder/coresight/engines': [],
+  'decoder/coresight/random': etm_runs,
+  'decoder/coresight/schedule': [],
+  'decoder/coresight/shared': [],
+  'decoder/coresight/snapshot': [],
+  'decoder/coresight/syntax': decoder,
+  'decoder/graph/runs': [],
   'decoder/machine/machine': decoder,
-  'decoder/perf/apk': etm,
-  'decoder/perf/container': etm,
-  'decoder/perf/damage': etm,
-  'decoder/perf/events': etm,
+  'decoder/options/scope': [],
+  'decoder/perf/apk': [],
+  'decoder/perf/container': [],
+  'decoder/perf/damage': [],
+  'decoder/perf/events': [],
   'decoder/perf/shared': [],
-  'decoder/perf/simpleperf': etm,
+  'decoder/perf/simpleperf': [],
   'decoder/samples/branch_stacks': [],
   'decoder/samples/injected': [],
   'decoder/samples/periods': [],
@@ -30,9 +30,8 @@ suites += {
   'decoder/spe/spe': [],
   'decoder/stacks/hazards': [],
   'decoder/stacks/property': declare_dependency(link_with: libtrace2prof),
-  'decoder/stacks/stacks': etm,
-  'decoder/shared': [],
+  'decoder/stacks/stacks': [],
+  'decoder/workers/continuity': [],
 }
 subdir('pt')
-suites += {'decoder/perf/scale': [etm, pt_trace]}
-subdir('kernel')
+suites += {'decoder/perf/scale': pt_trace}

@@ -3,10 +3,11 @@ hand_profile = declare_dependency(
   link_with: static_library('hand_profile', 'hand_profile.c', dependencies: [exporter, support]))
 
 suites += {
-  'exporter/bogus_ranges': hand_profile,
-  'exporter/bolt': [],
-  'exporter/coverage': [],
-  'exporter/estimate': [hand_profile, public],
+  'exporter/autofdo/bogus_ranges': hand_profile,
+  'exporter/autofdo/estimate': [hand_profile, public],
+  'exporter/bolt/bolt': [],
+  'exporter/common/coverage': [],
+  'exporter/common/diagnosis': [],
   'exporter/flame/flamegraph': hand_profile,
   'exporter/flame/folded': hand_profile,
   'exporter/gcc/afdo': [],
@@ -15,10 +16,11 @@ suites += {
   'exporter/llvm/profgen': exporter,
   'exporter/llvm/shared': exporter,
   'exporter/llvm/text': exporter,
-  'exporter/names': etm,
+  'exporter/names': [],
   'exporter/odd_names': [],
   'exporter/pprof/pprof': hand_profile,
   'exporter/stacks/demangle': exporter,
   'exporter/stacks/naming': [],
-  'exporter/stacks/notes': etm,
+  'exporter/stacks/notes': [],
+  'exporter/stacks/shared': [],
 }

@@ -1,7 +1,7 @@
 /* One hostile name as a path, a thread and a function, in each output as its consumer reads it. */
 #include <limits.h>
 
-#include "tests/decoder/programs.h"
+#include "tests/programs/app.h"
 
 #define EXPORT "trace2prof export --symfs . "
 #define NAME "a; 1\n1\n0-4:9\n0\n0\nb\r\033[2J\xff\xc2\x9b\"\\<!-- "

@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "tests/tools/scenarios.h"
+#include "tests/programs/scenarios.h"
 
 #define INPUT(...) \
 	(&(struct trace2prof_input){.size = sizeof(struct trace2prof_input), __VA_ARGS__})
@@ -265,7 +265,7 @@ TEST(sessions_in_several_threads_give_what_each_gives_alone)
 		machine = machines[i];
 		SHELL_OK("mkdir %1$s && cd %1$s && %1$s-linux-gnu-gcc -O1 -g -static -o scenarios "
 			 "'%2$s' && " RECORD "calls 3000",
-			 machine->name, source_path("tests/tools/programs/scenarios.c"));
+			 machine->name, source_path("tests/programs/scenarios.c"));
 	}
 	char *paths[] = {"aarch64/perf.data", "x86_64/perf.data"};
 	GThread *threads[4];

@@ -1,5 +1,5 @@
 /* From a real execution to a profile, with each engine: the counts must be exact. */
-#include "tests/tools/scenarios.h"
+#include "tests/programs/scenarios.h"
 
 static const char *const engines[] = {"native", "reference"};
 

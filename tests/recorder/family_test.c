@@ -1,5 +1,5 @@
 /* Emulated programs with threads, children and libraries must give their known call counts. */
-#include "tests/tools/scenarios.h"
+#include "tests/programs/scenarios.h"
 
 #define RECORD_FAMILY "timeout 100 trace2prof record --emulate -- ./family "
 #define PERF "HOME=$PWD perf "
@@ -7,7 +7,7 @@
 static void build_family(void)
 {
 	SHELL_OK("%s-linux-gnu-gcc -O1 -o family '%s'", machine->name,
-		 source_path("tests/tools/programs/family.c"));
+		 source_path("tests/recorder/programs/family.c"));
 }
 
 /* Both ask for the same address, which QEMU would not use twice by itself. */

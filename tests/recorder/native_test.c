@@ -1,7 +1,7 @@
 /* record without --emulate: choosing a source from stand-ins for sysfs, and running perf. */
 #include <sys/utsname.h>
 
-#include "tests/tools/scenarios.h"
+#include "tests/programs/scenarios.h"
 
 #define DEVICES "'s[y]s'/bus/event_source/devices"
 #define STAND_IN "HOME=$PWD SYSFS_PATH=$PWD/'s[y]s' "

@@ -1,5 +1,5 @@
 /* perf must read from our recordings what QEMU's own log says was executed. */
-#include "tests/tools/scenarios.h"
+#include "tests/programs/scenarios.h"
 
 #define PERF "HOME=$PWD perf "
 

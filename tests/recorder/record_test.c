@@ -1,5 +1,5 @@
 /* The record command as a command: streams, status, output file and errors. */
-#include "tests/tools/scenarios.h"
+#include "tests/programs/scenarios.h"
 
 static void check_refusal(const char *command, int status, const char *message)
 {

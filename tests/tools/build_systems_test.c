@@ -1,5 +1,5 @@
 /* The example program, optimized by each build system. */
-#include "tests/exporter/llvm/clang.h"
+#include "tests/support/clang.h"
 
 struct toolchain {
 	const char *command;

@@ -1,6 +1,6 @@
 /* The Spark job, on a cluster of two executors on this machine. Only `tools/dev test-fleet` runs
  * it. */
-#include "tests/exporter/shop.h"
+#include "tests/programs/shop.h"
 
 #define SUBMIT                                                                           \
 	"SPARK_LOCAL_IP=127.0.0.1 SPARK_LOCAL_HOSTNAME=127.0.0.1 SPARK_LOCAL_DIRS=$PWD " \

@@ -15,7 +15,7 @@ static void record(void)
 {
 	SHELL_OK(INSTALLED "aarch64-linux-gnu-gcc -O1 -g -o app '%s' && "
 			   "trace2prof record --emulate -- ./app calls 300",
-		 source_path("tests/tools/programs/scenarios.c"));
+		 source_path("tests/programs/scenarios.c"));
 }
 
 TEST(the_installed_tool_records_and_exports_and_the_example_builds)

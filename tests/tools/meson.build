@@ -1,16 +1,15 @@
 suites += {
-  'tools/memory': etm,
-  'tools/progress': [],
-  'tools/bench_repeat': [],
-  'tools/branches': [],
+  'tools/bench/repeat': [],
+  'tools/cli/memory': [],
+  'tools/cli/progress': [],
+  'tools/cli/usage': [],
   'tools/manual': [],
-  'tools/usage': [],
 }
 
 # These take long in other programs, and reach little of our code that the rest do not.
 if sanitizers == 'none'
   suites += {
-    'tools/bench_autofdo': [],
+    'tools/bench/autofdo': [],
     'tools/build_systems': [],
     'tools/scripts': [],
   }

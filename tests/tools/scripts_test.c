@@ -1,5 +1,5 @@
 /* The demo and the benchmark scripts. */
-#include "tests/tools/scenarios.h"
+#include "tests/programs/scenarios.h"
 
 TEST(the_demo_prints_the_hottest_functions_and_leaves_both_profiles)
 {

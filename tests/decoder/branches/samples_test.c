@@ -1,6 +1,6 @@
 /* Which samples are cut from CoreSight trace that is written by hand, and in what order. */
-#include "tests/decoder/kernel/kernels.h"
-#include "tests/decoder/programs.h"
+#include "tests/programs/app.h"
+#include "tests/programs/kernels.h"
 
 /* Five instructions: start, call, leaf, leave and loop, which leads back to start. */
 #define LAP "EE loop E "

@@ -1,5 +1,5 @@
 /* From AUX records and payloads to streams, threads and trace units. */
-#include "tests/decoder/programs.h"
+#include "tests/programs/app.h"
 
 #define WINDOW "sync on start/100 " ROUND
 

@@ -1,5 +1,5 @@
 /* One stream of packets, on both engines. */
-#include "tests/decoder/programs.h"
+#include "tests/programs/app.h"
 
 TEST(atoms_and_addresses_follow_the_code)
 {

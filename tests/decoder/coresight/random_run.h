@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tests/decoder/damage.h"
-#include "tests/decoder/programs.h"
+#include "tests/programs/app.h"
 
 enum {
 	MODE_RETURN_STACK = 1,

@@ -1,5 +1,5 @@
 /* Code that is replaced while the trace runs: each part must meet the mappings of its moment. */
-#include "tests/decoder/programs.h"
+#include "tests/programs/app.h"
 
 #define TIMED .config = CONFIG_TIMESTAMPS, .has_kernel_clock = true
 

@@ -1,5 +1,5 @@
 /* Snapshot folders, as debuggers write them and people edit them. */
-#include "tests/decoder/programs.h"
+#include "tests/programs/app.h"
 
 static void write_snapshot(void)
 {

@@ -1,7 +1,7 @@
 /* Frames and packets, from literal bytes. */
 #include "decoder/coresight/frames.h"
 #include "decoder/coresight/packets.h"
-#include "tests/decoder/etm.h"
+#include "tests/support/etm.h"
 
 static const struct unit etm4 = {.protocol = PROTOCOL_ETM4, .idr2 = 0x488};
 static const struct unit ete = {.protocol = PROTOCOL_ETE, .idr0 = 1 << 29, .idr2 = 0x1088};

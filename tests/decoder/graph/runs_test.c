@@ -1,5 +1,5 @@
 /* Trace that repeats itself is taken in whole windows, which must change no count. */
-#include "tests/decoder/programs.h"
+#include "tests/programs/app.h"
 
 static const char *repeated(const char *words, unsigned count)
 {

@@ -1,5 +1,5 @@
 /* --pid, --tid, --comm and --cpu. */
-#include "tests/decoder/programs.h"
+#include "tests/programs/app.h"
 
 /* Thread 100 makes a call on CPU 0 and returns on CPU 1. Thread 101 runs `after` on CPU 1. */
 static void record_two_threads(void)

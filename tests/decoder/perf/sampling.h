@@ -1,7 +1,7 @@
 /* What the suites of the container need to write samples, and to see what became of them. */
 #pragma once
 
-#include "tests/decoder/programs.h"
+#include "tests/programs/app.h"
 
 #define BYTES_OF(...) (const uint64_t[]){__VA_ARGS__}, sizeof((const uint64_t[]){__VA_ARGS__})
 #define THREAD_100 (UINT64_C(100) << 32 | 100)

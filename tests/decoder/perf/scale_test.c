@@ -1,8 +1,8 @@
 /* Recordings of large machines, of many processes and of many bytes, in both kinds of trace. */
 #include <inttypes.h>
 
-#include "tests/decoder/etm.h"
 #include "tests/decoder/pt/trace.h"
+#include "tests/support/etm.h"
 
 enum {
 	CPUS = 256,

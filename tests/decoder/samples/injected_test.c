@@ -4,7 +4,7 @@
 static void check_similarity(const char *compiler)
 {
 	SHELL_OK("%s -O2 -g -o words '%s' && trace2prof record --emulate -- ./words", compiler,
-		 source_path("tests/exporter/programs/callers.c"));
+		 source_path("tests/programs/callers.c"));
 	const char *similarity = SHELL_OK(
 		"ITRACE=i100il RUNS=1 TRACE2PROF=$(command -v trace2prof) '%s' perf.data / "
 		"words | grep -oP 'similarity: \\K[\\d.]+'",

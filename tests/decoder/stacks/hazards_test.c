@@ -1,11 +1,11 @@
 /* The call stacks of a real execution, through all that departs from plain calls and returns. */
-#include "tests/tools/scenarios.h"
+#include "tests/programs/scenarios.h"
 
 static void build_hazards(void)
 {
 	SHELL_OK("%s-linux-gnu-g++ -O2 -fno-reorder-blocks-and-partition -Wl,-z,lazy -o hazards "
 		 "'%s'",
-		 machine->name, source_path("tests/decoder/stacks/hazards.cpp"));
+		 machine->name, source_path("tests/decoder/stacks/programs/hazards.cpp"));
 }
 
 /* Leaves the stacks, without their counts, in the file `name`. */
@@ -69,7 +69,7 @@ TEST_ON_BOTH(short_windows_get_true_callers_and_no_others)
 static const char *owners_of_work(const char *mode)
 {
 	SHELL_OK("%s-linux-gnu-gcc -O0 -o fibers '%s'", machine->name,
-		 source_path("tests/decoder/stacks/fibers.c"));
+		 source_path("tests/decoder/stacks/programs/fibers.c"));
 	record_stacks("stacks", mode);
 	return SHELL_OK("sed -nE 's/.*(red|blue);loop;(.*_work)$/\\1 \\2/p' stacks | sort -u");
 }
@@ -92,7 +92,7 @@ TEST_ON_BOTH(preempted_goroutines_keep_their_own_stacks)
 {
 	SHELL_OK("GOARCH=%s GOCACHE=$PWD/cache go build -o workers '%s'",
 		 machine == &aarch64 ? "arm64" : "amd64",
-		 source_path("tests/decoder/stacks/workers.go"));
+		 source_path("tests/decoder/stacks/programs/workers.go"));
 	for (int threads = 1; threads <= 3; threads += 2) {
 		SHELL_OK("GOMAXPROCS=%d trace2prof record --emulate ./workers && "
 			 "trace2prof export -f folded -o folded",

@@ -1,7 +1,7 @@
 /* Random programs with recursion, callbacks, longjmp and fibers, against their execution's own
  * stacks. */
 #include "library/trace2prof.h"
-#include "tests/tools/scenarios.h"
+#include "tests/programs/scenarios.h"
 
 enum {
 	FUNCTIONS = 7,

@@ -1,5 +1,5 @@
 /* Call stacks, rebuilt from CoreSight trace. Counts are instructions. */
-#include "tests/decoder/programs.h"
+#include "tests/programs/app.h"
 
 /* Up to the start of `inner`, through `middle`, and what that counts. */
 #define DESCENT "sync on outer/100 EE "

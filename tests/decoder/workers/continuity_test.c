@@ -1,5 +1,5 @@
 /* Which flows make a whole trace. */
-#include "tests/decoder/programs.h"
+#include "tests/programs/app.h"
 
 /* From the entry point to the system call. */
 #define RUN "sync on start/100 " ROUND " E helper E E sys svc:after"

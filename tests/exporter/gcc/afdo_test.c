@@ -1,5 +1,5 @@
-#include "tests/exporter/gcc/afdo_text.h"
-#include "tests/exporter/shop.h"
+#include "tests/programs/shop.h"
+#include "tests/support/afdo_text.h"
 
 static const char *exported(const char *options, unsigned layout)
 {
@@ -56,7 +56,7 @@ TEST(heads_count_calls_from_any_binary_and_no_loops)
 TEST(constructors_and_lambdas_have_the_names_that_gcc_looks_for)
 {
 	const char *compile =
-		text(GXX " -O2 -g '%s'", source_path("tests/exporter/programs/basket.cpp"));
+		text(GXX " -O2 -g '%s'", source_path("tests/exporter/gcc/programs/basket.cpp"));
 	SHELL_OK("%s -o basket && trace2prof record --emulate -- ./basket", compile);
 	const char *profile = exported("", 2);
 	CHECK_CONTAINS(profile, "\n_ZZ4mainENKUliE_clEi/0 400\n");
@@ -73,7 +73,7 @@ TEST(constructors_and_lambdas_have_the_names_that_gcc_looks_for)
 TEST(coroutines_and_lambdas_count_from_the_line_that_gcc_counts_from)
 {
 	const char *compile = text(GXX " -std=c++20 -O2 -g '%s'",
-				   source_path("tests/exporter/programs/made_up.cpp"));
+				   source_path("tests/exporter/gcc/programs/made_up.cpp"));
 	SHELL_OK("%s -o program && trace2prof record --emulate -- ./program", compile);
 	CHECK_TEXT(shell("trace2prof export -f gcc -o profile").err, "");
 	const char *dump = annotated(compile);

@@ -1,12 +1,12 @@
-#include "tests/exporter/llvm/clang.h"
+#include "tests/support/clang.h"
 
 #define EXPORT "trace2prof export --context-sensitive"
 
 /* Leaves contexts.txt and contexts.prof. Returns the first, with static functions' plain names. */
 static const char *export_contexts(const char *clang, const char *rounds)
 {
-	SHELL_OK("cp '%s' . && %s -o program callers.c",
-		 source_path("tests/exporter/programs/callers.c"), clang);
+	SHELL_OK("cp '%s' . && %s -o program callers.c", source_path("tests/programs/callers.c"),
+		 clang);
 	record_program(rounds);
 	SHELL_OK(EXPORT " -f llvm -o contexts.prof && " EXPORT " -f llvm-text -o contexts.txt");
 	return SHELL_OK(

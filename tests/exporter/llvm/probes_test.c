@@ -1,4 +1,4 @@
-#include "tests/exporter/llvm/clang.h"
+#include "tests/support/clang.h"
 
 #define EXPORT "trace2prof export -f llvm-text -o -"
 
@@ -78,7 +78,7 @@ TEST(clang_14_measures_probes_across_functions)
 	SHELL_OK("cp '%s' . && " CLANG_14 BY_PROBE " -c shop.c && " CLANG_14 BY_PROBE
 		 " -DLIBRARY -c shop.c -o old.o && " CLANG_X86 BY_PROBE
 		 " -DLIBRARY -c shop.c -o new.o",
-		 source_path("tests/exporter/programs/shop.c"));
+		 source_path("tests/programs/shop.c"));
 	const char *const links[] = {"shop.o old.o", "shop.o new.o", "new.o shop.o"};
 	for (size_t i = 0; i < G_N_ELEMENTS(links); i++) {
 		SHELL_OK(CLANG_14 " -o program %s", links[i]);
@@ -90,7 +90,7 @@ TEST(a_function_that_ran_without_its_probes_is_not_cold)
 {
 	SHELL_OK("cp '%s' . && " CLANG_X86 BY_LINE " -DLIBRARY -c shop.c && " CLANG_X86 BY_PROBE
 		 " -o program shop.c shop.o",
-		 source_path("tests/exporter/programs/shop.c"));
+		 source_path("tests/programs/shop.c"));
 	record_program("");
 	CHECK_CONTAINS(shell("trace2prof export -f llvm -o out.prof").err, "but none in 1 of the");
 	compile_with(CLANG_X86 BY_PROBE " -DLIBRARY", "shop.c", "out.prof");

@@ -3,7 +3,7 @@
 
 #include "core/base/table.h"
 #include "exporter/common/writer.h"
-#include "tests/symbolize/programs.h"
+#include "tests/programs/parts.h"
 
 #include <inttypes.h>
 

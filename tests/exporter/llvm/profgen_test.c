@@ -1,5 +1,5 @@
-#include "tests/exporter/llvm/clang.h"
 #include "tests/exporter/llvm/profgen.h"
+#include "tests/support/clang.h"
 
 static const char *checked_profile(void)
 {
@@ -10,8 +10,8 @@ static const char *checked_profile(void)
 /* Without the unit that repeats a static function, whose probes llvm-profgen misplaces. */
 static void build_two_units(const char *compiler)
 {
-	SHELL_OK("cp '%s'/*.c . && %s -Didle_unit=other_unit -o program parts.c unit.c",
-		 source_path("tests/symbolize/programs"), compiler);
+	SHELL_OK("cp '%s'/{parts,unit}.c . && %s -Didle_unit=other_unit -o program parts.c unit.c",
+		 source_path("tests/programs"), compiler);
 }
 
 static const char *section_flags(void)
@@ -128,10 +128,11 @@ TEST(probes_of_renamed_and_of_split_functions)
 /* In large programs, merged code leaves some inlined probes without their stack. */
 TEST(probes_that_have_lost_their_caller)
 {
-	SHELL_OK("cp '%s'/*.c . && " CLANG_X86 BY_PROBE " -Didle_unit=other_unit -S parts.c && "
+	SHELL_OK("cp '%s'/{parts,unit}.c . && " CLANG_X86 BY_PROBE
+		 " -Didle_unit=other_unit -S parts.c && "
 		 "sed -i -E '/[.]pseudoprobe/s/ @ [-0-9]+:[0-9]+//g' parts.s && " CLANG_X86 BY_PROBE
 		 " -o program parts.s unit.c",
-		 source_path("tests/symbolize/programs"));
+		 source_path("tests/programs"));
 	const char *profile = checked_profile();
 	CHECK_CONTAINS(profile, "\nmain:");
 	CHECK_LACKS(profile, "square");

@@ -1,5 +1,5 @@
 /* A file that is passed on says what it lacks, though it was made from counts. */
-#include "tests/decoder/programs.h"
+#include "tests/programs/app.h"
 
 #define EXPORT "trace2prof export --symfs . "
 

@@ -1,6 +1,6 @@
 /* Counts as a user writes, merges and exports them. */
-#include "tests/exporter/llvm/clang.h"
-#include "tests/exporter/shop.h"
+#include "tests/programs/shop.h"
+#include "tests/support/clang.h"
 
 #define EXPORT "trace2prof export "
 #define COUNTS EXPORT "-f counts "

@@ -1,6 +1,6 @@
 /* The text of ranges, ours and simpleperf's, as an input. */
-#include "tests/exporter/llvm/clang.h"
-#include "tests/exporter/shop.h"
+#include "tests/programs/shop.h"
+#include "tests/support/clang.h"
 
 #define EXPORT "trace2prof export "
 

@@ -1,5 +1,5 @@
 /* `trace2prof report`, as text and as JSON. */
-#include "tests/decoder/programs.h"
+#include "tests/programs/app.h"
 
 #define REPORT "trace2prof report --symfs . "
 #define WINDOW "sync on start/100 " ROUND " E helper E"
