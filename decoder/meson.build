@@ -68,7 +68,6 @@ decoder = declare_dependency(
     'perf/sideband/build_ids.c',
     'perf/sideband/device_file.c',
     'perf/sideband/device_files.c',
-    'perf/sideband/occasion.c',
     'perf/sideband/sideband.c',
     'perf/switches.c',
     'pt/fast_path.c',

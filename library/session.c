@@ -1,7 +1,7 @@
 #include "library/session.h"
 
 #include "core/base/error.h"
-#include "core/base/printable.h"
+#include "core/base/text.h"
 
 const char *trace2prof_version(void)
 {

@@ -142,9 +142,9 @@ bool binaries_given_is(struct binaries *binaries, size_t index, const struct mod
 	return debug && g_str_equal(debug->path, binary_path(given));
 }
 
-struct verdict binaries_identify(struct binaries *binaries, const struct sighting *sighting)
+struct file_identity binaries_identify(struct binaries *binaries, const struct mapped_file *mapped)
 {
-	return evidence_judge(&binaries->finder, sighting);
+	return evidence_judge(&binaries->finder, mapped);
 }
 
 void binaries_list_unrecorded(struct binaries *binaries, const struct boot *so_far,

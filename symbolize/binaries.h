@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/profile/kinds.h"
-#include "core/profile/sighting.h"
+#include "core/profile/mapped_file.h"
 #include "symbolize/binary/binary.h"
 
 /* To follow a path. */
@@ -53,7 +53,7 @@ const struct binary *binaries_given(const struct binaries *binaries, size_t inde
 /* The rest may not be called while trace is being decoded. */
 
 /* Compares what a recording says of a mapped file with the files that are at hand. */
-struct verdict binaries_identify(struct binaries *binaries, const struct sighting *sighting);
+struct file_identity binaries_identify(struct binaries *binaries, const struct mapped_file *mapped);
 
 /* Reports the parts of the kernel that only the given kallsyms, or the recording's own, shows. */
 void binaries_list_unrecorded(struct binaries *binaries, const struct boot *so_far,

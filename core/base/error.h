@@ -7,7 +7,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#define ERROR_DOMAIN (error_domain())
+#define ERROR_DOMAIN g_quark_from_static_string("trace2prof")
 
 enum error_code {
 	ERROR_INPUT,	   /* unreadable, foreign or damaged input */
@@ -16,8 +16,6 @@ enum error_code {
 	ERROR_OUTPUT,
 	ERROR_USAGE,
 };
-
-GQuark error_domain(void);
 
 /* Sets *error and yields false, for `return fail(...)`. */
 #define fail(error, code, ...) (g_set_error(error, ERROR_DOMAIN, code, __VA_ARGS__), false)

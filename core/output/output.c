@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "core/base/error.h"
-#include "core/base/printable.h"
+#include "core/base/text.h"
 #include "core/output/destination.h"
 #include "core/output/draft.h"
 

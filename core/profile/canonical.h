@@ -4,7 +4,7 @@
 #include "core/profile/profile.h"
 
 enum {
-	MAX_NAMESAKES = 16
+	MAX_THREADS_PER_NAME = 16
 };
 
 /*
@@ -13,7 +13,14 @@ enum {
  *
  * Across a fleet, thread ids mean nothing, and would keep a tree of calls for every process that
  * ever ran. So in a sum of recordings, the threads of one name become a single thread without ids
- * if there are more than MAX_NAMESAKES, or if one has no ids already. The outcome is the same
- * whether or not parts of the sum were treated first.
+ * if there are more than MAX_THREADS_PER_NAME, or if one has no ids already. The outcome is the
+ * same whether or not parts of the sum were treated first.
  */
 void profile_make_canonical(struct profile *profile, bool is_sum);
+
+/*
+ * Returns a new array of the distinct ones among `old`, each directly followed by its descendants.
+ * Roots are in the order of their threads, and siblings in that of their sites, with a gap last.
+ * Fills in where each old context went.
+ */
+GArray *contexts_in_preorder(const GArray *old, uint32_t *new_index);

@@ -2,8 +2,8 @@
 
 static const struct column range_columns[MAX_COLUMNS + 1] = {
 	{"context", COLUMN_CONTEXT, offsetof(struct range_count, context)},
-	{"first", COLUMN_PLACE, offsetof(struct range_count, first)},
-	{"last", COLUMN_PLACE, offsetof(struct range_count, last)},
+	{"first", COLUMN_LOCATION, offsetof(struct range_count, first)},
+	{"last", COLUMN_LOCATION, offsetof(struct range_count, last)},
 	{"isa", COLUMN_ISA, offsetof(struct range_count, isa)},
 	{"count", COLUMN_AMOUNT, offsetof(struct range_count, count)},
 	{"taken", COLUMN_AMOUNT, offsetof(struct range_count, taken)},
@@ -11,14 +11,14 @@ static const struct column range_columns[MAX_COLUMNS + 1] = {
 };
 
 static const struct column branch_columns[MAX_COLUMNS + 1] = {
-	{"from", COLUMN_PLACE, offsetof(struct branch_count, from)},
-	{"to", COLUMN_PLACE, offsetof(struct branch_count, to)},
+	{"from", COLUMN_LOCATION, offsetof(struct branch_count, from)},
+	{"to", COLUMN_LOCATION, offsetof(struct branch_count, to)},
 	{"count", COLUMN_AMOUNT, offsetof(struct branch_count, count)},
 };
 
 static const struct column sample_columns[MAX_COLUMNS + 1] = {
 	{"context", COLUMN_CONTEXT, offsetof(struct sample_count, context)},
-	{"at", COLUMN_PLACE, offsetof(struct sample_count, at)},
+	{"at", COLUMN_LOCATION, offsetof(struct sample_count, at)},
 	{"count", COLUMN_AMOUNT, offsetof(struct sample_count, count)},
 	{"period", COLUMN_AMOUNT, offsetof(struct sample_count, period)},
 };
@@ -27,26 +27,26 @@ static const struct column sample_columns[MAX_COLUMNS + 1] = {
 static const struct column context_columns[MAX_COLUMNS + 1] = {
 	{"kind", COLUMN_CONTEXT_KIND, offsetof(struct context, kind)},
 	{"parent", COLUMN_CONTEXT, offsetof(struct context, parent)},
-	{"site", COLUMN_PLACE, offsetof(struct context, site)},
+	{"site", COLUMN_LOCATION, offsetof(struct context, site)},
 };
 
 static const struct column call_columns[MAX_COLUMNS + 1] = {
 	{"context", COLUMN_CONTEXT, offsetof(struct context_call, context)},
-	{"from", COLUMN_PLACE, offsetof(struct context_call, branch.from)},
-	{"to", COLUMN_PLACE, offsetof(struct context_call, branch.to)},
+	{"from", COLUMN_LOCATION, offsetof(struct context_call, branch.from)},
+	{"to", COLUMN_LOCATION, offsetof(struct context_call, branch.to)},
 	{"callee_context", COLUMN_CONTEXT, offsetof(struct context_call, callee_context)},
 	{"count", COLUMN_AMOUNT, offsetof(struct context_call, branch.count)},
 };
 
 static const struct column function_total_columns[MAX_COLUMNS + 1] = {
-	{"function", COLUMN_PLACE, offsetof(struct function_total, function)},
+	{"function", COLUMN_LOCATION, offsetof(struct function_total, function)},
 	{"calls", COLUMN_AMOUNT, offsetof(struct function_total, calls)},
 	{"inclusive", COLUMN_AMOUNT, offsetof(struct function_total, inclusive)},
 };
 
 static const struct column call_total_columns[MAX_COLUMNS + 1] = {
-	{"caller", COLUMN_PLACE, offsetof(struct call_total, caller)},
-	{"callee", COLUMN_PLACE, offsetof(struct call_total, callee)},
+	{"caller", COLUMN_LOCATION, offsetof(struct call_total, caller)},
+	{"callee", COLUMN_LOCATION, offsetof(struct call_total, callee)},
 	{"calls", COLUMN_AMOUNT, offsetof(struct call_total, calls)},
 	{"inclusive", COLUMN_AMOUNT, offsetof(struct call_total, inclusive)},
 };
@@ -115,16 +115,16 @@ struct offsets columns_of_kind(const struct list *list, enum column_kind kind)
 void columns_renumber(const struct list *list, struct profile *profile, const uint32_t *modules,
 		      const uint32_t *contexts)
 {
-	struct offsets places = columns_of_kind(list, COLUMN_PLACE);
+	struct offsets locations = columns_of_kind(list, COLUMN_LOCATION);
 	struct offsets indexes = columns_of_kind(list, COLUMN_CONTEXT);
 	GArray *rows = *list_rows(list, profile);
 	size_t size = g_array_get_element_size(rows);
 	for (size_t row = 0; row < rows->len; row++) {
-		for (size_t i = 0; modules && i < places.count; i++) {
-			location_t *place =
-				G_STRUCT_MEMBER_P(rows->data + row * size, places.of[i]);
-			*place = location_at(modules[location_module(*place)],
-					     location_offset(*place));
+		for (size_t i = 0; modules && i < locations.count; i++) {
+			location_t *location =
+				G_STRUCT_MEMBER_P(rows->data + row * size, locations.of[i]);
+			*location = location_at(modules[location_module(*location)],
+						location_offset(*location));
 		}
 		for (size_t i = 0; contexts && i < indexes.count; i++) {
 			uint32_t *index = G_STRUCT_MEMBER_P(rows->data + row * size, indexes.of[i]);

@@ -8,7 +8,7 @@
 
 enum column_kind {
 	COLUMN_AMOUNT,	     /* a uint64_t that is summed */
-	COLUMN_PLACE,	     /* a location_t */
+	COLUMN_LOCATION,     /* a location_t */
 	COLUMN_CONTEXT,	     /* a uint32_t index into the contexts */
 	COLUMN_ISA,	     /* an enum isa */
 	COLUMN_CONTEXT_KIND, /* an enum context_kind */
@@ -58,7 +58,7 @@ static inline struct cells cells_at(char *rows, size_t count, size_t row_size,
 {
 	return (struct cells){count ? rows + column->offset : NULL, count, row_size,
 			      .is_wide = column->kind == COLUMN_AMOUNT ||
-					 column->kind == COLUMN_PLACE};
+					 column->kind == COLUMN_LOCATION};
 }
 
 static inline struct cells cells_of(GArray *rows, const struct column *column)

@@ -53,7 +53,7 @@ static inline enum module_kind module_kind(const struct module *module)
 	return may_be_loadable && path_names_loadable(path) ? MODULE_LOADABLE : MODULE_FILE;
 }
 
-/* Whether two sightings of one build count from the same origin, which a kernel's path names. */
+/* Whether two records of one build count from the same origin, which a kernel's path names. */
 static inline bool paths_share_offsets(const char *a, const char *b)
 {
 	return g_str_equal(a, b) ||

@@ -3,7 +3,6 @@
 #include "core/base/error.h"
 #include "core/profile/canonical.h"
 #include "core/profile/kinds.h"
-#include "core/profile/names.h"
 
 void merge_init(struct merge *merge, struct profile *empty)
 {
@@ -63,7 +62,8 @@ static int compare_mappings(const struct module *a, const struct module *b)
 	       COMPARE(a->map_start, b->map_start) ?: COMPARE(a->map_size, b->map_size);
 }
 
-/* Where two sightings of a module differ, the least value stands, as no order can change that. */
+/* Where two inputs' records of a module differ, the least value stands, as no order can change
+ * that. */
 static bool join_module(struct module *sum, const struct module *more, uint64_t weight)
 {
 	if (strcmp(more->path, sum->path) < 0) {

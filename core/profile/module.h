@@ -63,11 +63,24 @@ struct module {
 	/* The first place where it was mapped, for formats that show addresses. */
 	uint64_t map_start, map_size, map_offset;
 
-	GArray *names; /* see names.h; NULL if there are none */
+	GArray *names; /* of struct name; NULL if there are none */
 
 	uint64_t code_misses; /* how often the trace entered it and its bytes were not at hand */
 	uint64_t misfits;     /* how often it contradicted them; not stored */
 };
+
+/* A function name that came with a recording, for when the module's file is not at hand. */
+struct name {
+	uint64_t offset, size;
+	char *text;
+};
+
+/* Copies `text`. Call names_sort before the next look-up. */
+void names_add(struct module *module, uint64_t offset, uint64_t size, const char *text);
+void names_sort(struct module *module);
+
+/* The name of the function that holds `offset`, or NULL. */
+const char *names_find(const struct module *module, uint64_t offset);
 
 /* All modules of a profile, each once. */
 struct modules {

@@ -1,7 +1,5 @@
 #include "core/profile/profile.h"
 
-#include "core/profile/rows.h"
-
 static void thread_clear(void *thread)
 {
 	g_free(((struct thread *)thread)->name);
@@ -30,9 +28,13 @@ struct profile *profile_new(void)
 void profile_free(struct profile *profile)
 {
 	modules_clear(&profile->modules);
-	LISTS_FOREACH(list)
-		g_array_unref(*list_rows(list, profile));
-	g_array_unref(profile->threads);
+	GArray *arrays[] = {
+		profile->ranges,	  profile->branches,	    profile->samples,
+		profile->threads,	  profile->contexts,	    profile->context_ranges,
+		profile->context_calls,	  profile->context_samples, profile->sampled_ranges,
+		profile->function_totals, profile->call_totals};
+	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+		g_array_unref(arrays[i]);
 	g_ptr_array_unref(profile->selections);
 	g_free(profile->event);
 	g_free(profile);
@@ -64,11 +66,4 @@ uint32_t profile_add_context(struct profile *profile, uint32_t parent, enum cont
 	struct context child = {kind, parent, profile_context(profile, parent)->thread, site};
 	g_array_append_val(profile->contexts, child);
 	return profile->contexts->len - 1;
-}
-
-void profile_normalize(struct profile *profile)
-{
-	LISTS_FOREACH(list)
-		if (list != &lists[LIST_OF_CONTEXTS])
-			rows_normalize(*list_rows(list, profile), list->columns);
 }

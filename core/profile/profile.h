@@ -76,7 +76,8 @@ struct context_call {
 	uint32_t context, callee_context; /* the same for a jump */
 };
 
-/* A function is any place in it. `inclusive` has each instruction once, whatever the recursion. */
+/* `function` is any location in it. `inclusive` has each instruction once, whatever the recursion.
+ */
 struct function_total {
 	location_t function;
 	uint64_t calls, inclusive;
@@ -147,8 +148,8 @@ static inline const struct thread *profile_thread(const struct profile *profile,
 }
 
 /*
- * Sums repeated entries and sorts: ranges by context, first and last; samples by context and place;
- * branches by source and target, and calls by context before those. Writers expect this order,
- * which makes output independent of how work was shared.
+ * Sums repeated entries and sorts: ranges by context, first and last; samples by context and
+ * location; branches by source and target, and calls by context before those. Writers expect this
+ * order, which makes output independent of how work was shared.
  */
 void profile_normalize(struct profile *profile);

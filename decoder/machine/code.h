@@ -3,7 +3,7 @@
 
 #include "core/isa/registers.h"
 #include "core/profile/kinds.h"
-#include "core/profile/sighting.h"
+#include "core/profile/mapped_file.h"
 
 /* What a function does with stacks that its code does not show. */
 enum function_role {
@@ -49,7 +49,7 @@ struct code_provider {
 
 	/* For a mapping with no build id of its own, before its module is asked about. May be NULL.
 	 */
-	struct verdict (*identify)(void *self, const struct sighting *sighting);
+	struct file_identity (*identify)(void *self, const struct mapped_file *mapped);
 
 	/* These two come before all other calls for a recording, in this order. */
 	void (*list_unrecorded)(void *self, const struct boot *so_far, kernel_part_fn *add,

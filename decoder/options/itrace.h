@@ -1,4 +1,4 @@
-/* Which samples to cut from a trace, in the spelling of perf's --itrace. */
+/* Which samples to cut from a trace, in the syntax of perf's --itrace. */
 #pragma once
 
 #include <glib.h>

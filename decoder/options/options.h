@@ -18,13 +18,13 @@ typedef void progress_fn(void *data, uint64_t done, uint64_t total);
 struct decode_options {
 	const struct code_provider *code;
 	enum engine engine;
-	bool timeless;	   /* ignore trace timestamps */
-	bool stacks;	   /* count by calling context */
-	bool calls;	   /* and with them the calls that each context makes */
-	bool both;	   /* and with them the counts without stacks too */
-	bool threads;	   /* and each thread's apart */
-	bool contexts;	   /* and for compilers, exact ones beyond the budget too */
-	size_t max_stacks; /* the budget: beyond it, a trace's stacks are sampled */
+	bool timeless; /* ignore trace timestamps */
+	bool flat;     /* fill the profile's ranges, branches and samples, which have no stacks */
+	bool stacks;   /* fill its lists by calling context; the next three refine this */
+	bool calls;    /* count the calls that each context makes */
+	bool threads;  /* keep each thread's contexts apart */
+	bool exact_contexts; /* keep them beyond the budget too, for compilers */
+	size_t max_stacks;   /* the budget: beyond it, a trace's stacks are sampled */
 	unsigned workers;
 	struct scope scope;
 	const char *event;    /* whose samples count; NULL for the trace, or else the first */

@@ -154,7 +154,7 @@ static void describe(const struct perf_event *event, const struct decode_options
 	summary->kind = records_every_branch(attr) ? INPUT_BRANCH_SAMPLES : INPUT_SAMPLES;
 	summary->per_thread = !(attr->sample_type & PERF_SAMPLE_CPU);
 	summary->has_timestamps = attr->sample_type & PERF_SAMPLE_TIME;
-	if (counts_branches(options) && attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+	if (options->flat && attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
 	    !records_every_branch(attr))
 		warn(options->warnings,
 		     "the branch stacks of %s hold only some kinds of branch, so just the sampled "
@@ -183,8 +183,7 @@ void samples_decode(const struct recording *recording, GPtrArray *events,
 				.machine = machine,
 				.events = events,
 				.wants_callers = options->stacks,
-				.wants_branches =
-					counts_branches(options) && sampling.has_branch_stacks,
+				.wants_branches = options->flat && sampling.has_branch_stacks,
 				.tally = tally,
 				.threads = threads,
 				.callers = callers,

@@ -111,7 +111,7 @@ void tally_add(void *self, const struct raw_sample *sample)
 
 	if (tally->options->stacks || !tally->has_branch_stacks)
 		add_address(tally, sample);
-	if (!counts_branches(tally->options))
+	if (!tally->options->flat)
 		return;
 	tally->seeks_ranges = tally->has_branch_stacks;
 	histories_add(tally->histories, sample);
@@ -133,13 +133,13 @@ static void store_histories(struct tally *tally)
 void tally_finish(struct tally *tally)
 {
 	struct profile *profile = tally->profile;
-	GArray *samples = tally->options->stacks ? profile->context_samples : profile->samples;
 	TABLE_FOREACH(entry, &tally->samples) {
 		struct sample_count sample = {entry->at, entry->count, entry->periods,
 					      entry->context};
-		g_array_append_val(samples, sample);
+		if (tally->options->stacks)
+			g_array_append_val(profile->context_samples, sample);
 		sample.context = 0;
-		if (tally->options->both && !tally->has_branch_stacks)
+		if (tally->options->flat && !tally->has_branch_stacks)
 			g_array_append_val(profile->samples, sample);
 	}
 	store_histories(tally);

@@ -10,17 +10,12 @@ struct sampling {
 	bool has_branch_stacks; /* neighbouring branches bound code that ran straight through */
 };
 
-static inline bool counts_branches(const struct decode_options *options)
-{
-	return !options->stacks || options->both;
-}
-
 struct tally;
 
 /*
- * With `options->stacks`, each sample counts at its address under its callers. Without, branch
- * stacks give ranges and branches, and other samples count at their address.
- * `summary` is NULL, or gets the samples of each CPU or thread.
+ * With `options->stacks`, each sample counts at its address under its callers. With
+ * `options->flat`, branch stacks give ranges and branches, and other samples count at their
+ * address. `summary` is NULL, or gets the samples of each CPU or thread.
  */
 struct tally *tally_new(struct sampling sampling, const struct machine *machine,
 			const struct decode_options *options, struct profile *profile,

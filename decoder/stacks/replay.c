@@ -259,7 +259,7 @@ static void check_budget(struct replay *replay)
 	     visits->rows.blocks.used <= ROWS_PER_STACK * stacks))
 		return;
 	replay->is_sampled = true;
-	replay->visits_all = replay->options->contexts;
+	replay->visits_all = replay->options->exact_contexts;
 	if (!replay->visits_all) {
 		visits_clear(visits);
 		restart_visits(replay);
@@ -315,7 +315,7 @@ static void store(struct replay *replay)
 	struct visits *visits = &replay->visits;
 	profile->stats.instructions += replay->clock;
 	call_graph_store(&replay->stacks.graph, profile);
-	if (replay->options->both)
+	if (replay->options->flat)
 		counts_store(&replay->counts, profile);
 	if (!replay->visits_all)
 		visits_add_plain(visits, &replay->counts, &replay->cycles);

@@ -21,7 +21,7 @@ struct perf_mapping {
 	const char *path;
 	struct build_id build_id;
 	bool is_kernel;
-	uint64_t code_digest; /* for want of a build id, or 0; see core/profile/sighting.h */
+	uint64_t code_digest; /* for want of a build id, or 0; see core/profile/mapped_file.h */
 };
 
 /* Only the fields that its event asks for are written. */

@@ -1,7 +1,7 @@
 #include "exporter/stacks/notes.h"
 
 #include "core/base/error.h"
-#include "core/base/printable.h"
+#include "core/base/text.h"
 #include "exporter/common/diagnosis.h"
 #include "exporter/common/losses.h"
 

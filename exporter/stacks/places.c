@@ -1,7 +1,6 @@
 #include "exporter/stacks/places.h"
 
 #include "core/base/array.h"
-#include "core/profile/names.h"
 #include "exporter/stacks/demangle.h"
 
 #include <inttypes.h>

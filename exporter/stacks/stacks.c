@@ -1,7 +1,7 @@
 #include "exporter/stacks/stacks.h"
 
 #include "core/base/error.h"
-#include "core/profile/preorder.h"
+#include "core/profile/canonical.h"
 #include "exporter/stacks/sampling.h"
 #include "exporter/stacks/split.h"
 

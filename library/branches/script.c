@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "core/base/error.h"
-#include "core/base/printable.h"
 #include "core/base/table.h"
+#include "core/base/text.h"
 #include "core/output/output.h"
 #include "library/branches/mapping.h"
 #include "library/branches/stream.h"

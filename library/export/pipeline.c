@@ -79,8 +79,9 @@ bool export_run(const struct export_options *options, GPtrArray *warnings, GErro
 	input.decoding.stacks = options->format->has_stacks || options->context_sensitive;
 	input.decoding.calls = options->format->has_calls || options->context_sensitive;
 	input.decoding.threads = options->format->has_threads;
-	input.decoding.contexts = options->format->is_stored || options->context_sensitive;
-	input.decoding.both = options->format->is_stored;
+	input.decoding.exact_contexts = options->format->is_stored || options->context_sensitive;
+	input.decoding.flat = options->format->is_stored || !input.decoding.stacks;
+	input.is_stored = options->format->is_stored;
 	if (!check_outputs(options, error))
 		return false;
 	g_autoptr(Binaries) binaries = binaries_new(&input.search, error);

@@ -1,7 +1,7 @@
 #include "library/export/selection.h"
 
 #include "core/base/error.h"
-#include "core/base/printable.h"
+#include "core/base/text.h"
 #include "library/export/coverage.h"
 #include "library/inputs/modules.h"
 

@@ -82,9 +82,9 @@ static enum unwound provide_unwinding(void *binaries, const struct module *modul
 	return binary ? binary_unwind(binary, offset, stack, registers) : UNWOUND_NO_RULES;
 }
 
-static struct verdict identify(void *binaries, const struct sighting *sighting)
+static struct file_identity identify(void *binaries, const struct mapped_file *mapped)
 {
-	return binaries_identify(binaries, sighting);
+	return binaries_identify(binaries, mapped);
 }
 
 static void provide_unrecorded(void *binaries, const struct boot *so_far, kernel_part_fn *add,

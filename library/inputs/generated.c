@@ -3,7 +3,6 @@
 #include "core/base/table.h"
 #include "core/profile/columns.h"
 #include "core/profile/kinds.h"
-#include "core/profile/names.h"
 
 DEFINE_TABLE(binaries_to_name, uint32_t, module, struct binary *binary; bool is_known);
 DEFINE_TABLE2(named_functions, uint32_t, module, uint64_t, start, uint64_t count);
@@ -47,7 +46,7 @@ void generated_code_name(struct profile *profile, struct binaries *binaries)
 	named_functions_init(&namer.named);
 	LISTS_FOREACH(list)
 		COLUMNS_FOREACH(column, list)
-			if (column->kind == COLUMN_PLACE)
+			if (column->kind == COLUMN_LOCATION)
 				name_places(&namer, cells_of(*list_rows(list, profile), column));
 	binaries_to_name_clear(&namer.found);
 	named_functions_clear(&namer.named);

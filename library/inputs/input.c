@@ -70,7 +70,7 @@ static char *selection_text(const struct decode_options *options)
 static void drop_unwanted(struct profile *part, const struct decode_options *decoding)
 {
 	LISTS_FOREACH(list)
-		if (!decoding->both && list->has_stacks != decoding->stacks)
+		if (!(list->has_stacks ? decoding->stacks : decoding->flat))
 			g_array_set_size(*list_rows(list, part), 0);
 	if (!decoding->calls)
 		g_array_set_size(part->context_calls, 0);
@@ -125,7 +125,7 @@ static bool read_counted(const struct summing *summing, const char *path, enum i
 /* Adds what only this machine, today, knows of the modules. */
 static void describe_modules(const struct summing *summing, struct profile *part)
 {
-	bool is_stored = summing->decoding->both;
+	bool is_stored = summing->options->is_stored;
 	if (is_stored)
 		generated_code_name(part, summing->binaries);
 	builds_identify(part, summing->binaries, is_stored);
@@ -175,7 +175,7 @@ static bool inputs_sum(const struct input_options *options, const struct decode_
 		if (summaries)
 			g_ptr_array_add(summaries, g_steal_pointer(&summary));
 	}
-	if (!decoding->both) {
+	if (!options->is_stored) {
 		if (!builds_check(&empty->modules, binaries, error))
 			return false;
 		correct_instruction_sets(empty->ranges, &empty->modules, decoding->code);
@@ -183,7 +183,7 @@ static bool inputs_sum(const struct input_options *options, const struct decode_
 	}
 	merge_finish(&summing.merge);
 	periods_divide(empty);
-	if (!decoding->both)
+	if (!options->is_stored)
 		periods_weigh_samples(empty);
 	return decoding->stacks || !empty->ranges->len || !empty->samples->len ||
 	       fail(error, ERROR_INPUT,

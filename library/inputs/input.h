@@ -9,6 +9,7 @@ struct input_options {
 	const char *const *paths;    /* NULL-terminated; they are summed */
 	const uint64_t *weights;     /* of each path; NULL for 1 */
 	const char *const *listings; /* the lists and folders that gave the paths; or NULL */
+	bool is_stored; /* the sum will be saved as counts, so it must not depend on this machine */
 	struct binary_search search;
 	struct decode_options decoding; /* but for `code` and `warnings` */
 };

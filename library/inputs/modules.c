@@ -35,7 +35,7 @@ void builds_identify(struct profile *profile, struct binaries *binaries, bool wi
 	g_autoptr(GArray) is_used = g_array_set_size(ARRAY_OF(bool), profile->modules.list->len);
 	LISTS_FOREACH(list)
 		COLUMNS_FOREACH(column, list)
-			if (column->kind == COLUMN_PLACE)
+			if (column->kind == COLUMN_LOCATION)
 				mark_modules(cells_of(*list_rows(list, profile), column), is_used);
 	for (uint32_t i = 1; i < is_used->len; i++) {
 		struct module *module = modules_at(&profile->modules, i);

@@ -2,7 +2,7 @@
 
 #include <stdbool.h>
 
-#include "core/base/printable.h"
+#include "core/base/text.h"
 
 char *counts_in_words(const json_t *counts)
 {

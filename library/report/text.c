@@ -1,5 +1,5 @@
 /* The report for people. It is made from the JSON alone, so the two cannot disagree. */
-#include "core/base/printable.h"
+#include "core/base/text.h"
 #include "exporter/common/diagnosis.h"
 #include "library/report/grid.h"
 #include "library/report/report.h"

@@ -15,23 +15,22 @@ static int64_t microseconds(struct timespec time)
 	return CLAMP(time.tv_sec, 0, UINT32_MAX) * G_USEC_PER_SEC + time.tv_nsec / 1000;
 }
 
-static bool was_here(const struct occasion *occasion)
+static bool was_here(const struct perf_env *env)
 {
-	return g_str_equal(occasion->host, g_get_host_name());
+	return g_str_equal(env->host, g_get_host_name());
 }
 
 /* An upgrade can keep the name of the release, but takes effect only with a boot. */
-static bool was_under_this_kernel(const struct occasion *occasion)
+static bool was_under_this_kernel(const struct perf_env *env)
 {
-	struct build_id running = occasion->kernel.size ? running_kernel_id() : occasion->kernel;
+	struct build_id running = env->kernel.size ? running_kernel_id() : env->kernel;
 	if (running.size)
-		return build_id_equal(&running, &occasion->kernel);
+		return build_id_equal(&running, &env->kernel);
 	struct utsname names;
 	struct timespec uptime;
-	return was_here(occasion) && !uname(&names) &&
-	       g_str_equal(occasion->release, names.release) &&
+	return was_here(env) && !uname(&names) && g_str_equal(env->release, names.release) &&
 	       !clock_gettime(CLOCK_BOOTTIME, &uptime) &&
-	       occasion->ended_by >= g_get_real_time() - microseconds(uptime);
+	       env->ended_by >= g_get_real_time() - microseconds(uptime);
 }
 
 static bool are_on_one_device(const struct inode *a, const struct inode *b)
@@ -58,50 +57,50 @@ static int64_t written_at(const struct stat *status)
 }
 
 /* `cp -p` shows only in the time of the change, which perf's cache also moves by linking a file. */
-static bool is_what_ran(const struct local_file *file, const struct sighting *sighting)
+static bool is_what_ran(const struct local_file *file, const struct mapped_file *mapped)
 {
-	bool change_counts = sighting->inode.number && file->status.st_nlink == 1;
-	return !is_other_inode(&sighting->inode, &file->inode) &&
+	bool change_counts = mapped->inode.number && file->status.st_nlink == 1;
+	return !is_other_inode(&mapped->inode, &file->inode) &&
 	       (change_counts ? microseconds(file->status.st_ctim) : written_at(&file->status)) <=
-		       sighting->mapped_by;
+		       mapped->mapped_by;
 }
 
 /* perf lists the build id of whichever file has the path when it ends. */
-static bool was_replaced_while_recorded(struct finder *finder, const struct sighting *sighting)
+static bool was_replaced_while_recorded(struct finder *finder, const struct mapped_file *mapped)
 {
-	const struct occasion *occasion = sighting->occasion;
-	if (!sighting->inode.number || !was_here(occasion))
+	const struct perf_env *env = mapped->env;
+	if (!mapped->inode.number || !was_here(env))
 		return false;
-	const struct local_file *file = local_file_at(finder->local_files, sighting->path);
-	if (!file->exists || !are_on_one_device(&sighting->inode, &file->inode))
+	const struct local_file *file = local_file_at(finder->local_files, mapped->path);
+	if (!file->exists || !are_on_one_device(&mapped->inode, &file->inode))
 		return false;
-	bool is_other = is_other_inode(&sighting->inode, &file->inode);
+	bool is_other = is_other_inode(&mapped->inode, &file->inode);
 	int64_t when = is_other ? microseconds(file->status.st_ctim) : written_at(&file->status);
-	return when > (is_other ? occasion->began_by - LONGEST_START : sighting->mapped_by) &&
-	       when <= occasion->ended_by;
+	return when > (is_other ? env->began_by - LONGEST_START : mapped->mapped_by) &&
+	       when <= env->ended_by;
 }
 
 /* The file that ran may have been moved aside, and given under its new name. */
-static struct build_id id_of_moved(struct finder *finder, const struct sighting *sighting)
+static struct build_id id_of_moved(struct finder *finder, const struct mapped_file *mapped)
 {
-	for (size_t i = 0; sighting->inode.number && i < finder->given->len; i++) {
+	for (size_t i = 0; mapped->inode.number && i < finder->given->len; i++) {
 		const char *path = binary_path(g_ptr_array_index(finder->given, i));
 		const struct local_file *file = local_file_at(finder->local_files, path);
-		if (are_on_one_device(&sighting->inode, &file->inode) &&
-		    !is_other_inode(&sighting->inode, &file->inode) &&
-		    written_at(&file->status) <= sighting->mapped_by)
+		if (are_on_one_device(&mapped->inode, &file->inode) &&
+		    !is_other_inode(&mapped->inode, &file->inode) &&
+		    written_at(&file->status) <= mapped->mapped_by)
 			return file->id;
 	}
 	return (struct build_id){0};
 }
 
 /* Where the recording came from elsewhere, even the file at the recorded path is only a copy. */
-static bool may_be_copy(const struct local_file *file, const struct sighting *sighting)
+static bool may_be_copy(const struct local_file *file, const struct mapped_file *mapped)
 {
-	if (*sighting->occasion->host && !was_here(sighting->occasion))
+	if (*mapped->env->host && !was_here(mapped->env))
 		return true;
-	return !are_on_one_device(&sighting->inode, &file->inode) &&
-	       written_at(&file->status) <= sighting->mapped_by;
+	return !are_on_one_device(&mapped->inode, &file->inode) &&
+	       written_at(&file->status) <= mapped->mapped_by;
 }
 
 /* Returns a new path: that of the first file that the search will try, given no build id. */
@@ -120,40 +119,42 @@ static char *first_candidate(const struct finder *finder, const char *recorded, 
 
 /* Whether the search will go by the user's word. Naming the successor does not make it a copy. */
 static bool is_vouched_for(struct finder *finder, const struct local_file *successor,
-			   const struct sighting *sighting)
+			   const struct mapped_file *mapped)
 {
 	bool is_named;
-	g_autofree char *path = first_candidate(finder, sighting->path, &is_named);
+	g_autofree char *path = first_candidate(finder, mapped->path, &is_named);
 	return is_named && (!is_same_file(&local_file_at(finder->local_files, path)->status,
 					  &successor->status) ||
-			    may_be_copy(successor, sighting));
+			    may_be_copy(successor, mapped));
 }
 
-static struct verdict judge_by_digest(struct finder *finder, const char *recorded, uint64_t digest)
+static struct file_identity judge_by_digest(struct finder *finder, const char *recorded,
+					    uint64_t digest)
 {
 	g_autofree char *path = first_candidate(finder, recorded, &(bool){0});
 	uint64_t found = local_file_code_digest(finder->local_files, path);
-	return (struct verdict){.code_digest = digest, .is_replaced = found && found != digest};
+	return (struct file_identity){.code_digest = digest,
+				      .is_replaced = found && found != digest};
 }
 
-struct verdict evidence_judge(struct finder *finder, const struct sighting *sighting)
+struct file_identity evidence_judge(struct finder *finder, const struct mapped_file *mapped)
 {
-	uint64_t digest = inode_code_digest(&sighting->inode);
+	uint64_t digest = inode_code_digest(&mapped->inode);
 	if (digest)
-		return judge_by_digest(finder, sighting->path, digest);
-	struct verdict verdict = {.id = sighting->listed};
-	if (g_str_equal(sighting->path, "[vdso]") && !verdict.id.size &&
-	    was_under_this_kernel(sighting->occasion))
-		verdict.id = running_vdso_id();
-	if (*sighting->path != '/' ||
-	    (sighting->listed.size && !was_replaced_while_recorded(finder, sighting)))
-		return verdict;
+		return judge_by_digest(finder, mapped->path, digest);
+	struct file_identity identity = {.id = mapped->listed};
+	if (g_str_equal(mapped->path, "[vdso]") && !identity.id.size &&
+	    was_under_this_kernel(mapped->env))
+		identity.id = running_vdso_id();
+	if (*mapped->path != '/' ||
+	    (mapped->listed.size && !was_replaced_while_recorded(finder, mapped)))
+		return identity;
 
-	const struct local_file *file = local_file_at(finder->local_files, sighting->path);
-	if (file->exists && !sighting->listed.size && is_what_ran(file, sighting))
-		return sighting->inode.number ? (struct verdict){.id = file->id} : verdict;
-	verdict.id = id_of_moved(finder, sighting);
-	verdict.is_replaced =
-		file->exists && !verdict.id.size && !is_vouched_for(finder, file, sighting);
-	return verdict;
+	const struct local_file *file = local_file_at(finder->local_files, mapped->path);
+	if (file->exists && !mapped->listed.size && is_what_ran(file, mapped))
+		return mapped->inode.number ? (struct file_identity){.id = file->id} : identity;
+	identity.id = id_of_moved(finder, mapped);
+	identity.is_replaced =
+		file->exists && !identity.id.size && !is_vouched_for(finder, file, mapped);
+	return identity;
 }

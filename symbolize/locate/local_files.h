@@ -1,7 +1,7 @@
 /* The files at recorded paths on this machine, each as it was when first looked at. */
 #pragma once
 
-#include "core/profile/sighting.h"
+#include "core/profile/mapped_file.h"
 
 #include <sys/stat.h>
 

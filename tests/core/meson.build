@@ -5,5 +5,5 @@ suites += {
   'core/output/draft': [],
   'core/output/overwrite': [],
   'core/profile/profile': core,
-  'core/profile/stored': dependency('zlib'),
+  'core/profile/stored': dependency('libdeflate'),
 }

@@ -1,5 +1,5 @@
 /* Stored counts. The input lacks the checksum, which is added here so that damage gets past it. */
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "core/profile/stored/layout.h"
 #include "tests/fuzz/fuzz.h"
@@ -8,7 +8,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	g_autoptr(GString) whole = g_string_new_len((const char *)data, size);
-	uint32_t checksum = GUINT32_TO_LE(crc32_z(0, data, size));
+	uint32_t checksum = GUINT32_TO_LE(libdeflate_crc32(0, data, size));
 	g_string_append_c(whole, CHECKSUM_TAG);
 	g_string_append_len(whole, (const char *)&checksum, sizeof(checksum));
 

@@ -106,6 +106,7 @@ static inline struct decode_options options_from(uint8_t choice, const struct co
 				       .engine = choice & OPTION_REFERENCE ? ENGINE_REFERENCE
 									   : ENGINE_AUTO,
 				       .timeless = choice & OPTION_TIMELESS,
+				       .flat = !(choice & OPTION_STACKS),
 				       .stacks = choice & OPTION_STACKS,
 				       .calls = choice & OPTION_STACKS,
 				       .threads = true,

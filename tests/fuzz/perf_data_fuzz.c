@@ -92,7 +92,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct decode_options options = {.code = &code,
 					 .engine = ENGINE_NATIVE,
 					 .stacks = size % 3 != 0,
-					 .both = size % 3 == 1,
+					 .flat = size % 3 != 2,
 					 .event = size % 11 ? NULL : "cycles",
 					 .workers = 1,
 					 .warnings = warnings};

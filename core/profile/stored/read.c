@@ -2,18 +2,17 @@
 #include "core/profile/stored/stored.h"
 
 #include <inttypes.h>
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "core/base/error.h"
 #include "core/profile/kinds.h"
-#include "core/profile/names.h"
 #include "core/profile/stored/layout.h"
 
 enum {
 	VERSION_TAG = 2 << 3 | PROTOBUF_C_WIRE_TYPE_VARINT
 };
 
-struct reader {
+struct stored_reader {
 	struct profile *profile;
 	Trace2prof__Counts *counts;
 	uint32_t *module_index; /* in the profile, of each of the file's modules */
@@ -40,7 +39,7 @@ static bool read_names(struct module *module, const Trace2prof__Module *message)
 	return true;
 }
 
-static bool read_module(struct reader *reader, size_t index)
+static bool read_module(struct stored_reader *reader, size_t index)
 {
 	const Trace2prof__Module *message = reader->counts->modules[index];
 	struct modules *modules = &reader->profile->modules;
@@ -96,8 +95,8 @@ static uint64_t value_at(struct stored_column column, size_t row)
 	return *column.count ? (*column.values)[row] : 0;
 }
 
-static bool read_places(const struct reader *reader, ProtobufCMessage *table,
-			const struct column *column, struct cells cells)
+static bool read_locations(const struct stored_reader *reader, ProtobufCMessage *table,
+			   const struct column *column, struct cells cells)
 {
 	struct stored_column modules = stored_column(table, column, "_module");
 	struct stored_column offsets = stored_column(table, column, "_offset");
@@ -112,7 +111,7 @@ static bool read_places(const struct reader *reader, ProtobufCMessage *table,
 	return true;
 }
 
-static bool read_values(const struct reader *reader, struct stored_column stored,
+static bool read_values(const struct stored_reader *reader, struct stored_column stored,
 			enum column_kind kind, struct cells cells)
 {
 	if (!open_column(stored, cells.count))
@@ -127,7 +126,7 @@ static bool read_values(const struct reader *reader, struct stored_column stored
 	return true;
 }
 
-static bool read_list(const struct reader *reader, const struct list *list)
+static bool read_list(const struct stored_reader *reader, const struct list *list)
 {
 	ProtobufCMessage *table = *stored_table(reader->counts, list);
 	if (!table)
@@ -135,8 +134,8 @@ static bool read_list(const struct reader *reader, const struct list *list)
 	GArray *rows = g_array_set_size(*list_rows(list, reader->profile), count_rows(table));
 	COLUMNS_FOREACH(column, list) {
 		struct cells cells = cells_of(rows, column);
-		if (column->kind == COLUMN_PLACE
-			    ? !read_places(reader, table, column, cells)
+		if (column->kind == COLUMN_LOCATION
+			    ? !read_locations(reader, table, column, cells)
 			    : !read_values(reader, stored_column(table, column, ""), column->kind,
 					   cells))
 			return false;
@@ -188,7 +187,7 @@ static bool sum_periods(struct profile *profile)
 }
 
 /* Returns the name of the first part that makes no sense, or NULL. */
-static const char *read_parts(struct reader *reader)
+static const char *read_parts(struct stored_reader *reader)
 {
 	const Trace2prof__Counts *counts = reader->counts;
 	struct profile *profile = reader->profile;
@@ -240,7 +239,7 @@ static bool is_whole(struct cursor file)
 		return false;
 	struct cursor body = cursor_part(&file, file.left - CHECKSUM_FIELD_SIZE);
 	return cursor_u8(&file) == CHECKSUM_TAG &&
-	       cursor_u32(&file) == crc32_z(0, body.at, body.left);
+	       cursor_u32(&file) == libdeflate_crc32(0, body.at, body.left);
 }
 
 bool stored_read(struct cursor file, struct profile *empty, GError **error)
@@ -256,8 +255,8 @@ bool stored_read(struct cursor file, struct profile *empty, GError **error)
 	const char *fault = "fields";
 	if (counts && counts->version) {
 		uint32_t *module_index = g_new0(uint32_t, counts->n_modules);
-		struct reader reader = {empty, counts, module_index,
-					count_rows((ProtobufCMessage *)counts->contexts)};
+		struct stored_reader reader = {empty, counts, module_index,
+					       count_rows((ProtobufCMessage *)counts->contexts)};
 		fault = read_parts(&reader);
 		g_free(module_index);
 	}

@@ -1,9 +1,8 @@
 #include "core/profile/stored/stored.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "core/base/error.h"
-#include "core/profile/names.h"
 #include "core/profile/stored/layout.h"
 
 /* Returns zeroed memory that lives as long as `pool`. */
@@ -39,7 +38,7 @@ static void put_cells(ProtobufCMessage *table, const struct column *column, stru
 	uint64_t *values = allocate(pool, cells.count, sizeof(*values));
 	for (size_t row = 0; row < cells.count; row++)
 		values[row] = stored_code(column->kind, cells_get(&cells, row));
-	if (column->kind != COLUMN_PLACE) {
+	if (column->kind != COLUMN_LOCATION) {
 		put_column(stored_column(table, column, ""), values, cells.count);
 		return;
 	}
@@ -140,7 +139,7 @@ static bool pack(const Trace2prof__Counts *counts, GString *out, GError **error)
 			    "the inputs in several groups");
 	uint8_t *bytes = (uint8_t *)g_string_set_size(out, start + size)->str + start;
 	trace2prof__counts__pack(counts, bytes);
-	uint32_t checksum = GUINT32_TO_LE(crc32_z(0, bytes, size));
+	uint32_t checksum = GUINT32_TO_LE(libdeflate_crc32(0, bytes, size));
 	g_string_append_c(out, CHECKSUM_TAG);
 	g_string_append_len(out, (const char *)&checksum, sizeof(checksum));
 	return true;

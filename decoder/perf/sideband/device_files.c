@@ -1,7 +1,6 @@
 #include "decoder/perf/sideband/device_files.h"
 
 #include "core/base/array.h"
-#include "core/profile/names.h"
 
 struct device_files {
 	GHashTable *by_path;

@@ -1,9 +1,10 @@
 #include "decoder/perf/sideband/sideband.h"
 
+#include <sys/stat.h>
+
 #include "core/base/array.h"
 #include "decoder/machine/mappings.h"
 #include "decoder/perf/sideband/build_ids.h"
-#include "decoder/perf/sideband/occasion.h"
 
 enum change_kind {
 	CHANGE_SEEN,
@@ -34,7 +35,7 @@ struct sideband {
 	struct build_ids *build_ids;
 	GHashTable *seen;		     /* (pid, tid) pairs */
 	kernel_time_t first_time, last_time; /* of records; perf's own have none */
-	struct occasion occasion;
+	struct perf_env env;
 };
 
 struct sideband *sideband_new(const struct perf_file *file)
@@ -192,21 +193,71 @@ void sideband_add(struct sideband *sideband, const struct perf_record *record)
 	}
 }
 
+enum {
+	/* Seconds since 1970. Archives and build systems give their files earlier times. */
+	EARLIEST_RECORDING = 1000000000,
+	TICK = 10000, /* in microseconds; a file's time may lag by that much */
+};
+
+static const char *read_text(const struct perf_file *file, enum perf_feature feature,
+			     GStringChunk *names)
+{
+	g_autoptr(GBytes) bytes = perf_file_feature(file, feature);
+	struct cursor text = cursor_over_bytes(bytes);
+	cursor_u32(&text);
+	return g_string_chunk_insert(names, cursor_string(&text));
+}
+
+/*
+ * A time by which the recording had ended, even if the file is a copy. Some ways of copying drop
+ * the fraction of a second, and FAT rounds to two seconds.
+ */
+static int64_t last_write(const struct perf_file *file)
+{
+	struct stat status;
+	if (fstat(fileno(file->stream), &status) || status.st_mtime < EARLIEST_RECORDING ||
+	    status.st_mtime > UINT32_MAX)
+		return g_get_real_time();
+	int64_t fraction =
+		status.st_mtim.tv_nsec ? status.st_mtim.tv_nsec / 1000 : 2L * G_USEC_PER_SEC;
+	return status.st_mtime * G_USEC_PER_SEC + fraction;
+}
+
+/*
+ * A time by which a record had been written, if the last one came `span` after it. NTP does not
+ * adjust perf's clock, so 1% is allowed for drift.
+ */
+static int64_t time_before_end(const struct perf_env *env, kernel_time_t span)
+{
+	int64_t at_least = (int64_t)(span / 1010) - TICK;
+	return env->ended_by - MAX(at_least, 0);
+}
+
+static struct perf_env read_env(const struct perf_file *file, kernel_time_t span,
+				GStringChunk *names)
+{
+	struct perf_env env = {.host = read_text(file, PERF_FEATURE_HOSTNAME, names),
+			       .release = read_text(file, PERF_FEATURE_OS_RELEASE, names),
+			       .ended_by = last_write(file)};
+	env.began_by = time_before_end(&env, span);
+	return env;
+}
+
 /* For a process's mapping that has no build id of its own. */
-static struct verdict identify(const struct sideband *sideband, const struct change *change,
-			       const struct build_id *listed, const struct code_provider *code)
+static struct file_identity identify(const struct sideband *sideband, const struct change *change,
+				     const struct build_id *listed,
+				     const struct code_provider *code)
 {
 	/* A 32-bit process has another vdso than the one that we can see. */
 	bool is_small_vdso =
 		g_str_equal(change->name, "[vdso]") && change->extent.start <= UINT32_MAX;
 	if (!code->identify || is_small_vdso)
-		return (struct verdict){.id = *listed};
+		return (struct file_identity){.id = *listed};
 	kernel_time_t span = sideband->last_time - MAX(change->who.time, sideband->first_time);
-	struct sighting sighting = {
+	struct mapped_file mapped = {
 		change->name, *listed, change->inode,
-		occasion_time_before_end(&sideband->occasion, change->inode.number ? span : 0),
-		&sideband->occasion};
-	return code->identify(code->self, &sighting);
+		time_before_end(&sideband->env, change->inode.number ? span : 0), &sideband->env};
+	return code->identify(code->self, &mapped);
 }
 
 static void apply_map(struct sideband *sideband, const struct change *change,
@@ -218,16 +269,16 @@ static void apply_map(struct sideband *sideband, const struct change *change,
 	if (!id->size || (is_loadable && build_ids_is_stale(sideband->build_ids, change->name, id)))
 		id = build_ids_find(sideband->build_ids, change->name, change->extent.start);
 	if (id->size && g_str_has_prefix(change->name, KERNEL_PATH))
-		sideband->occasion.kernel = *id;
-	struct verdict verdict = is_kernel || change->build_id.size
-					 ? (struct verdict){.id = *id}
-					 : identify(sideband, change, id, machine->code);
+		sideband->env.kernel = *id;
+	struct file_identity identity = is_kernel || change->build_id.size
+						? (struct file_identity){.id = *id}
+						: identify(sideband, change, id, machine->code);
 	g_autofree char *marked =
-		verdict.is_replaced ? g_strconcat(change->name, REPLACED_MARK, NULL) : NULL;
+		identity.is_replaced ? g_strconcat(change->name, REPLACED_MARK, NULL) : NULL;
 	struct module *module = mappings_add(machine, change->who, marked ?: change->name,
-					     &verdict.id, change->extent);
+					     &identity.id, change->extent);
 	if (module && module->index)
-		module->code_digest = verdict.code_digest;
+		module->code_digest = identity.code_digest;
 }
 
 static void apply_ksymbol(const struct change *change, struct machine *machine)
@@ -280,9 +331,9 @@ void sideband_apply(struct sideband *sideband, struct machine *machine)
 	const struct change *changes = (const struct change *)sideband->changes->data;
 	size_t next = 0, count = sideband->changes->len;
 	machine->boot.folder = sideband->file->kcore_dir;
-	sideband->occasion = occasion_read(
-		sideband->file, sideband->last_time - sideband->first_time, sideband->names);
-	sideband->occasion.kernel = *build_ids_of_kernel(sideband->build_ids);
+	sideband->env = read_env(sideband->file, sideband->last_time - sideband->first_time,
+				 sideband->names);
+	sideband->env.kernel = *build_ids_of_kernel(sideband->build_ids);
 	/* The kernel as it was at the start has to be whole before anything changes it. */
 	while (next < count && changes[next].kind != CHANGE_KSYMBOL &&
 	       changes[next].kind != CHANGE_POKE)

@@ -1,11 +1,10 @@
 /* The stored form and merging, on profiles made by hand. */
 #include "core/profile/stored/stored.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "core/profile/canonical.h"
 #include "core/profile/merge.h"
-#include "core/profile/names.h"
 #include "tests/support/shell.h"
 
 #define APPEND(array, type, ...) g_array_append_vals(array, &(type){__VA_ARGS__}, 1)
@@ -151,7 +150,8 @@ TEST(every_cut_and_every_flipped_bit_is_refused)
 
 static void mend_checksum(GString *bytes)
 {
-	uint32_t checksum = GUINT32_TO_LE(crc32_z(0, (uint8_t *)bytes->str, bytes->len - 5));
+	uint32_t checksum =
+		GUINT32_TO_LE(libdeflate_crc32(0, (uint8_t *)bytes->str, bytes->len - 5));
 	memcpy(bytes->str + bytes->len - 4, &checksum, 4);
 }
 
@@ -208,7 +208,7 @@ static GString *random_part(GRand *random)
 		module->map_start = module->map_size ? PICK(3) : 0;
 	}
 	for (int i = 0; i < 20; i++) {
-		int32_t id = (int32_t)PICK(MAX_NAMESAKES + 8) - !PICK(8);
+		int32_t id = (int32_t)PICK(MAX_THREADS_PER_NAME + 8) - !PICK(8);
 		profile_add_thread(profile, id, id, PICK(6) ? "common" : "rare");
 	}
 	for (int i = 0; i < 60; i++) {
@@ -277,6 +277,6 @@ static const char *threads_after_summing(int32_t workers)
 
 TEST(a_crowd_of_threads_with_one_name_becomes_one)
 {
-	CHECK_TEXT(threads_after_summing(MAX_NAMESAKES), "17 threads; worker 1 has 1");
+	CHECK_TEXT(threads_after_summing(MAX_THREADS_PER_NAME), "17 threads; worker 1 has 1");
 	CHECK_TEXT(threads_after_summing(1000), "2 threads; worker -1 has 1000");
 }

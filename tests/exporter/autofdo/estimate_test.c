@@ -26,7 +26,7 @@ static void replace_by_samples(struct profile *profile, const struct writer_inpu
 static void export_both(writer_fn *writer)
 {
 	struct input_options options = {(const char *const[]){"perf.data", NULL},
-					.decoding.workers = 1};
+					.decoding = {.flat = true, .workers = 1}};
 	g_autoptr(Binaries) binaries = binaries_new(&options.search, NULL);
 	g_autoptr(Profile) profile = profile_new();
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);

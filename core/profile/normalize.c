@@ -1,10 +1,12 @@
 /*
- * A radix sort from the highest bit in which a column's values differ. Unlike comparing, dealing
- * rows into buckets has no branch to mispredict, and each bucket soon fits the cache.
+ * Sorts and sums the profile's lists in place, as they can have millions of rows.
+ *
+ * It is a radix sort from the highest bit in which a column's values differ. Unlike comparing,
+ * dealing rows into buckets has no branch to mispredict, and each bucket soon fits the cache.
  */
-#include "core/profile/rows.h"
-
 #include <string.h>
+
+#include "core/profile/columns.h"
 
 enum {
 	MAX_BUCKETS = 256,
@@ -12,7 +14,7 @@ enum {
 	SCRATCH_SIZE = 128 << 10 /* in bytes */
 };
 
-struct sorter {
+struct radix_sort {
 	size_t row_size;  /* a multiple of 8 */
 	uint8_t *buckets; /* of the rows being dealt out */
 	char *scratch;
@@ -62,7 +64,7 @@ static size_t choose_by_bits(struct cells keys, uint8_t *buckets)
 
 /* These two move each row to `next` of its bucket, and so leave that at the bucket's end. */
 
-static void deal_from_copy(struct sorter sorter, char *rows, size_t count, uint32_t *next)
+static void deal_from_copy(struct radix_sort sorter, char *rows, size_t count, uint32_t *next)
 {
 	size_t size = sorter.row_size;
 	memcpy(sorter.scratch, rows, count * size);
@@ -72,7 +74,7 @@ static void deal_from_copy(struct sorter sorter, char *rows, size_t count, uint3
 }
 
 /* Each swap settles one row. The row that it brings waits for the next round, so none stalls. */
-static void deal_in_place(struct sorter sorter, char *rows, size_t count, uint32_t *next,
+static void deal_in_place(struct radix_sort sorter, char *rows, size_t count, uint32_t *next,
 			  size_t bucket_count)
 {
 	uint32_t ends[MAX_BUCKETS];
@@ -89,7 +91,8 @@ static void deal_in_place(struct sorter sorter, char *rows, size_t count, uint32
 			}
 }
 
-static void sort(const struct sorter *sorter, char *rows, size_t count, const struct column *column)
+static void sort(const struct radix_sort *sorter, char *rows, size_t count,
+		 const struct column *column)
 {
 	size_t bucket_count = 1;
 	for (; column->kind != COLUMN_AMOUNT; column++) {
@@ -136,12 +139,13 @@ static bool add_if_same(char *sum, const char *row, const struct column *column)
 	return true;
 }
 
-void rows_normalize(GArray *rows, const struct column *columns)
+/* Sorts by the columns before the first amount, and sums the rows that agree in all of those. */
+static void rows_normalize(GArray *rows, const struct column *columns)
 {
 	if (rows->len < 2)
 		return;
 	size_t size = g_array_get_element_size(rows), count = rows->len;
-	struct sorter sorter = {size, g_malloc(count), g_malloc(SCRATCH_SIZE)};
+	struct radix_sort sorter = {size, g_malloc(count), g_malloc(SCRATCH_SIZE)};
 	sort(&sorter, rows->data, count, columns);
 	g_free(sorter.buckets);
 	g_free(sorter.scratch);
@@ -151,4 +155,11 @@ void rows_normalize(GArray *rows, const struct column *columns)
 		if (!add_if_same(kept, row, columns))
 			memmove(kept += size, row, size);
 	g_array_set_size(rows, (kept - rows->data) / size + 1);
+}
+
+void profile_normalize(struct profile *profile)
+{
+	LISTS_FOREACH(list)
+		if (list != &lists[LIST_OF_CONTEXTS])
+			rows_normalize(*list_rows(list, profile), list->columns);
 }

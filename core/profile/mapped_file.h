@@ -18,22 +18,23 @@ static inline uint64_t inode_code_digest(const struct inode *inode)
 	return inode->number ? 0 : inode->generation;
 }
 
-/* Times are microseconds since 1970. */
-struct occasion {
+/* Where and when a recording was made. Times are upper bounds, in microseconds since 1970. */
+struct perf_env {
 	const char *host, *release; /* as uname gives them; "" if unknown */
 	struct build_id kernel;
 	int64_t began_by, ended_by;
 };
 
-struct sighting {
+struct mapped_file {
 	const char *path;
 	struct build_id listed; /* for that path, when the recording ended */
 	struct inode inode;
 	int64_t mapped_by;
-	const struct occasion *occasion;
+	const struct perf_env *env;
 };
 
-struct verdict {
+/* Which build was behind the mapping. */
+struct file_identity {
 	struct build_id id;   /* of what ran, if that is known */
 	uint64_t code_digest; /* likewise; else 0 */
 	bool is_replaced;     /* so its module's path needs the mark */
