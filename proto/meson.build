@@ -3,7 +3,7 @@ protoc = find_program('protoc-c')
 
 proto_code = []
 proto_headers = []
-foreach name : ['counts', 'pprof']
+foreach name : ['counts', 'pprof', 'simpleperf']
   code = custom_target(name + '.pb-c',
     input: name + '.proto',
     output: ['@BASENAME@.pb-c.c', '@BASENAME@.pb-c.h'],

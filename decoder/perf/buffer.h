@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdio.h>
 
 #include "core/profile/stats.h"
 #include "decoder/machine/clock.h"
@@ -41,3 +42,10 @@ uint64_t buffers_size(const GPtrArray *buffers);
 
 /* Reads part of a payload. False if the file has shrunk or cannot be read. */
 bool buffer_read(const struct buffer *buffer, uint64_t file_offset, size_t size, uint8_t *bytes);
+
+/*
+ * `simpleperf record -z` compresses each payload as a zstd frame of its own. If these are such,
+ * unpacks them into a new spool and points the buffers there. A damaged frame gives the bytes
+ * before the damage.
+ */
+bool buffers_unpack(GPtrArray *buffers, FILE **spool, GError **error);

@@ -2,23 +2,20 @@
 
 #include "core/base/array.h"
 #include "core/base/error.h"
-#include "decoder/perf/container/event_name.h"
-#include "decoder/perf/container/simpleperf.h"
-#include "decoder/perf/packed_trace.h"
-#include "decoder/perf/sideband/android_maps.h"
+#include "decoder/perf/sideband/android.h"
 #include "decoder/perf/sideband/sideband.h"
 
 /* Only a damaged record claims to have lost more. */
 #define MAX_LOST (UINT64_C(1) << 44)
 
 /* What the pass needs and the recording does not keep. */
-struct pass {
+struct first_pass {
 	struct recording *recording;
 	struct stats *stats;
 	GHashTable *buffer_by_owner;
 	GArray *announcements;
 	uint64_t cpu_payloads, thread_payloads;
-	uint64_t lost_in_passing, lost_in_total;
+	uint64_t lost_by_records, lost_by_counters;
 };
 
 static void *owner_key(bool is_thread, int32_t number)
@@ -26,7 +23,7 @@ static void *owner_key(bool is_thread, int32_t number)
 	return GSIZE_TO_POINTER((uint64_t)is_thread << 32 | (uint32_t)number);
 }
 
-static void add_payload(struct pass *pass, const struct perf_record *record)
+static void add_payload(struct first_pass *pass, const struct perf_record *record)
 {
 	struct cursor body = record->body;
 	struct payload payload = {
@@ -54,7 +51,7 @@ static void add_payload(struct pass *pass, const struct perf_record *record)
 }
 
 /* A recorder writes buffers of one kind, so a few payloads of the other have damaged headers. */
-static bool choose_buffers(struct pass *pass, GError **error)
+static bool choose_buffers(struct first_pass *pass, GError **error)
 {
 	struct recording *recording = pass->recording;
 	if (pass->cpu_payloads && pass->cpu_payloads == pass->thread_payloads)
@@ -71,7 +68,7 @@ static bool choose_buffers(struct pass *pass, GError **error)
 	return true;
 }
 
-static void add_announcement(struct pass *pass, const struct perf_record *record)
+static void add_announcement(struct first_pass *pass, const struct perf_record *record)
 {
 	struct cursor body = record->body;
 	struct announcement aux = {.time = record->time, .tid = record->tid, .cpu = record->cpu};
@@ -99,7 +96,7 @@ static void count_flagged_losses(uint64_t flags, enum trace_kind kind, struct st
 		stats->loss[LOSS_WRAPPED]++;
 }
 
-static void assign_announcements(struct pass *pass)
+static void assign_announcements(struct first_pass *pass)
 {
 	bool per_thread = pass->recording->per_thread;
 	ARRAY_FOREACH(struct announcement, aux, pass->announcements) {
@@ -141,15 +138,15 @@ static uint64_t read_lost(struct cursor *body)
 	return count <= MAX_LOST ? count : 1;
 }
 
-static void add_lost(struct pass *pass, struct cursor body)
+static void add_lost(struct first_pass *pass, struct cursor body)
 {
 	if (cursor_u64(&body) == LOST_THREADS_ID)
 		pass->stats->loss[LOSS_UNRECORDED] += read_lost(&body);
 	else
-		pass->lost_in_passing += read_lost(&body);
+		pass->lost_by_records += read_lost(&body);
 }
 
-static void add_lost_samples(struct pass *pass, const struct perf_record *record)
+static void add_lost_samples(struct first_pass *pass, const struct perf_record *record)
 {
 	struct cursor body = record->body;
 	uint64_t count = read_lost(&body);
@@ -157,7 +154,7 @@ static void add_lost_samples(struct pass *pass, const struct perf_record *record
 		return;
 	/* perf ends with each counter's total, in a blank trailer. LOST records overlap with it. */
 	if (record->event && record->event->attr.read_format & PERF_FORMAT_LOST && record->tid <= 0)
-		pass->lost_in_total += count;
+		pass->lost_by_counters += count;
 	else
 		pass->stats->loss[LOSS_SAMPLES] += count;
 }
@@ -183,7 +180,7 @@ static void add_switch(struct recording *recording, const struct perf_record *re
 		g_array_append_val(recording->switch_records, entry);
 }
 
-static void add_record(struct pass *pass, const struct perf_record *record)
+static void add_record(struct first_pass *pass, const struct perf_record *record)
 {
 	struct recording *recording = pass->recording;
 	struct cursor body = record->body;
@@ -221,7 +218,7 @@ static void add_record(struct pass *pass, const struct perf_record *record)
 		add_lost_samples(pass, record);
 		break;
 	default:
-		perf_events_update(recording->file, record->type, body);
+		evlist_update(&recording->file->events, record->type, body);
 		break;
 	}
 }
@@ -245,14 +242,9 @@ static void name_trace_event(const struct recording *recording)
 	const char *unit =
 		recording->trace_kind < G_N_ELEMENTS(units) ? units[recording->trace_kind] : NULL;
 	uint64_t type = trace_unit_type(recording);
-	const GPtrArray *events = recording->file->events;
-	for (size_t i = 0; unit && i < events->len; i++) {
-		struct perf_event *event = g_ptr_array_index(events, i);
-		if (event->attr.type != type || !g_str_has_prefix(event->name, UNNAMED_UNIT))
-			continue;
-		g_free(event->name);
-		event->name = perf_event_name(&event->attr, unit);
-	}
+	EVLIST_FOREACH(event, &recording->file->events)
+		if (unit && event->attr.type == type && g_str_has_prefix(event->name, UNNAMED_UNIT))
+			perf_event_set_name(event, unit);
 }
 
 static bool read_records(struct recording *recording, struct machine *machine, struct stats *stats,
@@ -262,20 +254,18 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 	g_autoptr(GHashTable) buffer_by_owner = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) announcements = ARRAY_OF(struct announcement);
 	g_autoptr(Sideband) sideband = sideband_new(file);
-	g_autoptr(DeviceFiles) device_files = device_files_read(file);
-	g_autoptr(GByteArray) rewritten = g_byte_array_new();
-	struct android_maps android = {machine->code, device_files, perf_file_is_simpleperf(file),
-				       rewritten};
+	g_autoptr(Android) android = android_new(file, machine);
 	g_autoptr(PerfRecords) records = perf_records_new(file);
-	struct pass pass = {recording, stats, buffer_by_owner, announcements, .cpu_payloads = 0};
+	struct first_pass pass = {recording, stats, buffer_by_owner, announcements,
+				  .cpu_payloads = 0};
 	for (struct perf_record record; perf_records_next(records, &record);) {
-		unknowns_note(&recording->unknowns, &record);
+		unhandled_note(&recording->unhandled, &record);
 		if (record.type == PERF_RECORD_SAMPLE) {
 			if (record.event)
 				record.event->samples++;
 			continue;
 		}
-		android_maps_adapt(&android, &record);
+		android_adapt_mmap(android, &record);
 		sideband_add(sideband, &record);
 		add_record(&pass, &record);
 	}
@@ -284,16 +274,18 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 	if (!choose_buffers(&pass, error))
 		return false;
 
-	perf_events_read_names(file);
-	simpleperf_read_meta_info(file, stats);
+	g_autoptr(GBytes) names = perf_file_feature(file, PERF_FEATURE_EVENT_DESC);
+	evlist_read_names(&file->events, cursor_over_bytes(names));
+	android_read_meta_info(file, stats);
 	name_trace_event(recording);
 	assign_announcements(&pass);
 	sideband_apply(sideband, machine);
-	device_files_name_modules(device_files, machine);
+	android_name_modules(android);
 	recording->clock.valid &= perf_events_are_timed(file);
-	stats->loss[LOSS_SIDE_BAND] += MAX(pass.lost_in_passing, pass.lost_in_total);
+	stats->loss[LOSS_SIDE_BAND] += MAX(pass.lost_by_records, pass.lost_by_counters);
 	stats->loss[LOSS_CUT_FILE] += file->data_is_cut || file->features_are_cut;
-	return packed_trace_unpack(recording, error);
+	return !file->is_compressed || recording->trace_kind != TRACE_CORESIGHT ||
+	       buffers_unpack(recording->buffers, &recording->spool, error);
 }
 
 struct recording *recording_read(const char *path, struct machine *machine, struct stats *stats,
@@ -322,11 +314,9 @@ static bool strobes_trace(const struct recording *recording, const struct perf_e
 void recording_describe(const struct recording *recording, struct summary *summary,
 			GPtrArray *warnings)
 {
-	unknowns_warn(&recording->unknowns, recording->file, warnings);
+	unhandled_warn(&recording->unhandled, recording->file, warnings);
 	summary->is_simpleperf = perf_file_is_simpleperf(recording->file);
-	const GPtrArray *events = recording->file->events;
-	for (size_t i = 0; i < events->len; i++) {
-		const struct perf_event *event = g_ptr_array_index(events, i);
+	EVLIST_FOREACH(event, &recording->file->events) {
 		struct event_summary entry = {.name = g_strdup(event->name),
 					      .samples = event->samples};
 		g_array_append_val(summary->events, entry);

@@ -7,7 +7,7 @@
 #include "core/profile/summary.h"
 #include "decoder/machine/machine.h"
 #include "decoder/perf/buffer.h"
-#include "decoder/perf/container/unknowns.h"
+#include "decoder/perf/container/unhandled.h"
 
 /* An AUX_OUTPUT_HW_ID record. */
 struct hardware_id {
@@ -34,7 +34,7 @@ struct recording {
 	GPtrArray *buffers;	/* those with a payload */
 	bool per_thread;	/* else they are per-CPU */
 	FILE *spool;		/* holds the payloads if the file has them compressed; else NULL */
-	struct unknowns unknowns;
+	struct unhandled unhandled;
 };
 
 /* Fills and seals `machine`, and counts what the file shows to be lost. */

@@ -9,7 +9,7 @@ enum {
 	USUAL_NEXT_PID_OFFSET = 56
 };
 
-struct reader {
+struct switch_reader {
 	struct perf_file *file;
 	GHashTable *by_cpu;
 	uint64_t tracepoint_id; /* 0 if unknown; then any tracepoint is taken for sched_switch */
@@ -18,7 +18,7 @@ struct reader {
 	int32_t only_tid; /* 0 before any thread started tracing, -1 once there were two */
 };
 
-static void add_switch(struct reader *reader, int32_t cpu, kernel_time_t time, int32_t tid)
+static void add_switch(struct switch_reader *reader, int32_t cpu, kernel_time_t time, int32_t tid)
 {
 	GArray *switches = g_hash_table_lookup(reader->by_cpu, GINT_TO_POINTER(cpu));
 	if (!switches) {
@@ -29,7 +29,7 @@ static void add_switch(struct reader *reader, int32_t cpu, kernel_time_t time, i
 }
 
 /* Tracing data holds the kernel's own text that describes each recorded tracepoint. */
-static void read_tracepoint_format(struct reader *reader, struct perf_section section)
+static void read_tracepoint_format(struct switch_reader *reader, struct perf_section section)
 {
 	g_autoptr(GBytes) bytes = perf_file_read(reader->file, section);
 	struct cursor text = cursor_over_bytes(bytes);
@@ -46,13 +46,13 @@ static void read_tracepoint_format(struct reader *reader, struct perf_section se
 	reader->next_pid_offset = g_ascii_strtoull(offset, NULL, 10);
 }
 
-static bool is_sched_switch(const struct reader *reader, const struct perf_event_attr *event)
+static bool is_sched_switch(const struct switch_reader *reader, const struct perf_event_attr *event)
 {
 	return event->type == PERF_TYPE_TRACEPOINT &&
 	       (!reader->tracepoint_id || event->config == reader->tracepoint_id);
 }
 
-static void add_sample(struct reader *reader, const struct perf_record *record)
+static void add_sample(struct switch_reader *reader, const struct perf_record *record)
 {
 	struct perf_sample sample;
 	if (!perf_sample_parse(record, &sample) || !is_sched_switch(reader, sample.event))
@@ -66,7 +66,7 @@ static void add_sample(struct reader *reader, const struct perf_record *record)
 }
 
 /* Only kernels before 4.3 need this. The first pass parses no sample, so it takes another. */
-static void add_samples(struct reader *reader)
+static void add_samples(struct switch_reader *reader)
 {
 	read_tracepoint_format(reader, reader->file->features[PERF_FEATURE_TRACING_DATA]);
 	g_autoptr(PerfRecords) records = perf_records_new(reader->file);
@@ -78,7 +78,7 @@ static void add_samples(struct reader *reader)
 	}
 }
 
-static void add_record(struct reader *reader, const struct switch_record *record)
+static void add_record(struct switch_reader *reader, const struct switch_record *record)
 {
 	int32_t named = record->named_tid;
 	if (record->type == PERF_RECORD_ITRACE_START) {
@@ -95,18 +95,16 @@ static void add_record(struct reader *reader, const struct switch_record *record
 	reader->has_switches = true;
 }
 
-static bool has_switch_event(const struct reader *reader, enum switch_mode mode)
+static bool has_switch_event(const struct switch_reader *reader, enum switch_mode mode)
 {
-	for (size_t i = 0; i < reader->file->events->len; i++) {
-		const struct perf_event *event = g_ptr_array_index(reader->file->events, i);
+	EVLIST_FOREACH(event, &reader->file->events)
 		if (mode == SWITCHES_TRACEPOINT ? is_sched_switch(reader, &event->attr)
 						: event->attr.context_switch)
 			return true;
-	}
 	return false;
 }
 
-static bool check_promise(const struct reader *reader, enum switch_mode mode, GError **error)
+static bool check_promise(const struct switch_reader *reader, enum switch_mode mode, GError **error)
 {
 	/* A lone thread that is never switched out leaves no records of its own. */
 	bool needs_none = mode == SWITCHES_PER_TASK && reader->only_tid > 0;
@@ -135,9 +133,9 @@ GHashTable *switches_read(const struct recording *recording, enum switch_mode mo
 {
 	g_autoptr(GHashTable) by_cpu =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-	struct reader reader = {.file = recording->file,
-				.by_cpu = by_cpu,
-				.next_pid_offset = USUAL_NEXT_PID_OFFSET};
+	struct switch_reader reader = {.file = recording->file,
+				       .by_cpu = by_cpu,
+				       .next_pid_offset = USUAL_NEXT_PID_OFFSET};
 	ARRAY_FOREACH(struct switch_record, record, recording->switch_records)
 		add_record(&reader, record);
 	if (mode == SWITCHES_TRACEPOINT)

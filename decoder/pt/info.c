@@ -38,11 +38,9 @@ enum {
 
 static const struct perf_event_attr *find_event(const struct perf_file *file, uint64_t type)
 {
-	for (size_t i = 0; i < file->events->len; i++) {
-		const struct perf_event *event = g_ptr_array_index(file->events, i);
+	EVLIST_FOREACH(event, &file->events)
 		if (event->attr.type == type)
 			return &event->attr;
-	}
 	return NULL;
 }
 

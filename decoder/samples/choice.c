@@ -18,12 +18,9 @@ static bool is_sampled(const struct perf_event *event)
 
 const struct perf_event *trace_event(const struct recording *recording)
 {
-	const GPtrArray *events = recording->file->events;
-	for (size_t i = 0; recording->trace_kind && i < events->len; i++) {
-		const struct perf_event *event = g_ptr_array_index(events, i);
-		if (event->attr.type >= PERF_TYPE_MAX && !event->samples)
+	EVLIST_FOREACH(event, &recording->file->events)
+		if (recording->trace_kind && event->attr.type >= PERF_TYPE_MAX && !event->samples)
 			return event;
-	}
 	return NULL;
 }
 
@@ -31,8 +28,7 @@ static char *list_events(const struct recording *recording)
 {
 	GString *list = g_string_new("");
 	const struct perf_event *trace = trace_event(recording);
-	for (size_t i = 0; i < recording->file->events->len; i++) {
-		const struct perf_event *event = g_ptr_array_index(recording->file->events, i);
+	EVLIST_FOREACH(event, &recording->file->events) {
 		if (event->samples && !is_dummy(event))
 			g_string_append_printf(list, "\n  %s (%" PRIu64 " samples)", event->name,
 					       event->samples);
@@ -67,8 +63,7 @@ static bool completes(const GPtrArray *chosen, const struct perf_event *event)
 static void choose_first(const struct recording *recording, GPtrArray *chosen, GPtrArray *warnings)
 {
 	size_t sampled = 0;
-	for (size_t i = 0; i < recording->file->events->len; i++) {
-		struct perf_event *event = g_ptr_array_index(recording->file->events, i);
+	EVLIST_FOREACH(event, &recording->file->events) {
 		/* perf samples a tracepoint to learn which thread a trace belongs to. */
 		bool serves_trace =
 			recording->trace_kind && event->attr.type == PERF_TYPE_TRACEPOINT;
@@ -98,11 +93,9 @@ static bool choose_matches(const struct recording *recording, const char *name,
 	const struct perf_event *trace = trace_event(recording);
 	if (trace && match(name, trace->name))
 		return true;
-	for (size_t i = 0; i < recording->file->events->len; i++) {
-		struct perf_event *event = g_ptr_array_index(recording->file->events, i);
+	EVLIST_FOREACH(event, &recording->file->events)
 		if (is_sampled(event) && match(name, event->name))
 			g_ptr_array_add(chosen, event);
-	}
 	return chosen->len;
 }
 

@@ -24,7 +24,7 @@ enum {
 DEFINE_TABLE2(counter_totals, uint64_t, id, uint32_t, thread, uint64_t value);
 DEFINE_TABLE2(loop_table, location_t, from, location_t, to, bool is_known, is_loop);
 
-struct reader {
+struct sample_reader {
 	const struct perf_file *file;
 	const struct machine *machine;
 	GPtrArray *events;
@@ -46,7 +46,7 @@ static bool records_every_branch(const struct perf_event_attr *attr)
 }
 
 /* False if the sample says nothing of the chosen events. Counters give its period, as in perf. */
-static bool weigh(struct reader *reader, const struct perf_event *writer,
+static bool weigh(struct sample_reader *reader, const struct perf_event *writer,
 		  struct perf_sample *sample)
 {
 	struct perf_counter counter;
@@ -54,9 +54,8 @@ static bool weigh(struct reader *reader, const struct perf_event *writer,
 		return g_ptr_array_find(reader->events, writer, NULL);
 	sample->period = 0;
 	do {
-		void *id = GSIZE_TO_POINTER(counter.id);
 		if (!g_ptr_array_find(reader->events,
-				      g_hash_table_lookup(reader->file->event_by_id, id), NULL))
+				      evlist_find(&reader->file->events, counter.id), NULL))
 			continue;
 		/* An inherited counter keeps a total for each thread. */
 		uint64_t thread = sample->event->inherit ? (uint32_t)sample->tid : 0;
@@ -68,7 +67,7 @@ static bool weigh(struct reader *reader, const struct perf_event *writer,
 	return sample->period;
 }
 
-static bool repeats_newest_branch(struct reader *reader, const struct raw_sample *raw)
+static bool repeats_newest_branch(struct sample_reader *reader, const struct raw_sample *raw)
 {
 	const struct raw_branch *newest = raw->branches;
 	if (raw->branch_count < 2 || newest[0].from != newest[1].from ||
@@ -85,7 +84,8 @@ static bool repeats_newest_branch(struct reader *reader, const struct raw_sample
 	return !loop->is_loop;
 }
 
-static void read_branches(struct reader *reader, struct cursor entries, struct raw_sample *raw)
+static void read_branches(struct sample_reader *reader, struct cursor entries,
+			  struct raw_sample *raw)
 {
 	size_t count = entries.left / PERF_BRANCH_ENTRY_SIZE;
 	g_array_set_size(reader->branches, MAX(count, reader->branches->len));
@@ -101,7 +101,7 @@ static void read_branches(struct reader *reader, struct cursor entries, struct r
 	}
 }
 
-static void add_sample(struct reader *reader, const struct perf_record *record,
+static void add_sample(struct sample_reader *reader, const struct perf_record *record,
 		       const struct perf_sample *sample)
 {
 	kernel_time_t time = perf_events_are_timed(reader->file) ? sample->time : record->time;
@@ -125,12 +125,12 @@ static void add_sample(struct reader *reader, const struct perf_record *record,
 	tally_add(reader->tally, &raw);
 }
 
-static void read_samples(struct reader *reader, struct perf_file *file,
+static void read_samples(struct sample_reader *reader, struct perf_file *file,
 			 const struct decode_options *options, struct stats *stats)
 {
 	uint64_t done = 0, total = 0;
-	for (size_t i = 0; i < file->events->len; i++)
-		total += ((const struct perf_event *)g_ptr_array_index(file->events, i))->samples;
+	EVLIST_FOREACH(event, &file->events)
+		total += event->samples;
 	g_autoptr(PerfRecords) records = perf_records_new(file);
 	for (struct perf_record record; perf_records_next(records, &record);) {
 		if (record.type != PERF_RECORD_SAMPLE || !record.event)
@@ -179,15 +179,16 @@ void samples_decode(const struct recording *recording, GPtrArray *events,
 	g_autoptr(Threads) threads = threads_new(machine);
 	g_autoptr(GArray) callers = ARRAY_OF(uint64_t);
 	g_autoptr(GArray) branches = ARRAY_OF(struct raw_branch);
-	struct reader reader = {.file = recording->file,
-				.machine = machine,
-				.events = events,
-				.wants_callers = options->stacks,
-				.wants_branches = options->flat && sampling.has_branch_stacks,
-				.tally = tally,
-				.threads = threads,
-				.callers = callers,
-				.branches = branches};
+	struct sample_reader reader = {.file = recording->file,
+				       .machine = machine,
+				       .events = events,
+				       .wants_callers = options->stacks,
+				       .wants_branches =
+					       options->flat && sampling.has_branch_stacks,
+				       .tally = tally,
+				       .threads = threads,
+				       .callers = callers,
+				       .branches = branches};
 	counter_totals_init(&reader.totals);
 	loop_table_init(&reader.loops);
 	read_samples(&reader, recording->file, options, &profile->stats);

@@ -10,7 +10,7 @@ enum {
 	WINDOW_SIZE = 64 << 10
 };
 
-struct reader {
+struct spe_reader {
 	const struct recording *recording;
 	struct summary *summary;
 	struct tally *tally;
@@ -22,7 +22,7 @@ struct reader {
 };
 
 /* How far one buffer has been read. */
-struct stream {
+struct spe_stream {
 	const struct buffer *buffer;
 	const struct payload *payload;
 	struct stats stats;
@@ -39,7 +39,7 @@ static const struct announcement *announcement_at(const struct buffer *buffer, u
 }
 
 /* Only root gets context ids. Failing all else, the AUX record at a thread's switch names it. */
-static struct who identify(const struct reader *reader, const struct stream *stream,
+static struct who identify(const struct spe_reader *reader, const struct spe_stream *stream,
 			   const struct spe_record *record, uint64_t end)
 {
 	const struct buffer *buffer = stream->buffer;
@@ -59,7 +59,7 @@ static struct who identify(const struct reader *reader, const struct stream *str
 	return who;
 }
 
-static void add_record(struct reader *reader, struct stream *stream,
+static void add_record(struct spe_reader *reader, struct spe_stream *stream,
 		       const struct spe_record *record, uint64_t end)
 {
 	stream->is_synchronized = true;
@@ -79,7 +79,7 @@ static void add_record(struct reader *reader, struct stream *stream,
 }
 
 /* Returns how many bytes were used, which leaves out a record that the window cuts. */
-static size_t read_window(struct reader *reader, struct stream *stream, uint64_t position,
+static size_t read_window(struct spe_reader *reader, struct spe_stream *stream, uint64_t position,
 			  size_t size)
 {
 	struct cursor bytes = cursor_over(reader->window, size);
@@ -98,7 +98,7 @@ static size_t read_window(struct reader *reader, struct stream *stream, uint64_t
 }
 
 /* A payload ends between records, but a snapshot begins anywhere, and overlaps the last. */
-static void read_payload(struct reader *reader, struct stream *stream,
+static void read_payload(struct spe_reader *reader, struct spe_stream *stream,
 			 const struct payload *payload)
 {
 	stream->payload = payload;
@@ -116,9 +116,9 @@ static void read_payload(struct reader *reader, struct stream *stream,
 	stream->stats.loss[LOSS_MISSING_TRACE] += payload->size - done;
 }
 
-static void read_buffer(struct reader *reader, const struct buffer *buffer, struct stats *stats)
+static void read_buffer(struct spe_reader *reader, const struct buffer *buffer, struct stats *stats)
 {
-	struct stream stream = {.buffer = buffer, .stats = buffer->stats};
+	struct spe_stream stream = {.buffer = buffer, .stats = buffer->stats};
 	ARRAY_FOREACH(struct announcement, aux, buffer->announcements)
 		stream.is_snapshot |= (aux->flags & PERF_AUX_FLAG_OVERWRITE) != 0;
 	ARRAY_FOREACH(struct payload, payload, buffer->payloads)
@@ -144,13 +144,13 @@ bool spe_decode(const struct recording *recording, const struct machine *machine
 
 	g_autoptr(Threads) threads = threads_new(machine);
 	uint64_t period = event && !event->attr.freq ? event->attr.sample_period : 0;
-	struct reader reader = {.recording = recording,
-				.summary = summary,
-				.tally = tally,
-				.threads = threads,
-				.switches_by_cpu = switches,
-				.period = period ?: 1,
-				.timeless = options->timeless};
+	struct spe_reader reader = {.recording = recording,
+				    .summary = summary,
+				    .tally = tally,
+				    .threads = threads,
+				    .switches_by_cpu = switches,
+				    .period = period ?: 1,
+				    .timeless = options->timeless};
 	for (size_t i = 0; i < recording->buffers->len; i++) {
 		read_buffer(&reader, g_ptr_array_index(recording->buffers, i), &profile->stats);
 		tell_progress(options, i + 1, recording->buffers->len);

@@ -43,7 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autoptr(GPtrArray) events = g_ptr_array_new();
 	g_ptr_array_add(events, &event);
 	g_autoptr(GBytes) record = g_bytes_new(input.at, input.left);
-	struct perf_file file = {.events = events};
+	struct perf_file file = {.events.list = events};
 	struct recording recording = {.file = &file, .trace_info = record};
 
 	struct pt_info info;

@@ -12,23 +12,42 @@ struct perf_event {
 	bool chain_holds_calls; /* its recorder has moved return addresses back into their calls */
 };
 
-struct perf_file;
+struct evlist {
+	GPtrArray *list; /* of struct perf_event */
+	GHashTable *by_id;
+	bool has_untimed_event; /* then a record's time is its number */
+};
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `event` is declared here. */
+#define EVLIST_FOREACH(event, events)                                \
+	for (struct perf_event *event = evlist_at(events, 0); event; \
+	     event = evlist_at(events, event->index + 1))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+void evlist_init(struct evlist *events);
+void evlist_clear(struct evlist *events);
+
+/* These give NULL if there is no such event. */
+struct perf_event *evlist_at(const struct evlist *events, uint64_t index);
+struct perf_event *evlist_find(const struct evlist *events, uint64_t id);
 
 /* An attr of any size: a short one is zero-extended, and a long one's tail is ignored. */
-void perf_events_add(struct perf_file *file, struct cursor attr, struct cursor ids);
-void perf_event_free(void *pointer);
+void evlist_add(struct evlist *events, struct cursor attr, struct cursor ids);
 
 /* Takes in a record that adds, names or numbers events, and ignores any other. */
-void perf_events_update(struct perf_file *file, uint32_t type, struct cursor body);
+void evlist_update(struct evlist *events, uint32_t type, struct cursor body);
 
-/* Applies the names in the file's features. */
-void perf_events_read_names(struct perf_file *file);
+/* Applies the names in the EVENT_DESC feature. */
+void evlist_read_names(struct evlist *events, struct cursor table);
 
 /* The event that wrote a kernel record. NULL for a sample that no known event wrote. */
-struct perf_event *perf_event_of(const struct perf_file *file, uint32_t type, struct cursor body);
+struct perf_event *evlist_writer_of(const struct evlist *events, uint32_t type, struct cursor body);
 
-/* Whether every event's records carry a time. If not, a record's time is its number. */
-bool perf_events_are_timed(const struct perf_file *file);
+/* How the name of an event begins if only the number of its PMU is known. */
+#define UNNAMED_UNIT "pmu"
+
+/* Gives it a name such as "cycles:u". `counter` is the part before the modifiers, or NULL. */
+void perf_event_set_name(struct perf_event *event, const char *counter);
 
 /* The size of the fields, a word each, whose bits are set in `present`. */
 static inline size_t size_of_words(uint64_t present)

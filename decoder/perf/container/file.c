@@ -1,13 +1,12 @@
 #include "decoder/perf/container/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/base/array.h"
 #include "core/base/error.h"
-#include "decoder/perf/container/folder.h"
-#include "decoder/perf/container/spool.h"
 
 #define COPY_AGAIN "copy it again, or record again and let perf finish"
 
@@ -17,6 +16,27 @@ enum {
 	MAX_EVENTS = 1 << 16,
 	MAX_IDS = 1 << 23, /* each stands for a descriptor that the recorder had open */
 };
+
+static bool cannot_spool(GError **error)
+{
+	return fail(error, ERROR_INPUT, "cannot spool to %s: %s; set TMPDIR to a larger disk",
+		    g_get_tmp_dir(), g_strerror(errno));
+}
+
+FILE *spool_new(GError **error)
+{
+	g_autofree char *name = g_build_filename(g_get_tmp_dir(), "trace2prof-XXXXXX", NULL);
+	int descriptor = g_mkstemp_full(name, O_RDWR | O_CLOEXEC, 0600);
+	FILE *spool = descriptor < 0 || unlink(name) ? NULL : fdopen(descriptor, "w+");
+	if (!spool)
+		cannot_spool(error);
+	return spool;
+}
+
+bool spool_finish(FILE *spool, GError **error)
+{
+	return (!fflush(spool) && !ferror(spool)) || cannot_spool(error);
+}
 
 /* The second pass reads payloads by offset, so a pipe goes to a file first. */
 static bool spool(struct perf_file *file, GError **error)
@@ -96,7 +116,7 @@ static bool read_events(struct perf_file *file, struct perf_section section, uin
 		g_autoptr(GBytes) ids =
 			list.size <= room_for_ids ? perf_file_read(file, list) : NULL;
 		room_for_ids -= ids ? list.size : 0;
-		perf_events_add(file, attr, cursor_over_bytes(ids));
+		evlist_add(&file->events, attr, cursor_over_bytes(ids));
 	}
 	return table;
 }
@@ -187,14 +207,88 @@ static bool read_header(struct perf_file *file, GError **error)
 	return true;
 }
 
+static bool add_thread_file(struct perf_file *file, const char *folder, const char *name,
+			    GError **error)
+{
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+	int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (descriptor < 0)
+		return fail(error, ERROR_INPUT, "%s: %s; all files of the folder must be readable",
+			    name, g_strerror(errno));
+	struct stat status;
+	struct perf_part part = {descriptor,
+				 .section.size = fstat(descriptor, &status) ? 0 : status.st_size};
+	g_array_append_val(file->parts, part);
+	return true;
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* A folder of version 0 keeps all records in `data`. */
+static bool promises_thread_files(const struct perf_file *file)
+{
+	g_autoptr(GBytes) bytes = perf_file_feature(file, PERF_FEATURE_FOLDER);
+	struct cursor version = cursor_over_bytes(bytes);
+	return cursor_u64(&version);
+}
+
+/* They are data.0 and on. A missing number is a loss, and so is having none if promised. */
+static bool add_thread_files(struct perf_file *file, const char *folder, GError **error)
+{
+	g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+	g_autoptr(GArray) numbers = ARRAY_OF(uint64_t);
+	for (const char *name; listing && (name = g_dir_read_name(listing));) {
+		uint64_t number;
+		if (g_str_has_prefix(name, "data.") &&
+		    g_ascii_string_to_unsigned(name + strlen("data."), 10, 0, INT_MAX, &number,
+					       NULL))
+			g_array_append_val(numbers, number);
+	}
+	g_array_sort(numbers, compare_numbers);
+	uint64_t expected = 0;
+	ARRAY_FOREACH(uint64_t, number, numbers) {
+		g_autofree char *name = g_strdup_printf("data.%" G_GUINT64_FORMAT, *number);
+		file->data_is_cut |= *number != expected++;
+		if (!add_thread_file(file, folder, name, error))
+			return false;
+	}
+	file->data_is_cut |= !numbers->len && promises_thread_files(file);
+	return true;
+}
+
+/*
+ * Adds the files that `perf record --threads` and `--kcore` put beside `data`. `path` names the
+ * folder, its `data`, or a lone file.
+ */
+static bool read_folder(struct perf_file *file, const char *path, GError **error)
+{
+	g_autofree char *base = g_path_get_basename(path);
+	bool is_folder = g_file_test(path, G_FILE_TEST_IS_DIR);
+	bool is_threaded = promises_thread_files(file);
+	if (!is_folder && !g_str_equal(base, "data")) {
+		file->data_is_cut |= is_threaded;
+		return true;
+	}
+	g_autofree char *folder = is_folder ? g_strdup(path) : g_path_get_dirname(path);
+	g_autofree char *kcore_dir = g_build_filename(folder, "kcore_dir", NULL);
+	if (g_file_test(kcore_dir, G_FILE_TEST_IS_DIR))
+		file->kcore_dir = g_steal_pointer(&kcore_dir);
+	bool lacks_features = file->data_is_cut || file->features_are_cut;
+	if (is_threaded || (is_folder && lacks_features))
+		return add_thread_files(file, folder, error);
+	return true;
+}
+
 struct perf_file *perf_file_open(const char *path, GError **error)
 {
 	g_autoptr(PerfFile) file = g_new0(struct perf_file, 1);
 	file->parts = ARRAY_OF(struct perf_part);
-	file->events = g_ptr_array_new_with_free_func(perf_event_free);
-	file->event_by_id = g_hash_table_new(NULL, NULL);
+	evlist_init(&file->events);
 	if (!open_stream(file, path, error) || !read_header(file, error) ||
-	    !folder_read(file, path, error))
+	    !read_folder(file, path, error))
 		return NULL;
 	return g_steal_pointer(&file);
 }
@@ -208,7 +302,6 @@ void perf_file_close(struct perf_file *file)
 	g_free(file->kcore_dir);
 	if (file->stream)
 		fclose(file->stream);
-	g_hash_table_unref(file->event_by_id);
-	g_ptr_array_unref(file->events);
+	evlist_clear(&file->events);
 	g_free(file);
 }

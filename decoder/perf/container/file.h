@@ -34,9 +34,7 @@ struct perf_file {
 	bool is_compressed;
 	bool is_overpacked; /* it unpacks to more than any recording, and was not read to its end */
 
-	GPtrArray *events; /* of struct perf_event; in the pipe layout, the first pass adds them */
-	GHashTable *event_by_id;
-	bool has_untimed_event;
+	struct evlist events; /* in the pipe layout, the first pass adds them */
 };
 
 #define OVERPACKED                                                                             \
@@ -59,6 +57,12 @@ static inline GBytes *perf_file_feature(const struct perf_file *file, enum perf_
 	return perf_file_read(file, file->features[feature]);
 }
 
+/* If not, a record's time is its number. */
+static inline bool perf_events_are_timed(const struct perf_file *file)
+{
+	return !file->events.has_untimed_event;
+}
+
 static inline bool perf_file_is_simpleperf(const struct perf_file *file)
 {
 	return file->features[SIMPLEPERF_FEATURE_META_INFO].size;
@@ -69,3 +73,9 @@ static inline struct cursor cursor_over_bytes(GBytes *bytes)
 	return bytes ? cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes))
 		     : (struct cursor){.overrun = true};
 }
+
+/* A new unlinked file, for piped or compressed bytes that must be read by offset. */
+FILE *spool_new(GError **error);
+
+/* Flushes it, and fails if any write did. */
+bool spool_finish(FILE *spool, GError **error);

@@ -8,14 +8,14 @@ enum {
 	AUXTRACE_SIZE = 48,
 	USUAL_MAX_SIZE = 4096 + 256, /* a mapping with the longest path */
 	UNUSED_MISC_BITS = 0x0ff8,
-	TYPES_IN_REACH = 256, /* perf and simpleperf each count up from their first */
-	SOUND_ROW = 4,	      /* in trace or in a stack, so many headers do not line up by chance */
+	TYPES_PER_RECORDER = 256, /* perf and simpleperf each count up from their first */
+	CHAIN_LENGTH = 4, /* in trace or in a stack, so many headers do not line up by chance */
 	BLOCK_SIZE = 1 << 15,
 };
 
 static bool has_simpleperfs_header(uint32_t type)
 {
-	return type - SIMPLEPERF_RECORD_BASE < TYPES_IN_REACH;
+	return type - SIMPLEPERF_RECORD_BASE < TYPES_PER_RECORDER;
 }
 
 uint64_t framing_payload_size(uint32_t type, uint16_t misc, struct cursor body)
@@ -44,7 +44,7 @@ static bool is_likely(const uint8_t *header)
 	uint16_t misc = load_u32(header + 4), size = load_u32(header + 4) >> 16;
 	if (!framing_is_plausible(header))
 		return false;
-	if (type >= TYPES_IN_REACH)
+	if (type >= TYPES_PER_RECORDER)
 		return has_simpleperfs_header(type);
 	if (misc & UNUSED_MISC_BITS || is_misaligned(header))
 		return false;
@@ -70,9 +70,10 @@ static uint64_t length_of(const uint8_t head[HEAD_SIZE])
 	return size + MIN(payload, INT64_MAX);
 }
 
-static bool begins_row(struct perf_part part, bool may_be_short)
+/* Whether several likely records follow each other, each where the one before ends. */
+static bool begins_chain(struct perf_part part, bool may_be_short)
 {
-	for (int count = 0; count < SOUND_ROW; count++) {
+	for (int count = 0; count < CHAIN_LENGTH; count++) {
 		uint8_t head[HEAD_SIZE];
 		if (!part.section.size)
 			return may_be_short;
@@ -84,9 +85,8 @@ static bool begins_row(struct perf_part part, bool may_be_short)
 	return true;
 }
 
-/* Where the first row begins, or `limit`. Compressed records have any length, so any byte may do.
- */
-static uint64_t find_row(struct perf_part part, uint64_t limit, bool may_be_short)
+/* Where the first chain begins, or `limit`. Compressed records are unaligned, so try each byte. */
+static uint64_t find_chain(struct perf_part part, uint64_t limit, bool may_be_short)
 {
 	uint8_t block[BLOCK_SIZE];
 	for (uint64_t done = 0; done < limit;) {
@@ -96,7 +96,7 @@ static uint64_t find_row(struct perf_part part, uint64_t limit, bool may_be_shor
 		if (size < HEADER_SIZE)
 			break;
 		for (const uint8_t *at = block; at + HEADER_SIZE <= block + size; at++, done++) {
-			if (is_likely(at) && begins_row(part, may_be_short))
+			if (is_likely(at) && begins_chain(part, may_be_short))
 				return done;
 			perf_section_skip(&part.section, 1);
 		}
@@ -105,14 +105,14 @@ static uint64_t find_row(struct perf_part part, uint64_t limit, bool may_be_shor
 }
 
 /*
- * Whether other records begin within the first `length` bytes. A cut can lie anywhere, so it is no
- * evidence for a short row that ends there.
+ * Whether other records begin within the first `length` bytes. A short chain that ends with the
+ * part counts only if the part is whole, as a cut can lie anywhere.
  */
 static bool covers_records(struct perf_part part, uint64_t length)
 {
 	uint64_t inside = MIN(length, part.section.size) - HEADER_SIZE;
 	perf_section_skip(&part.section, HEADER_SIZE);
-	return find_row(part, inside, part.is_whole) < inside;
+	return find_chain(part, inside, part.is_whole) < inside;
 }
 
 bool framing_is_sound(struct perf_part part)
@@ -126,7 +126,7 @@ bool framing_is_sound(struct perf_part part)
 	struct perf_part after = part;
 	perf_section_skip(&after.section, length);
 	if (!framing_is_plausible(head))
-		return begins_row(after, true) && !covers_records(part, length);
+		return begins_chain(after, true) && !covers_records(part, length);
 	bool is_doubtful =
 		is_misaligned(head) || (read_head(after, next) && !framing_is_plausible(next));
 	return !is_doubtful || !covers_records(part, length);
@@ -134,5 +134,5 @@ bool framing_is_sound(struct perf_part part)
 
 uint64_t framing_search(struct perf_part part)
 {
-	return find_row(part, part.section.size, true);
+	return find_chain(part, part.section.size, true);
 }

@@ -16,5 +16,5 @@ static inline bool framing_is_plausible(const uint8_t *header)
 /* Whether `part` begins with a record whose length can be believed. It may be cut short. */
 bool framing_is_sound(struct perf_part part);
 
-/* How many bytes of `part` precede a row of several sound records, or of fewer that end it. */
+/* How many bytes of `part` precede a chain of several sound records, or of fewer that end it. */
 uint64_t framing_search(struct perf_part part);

@@ -1,4 +1,4 @@
-/* What a recording holds that is newer than this reader. It is skipped, counted and told once. */
+/* What a recording holds that is newer than this reader. It is skipped, counted and reported. */
 #pragma once
 
 #include "decoder/perf/container/records.h"
@@ -8,7 +8,7 @@ enum {
 };
 
 /* Starts as zeros. */
-struct unknowns {
+struct unhandled {
 	uint64_t records;
 	uint32_t types[MAX_LISTED_TYPES]; /* the first ones among those records */
 	size_t type_count;
@@ -17,8 +17,8 @@ struct unknowns {
 };
 
 /* Ignores a record in which all is known. */
-void unknowns_note(struct unknowns *unknowns, const struct perf_record *record);
+void unhandled_note(struct unhandled *unhandled, const struct perf_record *record);
 
 /* Adds one warning for each kind, the file's features and its events' flags included. */
-void unknowns_warn(const struct unknowns *unknowns, const struct perf_file *file,
-		   GPtrArray *warnings);
+void unhandled_warn(const struct unhandled *unhandled, const struct perf_file *file,
+		    GPtrArray *warnings);

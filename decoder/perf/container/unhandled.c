@@ -1,4 +1,4 @@
-#include "decoder/perf/container/unknowns.h"
+#include "decoder/perf/container/unhandled.h"
 
 #include <inttypes.h>
 
@@ -25,44 +25,44 @@ static bool is_known_record(uint32_t type)
 	       (type > SIMPLEPERF_RECORD_BASE && type <= SIMPLEPERF_RECORD_LAST);
 }
 
-static void note_type(struct unknowns *unknowns, uint32_t type)
+static void note_type(struct unhandled *unhandled, uint32_t type)
 {
-	unknowns->records++;
-	for (size_t i = 0; i < unknowns->type_count; i++)
-		if (unknowns->types[i] == type)
+	unhandled->records++;
+	for (size_t i = 0; i < unhandled->type_count; i++)
+		if (unhandled->types[i] == type)
 			return;
-	if (unknowns->type_count < MAX_LISTED_TYPES)
-		unknowns->types[unknowns->type_count++] = type;
+	if (unhandled->type_count < MAX_LISTED_TYPES)
+		unhandled->types[unhandled->type_count++] = type;
 }
 
-void unknowns_note(struct unknowns *unknowns, const struct perf_record *record)
+void unhandled_note(struct unhandled *unhandled, const struct perf_record *record)
 {
 	if (record->type == PERF_RECORD_SAMPLE) {
-		unknowns->samples += !record->event;
+		unhandled->samples += !record->event;
 	} else if (record->type == PERF_RECORD_AUX) {
 		struct cursor body = record->body;
 		cursor_take(&body, 16);
-		unknowns->aux_flags |= cursor_u64(&body) & ~(uint64_t)KNOWN_AUX_FLAGS;
+		unhandled->aux_flags |= cursor_u64(&body) & ~(uint64_t)KNOWN_AUX_FLAGS;
 	} else if (!is_known_record(record->type)) {
-		note_type(unknowns, record->type);
+		note_type(unhandled, record->type);
 	}
 }
 
-static void warn_of_records(const struct unknowns *unknowns, GPtrArray *warnings)
+static void warn_of_records(const struct unhandled *unhandled, GPtrArray *warnings)
 {
 	g_autoptr(GString) types = g_string_new("");
-	for (size_t i = 0; i < unknowns->type_count; i++)
-		g_string_append_printf(types, "%s%u", i ? ", " : "", unknowns->types[i]);
-	if (unknowns->records)
+	for (size_t i = 0; i < unhandled->type_count; i++)
+		g_string_append_printf(types, "%s%u", i ? ", " : "", unhandled->types[i]);
+	if (unhandled->records)
 		warn(warnings,
 		     "records of unknown types were skipped (records: %" PRIu64
 		     "; types: %s)" REMEDY,
-		     unknowns->records, types->str);
-	if (unknowns->samples)
+		     unhandled->records, types->str);
+	if (unhandled->samples)
 		warn(warnings,
 		     "samples of events that the recording does not describe were skipped "
 		     "(samples: %" PRIu64 "); use the file as its recorder wrote it",
-		     unknowns->samples);
+		     unhandled->samples);
 }
 
 static void warn_of_features(const struct perf_file *file, GPtrArray *warnings)
@@ -84,12 +84,11 @@ static void list_bits(GString *list, const char *field, uint64_t bits, unsigned 
 				       bits >> known << known);
 }
 
-static void warn_of_flags(const struct unknowns *unknowns, const struct perf_file *file,
+static void warn_of_flags(const struct unhandled *unhandled, const struct perf_file *file,
 			  GPtrArray *warnings)
 {
 	uint64_t sample_type = 0, read_format = 0, branch_type = 0, flags = 0;
-	for (size_t i = 0; i < file->events->len; i++) {
-		const struct perf_event *event = g_ptr_array_index(file->events, i);
+	EVLIST_FOREACH(event, &file->events) {
 		sample_type |= event->attr.sample_type;
 		read_format |= event->attr.read_format;
 		branch_type |= event->attr.branch_sample_type;
@@ -102,15 +101,15 @@ static void warn_of_flags(const struct unknowns *unknowns, const struct perf_fil
 	list_bits(list, "read_format", read_format, READ_FORMAT_BITS);
 	list_bits(list, "branch_sample_type", branch_type, BRANCH_TYPE_BITS);
 	list_bits(list, "event flags", flags, ATTR_FLAG_BITS);
-	list_bits(list, "AUX flags", unknowns->aux_flags, 0);
+	list_bits(list, "AUX flags", unhandled->aux_flags, 0);
 	if (list->len)
 		warn(warnings, "unknown flag bits were ignored (%s)" REMEDY, list->str);
 }
 
-void unknowns_warn(const struct unknowns *unknowns, const struct perf_file *file,
-		   GPtrArray *warnings)
+void unhandled_warn(const struct unhandled *unhandled, const struct perf_file *file,
+		    GPtrArray *warnings)
 {
-	warn_of_records(unknowns, warnings);
+	warn_of_records(unhandled, warnings);
 	warn_of_features(file, warnings);
-	warn_of_flags(unknowns, file, warnings);
+	warn_of_flags(unhandled, file, warnings);
 }
