@@ -1,38 +1,39 @@
 #include "decoder/coresight/coresight.h"
 
 #include "core/base/array.h"
+#include "decoder/coresight/chunks.h"
 #include "decoder/coresight/native.h"
-#include "decoder/coresight/pieces.h"
 #include "decoder/coresight/reference.h"
 #include "decoder/coresight/snapshot.h"
 #include "decoder/coresight/units.h"
 
 struct coresight {
 	struct source source;
-	struct session session;
-	GArray *cutters; /* one per buffer */
+	struct etm_session session;
+	GArray *chunkers; /* one per buffer */
 	GByteArray *scratch;
 	struct snapshot *snapshot; /* or NULL */
 };
 
 struct engines {
-	const struct session *session;
+	const struct etm_session *session;
 	struct etm_reference *reference;
-	GArray *periods;
+	GArray *intervals;
 };
 
-static bool read_pieces(struct source *source, size_t buffer, size_t size, GPtrArray *pieces)
+static bool read_chunks(struct source *source, size_t buffer, size_t size, GPtrArray *chunks)
 {
 	struct coresight *coresight = (struct coresight *)source;
-	return cutter_read(&g_array_index(coresight->cutters, struct cutter, buffer),
-			   g_byte_array_set_size(coresight->scratch, size)->data, size, pieces);
+	return etm_chunker_read(&g_array_index(coresight->chunkers, struct etm_chunker, buffer),
+				g_byte_array_set_size(coresight->scratch, size)->data, size,
+				chunks);
 }
 
 static void *new_engines(const struct source *source)
 {
 	const struct coresight *coresight = (const struct coresight *)source;
 	struct engines engines = {&coresight->session, etm_reference_new(&coresight->session),
-				  ARRAY_OF(struct period)};
+				  ARRAY_OF(struct etm_interval)};
 	return g_memdup2(&engines, sizeof(engines));
 }
 
@@ -40,29 +41,29 @@ static void free_engines(void *self)
 {
 	struct engines *engines = self;
 	etm_reference_free(engines->reference);
-	g_array_unref(engines->periods);
+	g_array_unref(engines->intervals);
 	g_free(engines);
 }
 
-static void begin(struct engines *engines, const struct piece *piece, struct walk *walk)
+static void begin(struct engines *engines, const struct chunk *chunk, struct walk *walk)
 {
-	schedule_piece(engines->session, piece, walk, engines->periods);
-	walk_begin(walk, piece->tid, piece->until, piece->order);
+	schedule_chunk(engines->session, chunk, walk, engines->intervals);
+	walk_begin(walk, chunk->tid, chunk->until, chunk->order);
 }
 
-static const char *decode_natively(void *self, const struct piece *piece, struct walk *walk)
+static const char *decode_natively(void *self, const struct chunk *chunk, struct walk *walk)
 {
 	struct engines *engines = self;
-	begin(engines, piece, walk);
-	return etm_native_decode(engines->session, piece, engines->periods, walk);
+	begin(engines, chunk, walk);
+	return etm_native_decode(engines->session, chunk, engines->intervals, walk);
 }
 
-static bool decode_by_reference(void *self, const struct piece *piece, struct walk *walk,
+static bool decode_by_reference(void *self, const struct chunk *chunk, struct walk *walk,
 				GError **error)
 {
 	struct engines *engines = self;
-	begin(engines, piece, walk);
-	return etm_reference_decode(engines->reference, piece, engines->periods, walk, error);
+	begin(engines, chunk, walk);
+	return etm_reference_decode(engines->reference, chunk, engines->intervals, walk, error);
 }
 
 static void describe(const struct source *source, struct summary *summary)
@@ -71,11 +72,11 @@ static void describe(const struct source *source, struct summary *summary)
 						[PROTOCOL_PTM] = "PTM",
 						[PROTOCOL_ETM4] = "ETMv4",
 						[PROTOCOL_ETE] = "ETE"};
-	const struct session *session = &((const struct coresight *)source)->session;
+	const struct etm_session *session = &((const struct coresight *)source)->session;
 	summary->kind = INPUT_CORESIGHT;
 	summary->per_thread = session->thread_source == THREAD_FROM_BUFFER;
 	summary->has_timestamps = session->has_timestamps;
-	ARRAY_FOREACH(struct unit, unit, session->units) {
+	ARRAY_FOREACH(struct trace_unit, unit, session->units) {
 		summary->protocol = protocols[unit->protocol];
 		summary->has_cycle_counts |= unit_counts_cycles(unit);
 		summary->compresses_returns |= unit_has_return_stack(unit);
@@ -90,7 +91,7 @@ static void describe(const struct source *source, struct summary *summary)
 static void coresight_free(struct source *source)
 {
 	struct coresight *coresight = (struct coresight *)source;
-	g_array_unref(coresight->cutters);
+	g_array_unref(coresight->chunkers);
 	g_ptr_array_unref(coresight->source.buffers);
 	g_array_unref(coresight->session.units);
 	g_byte_array_unref(coresight->scratch);
@@ -99,11 +100,11 @@ static void coresight_free(struct source *source)
 }
 
 /* Takes the units and the buffers. */
-static struct coresight *coresight_new(struct session session, GPtrArray *buffers,
+static struct coresight *coresight_new(struct etm_session session, GPtrArray *buffers,
 				       const struct decode_options *options)
 {
 	session.has_timestamps = !options->timeless;
-	ARRAY_FOREACH(struct unit, unit, session.units) {
+	ARRAY_FOREACH(struct trace_unit, unit, session.units) {
 		session.has_timestamps &= unit_has_timestamps(unit);
 		session.clock.valid &= unit->has_kernel_clock;
 	}
@@ -111,22 +112,22 @@ static struct coresight *coresight_new(struct session session, GPtrArray *buffer
 
 	struct coresight *coresight = g_new(struct coresight, 1);
 	*coresight = (struct coresight){
-		.source = {buffers, &coresight->session.clock, read_pieces, new_engines,
+		.source = {buffers, &coresight->session.clock, read_chunks, new_engines,
 			   free_engines, decode_natively, decode_by_reference, describe,
 			   coresight_free},
 		.session = session,
-		.cutters = ARRAY_OF(struct cutter),
+		.chunkers = ARRAY_OF(struct etm_chunker),
 		.scratch = g_byte_array_new(),
 	};
-	g_array_set_clear_func(coresight->cutters, cutter_clear);
+	g_array_set_clear_func(coresight->chunkers, etm_chunker_clear);
 	return coresight;
 }
 
-static void add_cutter(struct coresight *coresight, struct buffer *buffer, GArray *fragments)
+static void add_chunker(struct coresight *coresight, struct buffer *buffer, GArray *fragments)
 {
-	struct cutter cutter = {
+	struct etm_chunker chunker = {
 		.session = &coresight->session, .buffer = buffer, .fragments = fragments};
-	g_array_append_val(coresight->cutters, cutter);
+	g_array_append_val(coresight->chunkers, chunker);
 }
 
 struct source *coresight_from_recording(const struct recording *recording,
@@ -136,7 +137,7 @@ struct source *coresight_from_recording(const struct recording *recording,
 	GArray *units = units_from_recording(recording, error);
 	if (!units)
 		return NULL;
-	struct session session = {
+	struct etm_session session = {
 		.machine = machine,
 		.units = units,
 		.thread_source = recording->per_thread ? THREAD_FROM_BUFFER : THREAD_FROM_TRACE,
@@ -147,7 +148,7 @@ struct source *coresight_from_recording(const struct recording *recording,
 		coresight_new(session, g_ptr_array_ref(recording->buffers), options);
 	for (size_t i = 0; i < recording->buffers->len; i++) {
 		struct buffer *buffer = g_ptr_array_index(recording->buffers, i);
-		add_cutter(coresight, buffer, fragments_of(buffer));
+		add_chunker(coresight, buffer, fragments_of(buffer));
 	}
 	return &coresight->source;
 }
@@ -158,9 +159,9 @@ struct source *coresight_from_snapshot(const char *folder, struct machine *machi
 	struct snapshot *snapshot = snapshot_read(folder, machine, error);
 	if (!snapshot)
 		return NULL;
-	struct session session = {.machine = machine,
-				  .units = g_array_ref(snapshot->units),
-				  .thread_source = THREAD_FROM_CPU};
+	struct etm_session session = {.machine = machine,
+				      .units = g_array_ref(snapshot->units),
+				      .thread_source = THREAD_FROM_CPU};
 	struct coresight *coresight =
 		coresight_new(session, g_ptr_array_new_with_free_func(buffer_free), options);
 	coresight->snapshot = snapshot;
@@ -169,7 +170,8 @@ struct source *coresight_from_snapshot(const char *folder, struct machine *machi
 		g_ptr_array_add(coresight->source.buffers, buffer);
 		g_array_append_vals(buffer->payloads, &(struct payload){.size = file->size}, 1);
 		struct fragment whole = {.size = file->size, .cpu = file->cpu, .raw = file->raw};
-		add_cutter(coresight, buffer, g_array_append_val(ARRAY_OF(struct fragment), whole));
+		add_chunker(coresight, buffer,
+			    g_array_append_val(ARRAY_OF(struct fragment), whole));
 	}
 	return &coresight->source;
 }

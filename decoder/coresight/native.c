@@ -10,10 +10,10 @@ enum awaiting {
 	AWAITING_NOTHING
 };
 
-struct native {
-	const struct session *session;
+struct etm_native {
+	const struct etm_session *session;
 	struct walk *walk;
-	struct parser parser;
+	struct etm_parser parser;
 	enum awaiting awaiting;
 };
 
@@ -68,14 +68,14 @@ static bool follow_groups_with_returns(struct packet_reader *reader, struct walk
 	return follow_groups(reader, walk, limit, true);
 }
 
-static void follow_common_packets(struct native *native, const uint8_t *end)
+static void follow_common_packets(struct etm_native *native, const uint8_t *end)
 {
-	struct parser *parser = &native->parser;
+	struct etm_parser *parser = &native->parser;
 	struct cursor *bytes = &parser->bytes;
 	struct walk *walk = native->walk;
 	if (walk->position != POSITION_KNOWN || bytes->left <= PARSER_MARGIN)
 		return;
-	struct packet_reader reader = {bytes->at, .follow = walk->dialect.has_return_stack
+	struct packet_reader reader = {bytes->at, .follow = walk->format.has_return_stack
 								    ? follow_groups_with_returns
 								    : follow_plain_groups};
 	memcpy(reader.history, parser->history, sizeof(reader.history));
@@ -88,7 +88,7 @@ static void follow_common_packets(struct native *native, const uint8_t *end)
 }
 
 /* Whether an instruction that has an atom lies in the `size` bytes from the position. */
-static bool find_waypoint(const struct native *native, uint64_t size, uint64_t *waypoint)
+static bool find_waypoint(const struct etm_native *native, uint64_t size, uint64_t *waypoint)
 {
 	const struct walk *walk = native->walk;
 	size_t available = 0;
@@ -99,7 +99,7 @@ static bool find_waypoint(const struct native *native, uint64_t size, uint64_t *
 		if (!code || available < 4)
 			return false;
 		enum flow flow = a64_decode(load_u32(code)).flow;
-		if (flow != FLOW_NONE && (flow != FLOW_WAIT || walk->dialect.waits_have_outcomes)) {
+		if (flow != FLOW_NONE && (flow != FLOW_WAIT || walk->format.waits_have_outcomes)) {
 			*waypoint = walk->address + at;
 			return true;
 		}
@@ -108,7 +108,7 @@ static bool find_waypoint(const struct native *native, uint64_t size, uint64_t *
 }
 
 /* The branch at `source` was taken, and none before it. */
-static void follow_source_address(struct native *native, uint64_t source)
+static void follow_source_address(struct etm_native *native, uint64_t source)
 {
 	struct walk *walk = native->walk;
 	if (!walk_resolve(walk) || walk->address > source)
@@ -121,27 +121,27 @@ static void follow_source_address(struct native *native, uint64_t source)
 }
 
 /* Code ran up to the address at which the exception will return, with no branch on the way. */
-static void follow_exception(struct native *native, uint64_t address)
+static void follow_exception(struct etm_native *native, uint64_t address)
 {
 	struct walk *walk = native->walk;
 	if (walk_resolve(walk)) {
 		uint64_t size = MIN(address - walk->address, UINT32_MAX), waypoint;
 		if (address < walk->address || find_waypoint(native, size, &waypoint)) {
-			walk_doubt(walk, DOUBT_MISFIT);
+			walk_error(walk, DECODE_MISMATCH);
 			return;
 		}
-		walk_stretch(walk, (struct stretch){.size = size, .isa = ISA_A64});
+		walk_range(walk, (struct code_range){.size = size, .isa = ISA_A64});
 	}
 	walk_stop(walk, STOP_EXCEPTION);
 }
 
-static void resynchronize(struct native *native)
+static void resynchronize(struct etm_native *native)
 {
 	parser_seek_sync(&native->parser);
 	native->awaiting = AWAITING_INFO;
 }
 
-static void follow_flow(struct native *native, const struct packet *packet)
+static void follow_flow(struct etm_native *native, const struct etm_packet *packet)
 {
 	if (native->awaiting != AWAITING_NOTHING)
 		walk_stop(native->walk, STOP_SILENCE);
@@ -153,7 +153,7 @@ static void follow_flow(struct native *native, const struct packet *packet)
 		follow_exception(native, packet->address);
 }
 
-static void follow_packet(struct native *native, const struct packet *packet)
+static void follow_packet(struct etm_native *native, const struct etm_packet *packet)
 {
 	struct walk *walk = native->walk;
 	if (packet->kind == PACKET_ADDRESS && packet->has_context)
@@ -193,14 +193,14 @@ static void follow_packet(struct native *native, const struct packet *packet)
 }
 
 /* False if the packet brings code that is not AArch64. */
-static bool decode_packet(struct native *native)
+static bool decode_packet(struct etm_native *native)
 {
 	struct cursor before = native->parser.bytes;
-	struct packet packet = parser_next(&native->parser);
+	struct etm_packet packet = parser_next(&native->parser);
 	if (packet.kind == PACKET_BAD) {
 		/* It may have swallowed the start of the next sync. */
 		native->parser.bytes = cursor_over(before.at + 1, before.left - 1);
-		walk_doubt(native->walk, DOUBT_MALFORMED);
+		walk_error(native->walk, DECODE_BAD_PACKET);
 		resynchronize(native);
 	} else if (packet.kind == PACKET_OVERFLOW) {
 		walk_overflow(native->walk);
@@ -219,15 +219,15 @@ static bool decode_packet(struct native *native)
 	return true;
 }
 
-static struct native start_native(const struct session *session, struct parser parser,
-				  struct walk *walk)
+static struct etm_native start_native(const struct etm_session *session, struct etm_parser parser,
+				      struct walk *walk)
 {
-	walk->dialect = etm_dialect(parser.unit);
-	return (struct native){.session = session, .walk = walk, .parser = parser};
+	walk->format = etm_outcome_format(parser.unit);
+	return (struct etm_native){.session = session, .walk = walk, .parser = parser};
 }
 
 /* False at code that is not AArch64. */
-static bool decode_until(struct native *native, const uint8_t *end)
+static bool decode_until(struct etm_native *native, const uint8_t *end)
 {
 	const struct cursor *bytes = &native->parser.bytes;
 	while (bytes->left && bytes->at < end) {
@@ -239,25 +239,26 @@ static bool decode_until(struct native *native, const uint8_t *end)
 	return true;
 }
 
-const char *etm_native_decode(const struct session *session, const struct piece *piece,
-			      const GArray *periods, struct walk *walk)
+const char *etm_native_decode(const struct etm_session *session, const struct chunk *chunk,
+			      const GArray *intervals, struct walk *walk)
 {
-	const struct unit *unit = piece->origin;
-	if (unit_obstacle(unit))
-		return unit_obstacle(unit);
-	struct native native = start_native(
-		session, parser_over(piece->bytes->data, piece->bytes->len, unit), walk);
-	ARRAY_FOREACH(struct period, period, periods) {
-		walk_set_time(walk, period->time);
-		if (!decode_until(&native, piece->bytes->data + period->end))
+	const struct trace_unit *unit = chunk->origin;
+	if (unit_unsupported_feature(unit))
+		return unit_unsupported_feature(unit);
+	struct etm_native native = start_native(
+		session, parser_over(chunk->bytes->data, chunk->bytes->len, unit), walk);
+	ARRAY_FOREACH(struct etm_interval, interval, intervals) {
+		walk_set_time(walk, interval->time);
+		if (!decode_until(&native, chunk->bytes->data + interval->end))
 			return "AArch32 code";
 	}
 	return NULL;
 }
 
-uint64_t etm_native_misfits(const struct session *session, struct parser packets, struct walk *walk)
+uint64_t etm_native_mismatches(const struct etm_session *session, struct etm_parser packets,
+			       struct walk *walk)
 {
-	struct native native = start_native(session, packets, walk);
+	struct etm_native native = start_native(session, packets, walk);
 	native.awaiting = AWAITING_NOTHING;
 	decode_until(&native, packets.bytes.at + packets.bytes.left);
 	const uint64_t *loss = walk->path->stats.loss;

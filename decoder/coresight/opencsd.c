@@ -13,7 +13,7 @@ enum {
  * OpenCSD 1.3 cannot show us the packets of a decoder named ETE. Its ETMv4 decoder is the same one,
  * and takes ETE when TRCIDR1 holds the version that ETE keeps in TRCDEVARCH.
  */
-static uint32_t idr1_with_version(const struct unit *unit)
+static uint32_t idr1_with_version(const struct trace_unit *unit)
 {
 	if (unit->protocol != PROTOCOL_ETE)
 		return unit->idr1;
@@ -21,7 +21,8 @@ static uint32_t idr1_with_version(const struct unit *unit)
 	       bit_field(unit->devarch, 19, 16) << 4;
 }
 
-static ocsd_err_t create_etm4_decoder(dcd_tree_handle_t tree, const struct unit *unit, uint8_t *id)
+static ocsd_err_t create_etm4_decoder(dcd_tree_handle_t tree, const struct trace_unit *unit,
+				      uint8_t *id)
 {
 	/* ARCH_AA64 adds the authenticated branches to ARCH_V8, and takes nothing away. */
 	ocsd_etmv4_cfg etm4 = {.reg_idr0 = unit->idr0,
@@ -38,7 +39,8 @@ static ocsd_err_t create_etm4_decoder(dcd_tree_handle_t tree, const struct unit 
 	return ocsd_dt_create_decoder(tree, OCSD_BUILTIN_DCD_ETMV4I, flags, &etm4, id);
 }
 
-static ocsd_err_t create_etm3_decoder(dcd_tree_handle_t tree, const struct unit *unit, uint8_t *id)
+static ocsd_err_t create_etm3_decoder(dcd_tree_handle_t tree, const struct trace_unit *unit,
+				      uint8_t *id)
 {
 	ocsd_etmv3_cfg etm3 = {unit->idr1,   unit->config, unit->ccer,
 			       ANY_TRACE_ID, ARCH_V7,	   profile_CortexA};
@@ -50,7 +52,7 @@ static ocsd_err_t create_etm3_decoder(dcd_tree_handle_t tree, const struct unit 
 				      id);
 }
 
-static ocsd_err_t set_up(dcd_tree_handle_t tree, const struct unit *unit,
+static ocsd_err_t set_up(dcd_tree_handle_t tree, const struct trace_unit *unit,
 			 const struct opencsd_callbacks *callbacks)
 {
 	uint8_t id;
@@ -64,8 +66,8 @@ static ocsd_err_t set_up(dcd_tree_handle_t tree, const struct unit *unit,
 						    callbacks->read_code, callbacks->self);
 }
 
-dcd_tree_handle_t opencsd_new(const struct unit *unit, const struct opencsd_callbacks *callbacks,
-			      GError **error)
+dcd_tree_handle_t opencsd_new(const struct trace_unit *unit,
+			      const struct opencsd_callbacks *callbacks, GError **error)
 {
 	static bool log_is_off;
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&globals_lock);
@@ -90,7 +92,8 @@ void opencsd_free(dcd_tree_handle_t tree)
 	ocsd_destroy_dcd_tree(tree);
 }
 
-void opencsd_screen(uint64_t *addressed, const struct unit *unit, const ocsd_etmv4_i_pkt *packet)
+void opencsd_screen(uint64_t *addressed, const struct trace_unit *unit,
+		    const ocsd_etmv4_i_pkt *packet)
 {
 	switch ((int)packet->type) {
 	case ETM4_PKT_I_ATOM_F6 ... 0xff:
@@ -110,7 +113,7 @@ void opencsd_screen(uint64_t *addressed, const struct unit *unit, const ocsd_etm
 		*addressed <<= packet->atom.num;
 		*addressed =
 			packet->cancel_elements < 64 ? *addressed >> packet->cancel_elements : 1;
-		if (!unit_obstacle(unit) ||
+		if (!unit_unsupported_feature(unit) ||
 		    (packet->type != ETM4_PKT_I_CANCEL_F1 && *addressed & 1))
 			((ocsd_etmv4_i_pkt *)packet)->type = ETM4_PKT_I_BAD_SEQUENCE;
 		break;

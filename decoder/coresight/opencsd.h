@@ -12,8 +12,8 @@ struct opencsd_callbacks {
 	Fn_MemAcc_CB read_code;
 };
 
-dcd_tree_handle_t opencsd_new(const struct unit *unit, const struct opencsd_callbacks *callbacks,
-			      GError **error);
+dcd_tree_handle_t opencsd_new(const struct trace_unit *unit,
+			      const struct opencsd_callbacks *callbacks, GError **error);
 void opencsd_free(dcd_tree_handle_t tree);
 
 /*
@@ -22,4 +22,5 @@ void opencsd_free(dcd_tree_handle_t tree);
  * before it is decoded, this turns those into bad packets. `addressed` has a bit for each element
  * that can be cancelled, the newest lowest: whether an address would be on that way.
  */
-void opencsd_screen(uint64_t *addressed, const struct unit *unit, const ocsd_etmv4_i_pkt *packet);
+void opencsd_screen(uint64_t *addressed, const struct trace_unit *unit,
+		    const ocsd_etmv4_i_pkt *packet);

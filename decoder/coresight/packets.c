@@ -81,17 +81,17 @@ static uint64_t drop_atoms(uint64_t packed, size_t count)
 	return packed + ((uint64_t)count << 56);
 }
 
-struct dialect etm_dialect(const struct unit *unit)
+struct outcome_format etm_outcome_format(const struct trace_unit *unit)
 {
-	return (struct dialect){ISA_A64, unpack_atoms, drop_atoms,
-				.has_return_stack =
-					!unit_obstacle(unit) && unit_has_return_stack(unit),
-				.waits_have_outcomes = unit_traces_waits(unit)};
+	return (struct outcome_format){ISA_A64, unpack_atoms, drop_atoms,
+				       .has_return_stack = !unit_unsupported_feature(unit) &&
+							   unit_has_return_stack(unit),
+				       .waits_have_outcomes = unit_traces_waits(unit)};
 }
 
-struct parser parser_over(const uint8_t *bytes, size_t size, const struct unit *unit)
+struct etm_parser parser_over(const uint8_t *bytes, size_t size, const struct trace_unit *unit)
 {
-	return (struct parser){.bytes = cursor_over(bytes, size), .unit = unit};
+	return (struct etm_parser){.bytes = cursor_over(bytes, size), .unit = unit};
 }
 
 bool is_sync(const uint8_t *bytes)
@@ -124,7 +124,7 @@ size_t write_restart(uint8_t *packets, const uint64_t history[3], uint8_t level)
 	return at - packets;
 }
 
-void parser_seek_sync(struct parser *parser)
+void parser_seek_sync(struct etm_parser *parser)
 {
 	struct cursor *bytes = &parser->bytes;
 	const uint8_t *sync = memmem(bytes->at, bytes->left, sync_bytes, SYNC_SIZE);
@@ -148,7 +148,7 @@ enum {
 	INFO_SECTION_THRESHOLD = 3
 };
 
-static void parse_info(struct parser *parser)
+static void parse_info(struct etm_parser *parser)
 {
 	uint64_t sections = cursor_uleb128(&parser->bytes) & 0x1f;
 	parser->cycle_threshold = 0;
@@ -162,7 +162,7 @@ static void parse_info(struct parser *parser)
 }
 
 /* A timestamp replaces only as many low bits as it holds. */
-static void parse_timestamp(struct parser *parser)
+static void parse_timestamp(struct etm_parser *parser)
 {
 	for (unsigned shift = 0;; shift += 7) {
 		uint64_t byte = cursor_u8(&parser->bytes), mask = shift == 56 ? 0xff : 0x7f;
@@ -172,7 +172,7 @@ static void parse_timestamp(struct parser *parser)
 	}
 }
 
-static void parse_context(struct parser *parser, struct packet *packet)
+static void parse_context(struct etm_parser *parser, struct etm_packet *packet)
 {
 	uint8_t info = cursor_u8(&parser->bytes);
 	struct pe_context *context = &packet->context;
@@ -190,7 +190,7 @@ static void parse_context(struct parser *parser, struct packet *packet)
 }
 
 /* T32 addresses come out wrong in their low half: only the reference engine follows them. */
-static uint64_t parse_address(struct parser *parser, uint8_t header)
+static uint64_t parse_address(struct etm_parser *parser, uint8_t header)
 {
 	bool is_64 = header == HEADER_64 || header == HEADER_64_T32;
 	uint8_t bytes[5] = {header >= HEADER_32 ? HEADER_32 : MIN(header, HEADER_SHORT)};
@@ -219,8 +219,8 @@ static uint8_t address_header(uint8_t header)
 	return plain[header];
 }
 
-static enum packet_kind parse_address_packet(struct parser *parser, uint8_t header,
-					     struct packet *packet)
+static enum packet_kind parse_address_packet(struct etm_parser *parser, uint8_t header,
+					     struct etm_packet *packet)
 {
 	bool is_source = header >= 0xb0;
 	if (!address_header(header) || (is_source && parser->unit->protocol != PROTOCOL_ETE))
@@ -231,7 +231,7 @@ static enum packet_kind parse_address_packet(struct parser *parser, uint8_t head
 	return is_source ? PACKET_SOURCE_ADDRESS : PACKET_ADDRESS;
 }
 
-static enum packet_kind parse_exception(struct parser *parser, struct packet *packet)
+static enum packet_kind parse_exception(struct etm_parser *parser, struct etm_packet *packet)
 {
 	uint8_t info = cursor_u8(&parser->bytes);
 	packet->exception = bit_field(info, 5, 1);
@@ -254,7 +254,7 @@ static enum packet_kind parse_exception(struct parser *parser, struct packet *pa
 }
 
 /* 0 if the unit does not know the count. */
-static uint32_t parse_cycles(struct parser *parser, uint8_t header)
+static uint32_t parse_cycles(struct etm_parser *parser, uint8_t header)
 {
 	if (header >= 0x10)
 		return parser->cycle_threshold + bit_field(header, 1, 0);
@@ -267,7 +267,7 @@ static uint32_t parse_cycles(struct parser *parser, uint8_t header)
 }
 
 /* False if the header starts no such packet. */
-static bool skip_other(struct parser *parser, uint8_t header)
+static bool skip_other(struct etm_parser *parser, uint8_t header)
 {
 	bool is_ete = parser->unit->protocol == PROTOCOL_ETE;
 	switch (header) {
@@ -286,7 +286,8 @@ static bool skip_other(struct parser *parser, uint8_t header)
 	}
 }
 
-static enum packet_kind parse_packet(struct parser *parser, uint8_t header, struct packet *packet)
+static enum packet_kind parse_packet(struct etm_parser *parser, uint8_t header,
+				     struct etm_packet *packet)
 {
 	switch (header) {
 	case HEADER_EXTENSION:
@@ -319,9 +320,9 @@ static enum packet_kind parse_packet(struct parser *parser, uint8_t header, stru
 	}
 }
 
-struct packet parser_next(struct parser *parser)
+struct etm_packet parser_next(struct etm_parser *parser)
 {
-	struct packet packet = {0};
+	struct etm_packet packet = {0};
 	packet.kind = parse_packet(parser, cursor_u8(&parser->bytes), &packet);
-	return parser->bytes.overrun ? (struct packet){.kind = PACKET_END} : packet;
+	return parser->bytes.overrun ? (struct etm_packet){.kind = PACKET_END} : packet;
 }

@@ -35,9 +35,9 @@ struct pe_context {
 	uint32_t vmid, id;
 };
 
-struct packet {
+struct etm_packet {
 	enum packet_kind kind;
-	uint64_t atoms; /* in etm_dialect */
+	uint64_t atoms; /* in etm_outcome_format */
 	uint64_t address;
 	uint32_t cycles;
 	bool has_context;
@@ -46,19 +46,19 @@ struct packet {
 	bool address_is_target; /* of the branch before the exception */
 };
 
-struct parser {
+struct etm_parser {
 	struct cursor bytes;
 	uint64_t history[3]; /* the latest addresses */
 	trace_time_t time;
 	uint32_t cycle_threshold; /* which cycle counts leave out */
-	const struct unit *unit;
+	const struct trace_unit *unit;
 };
 
-struct parser parser_over(const uint8_t *bytes, size_t size, const struct unit *unit);
-struct packet parser_next(struct parser *parser);
+struct etm_parser parser_over(const uint8_t *bytes, size_t size, const struct trace_unit *unit);
+struct etm_packet parser_next(struct etm_parser *parser);
 
 /* Moves to the next synchronization packet, or the end. */
-void parser_seek_sync(struct parser *parser);
+void parser_seek_sync(struct etm_parser *parser);
 
 bool is_sync(const uint8_t *bytes);
 
@@ -79,7 +79,7 @@ size_t write_restart(uint8_t *packets, const uint64_t history[3], uint8_t level)
  * one. The top byte counts the outcomes already used. Atom bytes always have bits 6 and 7 set, so
  * clearing one of these in the first can say what follows the atoms in the trace.
  */
-struct dialect etm_dialect(const struct unit *unit);
+struct outcome_format etm_outcome_format(const struct trace_unit *unit);
 
 enum {
 	MAX_PACKED_ATOM_BYTES = 7,

@@ -10,10 +10,10 @@
 #include "decoder/coresight/opencsd.h"
 
 struct etm_reference {
-	const struct session *session;
+	const struct etm_session *session;
 	GHashTable *trees; /* by unit, made when its first trace arrives */
 
-	const struct unit *unit;
+	const struct trace_unit *unit;
 	struct walk *walk;
 	bool watches_packets;
 	int atoms_without_range; /* of the last packet */
@@ -21,7 +21,7 @@ struct etm_reference {
 	bool in_exception;	 /* between an exception packet and its element */
 	bool address_is_target;	 /* of that exception */
 	uint64_t addressed;	 /* see opencsd_screen */
-	size_t offset;		 /* in the piece, of the latest element's packet */
+	size_t offset;		 /* in the chunk, of the latest element's packet */
 
 	/* What it takes to restart OpenCSD in mid-stream. */
 	uint64_t history[3];
@@ -30,7 +30,7 @@ struct etm_reference {
 	bool inserting;
 };
 
-struct etm_reference *etm_reference_new(const struct session *session)
+struct etm_reference *etm_reference_new(const struct etm_session *session)
 {
 	struct etm_reference *reference = g_new0(struct etm_reference, 1);
 	reference->session = session;
@@ -73,7 +73,7 @@ static void notice_skipped_atoms(struct etm_reference *reference)
 {
 	struct walk *walk = reference->walk;
 	if (reference->atoms_without_range > 0) {
-		if (!walk->dialect.has_return_stack)
+		if (!walk->format.has_return_stack)
 			walk_resolve(walk); /* which finds that an awaited target is missing */
 		walk_stop(walk, STOP_SILENCE);
 	}
@@ -132,7 +132,7 @@ static void on_packet(const void *self, ocsd_datapath_op_t operation,
 		return;
 	reference->may_pop = false;
 	bool is_32_bit = packet->pkt_valid.bits.context_valid && !packet->context.SF;
-	reference->watches_packets = !unit_obstacle(reference->unit) && !is_32_bit;
+	reference->watches_packets = !unit_unsupported_feature(reference->unit) && !is_32_bit;
 	if (packet->type == ETM4_PKT_I_OVERFLOW)
 		walk_count_loss(reference->walk, SKIP_OVERFLOW);
 	else if (reference->watches_packets)
@@ -178,7 +178,7 @@ static bool passes_branch(const struct etm_reference *reference, uint32_t size)
 
 static void on_range(struct etm_reference *reference, const ocsd_generic_trace_elem *range)
 {
-	struct stretch stretch = {
+	struct code_range code = {
 		.size = range->en_addr - range->st_addr,
 		.isa = range->isa == ocsd_isa_aarch64 ? ISA_A64
 		       : range->isa == ocsd_isa_arm   ? ISA_A32
@@ -189,10 +189,10 @@ static void on_range(struct etm_reference *reference, const ocsd_generic_trace_e
 	reference->atoms_without_range--;
 	if (!reach(reference, range->st_addr))
 		return;
-	if (passes_branch(reference, stretch.size))
-		walk_doubt(reference->walk, DOUBT_MISFIT);
+	if (passes_branch(reference, code.size))
+		walk_error(reference->walk, DECODE_MISMATCH);
 	else
-		walk_stretch(reference->walk, stretch);
+		walk_range(reference->walk, code);
 }
 
 static void on_exception(struct etm_reference *reference, const ocsd_generic_trace_elem *exception)
@@ -201,7 +201,7 @@ static void on_exception(struct etm_reference *reference, const ocsd_generic_tra
 	if (reference->watches_packets) {
 		if (walk_resolve(walk) && exception->excep_ret_addr &&
 		    walk->address != exception->en_addr)
-			walk_doubt(walk, DOUBT_MISFIT);
+			walk_error(walk, DECODE_MISMATCH);
 	} else if (walk->position == POSITION_AWAITED && exception->excep_ret_addr) {
 		walk_to(walk, exception->en_addr);
 	}
@@ -222,7 +222,7 @@ static void on_context(const struct etm_reference *reference, const ocsd_pe_cont
 static void on_lost_sync(struct etm_reference *reference, unsync_info_t reason)
 {
 	if (reason == UNSYNC_BAD_PACKET)
-		walk_doubt(reference->walk, DOUBT_MALFORMED);
+		walk_error(reference->walk, DECODE_BAD_PACKET);
 	else
 		walk_stop(reference->walk, reason == UNSYNC_OVERFLOW ? STOP_LOSS : STOP_SILENCE);
 	reference->in_exception = false;
@@ -313,7 +313,7 @@ static void insert(struct etm_reference *reference, dcd_tree_handle_t tree, cons
  */
 static void recover(struct etm_reference *reference, dcd_tree_handle_t tree)
 {
-	bool ran_out = reference->may_pop && reference->walk->dialect.has_return_stack;
+	bool ran_out = reference->may_pop && reference->walk->format.has_return_stack;
 	if (ran_out && reference->in_exception)
 		walk_stop(reference->walk, STOP_EXCEPTION);
 	else if (ran_out)
@@ -335,8 +335,8 @@ static void change_time(struct etm_reference *reference, dcd_tree_handle_t tree,
 	walk_set_time(reference->walk, time);
 }
 
-static void feed_tree(struct etm_reference *reference, dcd_tree_handle_t tree,
-		      const GByteArray *bytes, size_t start, size_t end)
+static void decode_bytes(struct etm_reference *reference, dcd_tree_handle_t tree,
+			 const GByteArray *bytes, size_t start, size_t end)
 {
 	while (start < end) {
 		uint32_t used = 0;
@@ -348,7 +348,7 @@ static void feed_tree(struct etm_reference *reference, dcd_tree_handle_t tree,
 	}
 }
 
-static dcd_tree_handle_t tree_for(struct etm_reference *reference, const struct unit *unit,
+static dcd_tree_handle_t tree_for(struct etm_reference *reference, const struct trace_unit *unit,
 				  GError **error)
 {
 	dcd_tree_handle_t tree = g_hash_table_lookup(reference->trees, unit);
@@ -362,22 +362,22 @@ static dcd_tree_handle_t tree_for(struct etm_reference *reference, const struct 
 }
 
 /* All units are set up alike, so beside such a one, a unit that OpenCSD refuses is damage. */
-static bool has_plain_unit(const struct session *session)
+static bool has_plain_unit(const struct etm_session *session)
 {
-	ARRAY_FOREACH(struct unit, unit, session->units)
-		if (!unit_obstacle(unit))
+	ARRAY_FOREACH(struct trace_unit, unit, session->units)
+		if (!unit_unsupported_feature(unit))
 			return true;
 	return false;
 }
 
-bool etm_reference_decode(struct etm_reference *reference, const struct piece *piece,
-			  const GArray *periods, struct walk *walk, GError **error)
+bool etm_reference_decode(struct etm_reference *reference, const struct chunk *chunk,
+			  const GArray *intervals, struct walk *walk, GError **error)
 {
-	const struct unit *unit = piece->origin;
+	const struct trace_unit *unit = chunk->origin;
 	dcd_tree_handle_t tree = tree_for(reference, unit, error);
 	if (!tree && has_plain_unit(reference->session)) {
 		g_clear_error(error);
-		walk->path->stats.loss[LOSS_UNKNOWN_SOURCE] += piece->bytes->len;
+		walk->path->stats.loss[LOSS_UNKNOWN_SOURCE] += chunk->bytes->len;
 		return true;
 	}
 	if (!tree)
@@ -386,17 +386,17 @@ bool etm_reference_decode(struct etm_reference *reference, const struct piece *p
 	reference->walk = walk;
 	reference->watches_packets = reference->after_context = false;
 	reference->addressed = reference->offset = 0;
-	walk->dialect = etm_dialect(unit);
+	walk->format = etm_outcome_format(unit);
 
 	size_t start = 0;
-	ARRAY_FOREACH(struct period, period, periods) {
-		change_time(reference, tree, period->time);
-		feed_tree(reference, tree, piece->bytes, start, period->end);
+	ARRAY_FOREACH(struct etm_interval, interval, intervals) {
+		change_time(reference, tree, interval->time);
+		decode_bytes(reference, tree, chunk->bytes, start, interval->end);
 		if (reference->watches_packets)
 			notice_skipped_atoms(reference);
-		start = period->end;
+		start = interval->end;
 	}
-	advance_to(reference, piece->bytes->len);
+	advance_to(reference, chunk->bytes->len);
 	signal_tree(tree, OCSD_OP_EOT);
 	signal_tree(tree, OCSD_OP_RESET);
 	return true;

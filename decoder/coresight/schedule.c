@@ -10,8 +10,8 @@ enum {
 };
 
 /* Packets of one thread that no trace-on packet, change of context or timestamp divides. */
-struct trace_window {
-	struct parser packets;
+struct etm_window {
+	struct etm_parser packets;
 	int32_t tid;
 	bool has_code;
 	kernel_time_t first_stamp; /* among the packets that precede its code, or 0 */
@@ -22,31 +22,31 @@ struct trace_window {
 };
 
 struct scan {
-	const struct session *session;
+	const struct etm_session *session;
 	GArray *windows;
-	struct trace_window window;
+	struct etm_window window;
 	uint8_t level;
 	uint64_t expected; /* the return address of the last exception */
 };
 
 struct trial {
-	const struct session *session;
-	const struct piece *piece;
+	const struct etm_session *session;
+	const struct chunk *chunk;
 	struct walk *walk;
 };
 
-static void close_window(struct scan *scan, const struct parser *next)
+static void close_window(struct scan *scan, const struct etm_parser *next)
 {
-	struct trace_window *window = &scan->window;
+	struct etm_window *window = &scan->window;
 	window->packets.bytes.left -= next->bytes.left;
 	g_array_append_val(scan->windows, *window);
-	*window = (struct trace_window){
+	*window = (struct etm_window){
 		.packets = *next, .tid = window->tid, .earliest = window->earliest};
 }
 
-static void note_packet(struct scan *scan, const struct packet *packet)
+static void note_packet(struct scan *scan, const struct etm_packet *packet)
 {
-	struct trace_window *window = &scan->window;
+	struct etm_window *window = &scan->window;
 	if (packet->kind == PACKET_TRACE_ON)
 		window->is_dated = false;
 	if (packet->kind == PACKET_ADDRESS && !window->has_code)
@@ -60,12 +60,12 @@ static void note_packet(struct scan *scan, const struct packet *packet)
 }
 
 /* False at the end. */
-static bool scan_packet(struct scan *scan, struct parser *parser)
+static bool scan_packet(struct scan *scan, struct etm_parser *parser)
 {
-	const struct session *session = scan->session;
-	struct trace_window *window = &scan->window;
-	struct parser before = *parser;
-	struct packet packet = parser_next(parser);
+	const struct etm_session *session = scan->session;
+	struct etm_window *window = &scan->window;
+	struct etm_parser before = *parser;
+	struct etm_packet packet = parser_next(parser);
 	if (packet.kind == PACKET_BAD)
 		parser_seek_sync(parser);
 
@@ -89,13 +89,14 @@ static bool scan_packet(struct scan *scan, struct parser *parser)
 	return packet.kind != PACKET_END;
 }
 
-static GArray *find_windows(const struct session *session, const struct piece *piece,
+static GArray *find_windows(const struct etm_session *session, const struct chunk *chunk,
 			    kernel_time_t start)
 {
-	struct parser parser = parser_over(piece->bytes->data, piece->bytes->len, piece->origin);
+	struct etm_parser parser =
+		parser_over(chunk->bytes->data, chunk->bytes->len, chunk->origin);
 	struct scan scan = {.session = session,
-			    .windows = ARRAY_OF(struct trace_window),
-			    .window = {.packets = parser, .tid = piece->tid, .earliest = start}};
+			    .windows = ARRAY_OF(struct etm_window),
+			    .window = {.packets = parser, .tid = chunk->tid, .earliest = start}};
 	while (scan_packet(&scan, &parser))
 		continue;
 	close_window(&scan, &parser);
@@ -103,7 +104,7 @@ static GArray *find_windows(const struct session *session, const struct piece *p
 }
 
 /* A window can be too short to hold a branch, but then it mostly ends in a system call. */
-static bool lacks_system_call(const struct walk *walk, const struct trace_window *window)
+static bool lacks_system_call(const struct walk *walk, const struct etm_window *window)
 {
 	size_t available;
 	const uint8_t *code =
@@ -111,27 +112,27 @@ static bool lacks_system_call(const struct walk *walk, const struct trace_window
 	return code && available >= 4 && !isa_ends_in_system_call(ISA_A64, code, 4);
 }
 
-static uint64_t misfits_at(const struct trial *trial, const struct trace_window *window,
-			   kernel_time_t time)
+static uint64_t mismatches_at(const struct trial *trial, const struct etm_window *window,
+			      kernel_time_t time)
 {
 	walk_begin(trial->walk, window->tid, time, 0);
-	uint64_t misfits = etm_native_misfits(trial->session, window->packets, trial->walk);
-	return misfits + lacks_system_call(trial->walk, window);
+	uint64_t mismatches = etm_native_mismatches(trial->session, window->packets, trial->walk);
+	return mismatches + lacks_system_call(trial->walk, window);
 }
 
 /* The time up to `latest` whose code fits best. `likely` wins a tie. */
-static kernel_time_t best_time(const struct trial *trial, const struct trace_window *window,
+static kernel_time_t best_time(const struct trial *trial, const struct etm_window *window,
 			       kernel_time_t likely, kernel_time_t latest)
 {
 	const struct machine *machine = trial->session->machine;
 	if (machine_code_since(machine, window->tid, latest) <= window->earliest)
 		return likely;
 	kernel_time_t best = likely, time = latest;
-	uint64_t fewest = misfits_at(trial, window, likely);
+	uint64_t fewest = mismatches_at(trial, window, likely);
 	for (int trials = 0; fewest && trials < MAX_TRIALS; trials++) {
-		uint64_t misfits = misfits_at(trial, window, time);
-		if (misfits < fewest) {
-			fewest = misfits;
+		uint64_t mismatches = mismatches_at(trial, window, time);
+		if (mismatches < fewest) {
+			fewest = mismatches;
 			best = time;
 		}
 		kernel_time_t since = machine_code_since(machine, window->tid, time);
@@ -143,7 +144,7 @@ static kernel_time_t best_time(const struct trial *trial, const struct trace_win
 }
 
 /* What precedes the start of a program ran before its exec, even where both have the same code. */
-static kernel_time_t time_before(const struct machine *machine, const struct trace_window *window,
+static kernel_time_t time_before(const struct machine *machine, const struct etm_window *window,
 				 kernel_time_t time)
 {
 	const struct task *task = machine_task(machine, window->tid, time);
@@ -154,14 +155,14 @@ static kernel_time_t time_before(const struct machine *machine, const struct tra
 }
 
 /* Goes backwards, as a timestamp or an AUX record follows the code that it dates. */
-static void date_windows(const struct trial *trial, const GArray *windows, GArray *periods)
+static void date_windows(const struct trial *trial, const GArray *windows, GArray *intervals)
 {
 	const struct machine *machine = trial->session->machine;
-	const struct piece *piece = trial->piece;
-	kernel_time_t latest = piece->until, likely = latest;
-	g_array_set_size(periods, windows->len);
+	const struct chunk *chunk = trial->chunk;
+	kernel_time_t latest = chunk->until, likely = latest;
+	g_array_set_size(intervals, windows->len);
 	for (size_t i = windows->len; i--;) {
-		const struct trace_window *window = &g_array_index(windows, struct trace_window, i);
+		const struct etm_window *window = &g_array_index(windows, struct etm_window, i);
 		latest = MAX(latest, window->earliest);
 		likely = window->is_dated ? window->earliest
 					  : CLAMP(likely, window->earliest, latest);
@@ -171,38 +172,40 @@ static void date_windows(const struct trial *trial, const GArray *windows, GArra
 
 		/* The latest moment with the same code also has every task that began meanwhile. */
 		const struct cursor *bytes = &window->packets.bytes;
-		g_array_index(periods, struct period, i) = (struct period){
-			bytes->at + bytes->left - piece->bytes->data,
-			MIN(machine_stable_until(machine, time), MAX(time, piece->until))};
+		g_array_index(intervals, struct etm_interval, i) = (struct etm_interval){
+			bytes->at + bytes->left - chunk->bytes->data,
+			MIN(machine_stable_until(machine, time), MAX(time, chunk->until))};
 	}
 }
 
-static void stop_at_first_misfit(const struct trial *trial, const GArray *windows, GArray *periods)
+static void stop_at_first_mismatch(const struct trial *trial, const GArray *windows,
+				   GArray *intervals)
 {
-	for (size_t i = 0; i < periods->len; i++)
-		if (misfits_at(trial, &g_array_index(windows, struct trace_window, i),
-			       g_array_index(periods, struct period, i).time))
-			g_array_set_size(periods, i);
+	for (size_t i = 0; i < intervals->len; i++)
+		if (mismatches_at(trial, &g_array_index(windows, struct etm_window, i),
+				  g_array_index(intervals, struct etm_interval, i).time))
+			g_array_set_size(intervals, i);
 }
 
-void schedule_piece(const struct session *session, const struct piece *piece, struct walk *walk,
-		    GArray *periods)
+void schedule_chunk(const struct etm_session *session, const struct chunk *chunk, struct walk *walk,
+		    GArray *intervals)
 {
-	g_array_set_size(periods, 0);
-	kernel_time_t start = piece->after;
+	g_array_set_size(intervals, 0);
+	kernel_time_t start = chunk->after;
 	if (session->clock.valid)
-		start = MIN(start, kernel_time_of(&session->clock, piece->order));
-	bool is_stable = machine_stable_until(session->machine, start) >= piece->until;
-	bool is_doubtful = session->is_cut && piece->until == UNANNOUNCED;
-	if (unit_obstacle(piece->origin) || (is_stable && !is_doubtful)) {
-		if (!is_doubtful)
-			g_array_append_vals(periods,
-					    &(struct period){piece->bytes->len, piece->until}, 1);
+		start = MIN(start, kernel_time_of(&session->clock, chunk->order));
+	bool is_stable = machine_stable_until(session->machine, start) >= chunk->until;
+	bool may_lack_side_band = session->is_cut && chunk->until == UNANNOUNCED;
+	if (unit_unsupported_feature(chunk->origin) || (is_stable && !may_lack_side_band)) {
+		if (!may_lack_side_band)
+			g_array_append_vals(intervals,
+					    &(struct etm_interval){chunk->bytes->len, chunk->until},
+					    1);
 		return;
 	}
-	struct trial trial = {session, piece, walk};
-	g_autoptr(GArray) windows = find_windows(session, piece, start);
-	date_windows(&trial, windows, periods);
-	if (is_doubtful)
-		stop_at_first_misfit(&trial, windows, periods);
+	struct trial trial = {session, chunk, walk};
+	g_autoptr(GArray) windows = find_windows(session, chunk, start);
+	date_windows(&trial, windows, intervals);
+	if (may_lack_side_band)
+		stop_at_first_mismatch(&trial, windows, intervals);
 }

@@ -10,7 +10,7 @@ enum thread_source {
 	THREAD_FROM_CPU,    /* a snapshot has memory per core, and no processes */
 };
 
-struct session {
+struct etm_session {
 	const struct machine *machine;
 	GArray *units;
 	enum thread_source thread_source;
@@ -26,7 +26,8 @@ static inline int32_t thread_of_cpu(int32_t cpu)
 }
 
 /* The thread that runs in `context`, given the one that ran before. */
-static inline int32_t session_thread(const struct session *session, const struct unit *unit,
+static inline int32_t session_thread(const struct etm_session *session,
+				     const struct trace_unit *unit,
 				     const struct pe_context *context, int32_t before)
 {
 	if (session->thread_source != THREAD_FROM_TRACE)
@@ -39,7 +40,8 @@ static inline int32_t session_thread(const struct session *session, const struct
 	return tid || context->level ? tid : before;
 }
 
-static inline void session_set_context(const struct session *session, const struct unit *unit,
+static inline void session_set_context(const struct etm_session *session,
+				       const struct trace_unit *unit,
 				       const struct pe_context *context, struct walk *walk)
 {
 	int32_t tid = session_thread(session, unit, context, walk->tid);

@@ -11,7 +11,7 @@
 
 #define REMEDY "copy the whole snapshot folder again"
 
-struct reader {
+struct snapshot_reader {
 	const char *folder;
 	struct machine *machine;
 	struct snapshot *snapshot;
@@ -79,7 +79,7 @@ static uint32_t register_of(GKeyFile *device, const char *name)
 }
 
 /* False for a source that traces no instructions. */
-static bool parse_unit(GKeyFile *device, struct unit *unit)
+static bool parse_unit(GKeyFile *device, struct trace_unit *unit)
 {
 	g_autofree char *type = text_of(device, "device", "type");
 	bool is_ptm = g_str_has_prefix(type, "PTM") || g_str_has_prefix(type, "PFT");
@@ -102,7 +102,8 @@ static bool parse_unit(GKeyFile *device, struct unit *unit)
 	return unit->protocol == PROTOCOL_ETE || g_str_has_prefix(type, "ETM4");
 }
 
-static void map_dump(const struct reader *reader, GKeyFile *core, const char *group, struct who who)
+static void map_dump(const struct snapshot_reader *reader, GKeyFile *core, const char *group,
+		     struct who who)
 {
 	g_autofree char *name = text_of(core, group, "file");
 	g_autofree char *path =
@@ -121,7 +122,8 @@ static void map_dump(const struct reader *reader, GKeyFile *core, const char *gr
 	machine_map(reader->machine, who, module, extent);
 }
 
-static bool add_core(const struct reader *reader, const char *name, int32_t cpu, GError **error)
+static bool add_core(const struct snapshot_reader *reader, const char *name, int32_t cpu,
+		     GError **error)
 {
 	GKeyFile *core = g_hash_table_lookup(reader->devices, name);
 	if (!core)
@@ -138,7 +140,8 @@ static bool add_core(const struct reader *reader, const char *name, int32_t cpu,
 	return true;
 }
 
-static bool open_buffer(const struct reader *reader, const char *group, int32_t cpu, GError **error)
+static bool open_buffer(const struct snapshot_reader *reader, const char *group, int32_t cpu,
+			GError **error)
 {
 	g_autofree char *name = text_of(reader->trace, group, "file");
 	g_autofree char *format = text_of(reader->trace, group, "format");
@@ -163,8 +166,8 @@ static bool open_buffer(const struct reader *reader, const char *group, int32_t 
 }
 
 /* Leaves the sink 0 if the source writes to no buffer of this snapshot. */
-static bool connect_to_buffer(const struct reader *reader, const char *source, struct unit *unit,
-			      GError **error)
+static bool connect_to_buffer(const struct snapshot_reader *reader, const char *source,
+			      struct trace_unit *unit, GError **error)
 {
 	g_autofree char *wanted = text_of(reader->trace, "source_buffers", source);
 	unit->sink = GPOINTER_TO_UINT(g_hash_table_lookup(reader->sink_by_buffer, wanted));
@@ -183,7 +186,7 @@ static bool connect_to_buffer(const struct reader *reader, const char *source, s
 }
 
 /* Snapshots may mention devices that they leave out, so this only explains an empty one. */
-static bool explain_emptiness(const struct reader *reader, char **cores, GError **error)
+static bool explain_emptiness(const struct snapshot_reader *reader, char **cores, GError **error)
 {
 	for (; *cores; cores++) {
 		g_autofree char *source = text_of(reader->trace, "core_trace_sources", *cores);
@@ -199,13 +202,13 @@ static bool explain_emptiness(const struct reader *reader, char **cores, GError 
 		"or ETE to a buffer; capture it with one enabled");
 }
 
-static bool add_cores(const struct reader *reader, GError **error)
+static bool add_cores(const struct snapshot_reader *reader, GError **error)
 {
 	g_auto(GStrv) cores = keys_of(reader->trace, "core_trace_sources");
 	for (int32_t cpu = 0; cores[cpu]; cpu++) {
 		g_autofree char *source = text_of(reader->trace, "core_trace_sources", cores[cpu]);
 		GKeyFile *device = g_hash_table_lookup(reader->devices, source);
-		struct unit unit = {.cpu = cpu};
+		struct trace_unit unit = {.cpu = cpu};
 		if (!device || !parse_unit(device, &unit))
 			continue;
 		if (!connect_to_buffer(reader, source, &unit, error))
@@ -220,7 +223,7 @@ static bool add_cores(const struct reader *reader, GError **error)
 	return reader->snapshot->units->len || explain_emptiness(reader, cores, error);
 }
 
-static bool load_devices(const struct reader *reader, GKeyFile *index, GError **error)
+static bool load_devices(const struct snapshot_reader *reader, GKeyFile *index, GError **error)
 {
 	g_auto(GStrv) keys = keys_of(index, "device_list");
 	for (char **key = keys; *key; key++) {
@@ -250,12 +253,13 @@ struct snapshot *snapshot_read(const char *folder, struct machine *machine, GErr
 		return NULL;
 
 	g_autoptr(Snapshot) snapshot = g_new(struct snapshot, 1);
-	*snapshot = (struct snapshot){ARRAY_OF(struct unit), ARRAY_OF(struct snapshot_buffer)};
+	*snapshot =
+		(struct snapshot){ARRAY_OF(struct trace_unit), ARRAY_OF(struct snapshot_buffer)};
 	g_array_set_clear_func(snapshot->buffers, close_buffer);
 	g_autoptr(GHashTable) devices = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 							      (GDestroyNotify)g_key_file_unref);
 	g_autoptr(GHashTable) sinks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct reader reader = {folder, machine, snapshot, trace, devices, sinks};
+	struct snapshot_reader reader = {folder, machine, snapshot, trace, devices, sinks};
 	if (!load_devices(&reader, index, error) || !add_cores(&reader, error))
 		return NULL;
 	return g_steal_pointer(&snapshot);

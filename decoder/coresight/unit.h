@@ -10,7 +10,7 @@ enum protocol {
 	PROTOCOL_ETE
 };
 
-struct unit {
+struct trace_unit {
 	enum protocol protocol;
 	int32_t cpu;
 	uint8_t trace_id; /* 0 if unknown */
@@ -22,40 +22,40 @@ struct unit {
 };
 
 /* ETE extends ETMv4's packets. */
-static inline bool unit_speaks_etm4(const struct unit *unit)
+static inline bool unit_speaks_etm4(const struct trace_unit *unit)
 {
 	return unit->protocol >= PROTOCOL_ETM4;
 }
 
-static inline bool unit_has_timestamps(const struct unit *unit)
+static inline bool unit_has_timestamps(const struct trace_unit *unit)
 {
 	return unit->config >> (unit_speaks_etm4(unit) ? 11 : 28) & 1;
 }
 
-static inline bool unit_counts_cycles(const struct unit *unit)
+static inline bool unit_counts_cycles(const struct trace_unit *unit)
 {
 	return unit->config >> (unit_speaks_etm4(unit) ? 4 : 12) & 1;
 }
 
-static inline bool unit_has_return_stack(const struct unit *unit)
+static inline bool unit_has_return_stack(const struct trace_unit *unit)
 {
 	return unit->config >> (unit_speaks_etm4(unit) ? 12 : 29) & 1;
 }
 
 /* A kernel at EL2 writes the thread to the register that the trace shows as VMID. */
-static inline bool unit_has_thread_in_vmid(const struct unit *unit)
+static inline bool unit_has_thread_in_vmid(const struct trace_unit *unit)
 {
 	return unit_speaks_etm4(unit) && unit->config & (1 << 7 | 1 << 15);
 }
 
-static inline bool unit_traces_waits(const struct unit *unit)
+static inline bool unit_traces_waits(const struct trace_unit *unit)
 {
 	return unit->idr2 >> 31 &&
 	       (unit->protocol == PROTOCOL_ETE || bit_field(unit->idr1, 7, 4) >= 3);
 }
 
 /* What keeps the native engine from this unit's trace, or NULL. */
-static inline const char *unit_obstacle(const struct unit *unit)
+static inline const char *unit_unsupported_feature(const struct trace_unit *unit)
 {
 	const uint32_t data_conditional_or_q = 0x3 << 1 | 0x7 << 8 | 0x3 << 13 | 0x3 << 16;
 	if (!unit_speaks_etm4(unit))

@@ -13,7 +13,7 @@ enum {
 	ETM4_PARAMETERS = 7
 };
 
-static void parse_etm3(struct cursor *words, struct unit *unit)
+static void parse_etm3(struct cursor *words, struct trace_unit *unit)
 {
 	unit->config = cursor_u64(words);
 	unit->trace_id = cursor_u64(words) & 0x7f;
@@ -22,7 +22,7 @@ static void parse_etm3(struct cursor *words, struct unit *unit)
 	unit->protocol = bit_field(unit->idr1, 9, 8) == 3 ? PROTOCOL_PTM : PROTOCOL_ETM3;
 }
 
-static void parse_etm4(struct cursor *words, bool has_devarch, struct unit *unit)
+static void parse_etm4(struct cursor *words, bool has_devarch, struct trace_unit *unit)
 {
 	unit->config = cursor_u64(words);
 	unit->trace_id = cursor_u64(words) & 0x7f;
@@ -37,7 +37,7 @@ static void parse_etm4(struct cursor *words, bool has_devarch, struct unit *unit
 	unit->has_kernel_clock = words->left && cursor_u64(words) == 1;
 }
 
-static bool parse_unit(struct cursor *info, uint64_t version, struct unit *unit)
+static bool parse_unit(struct cursor *info, uint64_t version, struct trace_unit *unit)
 {
 	uint64_t magic = cursor_u64(info);
 	unit->cpu = cursor_u64(info);
@@ -66,8 +66,8 @@ static bool parse_header(struct cursor info, GArray *units, GError **error)
 			    "the CoreSight header has version %" G_GUINT64_FORMAT
 			    ", and versions 0 to %d are known; use a newer trace2prof",
 			    version, NEWEST_HEADER);
-	for (struct unit unit = {0}; units->len < count && parse_unit(&info, version, &unit);
-	     unit = (struct unit){0})
+	for (struct trace_unit unit = {0}; units->len < count && parse_unit(&info, version, &unit);
+	     unit = (struct trace_unit){0})
 		g_array_append_val(units, unit);
 	if (!count || units->len < count)
 		return fail(error, ERROR_INPUT,
@@ -84,10 +84,10 @@ static bool apply_hardware_id(GArray *units, const struct hardware_id *record, G
 			"the trace IDs are recorded in an unknown version; use a newer trace2prof");
 	uint8_t trace_id = record->value & 0x7f;
 	uint32_t sink = bit_field(record->value, 59, 56) ? bit_field(record->value, 39, 8) : 0;
-	struct unit *unit = (struct unit *)units_find_cpu(units, record->cpu);
+	struct trace_unit *unit = (struct trace_unit *)units_find_cpu(units, record->cpu);
 	if (!unit) {
 		/* The record names no CPU, so the first unit's registers have to do. */
-		struct unit stand_in = g_array_index(units, struct unit, 0);
+		struct trace_unit stand_in = g_array_index(units, struct trace_unit, 0);
 		stand_in.trace_id = trace_id;
 		if (!units_find_id(units, trace_id, -1))
 			g_array_append_val(units, stand_in);
@@ -106,12 +106,12 @@ static bool apply_hardware_id(GArray *units, const struct hardware_id *record, G
 
 GArray *units_from_recording(const struct recording *recording, GError **error)
 {
-	g_autoptr(GArray) units = ARRAY_OF(struct unit);
+	g_autoptr(GArray) units = ARRAY_OF(struct trace_unit);
 	if (!parse_header(cursor_over_bytes(recording->trace_info), units, error))
 		return NULL;
 	/* A kernel that reports IDs assigns them itself, and the header's are guesses. */
 	if (recording->hardware_ids->len)
-		ARRAY_FOREACH(struct unit, unit, units)
+		ARRAY_FOREACH(struct trace_unit, unit, units)
 			unit->trace_id = 0;
 	ARRAY_FOREACH(struct hardware_id, record, recording->hardware_ids)
 		if (!apply_hardware_id(units, record, error))
@@ -119,20 +119,20 @@ GArray *units_from_recording(const struct recording *recording, GError **error)
 	return g_steal_pointer(&units);
 }
 
-const struct unit *units_find_cpu(const GArray *units, int32_t cpu)
+const struct trace_unit *units_find_cpu(const GArray *units, int32_t cpu)
 {
-	ARRAY_FOREACH(struct unit, unit, units)
+	ARRAY_FOREACH(struct trace_unit, unit, units)
 		if (unit->cpu == cpu)
 			return unit;
 	return NULL;
 }
 
-const struct unit *units_find_id(const GArray *units, uint8_t trace_id, int32_t cpu)
+const struct trace_unit *units_find_id(const GArray *units, uint8_t trace_id, int32_t cpu)
 {
-	const struct unit *own = units_find_cpu(units, cpu);
+	const struct trace_unit *own = units_find_cpu(units, cpu);
 	if (own && own->trace_id == trace_id)
 		return own;
-	ARRAY_FOREACH(struct unit, unit, units)
+	ARRAY_FOREACH(struct trace_unit, unit, units)
 		if (unit->trace_id == trace_id &&
 		    (!own || !own->trace_id || unit->sink == own->sink))
 			return unit;

@@ -49,7 +49,7 @@ static uint32_t keep(struct blocks *blocks, struct block block)
 
 /* What makes a block end. */
 struct bounds {
-	struct stretch stretch;
+	struct code_range range;
 	bool is_given; /* else the stretch is only the room, and the code has the flow */
 	bool ends_at_waits;
 };
@@ -61,20 +61,19 @@ static bool ends_block(enum flow flow, struct bounds bounds)
 
 static struct block decode(const struct region *region, uint64_t offset, struct bounds bounds)
 {
-	struct stretch stretch = bounds.stretch;
-	struct block block = {.first = region_locate(region, offset), .isa = stretch.isa};
+	struct code_range range = bounds.range;
+	struct block block = {.first = region_locate(region, offset), .isa = range.isa};
 	struct instruction last = {0};
-	while (block.size < stretch.size && !ends_block(last.flow, bounds)) {
-		struct instruction next =
-			isa_decode(stretch.isa, region->bytes + offset + block.size,
-				   stretch.size - block.size);
+	while (block.size < range.size && !ends_block(last.flow, bounds)) {
+		struct instruction next = isa_decode(range.isa, region->bytes + offset + block.size,
+						     range.size - block.size);
 		if (!next.length)
 			break;
 		last = next;
 		block.size += last.length;
 		block.instructions++;
 	}
-	block.flow = ends_block(last.flow, bounds) ? last.flow : stretch.flow;
+	block.flow = ends_block(last.flow, bounds) ? last.flow : range.flow;
 	block.last_size = last.length;
 	block.conditional = last.conditional;
 	block.displacement = last.displacement - last.length;
@@ -101,15 +100,15 @@ static uint32_t find(struct blocks *blocks, const struct region *region, uint64_
 uint32_t blocks_find(struct blocks *blocks, const struct region *region, uint64_t offset,
 		     enum isa isa, bool ends_at_waits)
 {
-	struct stretch room = {MIN(region->readable - offset, MAX_BLOCK_SIZE), .isa = isa};
+	struct code_range room = {MIN(region->readable - offset, MAX_BLOCK_SIZE), .isa = isa};
 	return find(blocks, region, offset, isa << 1 | ends_at_waits,
 		    (struct bounds){room, .ends_at_waits = ends_at_waits});
 }
 
-uint32_t blocks_find_stretch(struct blocks *blocks, const struct region *region, uint64_t offset,
-			     struct stretch stretch)
+uint32_t blocks_find_range(struct blocks *blocks, const struct region *region, uint64_t offset,
+			   struct code_range range)
 {
-	stretch.taken = false;
-	return find(blocks, region, offset, stretch_key(stretch),
-		    (struct bounds){stretch, .is_given = true});
+	range.taken = false;
+	return find(blocks, region, offset, code_range_key(range),
+		    (struct bounds){range, .is_given = true});
 }

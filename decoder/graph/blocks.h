@@ -92,17 +92,17 @@ uint32_t blocks_find(struct blocks *blocks, const struct region *region, uint64_
 		     enum isa isa, bool ends_at_waits);
 
 /* A stretch of code whose end the trace gave outright. */
-struct stretch {
+struct code_range {
 	uint32_t size; /* in bytes, which must be readable */
 	enum isa isa;
 	enum flow flow;
 	bool taken;
 };
 
-static inline uint64_t stretch_key(struct stretch stretch)
+static inline uint64_t code_range_key(struct code_range range)
 {
-	return (uint64_t)stretch.size << 32 | stretch.isa << 16 | stretch.flow << 8 | stretch.taken;
+	return (uint64_t)range.size << 32 | range.isa << 16 | range.flow << 8 | range.taken;
 }
 
-uint32_t blocks_find_stretch(struct blocks *blocks, const struct region *region, uint64_t offset,
-			     struct stretch stretch);
+uint32_t blocks_find_range(struct blocks *blocks, const struct region *region, uint64_t offset,
+			   struct code_range range);

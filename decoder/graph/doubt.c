@@ -4,7 +4,7 @@
 
 /* A wrong turn nearly always shows sooner, and this is little beside the wait for the next sync. */
 enum {
-	DOUBTED_BLOCKS = 256
+	SUSPECT_BLOCKS = 256
 };
 
 /* The first `steps` of a segment, of which the last is cut to `blocks`. */
@@ -20,7 +20,7 @@ static struct prefix trusted_prefix(struct run *const *steps, size_t count,
 		const struct run_details *run = steps[count - 1]->details;
 		for (size_t blocks = run->edge_count; blocks; blocks--) {
 			edge_t edge = run->edges[blocks - 1];
-			if (seen++ >= DOUBTED_BLOCKS && !edge_is_open(edge, block_of(graph, edge)))
+			if (seen++ >= SUSPECT_BLOCKS && !edge_is_open(edge, block_of(graph, edge)))
 				return (struct prefix){count, blocks};
 		}
 	}
@@ -31,7 +31,7 @@ static void shorten(struct segment *segment, struct run **steps, struct runs *ru
 {
 	struct prefix kept = trusted_prefix(steps, segment->step_count, runs->blocks);
 	/* A malformed packet says too little against the way there to cost all of it. */
-	if (!kept.steps && segment->doubt == DOUBT_MALFORMED)
+	if (!kept.steps && segment->error == DECODE_BAD_PACKET)
 		return;
 	if (kept.steps)
 		steps[kept.steps - 1] = runs_prefix(runs, steps[kept.steps - 1], kept.blocks);
@@ -48,15 +48,15 @@ static uint32_t last_module(const struct segment *segment, struct run *const *st
 		steps[segment->first_step + segment->step_count - 1]->details->start);
 }
 
-void drop_doubtful_steps(struct path *path, struct run **steps, struct runs *runs)
+void path_trim_before_errors(struct path *path, struct run **steps, struct runs *runs)
 {
 	size_t kept = 0;
 	ARRAY_FOREACH(struct segment, segment, path->segments) {
-		if (segment->doubt == DOUBT_MISFIT)
-			path_misses_in(path, last_module(segment, steps))->misfits++;
-		if (segment->doubt)
+		if (segment->error == DECODE_MISMATCH)
+			path_misses_in(path, last_module(segment, steps))->mismatches++;
+		if (segment->error)
 			shorten(segment, steps + segment->first_step, runs);
-		if (segment->step_count || !segment->doubt)
+		if (segment->step_count || !segment->error)
 			g_array_index(path->segments, struct segment, kept++) = *segment;
 	}
 	g_array_set_size(path->segments, kept);

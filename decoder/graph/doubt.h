@@ -7,4 +7,4 @@
 #include "decoder/graph/path.h"
 
 /* Shortens the doubtful segments of a finished path, and removes those that are left empty. */
-void drop_doubtful_steps(struct path *path, struct run **steps, struct runs *runs);
+void path_trim_before_errors(struct path *path, struct run **steps, struct runs *runs);

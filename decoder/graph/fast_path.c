@@ -22,7 +22,7 @@ enum {
 
 #define UNROLLED _Pragma("GCC unroll 8")
 
-struct window {
+struct cached_window {
 	uint64_t bytes[WINDOW_WORDS];
 	uint64_t address, next;
 	uint32_t space;
@@ -41,14 +41,14 @@ struct window_tags {
 
 struct windows {
 	struct window_tags tags[1 << SLOT_BITS];
-	struct window *slots;
+	struct cached_window *slots;
 	size_t latest, misses;
 };
 
 struct windows *windows_new(void)
 {
 	struct windows *windows = g_new0(struct windows, 1);
-	windows->slots = pages_reserve(sizeof(struct window) << SLOT_BITS);
+	windows->slots = pages_reserve(sizeof(struct cached_window) << SLOT_BITS);
 	return windows;
 }
 
@@ -77,7 +77,7 @@ static inline uint16_t tag_of(uint64_t hash)
 }
 
 /* Without a branch, as how many returns a window pops cannot be predicted. */
-static inline bool fits(const struct window *window, const struct fast_path *path,
+static inline bool fits(const struct cached_window *window, const struct fast_path *path,
 			const struct packet_reader *reader, size_t history, bool has_returns)
 {
 	const uint64_t *returns = path->walk->returns.addresses;
@@ -93,7 +93,7 @@ static inline bool fits(const struct window *window, const struct fast_path *pat
 }
 
 /* Copies of a fixed size are quicker, and do no harm above the tops. */
-static inline void take(const struct window *window, struct fast_path *path,
+static inline void take(const struct cached_window *window, struct fast_path *path,
 			struct packet_reader *reader, size_t history, bool has_returns)
 {
 	uint64_t *returns = path->walk->returns.addresses;
@@ -122,7 +122,7 @@ G_ALWAYS_INLINE static inline uint64_t take_known(struct walk *walk, struct pack
 		size_t slot = hash >> (64 - SLOT_BITS);
 		struct window_tags *tags = &windows->tags[slot];
 		/* Each look-up needs the one before, so their misses overlap only by guessing. */
-		const struct window *guess =
+		const struct cached_window *guess =
 			&windows->slots[windows->tags[tags->successor].successor];
 		UNROLLED for (size_t at = 0; at < sizeof(*guess); at += 64)
 			__builtin_prefetch((const char *)guess + at);
@@ -141,18 +141,18 @@ G_ALWAYS_INLINE static inline uint64_t take_known(struct walk *walk, struct pack
 
 static uint64_t take_windows(struct walk *walk, struct packet_reader *reader, const uint8_t *limit)
 {
-	if (walk->dialect.only_conditional)
+	if (walk->format.only_conditional)
 		return take_known(walk, reader, limit, 1, true);
-	return walk->dialect.has_return_stack ? take_known(walk, reader, limit, 3, true)
-					      : take_known(walk, reader, limit, 3, false);
+	return walk->format.has_return_stack ? take_known(walk, reader, limit, 3, true)
+					     : take_known(walk, reader, limit, 3, false);
 }
 
 /* Extends a window to where the walk stands, if it has room for all that lies between. */
-static bool extend(struct window *window, const struct walk *walk, struct run *const *steps,
+static bool extend(struct cached_window *window, const struct walk *walk, struct run *const *steps,
 		   size_t depth_before)
 {
 	ptrdiff_t depth = 0, pops = 0, count = walk->next_step - steps;
-	bool has_returns = walk->dialect.only_conditional || walk->dialect.has_return_stack;
+	bool has_returns = walk->format.only_conditional || walk->format.has_return_stack;
 	for (ptrdiff_t i = 0; has_returns && i < count; i++) {
 		depth += steps[i]->call_count -
 			 (steps[i]->details->pops_target || steps[i]->drops_return);
@@ -175,7 +175,7 @@ static bool extend(struct window *window, const struct walk *walk, struct run *c
 /* Follows a window group by group, and keeps as much of it as one entry can hold. */
 static bool learn(struct walk *walk, struct packet_reader *reader, uint64_t hash)
 {
-	struct window window = {.address = walk->address, .space = walk->space_number};
+	struct cached_window window = {.address = walk->address, .space = walk->space_number};
 	const uint8_t *start = reader->at;
 	struct run *const *steps = walk->next_step;
 	size_t depth = walk->returns.depth;

@@ -77,7 +77,8 @@ G_ALWAYS_INLINE static inline struct run *fast_path_pop(struct fast_path *path, 
 
 /*
  * Follows packed outcomes, and then goes to `target` if they say that one follows. Returns those
- * that it cannot take, or 0. `has_returns` is a constant: whether the dialect has a return stack.
+ * that it cannot take, or 0. `has_returns` is a constant: whether the outcome format has a return
+ * stack.
  */
 G_ALWAYS_INLINE static inline uint64_t fast_path_follow(struct fast_path *path, uint64_t outcomes,
 							uint64_t target, bool has_returns)

@@ -1,4 +1,4 @@
-/* What an engine makes of one piece of trace: the runs in order, divided into segments. */
+/* What an engine makes of one chunk of trace: the runs in order, divided into segments. */
 #pragma once
 
 #include "core/profile/stats.h"
@@ -12,11 +12,11 @@ enum stop {
 };
 
 /* Why the end of a segment may be wrong. See doubt.h. */
-enum doubt {
-	DOUBT_NONE,
-	DOUBT_MALFORMED, /* the next packet was none */
-	DOUBT_MISFIT,	 /* it contradicted the code */
-	DOUBT_UNMAPPED,	 /* it led to no mapping, which counts only beside other damage */
+enum decode_error {
+	DECODE_OK,
+	DECODE_BAD_PACKET, /* the next packet was none */
+	DECODE_MISMATCH,   /* it contradicted the code */
+	DECODE_UNMAPPED,   /* it led to no mapping, which counts only beside other damage */
 };
 
 /* The cycles that the steps before `step` took, back to the previous tick or the segment's start.
@@ -41,13 +41,13 @@ struct segment {
 	int32_t cpu;			    /* -1 if unknown */
 	kernel_time_t time; /* its order converted, where that is valid, else its AUX record's */
 	size_t first_step, step_count;
-	uint64_t order;			      /* ascending within a path; see struct piece */
+	uint64_t order;			      /* ascending within a path; see struct chunk */
 	uint64_t start_address, stop_address; /* the latter 0 if unknown */
 	location_t start, end;		      /* of those; NOWHERE if unknown or unmapped */
 	const struct tick *ticks;	      /* by step, counted from the segment's first */
 	size_t tick_count;
 	enum stop stop;
-	enum doubt doubt;
+	enum decode_error error;
 	bool enters_handler; /* the trace went straight here from an exception */
 
 	/* The timeline sets these. */
@@ -67,7 +67,7 @@ static inline bool exception_returns_to(uint64_t stop_address, uint64_t address)
 /* How often a module's bytes were not at hand, and how often the trace contradicted them. */
 struct miss {
 	uint32_t module;
-	uint64_t count, misfits;
+	uint64_t count, mismatches;
 };
 
 enum {
@@ -82,7 +82,7 @@ struct path {
 	GArray *misses;
 	GArray *ticks;
 	struct stats stats;
-	bool has_doubts;
+	bool has_errors;
 };
 
 struct path *path_new(void);

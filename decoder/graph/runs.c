@@ -160,7 +160,7 @@ static struct run *add_to_index(struct runs *runs, struct run_key key, struct ru
 }
 
 /* A run in the making. */
-struct draft {
+struct run_builder {
 	location_t start, at;
 	uint32_t instructions;
 	size_t edge_count, call_count, outcomes_used;
@@ -171,31 +171,32 @@ struct draft {
 	struct block *calls[MAX_RUN_BLOCKS];
 };
 
-static void start_draft(struct draft *draft, location_t start)
+static void start_builder(struct run_builder *builder, location_t start)
 {
-	memset(draft, 0, offsetof(struct draft, edges));
-	draft->start = draft->at = start;
+	memset(builder, 0, offsetof(struct run_builder, edges));
+	builder->start = builder->at = start;
 }
 
-static inline void add_edge(struct draft *draft, edge_t edge, struct block *block, bool pops_target)
+static inline void add_edge(struct run_builder *builder, edge_t edge, struct block *block,
+			    bool pops_target)
 {
 	bool taken = edge_is_taken(edge);
-	draft->edges[draft->edge_count++] = edge;
-	draft->instructions += block->instructions;
-	if (G_UNLIKELY(pops_target) && block->flow == FLOW_RETURN && draft->call_count) {
-		struct block *call = draft->calls[--draft->call_count];
-		draft->at = block_end(call);
-		draft->link = &call->after[false];
-		draft->exit = FLOW_NONE;
+	builder->edges[builder->edge_count++] = edge;
+	builder->instructions += block->instructions;
+	if (G_UNLIKELY(pops_target) && block->flow == FLOW_RETURN && builder->call_count) {
+		struct block *call = builder->calls[--builder->call_count];
+		builder->at = block_end(call);
+		builder->link = &call->after[false];
+		builder->exit = FLOW_NONE;
 		return;
 	}
-	draft->calls[draft->call_count] = block;
-	draft->call_count += edge_calls(edge, block);
-	draft->at = edge_target(edge, block);
-	draft->link = &block->after[taken];
-	draft->exit = taken || block->flow == FLOW_SYSTEM_CALL ? block->flow : FLOW_NONE;
-	draft->awaits_target = taken && block->is_indirect;
-	draft->pops_target = pops_target;
+	builder->calls[builder->call_count] = block;
+	builder->call_count += edge_calls(edge, block);
+	builder->at = edge_target(edge, block);
+	builder->link = &block->after[taken];
+	builder->exit = taken || block->flow == FLOW_SYSTEM_CALL ? block->flow : FLOW_NONE;
+	builder->awaits_target = taken && block->is_indirect;
+	builder->pops_target = pops_target;
 }
 
 static struct run_details *new_details(struct runs *runs, size_t words)
@@ -210,155 +211,156 @@ static struct run *new_run(struct runs *runs, struct run run)
 }
 
 /* Where the draft leads, as an address and as a location. */
-static uint64_t find_end(const struct draft *draft, struct run_key key, const struct run_site *site,
-			 location_t *end)
+static uint64_t find_end(const struct run_builder *builder, struct run_key key,
+			 const struct run_site *site, location_t *end)
 {
-	uint64_t next = draft->pops_target     ? site->likely_return
-			: draft->awaits_target ? key.target
-					       : key.address + (draft->at - draft->start);
+	uint64_t next = builder->pops_target	 ? site->likely_return
+			: builder->awaits_target ? key.target
+						 : key.address + (builder->at - builder->start);
 	uint64_t offset = site->offset + (next - key.address);
-	*end = !next && draft->awaits_target	 ? NOWHERE
+	*end = !next && builder->awaits_target	 ? NOWHERE
 	       : offset < site->region->readable ? region_locate(site->region, offset)
 						 : site->locate(site->self, next);
 	return next;
 }
 
-static struct run *keep_draft(struct runs *runs, const struct draft *draft, struct run_key key,
-			      const struct run_site *site)
+static struct run *keep_builder(struct runs *runs, const struct run_builder *builder,
+				struct run_key key, const struct run_site *site)
 {
-	struct run_details *details = new_details(runs, draft->edge_count + draft->call_count);
-	*details = (struct run_details){draft->start,	   NOWHERE,	draft->instructions,
-					draft->edge_count, draft->exit, draft->pops_target};
+	struct run_details *details = new_details(runs, builder->edge_count + builder->call_count);
+	*details = (struct run_details){builder->start,	     NOWHERE,	    builder->instructions,
+					builder->edge_count, builder->exit, builder->pops_target};
 	struct run run = {
 		.address = key.address,
 		.outcomes = key.outcomes,
-		.next = find_end(draft, key, site, &details->end),
+		.next = find_end(builder, key, site, &details->end),
 		.details = details,
 		.space = key.space,
-		.call_count = draft->call_count,
-		.target_mask = -(draft->awaits_target && !draft->pops_target),
+		.call_count = builder->call_count,
+		.target_mask = -(builder->awaits_target && !builder->pops_target),
 	};
-	memcpy(details->edges, draft->edges, draft->edge_count * sizeof(edge_t));
-	for (size_t i = 0; i < draft->call_count; i++) {
-		details->edges[draft->edge_count + i] = block_end(draft->calls[i]) - draft->start;
+	memcpy(details->edges, builder->edges, builder->edge_count * sizeof(edge_t));
+	for (size_t i = 0; i < builder->call_count; i++) {
+		details->edges[builder->edge_count + i] =
+			block_end(builder->calls[i]) - builder->start;
 		if (i < G_N_ELEMENTS(run.backs))
-			run.backs[i] = details->edges[draft->edge_count + i];
+			run.backs[i] = details->edges[builder->edge_count + i];
 	}
 	return add_to_index(runs, key, new_run(runs, run));
 }
 
-static inline bool takes_outcome(const struct block *block, const struct dialect *dialect,
+static inline bool takes_outcome(const struct block *block, const struct outcome_format *format,
 				 const struct outcomes *outcomes, size_t used)
 {
 	if (outcomes->reach == REACH_NEXT_BRANCH)
 		return false;
-	if (!dialect->only_conditional)
+	if (!format->only_conditional)
 		return block->flow != FLOW_NONE;
 	/* A return that is given a target is never deferred behind outcomes. */
 	return block->conditional ||
-	       (block->flow == FLOW_RETURN && dialect->has_return_stack && used < outcomes->count);
+	       (block->flow == FLOW_RETURN && format->has_return_stack && used < outcomes->count);
 }
 
 /* For an indirect branch whose outcome is the last of those `used`. */
-static inline bool pops_target(const struct dialect *dialect, const struct outcomes *outcomes,
+static inline bool pops_target(const struct outcome_format *format, const struct outcomes *outcomes,
 			       size_t used)
 {
-	return dialect->has_return_stack && (dialect->only_conditional || used < outcomes->count ||
-					     outcomes->reach == REACH_RETURN);
+	return format->has_return_stack && (format->only_conditional || used < outcomes->count ||
+					    outcomes->reach == REACH_RETURN);
 }
 
 /* 0 beyond the region. Any worker may set a link, and all set it alike. */
-static inline uint32_t next_block(struct runs *runs, const struct draft *draft,
-				  const struct dialect *dialect, const struct run_site *site)
+static inline uint32_t next_block(struct runs *runs, const struct run_builder *builder,
+				  const struct outcome_format *format, const struct run_site *site)
 {
-	uint32_t number = draft->link ? __atomic_load_n(draft->link, __ATOMIC_ACQUIRE) : 0;
-	uint64_t offset = site->offset + (draft->at - draft->start);
+	uint32_t number = builder->link ? __atomic_load_n(builder->link, __ATOMIC_ACQUIRE) : 0;
+	uint64_t offset = site->offset + (builder->at - builder->start);
 	if (G_LIKELY(number) || offset >= site->region->readable)
 		return number;
-	number = blocks_find(runs->blocks, site->region, offset, dialect->isa,
-			     dialect->waits_have_outcomes);
-	if (draft->link)
-		__atomic_store_n(draft->link, number, __ATOMIC_RELEASE);
+	number = blocks_find(runs->blocks, site->region, offset, format->isa,
+			     format->waits_have_outcomes);
+	if (builder->link)
+		__atomic_store_n(builder->link, number, __ATOMIC_RELEASE);
 	return number;
 }
 
 /* The one place where an outcome is taken. False if the block does not fit the outcomes. */
-static inline bool take_block(struct runs *runs, struct draft *draft, uint32_t number,
-			      const struct dialect *dialect, const struct outcomes *outcomes)
+static inline bool take_block(struct runs *runs, struct run_builder *builder, uint32_t number,
+			      const struct outcome_format *format, const struct outcomes *outcomes)
 {
 	struct block *block = block_of(runs->blocks, 2 * number);
-	size_t used = draft->outcomes_used;
-	bool has_outcome = takes_outcome(block, dialect, outcomes, used);
+	size_t used = builder->outcomes_used;
+	bool has_outcome = takes_outcome(block, format, outcomes, used);
 	if (!block->instructions || (has_outcome && used == outcomes->count))
 		return false;
 	bool taken = (!has_outcome || outcomes->taken[used]) && flow_is_branch(block->flow);
-	if (!taken && block->is_indirect && dialect->only_conditional)
+	if (!taken && block->is_indirect && format->only_conditional)
 		return false;
-	draft->outcomes_used += has_outcome;
-	add_edge(draft, 2 * number + taken, block,
+	builder->outcomes_used += has_outcome;
+	add_edge(builder, 2 * number + taken, block,
 		 has_outcome && taken && block->is_indirect &&
-			 pops_target(dialect, outcomes, used + 1));
+			 pops_target(format, outcomes, used + 1));
 	return true;
 }
 
-static inline bool has_reached(const struct draft *draft, const struct outcomes *outcomes)
+static inline bool has_reached(const struct run_builder *builder, const struct outcomes *outcomes)
 {
-	bool needs_target =
-		draft->exit == FLOW_SYSTEM_CALL || (draft->awaits_target && !draft->pops_target);
-	return draft->outcomes_used == outcomes->count &&
+	bool needs_target = builder->exit == FLOW_SYSTEM_CALL ||
+			    (builder->awaits_target && !builder->pops_target);
+	return builder->outcomes_used == outcomes->count &&
 	       (outcomes->reach != REACH_TARGET || needs_target);
 }
 
-static inline bool must_end(const struct draft *draft)
+static inline bool must_end(const struct run_builder *builder)
 {
-	return draft->awaits_target || draft->exit == FLOW_SYSTEM_CALL ||
-	       draft->edge_count == MAX_RUN_BLOCKS ||
-	       draft->at - draft->start + MAX_ADVANCE > 2 * MAX_ADVANCE;
+	return builder->awaits_target || builder->exit == FLOW_SYSTEM_CALL ||
+	       builder->edge_count == MAX_RUN_BLOCKS ||
+	       builder->at - builder->start + MAX_ADVANCE > 2 * MAX_ADVANCE;
 }
 
-static enum run_ending ending_of(const struct draft *draft, const struct outcomes *outcomes)
+static enum run_ending ending_of(const struct run_builder *builder, const struct outcomes *outcomes)
 {
-	if (draft->pops_target)
+	if (builder->pops_target)
 		return ENDING_POPS;
 	bool changes_level =
-		draft->exit == FLOW_SYSTEM_CALL || draft->exit == FLOW_EXCEPTION_RETURN;
-	bool is_done = has_reached(draft, outcomes) &&
-		       draft->awaits_target == (outcomes->reach == REACH_TARGET);
+		builder->exit == FLOW_SYSTEM_CALL || builder->exit == FLOW_EXCEPTION_RETURN;
+	bool is_done = has_reached(builder, outcomes) &&
+		       builder->awaits_target == (outcomes->reach == REACH_TARGET);
 	return is_done && !changes_level ? ENDING_DONE : ENDING_IRREGULAR;
 }
 
-struct run *runs_learn(struct runs *runs, struct run_key key, const struct dialect *dialect,
+struct run *runs_learn(struct runs *runs, struct run_key key, const struct outcome_format *format,
 		       const struct run_site *site)
 {
 	struct outcomes outcomes;
-	dialect->unpack(key.outcomes, &outcomes);
-	struct draft draft;
-	start_draft(&draft, region_locate(site->region, site->offset));
-	for (uint32_t number; (number = next_block(runs, &draft, dialect, site)) &&
-			      take_block(runs, &draft, number, dialect, &outcomes) &&
-			      !has_reached(&draft, &outcomes) && !must_end(&draft);)
+	format->unpack(key.outcomes, &outcomes);
+	struct run_builder builder;
+	start_builder(&builder, region_locate(site->region, site->offset));
+	for (uint32_t number; (number = next_block(runs, &builder, format, site)) &&
+			      take_block(runs, &builder, number, format, &outcomes) &&
+			      !has_reached(&builder, &outcomes) && !must_end(&builder);)
 		continue;
-	if (!draft.edge_count)
+	if (!builder.edge_count)
 		return NULL;
-	struct run *run = keep_draft(runs, &draft, key, site);
-	if (!has_reached(&draft, &outcomes))
-		run->rest = dialect->drop(key.outcomes, draft.outcomes_used);
-	run->ending = ending_of(&draft, &outcomes);
-	run->drops_return = dialect->only_conditional && draft.exit == FLOW_RETURN;
+	struct run *run = keep_builder(runs, &builder, key, site);
+	if (!has_reached(&builder, &outcomes))
+		run->rest = format->drop(key.outcomes, builder.outcomes_used);
+	run->ending = ending_of(&builder, &outcomes);
+	run->drops_return = format->only_conditional && builder.exit == FLOW_RETURN;
 	return run;
 }
 
-struct run *runs_learn_stretch(struct runs *runs, struct run_key key, struct stretch stretch,
-			       const struct run_site *site)
+struct run *runs_learn_range(struct runs *runs, struct run_key key, struct code_range range,
+			     const struct run_site *site)
 {
-	struct draft draft;
-	start_draft(&draft, region_locate(site->region, site->offset));
-	edge_t edge = 2 * blocks_find_stretch(runs->blocks, site->region, site->offset, stretch);
+	struct run_builder builder;
+	start_builder(&builder, region_locate(site->region, site->offset));
+	edge_t edge = 2 * blocks_find_range(runs->blocks, site->region, site->offset, range);
 	struct block *block = block_of(runs->blocks, edge);
 	if (block->instructions)
-		add_edge(&draft, edge + (stretch.taken && flow_is_branch(block->flow)), block,
+		add_edge(&builder, edge + (range.taken && flow_is_branch(block->flow)), block,
 			 false);
-	return keep_draft(runs, &draft, key, site);
+	return keep_builder(runs, &builder, key, site);
 }
 
 static struct run_details *copy_details(struct runs *runs, const struct run_details *from,

@@ -26,7 +26,7 @@ struct outcomes {
 };
 
 /* How a trace protocol packs branch outcomes into a nonzero word, and what it means by them. */
-struct dialect {
+struct outcome_format {
 	enum isa isa;
 	void (*unpack)(uint64_t packed, struct outcomes *outcomes);
 	uint64_t (*drop)(uint64_t packed, size_t count);
@@ -65,7 +65,7 @@ struct run {
 		void *note;	/* else the sink's */
 	};
 	int32_t backs[2]; /* the return addresses of its first open calls, from `address` */
-	uint32_t space;	  /* stands for the address space and the dialect */
+	uint32_t space;	  /* stands for the address space and the outcome format */
 	uint8_t ending;
 	uint8_t call_count; /* of those that have not returned by its end */
 	bool drops_return;  /* it is a return with a target, for which the hardware pops anyway */
@@ -177,11 +177,11 @@ struct run_site {
 };
 
 /* NULL if the code is no instruction, or cannot have had these outcomes. */
-struct run *runs_learn(struct runs *runs, struct run_key key, const struct dialect *dialect,
+struct run *runs_learn(struct runs *runs, struct run_key key, const struct outcome_format *format,
 		       const struct run_site *site);
 
-struct run *runs_learn_stretch(struct runs *runs, struct run_key key, struct stretch stretch,
-			       const struct run_site *site);
+struct run *runs_learn_range(struct runs *runs, struct run_key key, struct code_range range,
+			     const struct run_site *site);
 
 /* The key of a run's twin that leads elsewhere. Space 0 has only these. */
 static inline struct run_key run_twin_key(const struct run *run, uint64_t target)

@@ -95,7 +95,7 @@ struct run *walk_learn(struct walk *walk, uint64_t address, uint64_t outcomes, u
 	if (!mapping)
 		return run;
 	struct run_site site = site_at(walk, mapping, address);
-	return runs_learn(&walk->runs, key, &walk->dialect, &site);
+	return runs_learn(&walk->runs, key, &walk->format, &site);
 }
 
 struct run *walk_lead_to(struct walk *walk, struct run *run, uint64_t target)
@@ -121,8 +121,8 @@ static void settle_target(struct walk *walk, uint64_t target)
 /* Even, so that the number above it can stand for the stretches of the same space. */
 static uint32_t number_space(struct walk *walk)
 {
-	const struct dialect *dialect = &walk->dialect;
-	uint64_t variant = dialect->has_return_stack << 1 | dialect->waits_have_outcomes;
+	const struct outcome_format *format = &walk->format;
+	uint64_t variant = format->has_return_stack << 1 | format->waits_have_outcomes;
 	struct space_numbers_entry *slot =
 		space_numbers_get(&walk->spaces, walk->space, variant + (uintptr_t)walk->kernel);
 	return slot->number ?: (slot->number = 2 * walk->spaces.used);
@@ -208,12 +208,12 @@ static bool came_through_exact_code(const struct walk *walk)
 	return !module->is_kernel && !module->is_dump;
 }
 
-void walk_doubt(struct walk *walk, enum doubt doubt)
+void walk_error(struct walk *walk, enum decode_error error)
 {
-	bool is_doubted = came_through_exact_code(walk);
-	if (is_doubted)
-		walk->segment.doubt = doubt;
-	walk->path->has_doubts |= is_doubted || !walk->segment.task;
+	bool is_suspect = came_through_exact_code(walk);
+	if (is_suspect)
+		walk->segment.error = error;
+	walk->path->has_errors |= is_suspect || !walk->segment.task;
 	walk_count_loss(walk, SKIP_BAD_PACKET);
 	walk_stop(walk, STOP_LOSS);
 }
@@ -222,7 +222,7 @@ void walk_to(struct walk *walk, uint64_t address)
 {
 	settle_target(walk, address);
 	if (walk->position != POSITION_AWAITED && walk->segment.task && walk->address != address)
-		walk_doubt(walk, DOUBT_MISFIT);
+		walk_error(walk, DECODE_MISMATCH);
 	walk->address = address;
 	walk->position = POSITION_KNOWN;
 }
@@ -320,7 +320,7 @@ static void stop_at_unreadable(struct walk *walk, const struct mapping *mapping)
 	if (mapping)
 		path_misses_in(walk->path, mapping->module->index)->count++;
 	else if (came_through_exact_code(walk))
-		walk->segment.doubt = DOUBT_UNMAPPED;
+		walk->segment.error = DECODE_UNMAPPED;
 	walk_stop(walk, STOP_SILENCE);
 }
 
@@ -330,10 +330,10 @@ bool walk_resolve(struct walk *walk)
 		uint64_t target = walk_pop_return(walk);
 		if (target)
 			walk_to(walk, target);
-		else if (walk->dialect.has_return_stack)
+		else if (walk->format.has_return_stack)
 			walk_miss_return(walk);
 		else
-			walk_doubt(walk, DOUBT_MISFIT);
+			walk_error(walk, DECODE_MISMATCH);
 	}
 	return walk->position == POSITION_KNOWN;
 }
@@ -359,14 +359,14 @@ struct run *walk_look(struct walk *walk, uint64_t outcomes)
 	if (mapping->extent.start + mapping->region->readable - walk->address < LONGEST_INSTRUCTION)
 		stop_at_unreadable(walk, mapping);
 	else
-		walk_doubt(walk, DOUBT_MISFIT);
+		walk_error(walk, DECODE_MISMATCH);
 	return NULL;
 }
 
 void walk_take(struct walk *walk, struct run *run)
 {
 	struct return_stack *returns = &walk->returns;
-	if (walk->dialect.has_return_stack)
+	if (walk->format.has_return_stack)
 		returns->depth = push_returns(returns->addresses, returns->depth, run);
 	if (walk->next_step == walk->steps_end)
 		walk_grow(walk);
@@ -381,19 +381,20 @@ void walk_follow(struct walk *walk, uint64_t outcomes)
 		walk_take(walk, run);
 }
 
-void walk_stretch(struct walk *walk, struct stretch stretch)
+void walk_range(struct walk *walk, struct code_range range)
 {
-	for (const struct mapping *mapping; stretch.size && (mapping = walk_enter(walk));) {
+	for (const struct mapping *mapping; range.size && (mapping = walk_enter(walk));) {
 		struct run_site site = site_at(walk, mapping, walk->address);
 		uint64_t room = site.region->readable - site.offset;
-		struct stretch part = stretch;
+		struct code_range part = range;
 		if (part.size > room)
-			part = (struct stretch){.size = room, .isa = stretch.isa};
-		struct run_key key = {walk->space_number + 1, walk->address, stretch_key(part), 0};
+			part = (struct code_range){.size = room, .isa = range.isa};
+		struct run_key key = {walk->space_number + 1, walk->address, code_range_key(part),
+				      0};
 		walk_take(walk, runs_find(&walk->runs, key)
-					?: runs_learn_stretch(&walk->runs, key, part, &site));
-		stretch.size -= part.size;
-		if (stretch.size)
+					?: runs_learn_range(&walk->runs, key, part, &site));
+		range.size -= part.size;
+		if (range.size)
 			walk_to(walk, key.address + part.size);
 	}
 }

@@ -24,7 +24,7 @@ struct return_stack {
 	uint64_t addresses[RETURN_STACK_SIZE];
 };
 
-DEFINE_TABLE2(space_numbers, const struct space *, space, uintptr_t, kernel_and_dialect,
+DEFINE_TABLE2(space_numbers, const struct space *, space, uintptr_t, kernel_and_format,
 	      uint32_t number);
 
 struct walk {
@@ -35,8 +35,8 @@ struct walk {
 
 	struct runs runs;
 	struct windows *windows;       /* of those runs; see fast_path.c */
-	struct dialect dialect;	       /* an engine sets it before it takes a step */
-	struct space_numbers spaces;   /* their numbers, by version and dialect */
+	struct outcome_format format;  /* an engine sets it before it takes a step */
+	struct space_numbers spaces;   /* their numbers, by version and outcome format */
 	uint32_t space_number;	       /* of the open segment */
 	const struct mapping *mapping; /* in which that last met new code; or NULL */
 
@@ -93,7 +93,7 @@ void walk_overflow(struct walk *walk);
 void walk_count_loss(struct walk *walk, enum skip skip);
 
 /* Stops at a bad packet, counts it, and puts the last steps in doubt. */
-void walk_doubt(struct walk *walk, enum doubt doubt);
+void walk_error(struct walk *walk, enum decode_error error);
 
 /* Stops at a return whose call the return stack lacks. Unreadable code may have made that call. */
 void walk_miss_return(struct walk *walk);
@@ -130,7 +130,7 @@ const struct mapping *walk_enter(struct walk *walk);
 void walk_anew(struct walk *walk, uint64_t address);
 
 /* Runs straight on from the position, for the stretch's size. */
-void walk_stretch(struct walk *walk, struct stretch stretch);
+void walk_range(struct walk *walk, struct code_range range);
 
 /* The bytes at `address` in the current address space, or NULL. */
 const uint8_t *walk_peek(const struct walk *walk, uint64_t address, size_t *available);
@@ -139,8 +139,8 @@ const uint8_t *walk_peek(const struct walk *walk, uint64_t address, size_t *avai
 void walk_to(struct walk *walk, uint64_t address);
 
 /*
- * Finds where outcomes, packed in the walk's dialect, lead from here, without going there. NULL if
- * the walk is lost.
+ * Finds where outcomes, packed in the walk's outcome format, lead from here, without going there.
+ * NULL if the walk is lost.
  */
 struct run *walk_look(struct walk *walk, uint64_t outcomes);
 void walk_take(struct walk *walk, struct run *run);

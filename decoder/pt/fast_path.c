@@ -44,7 +44,7 @@ static bool follow_groups(struct packet_reader *reader, struct walk *walk, const
 	return at >= limit && !left;
 }
 
-uint64_t pt_follow_fast(struct pt_parser *parser, struct walk *walk)
+uint64_t pt_flow_fast_path(struct pt_parser *parser, struct walk *walk)
 {
 	struct cursor *bytes = &parser->bytes;
 	if (bytes->left <= PT_PARSER_MARGIN)

@@ -1,7 +1,7 @@
 #include "decoder/pt/native.h"
 
 #include "decoder/pt/fast_path.h"
-#include "decoder/pt/skipper.h"
+#include "decoder/pt/resync.h"
 
 #define CODE_OF_32_BITS "32-bit x86 code"
 
@@ -15,15 +15,15 @@ enum fup_role {
 	FUP_ABORT,
 };
 
-struct native {
+struct pt_native {
 	struct pt_parser parser;
-	struct follower follower;
+	struct pt_flow flow;
 	struct pt_tracker tracker;
 	struct pt_timer timer;
-	struct pt_skipper skipper;
+	struct pt_resync resync;
 	const struct pt_session *session;
 	struct cursor packet; /* the bytes from the latest one on */
-	const char *obstacle;
+	const char *unsupported;
 	enum fup_role fup_role;
 	struct pt_item status_address;
 	uint64_t cycles;     /* up to the next packet of flow */
@@ -37,24 +37,24 @@ static bool is_near_indirect(enum flow flow)
 	return flow >= FLOW_INDIRECT_JUMP && flow <= FLOW_RETURN;
 }
 
-static void forget_flow(struct native *native)
+static void forget_flow(struct pt_native *native)
 {
-	native->follower.waiting = FLOW_NONE;
-	native->follower.deferred = native->follower.queued = 0;
+	native->flow.waiting = FLOW_NONE;
+	native->flow.deferred = native->flow.queued = 0;
 	native->is_tracing = native->is_interrupted = false;
 	native->fup_role = FUP_EVENT;
 }
 
-static void resynchronize(struct native *native)
+static void resynchronize(struct pt_native *native)
 {
 	struct cursor *bytes = &native->parser.bytes;
 	size_t distance = pt_find_psb(bytes->at, bytes->left);
 	cursor_take(bytes, distance);
-	walk_skip(native->follower.walk, distance);
+	walk_skip(native->flow.walk, distance);
 	forget_flow(native);
 }
 
-static void resume(struct native *native, uint64_t address)
+static void resume(struct pt_native *native, uint64_t address)
 {
 	forget_flow(native);
 	native->is_tracing = true;
@@ -62,81 +62,81 @@ static void resume(struct native *native, uint64_t address)
 	pt_tracker_resume(&native->tracker, address, pt_timer_now(&native->timer));
 }
 
-static void skip_unreadable(struct native *native)
+static void skip_unreadable(struct pt_native *native)
 {
-	struct pt_skipper *skipper = &native->skipper;
-	size_t used = native->tracker.piece->bytes->len - native->parser.bytes.left;
-	struct pt_item next = pt_skip(skipper, (struct pt_progress){used, used});
-	native->parser = skipper->parser;
-	native->timer = skipper->timer;
+	struct pt_resync *resync = &native->resync;
+	size_t used = native->tracker.chunk->bytes->len - native->parser.bytes.left;
+	struct pt_item next = pt_resync_next(resync, (struct pt_progress){used, used});
+	native->parser = resync->parser;
+	native->timer = resync->timer;
 	native->cycles = 0;
 	forget_flow(native);
-	if (skipper->is_32_bit)
-		native->obstacle = CODE_OF_32_BITS;
+	if (resync->is_32_bit)
+		native->unsupported = CODE_OF_32_BITS;
 	else if (next.has_address)
 		resume(native, next.value);
 }
 
 /* A TIP that changes the privilege can be deferred like any other. */
-static void resume_with_outcomes(struct native *native, uint64_t address)
+static void resume_with_outcomes(struct pt_native *native, uint64_t address)
 {
-	struct follower *follower = &native->follower, before = *follower;
+	struct pt_flow *flow = &native->flow, before = *flow;
 	resume(native, address);
-	follower->deferred = before.deferred;
-	follower->queued = before.queued;
-	follower_drain(follower);
+	flow->deferred = before.deferred;
+	flow->queued = before.queued;
+	pt_flow_drain(flow);
 }
 
-static void spend_cycles(struct native *native)
+static void spend_cycles(struct pt_native *native)
 {
-	walk_add_cycles(native->follower.walk, native->cycles);
+	walk_add_cycles(native->flow.walk, native->cycles);
 	native->cycles = 0;
 }
 
 /* Each of these returns false if the packet cannot come here. */
 
-static bool on_tnt(struct native *native, uint64_t outcomes)
+static bool on_tnt(struct pt_native *native, uint64_t outcomes)
 {
-	if (!native->is_tracing || native->follower.waiting)
+	if (!native->is_tracing || native->flow.waiting)
 		return false;
 	/* A cycle count reaches to the first outcome only. */
 	if (native->cycles && outcomes > 1) {
-		native->follower.queued = pt_take_oldest_outcome(&outcomes);
-		follower_drain(&native->follower);
+		native->flow.queued = pt_take_oldest_outcome(&outcomes);
+		pt_flow_drain(&native->flow);
 		spend_cycles(native);
 	}
-	native->follower.queued = outcomes;
-	follower_drain(&native->follower);
+	native->flow.queued = outcomes;
+	pt_flow_drain(&native->flow);
 	return true;
 }
 
-static bool on_tip(struct native *native, const struct pt_item *tip)
+static bool on_tip(struct pt_native *native, const struct pt_item *tip)
 {
-	struct follower *follower = &native->follower;
+	struct pt_flow *flow = &native->flow;
 	/* Some CPUs drop the FUP after an overflow (erratum SKD010). */
 	bool starts_anew = native->is_interrupted || native->fup_role == FUP_AFTER_OVERFLOW;
 	if (!tip->has_address || !(native->is_tracing || starts_anew))
 		return false;
-	if (!starts_anew && !follower->waiting)
-		follower_follow(follower, PT_TO_TARGET);
-	if (is_near_indirect(follower->waiting)) {
-		follower->waiting = FLOW_NONE;
-		walk_to(follower->walk, tip->value);
-		follower_drain(follower);
-	} else if (follower->waiting || starts_anew) {
-		if (follower->waiting == FLOW_SYSTEM_CALL)
-			walk_stop(follower->walk, STOP_EXCEPTION);
+	if (!starts_anew && !flow->waiting)
+		pt_flow_follow(flow, PT_TO_TARGET);
+	if (is_near_indirect(flow->waiting)) {
+		flow->waiting = FLOW_NONE;
+		walk_to(flow->walk, tip->value);
+		pt_flow_drain(flow);
+	} else if (flow->waiting || starts_anew) {
+		if (flow->waiting == FLOW_SYSTEM_CALL)
+			walk_stop(flow->walk, STOP_EXCEPTION);
 		resume_with_outcomes(native, tip->value);
-	} else if (follower->walk->lacks_calls) {
+	} else if (flow->walk->lacks_calls) {
 		/* The way to its branch had no bytes, so decoding may resume at this very TIP. */
 		native->parser.bytes = native->packet;
 	}
 	return true;
 }
 
-static bool on_enable(struct native *native, const struct pt_item *tip)
+static bool on_enable(struct pt_native *native, const struct pt_item *tip)
 {
-	struct walk *walk = native->follower.walk;
+	struct walk *walk = native->flow.walk;
 	if (!tip->has_address)
 		return false;
 	/* Untraced code that returns to the newest call has used up its return address. */
@@ -147,20 +147,20 @@ static bool on_enable(struct native *native, const struct pt_item *tip)
 	return true;
 }
 
-static bool on_disable(struct native *native, const struct pt_item *tip)
+static bool on_disable(struct pt_native *native, const struct pt_item *tip)
 {
-	struct follower *follower = &native->follower;
-	struct walk *walk = follower->walk;
-	if (follower->waiting)
+	struct pt_flow *flow = &native->flow;
+	struct walk *walk = flow->walk;
+	if (flow->waiting)
 		return false;
 	if (native->is_tracing) {
-		follower_run_out(follower, tip->has_address ? &tip->value : NULL,
-				 native->session->filters);
+		pt_flow_run_out(flow, tip->has_address ? &tip->value : NULL,
+				native->session->filters);
 		if (walk->position == POSITION_LOST)
 			return true;
 		if (walk->position == POSITION_AWAITED && tip->has_address)
 			walk_to(walk, tip->value);
-		native->has_left = follower->waiting != FLOW_SYSTEM_CALL;
+		native->has_left = flow->waiting != FLOW_SYSTEM_CALL;
 		/* Whether earlier calls can still have compressed returns is the encoder's choice.
 		 */
 		size_t depth = walk->returns.depth;
@@ -179,9 +179,9 @@ static bool has_erratum_bdm64(struct intel_cpu cpu)
 	       (cpu.model == 0x3d || cpu.model == 0x47 || cpu.model == 0x4f || cpu.model == 0x56);
 }
 
-static bool on_fup(struct native *native, const struct pt_item *fup)
+static bool on_fup(struct pt_native *native, const struct pt_item *fup)
 {
-	struct walk *walk = native->follower.walk;
+	struct walk *walk = native->flow.walk;
 	enum fup_role role = native->fup_role;
 	if (role == FUP_STATUS) {
 		native->status_address = *fup;
@@ -192,12 +192,12 @@ static bool on_fup(struct native *native, const struct pt_item *fup)
 		resume(native, fup->value);
 	if (role == FUP_AFTER_OVERFLOW || role == FUP_NOTE)
 		return true;
-	if (!native->is_tracing || !fup->has_address || native->follower.waiting)
+	if (!native->is_tracing || !fup->has_address || native->flow.waiting)
 		return false;
-	follower_run_to(&native->follower, fup->value);
+	pt_flow_run_to(&native->flow, fup->value);
 	if (role == FUP_ABORT && walk->position == POSITION_LOST && !walk->lacks_calls &&
 	    has_erratum_bdm64(native->session->cpu))
-		native->obstacle = "an aborted transaction with erratum BDM64";
+		native->unsupported = "an aborted transaction with erratum BDM64";
 	if (role != FUP_TRANSACTION && walk->position == POSITION_KNOWN) {
 		walk_stop(walk, STOP_EXCEPTION);
 		walk->after_exception = role != FUP_ABORT;
@@ -208,21 +208,21 @@ static bool on_fup(struct native *native, const struct pt_item *fup)
 }
 
 /* A PSB needs nothing from before it, so it also ends the damage that reaching it may reveal. */
-static void on_status_end(struct native *native)
+static void on_status_end(struct pt_native *native)
 {
-	struct walk *walk = native->follower.walk;
+	struct walk *walk = native->flow.walk;
 	struct pt_item address = native->status_address;
-	if (native->is_tracing && (native->follower.waiting || !address.has_address))
+	if (native->is_tracing && (native->flow.waiting || !address.has_address))
 		walk_stop(walk, STOP_SILENCE);
 	else if (native->is_tracing)
-		follower_run_to(&native->follower, address.value);
+		pt_flow_run_to(&native->flow, address.value);
 	forget_flow(native);
 	walk->lacks_calls = false;
 	if (address.has_address)
 		resume(native, address.value);
 }
 
-static bool follow_item(struct native *native, const struct pt_item *item)
+static bool follow_item(struct pt_native *native, const struct pt_item *item)
 {
 	switch (item->kind) {
 	case PT_TNT:
@@ -244,7 +244,7 @@ static bool follow_item(struct native *native, const struct pt_item *item)
 			on_status_end(native);
 		return true;
 	case PT_OVERFLOW:
-		walk_overflow(native->follower.walk);
+		walk_overflow(native->flow.walk);
 		forget_flow(native);
 		native->fup_role = FUP_AFTER_OVERFLOW;
 		return true;
@@ -256,7 +256,7 @@ static bool follow_item(struct native *native, const struct pt_item *item)
 		native->fup_role = FUP_NOTE;
 		return true;
 	case PT_CYC:
-		if (native->is_tracing && native->follower.walk->notes_cycles &&
+		if (native->is_tracing && native->flow.walk->notes_cycles &&
 		    native->timer.info->counts_cycles) /* else it is damage */
 			native->cycles += item->value;
 		pt_timer_update(&native->timer, item);
@@ -269,7 +269,7 @@ static bool follow_item(struct native *native, const struct pt_item *item)
 		return true;
 	case PT_MODE_EXEC:
 		if (!(item->value & PT_64_BIT))
-			native->obstacle = CODE_OF_32_BITS;
+			native->unsupported = CODE_OF_32_BITS;
 		return true;
 	case PT_PIP:
 		native->tracker.in_guest = item->value & PT_IN_GUEST;
@@ -280,16 +280,16 @@ static bool follow_item(struct native *native, const struct pt_item *item)
 	}
 }
 
-static void decode_item(struct native *native)
+static void decode_item(struct pt_native *native)
 {
 	struct cursor before = native->packet = native->parser.bytes;
 	struct pt_item item = pt_parser_next(&native->parser);
 	if (!follow_item(native, &item)) {
 		/* It may have swallowed the start of the next PSB. */
 		native->parser.bytes = cursor_over(before.at + 1, before.left - 1);
-		walk_doubt(native->follower.walk,
-			   item.kind == PT_BAD ? DOUBT_MALFORMED : DOUBT_MISFIT);
-		walk_skip(native->follower.walk, 1);
+		walk_error(native->flow.walk,
+			   item.kind == PT_BAD ? DECODE_BAD_PACKET : DECODE_MISMATCH);
+		walk_skip(native->flow.walk, 1);
 		resynchronize(native);
 	}
 	if (item.kind == PT_TIP || item.kind == PT_TIP_DISABLE || item.kind == PT_PSB_END ||
@@ -297,30 +297,30 @@ static void decode_item(struct native *native)
 		spend_cycles(native);
 }
 
-static bool is_in_plain_flow(const struct native *native)
+static bool is_in_plain_flow(const struct pt_native *native)
 {
-	return native->follower.walk->position == POSITION_KNOWN && native->is_tracing &&
-	       !native->follower.waiting && native->fup_role == FUP_EVENT && !native->cycles;
+	return native->flow.walk->position == POSITION_KNOWN && native->is_tracing &&
+	       !native->flow.waiting && native->fup_role == FUP_EVENT && !native->cycles;
 }
 
-const char *pt_native_decode(const struct piece *piece, struct walk *walk)
+const char *pt_native_decode(const struct chunk *chunk, struct walk *walk)
 {
-	const struct pt_session *session = ((const struct pt_stream *)piece->origin)->session;
-	struct native native = {
-		.parser.bytes = cursor_over(piece->bytes->data, piece->bytes->len),
-		.follower.walk = walk,
+	const struct pt_session *session = ((const struct pt_stream *)chunk->origin)->session;
+	struct pt_native native = {
+		.parser.bytes = cursor_over(chunk->bytes->data, chunk->bytes->len),
+		.flow.walk = walk,
 		.timer.info = &session->info,
 		.session = session,
 	};
-	pt_tracker_begin(&native.tracker, piece, walk);
-	native.skipper = pt_skipper_for(&native.tracker);
-	walk->dialect = pt_dialect(session->info.compresses_returns);
+	pt_tracker_begin(&native.tracker, chunk, walk);
+	native.resync = pt_resync_for(&native.tracker);
+	walk->format = pt_outcome_format(session->info.compresses_returns);
 
-	while (native.parser.bytes.left && !native.obstacle) {
+	while (native.parser.bytes.left && !native.unsupported) {
 		uint64_t left =
-			is_in_plain_flow(&native) ? pt_follow_fast(&native.parser, walk) : 0;
+			is_in_plain_flow(&native) ? pt_flow_fast_path(&native.parser, walk) : 0;
 		if (left)
-			follower_follow_packets(&native.follower, left, native.parser.bytes.at);
+			pt_flow_follow_packets(&native.flow, left, native.parser.bytes.at);
 		else if (!native.is_tracing || walk->position != POSITION_LOST)
 			decode_item(&native);
 		else if (walk->lacks_calls)
@@ -328,5 +328,5 @@ const char *pt_native_decode(const struct piece *piece, struct walk *walk)
 		else
 			resynchronize(&native);
 	}
-	return native.obstacle;
+	return native.unsupported;
 }

@@ -4,4 +4,4 @@
 #include "decoder/pt/session.h"
 
 /* Begins the walk and drives it. Returns NULL, or what it met and cannot take. */
-const char *pt_native_decode(const struct piece *piece, struct walk *walk);
+const char *pt_native_decode(const struct chunk *chunk, struct walk *walk);

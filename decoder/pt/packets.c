@@ -102,10 +102,10 @@ static uint64_t drop_tnts(uint64_t packed, size_t count)
 	return (packed & ~PT_OUTCOMES) | pt_pack_outcomes(&value);
 }
 
-struct dialect pt_dialect(bool compresses_returns)
+struct outcome_format pt_outcome_format(bool compresses_returns)
 {
-	return (struct dialect){ISA_X86_64, unpack_tnts, drop_tnts, .only_conditional = true,
-				.has_return_stack = compresses_returns};
+	return (struct outcome_format){ISA_X86_64, unpack_tnts, drop_tnts, .only_conditional = true,
+				       .has_return_stack = compresses_returns};
 }
 
 size_t pt_find_psb(const uint8_t *bytes, size_t size)

@@ -82,7 +82,7 @@ struct pt_status pt_read_status(const uint8_t *bytes, size_t size);
  * Outcomes are packed as short TNT packets, the oldest lowest, so the hot loop never decodes one.
  * The flags say how far to go beyond them.
  */
-struct dialect pt_dialect(bool compresses_returns);
+struct outcome_format pt_outcome_format(bool compresses_returns);
 
 #define PT_TO_TARGET (UINT64_C(1) << 63)
 #define PT_TO_NEXT_BRANCH (UINT64_C(1) << 62)

@@ -1,34 +1,35 @@
 #include "decoder/pt/pt.h"
 
 #include "core/base/array.h"
+#include "decoder/pt/chunks.h"
 #include "decoder/pt/filters.h"
 #include "decoder/pt/native.h"
-#include "decoder/pt/pieces.h"
 #include "decoder/pt/reference.h"
 
 struct pt {
 	struct source source;
 	struct pt_session session;
 	GHashTable *switches; /* or NULL */
-	GArray *cutters;      /* one per buffer */
+	GArray *chunkers;     /* one per buffer */
 };
 
-static bool read_pieces(struct source *source, size_t buffer, size_t size, GPtrArray *pieces)
+static bool read_chunks(struct source *source, size_t buffer, size_t size, GPtrArray *chunks)
 {
 	struct pt *pt = (struct pt *)source;
-	return pt_cutter_read(&g_array_index(pt->cutters, struct pt_cutter, buffer), size, pieces);
+	return pt_chunker_read(&g_array_index(pt->chunkers, struct pt_chunker, buffer), size,
+			       chunks);
 }
 
-static const char *decode_natively(G_GNUC_UNUSED void *engines, const struct piece *piece,
+static const char *decode_natively(G_GNUC_UNUSED void *engines, const struct chunk *chunk,
 				   struct walk *walk)
 {
-	return pt_native_decode(piece, walk);
+	return pt_native_decode(chunk, walk);
 }
 
-static bool decode_by_reference(G_GNUC_UNUSED void *engines, const struct piece *piece,
+static bool decode_by_reference(G_GNUC_UNUSED void *engines, const struct chunk *chunk,
 				struct walk *walk, GError **error)
 {
-	return pt_reference_decode(piece, walk, error);
+	return pt_reference_decode(chunk, walk, error);
 }
 
 static void describe(const struct source *source, struct summary *summary)
@@ -47,7 +48,7 @@ static void describe(const struct source *source, struct summary *summary)
 static void pt_free(struct source *source)
 {
 	struct pt *pt = (struct pt *)source;
-	g_array_unref(pt->cutters);
+	g_array_unref(pt->chunkers);
 	g_clear_pointer(&pt->switches, g_hash_table_unref);
 	g_clear_pointer(&pt->session.filters, g_array_unref);
 	g_free(pt);
@@ -84,21 +85,21 @@ static bool read_setup(struct pt *pt, const struct recording *recording, bool ti
 	return pt->switches;
 }
 
-static void add_cutters(struct pt *pt, const GPtrArray *buffers)
+static void add_chunkers(struct pt *pt, const GPtrArray *buffers)
 {
-	g_array_set_size(pt->cutters, buffers->len);
+	g_array_set_size(pt->chunkers, buffers->len);
 	for (size_t i = 0; i < buffers->len; i++) {
 		struct buffer *buffer = g_ptr_array_index(buffers, i);
-		struct pt_cutter *cutter = &g_array_index(pt->cutters, struct pt_cutter, i);
-		*cutter = (struct pt_cutter){
+		struct pt_chunker *chunker = &g_array_index(pt->chunkers, struct pt_chunker, i);
+		*chunker = (struct pt_chunker){
 			.stream = {&pt->session, buffer, NULL},
 			.spans = pt_spans_of(buffer, pt->session.info.is_snapshot),
 			.pending = {.bytes = g_byte_array_new(),
-				    .origin = &cutter->stream,
+				    .origin = &chunker->stream,
 				    .cpu = buffer->cpu},
 		};
 		if (pt->switches)
-			cutter->stream.switches =
+			chunker->stream.switches =
 				g_hash_table_lookup(pt->switches, GINT_TO_POINTER(buffer->cpu));
 	}
 }
@@ -110,18 +111,18 @@ struct source *pt_from_recording(const struct recording *recording, const struct
 	*pt = (struct pt){
 		.source = {.buffers = recording->buffers,
 			   .clock = &pt->session.info.clock,
-			   .read = read_pieces,
+			   .read = read_chunks,
 			   .decode_natively = decode_natively,
 			   .decode_by_reference = decode_by_reference,
 			   .describe = describe,
 			   .free = pt_free},
 		.session = {.machine = machine, .per_thread = recording->per_thread},
-		.cutters = ARRAY_OF(struct pt_cutter),
+		.chunkers = ARRAY_OF(struct pt_chunker),
 	};
-	g_array_set_clear_func(pt->cutters, pt_cutter_clear);
+	g_array_set_clear_func(pt->chunkers, pt_chunker_clear);
 	g_autoptr(Source) source = &pt->source;
 	if (!read_setup(pt, recording, options->timeless, error))
 		return NULL;
-	add_cutters(pt, recording->buffers);
+	add_chunkers(pt, recording->buffers);
 	return g_steal_pointer(&source);
 }

@@ -6,12 +6,12 @@
 
 #include "core/base/array.h"
 #include "decoder/pt/libipt.h"
-#include "decoder/pt/period.h"
+#include "decoder/pt/psb_segment.h"
 
-struct reference {
+struct pt_reference {
 	struct pt_insn_decoder *decoder;
 	struct pt_tracker tracker;
-	struct pt_skipper skipper;
+	struct pt_resync resync;
 	uint64_t event_offset; /* up to which libipt had read when it gave its latest event */
 	const GArray *filters;
 	const char *stand_in; /* code that libipt gets in place of the real one, or NULL */
@@ -19,8 +19,8 @@ struct reference {
 	bool has_moved;	       /* to where the thread may be another */
 	trace_time_t moved_at; /* or 0 to ask libipt, whose clock may be one event ahead */
 
-	GArray *held;	      /* of struct stretch, from the walk's position on */
-	struct stretch block; /* the one after those */
+	GArray *held;		 /* of struct code_range, from the walk's position on */
+	struct code_range block; /* the one after those */
 	uint64_t block_end;
 	bool is_unsettled; /* it ends in a branch that has used a packet */
 };
@@ -28,7 +28,7 @@ struct reference {
 static int read_code(uint8_t *bytes, size_t wanted, G_GNUC_UNUSED const struct pt_asid *asid,
 		     uint64_t address, void *self)
 {
-	const struct reference *reference = self;
+	const struct pt_reference *reference = self;
 	const void *code = reference->stand_in;
 	size_t available = code ? strlen(code) : 0;
 	if (!code)
@@ -39,7 +39,8 @@ static int read_code(uint8_t *bytes, size_t wanted, G_GNUC_UNUSED const struct p
 	return MIN(wanted, available);
 }
 
-static int run_stand_in(struct reference *reference, const char *code, struct pt_insn *instruction)
+static int run_stand_in(struct pt_reference *reference, const char *code,
+			struct pt_insn *instruction)
 {
 	reference->stand_in = code;
 	int status = pt_insn_next(reference->decoder, instruction, sizeof(*instruction));
@@ -48,30 +49,30 @@ static int run_stand_in(struct reference *reference, const char *code, struct pt
 }
 
 /* Where libipt stands, or 0 if tracing is off. Refused its code, it says so and stays there. */
-static uint64_t peek_address(struct reference *reference)
+static uint64_t peek_address(struct pt_reference *reference)
 {
 	struct pt_insn instruction = {0};
 	run_stand_in(reference, "", &instruction);
 	return instruction.ip;
 }
 
-static void drop_held(struct reference *reference)
+static void drop_held(struct pt_reference *reference)
 {
 	g_array_set_size(reference->held, 0);
-	reference->block = (struct stretch){0};
+	reference->block = (struct code_range){0};
 	reference->is_unsettled = false;
 }
 
-static void confirm_held(struct reference *reference)
+static void confirm_held(struct pt_reference *reference)
 {
-	ARRAY_FOREACH(struct stretch, stretch, reference->held)
-		walk_stretch(reference->tracker.walk, *stretch);
-	walk_stretch(reference->tracker.walk, reference->block);
+	ARRAY_FOREACH(struct code_range, range, reference->held)
+		walk_range(reference->tracker.walk, *range);
+	walk_range(reference->tracker.walk, reference->block);
 	drop_held(reference);
 }
 
 /* `next` is where the last instruction led, or 0 if that is unknown. */
-static void settle(struct reference *reference, uint64_t next)
+static void settle(struct pt_reference *reference, uint64_t next)
 {
 	if (!reference->is_unsettled)
 		return;
@@ -119,9 +120,9 @@ static enum flow flow_of(const struct pt_insn *instruction)
 	}
 }
 
-static void add_instruction(struct reference *reference, const struct pt_insn *instruction)
+static void add_instruction(struct pt_reference *reference, const struct pt_insn *instruction)
 {
-	struct stretch *block = &reference->block;
+	struct code_range *block = &reference->block;
 	block->size += instruction->size;
 	block->isa = instruction->mode == ptem_64bit ? ISA_X86_64 : ISA_X86_32;
 	block->flow = flow_of(instruction);
@@ -130,13 +131,13 @@ static void add_instruction(struct reference *reference, const struct pt_insn *i
 	    (block->flow == FLOW_JUMP || block->flow == FLOW_CALL)) {
 		block->taken = true;
 		g_array_append_val(reference->held, *block);
-		*block = (struct stretch){0};
+		*block = (struct code_range){0};
 	} else {
 		reference->is_unsettled = block->flow != FLOW_NONE;
 	}
 }
 
-static void on_disabled(struct reference *reference, const struct pt_event *event)
+static void on_disabled(struct pt_reference *reference, const struct pt_event *event)
 {
 	struct walk *walk = reference->tracker.walk;
 	settle(reference, event->ip_suppressed ? 0 : event->variant.disabled.ip);
@@ -146,7 +147,7 @@ static void on_disabled(struct reference *reference, const struct pt_event *even
 	walk->after_exception = false;
 }
 
-static void on_event(struct reference *reference, const struct pt_event *event)
+static void on_event(struct pt_reference *reference, const struct pt_event *event)
 {
 	struct walk *walk = reference->tracker.walk;
 	switch (event->type) {
@@ -199,7 +200,7 @@ static bool binds_to_instruction(const struct pt_event *event)
 	       event->type == ptev_vmcs || event->type == ptev_ptwrite;
 }
 
-static void catch_up(struct reference *reference, uint64_t address)
+static void catch_up(struct pt_reference *reference, uint64_t address)
 {
 	settle(reference, address);
 	if (!reference->has_moved || !address || reference->held->len || reference->block.size)
@@ -213,7 +214,7 @@ static void catch_up(struct reference *reference, uint64_t address)
 	libipt_set_filters(reference->decoder, reference->filters, reference->tracker.walk->space);
 }
 
-static int drain_events(struct reference *reference, int status)
+static int drain_events(struct pt_reference *reference, int status)
 {
 	while (status >= 0 && status & pts_event_pending) {
 		uint64_t address = peek_address(reference);
@@ -235,7 +236,7 @@ static int drain_events(struct reference *reference, int status)
  * libipt found no TIP for a branch. It still ran if a TIP.PGD without an address follows, or
  * outcomes behind which the TIP was deferred and then lost. Returns the status to go on with.
  */
-static int miss_target(struct reference *reference, const struct pt_insn *branch, int error)
+static int miss_target(struct pt_reference *reference, const struct pt_insn *branch, int error)
 {
 	static const char system_call[] = "\x0f\x05", conditional_jump[] = "\x70\xfe";
 	struct pt_insn unused;
@@ -262,13 +263,13 @@ static int miss_target(struct reference *reference, const struct pt_insn *branch
 	return status;
 }
 
-static bool returns_to_unseen_call(const struct reference *reference, int error)
+static bool returns_to_unseen_call(const struct pt_reference *reference, int error)
 {
 	return error == -pte_retstack_empty && reference->tracker.walk->lacks_calls;
 }
 
 /* Returns the error that ended it. */
-static int decode_from_psb(struct reference *reference, int status)
+static int decode_from_psb(struct pt_reference *reference, int status)
 {
 	while ((status = drain_events(reference, status)) >= 0) {
 		struct pt_insn instruction = {0};
@@ -291,7 +292,7 @@ static int decode_from_psb(struct reference *reference, int status)
 }
 
 /* `address` is where the next PSB says that execution stands, or 0. */
-static void end_with(struct reference *reference, int error, uint64_t address)
+static void end_with(struct pt_reference *reference, int error, uint64_t address)
 {
 	struct walk *walk = reference->tracker.walk;
 	bool has_arrived = error == -pte_eos && walk->position == POSITION_KNOWN && address;
@@ -304,84 +305,86 @@ static void end_with(struct reference *reference, int error, uint64_t address)
 		walk_miss_return(walk);
 	} else if (error != -pte_eos || (has_arrived && walk->address != address)) {
 		bool is_malformed = error == -pte_bad_opc || error == -pte_bad_packet;
-		walk_doubt(walk, is_malformed ? DOUBT_MALFORMED : DOUBT_MISFIT);
+		walk_error(walk, is_malformed ? DECODE_BAD_PACKET : DECODE_MISMATCH);
 	} else if (!has_arrived && walk->position != POSITION_LOST) {
 		walk_stop(walk, STOP_SILENCE);
 	}
 	drop_held(reference);
 }
 
-static size_t offset_in_piece(const struct pt_period *period, uint64_t offset)
+static size_t offset_in_chunk(const struct psb_segment *segment, uint64_t offset)
 {
-	return CLAMP((ptrdiff_t)offset + period->shift, 0, (ptrdiff_t)period->end);
+	return CLAMP((ptrdiff_t)offset + segment->shift, 0, (ptrdiff_t)segment->end);
 }
 
-/* Passes over what an error at `offset` has cost. Returns whether some of the period is left. */
-static bool skip(struct reference *reference, struct pt_period *period, int error, uint64_t offset)
+/* Passes over what an error at `offset` has cost. Returns whether some of the PSB segment is left.
+ */
+static bool skip(struct pt_reference *reference, struct psb_segment *segment, int error,
+		 uint64_t offset)
 {
 	struct walk *walk = reference->tracker.walk;
-	size_t used = offset_in_piece(period, offset);
+	size_t used = offset_in_chunk(segment, offset);
 	if (error == -pte_eos)
 		return false;
 	if (walk->lacks_calls) {
 		struct pt_progress progress = {used,
-					       offset_in_piece(period, reference->event_offset)};
-		struct pt_item next = pt_skip(&reference->skipper, progress);
-		used = pt_skipper_offset(&reference->skipper);
-		if ((next.has_address || next.kind == PT_OVERFLOW) && used <= period->end) {
-			pt_period_resume(period, &reference->skipper, next);
+					       offset_in_chunk(segment, reference->event_offset)};
+		struct pt_item next = pt_resync_next(&reference->resync, progress);
+		used = pt_resync_offset(&reference->resync);
+		if ((next.has_address || next.kind == PT_OVERFLOW) && used <= segment->end) {
+			psb_segment_resume(segment, &reference->resync, next);
 			return true;
 		}
 		if (next.kind == PT_BAD)
-			walk_doubt(walk, DOUBT_MALFORMED);
+			walk_error(walk, DECODE_BAD_PACKET);
 	}
-	walk_skip(walk, period->end - MIN(used, period->end));
+	walk_skip(walk, segment->end - MIN(used, segment->end));
 	return false;
 }
 
-/* Returns whether to go on with what is left of the period. */
-static bool decode_period(struct reference *reference, const struct pt_session *session,
-			  struct pt_period *period)
+/* Returns whether to go on with what is left of the PSB segment. */
+static bool decode_segment(struct pt_reference *reference, const struct pt_session *session,
+			   struct psb_segment *segment)
 {
-	reference->decoder = libipt_new(session, period->bytes, read_code, reference);
+	reference->decoder = libipt_new(session, segment->bytes, read_code, reference);
 	reference->event_offset = 0;
 	reference->has_moved = true;
-	reference->moved_at = period->opening.time;
+	reference->moved_at = segment->opening.time;
 	int error = decode_from_psb(reference, pt_insn_sync_set(reference->decoder, 0));
 
 	/* Tracing may be on at the next PSB without a packet to say so. */
 	uint64_t offset = 0;
 	pt_insn_get_offset(reference->decoder, &offset);
-	if (error == -pte_no_enable && offset >= period->closing_offset)
+	if (error == -pte_no_enable && offset >= segment->closing_offset)
 		error = -pte_eos;
-	/* Where libipt runs on to after that PSB is the next period's to confirm. */
+	/* Where libipt runs on to after that PSB is the next PSB segment's to confirm. */
 	const struct walk *walk = reference->tracker.walk;
-	if (error == -pte_nomap && reference->event_offset > period->closing_offset &&
-	    walk->position == POSITION_KNOWN && walk->address == period->closing.address)
+	if (error == -pte_nomap && reference->event_offset > segment->closing_offset &&
+	    walk->position == POSITION_KNOWN && walk->address == segment->closing.address)
 		error = -pte_eos;
-	if (error == -pte_eos && period->is_malformed)
+	if (error == -pte_eos && segment->is_malformed)
 		error = -pte_bad_packet;
-	end_with(reference, error, period->closing.size ? period->closing.address : 0);
+	end_with(reference, error, segment->closing.size ? segment->closing.address : 0);
 	pt_insn_free_decoder(reference->decoder);
-	return skip(reference, period, error, offset);
+	return skip(reference, segment, error, offset);
 }
 
-bool pt_reference_decode(const struct piece *piece, struct walk *walk, G_GNUC_UNUSED GError **error)
+bool pt_reference_decode(const struct chunk *chunk, struct walk *walk, G_GNUC_UNUSED GError **error)
 {
-	const struct pt_session *session = ((const struct pt_stream *)piece->origin)->session;
-	g_autoptr(GArray) held = ARRAY_OF(struct stretch);
-	struct reference reference = {.filters = session->filters, .held = held};
-	pt_tracker_begin(&reference.tracker, piece, walk);
-	reference.skipper = pt_skipper_for(&reference.tracker);
-	walk->dialect = pt_dialect(false);
-	const GByteArray *bytes = piece->bytes;
+	const struct pt_session *session = ((const struct pt_stream *)chunk->origin)->session;
+	g_autoptr(GArray) held = ARRAY_OF(struct code_range);
+	struct pt_reference reference = {.filters = session->filters, .held = held};
+	pt_tracker_begin(&reference.tracker, chunk, walk);
+	reference.resync = pt_resync_for(&reference.tracker);
+	walk->format = pt_outcome_format(false);
+	const GByteArray *bytes = chunk->bytes;
 	for (size_t at = 0; at < bytes->len;) {
-		struct pt_period period = pt_period_at(bytes, at, reference.is_32_bit);
+		struct psb_segment segment = psb_segment_at(bytes, at, reference.is_32_bit);
 		walk->lacks_calls = false;
-		while (decode_period(&reference, session, &period))
+		while (decode_segment(&reference, session, &segment))
 			continue;
-		g_byte_array_unref(period.bytes);
-		at = period.end;
+		g_byte_array_unref(segment.bytes);
+		at = segment.end;
 	}
 	return true;
 }

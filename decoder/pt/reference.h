@@ -4,4 +4,4 @@
 #include "decoder/pt/session.h"
 
 /* Begins the walk and drives it. It fails only in a build without libipt. */
-bool pt_reference_decode(const struct piece *piece, struct walk *walk, GError **error);
+bool pt_reference_decode(const struct chunk *chunk, struct walk *walk, GError **error);

@@ -9,7 +9,7 @@ trace_time_t pt_stream_time(const struct pt_stream *stream, trace_time_t low_bit
 
 static void resume_by_time(const struct pt_tracker *tracker, uint64_t address, trace_time_t time)
 {
-	const struct pt_stream *stream = tracker->piece->origin;
+	const struct pt_stream *stream = tracker->chunk->origin;
 	struct walk *walk = tracker->walk;
 	kernel_time_t now = kernel_time_of(&stream->session->info.clock, time);
 	bool is_user_code = !(address >> 63);
@@ -19,28 +19,28 @@ static void resume_by_time(const struct pt_tracker *tracker, uint64_t address, t
 			tracker->in_guest);
 	/* The latest moment with the same code also has every mapping added meanwhile. */
 	kernel_time_t moment =
-		MIN(machine_stable_until(walk->machine, now), MAX(now, tracker->piece->until));
+		MIN(machine_stable_until(walk->machine, now), MAX(now, tracker->chunk->until));
 	if (moment != walk->time)
 		walk_set_time(walk, moment);
 	walk_set_order(walk, time);
 }
 
 /*
- * Without time, a piece in which its thread called exec starts in the earlier program. The next one
+ * Without time, a chunk in which its thread called exec starts in the earlier program. The next one
  * has begun when execution resumes at its entry point, or where the earlier has no code.
  */
 static void resume_by_address(const struct pt_tracker *tracker, uint64_t address)
 {
 	struct walk *walk = tracker->walk;
 	walk_set_thread(walk, walk->tid, tracker->in_guest);
-	const struct task *next = machine_task(walk->machine, walk->tid, tracker->piece->until);
+	const struct task *next = machine_task(walk->machine, walk->tid, tracker->chunk->until);
 	/* Both programs may have the same entry point, and the earlier has to start there first. */
 	bool earlier_starts = walk->next_step == walk->steps &&
-			      walk->task->since > tracker->piece->after &&
+			      walk->task->since > tracker->chunk->after &&
 			      machine_is_entry_point(walk->machine, walk->space, address);
 	if (next == walk->task || earlier_starts)
 		return;
-	kernel_time_t moment = tracker->piece->until;
+	kernel_time_t moment = tracker->chunk->until;
 	for (; next->earlier && next->earlier != walk->task; next = next->earlier)
 		moment = next->since - 1;
 	const struct space *space = task_space(next, moment);
@@ -49,19 +49,19 @@ static void resume_by_address(const struct pt_tracker *tracker, uint64_t address
 		walk_set_time(walk, moment);
 }
 
-void pt_tracker_begin(struct pt_tracker *tracker, const struct piece *piece, struct walk *walk)
+void pt_tracker_begin(struct pt_tracker *tracker, const struct chunk *chunk, struct walk *walk)
 {
-	*tracker = (struct pt_tracker){piece, walk, false};
-	kernel_time_t moment = piece->until;
-	const struct task *task = machine_task(walk->machine, piece->tid, moment);
-	for (; task->replaced_program && task->since > piece->after; task = task->earlier)
+	*tracker = (struct pt_tracker){chunk, walk, false};
+	kernel_time_t moment = chunk->until;
+	const struct task *task = machine_task(walk->machine, chunk->tid, moment);
+	for (; task->replaced_program && task->since > chunk->after; task = task->earlier)
 		moment = task->since - 1;
-	walk_begin(walk, piece->tid, moment, piece->order);
+	walk_begin(walk, chunk->tid, moment, chunk->order);
 }
 
 void pt_tracker_resume(const struct pt_tracker *tracker, uint64_t address, trace_time_t time)
 {
-	const struct pt_stream *stream = tracker->piece->origin;
+	const struct pt_stream *stream = tracker->chunk->origin;
 	if (stream->session->info.clock.valid && time)
 		resume_by_time(tracker, address, pt_stream_time(stream, time));
 	else
@@ -71,7 +71,7 @@ void pt_tracker_resume(const struct pt_tracker *tracker, uint64_t address, trace
 
 void pt_tracker_pass_time(const struct pt_tracker *tracker, trace_time_t time)
 {
-	const struct pt_stream *stream = tracker->piece->origin;
+	const struct pt_stream *stream = tracker->chunk->origin;
 	const struct pt_info *info = &stream->session->info;
 	const struct walk *walk = tracker->walk;
 	/* Where only chosen tasks are traced, tracing stops at each switch. */

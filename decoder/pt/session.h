@@ -17,7 +17,7 @@ struct pt_session {
 	struct intel_cpu cpu;
 };
 
-/* One buffer: the origin of its pieces. */
+/* One buffer: the origin of its chunks. */
 struct pt_stream {
 	const struct pt_session *session;
 	struct buffer *buffer;
@@ -27,14 +27,14 @@ struct pt_stream {
 /* Restores the top bits, which the trace leaves out. */
 trace_time_t pt_stream_time(const struct pt_stream *stream, trace_time_t low_bits);
 
-/* Keeps the walk in the right thread and address space through one piece. */
+/* Keeps the walk in the right thread and address space through one chunk. */
 struct pt_tracker {
-	const struct piece *piece;
+	const struct chunk *chunk;
 	struct walk *walk;
 	bool in_guest;
 };
 
-void pt_tracker_begin(struct pt_tracker *tracker, const struct piece *piece, struct walk *walk);
+void pt_tracker_begin(struct pt_tracker *tracker, const struct chunk *chunk, struct walk *walk);
 
 /*
  * Execution goes on at `address` after tracing was off, or after a change of privilege: the only

@@ -5,7 +5,7 @@
 
 struct pt_span {
 	uint64_t file_offset, size;
-	kernel_time_t after, until; /* as in struct piece */
+	kernel_time_t after, until; /* as in struct chunk */
 	int32_t tid;		    /* of its AUX record; -1 if unknown */
 	bool ends_in_loss;	    /* the next span does not continue it */
 };

@@ -2,7 +2,7 @@
 #include "core/base/error.h"
 #include "decoder/pt/reference.h"
 
-bool pt_reference_decode(G_GNUC_UNUSED const struct piece *piece, G_GNUC_UNUSED struct walk *walk,
+bool pt_reference_decode(G_GNUC_UNUSED const struct chunk *chunk, G_GNUC_UNUSED struct walk *walk,
 			 GError **error)
 {
 	return fail(

@@ -40,11 +40,11 @@ static struct procedure *procedure_of_part(struct call_graph *graph, location_t 
 	if (known)
 		return known->procedure;
 	const struct code_provider *code = graph->machine->code;
-	struct code_function facts = code->describe_function(code->self, module_of(graph, start),
-							     location_offset(start));
-	struct procedure new = {.start = start, .role = facts.role};
+	struct code_function info = code->describe_function(code->self, module_of(graph, start),
+							    location_offset(start));
+	struct procedure new = {.start = start, .role = info.role};
 	struct procedure_table_entry *same = procedure_table_get(
-		&graph->procedures, facts.identity ? NOWHERE : start, facts.identity);
+		&graph->procedures, info.identity ? NOWHERE : start, info.identity);
 	struct procedure *procedure =
 		same->procedure ?: arena_keep(&graph->arena, &new, sizeof(new));
 	same->procedure = procedure;

@@ -4,20 +4,21 @@ enum {
 	LONGEST_CYCLE = 32
 };
 
-struct node {
+struct context_node {
 	location_t site;
 	uint32_t parent;
 	uint32_t stored; /* under the first thread that had it, or 0 */
 };
 
-static struct node *node_at(const struct contexts *contexts, uint32_t index)
+static struct context_node *node_at(const struct contexts *contexts, uint32_t index)
 {
-	return &g_array_index(contexts->nodes, struct node, index);
+	return &g_array_index(contexts->nodes, struct context_node, index);
 }
 
 void contexts_init(struct contexts *contexts, size_t limit)
 {
-	*contexts = (struct contexts){g_array_set_size(ARRAY_OF(struct node), 1), .limit = limit};
+	*contexts = (struct contexts){g_array_set_size(ARRAY_OF(struct context_node), 1),
+				      .limit = limit};
 	context_children_init(&contexts->children);
 	stored_contexts_init(&contexts->stored);
 }
@@ -43,7 +44,7 @@ static uint32_t find_cycle(const struct contexts *contexts, uint32_t parent, loc
 {
 	uint32_t end = parent;
 	for (size_t length = 1; end && length <= LONGEST_CYCLE; length++) {
-		const struct node *node = node_at(contexts, end);
+		const struct context_node *node = node_at(contexts, end);
 		if (node->site == site && end_alike(contexts, parent, node->parent, length - 1))
 			return end;
 		end = node->parent;
@@ -55,13 +56,13 @@ uint32_t contexts_add_child(struct contexts *contexts, uint32_t parent, location
 {
 	uint32_t child = find_cycle(contexts, parent, site);
 	contexts->has_collapsed |= child && site != NOWHERE;
-	const struct node *above = node_at(contexts, parent);
+	const struct context_node *above = node_at(contexts, parent);
 	bool is_outermost = !parent || (!above->parent && above->site == NOWHERE);
 	if (!child && !is_outermost && contexts->nodes->len >= contexts->limit)
 		return contexts_child(contexts, contexts_child(contexts, 0, NOWHERE), site);
 	if (!child) {
 		child = contexts->nodes->len;
-		g_array_append_vals(contexts->nodes, &(struct node){site, parent, 0}, 1);
+		g_array_append_vals(contexts->nodes, &(struct context_node){site, parent, 0}, 1);
 	}
 	context_children_add(&contexts->children, site, parent)->context = child;
 	return child;
@@ -93,7 +94,7 @@ uint32_t contexts_store(struct contexts *contexts, uint32_t context, struct prof
 	stored = stored ?: root;
 	for (size_t i = missing ? missing->len : 0; i--;) {
 		context = g_array_index(missing, uint32_t, i);
-		struct node *node = node_at(contexts, context);
+		struct context_node *node = node_at(contexts, context);
 		stored = profile_add_context(profile, stored,
 					     node->site == NOWHERE ? CONTEXT_GAP : CONTEXT_CALL,
 					     node->site);

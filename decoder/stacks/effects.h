@@ -14,7 +14,7 @@ enum event_kind {
 	EVENT_LEAVE,	 /* the function that was just entered leaves the stack */
 };
 
-struct event {
+struct stack_event {
 	union {
 		struct call *call;
 		location_t target;
@@ -31,13 +31,13 @@ struct effect {
 	uint32_t instructions;
 	const struct run_details *run;
 	size_t event_count;
-	struct event events[];
+	struct stack_event events[];
 };
 
 struct effects {
 	struct call_graph *graph;
 	const struct blocks *blocks;
-	GArray *facts; /* by block */
+	GArray *info; /* by block */
 };
 
 void effects_init(struct effects *effects, struct call_graph *graph, const struct blocks *blocks);

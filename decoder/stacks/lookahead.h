@@ -8,7 +8,7 @@ struct trace_position {
 	const struct segment *segment;
 	size_t step;
 	const struct effect *effect; /* of that step, or NULL at its start */
-	const struct event *event;
+	const struct stack_event *event;
 };
 
 /*

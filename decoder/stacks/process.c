@@ -4,22 +4,24 @@ enum {
 	MAX_PARKED = 1024 /* distinct stacks, each of which is searched at every switch */
 };
 
-struct process *process_new(void)
+struct process_stacks *process_new(void)
 {
-	struct process process = {.stacks = g_ptr_array_new(),
-				  .parked = g_ptr_array_new_with_free_func(saved_stack_free)};
+	struct process_stacks process = {.stacks = g_ptr_array_new(),
+					 .parked =
+						 g_ptr_array_new_with_free_func(saved_stack_free)};
 	return g_memdup2(&process, sizeof(process));
 }
 
 void process_free(void *pointer)
 {
-	struct process *process = pointer;
+	struct process_stacks *process = pointer;
 	g_ptr_array_unref(process->stacks);
 	g_ptr_array_unref(process->parked);
 	g_free(process);
 }
 
-void process_add_thread(struct process *process, struct stack *stack, const struct task *task)
+void process_add_thread(struct process_stacks *process, struct stack *stack,
+			const struct task *task)
 {
 	GPtrArray *stacks = process->stacks;
 	/* At powers of two only, so that a growing crowd is not searched for each new thread. */
@@ -32,20 +34,20 @@ void process_add_thread(struct process *process, struct stack *stack, const stru
 	g_ptr_array_add(stacks, stack);
 }
 
-static void forget_parked(struct process *process)
+static void forget_parked(struct process_stacks *process)
 {
 	process->knows_parked = false;
 	g_ptr_array_set_size(process->parked, 0);
 }
 
-void process_lose(struct process *process)
+void process_lose(struct process_stacks *process)
 {
 	process->is_whole = false;
 	forget_parked(process);
 }
 
 /* Takes the stack. */
-static void add_parked(struct process *process, struct saved_stack *saved)
+static void add_parked(struct process_stacks *process, struct saved_stack *saved)
 {
 	for (size_t i = 0; i < process->parked->len; i++) {
 		struct saved_stack *other = process->parked->pdata[i];
@@ -62,7 +64,7 @@ static void add_parked(struct process *process, struct saved_stack *saved)
 		forget_parked(process);
 }
 
-void process_park(struct process *process, const struct stack *stack)
+void process_park(struct process_stacks *process, const struct stack *stack)
 {
 	process->switcher = process->switcher ?: stack;
 	process->is_shared |= process->switcher != stack;
@@ -85,7 +87,7 @@ static struct saved_stack *inner_part(const struct saved_stack *stack, size_t fi
  * One of the candidates runs now, and as nothing says which, any of them may be what is left. So
  * they keep only what they have in common, and the one that says most goes.
  */
-static void take_one(struct process *process, GArray *candidates, struct call_graph *graph)
+static void take_one(struct process_stacks *process, GArray *candidates, struct call_graph *graph)
 {
 	struct candidate taken = g_array_index(candidates, struct candidate, 0);
 	ARRAY_FOREACH(struct candidate, candidate, candidates)
@@ -118,7 +120,7 @@ static void take_one(struct process *process, GArray *candidates, struct call_gr
  * the outermost function that is proven count only where all of its other frames have them too,
  * and where no other kind of thread or fiber could have called it meanwhile.
  */
-static void add_rivals(struct process *process, const struct stack *stack,
+static void add_rivals(struct process_stacks *process, const struct stack *stack,
 		       const struct procedure *procedure, GArray *candidates, GPtrArray *running)
 {
 	g_autoptr(GHashTable) fitting = g_hash_table_new(NULL, NULL);
@@ -135,7 +137,7 @@ static void add_rivals(struct process *process, const struct stack *stack,
 	}
 }
 
-void process_resume(struct process *process, const struct stack *stack, location_t target,
+void process_resume(struct process_stacks *process, const struct stack *stack, location_t target,
 		    GPtrArray *chain)
 {
 	if (!process->knows_parked)

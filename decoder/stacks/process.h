@@ -3,7 +3,7 @@
 
 #include "decoder/stacks/candidates.h"
 
-struct process {
+struct process_stacks {
 	GPtrArray *stacks;	      /* of its threads */
 	GPtrArray *parked;	      /* of struct saved_stack */
 	const struct stack *switcher; /* the first that has switched */
@@ -12,18 +12,19 @@ struct process {
 	bool knows_parked; /* that, and `parked` has had room for all */
 };
 
-struct process *process_new(void);
+struct process_stacks *process_new(void);
 void process_free(void *pointer);
 
 /* Also forgets the threads that had exited when this one began. */
-void process_add_thread(struct process *process, struct stack *stack, const struct task *task);
+void process_add_thread(struct process_stacks *process, struct stack *stack,
+			const struct task *task);
 
 /* The trace has missed some of it. */
-void process_lose(struct process *process);
+void process_lose(struct process_stacks *process);
 
 /* Keeps a copy of a stack that its thread is leaving. */
-void process_park(struct process *process, const struct stack *stack);
+void process_park(struct process_stacks *process, const struct stack *stack);
 
 /* The thread goes on at `target` in a parked stack. Extends the chain by what is known of that. */
-void process_resume(struct process *process, const struct stack *stack, location_t target,
+void process_resume(struct process_stacks *process, const struct stack *stack, location_t target,
 		    GPtrArray *chain);

@@ -31,9 +31,9 @@ struct replay {
 	struct counts counts; /* of the others */
 	struct edge_cycles cycles;
 	struct stack_sample sample;
-	struct visits visits;
-	bool is_sampled; /* the visits have passed the budget */
-	bool visits_all; /* they go on */
+	struct context_counts exact;
+	bool is_sampled;      /* the visits have passed the budget */
+	bool counts_contexts; /* they go on */
 };
 
 /* Cycles, and the instructions among which they are still to be shared equally. */
@@ -51,7 +51,7 @@ static uint64_t take_share(struct cycle_budget *budget, const struct block *bloc
 }
 
 /* Compilers, for which alone the visits go on beyond the budget, have no use for threads. */
-static owner_t visitor(const struct replay *replay)
+static owner_t current_owner(const struct replay *replay)
 {
 	return owner_of(replay->is_sampled ? 0 : replay->root, stack_top(replay->running)->context);
 }
@@ -64,19 +64,20 @@ static void play_blocks(struct replay *replay, const struct segment *segment, si
 	struct trace_position at = {segment, step, effect, effect->events};
 	effect->count++;
 	const struct run_details *run = at.effect->run;
-	const struct event *end = at.effect->events + at.effect->event_count;
-	bool visits_blocks = replay->visits_all &&
+	const struct stack_event *end = at.effect->events + at.effect->event_count;
+	bool counts_blocks = replay->counts_contexts &&
 			     (budget || effect_switches(&replay->stacks.effects, at.effect));
-	if (replay->visits_all && !visits_blocks)
-		visits_add_run(&replay->visits, at.effect, visitor(replay));
+	if (replay->counts_contexts && !counts_blocks)
+		context_counts_add_run(&replay->exact, at.effect, current_owner(replay));
 	uint64_t start = replay->clock, clock = start;
 	for (size_t i = 0; i < run->edge_count; i++) {
 		const struct block *block = block_of(replay->counts.blocks, run->edges[i]);
 		uint64_t cycles = budget ? take_share(budget, block) : 0;
 		if (cycles)
 			edge_cycles_get(&replay->cycles, run->edges[i])->count += cycles;
-		if (visits_blocks)
-			visits_add_block(&replay->visits, run, i, visitor(replay), 1, cycles);
+		if (counts_blocks)
+			context_counts_add_block(&replay->exact, run, i, current_owner(replay), 1,
+						 cycles);
 		if (stack_sample_wants(&replay->sample, run->edges[i], clock + block->instructions))
 			stack_sample_visit(&replay->sample, replay->running, replay->root,
 					   run->edges[i], clock, cycles);
@@ -102,11 +103,11 @@ static bool needs_blocks(struct replay *replay, struct effect *effect)
 }
 
 /* Takes calls, tail calls and plain returns. Returns the first event that is none of them. */
-G_ALWAYS_INLINE static inline const struct event *
+G_ALWAYS_INLINE static inline const struct stack_event *
 take_events(struct replay *replay, const struct effect *effect, uint64_t clock,
 	    struct stack_frame **top, const struct stack_frame *last, struct contexts *contexts)
 {
-	const struct event *event = effect->events, *end = event + effect->event_count;
+	const struct stack_event *event = effect->events, *end = event + effect->event_count;
 	for (; event < end; event++) {
 		uint64_t now = clock + event->at;
 		if (event->kind == EVENT_CALL && G_LIKELY(*top != last)) {
@@ -141,7 +142,7 @@ G_ALWAYS_INLINE static inline void take_steps(struct replay *replay, struct trac
 			  *const *end = steps + at->segment->step_count;
 	uint64_t clock = replay->clock, due = replay->sample.due;
 	uint32_t revision = replay->stacks.graph.switchers + 1;
-	owner_t root = visitor(replay) >> 32 << 32;
+	owner_t root = current_owner(replay) >> 32 << 32;
 	for (at->event = NULL; step < end; step++) {
 		effects_prefetch(step);
 		struct effect *effect = (*step)->note;
@@ -150,8 +151,8 @@ G_ALWAYS_INLINE static inline void take_steps(struct replay *replay, struct trac
 			break;
 		effect->count++;
 		if (contexts)
-			visits_add_run(&replay->visits, effect, root | top->context);
-		const struct event *event =
+			context_counts_add_run(&replay->exact, effect, root | top->context);
+		const struct stack_event *event =
 			take_events(replay, effect, clock, &top, last, contexts);
 		if (G_UNLIKELY(event)) {
 			at->event = event;
@@ -177,8 +178,8 @@ static void play_rest_of_run(struct replay *replay, struct trace_position at)
 static void play_steps(struct replay *replay, struct trace_position at)
 {
 	for (;;) {
-		if (replay->visits_all)
-			take_steps(replay, &at, &replay->visits.rows.contexts);
+		if (replay->counts_contexts)
+			take_steps(replay, &at, &replay->exact.rows.contexts);
 		else
 			take_steps(replay, &at, NULL);
 		if (at.step == at.segment->step_count)
@@ -217,7 +218,7 @@ static void run_stack(struct replay *replay, struct stack *stack, bool is_counte
 	replay->running = stack;
 	if (!stack)
 		return;
-	stack->contexts = replay->visits_all ? &replay->visits.rows.contexts : NULL;
+	stack->contexts = replay->counts_contexts ? &replay->exact.rows.contexts : NULL;
 	stack->counts_calls = is_counted;
 }
 
@@ -234,35 +235,34 @@ static void release_stores(struct replay *replay)
 	for (size_t i = replay->stores->len; i--;) {
 		if (!run_store_is_spent(replay->stores->pdata[i]))
 			continue;
-		visits_settle(&replay->visits);
+		context_counts_settle(&replay->exact);
 		run_store_foreach(replay->stores->pdata[i], count_effect, &replay->counts);
 		run_store_unref(g_ptr_array_steal_index_fast(replay->stores, i));
 	}
 }
 
-static void restart_visits(struct replay *replay)
+static void restart_context_counts(struct replay *replay)
 {
 	size_t budget = CONTEXTS_PER_STACK * replay->options->max_stacks;
-	visits_init(&replay->visits, &replay->stacks.effects,
-		    MAX(2 * budget, MAX_COMPILER_CONTEXTS));
+	context_counts_init(&replay->exact, &replay->stacks.effects,
+			    MAX(2 * budget, MAX_COMPILER_CONTEXTS));
 }
 
 /* Neither figure ever falls, so the verdict does not depend on when it is reached. */
 static void check_budget(struct replay *replay)
 {
-	struct visits *visits = &replay->visits;
+	struct context_counts *exact = &replay->exact;
 	size_t stacks = replay->options->max_stacks;
-	if (visits->runs.used > MAX_UNSETTLED)
-		visits_settle(visits);
-	if (replay->is_sampled ||
-	    (visits->rows.contexts.nodes->len <= CONTEXTS_PER_STACK * stacks &&
-	     visits->rows.blocks.used <= ROWS_PER_STACK * stacks))
+	if (exact->runs.used > MAX_UNSETTLED)
+		context_counts_settle(exact);
+	if (replay->is_sampled || (exact->rows.contexts.nodes->len <= CONTEXTS_PER_STACK * stacks &&
+				   exact->rows.blocks.used <= ROWS_PER_STACK * stacks))
 		return;
 	replay->is_sampled = true;
-	replay->visits_all = replay->options->exact_contexts;
-	if (!replay->visits_all) {
-		visits_clear(visits);
-		restart_visits(replay);
+	replay->counts_contexts = replay->options->exact_contexts;
+	if (!replay->counts_contexts) {
+		context_counts_clear(exact);
+		restart_context_counts(replay);
 	}
 }
 
@@ -312,17 +312,17 @@ static void store(struct replay *replay)
 {
 	struct profile *profile = replay->profile;
 	const struct blocks *blocks = replay->counts.blocks;
-	struct visits *visits = &replay->visits;
+	struct context_counts *exact = &replay->exact;
 	profile->stats.instructions += replay->clock;
 	call_graph_store(&replay->stacks.graph, profile);
 	if (replay->options->flat)
 		counts_store(&replay->counts, profile);
-	if (!replay->visits_all)
-		visits_add_plain(visits, &replay->counts, &replay->cycles);
+	if (!replay->counts_contexts)
+		context_counts_add_plain(exact, &replay->counts, &replay->cycles);
 	uint32_t root = replay->is_sampled ? 0 : OWN_ROOTS;
 	if (replay->options->calls)
-		visits_store_calls(visits, profile, root);
-	rows_store(&visits->rows, blocks, profile, profile->context_ranges, root);
+		context_counts_store_calls(exact, profile, root);
+	rows_store(&exact->rows, blocks, profile, profile->context_ranges, root);
 	if (!replay->is_sampled)
 		return;
 	/* The note is about the stacks that people see. */
@@ -340,7 +340,7 @@ static void finish(struct sink *sink)
 	g_ptr_array_unref(replay->stores);
 	check_budget(replay);
 	store(replay);
-	visits_clear(&replay->visits);
+	context_counts_clear(&replay->exact);
 	stack_sample_clear(&replay->sample);
 	edge_cycles_clear(&replay->cycles);
 	counts_clear(&replay->counts);
@@ -355,7 +355,7 @@ static void begin(struct sink *sink, const struct blocks *blocks)
 	struct replay *replay = (struct replay *)sink;
 	thread_stacks_init(&replay->stacks, replay->machine, blocks);
 	counts_init(&replay->counts, blocks);
-	restart_visits(replay);
+	restart_context_counts(replay);
 }
 
 struct sink *replay_new(const struct machine *machine, const struct decode_options *options,
@@ -370,7 +370,7 @@ struct sink *replay_new(const struct machine *machine, const struct decode_optio
 		.selected = scope_processes(&options->scope, machine),
 		.roots = g_new0(uint32_t, machine->tasks->len),
 		.stores = g_ptr_array_new(),
-		.visits_all = true,
+		.counts_contexts = true,
 	};
 	edge_cycles_init(&replay->cycles);
 	uint64_t size = MAX(options->max_stacks, MIN_SAMPLE_SIZE);

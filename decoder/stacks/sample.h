@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "decoder/stacks/context_counts.h"
 #include "decoder/stacks/stack.h"
-#include "decoder/stacks/visits.h"
 
 struct stack_sample {
 	struct rows rows;

@@ -3,8 +3,8 @@
 enum {
 	MAX_DEPTH = 1 << 22, /* deeper than any real stack: calls that never return have piled up */
 	/* For each gap that nothing explains. Each segment that joins exactly takes one off. */
-	DOUBT_PER_GAP = 4,
-	MAX_DOUBT = 64,
+	STROBE_SCORE_PER_GAP = 4,
+	MAX_STROBE_SCORE = 64,
 	MAX_RETPOLINE_SIZE = 16, /* from its call to its return */
 };
 
@@ -194,7 +194,7 @@ static bool follow_jump(struct stack *stack, const struct block *from, location_
 	return true;
 }
 
-bool stack_follow(struct stack *stack, const struct event *event, const struct block *from)
+bool stack_follow(struct stack *stack, const struct stack_event *event, const struct block *from)
 {
 	if (stack_switches(stack, event))
 		return event->target != NOWHERE && stack_catch(stack, event->target);
@@ -275,20 +275,20 @@ static bool resume_in_handler(struct stack *stack, location_t start)
 	return true;
 }
 
-void stack_doubt(struct stack *stack)
+void stack_note_gap(struct stack *stack)
 {
-	stack->doubt = MIN(stack->doubt + DOUBT_PER_GAP, MAX_DOUBT);
+	stack->strobe_score = MIN(stack->strobe_score + STROBE_SCORE_PER_GAP, MAX_STROBE_SCORE);
 }
 
 /* A window of trace can end and start anywhere, so while in doubt nothing is inferred. */
 static enum joining infer_from_gap(struct stack *stack, location_t start)
 {
-	enum joining joining = stack->doubt ? JOIN_LOST
+	enum joining joining = stack->strobe_score ? JOIN_LOST
 			       : resume_in_handler(stack, start)
 				       ? JOINED
 				       : resume_after_untraced(stack, start);
 	if (joining == JOIN_LOST && stack->stop != STOP_LOSS)
-		stack_doubt(stack);
+		stack_note_gap(stack);
 	return joining;
 }
 
@@ -310,9 +310,10 @@ enum joining stack_join(struct stack *stack, const struct segment *segment)
 	if (segment->join == JOIN_GAP && !resumes_exactly(stack, segment->start))
 		return infer_from_gap(stack, segment->start);
 	/* In hot code, a window often starts where the one before ended, or was due to return. */
-	bool may_be_chance = segment->join != JOIN_HANDLER && stack->doubt > 2 * DOUBT_PER_GAP &&
+	bool may_be_chance = segment->join != JOIN_HANDLER &&
+			     stack->strobe_score > 2 * STROBE_SCORE_PER_GAP &&
 			     !stack_follows_system_call(stack, segment);
-	stack->doubt -= stack->doubt > 0;
+	stack->strobe_score -= stack->strobe_score > 0;
 	if (may_be_chance)
 		return JOIN_LOST;
 	if (segment->join == JOIN_HANDLER)

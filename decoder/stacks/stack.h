@@ -32,14 +32,15 @@ struct stack {
 	const uint64_t *clock;	   /* NULL unless what runs now counts in the call graph */
 	bool counts_calls;
 	const struct task *task;
-	struct process *process;
+	struct process_stacks *process;
 
 	/* How the last segment ended. */
 	enum stop stop;
 	location_t stop_location;
 	uint32_t last_module;
 	enum flow exit;
-	unsigned doubt; /* above 0 while the trace seems to come in windows, as when strobed */
+	unsigned strobe_score; /* above 0 while the trace seems to come in windows, as when strobed
+				*/
 };
 
 static inline struct stack_frame *stack_top(const struct stack *stack)
@@ -93,14 +94,14 @@ static inline void frame_close(const struct stack_frame *frame, uint64_t now)
 }
 
 /* Whether the event is a plain return from the frame. */
-static inline bool frame_returns(const struct stack_frame *frame, const struct event *event)
+static inline bool frame_returns(const struct stack_frame *frame, const struct stack_event *event)
 {
 	return event->kind == EVENT_RETURN && event->target == frame->call->back &&
 	       !frame->call->callee->switches_stacks;
 }
 
 /* Whether a return or jump of the top frame goes on in any stack that waits at its target. */
-static inline bool stack_switches(const struct stack *stack, const struct event *event)
+static inline bool stack_switches(const struct stack *stack, const struct stack_event *event)
 {
 	return event->kind == EVENT_SWITCH ||
 	       ((event->kind == EVENT_RETURN || event->kind == EVENT_JUMP) &&
@@ -120,7 +121,7 @@ void stack_pop_to(struct stack *stack, size_t depth);
 void stack_move(struct stack *stack, location_t location);
 
 /* False, with the stack as it was, if only a look ahead can tell. `from` is the event's block. */
-bool stack_follow(struct stack *stack, const struct event *event, const struct block *from);
+bool stack_follow(struct stack *stack, const struct stack_event *event, const struct block *from);
 
 enum joining {
 	JOINED,
@@ -135,7 +136,7 @@ void stack_stop(struct stack *stack, const struct segment *segment);
 bool stack_follows_system_call(const struct stack *stack, const struct segment *segment);
 
 /* Notes a gap that nothing explains. */
-void stack_doubt(struct stack *stack);
+void stack_note_gap(struct stack *stack);
 
 /* Unwinds to the innermost frame that an exception would land in at `target`, if there is one. */
 bool stack_catch(struct stack *stack, location_t target);

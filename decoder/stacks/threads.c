@@ -216,7 +216,7 @@ static bool fill_gap(struct stack *stack, const struct block *from, struct trace
 
 void thread_stacks_follow(struct stack *stack, struct trace_position at)
 {
-	const struct event *event = at.event;
+	const struct stack_event *event = at.event;
 	const struct block *from =
 		block_of(stack->effects->blocks, at.effect->run->edges[event->block]);
 	if (stack_follow(stack, event, from))
@@ -245,7 +245,7 @@ void thread_stacks_advance(struct stack *stack, struct trace_position *at, size_
 			at->effect = effects_of(stack->effects, at->segment, at->step);
 			at->event = at->effect->events;
 		}
-		const struct event *end = at->effect->events + at->effect->event_count;
+		const struct stack_event *end = at->effect->events + at->effect->event_count;
 		for (; at->event < end && (at->step < step || at->event->block < block);
 		     at->event++)
 			thread_stacks_follow(stack, *at);
@@ -309,7 +309,7 @@ void thread_stacks_enter(struct thread_stacks *stacks, const struct segment *seg
 			unwind(stack, candidates, chain, segment->start);
 			return;
 		}
-		stack_doubt(stack);
+		stack_note_gap(stack);
 	}
 	process_lose(stack->process);
 	replace_stack(stack, chain, segment->start);

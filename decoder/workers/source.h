@@ -1,4 +1,4 @@
-/* What a trace protocol offers the workers: its trace in pieces, and engines to decode them. */
+/* What a trace protocol offers the workers: its trace in chunks, and engines to decode them. */
 #pragma once
 
 #include "core/profile/summary.h"
@@ -6,12 +6,12 @@
 #include "decoder/perf/buffer.h"
 
 /* Trace of one stream that decodes on its own, on any core. */
-struct piece {
+struct chunk {
 	GByteArray *bytes;
 	const void *origin;	     /* the source's own description of the stream */
 	int32_t tid;		     /* the thread, until the trace names another */
 	int32_t cpu;		     /* -1 if unknown */
-	const struct buffer *buffer; /* set by the feed */
+	const struct buffer *buffer; /* set by the chunk queue */
 
 	/* It was written after the one time, and no later than the other. */
 	kernel_time_t after, until;
@@ -20,31 +20,31 @@ struct piece {
 	uint64_t order;
 
 	bool ends_in_loss; /* the trace that followed it was dropped */
-	uint64_t horizon;  /* no later piece has a lower order; set by the feed */
+	uint64_t horizon;  /* no later chunk has a lower order; set by the chunk queue */
 };
 
-void piece_free(void *pointer);
+void chunk_free(void *pointer);
 
 struct source {
 	GPtrArray *buffers;
-	const struct time_conversion *clock; /* if valid, it converts the pieces' order */
+	const struct time_conversion *clock; /* if valid, it converts the chunks' order */
 
 	/*
-	 * Reads on in one buffer, for about `size` bytes, and appends any pieces that they
+	 * Reads on in one buffer, for about `size` bytes, and appends any chunks that they
 	 * complete. False at the buffer's end. One worker at a time calls this.
 	 */
-	bool (*read)(struct source *source, size_t buffer, size_t size, GPtrArray *pieces);
+	bool (*read)(struct source *source, size_t buffer, size_t size, GPtrArray *chunks);
 
-	/* What each worker keeps between pieces. Both are NULL if the engines keep nothing. */
+	/* What each worker keeps between chunks. Both are NULL if the engines keep nothing. */
 	void *(*new_engines)(const struct source *source);
 	void (*free_engines)(void *engines);
 
 	/*
-	 * Each begins the walk and drives it through the piece. Damage is no failure. The native
+	 * Each begins the walk and drives it through the chunk. Damage is no failure. The native
 	 * engine returns NULL, or names what it met and cannot take.
 	 */
-	const char *(*decode_natively)(void *engines, const struct piece *piece, struct walk *walk);
-	bool (*decode_by_reference)(void *engines, const struct piece *piece, struct walk *walk,
+	const char *(*decode_natively)(void *engines, const struct chunk *chunk, struct walk *walk);
+	bool (*decode_by_reference)(void *engines, const struct chunk *chunk, struct walk *walk,
 				    GError **error);
 
 	void (*describe)(const struct source *source, struct summary *summary);

@@ -6,7 +6,7 @@
 /* In bytes of trace. */
 enum {
 	/* Beyond this, memory matters more than order. Misordered segments show as gaps. */
-	MAX_WAITING = 80 << 20, /* a piece from each of 256 CPUs fits */
+	MAX_WAITING = 80 << 20, /* a chunk from each of 256 CPUs fits */
 	LOOKAHEAD = 2 << 20,
 };
 

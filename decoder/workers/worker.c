@@ -46,49 +46,49 @@ static void count_cached_runs(struct worker *worker)
 		run_store_foreach(worker->walk.runs.store, count_run, &worker->counts);
 }
 
-static bool run_engines(struct worker *worker, const struct piece *piece, GError **error)
+static bool run_engines(struct worker *worker, const struct chunk *chunk, GError **error)
 {
 	const struct source *source = worker->job->source;
 	enum engine engine = worker->job->options->engine;
 	if (engine != ENGINE_REFERENCE) {
-		const char *obstacle =
-			source->decode_natively(worker->engines, piece, &worker->walk);
-		if (!obstacle)
+		const char *unsupported =
+			source->decode_natively(worker->engines, chunk, &worker->walk);
+		if (!unsupported)
 			return true;
 		if (engine == ENGINE_NATIVE)
 			return fail(error, ERROR_UNSUPPORTED,
 				    "the native decoder does not take %s; use --decoder auto",
-				    obstacle);
+				    unsupported);
 	}
-	return source->decode_by_reference(worker->engines, piece, &worker->walk, error);
+	return source->decode_by_reference(worker->engines, chunk, &worker->walk, error);
 }
 
-/* Adds what the piece knows and its trace does not say. */
-static void complete_segments(GArray *segments, const struct piece *piece,
+/* Adds what the chunk knows and its trace does not say. */
+static void complete_segments(GArray *segments, const struct chunk *chunk,
 			      const struct time_conversion *clock)
 {
 	ARRAY_FOREACH(struct segment, segment, segments) {
-		segment->cpu = piece->cpu;
-		segment->time = clock->valid ? kernel_time_of(clock, segment->order) : piece->until;
+		segment->cpu = chunk->cpu;
+		segment->time = clock->valid ? kernel_time_of(clock, segment->order) : chunk->until;
 	}
-	if (piece->ends_in_loss && segments->len)
+	if (chunk->ends_in_loss && segments->len)
 		g_array_index(segments, struct segment, segments->len - 1).stop = STOP_LOSS;
 }
 
-struct path *worker_decode(struct worker *worker, const struct piece *piece, GError **error)
+struct path *worker_decode(struct worker *worker, const struct chunk *chunk, GError **error)
 {
 	struct walk *walk = &worker->walk;
 	if (runs_are_full(&walk->runs)) {
 		count_cached_runs(worker);
 		walk_forget(walk);
 	}
-	if (!run_engines(worker, piece, error))
+	if (!run_engines(worker, chunk, error))
 		return NULL;
 	struct path *path = walk_end(walk);
-	path->trace_size = piece->bytes->len;
-	if (path->has_doubts)
-		drop_doubtful_steps(path, walk->steps, &walk->runs);
-	complete_segments(path->segments, piece, worker->job->source->clock);
+	path->trace_size = chunk->bytes->len;
+	if (path->has_errors)
+		path_trim_before_errors(path, walk->steps, &walk->runs);
+	complete_segments(path->segments, chunk, worker->job->source->clock);
 	if (worker->job->sink)
 		walk_hand_over_steps(walk, path);
 	else

@@ -1,4 +1,4 @@
-/* One core's share of decoding: turns pieces into paths, and keeps their plain counts. */
+/* One core's share of decoding: turns chunks into paths, and keeps their plain counts. */
 #pragma once
 
 #include "decoder/graph/counts.h"
@@ -18,7 +18,7 @@ struct job {
 struct worker *worker_new(const struct job *job);
 
 /* The path has steps only if there is a sink. NULL on failure. */
-struct path *worker_decode(struct worker *worker, const struct piece *piece, GError **error);
+struct path *worker_decode(struct worker *worker, const struct chunk *chunk, GError **error);
 
 /* Frees the worker, and returns its counts for the caller to clear and free. */
 struct counts *worker_finish(struct worker *worker);

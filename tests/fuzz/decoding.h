@@ -14,7 +14,7 @@ enum {
 	OPTION_REFERENCE = 1,
 	OPTION_STACKS = 2,
 	OPTION_TIMELESS = 4,
-	OPTION_SMALL_READS = 8, /* so that a small trace is cut into pieces too */
+	OPTION_SMALL_READS = 8, /* so that a small trace is cut into chunks too */
 	OPTION_FEW_STACKS = 16,
 	SMALL_READ = 96,
 	FUNCTION_SIZE = 64,
@@ -92,12 +92,12 @@ static inline struct code_provider code_from(struct cursor *input)
 				      .set_boot = ignore_boot};
 }
 
-static bool (*read_as_asked)(struct source *source, size_t buffer, size_t size, GPtrArray *pieces);
+static bool (*read_as_asked)(struct source *source, size_t buffer, size_t size, GPtrArray *chunks);
 
 static inline bool read_little(struct source *source, size_t buffer, G_GNUC_UNUSED size_t size,
-			       GPtrArray *pieces)
+			       GPtrArray *chunks)
 {
-	return read_as_asked(source, buffer, SMALL_READ, pieces);
+	return read_as_asked(source, buffer, SMALL_READ, chunks);
 }
 
 static inline struct decode_options options_from(uint8_t choice, const struct code_provider *code)

@@ -351,7 +351,7 @@ TEST(hardware_ids_of_a_later_major_version_are_refused)
 	check_refusal("unknown version");
 }
 
-/* About a megabyte, which is cut into several pieces. Every sync is followed by `turn`. */
+/* About a megabyte, which is cut into several chunks. Every sync is followed by `turn`. */
 static void check_long_record(struct etm_setup setup, const char *turn)
 {
 	begin_app(setup);

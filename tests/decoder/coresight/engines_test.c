@@ -240,8 +240,8 @@ TEST(speculative_trace_is_left_to_the_reference_engine)
 		   sorted_words(ROUNDS(1)));
 }
 
-/* Only a sanitizer sees the difference. The piece fills its memory, which is a power of two. */
-TEST(the_longest_step_near_the_end_of_a_piece_reads_nothing_beyond_it)
+/* Only a sanitizer sees the difference. The chunk fills its memory, which is a power of two. */
+TEST(the_longest_step_near_the_end_of_a_chunk_reads_nothing_beyond_it)
 {
 	BEGIN_APP(.is_ete = true);
 	perf_mmap(at(0, 13), other());

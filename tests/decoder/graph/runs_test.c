@@ -38,7 +38,7 @@ TEST(the_same_bytes_in_another_process_follow_its_own_code)
 				"twin_loop-twin_loop:500 twin_loop>twin_start:500");
 }
 
-TEST(a_piece_that_the_native_engine_gives_up_counts_once)
+TEST(a_chunk_that_the_native_engine_gives_up_counts_once)
 {
 	BEGIN_APP();
 	/* The last packet is a context of AArch32 code. */

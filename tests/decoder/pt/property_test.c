@@ -52,7 +52,7 @@ TEST(missing_code_costs_little_else_and_invents_nothing)
 	CU_ASSERT(found / MIXED_MODES > 10000);
 }
 
-TEST(a_long_trace_is_cut_into_pieces_without_a_seam)
+TEST(a_long_trace_is_cut_into_chunks_without_a_seam)
 {
 	check_run(MODE_DEFERRED_TIPS, 600000);
 	REQUIRE(statistic("trace_bytes") > 300 << 10);

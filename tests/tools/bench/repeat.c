@@ -64,7 +64,7 @@ static void set_framed_byte(uint8_t *frames, size_t at, uint8_t value)
 	frames[at | (FRAME_SIZE - 1)] ^= low_bit << at % FRAME_SIZE / 2;
 }
 
-static void delay_etm(uint8_t *frames, size_t size, const struct unit *unit, uint64_t ticks)
+static void delay_etm(uint8_t *frames, size_t size, const struct trace_unit *unit, uint64_t ticks)
 {
 	g_autofree uint32_t *places = g_new(uint32_t, size);
 	g_autofree uint8_t *stream = g_malloc(size);
@@ -75,7 +75,7 @@ static void delay_etm(uint8_t *frames, size_t size, const struct unit *unit, uin
 		stream[count] = framed_byte(frames, at);
 		places[count++] = at;
 	}
-	struct parser parser = parser_over(stream, count, unit);
+	struct etm_parser parser = parser_over(stream, count, unit);
 	for (enum packet_kind kind = PACKET_OTHER; kind != PACKET_END;) {
 		size_t at = count - parser.bytes.left;
 		kind = parser_next(&parser).kind;

@@ -1,6 +1,6 @@
 /*
  * Outcomes mean nothing in code without bytes, so both engines pass over them to the next packet
- * that gives an address. The skipper reads the piece for itself, and only when it is asked to.
+ * that gives an address. The skipper reads the chunk for itself, and only when it is asked to.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ enum pt_lead {
 	PT_AFTER_FULL_TNT,
 };
 
-struct pt_skipper {
+struct pt_resync {
 	struct pt_tracker *tracker;
 
 	/* An engine goes on from these. */
@@ -30,9 +30,9 @@ struct pt_skipper {
 };
 
 /* The tracker has begun. */
-struct pt_skipper pt_skipper_for(struct pt_tracker *tracker);
+struct pt_resync pt_resync_for(struct pt_tracker *tracker);
 
-/* How far into the piece an engine has used TIPs: those of branches, and those of events. */
+/* How far into the chunk an engine has used TIPs: those of branches, and those of events. */
 struct pt_progress {
 	size_t branches, events;
 };
@@ -41,9 +41,9 @@ struct pt_progress {
  * Counts the bytes that it passes over. Returns the TIP or TIP.PGE at which to go on, with the
  * parser after it; or a PSB, an overflow, a bad packet or the end, with the parser before it.
  */
-struct pt_item pt_skip(struct pt_skipper *skipper, struct pt_progress progress);
+struct pt_item pt_resync_next(struct pt_resync *resync, struct pt_progress progress);
 
-static inline size_t pt_skipper_offset(const struct pt_skipper *skipper)
+static inline size_t pt_resync_offset(const struct pt_resync *resync)
 {
-	return skipper->tracker->piece->bytes->len - skipper->parser.bytes.left;
+	return resync->tracker->chunk->bytes->len - resync->parser.bytes.left;
 }

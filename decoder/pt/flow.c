@@ -1,4 +1,4 @@
-#include "decoder/pt/follower.h"
+#include "decoder/pt/flow.h"
 
 #include "decoder/pt/filters.h"
 
@@ -12,7 +12,7 @@ static void step_back(struct walk *walk, size_t steps)
 static void take_back(struct walk *walk, size_t steps)
 {
 	step_back(walk, steps);
-	walk_doubt(walk, DOUBT_MISFIT);
+	walk_error(walk, DECODE_MISMATCH);
 }
 
 /* How far the last step went beyond its outcomes depends on how the packets were grouped. */
@@ -39,7 +39,7 @@ static void take_back_loop(struct walk *walk, size_t steps, size_t idle_steps)
 	step_back(walk, idle_steps);
 	if (steps > idle_steps)
 		end_at_last_outcome(walk);
-	walk_doubt(walk, DOUBT_MISFIT);
+	walk_error(walk, DECODE_MISMATCH);
 }
 
 static void miss_return(struct walk *walk)
@@ -47,12 +47,12 @@ static void miss_return(struct walk *walk)
 	if (walk->lacks_calls)
 		walk_miss_return(walk);
 	else
-		walk_doubt(walk, DOUBT_MISFIT);
+		walk_error(walk, DECODE_MISMATCH);
 }
 
-void follower_follow(struct follower *follower, uint64_t packed)
+void pt_flow_follow(struct pt_flow *flow, uint64_t packed)
 {
-	struct walk *walk = follower->walk;
+	struct walk *walk = flow->walk;
 	for (size_t steps = 1, idle_steps = 0, idle_blocks = 0;; steps++) {
 		struct run *run = walk_look(walk, packed);
 		if (G_UNLIKELY(!run))
@@ -69,8 +69,8 @@ void follower_follow(struct follower *follower, uint64_t packed)
 			}
 			walk_to(walk, back);
 		} else if (run_awaits_target(run) || exit == FLOW_SYSTEM_CALL) {
-			follower->waiting = exit;
-			follower->deferred = pt_holds_outcomes(rest) ? rest & ~PT_TO_TARGET : 0;
+			flow->waiting = exit;
+			flow->deferred = pt_holds_outcomes(rest) ? rest & ~PT_TO_TARGET : 0;
 			return;
 		}
 		if (!rest)
@@ -85,21 +85,21 @@ void follower_follow(struct follower *follower, uint64_t packed)
 	}
 }
 
-void follower_follow_packets(struct follower *follower, uint64_t packed, const uint8_t *end)
+void pt_flow_follow_packets(struct pt_flow *flow, uint64_t packed, const uint8_t *end)
 {
-	follower_follow(follower, packed);
+	pt_flow_follow(flow, packed);
 	/* A TIP is deferred behind one packet at most, however many were taken together. */
-	if (follower->deferred && pt_count_packed(follower->deferred) > pt_count_packed(end[-1]))
-		walk_doubt(follower->walk, DOUBT_MISFIT);
+	if (flow->deferred && pt_count_packed(flow->deferred) > pt_count_packed(end[-1]))
+		walk_error(flow->walk, DECODE_MISMATCH);
 }
 
-void follower_drain(struct follower *follower)
+void pt_flow_drain(struct pt_flow *flow)
 {
-	while (!follower->waiting && follower->walk->position == POSITION_KNOWN &&
-	       (follower->deferred || follower->queued > 1)) {
-		uint64_t packed = follower->deferred ?: pt_pack_outcomes(&follower->queued);
-		follower->deferred = 0;
-		follower_follow(follower, packed);
+	while (!flow->waiting && flow->walk->position == POSITION_KNOWN &&
+	       (flow->deferred || flow->queued > 1)) {
+		uint64_t packed = flow->deferred ?: pt_pack_outcomes(&flow->queued);
+		flow->deferred = 0;
+		pt_flow_follow(flow, packed);
 	}
 }
 
@@ -131,15 +131,15 @@ static bool is_goal(const struct walk *walk, uint64_t address, struct goal goal)
 }
 
 /* Is offered each block, as a run with its branch taken. Takes the one that ends the way. */
-typedef bool last_step_fn(struct follower *follower, struct run *block, struct goal goal);
+typedef bool last_step_fn(struct pt_flow *flow, struct run *block, struct goal goal);
 
 /* Goes through direct jumps and calls up to the last step. Returns how many steps precede it. */
-static size_t run_until(struct follower *follower, last_step_fn *took_last_step, struct goal goal)
+static size_t run_until(struct pt_flow *flow, last_step_fn *took_last_step, struct goal goal)
 {
-	struct walk *walk = follower->walk;
+	struct walk *walk = flow->walk;
 	for (size_t steps = 0;; steps++) {
 		struct run *block = walk_look(walk, PT_TO_NEXT_BRANCH);
-		if (!block || took_last_step(follower, block, goal))
+		if (!block || took_last_step(flow, block, goal))
 			return steps;
 		if (!needs_no_packet(walk, block) || steps == PT_MAX_DIRECT_BLOCKS) {
 			take_back(walk, steps);
@@ -149,12 +149,12 @@ static size_t run_until(struct follower *follower, last_step_fn *took_last_step,
 	}
 }
 
-static bool step_to_event(struct follower *follower, struct run *block, struct goal goal)
+static bool step_to_event(struct pt_flow *flow, struct run *block, struct goal goal)
 {
-	struct walk *walk = follower->walk;
+	struct walk *walk = flow->walk;
 	uint64_t distance = *goal.address - walk->address;
 	if (distance < only_block(walk, block)->size)
-		walk_stretch(walk, (struct stretch){.size = distance, .isa = ISA_X86_64});
+		walk_range(walk, (struct code_range){.size = distance, .isa = ISA_X86_64});
 	else if (needs_no_packet(walk, block) && is_goal(walk, block->next, goal))
 		walk_take(walk, block);
 	else
@@ -162,33 +162,33 @@ static bool step_to_event(struct follower *follower, struct run *block, struct g
 	return true;
 }
 
-void follower_run_to(struct follower *follower, uint64_t address)
+void pt_flow_run_to(struct pt_flow *flow, uint64_t address)
 {
-	struct walk *walk = follower->walk;
+	struct walk *walk = flow->walk;
 	if (walk->address == address)
 		return;
-	size_t steps = run_until(follower, step_to_event, (struct goal){.address = &address});
+	size_t steps = run_until(flow, step_to_event, (struct goal){.address = &address});
 	bool is_inside_instruction = walk->position == POSITION_KNOWN && walk->address != address;
 	if (is_inside_instruction)
 		take_back(walk, steps + 1);
 }
 
-static bool step_out(struct follower *follower, struct run *block, struct goal goal)
+static bool step_out(struct pt_flow *flow, struct run *block, struct goal goal)
 {
-	struct walk *walk = follower->walk;
+	struct walk *walk = flow->walk;
 	if (!is_direct(block))
-		follower_follow(follower, PT_TO_TARGET);
+		pt_flow_follow(flow, PT_TO_TARGET);
 	else if (is_goal(walk, block->next, goal))
 		walk_take(walk, block);
 	else if (!needs_no_packet(walk, block) &&
 		 is_goal(walk, walk->address + only_block(walk, block)->size, goal))
-		follower_follow(follower, PT_ONE_NOT_TAKEN);
+		pt_flow_follow(flow, PT_ONE_NOT_TAKEN);
 	else
 		return false;
 	return true;
 }
 
-void follower_run_out(struct follower *follower, const uint64_t *address, const GArray *filters)
+void pt_flow_run_out(struct pt_flow *flow, const uint64_t *address, const GArray *filters)
 {
-	run_until(follower, step_out, (struct goal){address, filters});
+	run_until(flow, step_out, (struct goal){address, filters});
 }

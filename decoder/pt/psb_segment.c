@@ -1,4 +1,4 @@
-#include "decoder/pt/period.h"
+#include "decoder/pt/psb_segment.h"
 
 static void append_mode(GByteArray *to, bool is_32_bit)
 {
@@ -47,45 +47,45 @@ static void end_cleanly(GByteArray *bytes, struct ending ending)
 			    ending.lacks_tip);
 }
 
-struct pt_period pt_period_at(const GByteArray *piece, size_t start, bool is_32_bit)
+struct psb_segment psb_segment_at(const GByteArray *chunk, size_t start, bool is_32_bit)
 {
-	const uint8_t *trace = piece->data + start;
-	size_t size = piece->len - start;
+	const uint8_t *trace = chunk->data + start;
+	size_t size = chunk->len - start;
 	size_t next = PSB_SIZE + pt_find_psb(trace + PSB_SIZE, size - PSB_SIZE);
-	struct pt_period period = {
+	struct psb_segment segment = {
 		.bytes = g_byte_array_new(),
 		.end = start + next,
 		.opening = pt_read_status(trace, next),
 	};
-	append_from_psb(period.bytes, trace, next, is_32_bit);
-	period.shift = (ptrdiff_t)period.end - period.bytes->len;
-	struct ending ending = find_ending(period.bytes);
-	period.is_malformed = ending.is_malformed || (ending.is_cut && next < size);
-	if (!period.is_malformed)
-		period.closing = pt_read_status(trace + next, size - next);
-	if (!period.closing.size)
-		end_cleanly(period.bytes, ending);
-	period.closing_offset = period.bytes->len;
-	if (period.closing.size)
-		append_from_psb(period.bytes, trace + next, period.closing.size, is_32_bit);
-	return period;
+	append_from_psb(segment.bytes, trace, next, is_32_bit);
+	segment.shift = (ptrdiff_t)segment.end - segment.bytes->len;
+	struct ending ending = find_ending(segment.bytes);
+	segment.is_malformed = ending.is_malformed || (ending.is_cut && next < size);
+	if (!segment.is_malformed)
+		segment.closing = pt_read_status(trace + next, size - next);
+	if (!segment.closing.size)
+		end_cleanly(segment.bytes, ending);
+	segment.closing_offset = segment.bytes->len;
+	if (segment.closing.size)
+		append_from_psb(segment.bytes, trace + next, segment.closing.size, is_32_bit);
+	return segment;
 }
 
-void pt_period_resume(struct pt_period *period, const struct pt_skipper *skipper,
-		      struct pt_item next)
+void psb_segment_resume(struct psb_segment *segment, const struct pt_resync *resync,
+			struct pt_item next)
 {
-	g_autoptr(GByteArray) old = period->bytes;
+	g_autoptr(GByteArray) old = segment->bytes;
 	GByteArray *bytes = g_byte_array_append(g_byte_array_new(), old->data, PSB_SIZE);
-	pt_timer_write(&skipper->timer, bytes);
-	append_mode(bytes, skipper->is_32_bit);
+	pt_timer_write(&resync->timer, bytes);
+	append_mode(bytes, resync->is_32_bit);
 	pt_append(bytes, 0x2302, 2); /* PSBEND */
 	if (next.has_address) {
 		pt_append(bytes, 0xd1, 1); /* TIP.PGE, with a whole address */
 		pt_append(bytes, next.value, sizeof(next.value));
 	}
-	size_t cut = MIN(pt_skipper_offset(skipper) - period->shift, period->closing_offset);
-	period->shift += (ptrdiff_t)cut - bytes->len;
-	period->closing_offset = period->closing_offset - cut + bytes->len;
-	period->opening.time = pt_timer_now(&skipper->timer);
-	period->bytes = g_byte_array_append(bytes, old->data + cut, old->len - cut);
+	size_t cut = MIN(pt_resync_offset(resync) - segment->shift, segment->closing_offset);
+	segment->shift += (ptrdiff_t)cut - bytes->len;
+	segment->closing_offset = segment->closing_offset - cut + bytes->len;
+	segment->opening.time = pt_timer_now(&resync->timer);
+	segment->bytes = g_byte_array_append(bytes, old->data + cut, old->len - cut);
 }

@@ -4,21 +4,21 @@
  */
 #pragma once
 
-#include "decoder/pt/skipper.h"
+#include "decoder/pt/resync.h"
 
-struct pt_period {
+struct psb_segment {
 	GByteArray *bytes;     /* the caller frees them */
 	size_t closing_offset; /* of the next PSB in those, or their length */
-	size_t end;	       /* the offset of that PSB in the piece */
-	ptrdiff_t shift;       /* from an offset in `bytes` to the one in the piece */
+	size_t end;	       /* the offset of that PSB in the chunk */
+	ptrdiff_t shift;       /* from an offset in `bytes` to the one in the chunk */
 	struct pt_status opening, closing;
 	bool is_malformed; /* then the bytes end before the bad packet */
 };
 
 /* A PSB lies at `start`. */
-struct pt_period pt_period_at(const GByteArray *piece, size_t start, bool is_32_bit);
+struct psb_segment psb_segment_at(const GByteArray *chunk, size_t start, bool is_32_bit);
 
 /* Replaces all before the skipper by a PSB with its state, and a TIP.PGE if `next` has an address.
  */
-void pt_period_resume(struct pt_period *period, const struct pt_skipper *skipper,
-		      struct pt_item next);
+void psb_segment_resume(struct psb_segment *segment, const struct pt_resync *resync,
+			struct pt_item next);

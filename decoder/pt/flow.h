@@ -4,7 +4,7 @@
 #include "decoder/graph/walk.h"
 #include "decoder/pt/packets.h"
 
-struct follower {
+struct pt_flow {
 	struct walk *walk;
 	enum flow waiting; /* the instruction that waits for a TIP, or FLOW_NONE */
 	uint64_t deferred; /* packed outcomes that wait behind it */
@@ -12,19 +12,19 @@ struct follower {
 };
 
 /* Follows outcomes until they are used up, or an instruction needs a TIP. */
-void follower_follow(struct follower *follower, uint64_t packed);
+void pt_flow_follow(struct pt_flow *flow, uint64_t packed);
 
 /* The same for the last outcomes of some short TNT packets, which lie just before `end`. */
-void follower_follow_packets(struct follower *follower, uint64_t packed, const uint8_t *end);
+void pt_flow_follow_packets(struct pt_flow *flow, uint64_t packed, const uint8_t *end);
 
 /* Follows the deferred and the queued outcomes, as far as the next instruction that needs a TIP. */
-void follower_drain(struct follower *follower);
+void pt_flow_drain(struct pt_flow *flow);
 
 /* Runs on, through direct jumps and calls, to the address of an event. */
-void follower_run_to(struct follower *follower, uint64_t address);
+void pt_flow_run_to(struct pt_flow *flow, uint64_t address);
 
 /*
  * Takes the branch at which tracing went off: the one that leads to `address` if there is one, else
  * the first that leaves the filters, else the next that needs a TIP.
  */
-void follower_run_out(struct follower *follower, const uint64_t *address, const GArray *filters);
+void pt_flow_run_out(struct pt_flow *flow, const uint64_t *address, const GArray *filters);

@@ -1,5 +1,5 @@
 /*
- * Turns one buffer's fragments into pieces: one per trace ID, and long ones cut at synchronization
+ * Turns one buffer's fragments into chunks: one per trace ID, and long ones cut at synchronization
  * points, which bounds memory and lets one stream use every core.
  */
 #pragma once
@@ -8,18 +8,19 @@
 #include "decoder/coresight/frames.h"
 #include "decoder/coresight/session.h"
 
-struct cutter {
-	const struct session *session;
+struct etm_chunker {
+	const struct etm_session *session;
 	struct buffer *buffer;
 	GArray *fragments;
 	size_t next_fragment;
 	uint64_t done;	      /* bytes of that fragment */
 	bool is_past_barrier; /* in those, so trace before it was lost */
 	struct streams streams;
-	uint64_t order; /* of the latest piece */
+	uint64_t order; /* of the latest chunk */
 };
 
-void cutter_clear(void *pointer);
+void etm_chunker_clear(void *pointer);
 
 /* See `read` in struct source. `scratch` holds at least `size` bytes. */
-bool cutter_read(struct cutter *cutter, uint8_t *scratch, size_t size, GPtrArray *pieces);
+bool etm_chunker_read(struct etm_chunker *chunker, uint8_t *scratch, size_t size,
+		      GPtrArray *chunks);

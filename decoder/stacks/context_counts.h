@@ -42,7 +42,7 @@ static inline void rows_add(struct rows *rows, owner_t owner, edge_t edge, uint6
 void rows_store(struct rows *rows, const struct blocks *blocks, struct profile *profile,
 		GArray *ranges, uint32_t root);
 
-struct visits {
+struct context_counts {
 	struct rows rows;
 	struct run_counts runs; /* those that are not yet in the rows */
 	/* Runs wait here to be counted together, so that their cache misses overlap. */
@@ -56,32 +56,35 @@ struct visits {
 	struct effects *effects;
 };
 
-void visits_init(struct visits *visits, struct effects *effects, size_t max_contexts);
-void visits_clear(struct visits *visits);
+void context_counts_init(struct context_counts *exact, struct effects *effects,
+			 size_t max_contexts);
+void context_counts_clear(struct context_counts *exact);
 
-void visits_count_pending(struct visits *visits);
+void context_counts_count_pending(struct context_counts *exact);
 
 /* The effect does not switch stacks, and starts in the owner's context. */
-static inline void visits_add_run(struct visits *visits, const struct effect *effect, owner_t owner)
+static inline void context_counts_add_run(struct context_counts *exact, const struct effect *effect,
+					  owner_t owner)
 {
-	struct table_index index = visits->runs.index;
+	struct table_index index = exact->runs.index;
 	__builtin_prefetch(&index.words[run_counts_hash(effect, owner) & index.mask]);
-	visits->pending[visits->pending_count++] = (struct pending_run){effect, owner};
-	if (G_UNLIKELY(visits->pending_count == G_N_ELEMENTS(visits->pending)))
-		visits_count_pending(visits);
+	exact->pending[exact->pending_count++] = (struct pending_run){effect, owner};
+	if (G_UNLIKELY(exact->pending_count == G_N_ELEMENTS(exact->pending)))
+		context_counts_count_pending(exact);
 }
 
-void visits_add_block(struct visits *visits, const struct run_details *run, size_t index,
-		      owner_t owner, uint64_t count, uint64_t cycles);
+void context_counts_add_block(struct context_counts *exact, const struct run_details *run,
+			      size_t index, owner_t owner, uint64_t count, uint64_t cycles);
 
 /* Brings the rows up to date, which then need no effect. */
-void visits_settle(struct visits *visits);
+void context_counts_settle(struct context_counts *exact);
 
 DEFINE_TABLE(edge_cycles, edge_t, edge, uint64_t count);
 
 /* Adds counts whose callers are not known. */
-void visits_add_plain(struct visits *visits, const struct counts *counts,
-		      const struct edge_cycles *cycles);
+void context_counts_add_plain(struct context_counts *exact, const struct counts *counts,
+			      const struct edge_cycles *cycles);
 
 /* Stores the calls that each context makes, and its jumps to the start of a function. */
-void visits_store_calls(struct visits *visits, struct profile *profile, uint32_t root);
+void context_counts_store_calls(struct context_counts *exact, struct profile *profile,
+				uint32_t root);
