@@ -3,7 +3,12 @@ suites += {
   'tools/cli/memory': [],
   'tools/cli/progress': [],
   'tools/cli/usage': [],
-  'tools/manual': [],
+  'tools/manual': declare_dependency(
+    sources: copyright,
+    compile_args: [
+      '-DBUILD_DIR="@0@"'.format(meson.project_build_root()),
+      '-DDOC_DIR="@0@"'.format(get_option('prefix') / doc_dir),
+    ]),
 }
 
 # These take long in other programs, and reach little of our code that the rest do not.
