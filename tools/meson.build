@@ -1,14 +1,11 @@
 trace2prof = executable('trace2prof',
-  'cli/arguments.c',
   'cli/branches.c',
+  'cli/command.c',
   'cli/export.c',
   'cli/main.c',
-  'cli/mapped_files.c',
-  'cli/messages.c',
-  'cli/outcome.c',
-  'cli/progress.c',
   'cli/record.c',
   'cli/report.c',
+  'cli/terminal.c',
   # The sanitizers stand in front of the allocator themselves.
   get_option('b_sanitize') == 'none' ? 'cli/memory.c' : [],
   dependencies: [public, record],
@@ -23,16 +20,17 @@ install_data('cli/completion.bash',
   install_dir: get_option('datadir') / 'bash-completion' / 'completions')
 
 doc_dir = get_option('datadir') / 'doc' / 'trace2prof'
-install_data('../README.md', install_dir: doc_dir)
-install_subdir('../docs', install_dir: doc_dir)
-install_data('../library/example.c', install_dir: doc_dir)
+install_data('../README.md', install_dir: doc_dir, install_tag: 'doc')
+install_subdir('../docs', install_dir: doc_dir, install_tag: 'doc')
+install_data('../library/example.c', install_dir: doc_dir, install_tag: 'doc')
 copyright = custom_target(
   input: ['package/copyright', flame_notices],
   output: 'copyright',
   command: ['cat', '@INPUT@'],
   capture: true,
   install: true,
-  install_dir: doc_dir)
+  install_dir: doc_dir,
+  install_tag: 'doc')
 
 executable('bench-workers', 'bench/workers.c', dependencies: public)
-executable('bench-repeat', '../tests/tools/repeat.c', dependencies: decoder)
+executable('bench-repeat', '../tests/tools/bench/repeat.c', dependencies: decoder)

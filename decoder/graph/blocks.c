@@ -7,9 +7,11 @@ enum {
 	MAX_BLOCK_SIZE = 1 << 30
 };
 
+DEFINE_TABLE2(block_numbers, location_t, start, uint64_t, shape, uint32_t number);
+
 struct block_index {
 	GMutex lock;
-	struct table numbers; /* in `count` */
+	struct block_numbers numbers;
 };
 
 struct blocks *blocks_new(void)
@@ -18,7 +20,7 @@ struct blocks *blocks_new(void)
 	blocks->indexes = g_new0(struct block_index, BLOCK_INDEXES);
 	for (size_t i = 0; i < BLOCK_INDEXES; i++) {
 		g_mutex_init(&blocks->indexes[i].lock);
-		table_init(&blocks->indexes[i].numbers);
+		block_numbers_init(&blocks->indexes[i].numbers);
 	}
 	return blocks;
 }
@@ -27,7 +29,7 @@ void blocks_free(struct blocks *blocks)
 {
 	for (size_t i = 0; i < BLOCK_INDEXES; i++) {
 		g_mutex_clear(&blocks->indexes[i].lock);
-		table_clear(&blocks->indexes[i].numbers);
+		block_numbers_clear(&blocks->indexes[i].numbers);
 	}
 	for (size_t i = 0; i <= blocks->count / SLAB_BLOCKS; i++)
 		g_aligned_free(blocks->slabs[i]);
@@ -47,7 +49,7 @@ static uint32_t keep(struct blocks *blocks, struct block block)
 
 /* What makes a block end. */
 struct bounds {
-	struct stretch stretch;
+	struct code_range range;
 	bool is_given; /* else the stretch is only the room, and the code has the flow */
 	bool ends_at_waits;
 };
@@ -59,20 +61,19 @@ static bool ends_block(enum flow flow, struct bounds bounds)
 
 static struct block decode(const struct region *region, uint64_t offset, struct bounds bounds)
 {
-	struct stretch stretch = bounds.stretch;
-	struct block block = {.first = region_locate(region, offset), .isa = stretch.isa};
+	struct code_range range = bounds.range;
+	struct block block = {.first = region_locate(region, offset), .isa = range.isa};
 	struct instruction last = {0};
-	while (block.size < stretch.size && !ends_block(last.flow, bounds)) {
-		struct instruction next =
-			isa_decode(stretch.isa, region->bytes + offset + block.size,
-				   stretch.size - block.size);
+	while (block.size < range.size && !ends_block(last.flow, bounds)) {
+		struct instruction next = isa_decode(range.isa, region->bytes + offset + block.size,
+						     range.size - block.size);
 		if (!next.length)
 			break;
 		last = next;
 		block.size += last.length;
 		block.instructions++;
 	}
-	block.flow = ends_block(last.flow, bounds) ? last.flow : stretch.flow;
+	block.flow = ends_block(last.flow, bounds) ? last.flow : range.flow;
 	block.last_size = last.length;
 	block.conditional = last.conditional;
 	block.displacement = last.displacement - last.length;
@@ -89,24 +90,25 @@ static uint32_t find(struct blocks *blocks, const struct region *region, uint64_
 	/* Neighbours share an index, as they are mostly looked up together. */
 	struct block_index *index = &blocks->indexes[offset / 4096 % BLOCK_INDEXES];
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&index->lock);
-	struct slot *slot = table_get(&index->numbers, location_at(region->index, offset), shape);
-	if (!slot->count)
-		slot->count = keep(blocks, decode(region, offset, bounds));
-	return slot->count;
+	struct block_numbers_entry *slot =
+		block_numbers_get(&index->numbers, location_at(region->index, offset), shape);
+	if (!slot->number)
+		slot->number = keep(blocks, decode(region, offset, bounds));
+	return slot->number;
 }
 
 uint32_t blocks_find(struct blocks *blocks, const struct region *region, uint64_t offset,
 		     enum isa isa, bool ends_at_waits)
 {
-	struct stretch room = {MIN(region->readable - offset, MAX_BLOCK_SIZE), .isa = isa};
+	struct code_range room = {MIN(region->readable - offset, MAX_BLOCK_SIZE), .isa = isa};
 	return find(blocks, region, offset, isa << 1 | ends_at_waits,
 		    (struct bounds){room, .ends_at_waits = ends_at_waits});
 }
 
-uint32_t blocks_find_stretch(struct blocks *blocks, const struct region *region, uint64_t offset,
-			     struct stretch stretch)
+uint32_t blocks_find_range(struct blocks *blocks, const struct region *region, uint64_t offset,
+			   struct code_range range)
 {
-	stretch.taken = false;
-	return find(blocks, region, offset, stretch_key(stretch),
-		    (struct bounds){stretch, .is_given = true});
+	range.taken = false;
+	return find(blocks, region, offset, code_range_key(range),
+		    (struct bounds){range, .is_given = true});
 }

@@ -4,29 +4,30 @@ enum {
 	LONGEST_CYCLE = 32
 };
 
-struct node {
+struct context_node {
 	location_t site;
 	uint32_t parent;
 	uint32_t stored; /* under the first thread that had it, or 0 */
 };
 
-static struct node *node_at(const struct contexts *contexts, uint32_t index)
+static struct context_node *node_at(const struct contexts *contexts, uint32_t index)
 {
-	return &g_array_index(contexts->nodes, struct node, index);
+	return &g_array_index(contexts->nodes, struct context_node, index);
 }
 
 void contexts_init(struct contexts *contexts, size_t limit)
 {
-	*contexts = (struct contexts){g_array_set_size(ARRAY_OF(struct node), 1), .limit = limit};
-	table_init(&contexts->children);
-	table_init(&contexts->stored);
+	*contexts = (struct contexts){g_array_set_size(ARRAY_OF(struct context_node), 1),
+				      .limit = limit};
+	context_children_init(&contexts->children);
+	stored_contexts_init(&contexts->stored);
 }
 
 void contexts_clear(struct contexts *contexts)
 {
 	g_array_unref(contexts->nodes);
-	table_clear(&contexts->children);
-	table_clear(&contexts->stored);
+	context_children_clear(&contexts->children);
+	stored_contexts_clear(&contexts->stored);
 }
 
 /* Whether the `length` sites up to `a` are those up to `b`. */
@@ -43,7 +44,7 @@ static uint32_t find_cycle(const struct contexts *contexts, uint32_t parent, loc
 {
 	uint32_t end = parent;
 	for (size_t length = 1; end && length <= LONGEST_CYCLE; length++) {
-		const struct node *node = node_at(contexts, end);
+		const struct context_node *node = node_at(contexts, end);
 		if (node->site == site && end_alike(contexts, parent, node->parent, length - 1))
 			return end;
 		end = node->parent;
@@ -55,15 +56,15 @@ uint32_t contexts_add_child(struct contexts *contexts, uint32_t parent, location
 {
 	uint32_t child = find_cycle(contexts, parent, site);
 	contexts->has_collapsed |= child && site != NOWHERE;
-	const struct node *above = node_at(contexts, parent);
+	const struct context_node *above = node_at(contexts, parent);
 	bool is_outermost = !parent || (!above->parent && above->site == NOWHERE);
 	if (!child && !is_outermost && contexts->nodes->len >= contexts->limit)
 		return contexts_child(contexts, contexts_child(contexts, 0, NOWHERE), site);
 	if (!child) {
 		child = contexts->nodes->len;
-		g_array_append_vals(contexts->nodes, &(struct node){site, parent, 0}, 1);
+		g_array_append_vals(contexts->nodes, &(struct context_node){site, parent, 0}, 1);
 	}
-	table_add(&contexts->children, site, (uint64_t)parent + 1)->extra = child;
+	context_children_add(&contexts->children, site, parent)->context = child;
 	return child;
 }
 
@@ -75,8 +76,9 @@ static uint32_t find_stored(const struct contexts *contexts, uint32_t context,
 	if (!first ||
 	    profile_context(profile, first)->thread == profile_context(profile, root)->thread)
 		return first;
-	const struct slot *slot = table_find(&contexts->stored, context, root);
-	return slot ? slot->extra : 0;
+	const struct stored_contexts_entry *slot =
+		stored_contexts_find(&contexts->stored, context, root);
+	return slot ? slot->context : 0;
 }
 
 uint32_t contexts_store(struct contexts *contexts, uint32_t context, struct profile *profile,
@@ -92,12 +94,12 @@ uint32_t contexts_store(struct contexts *contexts, uint32_t context, struct prof
 	stored = stored ?: root;
 	for (size_t i = missing ? missing->len : 0; i--;) {
 		context = g_array_index(missing, uint32_t, i);
-		struct node *node = node_at(contexts, context);
+		struct context_node *node = node_at(contexts, context);
 		stored = profile_add_context(profile, stored,
 					     node->site == NOWHERE ? CONTEXT_GAP : CONTEXT_CALL,
 					     node->site);
 		if (node->stored)
-			table_add(&contexts->stored, context, root)->extra = stored;
+			stored_contexts_add(&contexts->stored, context, root)->context = stored;
 		else
 			node->stored = stored;
 	}

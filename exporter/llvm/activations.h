@@ -20,13 +20,16 @@ struct activation {
 	uint64_t chain; /* equal for equal chains of sites that lead to one function */
 };
 
+DEFINE_TABLE2(activation_table, const char *, name, uint32_t, context,
+	      struct activation *activation);
+
 struct activations {
 	GPtrArray *all; /* of struct activation, each after its caller */
-	struct table by_context;
-	struct builder *builder;
+	struct activation_table by_context;
+	struct llvm_builder *builder;
 };
 
-void activations_init(struct activations *activations, struct builder *builder);
+void activations_init(struct activations *activations, struct llvm_builder *builder);
 void activations_clear(struct activations *activations);
 
 /* For an end of one of the profile's calls, or a range's start. NULL outside the binary's DWARF. */

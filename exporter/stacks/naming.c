@@ -12,7 +12,7 @@
 
 /* Of a name, as in "put(int) (libshop.so, cart.cc:7)". */
 enum part {
-	PART_SPELLING,
+	PART_NAME,
 	PART_BINARY,
 	PART_SOURCE,
 	PART_UNSEEN,
@@ -27,10 +27,12 @@ struct entry {
 	char *trait; /* the one being compared; NULL if it is unknown */
 };
 
+DEFINE_TABLE(function_names, const struct function *, function, size_t number; const char *name);
+
 struct naming {
 	struct places *places;
 	bool shows_binaries;
-	struct table names; /* by function */
+	struct function_names names;
 	GStringChunk *strings;
 };
 
@@ -38,25 +40,25 @@ typedef char *trait_fn(const struct naming *naming, const struct entry *entry);
 
 static char *short_name(G_GNUC_UNUSED const struct naming *naming, const struct entry *entry)
 {
-	return g_strdup(entry->parts[PART_SPELLING]);
+	return g_strdup(entry->parts[PART_NAME]);
 }
 
 /* Line tables alone give an inlined function a bare name, which says nothing of its types. */
-static char *spelled(const struct entry *entry, enum spelling spelling)
+static char *demangled(const struct entry *entry, enum demangling demangling)
 {
 	const struct function *function = entry->function;
 	bool is_bare = function->in_dwarf && !function->line && !is_mangled(function->name);
-	return is_bare ? NULL : demangle(function->name, spelling);
+	return is_bare ? NULL : demangle(function->name, demangling);
 }
 
 static char *with_arguments(G_GNUC_UNUSED const struct naming *naming, const struct entry *entry)
 {
-	return spelled(entry, SPELL_TEMPLATES);
+	return demangled(entry, DEMANGLE_TEMPLATES);
 }
 
 static char *with_parameters(G_GNUC_UNUSED const struct naming *naming, const struct entry *entry)
 {
-	return spelled(entry, SPELL_ALL);
+	return demangled(entry, DEMANGLE_ALL);
 }
 
 /* Start-up code, stubs and the loader's copy of the C library are alike wherever they lie. */
@@ -111,7 +113,7 @@ static char *own_symbol(const struct naming *naming, const struct entry *entry)
 {
 	struct code_part code;
 	return places_symbol(naming->places, entry->location, &code) && is_mangled(code.symbol)
-		       ? demangle(code.symbol, SPELL_ALL)
+		       ? demangle(code.symbol, DEMANGLE_ALL)
 		       : NULL;
 }
 
@@ -127,11 +129,10 @@ static const struct trait {
 	trait_fn *of;
 	enum part part;
 } traits[] = {
-	{short_name, PART_SPELLING},	  {with_arguments, PART_SPELLING},
-	{with_parameters, PART_SPELLING}, {binary_name, PART_BINARY},
-	{module_number, PART_UNSEEN},	  {file_name, PART_SOURCE},
-	{file_path, PART_SOURCE},	  {file_and_line, PART_SOURCE},
-	{own_symbol, PART_SPELLING},	  {own_offset, PART_SOURCE},
+	{short_name, PART_NAME},    {with_arguments, PART_NAME},  {with_parameters, PART_NAME},
+	{binary_name, PART_BINARY}, {module_number, PART_UNSEEN}, {file_name, PART_SOURCE},
+	{file_path, PART_SOURCE},   {file_and_line, PART_SOURCE}, {own_symbol, PART_NAME},
+	{own_offset, PART_SOURCE},
 };
 
 static int compare_traits(const void *left, const void *right)
@@ -197,18 +198,18 @@ static GArray *list_functions(struct naming *naming)
 		if (place->without_lines != i)
 			continue;
 		for (const struct frame *frame = place->frame; frame; frame = frame->caller) {
-			struct slot *slot =
-				table_get(&naming->names, (uintptr_t)frame->function, 0);
-			if (!slot->extra) {
+			struct function_names_entry *slot =
+				function_names_get(&naming->names, frame->function);
+			if (!slot->number) {
 				struct entry entry = {
 					frame->function,
 					modules_at(places->modules,
 						   location_module(place->location)),
-					.parts = {demangle(frame->function->name, SPELL_SHORT)}};
-				slot->extra = g_array_append_val(entries, entry)->len;
+					.parts = {demangle(frame->function->name, DEMANGLE_SHORT)}};
+				slot->number = g_array_append_val(entries, entry)->len;
 			}
 			if (!frame->caller)
-				g_array_index(entries, struct entry, slot->extra - 1).location =
+				g_array_index(entries, struct entry, slot->number - 1).location =
 					place->location;
 		}
 	}
@@ -219,8 +220,8 @@ static char *join_parts(char *const *parts)
 {
 	const char *binary = parts[PART_BINARY], *source = parts[PART_SOURCE];
 	if (!binary && !source)
-		return g_strdup(parts[PART_SPELLING]);
-	g_autofree char *name = g_strdup_printf("%s (%s%s%s)", parts[PART_SPELLING], binary ?: "",
+		return g_strdup(parts[PART_NAME]);
+	g_autofree char *name = g_strdup_printf("%s (%s%s%s)", parts[PART_NAME], binary ?: "",
 						binary && source ? ", " : "", source ?: "");
 	return g_utf8_make_valid(name, -1);
 }
@@ -229,12 +230,12 @@ struct naming *naming_new(struct places *places, bool shows_binaries)
 {
 	struct naming *naming = g_new(struct naming, 1);
 	*naming = (struct naming){places, shows_binaries, .strings = g_string_chunk_new(4096)};
-	table_init(&naming->names);
+	function_names_init(&naming->names);
 	g_autoptr(GArray) entries = list_functions(naming);
 	divide(naming, traits, (struct entry *)entries->data, entries->len);
 	ARRAY_FOREACH(struct entry, entry, entries) {
 		g_autofree char *name = join_parts(entry->parts);
-		table_get(&naming->names, (uintptr_t)entry->function, 0)->pointer =
+		function_names_get(&naming->names, entry->function)->name =
 			g_string_chunk_insert(naming->strings, name);
 		for (int part = 0; part < PARTS; part++)
 			g_free(entry->parts[part]);
@@ -245,12 +246,12 @@ struct naming *naming_new(struct places *places, bool shows_binaries)
 
 void naming_free(struct naming *naming)
 {
-	table_clear(&naming->names);
+	function_names_clear(&naming->names);
 	g_string_chunk_free(naming->strings);
 	g_free(naming);
 }
 
 const char *naming_get(const struct naming *naming, const struct function *function)
 {
-	return table_find(&naming->names, (uintptr_t)function, 0)->pointer;
+	return function_names_find(&naming->names, function)->name;
 }

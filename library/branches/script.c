@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "core/base/error.h"
-#include "core/base/printable.h"
 #include "core/base/table.h"
+#include "core/base/text.h"
 #include "core/output/output.h"
 #include "library/branches/mapping.h"
 #include "library/branches/stream.h"
@@ -18,15 +18,18 @@ enum {
 	LONGEST_SAMPLE = 2 * (MAX_ITRACE_DEPTH + 1) * LONGEST_ENTRY,
 };
 
+DEFINE_TABLE2(printed_starts, const struct module *, module, uint64_t, offset, uint64_t start);
+
 struct script {
 	struct sample_listener listener;
 	const struct itrace *itrace;
+	FILE *stream;
 	struct binaries *binaries;
 	const struct space *space, *kernel; /* of the last sample */
 	GHashTable *printed_spaces;
-	struct space *layout; /* all printed mappings, each over those before */
-	struct table starts;  /* where each module and offset was last said to lie, in `extra` */
-	GPtrArray *warnings;  /* NULL once overlapping code needs no warning */
+	struct space *layout;	      /* all printed mappings, each over those before */
+	struct printed_starts starts; /* where each module and offset was last said to lie */
+	GPtrArray *warnings;	      /* NULL once overlapping code needs no warning */
 	int first_errno;
 	char *buffer, *end;
 };
@@ -40,7 +43,7 @@ static void check(struct script *script, bool succeeded)
 static void flush(struct script *script)
 {
 	size_t size = script->end - script->buffer;
-	check(script, fwrite(script->buffer, 1, size, stdout) == size);
+	check(script, fwrite(script->buffer, 1, size, script->stream) == size);
 	script->end = script->buffer;
 }
 
@@ -51,10 +54,12 @@ static void print_mapping(struct script *script, int32_t pid, int32_t tid,
 	g_autofree char *id = build_id_text(&shown.build_id);
 	g_autofree char *identity = *id ? g_strconcat("<", id, ">", NULL) : g_strdup("00:00 0 0");
 	g_autofree char *path = without_controls(shown.path);
+	g_autofree char *line =
+		g_strdup_printf("PERF_RECORD_MMAP2 %d/%d: [0x%" PRIx64 "(0x%" PRIx64 ") @ %#" PRIx64
+				" %s]: r-xp %s\n",
+				pid, tid, shown.start, shown.size, shown.offset, identity, path);
 	flush(script);
-	check(script, printf("PERF_RECORD_MMAP2 %d/%d: [0x%" PRIx64 "(0x%" PRIx64 ") @ %#" PRIx64
-			     " %s]: r-xp %s\n",
-			     pid, tid, shown.start, shown.size, shown.offset, identity, path) >= 0);
+	check(script, fputs(line, script->stream) >= 0);
 }
 
 static void warn_of_overlap(struct script *script, const struct mapping *mapping)
@@ -75,16 +80,16 @@ static void print_space(struct script *script, int32_t pid, int32_t tid, const s
 {
 	bool is_new = g_hash_table_add(script->printed_spaces, (void *)space);
 	SPACE_FOREACH(mapping, space) {
-		struct slot *slot = table_get(&script->starts, (uintptr_t)mapping->module,
-					      mapping->extent.offset);
+		struct printed_starts_entry *slot = printed_starts_get(
+			&script->starts, mapping->module, mapping->extent.offset);
 		bool conflicts = space_conflicts(script->layout, mapping);
 		if (conflicts && pid != KERNEL_PID)
 			warn_of_overlap(script, mapping);
-		if (is_new || conflicts || slot->extra != mapping->extent.start) {
+		if (is_new || conflicts || slot->start != mapping->extent.start) {
 			print_mapping(script, pid, tid, mapping);
 			space_map(script->layout, mapping);
 		}
-		slot->extra = mapping->extent.start;
+		slot->start = mapping->extent.start;
 	}
 }
 
@@ -155,7 +160,7 @@ static bool begin(struct sample_listener *listener, G_GNUC_UNUSED const struct t
 	struct script *script = (struct script *)listener;
 	script->printed_spaces = g_hash_table_new(NULL, NULL);
 	script->layout = space_new(0, NULL);
-	table_init(&script->starts);
+	printed_starts_init(&script->starts);
 	script->end = script->buffer = g_malloc(BUFFER_SIZE + LONGEST_SAMPLE);
 	return true;
 }
@@ -164,25 +169,28 @@ static void end(struct sample_listener *listener)
 {
 	struct script *script = (struct script *)listener;
 	flush(script);
-	check(script, !fflush(stdout));
+	check(script, !fflush(script->stream));
 	g_hash_table_unref(script->printed_spaces);
 	space_free(script->layout);
-	table_clear(&script->starts);
+	printed_starts_clear(&script->starts);
 	g_free(script->buffer);
 }
 
-bool script_print(const struct input_options *options, GPtrArray *warnings, GError **error)
+bool script_write(const struct input_options *options, FILE *stream, GPtrArray *warnings,
+		  GError **error)
 {
 	g_autoptr(Binaries) binaries = binaries_new(&options->search, error);
 	struct script script = {.listener = {begin, take, end},
 				.itrace = &options->decoding.itrace,
+				.stream = stream,
 				.binaries = binaries,
 				.warnings = options->search.given ? NULL : warnings};
-	if (!binaries || !output_check_writable("-", error) ||
+	if (!binaries || (stream == stdout && !output_check_writable("-", error)) ||
 	    !stream_samples(options, binaries, &script.listener, warnings, error))
 		return false;
 	return !script.first_errno || script.first_errno == EPIPE ||
 	       fail(error, ERROR_OUTPUT,
-		    "cannot write standard output: %s; choose a writable place with enough room",
+		    "cannot write %s: %s; choose a writable place with enough room",
+		    stream == stdout ? "standard output" : "the samples",
 		    g_strerror(script.first_errno));
 }

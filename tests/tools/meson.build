@@ -1,16 +1,20 @@
 suites += {
-  'tools/memory': etm,
-  'tools/progress': [],
-  'tools/bench_repeat': [],
-  'tools/branches': [],
-  'tools/manual': [],
-  'tools/usage': [],
+  'tools/bench/repeat': [],
+  'tools/cli/memory': [],
+  'tools/cli/progress': [],
+  'tools/cli/usage': [],
+  'tools/manual': declare_dependency(
+    sources: copyright,
+    compile_args: [
+      '-DBUILD_DIR="@0@"'.format(meson.project_build_root()),
+      '-DDOC_DIR="@0@"'.format(get_option('prefix') / doc_dir),
+    ]),
 }
 
 # These take long in other programs, and reach little of our code that the rest do not.
 if sanitizers == 'none'
   suites += {
-    'tools/bench_autofdo': [],
+    'tools/bench/autofdo': [],
     'tools/build_systems': [],
     'tools/scripts': [],
   }

@@ -1,0 +1,24 @@
+/*
+ * The trace from one PSB through the next, in a form that libipt decodes whole. Given more, it
+ * would read ahead over a PSB, and after an error resume only at the one after.
+ */
+#pragma once
+
+#include "decoder/pt/resync.h"
+
+struct psb_segment {
+	GByteArray *bytes;     /* the caller frees them */
+	size_t closing_offset; /* of the next PSB in those, or their length */
+	size_t end;	       /* the offset of that PSB in the chunk */
+	ptrdiff_t shift;       /* from an offset in `bytes` to the one in the chunk */
+	struct pt_status opening, closing;
+	bool is_malformed; /* then the bytes end before the bad packet */
+};
+
+/* A PSB lies at `start`. */
+struct psb_segment psb_segment_at(const GByteArray *chunk, size_t start, bool is_32_bit);
+
+/* Replaces all before the skipper by a PSB with its state, and a TIP.PGE if `next` has an address.
+ */
+void psb_segment_resume(struct psb_segment *segment, const struct pt_resync *resync,
+			struct pt_item next);
