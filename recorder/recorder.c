@@ -13,7 +13,8 @@ static bool make_request(struct request *request, const struct record_options *o
 		.command = options->command,
 		.output = options->output ?: "perf.data",
 		.dry_run = options->dry_run,
-		.emulate = options->emulate,
+		.emulate = options->emulate || options->only,
+		.only = options->only,
 		.tell = options->tell,
 		.sysroot = options->sysroot ?: g_getenv("QEMU_LD_PREFIX"),
 	};
@@ -22,10 +23,10 @@ static bool make_request(struct request *request, const struct record_options *o
 	if (g_str_equal(request->output, "-"))
 		return fail(error, ERROR_USAGE,
 			    "standard output is the program's, so -o must name a file");
-	if (options->source && options->emulate)
-		return fail(
-			error, ERROR_USAGE,
-			"--source chooses among this machine's sources, so it excludes --emulate");
+	if (options->source && request->emulate)
+		return fail(error, ERROR_USAGE,
+			    "--source chooses among this machine's sources, so it excludes "
+			    "--emulate and --only");
 	request->source = options->source ? perf_source_named(options->source, error) : NULL;
 	return (!options->source || request->source) &&
 	       output_may_replace(request->output, OUTPUT_RECORDING, error) &&

@@ -11,6 +11,7 @@ struct record_options {
 	char *source;  /* --source */
 	char *sysroot; /* --sysroot */
 	char *strobe;  /* --strobe */
+	char **only;   /* --only */
 	gboolean emulate, dry_run;
 	void (*tell)(const char *note); /* how it will record, before the program starts */
 };

@@ -1,10 +1,11 @@
 #include "recorder/command/architecture.h"
 
 #include <elf.h>
+#include <sys/utsname.h>
 
 #include "recorder/command/support_files.h"
 
-static const struct architecture architectures[] = {
+const struct architecture architectures[ARCHITECTURE_COUNT] = {
 	{"aarch64", EM_AARCH64, "/usr/aarch64-linux-gnu", "libc6-arm64-cross", &etm_protocol,
 	 VDSO_FILE},
 	{"x86_64", EM_X86_64, "/", "libc6:amd64", &pt_protocol, NULL},
@@ -16,4 +17,10 @@ const struct architecture *architecture_of_machine(uint16_t elf_machine)
 		if (architectures[i].elf_machine == elf_machine)
 			return &architectures[i];
 	return NULL;
+}
+
+bool architecture_is_foreign(const struct architecture *architecture)
+{
+	struct utsname host;
+	return uname(&host) || !g_str_equal(host.machine, architecture->name);
 }

@@ -23,49 +23,77 @@ static void relay_signal(int number, siginfo_t *info, G_GNUC_UNUSED void *contex
 		kill(running_pid, relays_sigterm ? SIGTERM : number);
 }
 
-static void relay_signals(GPid pid, const struct sigaction *inherited)
+static void relay_signals(GPid pid, const sigset_t *ignored)
 {
 	running_pid = pid;
 	struct sigaction relay = {.sa_sigaction = relay_signal,
 				  .sa_flags = SA_SIGINFO | SA_RESTART};
 	for (size_t i = 0; i < G_N_ELEMENTS(relayed_signals); i++)
-		if (!relays_sigterm || inherited[i].sa_handler != SIG_IGN)
+		if (!relays_sigterm || !sigismember(ignored, relayed_signals[i]))
 			sigaction(relayed_signals[i], &relay, NULL);
 }
 
-static void prepare_child(void *inherited_actions)
+static sigset_t ignored_signals;
+
+/* Before we change any. */
+__attribute__((constructor)) static void note_ignored_signals(void)
 {
-	/* GLib has reset these, which would undo nohup. */
-	const struct sigaction *actions = inherited_actions;
-	for (size_t i = 0; i < G_N_ELEMENTS(relayed_signals); i++)
-		sigaction(relayed_signals[i], &actions[i], NULL);
-	prctl(PR_SET_PDEATHSIG, relays_sigterm ? SIGTERM : SIGKILL);
+	struct sigaction action;
+	for (int number = 1; number < NSIG; number++)
+		if (!sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN)
+			sigaddset(&ignored_signals, number);
 }
 
-bool child_start(struct child *child, char **command, enum stopping stopping, GError **error)
+struct start {
+	void (*exec)(void *data); /* or NULL */
+	void *data;
+};
+
+static void prepare_child(void *data)
 {
-	struct sigaction actions[G_N_ELEMENTS(relayed_signals)];
-	for (size_t i = 0; i < G_N_ELEMENTS(relayed_signals); i++)
-		sigaction(relayed_signals[i], NULL, &actions[i]);
+	/* GLib has reset some, which would undo nohup. */
+	for (int number = 1; number < NSIG; number++)
+		if (sigismember(&ignored_signals, number) == 1)
+			signal(number, SIG_IGN);
+	prctl(PR_SET_PDEATHSIG, relays_sigterm ? SIGTERM : SIGKILL);
+	const struct start *start = data;
+	if (start->exec)
+		start->exec(start->data);
+}
+
+static bool spawn(struct child *child, char **command, struct start start, GError **error)
+{
 	/* If our parent ignored SIGCHLD, the kernel would discard the exit status. */
 	signal(SIGCHLD, SIG_DFL);
-
 	*child = (struct child){0};
-	relays_sigterm = stopping == STOP_BY_SIGTERM;
 	if (!g_spawn_async(NULL, command, NULL,
 			   G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
 				   G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
-			   prepare_child, actions, &child->pid, error))
+			   prepare_child, &start, &child->pid, error))
 		return false;
-	relay_signals(child->pid, actions);
+	relay_signals(child->pid, &ignored_signals);
 	return true;
+}
+
+bool child_start(struct child *child, char **command, GError **error)
+{
+	relays_sigterm = true;
+	return spawn(child, command, (struct start){0}, error);
+}
+
+bool child_start_by(struct child *child, void (*exec)(void *data), void *data, GError **error)
+{
+	relays_sigterm = false;
+	return spawn(child, (char *[]){"the command", NULL}, (struct start){exec, data}, error);
 }
 
 static bool reap(struct child *child, int options)
 {
 	int status = 0;
-	if (!waitpid(child->pid, &status, options))
-		return false;
+	/* The others are orphans that we have adopted. */
+	for (pid_t pid; (pid = waitpid(-1, &status, options)) != child->pid && pid >= 0;)
+		if (!pid)
+			return false;
 	running_pid = 0;
 	child->status =
 		WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);

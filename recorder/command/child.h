@@ -9,17 +9,21 @@ struct child {
 	int status; /* once it has ended, as a shell reports it */
 };
 
-/* How a child is told to stop. */
-enum stopping {
-	STOP_BY_SAME_SIGNAL, /* it gets ours, and SIGKILL if we are killed */
-	STOP_BY_SIGTERM,     /* it survives no other, so it gets that for each we do not ignore */
+enum {
+	EXIT_NOT_RUN = 127,
 };
 
 /*
- * Runs `command` with our standard streams. From here on, signals that ask us to stop go to it, so
- * that the recording can still be finished.
+ * Runs perf's `command` with our standard streams. From here on, signals that ask us to stop go to
+ * it, so that the recording can still be finished. It gets them as SIGTERM, as it survives no other.
  */
-bool child_start(struct child *child, char **command, enum stopping stopping, GError **error);
+bool child_start(struct child *child, char **command, GError **error);
+
+/*
+ * Likewise, but the new process calls `exec`, which does not return. It gets our signals as they
+ * are, and SIGKILL if we are killed.
+ */
+bool child_start_by(struct child *child, void (*exec)(void *data), void *data, GError **error);
 
 /* Does not wait. Says yes once. */
 bool child_has_ended(struct child *child);

@@ -75,9 +75,9 @@ struct perf_mapping executable_part(struct perf_mapping mapping)
 	return mapping;
 }
 
-/* Returns NULL for a static program. */
-static char *loader_of(Elf *elf)
+char *program_loader(const char *path)
 {
+	g_autoptr(Elf) elf = open_elf(path);
 	GElf_Phdr segment;
 	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
 		if (segment.p_type != PT_INTERP)
@@ -89,34 +89,46 @@ static char *loader_of(Elf *elf)
 	return NULL;
 }
 
-static bool check_loader(const struct program *program, Elf *elf, GError **error)
+/* Such a program imports or exports the function that starts its sanitizer. */
+bool program_has_shadow_memory(const char *path)
 {
-	g_autofree char *loader = loader_of(elf);
-	if (!loader || g_file_test(loader, G_FILE_TEST_EXISTS))
-		return true;
-	g_autofree char *in_sysroot = g_build_filename(program->sysroot, loader, NULL);
-	return g_file_test(in_sysroot, G_FILE_TEST_EXISTS) ||
-	       fail(error, ERROR_INPUT,
-		    "%s needs the loader %s, which is not under %s; name the root of its libraries "
-		    "with --sysroot, or install %s",
-		    program->path, loader, program->sysroot, program->architecture->libc_package);
+	static const char *const starters[] = {"__asan_init", "__msan_init", "__tsan_init", NULL};
+	g_autoptr(Elf) elf = open_elf(path);
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
+			continue;
+		Elf_Data *symbols = elf_getdata(section, NULL);
+		GElf_Sym symbol;
+		for (int i = 0; gelf_getsym(symbols, i, &symbol); i++)
+			if ((symbol.st_shndx || GELF_ST_BIND(symbol.st_info) != STB_WEAK) &&
+			    g_strv_contains(starters,
+					    elf_strptr(elf, header.sh_link, symbol.st_name) ?: ""))
+				return true;
+	}
+	return false;
 }
 
-static bool find_architecture(struct program *program, Elf *elf, GError **error)
+/* All zeros if it is no ELF file. */
+static GElf_Ehdr header_of(const char *path)
 {
+	g_autoptr(Elf) elf = open_elf(path);
 	GElf_Ehdr header;
-	if (!gelf_getehdr(elf, &header))
-		return fail(
-			error, ERROR_INPUT,
-			"%s is not a readable ELF program; for a script, record its interpreter",
-			program->path);
-	if (header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_ident[EI_DATA] == ELFDATA2LSB)
-		program->architecture = architecture_of_machine(header.e_machine);
-	return program->architecture ||
-	       fail(error, ERROR_UNSUPPORTED,
-		    "%s is not a 64-bit little-endian program for AArch64 or x86-64, and no other "
-		    "kind is recorded under QEMU; build it for one of those",
-		    program->path);
+	return gelf_getehdr(elf, &header) ? header : (GElf_Ehdr){0};
+}
+
+bool file_is_program(const char *path)
+{
+	uint16_t type = header_of(path).e_type;
+	return type == ET_EXEC || type == ET_DYN;
+}
+
+const struct architecture *program_architecture(const char *path)
+{
+	const GElf_Ehdr header = header_of(path);
+	return header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_ident[EI_DATA] == ELFDATA2LSB
+		       ? architecture_of_machine(header.e_machine)
+		       : NULL;
 }
 
 char *program_path(const char *name, GError **error)
@@ -133,13 +145,10 @@ char *program_path(const char *name, GError **error)
 /* A 32-bit program counts as one for the 64-bit CPUs that run it. EM_NONE if it is no ELF file. */
 static uint16_t cpu_family_of(const char *path)
 {
-	g_autoptr(Elf) elf = open_elf(path);
-	GElf_Ehdr header;
-	if (!gelf_getehdr(elf, &header))
-		return EM_NONE;
-	if (header.e_machine == EM_386)
+	uint16_t machine = header_of(path).e_machine;
+	if (machine == EM_386)
 		return EM_X86_64;
-	return header.e_machine == EM_ARM ? EM_AARCH64 : header.e_machine;
+	return machine == EM_ARM ? EM_AARCH64 : machine;
 }
 
 bool program_is_foreign(const char *name)
@@ -147,21 +156,4 @@ bool program_is_foreign(const char *name)
 	g_autofree char *path = program_path(name, NULL);
 	uint16_t family = path ? cpu_family_of(path) : EM_NONE;
 	return family != EM_NONE && family != cpu_family_of("/proc/self/exe");
-}
-
-bool program_find(struct program *program, const char *name, const char *sysroot, GError **error)
-{
-	program->path = program_path(name, error);
-	if (!program->path)
-		return false;
-	g_autoptr(Elf) elf = open_elf(program->path);
-	if (!find_architecture(program, elf, error))
-		return false;
-	program->sysroot = sysroot ?: program->architecture->default_sysroot;
-	return check_loader(program, elf, error);
-}
-
-void program_clear(struct program *program)
-{
-	g_free(program->path);
 }

@@ -4,28 +4,23 @@
 #include "exporter/perf_data/writer.h"
 #include "recorder/command/architecture.h"
 
-struct program {
-	char *path;
-	const struct architecture *architecture;
-	const char *sysroot;
-};
-
 /* Finds `name` as a shell would. The caller frees it. */
 char *program_path(const char *name, GError **error);
 
-/* Whether it is an ELF program that this machine's CPU cannot run. */
+/* Whether `name` is an ELF program that this machine's CPU cannot run. */
 bool program_is_foreign(const char *name);
 
-/*
- * Finds `name`, and checks that QEMU can run it with the loader in `sysroot` or on this machine.
- * `program` starts zeroed, and borrows `sysroot`; NULL means the architecture's default. Even a
- * failure needs program_clear.
- */
-bool program_find(struct program *program, const char *name, const char *sysroot, GError **error);
-void program_clear(struct program *program);
+/* Whether it is an ELF file of a type that can be executed. */
+bool file_is_program(const char *path);
 
-typedef struct program Program;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Program, program_clear)
+/* NULL unless it is one that can be recorded. */
+const struct architecture *program_architecture(const char *path);
+
+/* A new path, or NULL for a static program. */
+char *program_loader(const char *path);
+
+/* Whether it has AddressSanitizer, MemorySanitizer or ThreadSanitizer, which map terabytes. */
+bool program_has_shadow_memory(const char *path);
 
 /* Has size 0 if the file has none or is no ELF file. */
 struct build_id file_build_id(const char *path);

@@ -12,7 +12,7 @@ static const struct {
 } interfaces[] = {{"11.1", 7}, {"9.0", 2}, {"7.2", 1}};
 
 /* Returns 0 if it is too old or loads no plugins, and then says which. */
-static int api_of(const char *path, const char **fault)
+static int api_of(const char *path, bool *reverses_environment, const char **fault)
 {
 	/* It rejects an unknown option before it prints its version. */
 	const char *command[] = {path, "-plugin", "none", "-version", NULL};
@@ -21,6 +21,7 @@ static int api_of(const char *path, const char **fault)
 	bool has_run = g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL,
 				    NULL, &said, NULL, NULL, NULL);
 	const char *release = has_run ? strstr(said, " version ") : NULL;
+	*reverses_environment = release && strverscmp(release + strlen(" version "), "8.1") < 0;
 	for (size_t i = 0; release && i < G_N_ELEMENTS(interfaces); i++)
 		if (strverscmp(release + strlen(" version "), interfaces[i].release) >= 0)
 			return interfaces[i].api;
@@ -60,7 +61,7 @@ bool qemu_find(struct qemu *qemu, const struct architecture *architecture, GErro
 			if (!g_file_test(path, G_FILE_TEST_IS_EXECUTABLE))
 				continue;
 			const char *fault = NULL;
-			qemu->api = api_of(path, &fault);
+			qemu->api = api_of(path, &qemu->reverses_environment, &fault);
 			if (qemu->api) {
 				qemu->path = g_steal_pointer(&path);
 				return true;

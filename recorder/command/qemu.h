@@ -6,6 +6,7 @@
 struct qemu {
 	char *path;
 	int api; /* the plugin's first option must be "api=" and this */
+	bool reverses_environment;
 };
 
 /*

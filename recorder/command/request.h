@@ -13,6 +13,7 @@ struct request {
 	const struct perf_source *source; /* NULL for the best */
 
 	bool emulate;
+	char **only;	     /* patterns, or NULL for all programs */
 	const char *sysroot; /* NULL for the architecture's default */
 	struct strobing strobing;
 };

@@ -1,8 +1,8 @@
-/* Records a program by running it under qemu-user. */
+/* Records a command by running its programs under qemu-user. */
 #pragma once
 
 #include "recorder/command/request.h"
 
-/* Sets `status` to the program's, as a shell reports it. */
+/* Sets `status` to the command's, as a shell reports it. */
 bool record_emulated(const struct request *request, int *status, GPtrArray *warnings,
 		     GError **error);

@@ -196,8 +196,7 @@ const struct event *follow_thread(struct follower *follower)
 			break;
 		strobe_advance(&follower->strobe, block->instructions);
 		follower->reader.position++;
-		if (makes_child(block) || block->ending == ENDING_EXEC ||
-		    block->ending == ENDING_RENAME)
+		if (makes_child(block) || block->ending == ENDING_RENAME)
 			return block;
 	}
 	return NULL;

@@ -22,6 +22,6 @@ struct follower {
 
 /*
  * Traces the available events as far as they can be understood yet, and returns NULL. Stops early
- * after an event that makes, renames or replaces a task, and returns that.
+ * after an event that makes or renames a task, and returns that.
  */
 const struct event *follow_thread(struct follower *follower);

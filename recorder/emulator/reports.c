@@ -1,12 +1,13 @@
 #include "recorder/emulator/reports.h"
 
 #include "core/base/error.h"
+#include "recorder/command/build_id_cache.h"
 #include "recorder/command/program.h"
 #include "recorder/command/support_files.h"
 #include "recorder/vdso/image.h"
 
-/* Returns NULL on failure. Linux lets others attach a removed segment while anyone has it. */
-static void *new_segment(size_t size, int *id)
+/* Linux lets others attach a removed segment while anyone has it. */
+void *new_segment(size_t size, int *id)
 {
 	*id = shmget(IPC_PRIVATE, size, SHM_NORESERVE | 0600);
 	if (*id < 0)
@@ -14,6 +15,15 @@ static void *new_segment(size_t size, int *id)
 	void *memory = attach_segment(*id);
 	shmctl(*id, IPC_RMID, NULL);
 	return memory;
+}
+
+bool fail_to_share_memory(GError **error)
+{
+	return fail(error, ERROR_OUTPUT,
+		    "cannot share memory with QEMU: %s; each thread that is being recorded on this "
+		    "machine takes a segment, so see `ipcs -m`, and the limits in `ipcs -lm` and "
+		    "`ulimit -v`",
+		    g_strerror(errno));
 }
 
 static bool offer_ring(struct reports *reports)
@@ -36,12 +46,7 @@ bool reports_open(struct reports *reports, GError **error)
 		lifeline_init(&reports->board->recorder);
 		lifeline_hold(&reports->board->recorder);
 	}
-	return (reports->board && offer_ring(reports)) ||
-	       fail(error, ERROR_OUTPUT,
-		    "cannot share memory with QEMU: %s; each thread that is being recorded on this "
-		    "machine takes a segment, so see `ipcs -m`, and the limits in `ipcs -lm` and "
-		    "`ulimit -v`",
-		    g_strerror(errno));
+	return (reports->board && offer_ring(reports)) || fail_to_share_memory(error);
 }
 
 bool reports_find_vdso(struct reports *reports, const struct architecture *architecture,
@@ -85,16 +90,21 @@ void reports_take_regions(struct reports *reports)
 	for (; board->regions_read < board->regions_written; board->regions_read++) {
 		const struct posted_region *posted =
 			&board->regions[board->regions_read % BOARD_REGIONS];
+		const char *file =
+			board->regions_read == PROGRAM_REGION && reports->unlinked_program
+				? reports->unlinked_program
+				: posted->path;
 		struct perf_mapping mapping = {
 			.start = posted->start,
 			.size = posted->end - posted->start,
 			.offset = posted->offset,
 			.path = g_string_chunk_insert_const(
 				reports->paths, *posted->path ? posted->path : ANONYMOUS_PATH),
-			.build_id = file_build_id(posted->path),
+			.build_id = file_build_id(file),
 		};
 		if (!mapping.build_id.size)
-			mapping.code_digest = file_code_digest(posted->path);
+			mapping.code_digest = file_code_digest(file);
+		build_id_cache_add(file, posted->path, &mapping.build_id);
 		const struct known_region region = {executable_part(mapping), mapping};
 		g_ptr_array_add(reports->regions, g_memdup2(&region, sizeof(region)));
 	}

@@ -16,7 +16,8 @@ struct reports {
 	struct ring *spare;
 	GPtrArray *regions; /* of struct known_region, by number */
 	GStringChunk *paths;
-	struct perf_mapping vdso; /* without a path if there is none; placed at its first use */
+	struct perf_mapping vdso;     /* without a path if there is none; placed at its first use */
+	const char *unlinked_program; /* where to read a program that has no name left, or NULL */
 };
 
 /* One thread's events. */
@@ -26,6 +27,10 @@ struct reader {
 	uint64_t available; /* how many events are known to be final */
 	bool has_ended;	    /* no more will come */
 };
+
+/* Memory to share with the plugin. If that gives NULL, the other explains why. */
+void *new_segment(size_t size, int *id);
+bool fail_to_share_memory(GError **error);
 
 /* `reports` starts zeroed, and needs reports_clear even after a failure. */
 bool reports_open(struct reports *reports, GError **error);

@@ -4,22 +4,28 @@
  */
 #include "recorder/emulator/threads.h"
 
+#include "recorder/emulator/missing_instruction.h"
+
 enum {
 	/* After a turn with fewer events, sleeping lets more gather. */
 	BUSY_TURN_EVENTS = RING_EVENTS / 4,
 	/* Some seconds. A creator never shows if it is unrecorded, or in another pid namespace. */
 	MAX_TURNS_WAITED = 5000,
+	/* QEMU may end a longer block just because it is long. */
+	SHORT_BLOCK = 64,
 };
 
 struct threads {
 	struct following following;
 	GPtrArray *followers; /* in the order in which they took their rings */
-	GHashTable *expected; /* by tid: the tracers of threads whose rings are yet to be read */
-	uint64_t started;     /* how many threads */
-	uint32_t program_pid;
-
-	struct unfollowed *unfollowed;
+	GHashTable *expected; /* by key_of: the tracers of threads whose rings are yet to be read */
+	bool have_begun;
 };
+
+static void *key_of(struct perf_thread thread)
+{
+	return GSIZE_TO_POINTER((uint64_t)thread.pid << 32 | thread.tid);
+}
 
 static struct perf_thread thread_of(const struct ring *ring)
 {
@@ -37,6 +43,7 @@ static void admit_newcomers(struct threads *threads)
 	for (struct ring *ring; (ring = reports_take_newcomer(reports));) {
 		const struct follower follower = {.reports = reports, .reader.ring = ring};
 		g_ptr_array_add(threads->followers, g_memdup2(&follower, sizeof(follower)));
+		threads->have_begun = true;
 	}
 }
 
@@ -69,13 +76,14 @@ static struct tracer *claim_tracer(struct threads *threads, size_t index)
 	void *tracer;
 	if (!follower->reader.available)
 		return NULL;
-	if (!ring->creator_pid)
-		return start_program(&threads->following, ring->pid);
-	if (g_hash_table_steal_extended(threads->expected, GUINT_TO_POINTER(ring->tid), NULL,
-					&tracer))
+	if (g_hash_table_steal_extended(threads->expected, key_of(thread_of(ring)), NULL, &tracer))
 		return tracer;
-	if (may_have_creator(threads, index) && follower->turns_waited++ < MAX_TURNS_WAITED)
+	bool has_creator = ring->creator_pid && may_have_creator(threads, index);
+	if (has_creator && follower->turns_waited++ < MAX_TURNS_WAITED)
 		return NULL;
+	/* A process whose parent has left this program can inherit no code from it. */
+	if (!has_creator && ring->pid == ring->tid)
+		return start_program(&threads->following, ring->pid);
 	return tracer_fork(threads->following.file, thread_of(ring),
 			   (struct perf_thread){ring->creator_pid, ring->creator_pid});
 }
@@ -83,7 +91,7 @@ static struct tracer *claim_tracer(struct threads *threads, size_t index)
 static void expect_child(struct threads *threads, const struct ring *parent,
 			 struct perf_thread child)
 {
-	g_hash_table_insert(threads->expected, GUINT_TO_POINTER(child.tid),
+	g_hash_table_insert(threads->expected, key_of(child),
 			    tracer_fork(threads->following.file, child, thread_of(parent)));
 }
 
@@ -97,9 +105,6 @@ static void change_task(struct threads *threads, const struct follower *follower
 		expect_child(threads, ring, (struct perf_thread){pid, event->child});
 	} else if (event->ending == ENDING_RENAME) {
 		tracer_rename(follower->tracer, ring->name);
-	} else {
-		unfollowed_add_exec(threads->unfollowed, ring->pid == threads->program_pid,
-				    ring->exec_path);
 	}
 }
 
@@ -112,8 +117,8 @@ static uint64_t follow_available(struct threads *threads, size_t index)
 		follower->tracer = claim_tracer(threads, index);
 		if (!follower->tracer)
 			return 0;
-		follower->strobe =
-			strobe_for_thread(threads->following.strobing, threads->started++);
+		follower->strobe = strobe_for_thread(threads->following.strobing,
+						     (*threads->following.threads_started)++);
 	}
 	uint64_t start = follower->reader.position;
 	if (start < follower->reader.available)
@@ -131,57 +136,99 @@ static void follower_free(void *pointer)
 	g_free(follower);
 }
 
+struct threads *threads_open(const struct following *following)
+{
+	const struct threads threads = {
+		.following = *following,
+		.followers = g_ptr_array_new_with_free_func(follower_free),
+		.expected = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)tracer_exit),
+	};
+	return g_memdup2(&threads, sizeof(threads));
+}
+
+bool threads_have_begun(struct threads *threads)
+{
+	admit_newcomers(threads);
+	return threads->have_begun;
+}
+
+static void explain_end(const struct following *following, const struct reader *reader)
+{
+	const struct event *block = &reader->ring->events[(reader->available - 1) % RING_EVENTS];
+	if (block->flow != FLOW_NONE || block->started != block->last ||
+	    (block->length && block->instructions >= SHORT_BLOCK))
+		return;
+	g_autofree char *message = explain_missing_instruction(
+		following->architecture, reports_mapping(following->reports, block),
+		block->address + block->last);
+	if (message)
+		unfollowed_add_message(following->unfollowed, message);
+}
+
 /* Returns how many events it followed. */
-static uint64_t take_turn(struct threads *threads)
+static uint64_t give_turn(struct threads *threads, size_t index)
+{
+	struct reader *reader = &follower_at(threads, index)->reader;
+	reader_poll(reader);
+	uint64_t events = follow_available(threads, index);
+	reader_release(reader);
+	if (reader->has_ended && reader->available)
+		explain_end(&threads->following, reader);
+	return events;
+}
+
+bool threads_take_turn(struct threads *threads)
 {
 	uint64_t events = 0;
 	admit_newcomers(threads);
 	for (size_t i = 0; i < threads->followers->len;) {
-		struct follower *follower = follower_at(threads, i);
-		reader_poll(&follower->reader);
-		events += follow_available(threads, i);
-		reader_release(&follower->reader);
+		events += give_turn(threads, i);
+		const struct follower *follower = follower_at(threads, i);
 		if (follower->reader.has_ended && follower->tracer)
 			g_ptr_array_remove_index(threads->followers, i);
 		else
 			i++;
 	}
-	return events;
+	return events >= BUSY_TURN_EVENTS;
 }
 
-/* As with perf, the recording ends with the program, whatever its children still do. */
-static void take_last_turn(struct threads *threads)
+static gboolean is_in_process(void *key, G_GNUC_UNUSED void *tracer, void *pid)
+{
+	return (uint64_t)GPOINTER_TO_SIZE(key) >> 32 == GPOINTER_TO_UINT(pid);
+}
+
+/* A thread that execs takes the first thread's id, so the kernel leaves its lifeline held. */
+bool threads_end_process(struct threads *threads, uint32_t pid)
+{
+	bool has_ended = true;
+	admit_newcomers(threads);
+	for (size_t i = 0; i < threads->followers->len; i++) {
+		struct reader *reader = &follower_at(threads, i)->reader;
+		if (reader->ring->pid != pid || !reader->ring->events_written)
+			continue;
+		reader->available = reader->ring->events_written;
+		reader->has_ended = true;
+		has_ended = false;
+	}
+	if (has_ended)
+		g_hash_table_foreach_remove(threads->expected, is_in_process,
+					    GUINT_TO_POINTER(pid));
+	return has_ended;
+}
+
+void threads_close(struct threads *threads)
 {
 	admit_newcomers(threads);
 	while (threads->followers->len) {
-		struct reader *reader = &follower_at(threads, 0)->reader;
-		reader_poll(reader);
-		threads->unfollowed->outlived |= reader->available && !reader->has_ended;
-		reader->has_ended = true;
+		give_turn(threads, 0);
+		follower_at(threads, 0)->reader.has_ended = true;
 		follow_available(threads, 0);
 		g_ptr_array_remove_index(threads->followers, 0);
 	}
-	GHashTableIter late;
-	g_hash_table_iter_init(&late, threads->expected);
-	for (void *tid; g_hash_table_iter_next(&late, &tid, NULL);)
-		threads->unfollowed->outlived |= !kill(GPOINTER_TO_INT(tid), 0);
-}
-
-bool follow_threads(const struct following *following, struct child *qemu,
-		    struct unfollowed *unfollowed)
-{
-	g_autoptr(GPtrArray) followers = g_ptr_array_new_with_free_func(follower_free);
-	g_autoptr(GHashTable) expected =
-		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)tracer_exit);
-	struct threads threads = {*following, followers, expected, .program_pid = qemu->pid,
-				  .unfollowed = unfollowed};
-	while (!child_has_ended(qemu)) {
-		reports_take_regions(following->reports);
-		if (take_turn(&threads) < BUSY_TURN_EVENTS)
-			g_usleep(POLL_MICROSECONDS);
-	}
-	take_last_turn(&threads);
-	unfollowed->threads = following->reports->board->threads_without_ring;
-	unfollowed->failed_clone = following->reports->board->clones_after_fork;
-	return threads.started;
+	const struct board *board = threads->following.reports->board;
+	threads->following.unfollowed->threads += board->threads_without_ring;
+	threads->following.unfollowed->failed_clone |= board->clones_after_fork;
+	g_ptr_array_unref(threads->followers);
+	g_hash_table_unref(threads->expected);
+	g_free(threads);
 }

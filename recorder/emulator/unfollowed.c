@@ -2,39 +2,49 @@
 
 #include "core/base/error.h"
 
-void unfollowed_clear(struct unfollowed *unfollowed)
+enum {
+	MAX_MESSAGES_SHOWN = 10,
+};
+
+void unfollowed_init(struct unfollowed *unfollowed)
 {
-	g_free(unfollowed->program_exec);
-	g_free(unfollowed->child_exec);
+	*unfollowed = (struct unfollowed){
+		.programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.messages = g_ptr_array_new_with_free_func(g_free),
+	};
 }
 
-void unfollowed_add_exec(struct unfollowed *unfollowed, bool by_program, const char *path)
+void unfollowed_clear(struct unfollowed *unfollowed)
 {
-	char **first = by_program ? &unfollowed->program_exec : &unfollowed->child_exec;
-	if (!*first)
-		*first = g_strdup(*path ? path : "the new program");
-	unfollowed->child_execs += !by_program;
+	g_hash_table_unref(unfollowed->programs);
+	g_ptr_array_unref(unfollowed->messages);
+}
+
+void unfollowed_add_message(struct unfollowed *unfollowed, const char *message)
+{
+	GPtrArray *messages = unfollowed->messages;
+	if (messages->len < MAX_MESSAGES_SHOWN &&
+	    !g_ptr_array_find_with_equal_func(messages, message, g_str_equal, NULL))
+		g_ptr_array_add(messages, g_strdup(message));
+}
+
+void unfollowed_add_program(struct unfollowed *unfollowed, int pid, const char *reason)
+{
+	g_hash_table_add(unfollowed->programs, g_strdup_printf("%d %s", pid, reason));
+	g_autofree char *message = g_strconcat("a program was not recorded: ", reason, NULL);
+	unfollowed_add_message(unfollowed, message);
 }
 
 unsigned unfollowed_count(const struct unfollowed *unfollowed)
 {
-	return (unfollowed->program_exec != NULL) + unfollowed->child_execs + unfollowed->outlived +
+	return g_hash_table_size(unfollowed->programs) + unfollowed->outlived +
 	       unfollowed->failed_clone + unfollowed->threads;
 }
 
 void unfollowed_warn(const struct unfollowed *unfollowed, GPtrArray *warnings)
 {
-	if (unfollowed->program_exec)
-		warn(warnings,
-		     "the recording ends where the program called exec, which leaves QEMU; record "
-		     "%s directly to profile it",
-		     unfollowed->program_exec);
-	if (unfollowed->child_execs)
-		warn(warnings,
-		     "the trace of %u child process%s ends at an exec, which leaves QEMU; record "
-		     "%s%s directly to profile it",
-		     unfollowed->child_execs, unfollowed->child_execs == 1 ? "" : "es",
-		     unfollowed->child_exec, unfollowed->child_execs == 1 ? "" : ", for one,");
+	for (size_t i = 0; i < unfollowed->messages->len; i++)
+		warn(warnings, "%s", (char *)g_ptr_array_index(unfollowed->messages, i));
 	if (unfollowed->outlived)
 		warn(warnings, "a child process outlived the program, and goes on unrecorded; have "
 			       "the program wait for its children, or keep it in the foreground");

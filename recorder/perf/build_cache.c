@@ -10,6 +10,7 @@
 #include "core/host/host.h"
 #include "core/output/draft.h"
 #include "proto/perf_data.h"
+#include "recorder/command/build_id_cache.h"
 
 enum {
 	DATA_SECTION_AT = 40, /* in the header of perf.data */
@@ -24,33 +25,6 @@ struct mapping_record {
 	uint32_t protection, flags;
 	char path[];
 };
-
-void build_cache_add(const char *path)
-{
-	const char *command[] = {"perf", "buildid-cache", "--add", path, NULL};
-	g_spawn_sync(NULL, (char **)command, NULL,
-		     G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL,
-		     NULL, NULL, NULL, NULL, NULL, NULL);
-}
-
-static bool is_cached(const struct build_id *id)
-{
-	g_autofree char *path = perf_cache_path(id, "elf");
-	return g_file_test(path, G_FILE_TEST_EXISTS);
-}
-
-static void add_vdso(void)
-{
-	g_autoptr(GBytes) image = running_vdso();
-	g_autofree char *path = NULL;
-	int fd = g_file_open_tmp("vdso-XXXXXX", &path, NULL);
-	if (fd < 0)
-		return;
-	if (write(fd, g_bytes_get_data(image, NULL), g_bytes_get_size(image)) > 0)
-		build_cache_add(path);
-	close(fd);
-	unlink(path);
-}
 
 struct pass {
 	FILE *file;
@@ -69,8 +43,8 @@ static bool take_mapping(struct pass *pass, struct mapping_record *record, off_t
 	}
 	struct build_id id = build_id_from(record->id, (uint8_t)record->id_size);
 	if (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID && id.size &&
-	    g_hash_table_add(pass->seen, g_strdup(record->path)) && !is_cached(&id))
-		build_cache_add(record->path);
+	    g_hash_table_add(pass->seen, g_strdup(record->path)))
+		build_id_cache_add(record->path, record->path, &id);
 	return true;
 }
 
@@ -107,8 +81,7 @@ bool build_cache_add_recorded(const char *recording, GError **error)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct pass pass = {fopen(recording, "r+e"), running_vdso_id(), seen};
-	if (pass.vdso.size && !is_cached(&pass.vdso))
-		add_vdso();
+	build_id_cache_add_vdso();
 	bool is_written = pass.file && take_mappings(&pass) && reach_disk(pass.file);
 	int cause = errno;
 	if (pass.file)

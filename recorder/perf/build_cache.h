@@ -7,8 +7,5 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* Has perf keep a copy, if it can. */
-void build_cache_add(const char *path);
-
-/* Does that for each file in a finished recording, and writes the vdso's id into its mappings. */
+/* Keeps each file of a finished recording, and writes the vdso's id into its mappings. */
 bool build_cache_add_recorded(const char *recording, GError **error);

@@ -7,6 +7,7 @@
 #include "core/output/destination.h"
 #include "core/output/draft.h"
 #include "exporter/perf_data/writer.h"
+#include "recorder/command/build_id_cache.h"
 #include "recorder/command/child.h"
 #include "recorder/command/program.h"
 #include "recorder/perf/build_cache.h"
@@ -41,7 +42,7 @@ static bool is_finished(const char *path)
 static bool run_perf(char **command, const char *output, int *status, GError **error)
 {
 	struct child perf;
-	if (!child_start(&perf, command, STOP_BY_SIGTERM, error))
+	if (!child_start(&perf, command, error))
 		return false;
 	child_wait(&perf);
 	*status = perf.status;
@@ -82,8 +83,10 @@ bool record_natively(const struct request *request, int *status, GPtrArray *warn
 			     request->output, request->command);
 	if (request->dry_run)
 		return print_command(command, error);
-	if (has_mapped_ids)
-		build_cache_add(program);
+	const struct build_id id = file_build_id(program);
+	g_autofree char *real = realpath(program, NULL);
+	if (has_mapped_ids && real)
+		build_id_cache_add(real, real, &id);
 	return run_perf(command, request->output, status, error) &&
 	       (!has_mapped_ids || build_cache_add_recorded(request->output, error));
 }

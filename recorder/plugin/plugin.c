@@ -1,4 +1,7 @@
 /* Runs inside qemu-user and reports what each thread executes. It knows no trace. */
+#include <sys/prctl.h>
+
+#include "recorder/plugin/execs.h"
 #include "recorder/plugin/qemu_api.h"
 #include "recorder/plugin/report.h"
 #include "recorder/plugin/syscalls.h"
@@ -96,12 +99,22 @@ static void on_flush(void)
 	g_ptr_array_set_size(blocks, 0);
 }
 
-/* The one option is "board=ID". */
+static const char *value_of(const char *option)
+{
+	return strchr(option, '=') + 1;
+}
+
+/* The options are "board=ID", "mailbox=ID" and "name=NAME". */
 bool plugin_install(const char *target, int option_count, char **options)
 {
-	if (option_count != 1 || !g_str_has_prefix(options[0], "board=") ||
-	    !report_open(g_ascii_strtoll(options[0] + strlen("board="), NULL, 10)))
+	if (option_count != 3)
 		return false;
+	int board_id = g_ascii_strtoll(value_of(options[0]), NULL, 10);
+	prctl(PR_SET_NAME, value_of(options[2]));
+	/* A daemon can get here after the recording has ended, and then just runs. */
+	if (!execs_open(g_ascii_strtoll(value_of(options[1]), NULL, 10), board_id) ||
+	    !report_open(board_id))
+		return true;
 	isa = g_str_equal(target, "x86_64") ? ISA_X86_64 : ISA_A64;
 	blocks = g_ptr_array_new_with_free_func(g_free);
 	qemu_on_translation(on_translation);

@@ -88,6 +88,12 @@ uint32_t report_region(const struct region *region)
 	return number;
 }
 
+void report_wait_for_regions(void)
+{
+	while (board->regions_read < board->regions_written && lifeline_is_held(&board->recorder))
+		g_usleep(POLL_MICROSECONDS);
+}
+
 void report_signal_handler(uint64_t address)
 {
 	for (size_t i = 0; i < MAX_SIGNAL_HANDLERS; i++) {

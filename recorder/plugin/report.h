@@ -35,6 +35,9 @@ static inline void report_event(const struct event *event)
 /* Returns the number by which events name it. */
 uint32_t report_region(const struct region *region);
 
+/* Returns once the recorder has read the files of all regions, which may then change. */
+void report_wait_for_regions(void);
+
 void report_signal_handler(uint64_t address);
 
 /* A call that starts a thread has begun, or has returned. */

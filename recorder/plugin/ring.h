@@ -30,7 +30,6 @@ enum ending {
 	ENDING_PLAIN,
 	ENDING_SYSCALL,
 	ENDING_SIGRETURN,
-	ENDING_EXEC,
 	ENDING_NEW_THREAD,
 	ENDING_NEW_PROCESS,
 	ENDING_RENAME,
@@ -63,7 +62,6 @@ struct ring {
 	uint32_t pid, tid, creator_pid;
 
 	char name[THREAD_NAME_SIZE]; /* after an ENDING_RENAME */
-	char exec_path[PATH_MAX];    /* after an ENDING_EXEC; "" if unknown */
 
 	_Atomic uint64_t events_read; /* far from the cache line that the thread writes */
 	struct event events[RING_EVENTS];

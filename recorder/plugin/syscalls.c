@@ -1,11 +1,11 @@
 #include "recorder/plugin/syscalls.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 #include "core/base/cursor.h"
+#include "recorder/plugin/execs.h"
 #include "recorder/plugin/report.h"
 
 enum {
@@ -19,7 +19,10 @@ enum call {
 	CALL_EXECVEAT,
 	CALL_FORK,
 	CALL_MAP,
+	CALL_OPEN,
+	CALL_OPENAT,
 	CALL_PRCTL,
+	CALL_REPLACE, /* removes or truncates a file, or exits and so lets the parent do that */
 	CALL_SIGACTION,
 	CALL_SIGRETURN,
 };
@@ -28,14 +31,18 @@ enum call {
 typedef uint8_t call_table[323];
 
 static const call_table aarch64_calls = {
-	[134] = CALL_SIGACTION, [139] = CALL_SIGRETURN, [167] = CALL_PRCTL,
-	[215] = CALL_MAP,	[216] = CALL_MAP,	[220] = CALL_CLONE,
-	[221] = CALL_EXECVE,	[222] = CALL_MAP,	[281] = CALL_EXECVEAT,
+	[35] = CALL_REPLACE, [38] = CALL_REPLACE,    [45] = CALL_REPLACE,    [56] = CALL_OPENAT,
+	[94] = CALL_REPLACE, [134] = CALL_SIGACTION, [139] = CALL_SIGRETURN, [167] = CALL_PRCTL,
+	[215] = CALL_MAP,    [216] = CALL_MAP,	     [220] = CALL_CLONE,     [221] = CALL_EXECVE,
+	[222] = CALL_MAP,    [276] = CALL_REPLACE,   [281] = CALL_EXECVEAT,
 };
 static const call_table x86_64_calls = {
-	[9] = CALL_MAP,	    [11] = CALL_MAP,	[13] = CALL_SIGACTION, [15] = CALL_SIGRETURN,
-	[25] = CALL_MAP,    [56] = CALL_CLONE,	[57] = CALL_FORK,      [58] = CALL_FORK,
-	[59] = CALL_EXECVE, [157] = CALL_PRCTL, [322] = CALL_EXECVEAT,
+	[2] = CALL_OPEN,       [9] = CALL_MAP,	     [11] = CALL_MAP,	   [13] = CALL_SIGACTION,
+	[15] = CALL_SIGRETURN, [25] = CALL_MAP,	     [56] = CALL_CLONE,	   [57] = CALL_FORK,
+	[58] = CALL_FORK,      [59] = CALL_EXECVE,   [76] = CALL_REPLACE,  [82] = CALL_REPLACE,
+	[85] = CALL_REPLACE,   [87] = CALL_REPLACE,  [157] = CALL_PRCTL,   [231] = CALL_REPLACE,
+	[257] = CALL_OPENAT,   [263] = CALL_REPLACE, [264] = CALL_REPLACE, [316] = CALL_REPLACE,
+	[322] = CALL_EXECVEAT,
 };
 
 static const uint8_t *calls;
@@ -47,31 +54,26 @@ static enum call call_of(int64_t number)
 	return (uint64_t)number < sizeof(call_table) ? calls[number] : CALL_OTHER;
 }
 
-/* The program's pointer may be wrong, so the kernel does the reading. */
-static void note_exec(uint64_t path_address)
+static bool may_change_file(enum call call, const uint64_t *arguments)
 {
-	reporter.current->ending = ENDING_EXEC;
-	if (!reporter.ring)
-		return;
-	struct iovec to = {reporter.ring->exec_path, PATH_MAX - 1};
-	struct iovec from = {(void *)(path_address + guest_base), to.iov_len};
-	if (process_vm_readv(gettid(), &to, 1, &from, 1, 0) <= 0)
-		*reporter.ring->exec_path = 0;
+	if (call == CALL_OPEN || call == CALL_OPENAT)
+		return (arguments[call == CALL_OPEN ? 1 : 2] & O_ACCMODE) != O_RDONLY;
+	return call == CALL_REPLACE;
 }
 
 static void on_syscall(int64_t number, const uint64_t arguments[QEMU_SYSCALL_ARGUMENTS])
 {
-	uint64_t first = arguments[0], second = arguments[1];
-	first_argument = first;
-	second_argument = second;
+	first_argument = arguments[0];
+	second_argument = arguments[1];
 	enum call call = call_of(number);
-	if (call == CALL_CLONE && first & CLONE_THREAD)
+	reporter.current->ending = call == CALL_SIGRETURN ? ENDING_SIGRETURN : ENDING_SYSCALL;
+	execs_keep_signals_ignored();
+	if (call == CALL_CLONE && first_argument & CLONE_THREAD)
 		report_cloning(true);
-	if (call == CALL_EXECVE || call == CALL_EXECVEAT)
-		note_exec(call == CALL_EXECVE ? first : second);
-	else
-		reporter.current->ending =
-			call == CALL_SIGRETURN ? ENDING_SIGRETURN : ENDING_SYSCALL;
+	else if (call == CALL_EXECVE || call == CALL_EXECVEAT)
+		execs_follow(call == CALL_EXECVEAT, arguments);
+	else if (may_change_file(call, arguments))
+		report_wait_for_regions();
 }
 
 static void note_child(bool is_thread, int64_t result)
@@ -100,10 +102,6 @@ static void on_syscall_return(int64_t number, int64_t result)
 		break;
 	case CALL_FORK:
 		note_child(false, result);
-		break;
-	case CALL_EXECVE:
-	case CALL_EXECVEAT:
-		reporter.current->ending = ENDING_SYSCALL;
 		break;
 	case CALL_MAP:
 		regions_doubt();

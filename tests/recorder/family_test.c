@@ -121,18 +121,6 @@ TEST_ON(aarch64, a_child_that_is_killed_or_has_threads_loses_nothing)
 	check_calls("family", "in_thread", 10);
 }
 
-TEST_ON_BOTH(a_child_that_leaves_qemu_is_reported)
-{
-	build_family();
-	CHECK_CONTAINS(shell(RECORD_FAMILY "child_execs").err,
-		       "1 child process ends at an exec, which leaves QEMU; record /bin/sh");
-	CHECK_CONTAINS(shell("trace2prof export -f ranges -o ranges").err,
-		       "their work is missing (threads: 1)");
-	check_calls("family", "in_main", 10);
-	CHECK_EQUAL(shell("trace2prof export --strict -f ranges -o whole").status, 1);
-	SHELL_OK(PERF "script --itrace=e");
-}
-
 TEST_ON(aarch64, a_child_that_outlives_the_program_is_reported_and_goes_on)
 {
 	build_family();

@@ -155,12 +155,11 @@ static void check_scenario(const char *arguments, int status, uint64_t calls, co
 		CHECK_LACKS(result.err, "trace2prof");
 }
 
-TEST_ON_BOTH(threads_and_forks_are_recorded_and_an_exec_is_reported)
+TEST_ON_BOTH(threads_and_forks_are_recorded_and_a_failed_exec_changes_nothing)
 {
 	build_scenarios("-no-pie");
 	check_scenario("threads 3000", 0, 8000, NULL);
 	check_scenario("forks 3000", 0, 8000, NULL);
-	check_scenario("execs /bin/false", 1, 100, "ends where the program called exec");
 	check_scenario("execs ./absent", 0, 110, NULL);
 }
 

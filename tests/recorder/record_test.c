@@ -94,7 +94,7 @@ TEST_ON(aarch64, programs_that_cannot_run_are_refused)
 {
 	check_refusal("trace2prof record --emulate ./absent", 1, "no executable file ./absent");
 	check_refusal("echo true > script; chmod +x script; trace2prof record --emulate ./script",
-		      1, "not a readable ELF program");
+		      1, "neither an ELF program nor a script");
 	check_refusal("echo | clang-19 --target=i386-linux-gnu -fuse-ld=lld -nostdlib -xc - && "
 		      "trace2prof record --emulate ./a.out",
 		      1, "for AArch64 or x86-64");
@@ -102,7 +102,10 @@ TEST_ON(aarch64, programs_that_cannot_run_are_refused)
 	check_refusal("trace2prof record --emulate ./scenarios", 1, "loader /lib/absent.so");
 	build_scenarios("-c");
 	check_refusal("chmod +x scenarios; trace2prof record --emulate ./scenarios", 1,
-		      "QEMU ended before it ran any");
+		      "neither an ELF program nor a script");
+	build_scenarios("-static");
+	check_refusal("QEMU_CPU=none trace2prof record --emulate ./scenarios", 1,
+		      "QEMU ended before it recorded any");
 }
 
 TEST_ON(aarch64, an_unwritable_output_is_refused_before_the_program_runs)

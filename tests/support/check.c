@@ -126,6 +126,7 @@ const char *shared_path(const char *relative)
 
 int main(int argc, char **argv)
 {
+	g_setenv("TRACE2PROF_KEEP_BINARIES", "0", true); /* or write to the user's HOME */
 	g_unsetenv("DEBUGINFOD_URLS"); /* no test may reach a server of the user's */
 	CU_initialize_registry();
 	CU_pSuite suite = CU_add_suite_with_setup_and_teardown(basename(argv[0]), NULL, NULL,

@@ -14,6 +14,9 @@ struct result {
  */
 struct result shell(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+/* Goes before a command, so that `record` keeps binaries, in the test's folder. */
+#define KEEPING "HOME=$PWD TRACE2PROF_KEEP_BINARIES=1 "
+
 /* Likewise, but returns standard output, and ends the test if the command fails. */
 #define SHELL_OK(...) shell_output(shell(__VA_ARGS__), __FILE__, __LINE__)
 

@@ -15,6 +15,9 @@ static bool parse(struct record_options *options, int argc, char **argv, GError 
 		{"emulate", 0, 0, G_OPTION_ARG_NONE, &options->emulate,
 		 "Run an AArch64 or x86-64 program under QEMU, and record what a trace unit would",
 		 NULL},
+		{"only", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->only,
+		 "Emulate only the programs whose name or path fits, and run the rest natively",
+		 "PATTERN"},
 		{"sysroot", 0, 0, G_OPTION_ARG_FILENAME, &options->sysroot,
 		 "Under QEMU, the root of its libraries ($QEMU_LD_PREFIX, else "
 		 "/usr/aarch64-linux-gnu or, for x86-64, /)",
@@ -44,6 +47,7 @@ int record_main(int argc, char **argv)
 	if (is_parsed)
 		record(&options, &status, warnings, &error);
 	g_strfreev(options.command);
+	g_strfreev(options.only);
 	g_free(options.output);
 	g_free(options.source);
 	g_free(options.sysroot);

@@ -241,12 +241,6 @@ static void killed_child(void)
 	wait(NULL);
 }
 
-static void child_execs(void)
-{
-	require(!system("true"));
-	repeat(in_main, 10);
-}
-
 /* The child works once its input ends. */
 static void leaves_child(void)
 {
@@ -285,7 +279,6 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenarios[] = {
-		{"child_execs", child_execs},
 		{"child_starts_thread", child_starts_thread},
 		{"crowd", crowd},
 		{"everything", everything},

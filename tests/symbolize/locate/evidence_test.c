@@ -116,14 +116,14 @@ TEST(record_keeps_the_build_that_ran_and_the_vdso)
 	if (!can_sample())
 		return;
 	build("");
-	SHELL_OK("HOME=$PWD trace2prof record --source timer sh -c '" WORK
-		 "; cp app kept; mv next app'");
+	SHELL_OK(KEEPING "trace2prof record --source timer sh -c '" WORK
+			 "; cp app kept; mv next app'");
 	CHECK_CONTAINS(shell(EXPORT "-f folded -o -").err, "/app was recorded with build id");
 	check_found("--binary kept");
-	SHELL_OK("mv kept app && HOME=$PWD trace2prof record --source timer" WORK " && rm app");
+	SHELL_OK("mv kept app && " KEEPING "trace2prof record --source timer" WORK " && rm app");
 	check_found("");
 	SHELL_OK("id=$(perf script --show-mmap-events | sed -n 's/.*<\\(.*\\)>.*vdso.*/\\1/p') && "
-		 "test -f .debug/.build-id/${id::2}/${id:2}/elf");
+		 "test -f .debug/.build-id/${id::2}/${id:2}/vdso");
 }
 
 TEST(the_vdso_serves_a_recording_of_this_boot_that_names_no_kernel)

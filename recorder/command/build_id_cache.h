@@ -1,0 +1,13 @@
+/* Keeps copies of binaries in ~/.debug, in perf's layout, so that a rebuild spoils no recording. */
+#pragma once
+
+#include "core/profile/module.h"
+
+/*
+ * Copies the file at `source`, which is known as `path`, if it still has that build id. Without a
+ * HOME that can be written, or with TRACE2PROF_KEEP_BINARIES=0, nothing is kept.
+ */
+void build_id_cache_add(const char *source, const char *path, const struct build_id *id);
+
+/* Likewise for the running kernel's vDSO. */
+void build_id_cache_add_vdso(void);
