@@ -8,6 +8,7 @@ cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64',
   '-DTRACE2PROF_VERSION="@0@"'.format(meson.project_version()),
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74', '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
   '-fvisibility=hidden',
   '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wvla',
   language: 'c')

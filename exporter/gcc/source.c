@@ -1,9 +1,7 @@
 #include "exporter/gcc/source.h"
 
 #include "core/base/cursor.h"
-
-#define HAVE_DECL_BASENAME 1 /* libiberty's own would conflict with glibc's */
-#include <libiberty/demangle.h>
+#include "exporter/common/libiberty.h"
 
 bool position_at(const struct executed *code, uint64_t offset, struct position *position)
 {

@@ -5,9 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Without this, libiberty declares a basename that conflicts with glibc's. */
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
+#include "exporter/common/libiberty.h"
 
 enum {
 	/*

@@ -53,7 +53,8 @@ static const struct machine *machine;
  */
 static inline const char *single_step(const char *arguments)
 {
-	return text(CLEAN_ENVIRONMENT "qemu-%s -L %s -singlestep -d exec,nochain -D /dev/stdout "
+	return text(CLEAN_ENVIRONMENT "qemu-%s -L %s " SINGLE_STEP
+				      " -d exec,nochain -D /dev/stdout "
 				      "$PWD/scenarios %s | cut -d/ -f2 | uniq",
 		    machine->name, machine->sysroot, arguments);
 }

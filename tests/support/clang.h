@@ -4,7 +4,7 @@
 #include "tests/programs/parts.h"
 
 #define CLANG_X86 "clang-19 --target=x86_64-linux-gnu -Qunused-arguments -fuse-ld=lld"
-#define CLANG_14 "clang-14 --target=x86_64-linux-gnu"
+#define OLD_CLANG "$(command -v clang-14 || echo clang-17) --target=x86_64-linux-gnu"
 
 #define BY_LINE " -O2 -g -fdebug-info-for-profiling"
 #define BY_PROBE " -O2 -g -fpseudo-probe-for-profiling"

@@ -22,6 +22,9 @@ struct result shell(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 const char *shell_output(struct result result, const char *file, int line);
 
+/* The option that makes QEMU translate one instruction at a time, which 8.1 renamed. */
+#define SINGLE_STEP "$(qemu-aarch64 -h | grep -om1 -e -one-insn-per-tb -e -singlestep)"
+
 void write_bytes(const char *path, const void *bytes, size_t size);
 void write_file(const char *path, const char *contents);
 const char *read_file(const char *path);

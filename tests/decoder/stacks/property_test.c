@@ -225,9 +225,10 @@ static struct truth run_program(unsigned seed, bool is_plain)
 {
 	build_program(seed, is_plain);
 	SHELL_OK(RECORD "> steps");
-	char *addresses = (char *)SHELL_OK("qemu-%s -singlestep -d exec,nochain -D log ./scenarios "
-					   "> /dev/null && cut -d/ -f2 log",
-					   machine->name);
+	char *addresses =
+		(char *)SHELL_OK("qemu-%s " SINGLE_STEP " -d exec,nochain -D log ./scenarios "
+				 "> /dev/null && cut -d/ -f2 log",
+				 machine->name);
 	struct truth truth = {read_code(), g_ptr_array_new_with_free_func(g_free), counts_new(),
 			      counts_new()};
 	follow_execution(&truth, addresses, (const uint8_t *)read_file("steps"));

@@ -44,7 +44,7 @@ TEST(bolt_rewrites_x86_code_at_a_fixed_address)
 static const char *records_by_single_step(void)
 {
 	g_auto(GStrv) steps = g_strsplit_set(
-		SHELL_OK("qemu-aarch64 -L /usr/aarch64-linux-gnu -singlestep -d exec,nochain "
+		SHELL_OK("qemu-aarch64 -L /usr/aarch64-linux-gnu " SINGLE_STEP " -d exec,nochain "
 			 "-dfilter 0x400000..0x4fffff ./shop 2>&1 >/dev/null | cut -d/ -f2"),
 		"\n", 0);
 	g_autoptr(GString) records = g_string_new("");

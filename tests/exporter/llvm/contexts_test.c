@@ -84,7 +84,7 @@ TEST(contexts_by_probe)
 {
 	check_contexts(CLANG BY_PROBE);
 	check_contexts(CLANG_X86 BY_PROBE);
-	check_contexts(CLANG_14 BY_PROBE);
+	check_contexts(OLD_CLANG BY_PROBE);
 }
 
 TEST(each_caller_gets_its_own_counts)

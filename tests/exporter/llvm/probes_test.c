@@ -75,14 +75,14 @@ static void check_entries_of_shop(const char *clang)
 
 TEST(clang_14_measures_probes_across_functions)
 {
-	SHELL_OK("cp '%s' . && " CLANG_14 BY_PROBE " -c shop.c && " CLANG_14 BY_PROBE
+	SHELL_OK("cp '%s' . && " OLD_CLANG BY_PROBE " -c shop.c && " OLD_CLANG BY_PROBE
 		 " -DLIBRARY -c shop.c -o old.o && " CLANG_X86 BY_PROBE
 		 " -DLIBRARY -c shop.c -o new.o",
 		 source_path("tests/programs/shop.c"));
 	const char *const links[] = {"shop.o old.o", "shop.o new.o", "new.o shop.o"};
 	for (size_t i = 0; i < G_N_ELEMENTS(links); i++) {
-		SHELL_OK(CLANG_14 " -o program %s", links[i]);
-		check_entries_of_shop(CLANG_14 BY_PROBE);
+		SHELL_OK(OLD_CLANG " -o program %s", links[i]);
+		check_entries_of_shop(OLD_CLANG BY_PROBE);
 	}
 }
 

@@ -40,7 +40,7 @@ static void check_strobing(const char *clang)
 TEST(clang_takes_what_windows_missed_for_unknown)
 {
 	check_strobing(CLANG BY_LINE);
-	check_strobing(CLANG_14 BY_LINE);
+	check_strobing(OLD_CLANG BY_LINE);
 	check_strobing(CLANG_X86 BY_PROBE);
 }
 
@@ -124,5 +124,5 @@ static void check_entries(const char *clang)
 TEST(callbacks_signals_and_threads_are_entries_and_no_breaks)
 {
 	check_entries(CLANG BY_LINE);
-	check_entries(CLANG_14 BY_LINE);
+	check_entries(OLD_CLANG BY_LINE);
 }
