@@ -59,6 +59,31 @@ static bool decode_trace(struct source *source, const struct recording *recordin
 	return workers_decode(source, sink, machine, options, profile, summary, error);
 }
 
+/* A full buffer does not say how much it dropped, but samples of instructions count the whole run.
+ */
+static void say_what_share_was_kept(const struct recording *recording, const struct stats *stats,
+				    const struct summary *summary,
+				    const struct decode_options *options)
+{
+	const struct perf_event *trace = trace_event(recording);
+	if (!trace || !stats->loss[LOSS_TRUNCATED] || summary->is_filtered ||
+	    !scope_takes_all(&options->scope))
+		return;
+	double ran = 0;
+	EVLIST_FOREACH(event, &recording->file->events) {
+		const struct perf_event_attr *attr = &event->attr;
+		if (attr->type == PERF_TYPE_HARDWARE && !attr->freq &&
+		    (uint32_t)attr->config == PERF_COUNT_HW_INSTRUCTIONS &&
+		    attr->exclude_kernel == trace->attr.exclude_kernel)
+			ran += (double)event->samples * attr->sample_period;
+	}
+	if (stats->instructions && stats->instructions < ran)
+		warn(options->warnings,
+		     "the trace kept about %.3g%% of the %.3g instructions that ran, and they need "
+		     "not be typical; for all of a long run, record branch samples",
+		     100 * stats->instructions / ran, ran);
+}
+
 static bool decode_perf_data(const char *path, const struct decode_options *options,
 			     struct machine *machine, struct profile *profile,
 			     struct summary *summary, GError **error)
@@ -83,7 +108,10 @@ static bool decode_perf_data(const char *path, const struct decode_options *opti
 		recording->trace_kind == TRACE_CORESIGHT
 			? coresight_from_recording(recording, machine, options, error)
 			: pt_from_recording(recording, machine, options, error);
-	return source && decode_trace(source, recording, machine, options, profile, summary, error);
+	if (!source || !decode_trace(source, recording, machine, options, profile, summary, error))
+		return false;
+	say_what_share_was_kept(recording, &profile->stats, summary, options);
+	return true;
 }
 
 static bool decode_snapshot(const char *path, const struct decode_options *options,

@@ -1,4 +1,4 @@
-/* Records a command: on this machine's CPU with perf, or under QEMU. */
+/* Records a command or running processes: on this machine's CPU with perf, or under QEMU. */
 #pragma once
 
 #include <glib.h>
@@ -7,12 +7,15 @@
 /* Each field takes what the option of `trace2prof record` beside it takes, or NULL. */
 struct record_options {
 	char **command;
-	char *output;  /* --output */
-	char *source;  /* --source */
-	char *sysroot; /* --sysroot */
-	char *strobe;  /* --strobe */
-	char **only;   /* --only */
-	gboolean emulate, dry_run;
+	char *output;	/* --output */
+	char *source;	/* --source */
+	char *sysroot;	/* --sysroot */
+	char *strobe;	/* --strobe */
+	char *buffers;	/* --mmap-pages */
+	char *pids;	/* --pid */
+	char *duration; /* --duration */
+	char **only;	/* --only */
+	gboolean emulate, dry_run, snapshot;
 	void (*tell)(const char *note); /* how it will record, before the program starts */
 };
 

@@ -1,16 +1,13 @@
 /* What the user asked `trace2prof record` for. */
 #pragma once
 
-#include "recorder/command/sources.h"
 #include "recorder/command/strobe.h"
 
 struct request {
-	char **command;
+	char **command; /* NULL only if perf attaches to running processes */
 	const char *output;
 	gboolean dry_run;
 	void (*tell)(const char *note); /* how it will record, before the program starts */
-
-	const struct perf_source *source; /* NULL for the best */
 
 	bool emulate;
 	char **only;	     /* patterns, or NULL for all programs */

@@ -1,7 +1,7 @@
 suites += {
   'recorder/export': [],
   'recorder/family': [],
-  'recorder/native': [],
+  'recorder/native': [record],
   'recorder/qemu': [],
   'recorder/record': [],
 }

@@ -12,6 +12,14 @@ static bool parse(struct record_options *options, int argc, char **argv, GError 
 		 "Print the perf or QEMU command, and run nothing", NULL},
 		{"source", 0, 0, G_OPTION_ARG_STRING, &options->source,
 		 "coresight, intel-pt, branches, spe or timer (the first that works)", "SOURCE"},
+		{"pid", 'p', 0, G_OPTION_ARG_STRING, &options->pids,
+		 "Record these running processes, until PROGRAM or they end", "PID,..."},
+		{"duration", 0, 0, G_OPTION_ARG_STRING, &options->duration,
+		 "Stop recording, and any PROGRAM, after this long", "SECONDS"},
+		{"snapshot", 0, 0, G_OPTION_ARG_NONE, &options->snapshot,
+		 "Keep only the newest trace, at each SIGUSR2 and at the end", NULL},
+		{"mmap-pages", 'm', 0, G_OPTION_ARG_STRING, &options->buffers,
+		 "perf's buffers per CPU, as in ,64M (what the limits allow)", "[DATA][,AUX]"},
 		{"emulate", 0, 0, G_OPTION_ARG_NONE, &options->emulate,
 		 "Run an AArch64 or x86-64 program under QEMU, and record what a trace unit would",
 		 NULL},
@@ -50,6 +58,9 @@ int record_main(int argc, char **argv)
 	g_strfreev(options.only);
 	g_free(options.output);
 	g_free(options.source);
+	g_free(options.pids);
+	g_free(options.duration);
+	g_free(options.buffers);
 	g_free(options.sysroot);
 	g_free(options.strobe);
 	for (size_t i = 0; i < warnings->len; i++)

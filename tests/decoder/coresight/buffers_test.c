@@ -111,6 +111,22 @@ TEST(a_truncated_record_counts_up_to_its_last_whole_packet)
 	CHECK_EQUAL(statistic("bad_packets"), 0);
 }
 
+TEST(samples_of_instructions_tell_what_share_a_full_buffer_kept)
+{
+	BEGIN_APP(.layout.type = 8);
+	const uint64_t id = PERF_FIRST_ID + 1;
+	perf_add_event((struct perf_event_attr){.type = PERF_TYPE_HARDWARE,
+						.config = PERF_COUNT_HW_INSTRUCTIONS,
+						.sample_period = 20,
+						.sample_type = PERF_SAMPLE_IDENTIFIER},
+		       id);
+	perf_raw_record(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, &id, sizeof(id));
+	perf_raw_record(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, &id, sizeof(id));
+	etm_write_bytes(at(0, 20), etm_sink_bytes(0, "sync on loop/100 N"),
+			PERF_AUX_FLAG_TRUNCATED);
+	CHECK_CONTAINS(CHECK_COUNTS("loop-loop:1"), "kept about 2.5% of the 40 instructions");
+}
+
 TEST(a_wrap_of_trbe_is_a_loss_and_no_sync_need_follow_it)
 {
 	BEGIN_APP(.is_ete = true);

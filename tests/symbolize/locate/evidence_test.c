@@ -122,7 +122,7 @@ TEST(record_keeps_the_build_that_ran_and_the_vdso)
 	check_found("--binary kept");
 	SHELL_OK("mv kept app && " KEEPING "trace2prof record --source timer" WORK " && rm app");
 	check_found("");
-	SHELL_OK("id=$(perf script --show-mmap-events | sed -n 's/.*<\\(.*\\)>.*vdso.*/\\1/p') && "
+	SHELL_OK("id=$(perf buildid-list | sed -n 's/ .vdso.$//p') && "
 		 "test -f .debug/.build-id/${id::2}/${id:2}/vdso");
 }
 

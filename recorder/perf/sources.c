@@ -1,5 +1,5 @@
 /* $SYSFS_PATH and $PROC_PATH stand for /sys and /proc, as they do for perf. */
-#include "recorder/command/sources.h"
+#include "recorder/perf/sources.h"
 
 #include <glob.h>
 
@@ -28,7 +28,12 @@ static struct offer lacking(const char *obstacle)
 	return (struct offer){.obstacle = obstacle};
 }
 
-static struct offer find_coresight(void)
+/*
+ * TRBE interrupts when it is full. Any other sink wraps, and its driver drains it only when the
+ * thread leaves the CPU. An ETR or SMB is in main memory; the rest hold a few KiB on the chip.
+ * Nothing tells how much was overwritten, so a counter measures the whole run.
+ */
+static struct offer find_coresight(bool for_snapshots)
 {
 	if (!has("cs_etm"))
 		return lacking("the kernel has no cs_etm event");
@@ -36,10 +41,18 @@ static struct offer find_coresight(void)
 		return lacking("no CPU has a trace unit; load the module coresight-etm4x");
 	if (!has("cs_etm/sinks/*"))
 		return lacking("the trace has no sink; load coresight-tmc or coresight-trbe");
-	return (struct offer){.title = "CoreSight trace", .flags = {"-e cs_etm//u"}};
+	if (for_snapshots || has("cs_etm/sinks/trbe*"))
+		return (struct offer){.title = "CoreSight trace", .flags = {"-e cs_etm//u"}};
+	bool is_in_memory = has("cs_etm/sinks/*etr*") || has("cs_etm/sinks/*smb*");
+	return (struct offer){
+		.title = "CoreSight trace",
+		.flags = {"-e cs_etm//u -e instructions/period=1000003/u", "-e cs_etm//u"},
+		.drawback = "its sink keeps only the last bufferful of each turn on a CPU",
+		.yields_to = is_in_memory ? "spe" : "timer",
+	};
 }
 
-static struct offer find_intel_pt(void)
+static struct offer find_intel_pt(G_GNUC_UNUSED bool for_snapshots)
 {
 	if (!has("intel_pt"))
 		return lacking("the kernel has no intel_pt event");
@@ -51,7 +64,7 @@ static struct offer find_intel_pt(void)
  * favours no path. Intel's number for those varies, so it takes a perf that knows the CPU; AMD's is
  * c4, whose name branch-brs a perf before 6.5 cannot parse.
  */
-static struct offer find_branch_records(void)
+static struct offer find_branch_records(G_GNUC_UNUSED bool for_snapshots)
 {
 	if (has("armv*/caps/branches"))
 		return (struct offer){.title = "branch samples (Arm BRBE)",
@@ -70,7 +83,7 @@ static struct offer find_branch_records(void)
 			      .flags = {"-e rc4:u" BRANCH_FLAGS}};
 }
 
-static struct offer find_spe(void)
+static struct offer find_spe(G_GNUC_UNUSED bool for_snapshots)
 {
 	if (!has("arm_spe_*"))
 		return lacking("the kernel has no arm_spe event");
@@ -78,20 +91,24 @@ static struct offer find_spe(void)
 			      .flags = {"-e arm_spe/jitter=1/u -c 100003"}};
 }
 
-/* The period is in nanoseconds. Some kernels give an unprivileged user only user call chains. */
-static struct offer find_timer(void)
+/*
+ * The period is in nanoseconds. Each sample copies the stack, so that code needs no frame pointers.
+ * Compression leaves about a thirtieth of that; a perf without it has to copy less, and less often.
+ */
+static struct offer find_timer(G_GNUC_UNUSED bool for_snapshots)
 {
 	return (struct offer){
 		.title = "timer samples",
-		.flags = {"-e cpu-clock:u -c 250000 --call-graph fp --user-callchains"}};
+		.flags = {"-e cpu-clock:u -c 1000003 --call-graph dwarf,32768 --user-callchains -z",
+			  "-e cpu-clock:u -c 4000037 --call-graph dwarf,8192 --user-callchains"}};
 }
 
 const struct perf_source perf_sources[] = {
-	{"coresight", "CoreSight", find_coresight},
-	{"intel-pt", "Intel PT", find_intel_pt},
-	{"branches", "branch sampling", find_branch_records},
-	{"spe", "Arm SPE", find_spe},
-	{"timer", "timer sampling", find_timer},
+	{"coresight", "CoreSight", find_coresight, true},
+	{"intel-pt", "Intel PT", find_intel_pt, true},
+	{"branches", "branch sampling", find_branch_records, false},
+	{"spe", "Arm SPE", find_spe, true},
+	{"timer", "timer sampling", find_timer, false},
 	{0},
 };
 
@@ -108,23 +125,16 @@ const struct perf_source *perf_source_named(const char *key, GError **error)
 	return NULL;
 }
 
-/* Watching for BPF programs would add a second to every run. */
-GStrv perf_command(const char *flags, const char *build_ids, const char *output,
-		   char *const *command)
+char *read_proc_file(const char *name)
 {
-	g_auto(GStrv) words = g_strsplit(flags, " ", 0);
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-	g_strv_builder_add_many(builder, "perf", "record", NULL);
-	g_strv_builder_addv(builder, (const char **)words);
-	g_strv_builder_add_many(builder, "--no-bpf-event", build_ids, "-o", output, "--", NULL);
-	g_strv_builder_addv(builder, (const char **)command);
-	return g_strv_builder_end(builder);
+	g_autofree char *path = g_build_filename(g_getenv("PROC_PATH") ?: "/proc", name, NULL);
+	char *text;
+	return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
 }
 
-int perf_event_paranoid(void)
+int kernel_setting(const char *name)
 {
-	g_autofree char *path = g_build_filename(g_getenv("PROC_PATH") ?: "/proc",
-						 "sys/kernel/perf_event_paranoid", NULL);
-	g_autofree char *level = NULL;
-	return g_file_get_contents(path, &level, NULL, NULL) ? g_ascii_strtoll(level, NULL, 10) : 0;
+	g_autofree char *path = g_strconcat("sys/kernel/", name, NULL);
+	g_autofree char *value = read_proc_file(path);
+	return g_ascii_strtoll(value, NULL, 10);
 }

@@ -4,8 +4,10 @@
  */
 #pragma once
 
-#include <glib.h>
 #include <stdbool.h>
 
-/* Keeps each file of a finished recording, and writes the vdso's id into its mappings. */
-bool build_cache_add_recorded(const char *recording, GError **error);
+/* Whether perf got to the end of it. */
+bool recording_is_finished(const char *path);
+
+/* Adds both to a finished recording. Sets errno if it cannot be written. */
+bool recording_complete(const char *path);
