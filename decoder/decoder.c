@@ -94,7 +94,7 @@ static bool decode_snapshot(const char *path, const struct decode_options *optio
 	return source && decode_trace(source, NULL, machine, options, profile, summary, error);
 }
 
-/* A flow without a break may still be only a part of what ran. */
+/* Even a trace without gaps can lack code that ran, through losses or filters. */
 static bool leaves_out_nothing(const struct decode_options *options, const struct stats *stats,
 			       const struct summary *summary)
 {

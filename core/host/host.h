@@ -1,5 +1,4 @@
-/* This machine, which is often the one that was recorded: its kernel, and perf's cache of binaries.
- */
+/* The running kernel and perf's build-id cache, as this is often the recorded machine. */
 #pragma once
 
 #include "core/profile/module.h"

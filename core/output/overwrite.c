@@ -46,7 +46,7 @@ static bool begins_with(const uint8_t *head, const char *magic)
 	return !memcmp(head, magic, strlen(magic));
 }
 
-/* A recorder also describes its machine, or indexes its trace. */
+/* `inject` writes only these features. A recorder also describes its machine or its trace. */
 static bool is_injected(const uint8_t *head)
 {
 	uint64_t features = load_u64(head + FEATURES_AT) & ~(1U << PERF_FEATURE_BRANCH_STACK);

@@ -1,4 +1,4 @@
-/* Keeps an output from destroying what no export could bring back. */
+/* Keeps an output from overwriting an input, a binary or a recording. */
 #pragma once
 
 #include <glib.h>
@@ -15,6 +15,5 @@ enum output_kind {
 /* Refuses an output that is one of the NULL-terminated `inputs`. Either may be NULL. */
 bool output_spares(const char *path, const char *const *inputs, GError **error);
 
-/* Refuses an output, which may be NULL, that holds code, or a recording or counts of another kind.
- */
+/* Refuses to replace code, or a recording or counts of another kind. `path` may be NULL. */
 bool output_may_replace(const char *path, enum output_kind kind, GError **error);

@@ -62,8 +62,7 @@ static int compare_mappings(const struct module *a, const struct module *b)
 	       COMPARE(a->map_start, b->map_start) ?: COMPARE(a->map_size, b->map_size);
 }
 
-/* Where two inputs' records of a module differ, the least value stands, as no order can change
- * that. */
+/* Where inputs differ about a module, the least value wins, so their order does not matter. */
 static bool join_module(struct module *sum, const struct module *more, uint64_t weight)
 {
 	if (strcmp(more->path, sum->path) < 0) {

@@ -36,7 +36,7 @@ static struct trace_facts facts_of(const struct recording *recording, const stru
 	};
 }
 
-struct counter {
+struct tally_listener {
 	struct sample_listener listener;
 	struct tally *tally;
 };
@@ -44,7 +44,7 @@ struct counter {
 static bool count(struct sample_listener *listener, G_GNUC_UNUSED enum sample_kind kind,
 		  const struct raw_sample *sample)
 {
-	tally_add(((struct counter *)listener)->tally, sample);
+	tally_add(((struct tally_listener *)listener)->tally, sample);
 	return true;
 }
 
@@ -54,8 +54,8 @@ static bool decode_into_profile(struct source *source, const struct machine *mac
 {
 	struct sampling sampling = {.event = "instructions",
 				    .has_branch_stacks = options->itrace.branch_depth > 1};
-	struct counter counter = {{.take = count},
-				  tally_new(sampling, machine, options, profile, NULL)};
+	struct tally_listener counter = {{.take = count},
+					 tally_new(sampling, machine, options, profile, NULL)};
 	struct sink *sink = sampler_new(machine, options, &counter.listener, &profile->stats);
 	bool decoded = workers_decode(source, sink, machine, options, profile, summary, error);
 	tally_finish(counter.tally);
@@ -70,13 +70,13 @@ bool branches_decode(struct source *source, const struct recording *recording,
 	if (!listener)
 		return decode_into_profile(source, machine, options, profile, summary, error);
 
-	g_autoptr(Summary) outline = summary_new();
-	source->describe(source, outline);
-	struct trace_facts facts = facts_of(recording, outline);
+	g_autoptr(Summary) described = summary_new();
+	source->describe(source, described);
+	struct trace_facts facts = facts_of(recording, described);
 	if (!listener->begin(listener, &facts, error))
 		return false;
 	bool records_overlap =
-		outline->has_timestamps && !source->clock->valid && source->buffers->len > 1;
+		described->has_timestamps && !source->clock->valid && source->buffers->len > 1;
 	struct sample_listener *sorter =
 		sorter_new(machine, records_overlap ? SORTING_ROOM : 0, listener);
 	struct sink *sink = sampler_new(machine, options, sorter, &profile->stats);

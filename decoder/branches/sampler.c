@@ -5,8 +5,37 @@
 #include "decoder/branches/sampler.h"
 
 #include "decoder/branches/addresses.h"
-#include "decoder/branches/chains.h"
-#include "decoder/branches/history.h"
+#include "decoder/stacks/threads.h"
+
+/*
+ * A thread's last taken branches, newest first and side by side, so that a sample needs no copy.
+ * Entries grow down through room for twice the depth, and move back up on reaching its start.
+ */
+struct history {
+	struct raw_branch *room, *newest, *end;
+	size_t depth;
+};
+
+/* `depth` is at least 1. */
+static void history_init(struct history *history, size_t depth)
+{
+	history->room = g_new(struct raw_branch, 2 * depth);
+	history->newest = history->end = history->room + 2 * depth;
+	history->depth = depth;
+}
+
+static size_t history_length(const struct history *history)
+{
+	return MIN((size_t)(history->end - history->newest), history->depth);
+}
+
+static inline void history_add(struct history *history, struct raw_branch branch)
+{
+	if (G_UNLIKELY(history->newest == history->room))
+		history->newest = memcpy(history->room + history->depth, history->room,
+					 history->depth * sizeof(branch));
+	*--history->newest = branch;
+}
 
 struct sampled_thread {
 	struct history history;
@@ -25,16 +54,38 @@ struct sampler {
 	struct stats *stats;
 	struct sampled_thread *by_task;
 	struct addresses addresses;
-	struct chains *chains; /* NULL if samples have no callers */
+	struct thread_stacks stacks; /* only if samples have callers */
 	uint64_t callers[MAX_ITRACE_DEPTH];
 
 	/* The segment being visited. */
 	const struct segment *segment;
 	struct run *const *steps;
 	struct sampled_thread *thread;
-	size_t expanded;    /* the history lacks the steps from this one on */
-	size_t step, block; /* being sampled */
+	struct stack *stack;
+	struct trace_position followed; /* how far `stack` has come */
+	size_t expanded;		/* the history lacks the steps from this one on */
+	size_t step, block;		/* being sampled */
 };
+
+/* As return addresses, as far out as they are known. */
+static void add_callers(struct sampler *sampler, struct raw_sample *sample)
+{
+	struct stack *stack = sampler->stack;
+	thread_stacks_advance(stack, &sampler->followed, sampler->step, sampler->block);
+	size_t depth = stack->depth, count = 0;
+	for (; count + 1 < sampler->itrace.stack_depth &&
+	       stack_site(stack, depth - 1)->back != NOWHERE;
+	     depth--) {
+		const struct call_site *site = stack_site(stack, depth - 1);
+		uint64_t address = address_at(&sampler->addresses, site->at);
+		if (!address)
+			break;
+		sampler->callers[count++] = address + (site->back - site->at);
+	}
+	sample->callers = sampler->callers;
+	sample->caller_count = count;
+	sample->lacks_callers = stack_site(stack, depth - 1)->kind != SITE_ROOT;
+}
 
 static void emit(struct sampler *sampler, enum sample_kind kind, uint64_t address)
 {
@@ -58,9 +109,8 @@ static void emit(struct sampler *sampler, enum sample_kind kind, uint64_t addres
 		.branches = history->newest,
 		.branch_count = has_branches ? history_length(history) : 0,
 	};
-	if (sampler->chains)
-		chains_callers(sampler->chains, sampler->step, sampler->block, &sampler->addresses,
-			       sampler->callers, sampler->itrace.stack_depth - 1, &sample);
+	if (sampler->itrace.stack_depth)
+		add_callers(sampler, &sample);
 	sampler->sink.has_enough = !sampler->listener->take(sampler->listener, kind, &sample);
 }
 
@@ -195,7 +245,7 @@ static void join_segment(const struct sampler *sampler, struct sampled_thread *t
 	/* Readers take the code between two neighbouring branches to have run straight through. */
 	if (segment->join != JOIN_RESUMES || segment->space != thread->space ||
 	    segment->kernel != thread->kernel)
-		history_forget(&thread->history);
+		thread->history.newest = thread->history.end;
 	thread->space = segment->space;
 	thread->kernel = segment->kernel;
 }
@@ -221,12 +271,17 @@ static void visit(struct sink *sink, const struct segment *segment)
 	struct sampler *sampler = (struct sampler *)sink;
 	if (sink->has_enough || !g_hash_table_contains(sampler->processes, segment->task->spaces))
 		return;
+	if (!sampler->itrace.stack_depth) {
+		sample_segment(sampler, segment);
+		return;
+	}
 	/* The stack also follows threads and CPUs that are not selected. */
-	if (sampler->chains)
-		chains_enter(sampler->chains, segment);
+	sampler->stack = thread_stack(&sampler->stacks, segment->task);
+	sampler->followed = (struct trace_position){.segment = segment};
+	thread_stacks_enter(&sampler->stacks, segment);
 	sample_segment(sampler, segment);
-	if (sampler->chains)
-		chains_leave(sampler->chains);
+	thread_stacks_advance(sampler->stack, &sampler->followed, segment->step_count, 0);
+	stack_stop(sampler->stack, segment);
 }
 
 static void begin(struct sink *sink, const struct blocks *blocks)
@@ -234,16 +289,17 @@ static void begin(struct sink *sink, const struct blocks *blocks)
 	struct sampler *sampler = (struct sampler *)sink;
 	sampler->blocks = blocks;
 	if (sampler->itrace.stack_depth)
-		sampler->chains = chains_new(sampler->machine, blocks);
+		thread_stacks_init(&sampler->stacks, sampler->machine, blocks);
 }
 
 static void finish(struct sink *sink)
 {
 	struct sampler *sampler = (struct sampler *)sink;
 	for (size_t i = 0; i < sampler->machine->tasks->len; i++)
-		history_clear(&sampler->by_task[i].history);
+		g_free(sampler->by_task[i].history.room);
 	g_free(sampler->by_task);
-	g_clear_pointer(&sampler->chains, chains_free);
+	if (sampler->itrace.stack_depth)
+		thread_stacks_clear(&sampler->stacks);
 	g_hash_table_unref(sampler->processes);
 	addresses_clear(&sampler->addresses);
 	g_free(sampler);

@@ -11,15 +11,15 @@ struct waiting_sample {
 };
 
 /* The samples of one time, in the order of arrival. */
-struct moment {
+struct time_bucket {
 	kernel_time_t time;
 	struct waiting_sample *first, **last;
 };
 
 struct sorter {
 	struct sample_listener listener, *next;
-	GSequence *moments;
-	struct moment *recent; /* the last that was added to, or NULL */
+	GSequence *buckets;
+	struct time_bucket *recent; /* the last that was added to, or NULL */
 	size_t room, used;
 	kernel_time_t now; /* of the last sample passed on */
 	kernel_time_t highest;
@@ -27,24 +27,24 @@ struct sorter {
 	bool wants_more;
 };
 
-static int compare_moments(const void *left, const void *right, G_GNUC_UNUSED void *unused)
+static int compare_buckets(const void *left, const void *right, G_GNUC_UNUSED void *unused)
 {
-	const struct moment *a = left, *b = right;
+	const struct time_bucket *a = left, *b = right;
 	return COMPARE(a->time, b->time);
 }
 
-static struct moment *moment_at(struct sorter *sorter, kernel_time_t time)
+static struct time_bucket *bucket_at(struct sorter *sorter, kernel_time_t time)
 {
 	if (sorter->recent && sorter->recent->time == time)
 		return sorter->recent;
-	GSequenceIter *found = g_sequence_lookup(sorter->moments, &(struct moment){.time = time},
-						 compare_moments, NULL);
+	GSequenceIter *found = g_sequence_lookup(
+		sorter->buckets, &(struct time_bucket){.time = time}, compare_buckets, NULL);
 	if (found)
 		return g_sequence_get(found);
-	struct moment *moment = g_new(struct moment, 1);
-	*moment = (struct moment){time, NULL, &moment->first};
-	g_sequence_insert_sorted(sorter->moments, moment, compare_moments, NULL);
-	return moment;
+	struct time_bucket *bucket = g_new(struct time_bucket, 1);
+	*bucket = (struct time_bucket){time, NULL, &bucket->first};
+	g_sequence_insert_sorted(sorter->buckets, bucket, compare_buckets, NULL);
+	return bucket;
 }
 
 static void *append(char **at, const void *bytes, size_t size)
@@ -64,9 +64,9 @@ static void hold(struct sorter *sorter, enum sample_kind kind, const struct raw_
 	copy->sample.branches = append(&at, sample->branches, branches_size);
 	copy->sample.callers = append(&at, sample->callers, callers_size);
 
-	struct moment *moment = sorter->recent = moment_at(sorter, sample->time);
-	*moment->last = copy;
-	moment->last = &copy->next;
+	struct time_bucket *bucket = sorter->recent = bucket_at(sorter, sample->time);
+	*bucket->last = copy;
+	bucket->last = &copy->next;
 	sorter->used += size;
 }
 
@@ -78,10 +78,10 @@ static void pass_on(struct sorter *sorter, enum sample_kind kind, const struct r
 
 static void release_earliest(struct sorter *sorter)
 {
-	GSequenceIter *earliest = g_sequence_get_begin_iter(sorter->moments);
-	struct moment *moment = g_sequence_get(earliest);
-	for (struct waiting_sample *waiting; (waiting = moment->first); g_free(waiting)) {
-		moment->first = waiting->next;
+	GSequenceIter *earliest = g_sequence_get_begin_iter(sorter->buckets);
+	struct time_bucket *bucket = g_sequence_get(earliest);
+	for (struct waiting_sample *waiting; (waiting = bucket->first); g_free(waiting)) {
+		bucket->first = waiting->next;
 		sorter->used -= waiting->size;
 		pass_on(sorter, waiting->kind, &waiting->sample);
 	}
@@ -89,7 +89,7 @@ static void release_earliest(struct sorter *sorter)
 	g_sequence_remove(earliest);
 }
 
-static kernel_time_t place_in_time(struct sorter *sorter, const struct raw_sample *sample)
+static kernel_time_t ordered_time(struct sorter *sorter, const struct raw_sample *sample)
 {
 	/* Trace beyond the last AUX record has no time. */
 	kernel_time_t time = sample->time == UINT64_MAX ? MAX(sorter->highest, sample->space->since)
@@ -104,12 +104,12 @@ static bool take(struct sample_listener *listener, enum sample_kind kind,
 		 const struct raw_sample *sample)
 {
 	struct sorter *sorter = (struct sorter *)listener;
-	struct raw_sample placed = *sample;
-	placed.time = place_in_time(sorter, sample);
-	if (placed.time == sorter->now)
-		pass_on(sorter, kind, &placed);
+	struct raw_sample ordered = *sample;
+	ordered.time = ordered_time(sorter, sample);
+	if (ordered.time == sorter->now)
+		pass_on(sorter, kind, &ordered);
 	else
-		hold(sorter, kind, &placed);
+		hold(sorter, kind, &ordered);
 	while (sorter->used > sorter->room)
 		release_earliest(sorter);
 	return sorter->wants_more;
@@ -120,7 +120,7 @@ static void end(struct sample_listener *listener)
 	struct sorter *sorter = (struct sorter *)listener;
 	while (sorter->used)
 		release_earliest(sorter);
-	g_sequence_free(sorter->moments);
+	g_sequence_free(sorter->buckets);
 	g_free(sorter->by_task);
 	g_free(sorter);
 }
@@ -132,7 +132,7 @@ struct sample_listener *sorter_new(const struct machine *machine, size_t room,
 	*sorter = (struct sorter){
 		.listener = {.take = take, .end = end},
 		.next = next,
-		.moments = g_sequence_new(g_free),
+		.buckets = g_sequence_new(g_free),
 		.room = room,
 		.by_task = g_new0(kernel_time_t, machine->tasks->len),
 		.wants_more = true,

@@ -83,7 +83,7 @@ static void describe(const struct source *source, struct summary *summary)
 	}
 	for (size_t i = 0; i < source->buffers->len; i++) {
 		const struct buffer *buffer = g_ptr_array_index(source->buffers, i);
-		ARRAY_FOREACH(struct announcement, aux, buffer->announcements)
+		ARRAY_FOREACH(struct aux_record, aux, buffer->aux_records)
 			summary->is_snapshot |= aux->flags & PERF_AUX_FLAG_OVERWRITE;
 	}
 }

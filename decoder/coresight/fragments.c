@@ -10,10 +10,10 @@ static int compare_payloads(const void *a, const void *b)
 		       ((const struct payload *)b)->position);
 }
 
-static int compare_announcements(const void *a, const void *b)
+static int compare_aux_records(const void *a, const void *b)
 {
-	return COMPARE(((const struct announcement *)a)->position,
-		       ((const struct announcement *)b)->position);
+	return COMPARE(((const struct aux_record *)a)->position,
+		       ((const struct aux_record *)b)->position);
 }
 
 static struct payload *payload_at(const struct buffer *buffer, size_t index)
@@ -86,7 +86,7 @@ static void add_unannounced(const struct buffer *buffer, uint64_t start, struct 
 	add_held_parts(buffer, next, fragments);
 }
 
-static struct fragment announced(const struct announcement *aux, const struct fragment *before)
+static struct fragment announced(const struct aux_record *aux, const struct fragment *before)
 {
 	uint64_t end = aux->position + aux->size;
 	uint64_t start = CLAMP(before->position + before->size, aux->position, end);
@@ -106,7 +106,7 @@ static struct fragment announced(const struct announcement *aux, const struct fr
  * and a unit goes on tracing while its buffer is restarted, or while another CPU empties their
  * sink.
  */
-static bool begins_trace(const struct buffer *buffer, const struct announcement *aux,
+static bool begins_trace(const struct buffer *buffer, const struct aux_record *aux,
 			 uint64_t flags_before)
 {
 	const uint64_t lossy = PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_OVERWRITE |
@@ -118,11 +118,11 @@ static bool begins_trace(const struct buffer *buffer, const struct announcement 
 GArray *fragments_of(struct buffer *buffer)
 {
 	trim_overlap(buffer);
-	g_array_sort(buffer->announcements, compare_announcements);
+	g_array_sort(buffer->aux_records, compare_aux_records);
 	GArray *fragments = ARRAY_OF(struct fragment);
 	struct fragment last = {.tid = buffer->tid, .cpu = buffer->cpu};
 	uint64_t flags_before = 0;
-	ARRAY_FOREACH(struct announcement, aux, buffer->announcements) {
+	ARRAY_FOREACH(struct aux_record, aux, buffer->aux_records) {
 		struct fragment next = announced(aux, &last);
 		next.is_whole = begins_trace(buffer, aux, flags_before) && next.size == aux->size;
 		flags_before = aux->flags;

@@ -103,7 +103,7 @@ static bool parse_unit(GKeyFile *device, struct trace_unit *unit)
 }
 
 static void map_dump(const struct snapshot_reader *reader, GKeyFile *core, const char *group,
-		     struct who who)
+		     struct sample_id who)
 {
 	g_autofree char *name = text_of(core, group, "file");
 	g_autofree char *path =
@@ -131,7 +131,7 @@ static bool add_core(const struct snapshot_reader *reader, const char *name, int
 			    "no device file has the name \"%s\", so its memory is unknown; mend "
 			    "[device_list] or [core_trace_sources]",
 			    name);
-	struct who who = {thread_of_cpu(cpu), thread_of_cpu(cpu), 0};
+	struct sample_id who = {thread_of_cpu(cpu), thread_of_cpu(cpu), 0};
 	machine_rename(reader->machine, who, name);
 	g_auto(GStrv) groups = g_key_file_get_groups(core, NULL);
 	for (char **group = groups; *group; group++)

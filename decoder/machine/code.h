@@ -47,8 +47,7 @@ struct code_provider {
 	enum unwound (*unwind)(void *self, const struct module *module, uint64_t offset,
 			       const struct stack_copy *stack, struct registers *registers);
 
-	/* For a mapping with no build id of its own, before its module is asked about. May be NULL.
-	 */
+	/* For a mapping with no build id, before its module is asked about. May be NULL. */
 	struct file_identity (*identify)(void *self, const struct mapped_file *mapped);
 
 	/* These two come before all other calls for a recording, in this order. */

@@ -32,14 +32,15 @@ static struct space *latest_space(const GPtrArray *spaces)
 	return spaces ? g_ptr_array_index(spaces, spaces->len - 1) : NULL;
 }
 
-static void start_process(struct machine *machine, struct who who, const struct space *inherited)
+static void start_process(struct machine *machine, struct sample_id who,
+			  const struct space *inherited)
 {
 	GPtrArray *spaces = g_ptr_array_new_with_free_func(space_free);
 	g_ptr_array_add(spaces, space_new(who.time, inherited));
 	g_hash_table_insert(machine->spaces_by_pid, GINT_TO_POINTER(who.pid), spaces);
 }
 
-static struct task *start_task(struct machine *machine, struct who who, const char *name)
+static struct task *start_task(struct machine *machine, struct sample_id who, const char *name)
 {
 	if (!process_spaces(machine, who.pid))
 		start_process(machine, who, NULL);
@@ -80,7 +81,7 @@ struct machine *machine_new(struct modules *modules, const struct code_provider 
 		.boot.placements = ARRAY_OF(struct placement),
 		.pokes = pokes_new(),
 	};
-	start_task(machine, (struct who){KERNEL_PID, -1, 0}, "");
+	start_task(machine, (struct sample_id){KERNEL_PID, -1, 0}, "");
 	return machine;
 }
 
@@ -104,13 +105,13 @@ static const char *name_of(const struct machine *machine, int32_t tid)
 	return task ? task->name : "";
 }
 
-void machine_see(struct machine *machine, struct who who)
+void machine_see(struct machine *machine, struct sample_id who)
 {
 	if (!latest_task(machine, who.tid))
 		start_task(machine, who, name_of(machine, who.pid));
 }
 
-void machine_fork(struct machine *machine, struct who child, struct who parent)
+void machine_fork(struct machine *machine, struct sample_id child, struct sample_id parent)
 {
 	if (latest_task(machine, child.tid))
 		g_array_append_val(machine->replacements, child.time);
@@ -121,14 +122,14 @@ void machine_fork(struct machine *machine, struct who child, struct who parent)
 	task->parent = parent;
 }
 
-void machine_exit(struct machine *machine, struct who who)
+void machine_exit(struct machine *machine, struct sample_id who)
 {
 	struct task *task = latest_task(machine, who.tid);
 	if (task)
 		task->exit_time = who.time;
 }
 
-void machine_exec(struct machine *machine, struct who who, const char *name)
+void machine_exec(struct machine *machine, struct sample_id who, const char *name)
 {
 	const struct space *before = latest_space(process_spaces(machine, who.pid));
 	bool had_code = before && before->root && latest_task(machine, who.tid);
@@ -140,7 +141,7 @@ void machine_exec(struct machine *machine, struct who who, const char *name)
 	task->replaced_program = had_code;
 }
 
-void machine_rename(struct machine *machine, struct who who, const char *name)
+void machine_rename(struct machine *machine, struct sample_id who, const char *name)
 {
 	machine_see(machine, who);
 	struct task *task = latest_task(machine, who.tid);
@@ -171,7 +172,7 @@ static bool maps_a_file(const struct space *space)
 	return false;
 }
 
-void machine_map(struct machine *machine, struct who who, struct module *module,
+void machine_map(struct machine *machine, struct sample_id who, struct module *module,
 		 struct extent extent)
 {
 	struct mapping mapping = {representable(extent), module, NULL};
@@ -345,7 +346,7 @@ bool machine_is_entry_point(const struct machine *machine, const struct space *s
 							mapping_offset(mapping, address));
 }
 
-/* A trace that is followed through other branches than ran gives counts of code that never did. */
+/* Bytes that lack run-time patches would lead the decoder into code that never ran. */
 static const uint8_t *traceable_bytes(const struct code_provider *code, const struct module *module,
 				      size_t *size)
 {

@@ -11,8 +11,8 @@ enum {
 	KERNEL_PID = -1
 };
 
-/* The thread that a change concerns, and when. */
-struct who {
+/* The thread that a record concerns, and when, as in the trailer of perf's records. */
+struct sample_id {
 	int32_t pid, tid;
 	kernel_time_t time;
 };
@@ -31,7 +31,7 @@ struct task {
 	kernel_time_t since;
 	kernel_time_t exit_time; /* 0 if no exit was recorded */
 	enum task_origin origin;
-	struct who parent;	    /* if it was forked */
+	struct sample_id parent;    /* if it was forked */
 	bool replaced_program;	    /* it began with an exec that dropped known code */
 	const struct task *earlier; /* the previous holder of this tid, or NULL */
 	GPtrArray *spaces;	    /* the versions, by time; shared by the process's threads */
@@ -55,12 +55,12 @@ typedef struct machine Machine;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Machine, machine_free)
 
 /* Notes that a thread exists. */
-void machine_see(struct machine *machine, struct who who);
-void machine_fork(struct machine *machine, struct who child, struct who parent);
-void machine_exit(struct machine *machine, struct who who);
-void machine_exec(struct machine *machine, struct who who, const char *name);
-void machine_rename(struct machine *machine, struct who who, const char *name);
-void machine_map(struct machine *machine, struct who who, struct module *module,
+void machine_see(struct machine *machine, struct sample_id who);
+void machine_fork(struct machine *machine, struct sample_id child, struct sample_id parent);
+void machine_exit(struct machine *machine, struct sample_id who);
+void machine_exec(struct machine *machine, struct sample_id who, const char *name);
+void machine_rename(struct machine *machine, struct sample_id who, const char *name);
+void machine_map(struct machine *machine, struct sample_id who, struct module *module,
 		 struct extent extent);
 void machine_poke(struct machine *machine, struct poke poke);
 void machine_seal(struct machine *machine);

@@ -12,7 +12,7 @@ static bool is_anonymous(const char *path)
 	return false;
 }
 
-static void add_anonymous(struct machine *machine, struct who who, struct extent extent)
+static void add_anonymous(struct machine *machine, struct sample_id who, struct extent extent)
 {
 	g_autofree char *path = g_strdup_printf(JIT_PATH "%d.map", who.pid);
 	extent.offset = extent.start & MAX_FILE_OFFSET;
@@ -21,7 +21,7 @@ static void add_anonymous(struct machine *machine, struct who who, struct extent
 }
 
 /* Names that a recording brings by address still find their code there. */
-static void add_unplaced(struct machine *machine, struct who who)
+static void add_unplaced(struct machine *machine, struct sample_id who)
 {
 	machine_map(machine, who,
 		    modules_intern(machine->modules, UNPLACED_PATH, &(struct build_id){0}),
@@ -51,7 +51,7 @@ static uint64_t size_up_to_next(const struct boot *boot, struct extent extent)
 	return size;
 }
 
-static void add_kernel_part(struct machine *machine, struct who who, struct module *module,
+static void add_kernel_part(struct machine *machine, struct sample_id who, struct module *module,
 			    struct extent extent)
 {
 	enum module_kind kind = module_kind(module);
@@ -69,7 +69,7 @@ static void add_kernel_part(struct machine *machine, struct who who, struct modu
 	machine_map(machine, who, module, extent);
 }
 
-struct module *mappings_add(struct machine *machine, struct who who, const char *path,
+struct module *mappings_add(struct machine *machine, struct sample_id who, const char *path,
 			    const struct build_id *id, struct extent recorded)
 {
 	if (who.pid != KERNEL_PID && is_anonymous(path)) {
@@ -100,7 +100,7 @@ static void add_unrecorded(void *self, const char *path, uint64_t start, uint64_
 {
 	static const struct build_id none;
 	const struct completion *completion = self;
-	mappings_add(completion->machine, (struct who){KERNEL_PID, -1, 0}, path,
+	mappings_add(completion->machine, (struct sample_id){KERNEL_PID, -1, 0}, path,
 		     g_str_has_prefix(path, KERNEL_PATH) ? completion->id : &none,
 		     (struct extent){start, size, 0});
 }

@@ -4,7 +4,7 @@
 #include "decoder/machine/machine.h"
 
 /* A mapping of the kernel's has the pid KERNEL_PID. Returns a file's module, else NULL. */
-struct module *mappings_add(struct machine *machine, struct who who, const char *path,
+struct module *mappings_add(struct machine *machine, struct sample_id who, const char *path,
 			    const struct build_id *id, struct extent recorded);
 
 /*

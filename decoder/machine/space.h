@@ -10,7 +10,7 @@ struct extent {
 };
 
 /*
- * A stretch of a module's file. All mappings of the same stretch share one region, wherever they
+ * A part of a module's file. All mappings of the same part share one region, wherever they
  * put it, so that what is learned about its code serves every process.
  */
 struct region {
@@ -79,4 +79,28 @@ static inline uint64_t mapping_end(const struct mapping *mapping)
 static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t address)
 {
 	return address - mapping->extent.start + mapping->extent.offset;
+}
+
+/* The mapping that was last found in a space, as most addresses lie in the same as the one before.
+ */
+struct map_cache {
+	const struct space *space, *kernel; /* `kernel` may be NULL */
+	uint64_t start, size;		    /* 0 at first */
+	location_t base;
+};
+
+/* NOWHERE if no mapping holds it. */
+static inline location_t map_cache_locate(struct map_cache *cache, uint64_t address)
+{
+	if (address - cache->start >= cache->size) {
+		const struct mapping *mapping = space_find(cache->space, address);
+		if (!mapping && cache->kernel)
+			mapping = space_find(cache->kernel, address);
+		if (!mapping || !mapping->module->index)
+			return NOWHERE;
+		cache->start = mapping->extent.start;
+		cache->size = mapping->extent.size;
+		cache->base = location_at(mapping->module->index, mapping->extent.offset);
+	}
+	return cache->base + (address - cache->start);
 }

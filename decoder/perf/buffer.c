@@ -11,7 +11,7 @@ struct buffer *buffer_new(int descriptor, int32_t cpu, int32_t tid)
 {
 	struct buffer *buffer = g_new(struct buffer, 1);
 	*buffer = (struct buffer){descriptor, cpu, tid, ARRAY_OF(struct payload),
-				  .announcements = ARRAY_OF(struct announcement)};
+				  .aux_records = ARRAY_OF(struct aux_record)};
 	return buffer;
 }
 
@@ -19,7 +19,7 @@ void buffer_free(void *pointer)
 {
 	struct buffer *buffer = pointer;
 	g_array_unref(buffer->payloads);
-	g_array_unref(buffer->announcements);
+	g_array_unref(buffer->aux_records);
 	g_free(buffer);
 }
 
@@ -117,6 +117,6 @@ bool buffers_unpack(GPtrArray *buffers, FILE **spool, GError **error)
 		buffer->descriptor = fileno(*spool);
 	}
 	ZSTD_freeDStream(unpacker.zstd);
-	return unpacker.allowance < 0 ? fail(error, ERROR_INPUT, OVERPACKED)
+	return unpacker.allowance < 0 ? fail(error, ERROR_INPUT, EXPANDS_TOO_FAR)
 				      : spool_finish(*spool, error);
 }

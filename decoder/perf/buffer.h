@@ -18,8 +18,8 @@ struct payload {
 	kernel_time_t time; /* of the latest record before it */
 };
 
-/* An AUX record: the kernel's word that it has written a range of the buffer. */
-struct announcement {
+/* An AUX record, with which the kernel reports that it has written a range of the buffer. */
+struct aux_record {
 	uint64_t position, size;
 	uint64_t flags;
 	kernel_time_t time;
@@ -27,11 +27,11 @@ struct announcement {
 };
 
 struct buffer {
-	int descriptor;	       /* of the file, which outlives the buffer */
-	int32_t cpu, tid;      /* cpu is -1 in a per-thread buffer */
-	GArray *payloads;      /* in file order */
-	GArray *announcements; /* likewise */
-	struct stats stats;    /* its bytes, and what was lost before decoding */
+	int descriptor;	     /* of the file, which outlives the buffer */
+	int32_t cpu, tid;    /* cpu is -1 in a per-thread buffer */
+	GArray *payloads;    /* in file order */
+	GArray *aux_records; /* likewise */
+	struct stats stats;  /* its bytes, and what was lost before decoding */
 };
 
 struct buffer *buffer_new(int descriptor, int32_t cpu, int32_t tid);

@@ -13,7 +13,7 @@ struct first_pass {
 	struct recording *recording;
 	struct stats *stats;
 	GHashTable *buffer_by_owner;
-	GArray *announcements;
+	GArray *aux_records;
 	uint64_t cpu_payloads, thread_payloads;
 	uint64_t lost_by_records, lost_by_counters;
 };
@@ -68,10 +68,10 @@ static bool choose_buffers(struct first_pass *pass, GError **error)
 	return true;
 }
 
-static void add_announcement(struct first_pass *pass, const struct perf_record *record)
+static void add_aux_record(struct first_pass *pass, const struct perf_record *record)
 {
 	struct cursor body = record->body;
-	struct announcement aux = {.time = record->time, .tid = record->tid, .cpu = record->cpu};
+	struct aux_record aux = {.time = record->time, .tid = record->tid, .cpu = record->cpu};
 	aux.position = cursor_u64(&body);
 	aux.size = cursor_u64(&body);
 	aux.flags = cursor_u64(&body);
@@ -81,7 +81,7 @@ static void add_announcement(struct first_pass *pass, const struct perf_record *
 		aux.position -= aux.size;
 	}
 	if (!body.overrun && aux.size <= MAX_TRACE_SIZE && aux.position + aux.size >= aux.position)
-		g_array_append_val(pass->announcements, aux);
+		g_array_append_val(pass->aux_records, aux);
 }
 
 /* The drivers of SPE and TRBE each have their own meaning for a collision. */
@@ -96,10 +96,10 @@ static void count_flagged_losses(uint64_t flags, enum trace_kind kind, struct st
 		stats->loss[LOSS_WRAPPED]++;
 }
 
-static void assign_announcements(struct first_pass *pass)
+static void assign_aux_records(struct first_pass *pass)
 {
 	bool per_thread = pass->recording->per_thread;
-	ARRAY_FOREACH(struct announcement, aux, pass->announcements) {
+	ARRAY_FOREACH(struct aux_record, aux, pass->aux_records) {
 		int32_t owner = per_thread ? aux->tid : aux->cpu;
 		struct buffer *buffer =
 			g_hash_table_lookup(pass->buffer_by_owner, owner_key(per_thread, owner));
@@ -107,7 +107,7 @@ static void assign_announcements(struct first_pass *pass)
 		count_flagged_losses(aux->flags, pass->recording->trace_kind,
 				     buffer ? &buffer->stats : pass->stats);
 		if (buffer)
-			g_array_append_val(buffer->announcements, *aux);
+			g_array_append_val(buffer->aux_records, *aux);
 		else if (owner != -1 && !is_snapshot)
 			pass->stats->loss[LOSS_MISSING_TRACE] += aux->size;
 	}
@@ -192,7 +192,7 @@ static void add_record(struct first_pass *pass, const struct perf_record *record
 		add_payload(pass, record);
 		break;
 	case PERF_RECORD_AUX:
-		add_announcement(pass, record);
+		add_aux_record(pass, record);
 		break;
 	case PERF_RECORD_AUXTRACE_INFO:
 		recording->trace_kind = (uint32_t)cursor_u64(&body);
@@ -252,11 +252,11 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 {
 	struct perf_file *file = recording->file;
 	g_autoptr(GHashTable) buffer_by_owner = g_hash_table_new(NULL, NULL);
-	g_autoptr(GArray) announcements = ARRAY_OF(struct announcement);
+	g_autoptr(GArray) aux_records = ARRAY_OF(struct aux_record);
 	g_autoptr(Sideband) sideband = sideband_new(file);
 	g_autoptr(Android) android = android_new(file, machine);
 	g_autoptr(PerfRecords) records = perf_records_new(file);
-	struct first_pass pass = {recording, stats, buffer_by_owner, announcements,
+	struct first_pass pass = {recording, stats, buffer_by_owner, aux_records,
 				  .cpu_payloads = 0};
 	for (struct perf_record record; perf_records_next(records, &record);) {
 		unhandled_note(&recording->unhandled, &record);
@@ -269,8 +269,8 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 		sideband_add(sideband, &record);
 		add_record(&pass, &record);
 	}
-	if (file->is_overpacked)
-		return fail(error, ERROR_INPUT, OVERPACKED);
+	if (file->expands_too_far)
+		return fail(error, ERROR_INPUT, EXPANDS_TOO_FAR);
 	if (!choose_buffers(&pass, error))
 		return false;
 
@@ -278,7 +278,7 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 	evlist_read_names(&file->events, cursor_over_bytes(names));
 	android_read_meta_info(file, stats);
 	name_trace_event(recording);
-	assign_announcements(&pass);
+	assign_aux_records(&pass);
 	sideband_apply(sideband, machine);
 	android_name_modules(android);
 	recording->clock.valid &= perf_events_are_timed(file);

@@ -33,7 +33,7 @@ static uint64_t unpadded_size(const struct payload *payload, const struct payloa
 
 static int compare_ends(const void *left, const void *right)
 {
-	const struct announcement *a = left, *b = right;
+	const struct aux_record *a = left, *b = right;
 	return COMPARE(a->position + a->size, b->position + b->size);
 }
 
@@ -41,15 +41,15 @@ static int compare_ends(const void *left, const void *right)
 static void add_payload(GArray *spans, const struct buffer *buffer, const struct payload *payload,
 			uint64_t size, size_t *next_aux)
 {
-	const struct announcement *all = (const struct announcement *)buffer->announcements->data;
+	const struct aux_record *all = (const struct aux_record *)buffer->aux_records->data;
 	for (uint64_t done = 0; done < size;) {
 		struct pt_span span = {.file_offset = payload->file_offset + done,
 				       .size = size - done,
 				       .until = UINT64_MAX,
 				       .tid = buffer->tid};
 		uint64_t position = payload->position + done;
-		for (; *next_aux < buffer->announcements->len; ++*next_aux) {
-			const struct announcement *aux = &all[*next_aux];
+		for (; *next_aux < buffer->aux_records->len; ++*next_aux) {
+			const struct aux_record *aux = &all[*next_aux];
 			uint64_t end = aux->position + aux->size;
 			bool is_truncated = aux->flags & PERF_AUX_FLAG_TRUNCATED;
 			if (end > position) {
@@ -69,7 +69,7 @@ static void add_payload(GArray *spans, const struct buffer *buffer, const struct
 static void add_stream(GArray *spans, struct buffer *buffer)
 {
 	const struct payload *payloads = (const struct payload *)buffer->payloads->data;
-	g_array_sort(buffer->announcements, compare_ends);
+	g_array_sort(buffer->aux_records, compare_ends);
 	size_t next_aux = 0;
 	uint64_t end = 0;
 	for (size_t i = 0; i < buffer->payloads->len; i++) {
@@ -84,7 +84,7 @@ static void add_stream(GArray *spans, struct buffer *buffer)
 		add_payload(spans, buffer, payload, size, &next_aux);
 		end = payload->position + size;
 	}
-	ARRAY_FOREACH(struct announcement, aux, buffer->announcements)
+	ARRAY_FOREACH(struct aux_record, aux, buffer->aux_records)
 		if (aux->position + aux->size > end)
 			buffer->stats.loss[LOSS_MISSING_TRACE] +=
 				MIN(aux->size, aux->position + aux->size - end);

@@ -10,5 +10,5 @@ struct pt_span {
 	bool ends_in_loss;	    /* the next span does not continue it */
 };
 
-/* Returns an array of struct pt_span. May sort the buffer's announcements. */
+/* Returns an array of struct pt_span. May sort the buffer's aux_records. */
 GArray *pt_spans_of(struct buffer *buffer, bool is_snapshot);

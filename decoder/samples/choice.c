@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "core/base/error.h"
-#include "decoder/samples/event.h"
+#include "decoder/samples/event_names.h"
 
 static bool is_dummy(const struct perf_event *event)
 {

@@ -32,6 +32,3 @@ struct raw_sample {
 	size_t caller_count;
 	bool lacks_callers; /* it is known to have more */
 };
-
-/* The sample and its arrays last until this returns. */
-typedef void raw_sample_fn(void *self, const struct raw_sample *sample);

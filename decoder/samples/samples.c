@@ -2,12 +2,10 @@
 
 #include "core/base/error.h"
 #include "core/base/table.h"
+#include "decoder/samples/branch_stacks.h"
 #include "decoder/samples/callers.h"
-#include "decoder/samples/event.h"
-#include "decoder/samples/locator.h"
-#include "decoder/samples/stretch.h"
+#include "decoder/samples/event_names.h"
 #include "decoder/samples/tally.h"
-#include "decoder/samples/threads.h"
 
 enum {
 	WRONG_PATH = 1, /* in a branch entry's speculation field */
@@ -30,7 +28,6 @@ struct sample_reader {
 	GPtrArray *events;
 	bool wants_callers, wants_branches;
 	struct tally *tally;
-	struct threads *threads;
 	struct counter_totals totals; /* each counter's last value, by its id */
 	struct loop_table loops;      /* by a branch's two ends: whether it can follow itself */
 	GArray *callers, *branches;
@@ -45,9 +42,9 @@ static bool records_every_branch(const struct perf_event_attr *attr)
 	       (filter & PERF_SAMPLE_BRANCH_ANY || !(filter & SOME_BRANCHES));
 }
 
-/* False if the sample says nothing of the chosen events. Counters give its period, as in perf. */
-static bool weigh(struct sample_reader *reader, const struct perf_event *writer,
-		  struct perf_sample *sample)
+/* Takes the period from the sample's counters, as perf does. False if it counts no chosen event. */
+static bool read_period(struct sample_reader *reader, const struct perf_event *writer,
+			struct perf_sample *sample)
 {
 	struct perf_counter counter;
 	if (!perf_sample_next_counter(sample, &counter))
@@ -73,13 +70,14 @@ static bool repeats_newest_branch(struct sample_reader *reader, const struct raw
 	if (raw->branch_count < 2 || newest[0].from != newest[1].from ||
 	    newest[0].to != newest[1].to)
 		return false;
-	struct locator locator = {.space = raw->space, .kernel = raw->kernel};
-	location_t from = locate(&locator, newest->from), to = locate(&locator, newest->to);
+	struct map_cache map_cache = {.space = raw->space, .kernel = raw->kernel};
+	location_t from = map_cache_locate(&map_cache, newest->from),
+		   to = map_cache_locate(&map_cache, newest->to);
 	if (from == NOWHERE && to == NOWHERE)
 		return false;
 	struct loop_table_entry *loop = loop_table_get(&reader->loops, from, to);
 	if (!loop->is_known)
-		loop->is_loop = stretch_is_loop(reader->machine, from, to);
+		loop->is_loop = branch_can_repeat(reader->machine, from, to);
 	loop->is_known = true;
 	return !loop->is_loop;
 }
@@ -106,7 +104,7 @@ static void add_sample(struct sample_reader *reader, const struct perf_record *r
 {
 	kernel_time_t time = perf_events_are_timed(reader->file) ? sample->time : record->time;
 	struct raw_sample raw =
-		threads_sample(reader->threads, (struct who){sample->pid, sample->tid, time});
+		tally_sample_of(reader->tally, (struct sample_id){sample->pid, sample->tid, time});
 	raw.cpu = sample->cpu;
 	raw.period = sample->period;
 
@@ -138,7 +136,7 @@ static void read_samples(struct sample_reader *reader, struct perf_file *file,
 		tell_progress(options, ++done, total);
 		struct perf_sample sample;
 		bool is_whole = perf_sample_parse(&record, &sample);
-		if (is_whole && !weigh(reader, record.event, &sample))
+		if (is_whole && !read_period(reader, record.event, &sample))
 			continue;
 		if (is_whole && sample.period <= MAX_PERIOD)
 			add_sample(reader, &record, &sample);
@@ -176,7 +174,6 @@ void samples_decode(const struct recording *recording, GPtrArray *events,
 	struct tally *tally = tally_new(sampling, machine, options, profile, summary);
 	describe(first, options, summary);
 
-	g_autoptr(Threads) threads = threads_new(machine);
 	g_autoptr(GArray) callers = ARRAY_OF(uint64_t);
 	g_autoptr(GArray) branches = ARRAY_OF(struct raw_branch);
 	struct sample_reader reader = {.file = recording->file,
@@ -186,7 +183,6 @@ void samples_decode(const struct recording *recording, GPtrArray *events,
 				       .wants_branches =
 					       options->flat && sampling.has_branch_stacks,
 				       .tally = tally,
-				       .threads = threads,
 				       .callers = callers,
 				       .branches = branches};
 	counter_totals_init(&reader.totals);

@@ -3,8 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/table.h"
 #include "core/profile/periods.h"
-#include "decoder/samples/histories.h"
-#include "decoder/samples/locator.h"
+#include "decoder/samples/branch_stacks.h"
 
 enum {
 	MAX_CONTEXTS = 4 << 20 /* beyond it, a sample with a new stack goes under a gap */
@@ -25,7 +24,8 @@ struct tally {
 	struct sample_table samples;
 	struct child_table children;
 	struct root_table roots;
-	struct histories *histories;
+	GHashTable *unannounced; /* of struct task, by tid; they borrow all that they point to */
+	struct branch_stacks *branch_stacks;
 };
 
 struct tally *tally_new(struct sampling sampling, const struct machine *machine,
@@ -39,11 +39,41 @@ struct tally *tally_new(struct sampling sampling, const struct machine *machine,
 				.options = options,
 				.profile = profile,
 				.summary = summary,
-				.histories = histories_new()};
+				.unannounced = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+				.branch_stacks = branch_stacks_new()};
 	sample_table_init(&tally->samples);
 	child_table_init(&tally->children);
 	root_table_init(&tally->roots);
 	return tally;
+}
+
+static const struct task *unannounced_task(struct tally *tally, struct sample_id who,
+					   const struct task *process)
+{
+	struct task *task = g_hash_table_lookup(tally->unannounced, GINT_TO_POINTER(who.tid));
+	if (task)
+		return task;
+	task = g_memdup2(process, sizeof(*task));
+	task->pid = who.pid;
+	task->tid = who.tid;
+	if (!who.tid)
+		task->name = "swapper";
+	g_hash_table_insert(tally->unannounced, GINT_TO_POINTER(who.tid), task);
+	return task;
+}
+
+struct raw_sample tally_sample_of(struct tally *tally, struct sample_id who)
+{
+	const struct machine *machine = tally->machine;
+	const struct task *task = machine_task(machine, who.tid, who.time);
+	/* A thread whose records were lost still shares its process's mappings. */
+	const struct task *owner = task->index ? task : machine_task(machine, who.pid, who.time);
+	return (struct raw_sample){
+		.task = task->index || who.tid == -1 ? task : unannounced_task(tally, who, owner),
+		.space = task_space(owner, who.time),
+		.kernel = machine_kernel(machine, who.time),
+		.time = who.time,
+	};
 }
 
 static uint32_t root_of(struct tally *tally, const struct task *task)
@@ -73,7 +103,7 @@ static uint32_t child_of(struct tally *tally, uint32_t parent, enum context_kind
 }
 
 static uint32_t context_of(struct tally *tally, const struct raw_sample *sample,
-			   struct locator *locator)
+			   struct map_cache *map_cache)
 {
 	uint32_t root = root_of(tally, sample->task);
 	uint32_t context =
@@ -81,7 +111,7 @@ static uint32_t context_of(struct tally *tally, const struct raw_sample *sample,
 	/* A return address can lie on the next line, or even in the next function. */
 	for (size_t i = sample->caller_count; i--;) {
 		context = child_of(tally, context, CONTEXT_CALL,
-				   locate(locator, sample->callers[i] - 1));
+				   map_cache_locate(map_cache, sample->callers[i] - 1));
 		if (!context)
 			return child_of(tally, root, CONTEXT_GAP, NOWHERE);
 	}
@@ -90,17 +120,16 @@ static uint32_t context_of(struct tally *tally, const struct raw_sample *sample,
 
 static void add_address(struct tally *tally, const struct raw_sample *sample)
 {
-	struct locator locator = {.space = sample->space, .kernel = sample->kernel};
-	uint32_t context = tally->options->stacks ? context_of(tally, sample, &locator) : 0;
-	struct sample_table_entry *slot =
-		sample_table_get(&tally->samples, locate(&locator, sample->address), context);
+	struct map_cache map_cache = {.space = sample->space, .kernel = sample->kernel};
+	uint32_t context = tally->options->stacks ? context_of(tally, sample, &map_cache) : 0;
+	struct sample_table_entry *slot = sample_table_get(
+		&tally->samples, map_cache_locate(&map_cache, sample->address), context);
 	slot->count++;
 	slot->periods += sample->period;
 }
 
-void tally_add(void *self, const struct raw_sample *sample)
+void tally_add(struct tally *tally, const struct raw_sample *sample)
 {
-	struct tally *tally = self;
 	if (!scope_takes(&tally->options->scope, sample->task, sample->cpu))
 		return;
 	tally->profile->stats.samples++;
@@ -114,13 +143,13 @@ void tally_add(void *self, const struct raw_sample *sample)
 	if (!tally->options->flat)
 		return;
 	tally->seeks_ranges = tally->has_branch_stacks;
-	histories_add(tally->histories, sample);
+	branch_stacks_add(tally->branch_stacks, sample);
 }
 
-static void store_histories(struct tally *tally)
+static void store_branch_stacks(struct tally *tally)
 {
 	size_t before = tally->profile->ranges->len;
-	histories_finish(tally->histories, tally->machine, tally->profile);
+	branch_stacks_finish(tally->branch_stacks, tally->machine, tally->profile);
 	if (tally->seeks_ranges && tally->profile->ranges->len == before)
 		warn(tally->options->warnings,
 		     "no branch stack of %s bounds a range of code; if the machine cannot record "
@@ -142,9 +171,10 @@ void tally_finish(struct tally *tally)
 		if (tally->options->flat && !tally->has_branch_stacks)
 			g_array_append_val(profile->samples, sample);
 	}
-	store_histories(tally);
+	store_branch_stacks(tally);
 	sample_table_clear(&tally->samples);
 	child_table_clear(&tally->children);
 	root_table_clear(&tally->roots);
+	g_hash_table_unref(tally->unannounced);
 	g_free(tally);
 }

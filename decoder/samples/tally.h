@@ -21,8 +21,11 @@ struct tally *tally_new(struct sampling sampling, const struct machine *machine,
 			const struct decode_options *options, struct profile *profile,
 			struct summary *summary);
 
-/* A raw_sample_fn. It skips what lies outside `options->scope`. */
-void tally_add(void *self, const struct raw_sample *sample);
+/* A sample with its time, spaces and task, even if no record announced that. The pid may be -1. */
+struct raw_sample tally_sample_of(struct tally *tally, struct sample_id who);
+
+/* Skips what lies outside `options->scope`. */
+void tally_add(struct tally *tally, const struct raw_sample *sample);
 
 /* Stores the counts in the profile, and frees the tally. */
 void tally_finish(struct tally *tally);

@@ -13,8 +13,8 @@ bool user_stack_unwind(const struct machine *machine, const struct space *space,
 		       const struct perf_sample *sample, GArray *callers);
 
 /*
- * An A64 function that has saved no frame is missing from the frame pointers' chain as a callee.
- * Returns its return address if the sample has the link register and that holds it; else 0.
+ * If an A64 function has saved no frame, the chain of frame pointers skips its caller. Returns
+ * its return address if the sample has the link register and that holds it; else 0.
  */
 uint64_t user_stack_link(const struct machine *machine, const struct space *space,
 			 const struct perf_sample *sample, uint64_t stopped_at);

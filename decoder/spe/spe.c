@@ -3,7 +3,6 @@
 #include "decoder/perf/switches.h"
 #include "decoder/samples/choice.h"
 #include "decoder/samples/tally.h"
-#include "decoder/samples/threads.h"
 #include "decoder/spe/packets.h"
 
 enum {
@@ -14,7 +13,6 @@ struct spe_reader {
 	const struct recording *recording;
 	struct summary *summary;
 	struct tally *tally;
-	struct threads *threads;
 	GHashTable *switches_by_cpu;
 	uint64_t period;
 	bool timeless;
@@ -30,26 +28,26 @@ struct spe_stream {
 	trace_time_t latest, seen_until; /* of its records; and of those in earlier snapshots */
 };
 
-static const struct announcement *announcement_at(const struct buffer *buffer, uint64_t position)
+static const struct aux_record *aux_record_at(const struct buffer *buffer, uint64_t position)
 {
-	const struct announcement *all = (const struct announcement *)buffer->announcements->data;
-	size_t count = buffer->announcements->len;
+	const struct aux_record *all = (const struct aux_record *)buffer->aux_records->data;
+	size_t count = buffer->aux_records->len;
 	size_t index = ARRAY_PARTITION(i, count, all[i].position + all[i].size < position);
 	return index < count ? &all[index] : NULL;
 }
 
 /* Only root gets context ids. Failing all else, the AUX record at a thread's switch names it. */
-static struct who identify(const struct spe_reader *reader, const struct spe_stream *stream,
-			   const struct spe_record *record, uint64_t end)
+static struct sample_id identify(const struct spe_reader *reader, const struct spe_stream *stream,
+				 const struct spe_record *record, uint64_t end)
 {
 	const struct buffer *buffer = stream->buffer;
-	const struct announcement *aux = announcement_at(buffer, end);
+	const struct aux_record *aux = aux_record_at(buffer, end);
 	const struct time_conversion *clock = &reader->recording->clock;
 	bool is_timed = record->time && clock->valid && !reader->timeless;
-	struct who who = {-1, record->tid,
-			  is_timed ? kernel_time_of(clock, record->time)
-			  : aux	   ? aux->time
-				   : stream->payload->time};
+	struct sample_id who = {-1, record->tid,
+				is_timed ? kernel_time_of(clock, record->time)
+				: aux	 ? aux->time
+					 : stream->payload->time};
 	const GArray *switches =
 		g_hash_table_lookup(reader->switches_by_cpu, GINT_TO_POINTER(buffer->cpu));
 	if (who.tid == -1 && buffer->cpu != -1 && is_timed && switches)
@@ -68,7 +66,7 @@ static void add_record(struct spe_reader *reader, struct spe_stream *stream,
 		return;
 	reader->summary->has_timestamps |= record->time != 0;
 	struct raw_sample sample =
-		threads_sample(reader->threads, identify(reader, stream, record, end));
+		tally_sample_of(reader->tally, identify(reader, stream, record, end));
 	struct raw_branch branch = {.from = record->address, .to = record->target};
 	sample.cpu = stream->buffer->cpu;
 	sample.address = record->address;
@@ -119,7 +117,7 @@ static void read_payload(struct spe_reader *reader, struct spe_stream *stream,
 static void read_buffer(struct spe_reader *reader, const struct buffer *buffer, struct stats *stats)
 {
 	struct spe_stream stream = {.buffer = buffer, .stats = buffer->stats};
-	ARRAY_FOREACH(struct announcement, aux, buffer->announcements)
+	ARRAY_FOREACH(struct aux_record, aux, buffer->aux_records)
 		stream.is_snapshot |= (aux->flags & PERF_AUX_FLAG_OVERWRITE) != 0;
 	ARRAY_FOREACH(struct payload, payload, buffer->payloads)
 		read_payload(reader, &stream, payload);
@@ -142,12 +140,10 @@ bool spe_decode(const struct recording *recording, const struct machine *machine
 	summary->kind = INPUT_ARM_SPE;
 	summary->per_thread = recording->per_thread;
 
-	g_autoptr(Threads) threads = threads_new(machine);
 	uint64_t period = event && !event->attr.freq ? event->attr.sample_period : 0;
 	struct spe_reader reader = {.recording = recording,
 				    .summary = summary,
 				    .tally = tally,
-				    .threads = threads,
 				    .switches_by_cpu = switches,
 				    .period = period ?: 1,
 				    .timeless = options->timeless};

@@ -6,7 +6,7 @@
 #include "core/profile/merge.h"
 #include "core/profile/periods.h"
 #include "core/profile/stored/stored.h"
-#include "decoder/samples/event.h"
+#include "decoder/samples/event_names.h"
 #include "exporter/common/losses.h"
 #include "library/inputs/code.h"
 #include "library/inputs/file.h"

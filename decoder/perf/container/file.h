@@ -32,12 +32,13 @@ struct perf_file {
 
 	/* Known after the first pass. */
 	bool is_compressed;
-	bool is_overpacked; /* it unpacks to more than any recording, and was not read to its end */
+	bool expands_too_far; /* it unpacks to more than any recording, and was not read to its end
+			       */
 
 	struct evlist events; /* in the pipe layout, the first pass adds them */
 };
 
-#define OVERPACKED                                                                             \
+#define EXPANDS_TOO_FAR                                                                        \
 	"its compressed data unpacks to far more than a recording of its size holds; copy it " \
 	"again, or record again without -z"
 

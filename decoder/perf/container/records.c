@@ -11,7 +11,8 @@ enum {
 	READ_AFTER_PAYLOAD = 4096,
 };
 
-/* Records shrink about tenfold. Samples can shrink more, but are not kept: only headers count. */
+/* Records shrink about tenfold. Samples shrink more but use no memory, so only their headers count.
+ */
 enum {
 	FREELY_UNPACKED = 32 << 20,
 	MAX_PACKING_RATIO = 256,
@@ -136,7 +137,7 @@ static void locate_payload(struct perf_stream *stream, struct perf_record *recor
 	go_to(stream, rest);
 }
 
-/* Keeps the record that was just taken, or puts it back. The next header mostly settles that. */
+/* Puts the last record back if its length is wrong. The next header mostly shows that it is not. */
 static bool confirm(struct perf_stream *stream, struct perf_record *record)
 {
 	struct byte_queue *queue = &stream->stored;
@@ -206,7 +207,7 @@ static bool may_unpack(struct perf_stream *stream, const struct perf_record *rec
 {
 	stream->allowance -=
 		HEADER_SIZE + (record->type == PERF_RECORD_SAMPLE ? 0 : record->body.left);
-	stream->file->is_overpacked |= stream->allowance < 0;
+	stream->file->expands_too_far |= stream->allowance < 0;
 	return stream->allowance >= 0;
 }
 
@@ -261,7 +262,7 @@ static bool next_in_any_part(struct perf_records *records, struct perf_record *r
 	struct perf_stream *stream = &records->stream;
 	struct perf_file *file = stream->file;
 	while (!records->parts_begun || !next_in_part(stream, record)) {
-		if (records->parts_begun == file->parts->len || file->is_overpacked)
+		if (records->parts_begun == file->parts->len || file->expands_too_far)
 			return false;
 		ZSTD_freeDStream(stream->zstd);
 		memset(stream, 0, sizeof(*stream));

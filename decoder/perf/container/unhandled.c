@@ -6,7 +6,7 @@
 
 #define REMEDY "; the rest was read, and a newer trace2prof may read them too"
 
-/* Known does not mean used: much of this has no bearing on a profile. */
+/* The newest that we know of. Much of it has no bearing on a profile, and is skipped silently. */
 enum {
 	LAST_KERNEL_RECORD = 21, /* AUX_OUTPUT_HW_ID; the next has callers, which would be missed */
 	LAST_USER_RECORD = 86,	 /* SCHEDSTAT_DOMAIN */

@@ -19,8 +19,8 @@ enum change_kind {
 
 struct change {
 	enum change_kind kind;
-	struct who who;
-	struct who parent;
+	struct sample_id who;
+	struct sample_id parent;
 	const char *name; /* a thread's or a symbol's name, or a mapping's path */
 	struct extent extent;
 	struct build_id build_id;
@@ -60,7 +60,7 @@ void sideband_free(struct sideband *sideband)
 	g_free(sideband);
 }
 
-static void read_ids(struct cursor *body, struct who *who)
+static void read_ids(struct cursor *body, struct sample_id *who)
 {
 	who->pid = cursor_u32(body);
 	who->tid = cursor_u32(body);
@@ -136,7 +136,7 @@ static bool parse_poke(struct sideband *sideband, struct cursor *body, struct ch
 	return true;
 }
 
-static bool is_new_thread(struct sideband *sideband, const struct who *who)
+static bool is_new_thread(struct sideband *sideband, const struct sample_id *who)
 {
 	uint64_t pair = (uint64_t)(uint32_t)who->pid << 32 | (uint32_t)who->tid;
 	return who->tid != -1 && g_hash_table_add(sideband->seen, GSIZE_TO_POINTER(pair));

@@ -24,7 +24,7 @@ static const char *sort(size_t room, const char *times)
 	g_autoptr(Profile) profile = profile_new();
 	g_autoptr(Machine) machine = machine_new(&profile->modules, NULL);
 	for (int32_t i = 0; times[i]; i++)
-		machine_see(machine, (struct who){1, 1 + i, 0});
+		machine_see(machine, (struct sample_id){1, 1 + i, 0});
 	struct raw_branch branches[100] = {0};
 	struct witness witness = {{.take = note}, ""};
 	struct sample_listener *sorter =

@@ -19,7 +19,7 @@ static void begin_machine(void)
 
 static void map(kernel_time_t time, const char *path, struct extent extent)
 {
-	machine_map(machine, (struct who){1, 1, time},
+	machine_map(machine, (struct sample_id){1, 1, time},
 		    modules_intern(&modules, path, &(struct build_id){0}), extent);
 }
 
@@ -66,12 +66,12 @@ TEST(new_addresses_and_the_same_code_again_make_no_new_version)
 TEST(threads_share_mappings_forks_copy_them_and_an_exec_drops_them)
 {
 	begin_machine();
-	struct who parent = {1, 1, 20};
+	struct sample_id parent = {1, 1, 20};
 	map(10, "a", (struct extent){0x1000, 0x1000, 0});
-	machine_fork(machine, (struct who){1, 2, 20}, parent);
-	machine_fork(machine, (struct who){3, 3, 20}, parent);
+	machine_fork(machine, (struct sample_id){1, 2, 20}, parent);
+	machine_fork(machine, (struct sample_id){3, 3, 20}, parent);
 	map(30, "b", (struct extent){0x2000, 0x1000, 0});
-	machine_exec(machine, (struct who){3, 3, 40}, "new");
+	machine_exec(machine, (struct sample_id){3, 3, 40}, "new");
 	machine_seal(machine);
 	CHECK_TEXT(code_at(2, 30, 0x2000), "b+0");
 	CHECK_TEXT(code_at(3, 30, 0x2000), "");

@@ -1,4 +1,4 @@
-#include "decoder/samples/event.h"
+#include "decoder/samples/event_names.h"
 
 #include "core/base/error.h"
 
