@@ -10,7 +10,6 @@
 #include "exporter/common/losses.h"
 #include "library/inputs/code.h"
 #include "library/inputs/file.h"
-#include "library/inputs/generated.h"
 #include "library/inputs/modules.h"
 #include "library/inputs/ranges_profile.h"
 #include "library/inputs/ranges_text.h"

@@ -17,6 +17,9 @@ void builds_identify(struct profile *profile, struct binaries *binaries, bool wi
 /* Fails if the file that is found for a module does not have the module's digest. */
 bool builds_check(const struct modules *modules, struct binaries *binaries, GError **error);
 
+/* For counts that leave the machine: names the functions that ran in the kernel and in JIT code. */
+void generated_code_name(struct profile *profile, struct binaries *binaries);
+
 /* Ranges that were counted without their binary are marked as A64, whatever they are. */
 void correct_instruction_sets(GArray *ranges, const struct modules *modules,
 			      const struct code_provider *code);
