@@ -14,6 +14,7 @@ core = declare_dependency(
   link_with: static_library('core',
     'base/arena.c',
     'base/pages.c',
+    'base/spans.c',
     'base/table.c',
     'base/text.c',
     'host/host.c',

@@ -3,25 +3,25 @@
 #include "core/base/cursor.h"
 #include "core/base/error.h"
 #include "symbolize/elf/apk.h"
-#include "symbolize/elf/elf_file.h"
+#include "symbolize/jit/perf_map.h"
 #include "symbolize/kernel/kernel.h"
-#include "symbolize/locate/evidence.h"
 
 struct binaries {
 	GMutex lock; /* guards what can change */
-	struct finder finder;
+	struct locator locator;
 	struct kernel *kernel;
-	GHashTable *findings; /* by build id and path; the kernel keeps its own */
+	GPtrArray *all;	       /* of struct binary; the given ones come first */
+	GHashTable *by_module; /* by build id and path; the kernel keeps its own */
 };
 
-static void finding_free(void *pointer)
+static void result_free(void *pointer)
 {
-	struct finding *finding = pointer;
-	g_free(finding->problem);
-	g_free(finding);
+	struct located_binary *result = pointer;
+	g_free(result->problem);
+	g_free(result);
 }
 
-/* A finding's key is a module with only a path, a build id and a digest. */
+/* A key of `by_module` is a module with only a path, a build id and a digest. */
 static unsigned key_hash(const void *pointer)
 {
 	const struct module *key = pointer;
@@ -46,58 +46,98 @@ struct binaries *binaries_new(const struct binary_search *search, GError **error
 {
 	g_autoptr(Binaries) binaries = g_new0(struct binaries, 1);
 	g_mutex_init(&binaries->lock);
-	binaries->findings = g_hash_table_new_full(key_hash, key_equal, key_free, finding_free);
-	if (finder_init(&binaries->finder, search, error))
-		binaries->kernel = kernel_new(&binaries->finder, error);
+	binaries->by_module = g_hash_table_new_full(key_hash, key_equal, key_free, result_free);
+	binaries->all = g_ptr_array_new_with_free_func((GDestroyNotify)binary_free);
+	if (!locator_init(&binaries->locator, search, error))
+		return NULL;
+	for (size_t i = 0; i < binaries->locator.given->len; i++)
+		g_ptr_array_add(binaries->all, binary_of_elf(locator_given(&binaries->locator, i)));
+	binaries->kernel = kernel_new(&binaries->locator, binaries->all, error);
 	return binaries->kernel ? g_steal_pointer(&binaries) : NULL;
 }
 
 void binaries_free(struct binaries *binaries)
 {
-	g_hash_table_unref(binaries->findings);
+	g_hash_table_unref(binaries->by_module);
 	g_clear_pointer(&binaries->kernel, kernel_free);
-	finder_clear(&binaries->finder);
+	g_ptr_array_unref(binaries->all);
+	locator_clear(&binaries->locator);
 	g_mutex_clear(&binaries->lock);
 	g_free(binaries);
 }
 
-static struct finding finding_for(struct binaries *binaries, const struct module *module)
+static struct located_binary locate_elf(struct binaries *binaries, const struct module *module)
+{
+	/* A 32-bit process has another vdso than ours. */
+	bool ran_here = module_is_vdso(module) && !module->build_id.size &&
+			module->map_start > UINT32_MAX && kernel_is_running(binaries->kernel);
+	struct located_file found = locator_find(&binaries->locator, module, ran_here);
+	if (!found.file)
+		return (struct located_binary){NULL, found.problem};
+	size_t i = 0;
+	while (i < binaries->all->len && binary_elf(binaries->all->pdata[i]) != found.file)
+		i++;
+	if (i == binaries->all->len)
+		g_ptr_array_add(binaries->all, binary_of_elf(found.file));
+	binary_set_search(binaries->all->pdata[i], &binaries->locator.search, module);
+	return (struct located_binary){binaries->all->pdata[i], found.problem};
+}
+
+static struct located_binary locate(struct binaries *binaries, const struct module *module)
+{
+	if (!module->is_dump && module_kind(module) != MODULE_JIT)
+		return locate_elf(binaries, module);
+	g_autoptr(GError) error = NULL;
+	g_autofree char *map =
+		g_build_filename(binaries->locator.search.symfs ?: "", module->path, NULL);
+	struct binary *binary = module->is_dump ? binary_open_dump(module->path, &error)
+						: perf_map_open(map, &error);
+	if (binary) {
+		g_ptr_array_add(binaries->all, binary);
+		return (struct located_binary){binary, NULL};
+	}
+	const char *remedy =
+		module->is_dump
+			? "copy the whole snapshot folder"
+			: "have the JIT compiler write it, as `node --perf-basic-prof` and `java "
+			  "-XX:+DumpPerfMapAtExit` do, and keep it under --symfs";
+	return (struct located_binary){
+		NULL, g_strdup_printf("was not found: %s; %s", error->message, remedy)};
+}
+
+static struct located_binary find_cached(struct binaries *binaries, const struct module *module)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&binaries->lock);
 	if (module_is_of_kernel(module))
 		return *kernel_find(binaries->kernel, module);
-	struct finding *finding = g_hash_table_lookup(binaries->findings, module);
-	if (!finding) {
-		finding = g_new(struct finding, 1);
-		/* A 32-bit process has another vdso than ours. */
-		bool may_be_our_vdso = module_is_vdso(module) && !module->build_id.size &&
-				       module->map_start > UINT32_MAX;
-		*finding = finder_search(&binaries->finder, module,
-					 may_be_our_vdso && kernel_is_running(binaries->kernel));
+	struct located_binary *result = g_hash_table_lookup(binaries->by_module, module);
+	if (!result) {
+		result = g_new(struct located_binary, 1);
+		*result = locate(binaries, module);
 		struct module key = {.path = g_strdup(module->path),
 				     .build_id = module->build_id,
 				     .code_digest = module->code_digest};
-		g_hash_table_insert(binaries->findings, g_memdup2(&key, sizeof(key)), finding);
+		g_hash_table_insert(binaries->by_module, g_memdup2(&key, sizeof(key)), result);
 	}
-	return *finding;
+	return *result;
 }
 
 struct binary *binaries_find(struct binaries *binaries, const struct module *module)
 {
-	return finding_for(binaries, module).binary;
+	return find_cached(binaries, module).binary;
 }
 
 char *binaries_library_in_apk(const struct binaries *binaries, const char *apk, uint64_t *offset)
 {
-	g_autofree char *path = g_build_filename(binaries->finder.search.symfs ?: "", apk, NULL);
+	g_autofree char *path = g_build_filename(binaries->locator.search.symfs ?: "", apk, NULL);
 	g_autofree char *library = apk_library_at(path, offset);
 	return library ? g_strconcat(apk, library, NULL) : NULL;
 }
 
 const char *binaries_problem(struct binaries *binaries, const struct module *module)
 {
-	struct finding finding = finding_for(binaries, module);
-	return finding.binary ? NULL : finding.problem;
+	struct located_binary result = find_cached(binaries, module);
+	return result.binary ? NULL : result.problem;
 }
 
 bool binaries_lack_patches(struct binaries *binaries, const struct module *module)
@@ -110,27 +150,27 @@ const char *binaries_code_problem(struct binaries *binaries, const struct module
 {
 	if (module_kind(module) == MODULE_JIT)
 		return "stands for //anon, which " NO_FILE_PROBLEM ", or take samples";
-	struct finding finding = finding_for(binaries, module);
-	return finding.binary && !module_is_of_kernel(module)
+	struct located_binary result = find_cached(binaries, module);
+	return result.binary && !module_is_of_kernel(module)
 		       ? "ends before code that ran, or was absent when counts were made; "
 			 "supply the file that was traced"
-		       : finding.problem;
+		       : result.problem;
 }
 
 const struct binary *binaries_given(const struct binaries *binaries, size_t index)
 {
-	return g_ptr_array_index(binaries->finder.given, index);
+	return g_ptr_array_index(binaries->all, index);
 }
 
 bool binaries_given_is_named_as(const struct binaries *binaries, size_t index,
 				const struct module *module)
 {
-	return finder_given_is_named_as(&binaries->finder, index, module);
+	return locator_given_is_named_as(&binaries->locator, index, module);
 }
 
 bool binaries_given_is(struct binaries *binaries, size_t index, const struct module *module)
 {
-	if (finder_given_matches(&binaries->finder, index, module))
+	if (locator_given_matches(&binaries->locator, index, module))
 		return true;
 	struct binary *found = module->build_id.size ? NULL : binaries_find(binaries, module);
 	if (!found)
@@ -144,7 +184,7 @@ bool binaries_given_is(struct binaries *binaries, size_t index, const struct mod
 
 struct file_identity binaries_identify(struct binaries *binaries, const struct mapped_file *mapped)
 {
-	return evidence_judge(&binaries->finder, mapped);
+	return locator_identify(&binaries->locator, mapped);
 }
 
 void binaries_list_unrecorded(struct binaries *binaries, const struct boot *so_far,
@@ -158,10 +198,10 @@ void binaries_set_boot(struct binaries *binaries, const struct boot *boot)
 	kernel_add_boot(binaries->kernel, boot);
 }
 
-static bool check_unchanged(const GPtrArray *list, GError **error)
+bool binaries_check_unchanged(const struct binaries *binaries, GError **error)
 {
-	for (size_t i = 0; i < list->len; i++) {
-		const char *path = binary_overwritten_path(g_ptr_array_index(list, i));
+	for (size_t i = 0; i < binaries->all->len; i++) {
+		const char *path = binary_overwritten_path(g_ptr_array_index(binaries->all, i));
 		if (!path)
 			continue;
 		g_clear_error(error);
@@ -170,15 +210,9 @@ static bool check_unchanged(const GPtrArray *list, GError **error)
 	return true;
 }
 
-bool binaries_check_unchanged(const struct binaries *binaries, GError **error)
-{
-	return check_unchanged(binaries->finder.given, error) &&
-	       check_unchanged(binaries->finder.opened, error);
-}
-
 void binaries_warn(struct binaries *binaries, const GPtrArray *ran, bool is_trace,
 		   GPtrArray *warnings)
 {
-	search_warn_of_folders(&binaries->finder.search, warnings);
+	search_warn_of_folders(&binaries->locator.search, warnings);
 	kernel_warn(binaries->kernel, ran, is_trace, warnings);
 }

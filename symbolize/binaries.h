@@ -34,8 +34,7 @@ const char *binaries_problem(struct binaries *binaries, const struct module *mod
 /* Whether the module's bytes are those of a kernel's file, which it patched before they ran. */
 bool binaries_lack_patches(struct binaries *binaries, const struct module *module);
 
-/* Like binaries_problem, why a trace may have run into code of the module whose bytes are not at
- * hand. */
+/* Like binaries_problem, but for a trace that ran into code that the module's file lacks. */
 const char *binaries_code_problem(struct binaries *binaries, const struct module *module);
 
 /*
@@ -68,6 +67,6 @@ void binaries_set_boot(struct binaries *binaries, const struct boot *boot);
  */
 bool binaries_check_unchanged(const struct binaries *binaries, GError **error);
 
-/* Warns of folders that are not there, and of doubts about the kernel's parts that ran. */
+/* Warns of folders that are not there, and of kernel files that were refused or are damaged. */
 void binaries_warn(struct binaries *binaries, const GPtrArray *ran, bool is_trace,
 		   GPtrArray *warnings);

@@ -7,7 +7,7 @@
 #include "core/base/error.h"
 #include "core/output/draft.h"
 #include "core/output/output.h"
-#include "symbolize/elf/kernel_names.h"
+#include "symbolize/locate/search.h"
 
 enum {
 	/* In bytes. With an identity and an extension, it still fits NAME_MAX. */

@@ -2,12 +2,12 @@
 
 #include "core/base/error.h"
 #include "core/base/table.h"
-#include "symbolize/binary/debug_files.h"
 #include "symbolize/dwarf/debug_info.h"
 #include "symbolize/dwarf/unwind.h"
+#include "symbolize/elf/eh_frame.h"
 #include "symbolize/elf/files.h"
-#include "symbolize/elf/landing_pads.h"
 #include "symbolize/elf/symbols.h"
+#include "symbolize/locate/debug_files.h"
 
 #include <unistd.h>
 
@@ -56,26 +56,17 @@ static struct binary *binary_new(const char *path, GBytes *contents)
 	return binary;
 }
 
-/* Takes `elf`, which may be NULL. */
-static struct binary *binary_of_elf(struct elf_file *elf)
+struct binary *binary_of_elf(struct elf_file *elf)
 {
-	if (!elf)
-		return NULL;
-	size_t size = 0;
-	const char *bytes = elf_rawfile(elf->elf, &size);
-	struct binary *binary = binary_new(elf->path, g_bytes_new_static(bytes, size));
-	binary->elf = elf;
+	struct binary *binary = binary_new(elf->path, g_bytes_new_static(elf->bytes, elf->size));
+	binary->elf = g_rc_box_acquire(elf);
 	return binary;
 }
 
 struct binary *binary_open_elf(const char *path, GError **error)
 {
-	return binary_of_elf(elf_file_open(path, error));
-}
-
-struct binary *binary_open_image(const char *path, GBytes *elf, GError **error)
-{
-	return binary_of_elf(elf_file_of_image(path, elf, error));
+	g_autoptr(ElfFile) elf = elf_file_open(path, error);
+	return elf ? binary_of_elf(elf) : NULL;
 }
 
 struct binary *binary_open_dump(const char *path, GError **error)
@@ -101,11 +92,6 @@ struct binary *binary_of_symbols(const char *path, struct symbols *symbols, cons
 	return binary;
 }
 
-struct elf_file *binary_elf_to_lay_out(struct binary *binary)
-{
-	return binary->elf;
-}
-
 void binary_set_bytes(struct binary *binary, GBytes *bytes)
 {
 	g_bytes_unref(binary->contents);
@@ -121,23 +107,23 @@ void binary_free(struct binary *binary)
 	g_clear_pointer(&binary->landing_pads, landing_pads_free);
 	g_clear_pointer(&binary->unwinder, unwinder_free);
 	g_clear_pointer(&binary->symbols, symbols_free);
-	g_clear_pointer(&binary->supplement, elf_file_free);
-	g_clear_pointer(&binary->debug_file, elf_file_free);
+	g_clear_pointer(&binary->supplement, elf_file_unref);
+	g_clear_pointer(&binary->debug_file, elf_file_unref);
 	g_free(binary->debug_problem);
 	g_free(binary->recorded_path);
-	g_clear_pointer(&binary->elf, elf_file_free);
+	g_clear_pointer(&binary->elf, elf_file_unref);
 	g_bytes_unref(binary->contents);
 	g_free(binary->path);
 	g_free(binary);
 }
 
 void binary_set_search(struct binary *binary, const struct binary_search *search,
-		       const char *recorded_path)
+		       const struct module *module)
 {
 	if (binary->search)
 		return;
 	binary->search = search;
-	binary->recorded_path = g_strdup(recorded_path);
+	binary->recorded_path = module_recorded_path(module);
 }
 
 const char *binary_path(const struct binary *binary)
@@ -149,11 +135,6 @@ const struct build_id *binary_build_id(const struct binary *binary)
 {
 	static const struct build_id none;
 	return binary->elf ? &binary->elf->build_id : &none;
-}
-
-const char *binary_defect(const struct binary *binary)
-{
-	return binary->elf ? binary->elf->defect : NULL;
 }
 
 const uint8_t *binary_bytes(const struct binary *binary, size_t *size)
@@ -422,7 +403,7 @@ GPtrArray *binary_function_names(struct binary *binary)
 	return names;
 }
 
-const struct elf_file *binary_elf(const struct binary *binary)
+struct elf_file *binary_elf(const struct binary *binary)
 {
 	return binary->elf;
 }

@@ -6,41 +6,46 @@
 
 #include "core/isa/isa.h"
 #include "core/isa/registers.h"
-#include "symbolize/binary/search.h"
+#include "symbolize/dwarf/frames.h"
+#include "symbolize/locate/search.h"
 
 struct binary;
+
+/* Takes a reference to `elf`. */
+struct elf_file;
+struct binary *binary_of_elf(struct elf_file *elf);
 
 /* Each fails with a message that begins with the path and gives no remedy. */
 struct binary *binary_open_elf(const char *path, GError **error);
 struct binary *binary_open_dump(const char *path, GError **error);
-struct binary *binary_open_image(const char *path, GBytes *elf, GError **error);
 void binary_free(struct binary *binary);
 
-/* Takes symbols, whose addresses are offsets. It has no bytes, and this for its debug problem. */
+/* Takes symbols, whose addresses are offsets. `problem` says why it has no source lines. */
 struct symbols;
 struct binary *binary_of_symbols(const char *path, struct symbols *symbols, const char *problem);
 
 /* For the kernel, whose code does not lie in memory as it does in a file. `bytes` may be NULL. */
-struct elf_file *binary_elf_to_lay_out(struct binary *binary);
 void binary_set_bytes(struct binary *binary, GBytes *bytes);
 
 typedef struct binary Binary;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
+
+struct located_binary {
+	struct binary *binary; /* or NULL */
+	char *problem;	       /* why there is none, or why it may lack code */
+};
 
 /*
  * Widens the search for the binary's debug file, if called before any symbol is asked for. Only the
  * first call counts. `search` must outlive the binary.
  */
 void binary_set_search(struct binary *binary, const struct binary_search *search,
-		       const char *recorded_path);
+		       const struct module *module);
 
-/* These seven may be called from any thread. */
+/* These six may be called from any thread. */
 
 const char *binary_path(const struct binary *binary);
 const struct build_id *binary_build_id(const struct binary *binary);
-
-/* Why the file cannot supply code, as a phrase to follow its path; or NULL. */
-const char *binary_defect(const struct binary *binary);
 
 /* The whole file, or what binary_set_bytes put in its place; NULL if there are none. */
 const uint8_t *binary_bytes(const struct binary *binary, size_t *size);
@@ -58,32 +63,6 @@ bool binary_function_start(struct binary *binary, uint64_t offset, uint64_t *sta
 			   uint64_t *until);
 
 /* The rest is for one thread at a time. */
-
-/* Equal functions of one binary are the same object. */
-struct function {
-	const char *name;      /* the linkage name where there is one, so mangled */
-	const char *file;      /* "" if unknown */
-	uint32_t line;	       /* of its declaration; 0 if unknown */
-	uint32_t implied_line; /* where an artificial one seems to start, or 0 */
-	bool is_artificial;    /* the compiler made it up, and gave it no `line` */
-	bool in_dwarf;	       /* false if only an ELF symbol names it */
-};
-
-/* One level of an inline stack. Equal stacks of one binary are the same object. */
-struct frame {
-	const struct function *function;
-	const struct frame *caller; /* where this function was inlined, or NULL */
-	const char *file;	    /* of `line`; "" if unknown */
-	uint32_t line;		    /* 0 if unknown */
-	uint32_t discriminator;
-};
-
-static inline const struct frame *frame_outermost(const struct frame *frame)
-{
-	while (frame->caller)
-		frame = frame->caller;
-	return frame;
-}
 
 /*
  * Returns the innermost frame of the instruction at `offset`: from DWARF, else one frame named by
@@ -103,7 +82,7 @@ bool binary_frame_over(struct binary *binary, uint64_t offset, uint64_t *size, s
  */
 char *binary_debug_problem(struct binary *binary);
 
-/* A contiguous piece of a function. */
+/* A contiguous range of a function's code. */
 struct code_part {
 	uint64_t start, end; /* `end` is exclusive */
 	const char *symbol;  /* at `start`: the function's name, perhaps with a suffix; or NULL */
@@ -120,7 +99,7 @@ GArray *binary_parts_named(struct binary *binary, const char *name);
 GPtrArray *binary_function_names(struct binary *binary);
 
 /* For readers of what a compiler leaves beside the code. Both are NULL without an ELF file. */
-const struct elf_file *binary_elf(const struct binary *binary);
+struct elf_file *binary_elf(const struct binary *binary);
 const struct symbols *binary_symbols(struct binary *binary);
 
 /* The path of a file that it reads, if that was written to since it was opened; else NULL. */
@@ -144,12 +123,6 @@ const struct elf_file *binary_debug_elf(struct binary *binary);
 /* Steps out of the function that holds `offset`, by its call frame information. */
 enum unwound binary_unwind(struct binary *binary, uint64_t offset, const struct stack_copy *stack,
 			   struct registers *registers);
-
-/* Where a source statement begins. GCC marks that even if it has moved or removed the code. */
-struct statement {
-	const char *file; /* the same pointer as a frame's or function's, for the same file */
-	uint32_t line, discriminator;
-};
 
 /* Adds each struct statement that begins just before the instruction at `offset`. */
 void binary_add_statements(struct binary *binary, uint64_t offset, GArray *statements);

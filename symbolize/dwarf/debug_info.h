@@ -5,9 +5,9 @@
  */
 #pragma once
 
+#include "core/base/spans.h"
 #include "symbolize/dwarf/frames.h"
 #include "symbolize/elf/elf_file.h"
-#include "symbolize/elf/spans.h"
 
 struct debug_info;
 

@@ -1,7 +1,7 @@
 #include "symbolize/dwarf/die.h"
 
+#include "core/base/spans.h"
 #include "symbolize/elf/elf_file.h"
-#include "symbolize/elf/spans.h"
 
 #include <dwarf.h>
 

@@ -1,7 +1,6 @@
 #include "symbolize/dwarf/dwarf_file.h"
 
 #include "symbolize/elf/relocatable.h"
-#include "symbolize/elf/unpack.h"
 
 #include <libdeflate.h>
 #include <zstd.h>
@@ -71,10 +70,8 @@ static bool prepare_sections(struct dwarf_file *file)
 		gelf_update_shdr(section.handle, &section.header);
 	}
 	GElf_Ehdr header;
-	if (gelf_getehdr(file->elf, &header) && header.e_type == ET_REL) {
-		relocatable_place(file->elf);
+	if (gelf_getehdr(file->elf, &header) && header.e_type == ET_REL)
 		relocatable_link_dwarf(file->elf);
-	}
 	return true;
 }
 
@@ -97,7 +94,7 @@ struct dwarf_file *dwarf_file_open(const struct elf_file *source)
 	if (source->descriptor < 0 || elf_file_was_overwritten(source))
 		return NULL;
 	struct dwarf_file *file = g_new0(struct dwarf_file, 1);
-	file->elf = unpack_elf(source->path, source->descriptor);
+	file->elf = elf_map_private(source->path, source->descriptor);
 	file->buffers = g_ptr_array_new_with_free_func(g_free);
 	/* libdw learns from the open descriptor in which folder to look for .dwo files. */
 	if (file->elf && prepare_sections(file))

@@ -1,6 +1,6 @@
 #include "symbolize/dwarf/line_program.h"
 
-#include "symbolize/elf/spans.h"
+#include "core/base/spans.h"
 
 #include <dwarf.h>
 

@@ -1,7 +1,7 @@
 #include "symbolize/dwarf/scopes.h"
 
+#include "core/base/spans.h"
 #include "symbolize/dwarf/die.h"
-#include "symbolize/elf/spans.h"
 
 #include <dwarf.h>
 

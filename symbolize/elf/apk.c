@@ -19,7 +19,7 @@ enum {
 	METHOD_STORED = 0,
 };
 
-struct member {
+struct zip_member {
 	struct cursor name, bytes;
 	bool is_stored;
 };
@@ -57,7 +57,7 @@ static struct cursor bytes_after_header(GMappedFile *archive, uint64_t header, u
 	return cursor_part(&rest, size);
 }
 
-static bool next_member(GMappedFile *archive, struct cursor *directory, struct member *member)
+static bool next_member(GMappedFile *archive, struct cursor *directory, struct zip_member *member)
 {
 	if (cursor_u32(directory) != ENTRY_MAGIC)
 		return false;
@@ -90,7 +90,7 @@ bool apk_is_member(const char *path)
 }
 
 /* Readers of ELF and DWARF want a descriptor whose file begins with the ELF header. */
-static bool open_copy(const char *path, const struct member *member, int *fd, GError **error)
+static bool open_copy(const char *path, const struct zip_member *member, int *fd, GError **error)
 {
 	if (!member->is_stored)
 		return fail(error, ERROR_INPUT,
@@ -113,7 +113,7 @@ bool apk_open_member(const char *path, int *fd, GError **error)
 	if (!directory.left)
 		return fail(error, ERROR_INPUT, "%s is not a readable zip file", parts[0]);
 	size_t size = strlen(parts[1]);
-	for (struct member member; next_member(archive, &directory, &member);)
+	for (struct zip_member member; next_member(archive, &directory, &member);)
 		if (member.name.left == size && !memcmp(member.name.at, parts[1], size))
 			return open_copy(path, &member, fd, error);
 	return fail(error, ERROR_INPUT, "%s does not hold %s", parts[0], parts[1]);
@@ -125,7 +125,7 @@ char *apk_library_at(const char *path, uint64_t *offset)
 	if (!archive)
 		return NULL;
 	struct cursor directory = directory_of(archive);
-	for (struct member member; next_member(archive, &directory, &member);) {
+	for (struct zip_member member; next_member(archive, &directory, &member);) {
 		if (!member.is_stored || member.bytes.left < SELFMAG)
 			continue;
 		uint64_t within = *offset - (member.bytes.at - whole(archive).at);

@@ -1,6 +1,7 @@
 /*
  * Libraries that Android maps straight out of an app's APK, a zip file that stores them as they
- * are. One is named like "base.apk!/lib/arm64-v8a/libgame.so".
+ * are. One is named like "base.apk!/lib/arm64-v8a/libgame.so". A mapping gives only an offset
+ * in the archive, and libzip does not tell where a member lies, so the directory is read here.
  */
 #pragma once
 

@@ -3,11 +3,78 @@
 #include "core/base/array.h"
 #include "core/base/error.h"
 #include "symbolize/elf/files.h"
-#include "symbolize/elf/relocatable.h"
-#include "symbolize/elf/unpack.h"
 
 #include <elfutils/libdwelf.h>
+#include <sys/mman.h>
 #include <unistd.h>
+#include <zstd.h>
+
+enum {
+	SECTION_GAP = 0x1000,
+	MAX_UNPACKED_SIZE = INT32_MAX,
+};
+
+static Elf *unpack_zstd(int fd)
+{
+	g_autoptr(GMappedFile) packed = g_mapped_file_new_from_fd(fd, false, NULL);
+	if (!packed)
+		return NULL;
+	ZSTD_inBuffer in = {g_mapped_file_get_contents(packed), g_mapped_file_get_length(packed),
+			    0};
+	ZSTD_DStream *stream = ZSTD_createDStream();
+	int unpacked = memfd_create("elf", MFD_CLOEXEC);
+	char chunk[1 << 16];
+	size_t unfinished = 1;
+	for (size_t size = 0; unfinished && size < MAX_UNPACKED_SIZE;) {
+		ZSTD_outBuffer out = {chunk, sizeof(chunk), 0};
+		unfinished = ZSTD_decompressStream(stream, &out, &in);
+		if (!out.pos || write(unpacked, chunk, out.pos) != (ssize_t)out.pos)
+			break;
+		size += out.pos;
+	}
+	ZSTD_freeDStream(stream);
+	Elf *elf = unfinished ? NULL : elf_begin(unpacked, ELF_C_READ_MMAP_PRIVATE, NULL);
+	elf_detach(elf);
+	close(unpacked);
+	return elf;
+}
+
+/*
+ * A stripped object and its debug file get the same addresses. None is 0, which in DWARF means
+ * discarded code, and a gap keeps the end of one section from being the start of the next.
+ */
+static void assign_section_addresses(Elf *elf)
+{
+	uint64_t address = SECTION_GAP;
+	for (struct section section = {0}; section_next(elf, &section);) {
+		if (!section_is_code(&section))
+			continue;
+		section.header.sh_addr = address;
+		gelf_update_shdr(section.handle, &section.header);
+		address += (section.header.sh_size / SECTION_GAP + 2) * SECTION_GAP;
+	}
+}
+
+Elf *elf_map_private(const char *path, int fd)
+{
+	elf_version(EV_CURRENT);
+	lseek(fd, 0, SEEK_SET); /* libdw decompresses from where an earlier call left off */
+	Elf *elf = g_str_has_suffix(path, ".zst") ? unpack_zstd(fd) /* not in Debian's libdw */
+		   : g_str_has_suffix(path, ".gz") || g_str_has_suffix(path, ".xz")
+			   ? dwelf_elf_begin(fd)
+			   : elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	GElf_Ehdr header;
+	if (gelf_getehdr(elf, &header) && header.e_type == ET_REL)
+		assign_section_addresses(elf);
+	return elf;
+}
+
+bool elf_detach(Elf *elf)
+{
+	bool is_in_memory = elf_rawfile(elf, &(size_t){0});
+	elf_cntl(elf, ELF_C_FDDONE);
+	return is_in_memory;
+}
 
 static void read_code_segments(struct elf_file *file)
 {
@@ -29,10 +96,9 @@ static const char *find_defect(const struct elf_file *file)
 {
 	if (code_was_removed(file))
 		return "holds only debug information, not code";
-	size_t size = 0;
-	elf_rawfile(file->elf, &size);
 	ARRAY_FOREACH(GElf_Phdr, segment, file->code_segments)
-		if (segment->p_offset > size || segment->p_filesz > size - segment->p_offset)
+		if (segment->p_offset > file->size ||
+		    segment->p_filesz > file->size - segment->p_offset)
 			return "is cut short";
 	size_t sections = 0;
 	if (file->header.e_type == ET_REL)
@@ -49,16 +115,14 @@ static struct elf_file *elf_file_new(const char *path, Elf *elf, GError **error)
 		g_set_error(error, ERROR_DOMAIN, ERROR_INPUT, "%s is not an ELF file", path);
 		return NULL;
 	}
-	if (header.e_type == ET_REL)
-		relocatable_place(elf);
-
-	struct elf_file *file = g_new(struct elf_file, 1);
+	struct elf_file *file = g_rc_box_new(struct elf_file);
 	*file = (struct elf_file){g_strdup(path), elf, .header = header,
 				  .code_segments = ARRAY_OF(GElf_Phdr), .descriptor = -1};
 	const void *id;
 	ssize_t id_size = dwelf_elf_gnu_build_id(elf, &id);
 	if (id_size > 0)
 		file->build_id = build_id_from(id, id_size);
+	file->bytes = (const uint8_t *)elf_rawfile(elf, &file->size);
 	read_code_segments(file);
 	file->defect = find_defect(file);
 	return file;
@@ -79,7 +143,7 @@ struct elf_file *elf_file_open(const char *path, GError **error)
 		return NULL;
 	struct stat status = {0};
 	fstat(fd, &status);
-	struct elf_file *file = elf_file_new(path, unpack_elf(path, fd), error);
+	struct elf_file *file = elf_file_new(path, elf_map_private(path, fd), error);
 	if (file)
 		file->status = status;
 	if (file && has_debug_sections(file))
@@ -100,15 +164,20 @@ struct elf_file *elf_file_of_image(const char *path, GBytes *image, GError **err
 	return file;
 }
 
-void elf_file_free(struct elf_file *file)
+static void elf_file_clear(void *pointer)
 {
+	struct elf_file *file = pointer;
 	g_array_unref(file->code_segments);
 	elf_end(file->elf);
 	if (file->descriptor >= 0)
 		close(file->descriptor);
 	g_free(file->image);
 	g_free(file->path);
-	g_free(file);
+}
+
+void elf_file_unref(struct elf_file *file)
+{
+	g_rc_box_release_full(file, elf_file_clear);
 }
 
 struct cursor elf_file_section(const struct elf_file *file, const char *name)
@@ -154,19 +223,7 @@ bool elf_file_was_overwritten(const struct elf_file *file)
 
 uint64_t elf_file_code_digest(const struct elf_file *file)
 {
-	size_t size = 0;
-	const uint8_t *bytes = (const uint8_t *)elf_rawfile(file->elf, &size);
-	return digest_of_code(bytes, size, &file->header, file->code_segments);
-}
-
-uint64_t code_digest_at(const char *path)
-{
-	struct elf_file *file = elf_file_open(path, NULL);
-	if (!file)
-		return 0;
-	uint64_t digest = elf_file_code_digest(file);
-	elf_file_free(file);
-	return digest;
+	return digest_of_code(file->bytes, file->size, &file->header, file->code_segments);
 }
 
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)

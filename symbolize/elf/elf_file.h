@@ -1,4 +1,4 @@
-/* An ELF file's identity and layout. */
+/* An ELF file's identity and layout. It is counted by reference, as a GRcBox. */
 #pragma once
 
 #include "core/base/cursor.h"
@@ -10,12 +10,14 @@
 
 struct elf_file {
 	char *path;
-	Elf *elf;    /* for one thread at a time; the other fields never change */
-	void *image; /* the memory that `elf` reads, if it has no file */
+	Elf *elf;	      /* for one thread at a time; the other fields never change */
+	void *image;	      /* the memory that `elf` reads, if it has no file */
+	const uint8_t *bytes; /* the whole file */
+	size_t size;
 	GElf_Ehdr header;
 	struct build_id build_id;
 	GArray *code_segments; /* of GElf_Phdr; for the kernel, see kernel/layout.h */
-	const char *defect;    /* why it cannot supply code, to follow its path; or NULL */
+	const char *defect;    /* why it has no code to give, as a phrase after its path; or NULL */
 	struct stat status;    /* when it was opened; zero for an image */
 	int descriptor;	       /* kept for libdw if it has debug sections; else -1 */
 };
@@ -23,10 +25,19 @@ struct elf_file {
 /* These two fail with a message that begins with the path and gives no remedy. */
 struct elf_file *elf_file_open(const char *path, GError **error);
 struct elf_file *elf_file_of_image(const char *path, GBytes *image, GError **error);
-void elf_file_free(struct elf_file *file);
+void elf_file_unref(struct elf_file *file);
 
 typedef struct elf_file ElfFile;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_unref)
+
+/*
+ * As elf_begin with a private mapping. It also decompresses a .gz, .xz or .zst file, as kernel
+ * modules are shipped, and gives the code of a relocatable file addresses. The caller keeps `fd`.
+ */
+Elf *elf_map_private(const char *path, int fd);
+
+/* Lets the descriptor be closed. False if that would lose part of the file. */
+bool elf_detach(Elf *elf);
 
 /* The bytes of a section as they are stored; none if the file lacks it. */
 struct cursor elf_file_section(const struct elf_file *file, const char *name);
@@ -38,9 +49,6 @@ bool elf_file_was_overwritten(const struct elf_file *file);
 
 /* Tells builds apart that have no id. proto/counts.proto defines it. */
 uint64_t elf_file_code_digest(const struct elf_file *file);
-
-/* Likewise, or 0 if `path` is no ELF file. */
-uint64_t code_digest_at(const char *path);
 
 /* A 32-bit Arm file is taken to be all in the set of its entry point. */
 bool elf_file_isa(const struct elf_file *file, enum isa *isa);

@@ -2,27 +2,10 @@
 
 #include "core/base/array.h"
 
-/* Address 0 means discarded code to readers of DWARF, and a gap keeps sections' ends apart. */
-enum {
-	SECTION_GAP = 0x1000
-};
-
-void relocatable_place(Elf *elf)
-{
-	uint64_t address = SECTION_GAP;
-	for (struct section section = {0}; section_next(elf, &section);) {
-		if (!section_is_code(&section))
-			continue;
-		section.header.sh_addr = address;
-		gelf_update_shdr(section.handle, &section.header);
-		address += (section.header.sh_size / SECTION_GAP + 2) * SECTION_GAP;
-	}
-}
-
 GArray *relocations_read(Elf *elf, const struct section *table, struct section *target)
 {
 	GArray *relocations = ARRAY_OF(struct relocation);
-	struct section symbols, home;
+	struct section symbols;
 	if (table->header.sh_type != SHT_RELA || !section_at(elf, table->header.sh_info, target) ||
 	    !section_at(elf, table->header.sh_link, &symbols))
 		return relocations;
@@ -32,15 +15,16 @@ GArray *relocations_read(Elf *elf, const struct section *table, struct section *
 	for (int i = 0; gelf_getrela(entries, i, &entry); i++) {
 		if (!gelf_getsym(symbol_entries, GELF_R_SYM(entry.r_info), &symbol))
 			continue;
-		bool has_home = gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &home.header);
+		GElf_Shdr section = {0};
+		gelf_getshdr(elf_getscn(elf, symbol.st_shndx), &section);
 		struct relocation relocation = {
 			.offset = entry.r_offset,
 			.type = GELF_R_TYPE(entry.r_info),
 			.symbol_index = GELF_R_SYM(entry.r_info),
 			.addend = entry.r_addend,
 			.name = elf_strptr(elf, symbols.header.sh_link, symbol.st_name) ?: "",
-			.home = symbol.st_shndx,
-			.address = symbol.st_value + (has_home ? home.header.sh_addr : 0),
+			.symbol_section = symbol.st_shndx,
+			.address = symbol.st_value + section.sh_addr,
 		};
 		g_array_append_val(relocations, relocation);
 	}

@@ -25,22 +25,22 @@ static void read_table(const struct elf_file *file, const struct section *table,
 		const char *name = elf_strptr(file->elf, table->header.sh_link, entry.st_name);
 		if (!g_strcmp0(name, "__llvm_fs_discriminator__"))
 			symbols->marks_flow_sensitive = true;
-		GElf_Shdr home;
+		GElf_Shdr section;
 		if (!may_name_function(&entry, name) ||
-		    !gelf_getshdr(elf_getscn(file->elf, entry.st_shndx), &home) ||
-		    !(home.sh_flags & SHF_EXECINSTR))
+		    !gelf_getshdr(elf_getscn(file->elf, entry.st_shndx), &section) ||
+		    !(section.sh_flags & SHF_EXECINSTR))
 			continue;
 		uint64_t thumb_bit = file->header.e_machine == EM_ARM;
-		uint64_t base = file->header.e_type == ET_REL ? home.sh_addr : 0;
+		uint64_t base = file->header.e_type == ET_REL ? section.sh_addr : 0;
 		struct symbol symbol = {name, base + (entry.st_value & ~thumb_bit), entry.st_size,
-					home.sh_addr + home.sh_size};
-		if (symbol.address >= home.sh_addr && symbol.address < symbol.section_end)
+					section.sh_addr + section.sh_size};
+		if (symbol.address >= section.sh_addr && symbol.address < symbol.section_end)
 			g_array_append_val(symbols->all, symbol);
 	}
 }
 
 /* Among aliases, people know `free` better than `__libc_free` or `cfree`. */
-static int by_address_then_merit(const void *left, const void *right)
+static int by_address_then_preference(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
 	return COMPARE(a->address, b->address) ?: COMPARE(b->size, a->size) ?:
@@ -69,11 +69,11 @@ static const char *name_at(GArray *all, uint64_t address)
  * mere label if it lies inside another function.
  */
 static void add_symbol(GArray *named, const struct symbol *symbol, uint64_t limit,
-		       const GArray *unwound)
+		       const GArray *fdes)
 {
 	uint64_t end = symbol->address + symbol->size;
 	if (!symbol->size) {
-		const struct span *around = spans_find(unwound, symbol->address);
+		const struct span *around = spans_find(fdes, symbol->address);
 		if (around && around->start < symbol->address)
 			return;
 		end = around ? around->end : limit;
@@ -89,20 +89,20 @@ static uint64_t next_start(const GArray *spans, size_t *next, uint64_t address)
 	return *next < spans->len ? g_array_index(spans, struct span, *next).start : UINT64_MAX;
 }
 
-static void add_symbols(GArray *named, const GArray *all, const GArray *unwound)
+static void add_symbols(GArray *named, const GArray *all, const GArray *fdes)
 {
 	const struct symbol *symbols = (const struct symbol *)all->data;
 	uint64_t covered = 0;
-	for (size_t i = 0, next, next_unwound = 0; i < all->len; i = next) {
+	for (size_t i = 0, next, next_fde = 0; i < all->len; i = next) {
 		const struct symbol *symbol = &symbols[i];
 		for (next = i + 1; next < all->len && symbols[next].address == symbol->address;)
 			next++;
-		uint64_t limit = next_start(unwound, &next_unwound, symbol->address);
+		uint64_t limit = next_start(fdes, &next_fde, symbol->address);
 		limit = MIN(limit, symbol->section_end);
 		if (next < all->len)
 			limit = MIN(limit, symbols[next].address);
 		if (symbol->size || symbol->address >= covered)
-			add_symbol(named, symbol, limit, unwound);
+			add_symbol(named, symbol, limit, fdes);
 		covered = MAX(covered, symbol->address + symbol->size);
 	}
 }
@@ -118,12 +118,12 @@ static void add_stubs(struct symbols *symbols, const struct elf_file *file)
 	}
 }
 
-/* Adds the unwound functions that no symbol covers. */
-static void add_nameless(GArray *functions, const GArray *unwound)
+/* Adds the functions of .eh_frame that no symbol covers. */
+static void add_nameless(GArray *functions, const GArray *fdes)
 {
 	g_autoptr(GArray) named = g_array_copy(functions);
 	spans_sort(named);
-	ARRAY_FOREACH(struct span, span, unwound)
+	ARRAY_FOREACH(struct span, span, fdes)
 		if (!spans_find(named, span->start))
 			spans_add(functions, span->start, span->end, NULL);
 }
@@ -154,17 +154,17 @@ struct symbols *symbols_read(const struct elf_file *file, const struct elf_file 
 	bool is_linked = file->header.e_type != ET_REL;
 	read_tables(file, SHT_DYNSYM, symbols);
 	read_tables(elf_file_section(debug, ".symtab").left ? debug : file, SHT_SYMTAB, symbols);
-	g_array_sort(symbols->all, by_address_then_merit);
+	g_array_sort(symbols->all, by_address_then_preference);
 
-	g_autoptr(GArray) unwound = ARRAY_OF(struct span);
+	g_autoptr(GArray) fdes = ARRAY_OF(struct span);
 	if (is_linked)
-		eh_frame_add_functions(file, unwound);
-	spans_sort(unwound);
+		eh_frame_add_functions(file, false, fdes);
+	spans_sort(fdes);
 
-	add_symbols(symbols->functions, symbols->all, unwound);
+	add_symbols(symbols->functions, symbols->all, fdes);
 	if (is_linked)
 		add_stubs(symbols, file);
-	add_nameless(symbols->functions, unwound);
+	add_nameless(symbols->functions, fdes);
 	spans_sort(symbols->functions);
 	return symbols;
 }
@@ -196,12 +196,12 @@ GHashTable *symbols_by_stem(const struct symbols *symbols)
 	GHashTable *stems = g_hash_table_new_full(stem_hash, stem_equal, NULL,
 						  (GDestroyNotify)g_ptr_array_unref);
 	ARRAY_FOREACH(struct symbol, symbol, symbols->all) {
-		GPtrArray *family = g_hash_table_lookup(stems, symbol->name);
-		if (!family) {
-			family = g_ptr_array_new();
-			g_hash_table_insert(stems, (void *)symbol->name, family);
+		GPtrArray *variants = g_hash_table_lookup(stems, symbol->name);
+		if (!variants) {
+			variants = g_ptr_array_new();
+			g_hash_table_insert(stems, (void *)symbol->name, variants);
 		}
-		g_ptr_array_add(family, symbol);
+		g_ptr_array_add(variants, symbol);
 	}
 	return stems;
 }

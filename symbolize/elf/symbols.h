@@ -1,8 +1,8 @@
 /* The functions of an ELF file as far as they are known without DWARF. Immutable once read. */
 #pragma once
 
+#include "core/base/spans.h"
 #include "symbolize/elf/elf_file.h"
-#include "symbolize/elf/spans.h"
 
 struct symbol {
 	const char *name;

@@ -104,6 +104,8 @@ struct kallsyms *kallsyms_read(const char *path, GError **error)
 
 void kallsyms_free(struct kallsyms *kallsyms)
 {
+	if (!kallsyms)
+		return;
 	g_hash_table_unref(kallsyms->by_owner);
 	g_strfreev(kallsyms->lines);
 	g_free(kallsyms->path);

@@ -32,5 +32,5 @@ const GArray *kallsyms_of(const struct kallsyms *kallsyms, const char *owner);
 /* The address of a symbol in the kernel's own code, or 0. */
 uint64_t kallsyms_address(const struct kallsyms *kallsyms, const char *name);
 
-/* Whether the owner is no module, but stands for pieces of code that the kernel generated. */
+/* Whether the owner is no module, but stands for code that the kernel generated. */
 bool kallsyms_owner_is_generated(const char *owner);

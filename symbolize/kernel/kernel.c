@@ -1,33 +1,33 @@
 #include "symbolize/kernel/kernel.h"
 
 #include "core/base/error.h"
-#include "symbolize/elf/kernel_names.h"
-#include "symbolize/elf/linker.h"
 #include "symbolize/elf/symbols.h"
+#include "symbolize/kernel/boot.h"
 #include "symbolize/kernel/layout.h"
-#include "symbolize/kernel/sources.h"
+#include "symbolize/kernel/linker.h"
 
 enum {
 	LAST_FUNCTION_SIZE = 4096 /* kallsyms gives no sizes */
 };
 
-struct part {
-	struct finding result;
-	struct finding file;  /* its vmlinux or .ko, laid out */
-	struct binary *named; /* made of listed symbols, where the file has none */
-	GArray *listed;	      /* of struct kallsym, or NULL */
+struct kernel_part {
+	struct located_binary result;
+	struct located_file located;
+	struct binary *from_file; /* its vmlinux or .ko, laid out; or NULL */
+	GArray *listed;		  /* of struct kallsym, or NULL */
 	uint64_t stubs;
 	GHashTable *exports; /* made on first use */
 
-	struct sources *loaded_for;
+	struct kernel_boot *loaded_for;
 	size_t boots_seen;  /* when that was last chosen */
 	bool lacks_patches; /* its bytes are from a file that the recorded boot patched */
 	char *kcore_problem;
 };
 
 struct kernel {
-	struct finder *finder;
-	struct lists lists;
+	struct locator *locator;
+	GPtrArray *binaries; /* which owns those that are made here */
+	struct kallsyms_cache cache;
 	GPtrArray *boots;   /* of struct sources */
 	size_t boots_added; /* by recordings */
 	GHashTable *parts;
@@ -35,24 +35,32 @@ struct kernel {
 
 static void part_free(void *pointer)
 {
-	struct part *part = pointer;
+	struct kernel_part *part = pointer;
 	g_free(part->result.problem);
-	g_free(part->file.problem);
-	g_clear_pointer(&part->named, binary_free);
+	g_free(part->located.problem);
 	g_clear_pointer(&part->listed, g_array_unref);
 	g_clear_pointer(&part->exports, g_hash_table_unref);
 	g_free(part->kcore_problem);
 	g_free(part);
 }
 
-struct kernel *kernel_new(struct finder *finder, GError **error)
+struct kernel *kernel_new(struct locator *locator, GPtrArray *binaries, GError **error)
 {
+	GHashTable *by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+						    (GDestroyNotify)kallsyms_free);
 	struct kernel *kernel = g_new(struct kernel, 1);
 	*kernel = (struct kernel){
-		finder, .boots = g_ptr_array_new_with_free_func(sources_free),
+		locator,
+		binaries,
+		{NULL, by_path},
+		.boots = g_ptr_array_new_with_free_func(boot_free),
 		.parts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, part_free)};
 	g_autoptr(GError) cause = NULL;
-	if (lists_init(&kernel->lists, finder->search.kallsyms, &cause))
+	const char *path = locator->search.kallsyms;
+	kernel->cache.given = path ? kallsyms_read(path, &cause) : NULL;
+	if (path)
+		g_hash_table_insert(by_path, g_strdup(path), kernel->cache.given);
+	if (!cause)
 		return kernel;
 	(void)fail(
 		error, ERROR_INPUT,
@@ -66,44 +74,44 @@ void kernel_free(struct kernel *kernel)
 {
 	g_hash_table_unref(kernel->parts);
 	g_ptr_array_unref(kernel->boots);
-	lists_clear(&kernel->lists);
+	g_hash_table_unref(kernel->cache.by_path);
 	g_free(kernel);
 }
 
 void kernel_list_unrecorded(struct kernel *kernel, const struct boot *so_far, kernel_part_fn *add,
 			    void *self)
 {
-	struct sources *sources = sources_new(so_far, true, &kernel->lists);
-	sources_list_unrecorded(sources, add, self);
-	sources_free(sources);
+	struct kernel_boot *boot = boot_new(so_far, true, &kernel->cache);
+	boot_list_unrecorded(boot, add, self);
+	boot_free(boot);
 }
 
 void kernel_add_boot(struct kernel *kernel, const struct boot *boot)
 {
 	kernel->boots_added++;
-	g_ptr_array_add(kernel->boots, sources_new(boot, true, &kernel->lists));
+	g_ptr_array_add(kernel->boots, boot_new(boot, true, &kernel->cache));
 }
 
 bool kernel_is_running(struct kernel *kernel)
 {
 	return kernel->boots_added &&
-	       sources_are_of_running(g_ptr_array_index(kernel->boots, kernel->boots->len - 1));
+	       boot_is_running(g_ptr_array_index(kernel->boots, kernel->boots->len - 1));
 }
 
-static struct sources *latest_boot_with(struct kernel *kernel, const struct module *module)
+static struct kernel_boot *latest_boot_with(struct kernel *kernel, const struct module *module)
 {
 	for (size_t i = kernel->boots->len; i--;)
-		if (sources_place(g_ptr_array_index(kernel->boots, i), module))
+		if (boot_placement(g_ptr_array_index(kernel->boots, i), module))
 			return g_ptr_array_index(kernel->boots, i);
 	struct placement stored = {module, module->map_start - module->map_offset,
 				   MIN(module->map_offset + module->map_size, MAX_KERNEL_SIZE),
 				   NULL};
 	g_autoptr(GArray) placements = ARRAY_OF(struct placement);
 	g_array_append_val(placements, stored);
-	struct sources *sources =
-		sources_new(&(struct boot){NULL, placements}, false, &kernel->lists);
-	g_ptr_array_insert(kernel->boots, 0, sources);
-	return sources;
+	struct kernel_boot *boot =
+		boot_new(&(struct boot){NULL, placements}, false, &kernel->cache);
+	g_ptr_array_insert(kernel->boots, 0, boot);
+	return boot;
 }
 
 /* Returns a new table of offsets by name. Static functions can share a name, and are left out. */
@@ -124,38 +132,28 @@ static GHashTable *index_listed(const GArray *listed, bool only_global)
 	return offsets;
 }
 
-static void lay_out(struct part *part, const struct module *module)
+/* Returns a new message on why the file cannot be this part, or NULL. */
+static char *lay_out(struct kernel_part *part, const struct module *module,
+		     const struct kernel_boot *boot)
 {
-	struct elf_file *file = binary_elf_to_lay_out(part->file.binary);
+	struct elf_file *file = part->located.file;
 	if (module_kind(module) == MODULE_LOADABLE) {
 		g_autoptr(GHashTable) listed = index_listed(part->listed, false);
 		part->stubs = layout_module(file, listed);
-	} else if (!layout_kernel(file, kernel_origin(module))) {
-		g_free(part->file.problem);
-		part->file = (struct finding){
-			.problem =
-				g_strdup_printf("was placed by the symbol %s, which %s lacks; give "
-						"the unstripped vmlinux with --vmlinux",
-						kernel_origin(module), file->path),
-			.was_refused = true};
+		return NULL;
 	}
-}
-
-/* Without build ids, only its size can show that a vmlinux is another build. */
-static void refuse_other_size(struct part *part, const struct module *module,
-			      const struct sources *boot)
-{
-	const struct elf_file *file = binary_elf(part->file.binary);
+	if (!layout_kernel(file, kernel_origin(module)))
+		return g_strdup_printf("was placed by the symbol %s, which %s lacks; give the "
+				       "unstripped vmlinux with --vmlinux",
+				       kernel_origin(module), file->path);
+	/* Without build ids, only its size can show that a vmlinux is another build. */
 	if ((module->build_id.size && file->build_id.size) ||
-	    !sources_size_differs(boot, layout_kernel_offset(file, "_etext"),
-				  layout_kernel_offset(file, "_edata")))
-		return;
-	g_free(part->file.problem);
-	part->file = (struct finding){
-		.problem = g_strdup_printf("was not found: %s differs in size from the recorded "
-					   "kernel; give --vmlinux the build that ran",
-					   file->path),
-		.was_refused = true};
+	    !boot_size_differs(boot, layout_kernel_offset(file, "_etext"),
+			       layout_kernel_offset(file, "_edata")))
+		return NULL;
+	return g_strdup_printf("was not found: %s differs in size from the recorded kernel; give "
+			       "--vmlinux the build that ran",
+			       file->path);
 }
 
 /* Of several names at one address the last is used, as perf does. */
@@ -190,43 +188,54 @@ static struct binary *binary_of_ksymbol(const struct module *module)
 	return binary_of_symbols(module->path, symbols, problem);
 }
 
-static void find_names(struct kernel *kernel, struct part *part, const struct module *module)
+static void set_binary(struct kernel *kernel, struct kernel_part *part, struct binary *binary)
 {
-	if (module_kind(module) == MODULE_KSYMBOL) {
-		part->result.binary = part->named = binary_of_ksymbol(module);
-		return;
-	}
-	struct sources *sources = latest_boot_with(kernel, module);
-	part->listed = sources_symbols(sources, module);
-	part->file = finder_search(kernel->finder, module, false);
-	if (part->file.binary)
-		lay_out(part, module);
-	if (part->file.binary && module_kind(module) == MODULE_KERNEL)
-		refuse_other_size(part, module, sources);
-	if (part->listed && (!part->file.binary || !binary_symbols(part->file.binary)->all->len))
-		part->named = binary_of_listed(sources->names->path, part->listed,
-					       sources->names->is_cut, module);
-	part->result.binary = part->named ?: part->file.binary;
+	g_ptr_array_add(kernel->binaries, binary);
+	part->result.binary = binary;
 }
 
-static struct part *part_of(struct kernel *kernel, const struct module *module)
+static void find_names(struct kernel *kernel, struct kernel_part *part, const struct module *module)
+{
+	if (module_kind(module) == MODULE_KSYMBOL) {
+		set_binary(kernel, part, binary_of_ksymbol(module));
+		return;
+	}
+	struct kernel_boot *boot = latest_boot_with(kernel, module);
+	part->listed = boot_symbols(boot, module);
+	part->located = locator_find(kernel->locator, module, false);
+	char *refusal = part->located.file ? lay_out(part, module, boot) : NULL;
+	if (refusal) {
+		g_free(part->located.problem);
+		part->located = (struct located_file){.problem = refusal, .was_refused = true};
+	} else if (part->located.file) {
+		part->from_file = binary_of_elf(part->located.file);
+		binary_set_search(part->from_file, &kernel->locator->search, module);
+		set_binary(kernel, part, part->from_file);
+	}
+	if (part->listed && (!part->from_file || !binary_symbols(part->from_file)->all->len))
+		set_binary(kernel, part,
+			   binary_of_listed(boot->kallsyms->path, part->listed,
+					    boot->kallsyms->is_cut, module));
+}
+
+static struct kernel_part *part_of(struct kernel *kernel, const struct module *module)
 {
 	g_autofree char *key =
 		module->build_id.size ? build_id_text(&module->build_id) : g_strdup(module->path);
-	struct part *part = g_hash_table_lookup(kernel->parts, key);
+	struct kernel_part *part = g_hash_table_lookup(kernel->parts, key);
 	if (!part) {
-		part = g_new0(struct part, 1);
+		part = g_new0(struct kernel_part, 1);
 		g_hash_table_insert(kernel->parts, g_steal_pointer(&key), part);
 		find_names(kernel, part, module);
 	}
 	return part;
 }
 
-static GHashTable *exports_of(struct part *part)
+static GHashTable *exports_of(struct kernel_part *part)
 {
-	struct binary *file = part->file.binary;
+	struct binary *file = part->from_file;
 	if (!part->exports)
-		part->exports = file && !part->named
+		part->exports = file && file == part->result.binary
 					? layout_exports(binary_elf(file), binary_debug_elf(file))
 					: index_listed(part->listed, true);
 	return part->exports;
@@ -234,18 +243,18 @@ static GHashTable *exports_of(struct part *part)
 
 struct importer {
 	struct kernel *kernel;
-	const struct sources *boot;
+	const struct kernel_boot *boot;
 };
 
 static uint64_t find_export(const struct importer *importer, enum module_kind kind,
 			    const char *name)
 {
 	uint64_t offset;
-	ARRAY_FOREACH(struct placement, place, importer->boot->boot.placements)
-		if (module_kind(place->module) == kind &&
-		    offset_by_name(exports_of(part_of(importer->kernel, place->module)), name,
+	ARRAY_FOREACH(struct placement, placement, importer->boot->recorded.placements)
+		if (module_kind(placement->module) == kind &&
+		    offset_by_name(exports_of(part_of(importer->kernel, placement->module)), name,
 				   &offset))
-			return place->start + offset;
+			return placement->start + offset;
 	return 0;
 }
 
@@ -266,12 +275,12 @@ static bool gets_patched(const struct elf_file *file)
 }
 
 /* Sets *missing to an import that was not found, if there is one. */
-static GBytes *code_from_file(struct kernel *kernel, struct part *part, const struct module *module,
-			      const char **missing)
+static GBytes *code_from_file(struct kernel *kernel, struct kernel_part *part,
+			      const struct module *module, const char **missing)
 {
-	const struct elf_file *file = binary_elf(part->file.binary);
+	const struct elf_file *file = part->located.file;
 	GByteArray *code = layout_copy_code(file);
-	struct linking linking = {sources_place(part->loaded_for, module)->start, part->stubs,
+	struct linking linking = {boot_placement(part->loaded_for, module)->start, part->stubs,
 				  find_import, &(struct importer){kernel, part->loaded_for}};
 	if (module_kind(module) == MODULE_LOADABLE)
 		*missing = linker_link(file, &linking, code);
@@ -279,14 +288,14 @@ static GBytes *code_from_file(struct kernel *kernel, struct part *part, const st
 	return g_byte_array_free_to_bytes(code);
 }
 
-static char *explain_lack(const struct part *part, const struct module *module, bool has_code,
-			  const char *missing)
+static char *missing_code_problem(const struct kernel_part *part, const struct module *module,
+				  bool has_code, const char *missing)
 {
 	if (part->lacks_patches)
 		return g_strdup_printf(
 			"was left out, as the kernel patches its branches and a trace "
 			"does not fit those in %s; record with `perf record --kcore`",
-			binary_path(part->file.binary));
+			part->located.file->path);
 	if (missing)
 		return g_strdup_printf(
 			"calls %s, whose address is unknown; supply the kernel with --vmlinux "
@@ -299,40 +308,40 @@ static char *explain_lack(const struct part *part, const struct module *module, 
 	if (module_kind(module) == MODULE_KSYMBOL)
 		return g_strdup("is code that the kernel generated, such as a BPF program; record "
 				"with `perf record --kcore`, once that code is loaded");
-	if (part->file.binary)
+	if (part->located.file)
 		return g_strdup_printf(
 			"has no bytes, as %s %s; supply the file that was loaded, or record "
 			"with `perf record --kcore`",
-			binary_path(part->file.binary), binary_defect(part->file.binary));
-	return g_strdup(part->file.problem);
+			part->located.file->path, part->located.file->defect);
+	return g_strdup(part->located.problem);
 }
 
-static void load(struct kernel *kernel, struct part *part, const struct module *module)
+static void load(struct kernel *kernel, struct kernel_part *part, const struct module *module)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(GBytes) code = sources_code(part->loaded_for, module, &error);
+	g_autoptr(GBytes) code = boot_code(part->loaded_for, module, &error);
 	if (error && !part->kcore_problem)
 		part->kcore_problem = g_strdup(error->message);
 	const char *missing = NULL;
 	part->lacks_patches = false;
-	if (!code && part->file.binary && !binary_defect(part->file.binary))
+	if (!code && part->located.file && !part->located.file->defect)
 		code = code_from_file(kernel, part, module, &missing);
 	if (code && !part->result.binary) {
 		g_autoptr(GArray) none = ARRAY_OF(struct kallsym);
-		part->result.binary = part->named =
-			binary_of_listed(part->loaded_for->kcore, none, false, module);
+		set_binary(kernel, part,
+			   binary_of_listed(part->loaded_for->kcore, none, false, module));
 	}
 	if (part->result.binary)
 		binary_set_bytes(part->result.binary, code);
 	g_free(part->result.problem);
-	part->result.problem = explain_lack(part, module, code, missing);
+	part->result.problem = missing_code_problem(part, module, code, missing);
 }
 
-const struct finding *kernel_find(struct kernel *kernel, const struct module *module)
+const struct located_binary *kernel_find(struct kernel *kernel, const struct module *module)
 {
-	struct part *part = part_of(kernel, module);
+	struct kernel_part *part = part_of(kernel, module);
 	bool is_current = part->loaded_for && part->boots_seen == kernel->boots_added;
-	struct sources *boot = is_current ? part->loaded_for : latest_boot_with(kernel, module);
+	struct kernel_boot *boot = is_current ? part->loaded_for : latest_boot_with(kernel, module);
 	part->boots_seen = kernel->boots_added;
 	if (boot != part->loaded_for) {
 		part->loaded_for = boot;
@@ -348,20 +357,21 @@ bool kernel_lacks_patches(struct kernel *kernel, const struct module *module)
 }
 
 /* Returns whether it had anything to say. */
-static bool warn_of_list(struct sources *boot, GPtrArray *warnings)
+static bool warn_of_kallsyms(struct kernel_boot *boot, GPtrArray *warnings)
 {
-	const struct kallsyms *misfit = boot->sought ? sources_misfit(boot) : NULL;
-	bool is_in_use = boot->names == boot->cut_names;
-	if (misfit)
+	const struct kallsyms *mismatched =
+		boot->has_searched ? boot_mismatched_kallsyms(boot) : NULL;
+	bool is_in_use = boot->kallsyms == boot->cut_kallsyms;
+	if (mismatched)
 		warn(warnings,
 		     "%s does not fit the recorded kernel, so it was not used; give --kallsyms a "
 		     "copy from the kernel that ran",
-		     misfit->path);
-	if (boot->cut_names)
+		     mismatched->path);
+	if (boot->cut_kallsyms)
 		warn(warnings, "%s is cut short, so %s %s; copy /proc/kallsyms again, with cat",
-		     boot->cut_names->path, is_in_use ? "names" : "names come from",
-		     is_in_use ? "are missing" : boot->names->path);
-	return misfit || boot->cut_names;
+		     boot->cut_kallsyms->path, is_in_use ? "names" : "names come from",
+		     is_in_use ? "are missing" : boot->kallsyms->path);
+	return mismatched || boot->cut_kallsyms;
 }
 
 static bool knows_any_kernel(const struct kernel *kernel, const GPtrArray *ran)
@@ -370,7 +380,7 @@ static bool knows_any_kernel(const struct kernel *kernel, const GPtrArray *ran)
 		if (module_kind(g_ptr_array_index(ran, i)) == MODULE_KERNEL)
 			return true;
 	for (size_t i = 0; i < kernel->boots->len; i++)
-		if (sources_kernel(g_ptr_array_index(kernel->boots, i)))
+		if (boot_kernel(g_ptr_array_index(kernel->boots, i)))
 			return true;
 	return false;
 }
@@ -382,21 +392,22 @@ void kernel_warn(struct kernel *kernel, const GPtrArray *ran, bool is_trace, GPt
 		const struct module *module = g_ptr_array_index(ran, i);
 		if (!module_is_of_kernel(module) || !kernel_find(kernel, module)->binary)
 			continue;
-		const struct part *part = part_of(kernel, module);
-		if (!part->file.binary && part->file.was_refused)
+		const struct kernel_part *part = part_of(kernel, module);
+		if (!part->located.file && part->located.was_refused)
 			warn(warnings, "source lines are missing: %s %s", module->path,
-			     part->file.problem);
+			     part->located.problem);
 	}
 	for (size_t i = 0; i < kernel->boots->len; i++)
-		if (warn_of_list(g_ptr_array_index(kernel->boots, i), warnings))
+		if (warn_of_kallsyms(g_ptr_array_index(kernel->boots, i), warnings))
 			break;
 	GHashTableIter each;
 	g_hash_table_iter_init(&each, kernel->parts);
 	for (void *part; !kcore_problem && g_hash_table_iter_next(&each, NULL, &part);)
-		kcore_problem = ((struct part *)part)->kcore_problem;
+		kcore_problem = ((struct kernel_part *)part)->kcore_problem;
 	if (is_trace && kcore_problem)
 		warn(warnings, "%s; copy the recording's whole folder again", kcore_problem);
-	if (kernel->finder->search.vmlinux && kernel->boots_added && !knows_any_kernel(kernel, ran))
+	if (kernel->locator->search.vmlinux && kernel->boots_added &&
+	    !knows_any_kernel(kernel, ran))
 		warn(warnings,
 		     "--vmlinux was of no use, as the recording does not say where the kernel "
 		     "lay; record as root, or give --kallsyms a copy of /proc/kallsyms from that "

@@ -5,13 +5,13 @@
  */
 #pragma once
 
-#include "core/profile/kinds.h"
-#include "symbolize/locate/finder.h"
+#include "symbolize/binary/binary.h"
+#include "symbolize/locate/locator.h"
 
 struct kernel;
 
-/* Fails if the search names a kallsyms that cannot be used. `finder` must outlive the result. */
-struct kernel *kernel_new(struct finder *finder, GError **error);
+/* Fails if the search names a kallsyms that cannot be used. Adds its binaries to `binaries`. */
+struct kernel *kernel_new(struct locator *locator, GPtrArray *binaries, GError **error);
 void kernel_free(struct kernel *kernel);
 
 void kernel_list_unrecorded(struct kernel *kernel, const struct boot *so_far, kernel_part_fn *add,
@@ -21,8 +21,8 @@ void kernel_add_boot(struct kernel *kernel, const struct boot *boot);
 /* Whether the latest boot is the one that this machine is in. */
 bool kernel_is_running(struct kernel *kernel);
 
-/* The problem is why there is no binary, or why it may lack code. Both belong to `kernel`. */
-const struct finding *kernel_find(struct kernel *kernel, const struct module *module);
+/* The result belongs to `kernel`. */
+const struct located_binary *kernel_find(struct kernel *kernel, const struct module *module);
 
 /* See binaries_lack_patches. */
 bool kernel_lacks_patches(struct kernel *kernel, const struct module *module);

@@ -2,14 +2,14 @@
 
 #include "core/base/array.h"
 #include "core/profile/kinds.h"
-#include "symbolize/elf/linker.h"
+#include "symbolize/kernel/linker.h"
 
 enum {
 	STUB_TABLE_ALIGNMENT = 64,
 	MAX_PADDING = 1 << 26,
 };
 
-struct definition {
+struct defined_symbol {
 	const char *name;
 	uint64_t address;
 	uint32_t section;
@@ -18,19 +18,19 @@ struct definition {
 
 static GArray *read_definitions(const struct elf_file *file)
 {
-	GArray *definitions = ARRAY_OF(struct definition);
+	GArray *definitions = ARRAY_OF(struct defined_symbol);
 	for (struct section table = {0}; section_next(file->elf, &table);) {
 		Elf_Data *data = table.header.sh_type == SHT_SYMTAB ? section_data(&table) : NULL;
 		GElf_Sym entry;
-		GElf_Shdr home;
+		GElf_Shdr holder;
 		for (int i = 0; gelf_getsym(data, i, &entry); i++) {
-			struct definition definition = {
+			struct defined_symbol definition = {
 				elf_strptr(file->elf, table.header.sh_link, entry.st_name) ?: "",
 				entry.st_value, entry.st_shndx,
 				GELF_ST_BIND(entry.st_info) != STB_LOCAL};
 			if (file->header.e_type == ET_REL &&
-			    gelf_getshdr(elf_getscn(file->elf, entry.st_shndx), &home))
-				definition.address += home.sh_addr;
+			    gelf_getshdr(elf_getscn(file->elf, entry.st_shndx), &holder))
+				definition.address += holder.sh_addr;
 			if (entry.st_shndx != SHN_UNDEF && *definition.name)
 				g_array_append_val(definitions, definition);
 		}
@@ -41,7 +41,7 @@ static GArray *read_definitions(const struct elf_file *file)
 static bool find_symbol(const struct elf_file *file, const char *name, uint64_t *address)
 {
 	g_autoptr(GArray) definitions = read_definitions(file);
-	ARRAY_FOREACH(struct definition, definition, definitions) {
+	ARRAY_FOREACH(struct defined_symbol, definition, definitions) {
 		if (g_str_equal(definition->name, name)) {
 			*address = definition->address;
 			return true;
@@ -66,9 +66,7 @@ static bool find_by_section(const struct elf_file *file, const char *name, uint6
 /* Only padding makes code take more room in memory than its file has. */
 static bool is_plausible(const struct elf_file *file, uint64_t offset)
 {
-	size_t size = 0;
-	elf_rawfile(file->elf, &size);
-	return offset < MIN(size + MAX_PADDING, MAX_KERNEL_SIZE);
+	return offset < MIN(file->size + MAX_PADDING, MAX_KERNEL_SIZE);
 }
 
 static void add_segment(struct elf_file *file, uint64_t address, uint64_t size, uint64_t offset)
@@ -102,19 +100,19 @@ uint64_t layout_kernel_offset(const struct elf_file *file, const char *symbol)
 	return address - first->p_vaddr + first->p_offset;
 }
 
-/* Returns a new table of the sections' offsets, by index, as far as `listed` gives them away. */
+/* Returns a new table of the sections' offsets, by index, for those with a function in `listed`. */
 static GHashTable *listed_sections(const struct elf_file *file, GHashTable *listed)
 {
 	GHashTable *offsets = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) definitions = read_definitions(file);
-	ARRAY_FOREACH(struct definition, definition, definitions) {
-		struct section home;
+	ARRAY_FOREACH(struct defined_symbol, definition, definitions) {
+		struct section holder;
 		uint64_t offset;
 		if (offset_by_name(listed, definition->name, &offset) &&
-		    section_at(file->elf, definition->section, &home))
-			g_hash_table_insert(offsets, home.handle,
+		    section_at(file->elf, definition->section, &holder))
+			g_hash_table_insert(offsets, holder.handle,
 					    GSIZE_TO_POINTER(offset - (definition->address -
-								       home.header.sh_addr)));
+								       holder.header.sh_addr)));
 	}
 	return offsets;
 }
@@ -184,7 +182,7 @@ GHashTable *layout_exports(const struct elf_file *file, const struct elf_file *d
 	g_autoptr(GArray) definitions =
 		read_definitions(elf_file_section(file, ".symtab").left ? file : debug);
 	uint64_t offset;
-	ARRAY_FOREACH(struct definition, definition, definitions)
+	ARRAY_FOREACH(struct defined_symbol, definition, definitions)
 		if (definition->is_global && elf_file_offset(file, definition->address, &offset))
 			g_hash_table_insert(exports, (void *)definition->name,
 					    GSIZE_TO_POINTER(offset));

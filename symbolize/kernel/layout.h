@@ -11,8 +11,8 @@ bool layout_kernel(struct elf_file *file, const char *symbol);
 
 /*
  * Follows the kernel's loader. How much room that leaves for AArch64's stubs depends on the
- * kernel's build and on the CPU, so `listed`, which is NULL or has the offsets of functions by
- * name, has the last word. Returns the offset of the stubs' table, or 0.
+ * kernel's build and on the CPU, so the offsets of functions in `listed`, a table by name or NULL,
+ * take precedence. Returns the offset of the stubs' table, or 0.
  */
 uint64_t layout_module(struct elf_file *file, GHashTable *listed);
 

@@ -1,9 +1,8 @@
-#include "symbolize/locate/evidence.h"
-
+/* Decides by digests, inodes, times and host names whether a file is the one that ran. */
 #include "core/host/host.h"
-#include "symbolize/elf/elf_file.h"
 #include "symbolize/elf/files.h"
 #include "symbolize/locate/local_files.h"
+#include "symbolize/locate/locator.h"
 
 #include <sys/utsname.h>
 
@@ -66,12 +65,12 @@ static bool is_what_ran(const struct local_file *file, const struct mapped_file 
 }
 
 /* perf lists the build id of whichever file has the path when it ends. */
-static bool was_replaced_while_recorded(struct finder *finder, const struct mapped_file *mapped)
+static bool was_replaced_while_recorded(struct locator *locator, const struct mapped_file *mapped)
 {
 	const struct perf_env *env = mapped->env;
 	if (!mapped->inode.number || !was_here(env))
 		return false;
-	const struct local_file *file = local_file_at(finder->local_files, mapped->path);
+	const struct local_file *file = local_file_at(locator->local_files, mapped->path);
 	if (!file->exists || !are_on_one_device(&mapped->inode, &file->inode))
 		return false;
 	bool is_other = is_other_inode(&mapped->inode, &file->inode);
@@ -81,11 +80,11 @@ static bool was_replaced_while_recorded(struct finder *finder, const struct mapp
 }
 
 /* The file that ran may have been moved aside, and given under its new name. */
-static struct build_id id_of_moved(struct finder *finder, const struct mapped_file *mapped)
+static struct build_id id_of_moved(struct locator *locator, const struct mapped_file *mapped)
 {
-	for (size_t i = 0; mapped->inode.number && i < finder->given->len; i++) {
-		const char *path = binary_path(g_ptr_array_index(finder->given, i));
-		const struct local_file *file = local_file_at(finder->local_files, path);
+	for (size_t i = 0; mapped->inode.number && i < locator->given->len; i++) {
+		const char *path = locator_given(locator, i)->path;
+		const struct local_file *file = local_file_at(locator->local_files, path);
 		if (are_on_one_device(&mapped->inode, &file->inode) &&
 		    !is_other_inode(&mapped->inode, &file->inode) &&
 		    written_at(&file->status) <= mapped->mapped_by)
@@ -104,57 +103,57 @@ static bool may_be_copy(const struct local_file *file, const struct mapped_file 
 }
 
 /* Returns a new path: that of the first file that the search will try, given no build id. */
-static char *first_candidate(const struct finder *finder, const char *recorded, bool *is_named)
+static char *first_candidate(const struct locator *locator, const char *recorded, bool *is_named)
 {
 	const struct module module = {.path = (char *)recorded};
 	*is_named = true;
-	for (size_t i = 0; i < finder->given->len; i++) {
-		const struct binary *given = g_ptr_array_index(finder->given, i);
-		if (finder_given_is_named_as(finder, i, &module) && !binary_defect(given))
-			return g_strdup(binary_path(given));
+	for (size_t i = 0; i < locator->given->len; i++) {
+		const struct elf_file *given = locator_given(locator, i);
+		if (locator_given_is_named_as(locator, i, &module) && !given->defect)
+			return g_strdup(given->path);
 	}
-	*is_named = finder->search.symfs;
-	return g_build_filename(finder->search.symfs ?: "", recorded, NULL);
+	*is_named = locator->search.symfs;
+	return g_build_filename(locator->search.symfs ?: "", recorded, NULL);
 }
 
-/* Whether the search will go by the user's word. Naming the successor does not make it a copy. */
-static bool is_vouched_for(struct finder *finder, const struct local_file *successor,
-			   const struct mapped_file *mapped)
+/* Whether the user supplied a copy of what ran. Naming the file that replaced it does not count. */
+static bool is_trusted(struct locator *locator, const struct local_file *replacement,
+		       const struct mapped_file *mapped)
 {
 	bool is_named;
-	g_autofree char *path = first_candidate(finder, mapped->path, &is_named);
-	return is_named && (!is_same_file(&local_file_at(finder->local_files, path)->status,
-					  &successor->status) ||
-			    may_be_copy(successor, mapped));
+	g_autofree char *path = first_candidate(locator, mapped->path, &is_named);
+	return is_named && (!is_same_file(&local_file_at(locator->local_files, path)->status,
+					  &replacement->status) ||
+			    may_be_copy(replacement, mapped));
 }
 
-static struct file_identity judge_by_digest(struct finder *finder, const char *recorded,
+static struct file_identity judge_by_digest(struct locator *locator, const char *recorded,
 					    uint64_t digest)
 {
-	g_autofree char *path = first_candidate(finder, recorded, &(bool){0});
-	uint64_t found = local_file_code_digest(finder->local_files, path);
+	g_autofree char *path = first_candidate(locator, recorded, &(bool){0});
+	uint64_t found = local_file_code_digest(locator->local_files, path);
 	return (struct file_identity){.code_digest = digest,
 				      .is_replaced = found && found != digest};
 }
 
-struct file_identity evidence_judge(struct finder *finder, const struct mapped_file *mapped)
+struct file_identity locator_identify(struct locator *locator, const struct mapped_file *mapped)
 {
 	uint64_t digest = inode_code_digest(&mapped->inode);
 	if (digest)
-		return judge_by_digest(finder, mapped->path, digest);
+		return judge_by_digest(locator, mapped->path, digest);
 	struct file_identity identity = {.id = mapped->listed};
 	if (g_str_equal(mapped->path, "[vdso]") && !identity.id.size &&
 	    was_under_this_kernel(mapped->env))
 		identity.id = running_vdso_id();
 	if (*mapped->path != '/' ||
-	    (mapped->listed.size && !was_replaced_while_recorded(finder, mapped)))
+	    (mapped->listed.size && !was_replaced_while_recorded(locator, mapped)))
 		return identity;
 
-	const struct local_file *file = local_file_at(finder->local_files, mapped->path);
+	const struct local_file *file = local_file_at(locator->local_files, mapped->path);
 	if (file->exists && !mapped->listed.size && is_what_ran(file, mapped))
 		return mapped->inode.number ? (struct file_identity){.id = file->id} : identity;
-	identity.id = id_of_moved(finder, mapped);
+	identity.id = id_of_moved(locator, mapped);
 	identity.is_replaced =
-		file->exists && !identity.id.size && !is_vouched_for(finder, file, mapped);
+		file->exists && !identity.id.size && !is_trusted(locator, file, mapped);
 	return identity;
 }

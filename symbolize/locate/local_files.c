@@ -58,7 +58,9 @@ uint64_t local_file_code_digest(GHashTable *files, const char *path)
 	if (!local_file_at(files, path)->exists)
 		return 0;
 	struct local_file *file = g_hash_table_lookup(files, path);
-	file->code_digest = file->code_digest ?: code_digest_at(path);
+	g_autoptr(ElfFile) elf = file->code_digest ? NULL : elf_file_open(path, NULL);
+	if (elf)
+		file->code_digest = elf_file_code_digest(elf);
 	return file->code_digest;
 }
 

@@ -1,19 +1,20 @@
 /* The files that give code its names: ELF with all that we read from it, APKs, and lists. */
 #include "symbolize/binary/probes.h"
 #include "symbolize/elf/apk.h"
-#include "symbolize/elf/linker.h"
+#include "symbolize/elf/relocatable.h"
 #include "symbolize/elf/symbols.h"
 #include "symbolize/jit/perf_map.h"
+#include "symbolize/kernel/boot.h"
 #include "symbolize/kernel/kallsyms.h"
-#include "symbolize/kernel/kcore.h"
 #include "symbolize/kernel/layout.h"
+#include "symbolize/kernel/linker.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <unistd.h>
 
 enum {
 	MAX_FUNCTIONS = 32,
-	MAX_STRETCHES = 32, /* of each */
+	MAX_RANGES = 32, /* of each */
 };
 
 static void read_function(struct binary *binary, uint64_t offset, GHashTable *names)
@@ -22,7 +23,7 @@ static void read_function(struct binary *binary, uint64_t offset, GHashTable *na
 	binary_add_statements(binary, offset, statements);
 	binary_producer_at(binary, offset);
 	binary_unwind(binary, offset, &(struct stack_copy){0}, &(struct registers){0});
-	for (int i = 0; i < MAX_STRETCHES; i++) {
+	for (int i = 0; i < MAX_RANGES; i++) {
 		uint64_t size = 256;
 		struct frame frame;
 		bool is_known = binary_frame_over(binary, offset, &size, &frame);
@@ -69,8 +70,8 @@ static void read_elf(const char *path)
 	g_autoptr(Binary) binary = binary_open_elf(path, NULL);
 	if (!binary)
 		return;
-	struct elf_file *file = binary_elf_to_lay_out(binary);
-	if (file->header.e_type == ET_REL && linker_supports(file))
+	struct elf_file *file = binary_elf(binary);
+	if (file->header.e_type == ET_REL && relocatable_is_supported(file))
 		load_module(file);
 	read_functions(binary);
 	if (file->header.e_type == ET_EXEC && layout_kernel(file, "_text"))

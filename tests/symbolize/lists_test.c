@@ -1,7 +1,7 @@
 /* The text files that name code read the same however they were saved. */
 #include "symbolize/jit/perf_map.h"
 #include "symbolize/kernel/kallsyms.h"
-#include "symbolize/locate/binary_cache.h"
+#include "symbolize/locate/search.h"
 #include "tests/support/shell.h"
 
 static const char *const filters[] = {

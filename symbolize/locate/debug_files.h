@@ -1,8 +1,8 @@
 /* Finds the files that debug information was moved to. A file of another build is never taken. */
 #pragma once
 
-#include "symbolize/binary/search.h"
 #include "symbolize/elf/elf_file.h"
+#include "symbolize/locate/search.h"
 
 /*
  * Returns the file that holds the DWARF stripped from `code`, else one that holds its symbols, else

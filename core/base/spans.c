@@ -1,4 +1,4 @@
-#include "symbolize/elf/spans.h"
+#include "core/base/spans.h"
 
 void spans_add(GArray *spans, uint64_t start, uint64_t end, void *owner)
 {

@@ -17,8 +17,6 @@ struct linking {
 	void *self;
 };
 
-bool linker_supports(const struct elf_file *file);
-
 /* How many stubs the loader makes room for. */
 size_t linker_count_stubs(const struct elf_file *file);
 

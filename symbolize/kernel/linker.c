@@ -1,4 +1,4 @@
-#include "symbolize/elf/linker.h"
+#include "symbolize/kernel/linker.h"
 
 #include "core/base/array.h"
 #include "symbolize/elf/relocatable.h"
@@ -18,12 +18,6 @@ struct linker {
 	const char *missing;
 };
 
-bool linker_supports(const struct elf_file *file)
-{
-	return file->header.e_ident[EI_DATA] == ELFDATA2LSB &&
-	       (file->header.e_machine == EM_AARCH64 || file->header.e_machine == EM_X86_64);
-}
-
 /* The order in which the loader makes stubs. */
 static int by_target(const void *left, const void *right)
 {
@@ -39,7 +33,7 @@ static bool may_use_stub(const struct relocation *relocation)
 
 static bool gets_room_for_stub(const struct relocation *relocation, const struct section *table)
 {
-	return may_use_stub(relocation) && relocation->home != table->header.sh_info;
+	return may_use_stub(relocation) && relocation->symbol_section != table->header.sh_info;
 }
 
 /* If all of a table's entries are such branches, the loader leaves the last one where it is. */
@@ -86,7 +80,7 @@ static uint64_t target_of(struct linker *linker, const struct relocation *reloca
 {
 	const struct linking *linking = linker->linking;
 	uint64_t addend = relocation->addend + bias, offset;
-	if (relocation->home != SHN_UNDEF)
+	if (relocation->symbol_section != SHN_UNDEF)
 		return elf_file_offset(linker->file, relocation->address + addend, &offset)
 			       ? linking->base + offset
 			       : linker->end;
@@ -140,15 +134,14 @@ static void link_a64(struct linker *linker, const struct relocation *relocation,
 								 : 0;
 	if (!bits)
 		return;
-	uint64_t place = linker->linking->base + at, target = target_of(linker, relocation, 0);
+	uint64_t site = linker->linking->base + at, target = target_of(linker, relocation, 0);
 	uint64_t reach = UINT64_C(2) << bits;
-	if (may_use_stub(relocation) && target - place + reach >= 2 * reach)
+	if (may_use_stub(relocation) && target - site + reach >= 2 * reach)
 		target = stub_to(linker, target);
 	unsigned shift = may_use_stub(relocation) ? 0 : 5;
 	uint32_t mask = ((UINT32_C(1) << bits) - 1) << shift;
 	store(linker, at,
-	      (load_u32(linker->code->data + at) & ~mask) |
-		      ((target - place) >> 2 << shift & mask));
+	      (load_u32(linker->code->data + at) & ~mask) | ((target - site) >> 2 << shift & mask));
 }
 
 const char *linker_link(const struct elf_file *file, const struct linking *linking,

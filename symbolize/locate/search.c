@@ -1,13 +1,48 @@
-#include "symbolize/binary/search.h"
+#include "symbolize/locate/search.h"
 
 #include "core/base/error.h"
-#include "symbolize/elf/kernel_names.h"
+#include "symbolize/elf/files.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+
+/* Returns a new path, without the suffix of the module's compression. */
+static char *loadable_plain_path(const char *path)
+{
+	const char *suffix = g_strrstr(path, ".ko.");
+	return suffix && !strchr(suffix, '/') ? g_strndup(path, suffix + strlen(".ko") - path)
+					      : g_strdup(path);
+}
+
+char *loadable_name(const char *path)
+{
+	char *name = g_path_get_basename(path + (*path == '['));
+	name[strcspn(name, ".]")] = '\0';
+	return g_strdelimit(name, "-", '_');
+}
+
+char *module_recorded_path(const struct module *module)
+{
+	size_t mark = g_str_has_suffix(module->path, REPLACED_MARK)  ? strlen(REPLACED_MARK)
+		      : g_str_has_suffix(module->path, DELETED_MARK) ? strlen(DELETED_MARK)
+								     : 0;
+	return g_strndup(module->path, strlen(module->path) - mark);
+}
+
+char *module_file_name(const struct module *module)
+{
+	enum module_kind kind = module_kind(module);
+	if (kind == MODULE_KERNEL)
+		return g_strdup("vmlinux");
+	if (kind != MODULE_LOADABLE)
+		return g_path_get_basename(module->path);
+	g_autofree char *name = loadable_name(module->path);
+	g_autofree char *path = loadable_plain_path(module->path);
+	return *path == '[' ? g_strconcat(name, ".ko", NULL) : g_path_get_basename(path);
+}
 
 static void warn_of_folder(const char *option, const char *path, GPtrArray *warnings)
 {
@@ -35,8 +70,8 @@ GPtrArray *search_debug_folders(const struct binary_search *search)
 	return folders;
 }
 
-void search_add_filed(const struct binary_search *search, const struct build_id *id,
-		      GPtrArray *paths)
+void search_add_build_id_paths(const struct binary_search *search, const struct build_id *id,
+			       GPtrArray *paths)
 {
 	if (!id->size)
 		return;
@@ -94,6 +129,21 @@ void search_add_loadables(const struct binary_search *search, const char *record
 	}
 }
 
+char *binary_cache_find(const char *folder, const struct build_id *id)
+{
+	g_autofree char *index = g_build_filename(folder, "build_id_list", NULL);
+	g_auto(GStrv) lines = read_lines(index, NULL);
+	/* A line is "0xID=PATH", with the id padded to its greatest size. */
+	struct build_id padded = *id;
+	padded.size = MAX_BUILD_ID_SIZE;
+	g_autofree char *hex = build_id_text(&padded);
+	g_autofree char *key = g_strdup_printf("0x%s=", hex);
+	for (char **line = lines; line && *line; line++)
+		if (!g_ascii_strncasecmp(g_strstrip(*line), key, strlen(key)))
+			return g_build_filename(folder, *line + strlen(key), NULL);
+	return NULL;
+}
+
 char *search_debuginfod(const struct build_id *id, const char *kind)
 {
 	const char *servers = g_getenv("DEBUGINFOD_URLS");
@@ -103,9 +153,9 @@ char *search_debuginfod(const struct build_id *id, const char *kind)
 	void *library = dlopen("libdebuginfod.so.1", RTLD_NOW);
 	if (!library)
 		return NULL;
-	g_autofree char *finder = g_strconcat("debuginfod_find_", kind, NULL);
+	g_autofree char *function = g_strconcat("debuginfod_find_", kind, NULL);
 	void *(*begin)(void) = dlsym(library, "debuginfod_begin");
-	int (*find)(void *, const uint8_t *, int, char **) = dlsym(library, finder);
+	int (*find)(void *, const uint8_t *, int, char **) = dlsym(library, function);
 	void (*end)(void *) = dlsym(library, "debuginfod_end");
 
 	void *client = begin();
