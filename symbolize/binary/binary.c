@@ -26,12 +26,12 @@ DEFINE_TABLE(frame_pages, uint64_t, number, struct frame_page *page);
 struct binary {
 	char *path;
 	GBytes *contents;     /* or NULL */
-	struct elf_file *elf; /* NULL for a dump or a list */
-	bool is_list;	      /* of symbols, whose addresses are offsets */
+	struct elf_file *elf; /* NULL for a dump or a list of symbols */
+	bool is_symbol_list;  /* whose addresses are offsets */
 
 	const struct binary_search *search; /* NULL until it is set, as is the next */
 	char *recorded_path;
-	gsize debug_file_sought;
+	gsize has_searched;
 	struct elf_file *debug_file; /* NULL if `elf` has the DWARF, or nothing was found */
 	struct elf_file *supplement; /* dwz's shared file, or NULL */
 	char *debug_problem;
@@ -87,7 +87,7 @@ struct binary *binary_of_symbols(const char *path, struct symbols *symbols, cons
 	struct binary *binary = binary_new(path, NULL);
 	spans_sort(symbols->functions);
 	binary->symbols = symbols;
-	binary->is_list = true;
+	binary->is_symbol_list = true;
 	binary->debug_problem = g_strdup(problem);
 	return binary;
 }
@@ -154,7 +154,8 @@ struct instruction binary_instruction(const struct binary *binary, enum isa isa,
 static bool address_of(const struct binary *binary, uint64_t offset, uint64_t *address)
 {
 	*address = offset;
-	return binary->elf ? elf_file_address(binary->elf, offset, address) : binary->is_list;
+	return binary->elf ? elf_file_address(binary->elf, offset, address)
+			   : binary->is_symbol_list;
 }
 
 bool binary_is_entry_point(const struct binary *binary, uint64_t offset)
@@ -169,18 +170,18 @@ bool binary_is_entry_point(const struct binary *binary, uint64_t offset)
 
 static const struct binary_search *search_of(const struct binary *binary)
 {
-	static const struct binary_search usual_places;
-	return binary->search ?: &usual_places;
+	static const struct binary_search defaults;
+	return binary->search ?: &defaults;
 }
 
 const struct elf_file *binary_debug_elf(struct binary *binary)
 {
-	if (g_once_init_enter(&binary->debug_file_sought)) {
+	if (g_once_init_enter(&binary->has_searched)) {
 		if (binary->elf && !elf_file_has_dwarf(binary->elf))
 			binary->debug_file =
 				debug_file_find(search_of(binary), binary->elf,
 						binary->recorded_path, &binary->debug_problem);
-		g_once_init_leave(&binary->debug_file_sought, true);
+		g_once_init_leave(&binary->has_searched, true);
 	}
 	return binary->debug_file ?: binary->elf;
 }
@@ -268,18 +269,20 @@ static struct debug_info *open_debug_info(struct binary *binary)
 	return info;
 }
 
-static void prepare_frames(struct binary *binary)
+/* NULL without DWARF. Also prepares `frames`. */
+static struct debug_info *debug_info_of(struct binary *binary)
 {
-	if (binary->frames)
-		return;
-	binary->frames = frames_new();
-	binary->debug_info = open_debug_info(binary);
+	if (!binary->frames) {
+		binary->frames = frames_new();
+		binary->debug_info = open_debug_info(binary);
+	}
+	return binary->debug_info;
 }
 
 static bool resolve(struct binary *binary, uint64_t address, struct frame *frame, uint64_t *until)
 {
 	*frame = (struct frame){.file = unknown_file};
-	if (binary->debug_info)
+	if (debug_info_of(binary))
 		debug_info_locate(binary->debug_info, address, frame, until);
 	if (frame->function)
 		return true;
@@ -305,7 +308,6 @@ bool binary_frame_over(struct binary *binary, uint64_t offset, uint64_t *size, s
 	uint64_t address;
 	if (!address_of(binary, offset, &address))
 		return false;
-	prepare_frames(binary);
 	uint64_t until = address + MIN(*size, UINT64_MAX - address);
 	bool is_known = resolve(binary, address, frame, &until);
 	*size = MAX(until - address, 1);
@@ -320,7 +322,7 @@ const struct frame *binary_frame_at(struct binary *binary, uint64_t offset)
 {
 	if (!address_of(binary, offset, &(uint64_t){0}))
 		return NULL;
-	prepare_frames(binary);
+	debug_info_of(binary);
 	struct frame_page *page = page_of(binary, offset);
 	unsigned index = offset % PAGE_ADDRESSES;
 	if (!(page->resolved >> index & 1)) {
@@ -338,23 +340,22 @@ const struct frame *binary_frame_at(struct binary *binary, uint64_t offset)
 
 char *binary_debug_problem(struct binary *binary)
 {
-	prepare_frames(binary);
-	if (binary->debug_problem || !binary->debug_info)
+	if (!debug_info_of(binary) || binary->debug_problem)
 		return g_strdup(binary->debug_problem);
 	return debug_info_problem(binary->debug_info);
 }
 
-static const char *symbol_at(const GPtrArray *family, uint64_t address)
+static const char *symbol_at(const GPtrArray *variants, uint64_t address)
 {
-	for (size_t i = 0; family && i < family->len; i++) {
-		const struct symbol *symbol = g_ptr_array_index(family, i);
+	for (size_t i = 0; variants && i < variants->len; i++) {
+		const struct symbol *symbol = g_ptr_array_index(variants, i);
 		if (symbol->address == address)
 			return symbol->name;
 	}
 	return NULL;
 }
 
-static const GPtrArray *family_of(struct binary *binary, const char *name)
+static const GPtrArray *variants_of(struct binary *binary, const char *name)
 {
 	if (!binary->symbols_by_stem)
 		binary->symbols_by_stem = symbols_by_stem(symbols_of(binary));
@@ -363,27 +364,26 @@ static const GPtrArray *family_of(struct binary *binary, const char *name)
 
 const struct function *binary_function_of_part(struct binary *binary, const struct code_part *part)
 {
-	const GPtrArray *family = part->symbol ? family_of(binary, part->symbol) : NULL;
+	const GPtrArray *variants = part->symbol ? variants_of(binary, part->symbol) : NULL;
 	const struct frame *frame =
-		family && family->len > 1 ? binary_frame_at(binary, part->start) : NULL;
+		variants && variants->len > 1 ? binary_frame_at(binary, part->start) : NULL;
 	return frame ? frame_outermost(frame)->function : NULL;
 }
 
 GArray *binary_parts_named(struct binary *binary, const char *name)
 {
 	GArray *parts = ARRAY_OF(struct code_part);
-	prepare_frames(binary);
-	if (!binary->debug_info)
+	if (!debug_info_of(binary))
 		return parts;
-	const GPtrArray *family = family_of(binary, name);
-	for (size_t i = 0; family && i < family->len; i++) {
-		const struct symbol *symbol = g_ptr_array_index(family, i);
+	const GPtrArray *variants = variants_of(binary, name);
+	for (size_t i = 0; variants && i < variants->len; i++) {
+		const struct symbol *symbol = g_ptr_array_index(variants, i);
 		debug_info_read_unit(binary->debug_info, symbol->address);
 	}
 	g_autoptr(GArray) spans = ARRAY_OF(struct span);
 	debug_info_add_code(binary->debug_info, name, spans);
 	ARRAY_FOREACH(struct span, span, spans) {
-		struct code_part part = {.symbol = symbol_at(family, span->start)};
+		struct code_part part = {.symbol = symbol_at(variants, span->start)};
 		uint64_t last;
 		if (!elf_file_offset(binary->elf, span->start, &part.start) ||
 		    !elf_file_offset(binary->elf, span->end - 1, &last))
@@ -397,8 +397,7 @@ GArray *binary_parts_named(struct binary *binary, const char *name)
 GPtrArray *binary_function_names(struct binary *binary)
 {
 	GPtrArray *names = g_ptr_array_new();
-	prepare_frames(binary);
-	if (binary->debug_info)
+	if (debug_info_of(binary))
 		debug_info_add_names(binary->debug_info, names);
 	return names;
 }
@@ -425,18 +424,14 @@ const struct symbols *binary_symbols(struct binary *binary)
 const char *binary_producer_at(struct binary *binary, uint64_t offset)
 {
 	uint64_t address;
-	if (!address_of(binary, offset, &address))
-		return NULL;
-	prepare_frames(binary);
-	return binary->debug_info ? debug_info_producer(binary->debug_info, address) : NULL;
+	return address_of(binary, offset, &address) && debug_info_of(binary)
+		       ? debug_info_producer(binary->debug_info, address)
+		       : NULL;
 }
 
 void binary_add_statements(struct binary *binary, uint64_t offset, GArray *statements)
 {
 	uint64_t address;
-	if (!address_of(binary, offset, &address))
-		return;
-	prepare_frames(binary);
-	if (binary->debug_info)
+	if (address_of(binary, offset, &address) && debug_info_of(binary))
 		debug_info_add_statements(binary->debug_info, address, statements);
 }

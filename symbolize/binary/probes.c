@@ -26,8 +26,7 @@ DEFINE_TABLE(descriptor_table, uint64_t, guid, const struct probe_body *body);
 DEFINE_TABLE(symbol_starts, uint64_t, guid, GArray *addresses);
 DEFINE_TABLE2(record_counts, uint64_t, symbol, uint64_t, function, uint64_t count);
 
-/* A GUID can be 0, so the second word of each key is odd. */
-struct reader {
+struct probe_decoder {
 	struct binary *binary;
 	struct cursor cursor;
 	struct probes *probes;
@@ -67,20 +66,20 @@ static void *own(struct probes *probes, void *memory)
 	return memory;
 }
 
-static bool read_descriptors(struct reader *reader)
+static bool read_descriptors(struct probe_decoder *decoder)
 {
-	struct cursor cursor = open_section(reader->binary, DESCRIPTOR_SECTION);
+	struct cursor cursor = open_section(decoder->binary, DESCRIPTOR_SECTION);
 	while (cursor.left) {
 		uint64_t guid = cursor_u64(&cursor), checksum = cursor_u64(&cursor);
 		uint64_t length = cursor_uleb128(&cursor);
 		const char *name = (const char *)cursor_take(&cursor, length);
 		struct descriptor_table_entry *slot =
-			descriptor_table_get(&reader->descriptors, guid);
+			descriptor_table_get(&decoder->descriptors, guid);
 		if (!name || slot->body)
 			continue;
-		struct probe_body body = {.name = own(reader->probes, g_strndup(name, length)),
+		struct probe_body body = {.name = own(decoder->probes, g_strndup(name, length)),
 					  .checksum = checksum};
-		slot->body = own(reader->probes, g_memdup2(&body, sizeof(body)));
+		slot->body = own(decoder->probes, g_memdup2(&body, sizeof(body)));
 	}
 	return !cursor.overrun;
 }
@@ -95,11 +94,11 @@ static uint64_t guid_of(const char *name)
 	return load_u64(digest);
 }
 
-static void index_symbols(struct reader *reader, const struct symbols *symbols)
+static void index_symbols(struct probe_decoder *decoder, const struct symbols *symbols)
 {
 	ARRAY_FOREACH(struct symbol, symbol, symbols->all) {
 		struct symbol_starts_entry *slot =
-			symbol_starts_get(&reader->starts, guid_of(symbol->name));
+			symbol_starts_get(&decoder->starts, guid_of(symbol->name));
 		if (!slot->addresses)
 			slot->addresses = ARRAY_OF(uint64_t);
 		GArray *starts = slot->addresses;
@@ -113,91 +112,91 @@ static void index_symbols(struct reader *reader, const struct symbols *symbols)
  * Static functions can share a name, and the linker keeps their records in the order of their code.
  * One symbol also has a record for each inlined body that has lost track of its caller.
  */
-static void start_at_symbol(struct reader *reader)
+static void start_at_symbol(struct probe_decoder *decoder)
 {
 	const struct symbol_starts_entry *slot =
-		symbol_starts_find(&reader->starts, reader->symbol);
+		symbol_starts_find(&decoder->starts, decoder->symbol);
 	if (!slot)
 		return;
 	const GArray *starts = slot->addresses;
 	uint64_t earlier =
-		record_counts_get(&reader->records, reader->symbol, reader->function)->count++;
-	reader->has_address = earlier < starts->len;
-	if (reader->has_address)
-		reader->address = g_array_index(starts, uint64_t, earlier);
+		record_counts_get(&decoder->records, decoder->symbol, decoder->function)->count++;
+	decoder->has_address = earlier < starts->len;
+	if (decoder->has_address)
+		decoder->address = g_array_index(starts, uint64_t, earlier);
 }
 
-static void read_probe(struct reader *reader, const struct probe_body *body)
+static void read_probe(struct probe_decoder *decoder, const struct probe_body *body)
 {
-	struct cursor *cursor = &reader->cursor;
+	struct cursor *cursor = &decoder->cursor;
 	struct probe probe = {.body = body, .index = cursor_uleb128(cursor)};
 	uint8_t flags = cursor_u8(cursor);
 	probe.is_call = flags & KIND_MASK;
 	if (flags & IS_RELATIVE) {
-		if (!reader->has_address)
-			start_at_symbol(reader);
-		reader->address += cursor_sleb128(cursor);
+		if (!decoder->has_address)
+			start_at_symbol(decoder);
+		decoder->address += cursor_sleb128(cursor);
 	} else if (flags & IS_SENTINEL) {
 		/* A split or renamed function names its symbol here. */
-		reader->symbol = cursor_u64(cursor);
-		reader->has_address = false;
+		decoder->symbol = cursor_u64(cursor);
+		decoder->has_address = false;
 	} else {
-		reader->address = cursor_u64(cursor);
-		reader->has_address = reader->is_chained = true;
+		decoder->address = cursor_u64(cursor);
+		decoder->has_address = decoder->is_chained = true;
 	}
 	if (flags & HAS_DISCRIMINATOR)
 		probe.discriminator = cursor_uleb128(cursor);
-	if (body && reader->has_address &&
-	    elf_file_offset(binary_elf(reader->binary), reader->address, &probe.offset))
-		g_array_append_val(reader->probes->all, probe);
+	if (body && decoder->has_address &&
+	    elf_file_offset(binary_elf(decoder->binary), decoder->address, &probe.offset))
+		g_array_append_val(decoder->probes->all, probe);
 }
 
-static const struct probe_body *descriptor_of(const struct reader *reader, uint64_t guid)
+static const struct probe_body *descriptor_of(const struct probe_decoder *decoder, uint64_t guid)
 {
 	const struct descriptor_table_entry *slot =
-		descriptor_table_find(&reader->descriptors, guid);
+		descriptor_table_find(&decoder->descriptors, guid);
 	return slot ? slot->body : NULL;
 }
 
-static const struct probe_body *read_inlined_call(struct reader *reader,
+static const struct probe_body *read_inlined_call(struct probe_decoder *decoder,
 						  const struct probe_body *caller)
 {
-	uint32_t site = cursor_uleb128(&reader->cursor);
-	const struct probe_body *callee = descriptor_of(reader, cursor_u64(&reader->cursor));
+	uint32_t site = cursor_uleb128(&decoder->cursor);
+	const struct probe_body *callee = descriptor_of(decoder, cursor_u64(&decoder->cursor));
 	if (!caller || !callee)
 		return NULL;
 	/* A call that lost its probe, as merged calls do, leaves its callee standing alone. */
 	if (!site)
 		return callee;
 	struct probe_body body = {callee->name, callee->checksum, caller, site};
-	return own(reader->probes, g_memdup2(&body, sizeof(body)));
+	return own(decoder->probes, g_memdup2(&body, sizeof(body)));
 }
 
 /* With no `body`, this only steps over one. */
-static bool read_body(struct reader *reader, const struct probe_body *body, unsigned depth)
+static bool read_body(struct probe_decoder *decoder, const struct probe_body *body, unsigned depth)
 {
-	struct cursor *cursor = &reader->cursor;
+	struct cursor *cursor = &decoder->cursor;
 	uint64_t probes = cursor_uleb128(cursor), inlinees = cursor_uleb128(cursor);
 	for (; probes && !cursor->overrun; probes--)
-		read_probe(reader, body);
+		read_probe(decoder, body);
 	for (; inlinees; inlinees--)
 		if (depth == MAX_INLINE_DEPTH ||
-		    !read_body(reader, read_inlined_call(reader, body), depth + 1))
+		    !read_body(decoder, read_inlined_call(decoder, body), depth + 1))
 			return false;
 	return !cursor->overrun;
 }
 
 /* Objects of several releases may be linked together. */
-static bool is_from_newer_clang(const struct reader *reader)
+static bool is_from_newer_clang(const struct probe_decoder *decoder)
 {
 	const struct symbol_starts_entry *slot =
-		symbol_starts_find(&reader->starts, reader->function);
+		symbol_starts_find(&decoder->starts, decoder->function);
 	uint64_t offset;
-	if (!slot || !elf_file_offset(binary_elf(reader->binary),
+	if (!slot || !elf_file_offset(binary_elf(decoder->binary),
 				      g_array_index(slot->addresses, uint64_t, 0), &offset))
 		return false;
 	const char *version =
-		strstr(binary_producer_at(reader->binary, offset) ?: "", CLANG_VERSION);
+		strstr(binary_producer_at(decoder->binary, offset) ?: "", CLANG_VERSION);
 	return version && g_ascii_strtoull(version + strlen(CLANG_VERSION), NULL, 10) >=
 				  CLANG_MEASURING_FROM_SYMBOLS;
 }
@@ -206,16 +205,16 @@ static bool is_from_newer_clang(const struct reader *reader)
  * Up to clang 15, the first probe of a section has an absolute address, and all others are measured
  * from the one before, even across functions. Later releases measure from each function's symbol.
  */
-static bool read_functions(struct reader *reader)
+static bool read_functions(struct probe_decoder *decoder)
 {
-	reader->cursor = open_section(reader->binary, PROBE_SECTION);
-	while (reader->cursor.left) {
-		reader->function = reader->symbol = cursor_u64(&reader->cursor);
-		const struct probe_body *body = descriptor_of(reader, reader->function);
-		bool is_wanted = body && g_hash_table_contains(reader->wanted, body->name);
-		reader->has_address =
-			reader->is_chained && !(is_wanted && is_from_newer_clang(reader));
-		if (!read_body(reader, is_wanted ? body : NULL, 0))
+	decoder->cursor = open_section(decoder->binary, PROBE_SECTION);
+	while (decoder->cursor.left) {
+		decoder->function = decoder->symbol = cursor_u64(&decoder->cursor);
+		const struct probe_body *body = descriptor_of(decoder, decoder->function);
+		bool is_wanted = body && g_hash_table_contains(decoder->wanted, body->name);
+		decoder->has_address =
+			decoder->is_chained && !(is_wanted && is_from_newer_clang(decoder));
+		if (!read_body(decoder, is_wanted ? body : NULL, 0))
 			return false;
 	}
 	return true;
@@ -231,17 +230,17 @@ struct probes *probes_read(struct binary *binary, GHashTable *wanted, GError **e
 {
 	struct probes *probes = g_new(struct probes, 1);
 	*probes = (struct probes){ARRAY_OF(struct probe), g_ptr_array_new_with_free_func(g_free)};
-	struct reader reader = {.binary = binary, .probes = probes, .wanted = wanted};
-	descriptor_table_init(&reader.descriptors);
-	symbol_starts_init(&reader.starts);
-	record_counts_init(&reader.records);
-	index_symbols(&reader, binary_symbols(binary));
-	bool is_whole = read_descriptors(&reader) && read_functions(&reader);
-	TABLE_FOREACH(slot, &reader.starts)
+	struct probe_decoder decoder = {.binary = binary, .probes = probes, .wanted = wanted};
+	descriptor_table_init(&decoder.descriptors);
+	symbol_starts_init(&decoder.starts);
+	record_counts_init(&decoder.records);
+	index_symbols(&decoder, binary_symbols(binary));
+	bool is_whole = read_descriptors(&decoder) && read_functions(&decoder);
+	TABLE_FOREACH(slot, &decoder.starts)
 		g_array_unref(slot->addresses);
-	record_counts_clear(&reader.records);
-	symbol_starts_clear(&reader.starts);
-	descriptor_table_clear(&reader.descriptors);
+	record_counts_clear(&decoder.records);
+	symbol_starts_clear(&decoder.starts);
+	descriptor_table_clear(&decoder.descriptors);
 
 	if (is_whole) {
 		g_array_sort(probes->all, by_offset); /* stable */

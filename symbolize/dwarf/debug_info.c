@@ -1,54 +1,71 @@
 #include "symbolize/dwarf/debug_info.h"
 
+#include "core/base/table.h"
 #include "symbolize/dwarf/die.h"
+#include "symbolize/dwarf/die_walk.h"
 #include "symbolize/dwarf/dwarf_file.h"
-#include "symbolize/dwarf/scopes.h"
-#include "symbolize/dwarf/split_unit.h"
 
 #include <dwarf.h>
+#include <stdlib.h>
 
-struct subprogram {
-	struct scope scope;
-	const char *name;
-	struct subprogram *namesake; /* the previous one with this name */
-	GArray *inlined; /* of struct span, owned by a struct scope; NULL until needed */
+enum {
+	MAX_DEPTH = 1000 /* bounds recursion through damaged DWARF; real nesting stays far below */
 };
 
-struct unit {
+/* A function's own code, or one inlined copy of a function. */
+struct die_scope {
+	Dwarf_Die die;
+	struct die_scope *outer;	 /* into which it was inlined, or NULL */
+	unsigned depth;			 /* of its DIE below the function's */
+	bool is_read;			 /* the next two are set */
+	const struct function *function; /* NULL if it has no name */
+	const struct frame *caller;
+};
+
+DEFINE_TABLE(origin_functions, const void *, origin, const struct function *function);
+
+struct subprogram {
+	struct die_scope scope;
+	const char *name;
+	struct subprogram *same_name; /* the previous one with this name */
+	GArray *inlined; /* of struct span, owned by a struct die_scope; NULL until needed */
+};
+
+struct compile_unit {
 	Dwarf_Die die;
 	GArray *subprograms; /* of struct span, owned by a struct subprogram; NULL until needed */
-	struct die_shapes *shapes; /* NULL until then, and if its entries are not to be read */
+	struct abbrev_table *abbrevs; /* NULL until then, and if its DIEs are not to be read */
 	bool lacks_dwo;
 };
 
-/* Code that lies in one scope. */
-struct stretch {
+/* A range of addresses that all lie in one scope. */
+struct scope_range {
 	uint64_t start, end;
-	struct unit *unit;   /* NULL outside all units */
-	struct scope *scope; /* NULL outside all functions */
+	struct compile_unit *unit; /* NULL outside all units */
+	struct die_scope *scope;   /* NULL outside all functions */
 };
 
 struct debug_info {
 	const char *code_path, *debug_path;
 	struct dwarf_file *file, *supplement;
 	bool lines_only;
-	bool met_damaged_lines, met_damaged_entries;
-	struct unit *without_dwo; /* the first such unit that was asked for an address */
+	bool met_damaged_lines, met_damaged_dies;
+	struct compile_unit *without_dwo; /* the first such unit that was asked for an address */
 	struct frames *frames;
 	struct lines *lines;
-	GArray *units;	       /* of struct unit */
-	GArray *unit_spans;    /* of struct span, owned by a struct unit */
-	struct stretch latest; /* the next look-up is likely to lie in it too */
+	GArray *units;		   /* of struct compile_unit */
+	GArray *unit_spans;	   /* of struct span, owned by a struct compile_unit */
+	struct scope_range latest; /* the next look-up is likely to lie in it too */
 	GPtrArray *subprograms;
 	GHashTable *subprograms_by_name;
-	struct scopes scopes;
+	struct origin_functions inlined_functions; /* by the DIE of their abstract origin */
 };
 
 static void unit_clear(void *pointer)
 {
-	struct unit *unit = pointer;
+	struct compile_unit *unit = pointer;
 	g_clear_pointer(&unit->subprograms, g_array_unref);
-	g_clear_pointer(&unit->shapes, die_shapes_free);
+	g_clear_pointer(&unit->abbrevs, abbrev_table_free);
 }
 
 static void subprogram_free(void *pointer)
@@ -60,18 +77,18 @@ static void subprogram_free(void *pointer)
 
 static void list_units(struct debug_info *info)
 {
-	struct unit unit = {0};
+	struct compile_unit unit = {0};
 	uint8_t kind;
 	int end;
 	for (Dwarf_CU *at = NULL;
 	     !(end = dwarf_get_units(info->file->dwarf, at, &at, NULL, &kind, &unit.die, NULL));)
 		if (unit.die.cu && kind != DW_UT_type)
 			g_array_append_val(info->units, unit);
-	info->met_damaged_entries |= end < 0 && info->units->len;
+	info->met_damaged_dies |= end < 0 && info->units->len;
 	/* Several units can claim one C++ inline function. The linker kept the first one's code. */
 	for (size_t i = info->units->len; i--;) {
-		struct unit *listed = &g_array_index(info->units, struct unit, i);
-		info->met_damaged_entries |= !die_add_spans(&listed->die, info->unit_spans, listed);
+		struct compile_unit *listed = &g_array_index(info->units, struct compile_unit, i);
+		info->met_damaged_dies |= !die_add_spans(&listed->die, info->unit_spans, listed);
 	}
 	spans_sort(info->unit_spans);
 }
@@ -99,20 +116,20 @@ struct debug_info *debug_info_open(const struct debug_sources *sources, struct f
 		.lines_only = sources->lacks_supplement,
 		.frames = frames,
 		.lines = lines_new(frames),
-		.units = ARRAY_OF(struct unit),
+		.units = ARRAY_OF(struct compile_unit),
 		.unit_spans = ARRAY_OF(struct span),
 		.subprograms = g_ptr_array_new_with_free_func(subprogram_free),
 		.subprograms_by_name = g_hash_table_new(g_str_hash, g_str_equal),
 	};
 	g_array_set_clear_func(info->units, unit_clear);
-	scopes_init(&info->scopes, frames, info->lines);
+	origin_functions_init(&info->inlined_functions);
 	list_units(info);
 	return info;
 }
 
 void debug_info_free(struct debug_info *info)
 {
-	scopes_clear(&info->scopes);
+	origin_functions_clear(&info->inlined_functions);
 	g_hash_table_unref(info->subprograms_by_name);
 	g_ptr_array_unref(info->subprograms);
 	g_array_unref(info->unit_spans);
@@ -123,7 +140,7 @@ void debug_info_free(struct debug_info *info)
 	g_free(info);
 }
 
-static void add_subprogram(struct debug_info *info, struct unit *unit, Dwarf_Die *die)
+static void add_subprogram(struct debug_info *info, struct compile_unit *unit, Dwarf_Die *die)
 {
 	const char *name = die_name(die);
 	if (!name)
@@ -132,20 +149,20 @@ static void add_subprogram(struct debug_info *info, struct unit *unit, Dwarf_Die
 	*subprogram = (struct subprogram){
 		.scope.die = *die,
 		.name = name,
-		.namesake = g_hash_table_lookup(info->subprograms_by_name, name)};
+		.same_name = g_hash_table_lookup(info->subprograms_by_name, name)};
 	g_ptr_array_add(info->subprograms, subprogram);
 	g_hash_table_insert(info->subprograms_by_name, (void *)name, subprogram);
-	info->met_damaged_entries |= !die_add_spans(die, unit->subprograms, subprogram);
+	info->met_damaged_dies |= !die_add_spans(die, unit->subprograms, subprogram);
 }
 
 /* Functions also lie within namespaces, classes and, as lambdas do, other functions. */
-static void add_subprograms(struct debug_info *info, struct unit *unit, Dwarf_Die *root)
+static void add_subprograms(struct debug_info *info, struct compile_unit *unit, Dwarf_Die *root)
 {
-	unit->shapes = die_shapes_new(root);
-	struct die_walk walk = die_walk_below(unit->shapes, root);
+	unit->abbrevs = abbrev_table_new(root);
+	struct die_walk walk = die_walk_below(unit->abbrevs, root);
 	while (die_walk_to_code(&walk, DW_TAG_subprogram))
 		add_subprogram(info, unit, &walk.die);
-	info->met_damaged_entries |= walk.bytes.overrun;
+	info->met_damaged_dies |= walk.bytes.overrun;
 }
 
 static void *owner_until(const GArray *spans, uint64_t address, uint64_t *until)
@@ -159,20 +176,22 @@ static void *owner_at(const GArray *spans, uint64_t address)
 	return owner_until(spans, address, &(uint64_t){0});
 }
 
-/* The entry below which the unit's functions are. */
-static Dwarf_Die root_of(struct debug_info *info, struct unit *unit)
+/* The DIE above the unit's functions. After -gsplit-dwarf, that lies in a .dwo file. */
+static Dwarf_Die root_of(struct debug_info *info, struct compile_unit *unit)
 {
-	if (!unit_is_skeleton(&unit->die))
+	if (!dwarf_hasattr(&unit->die, DW_AT_dwo_name) &&
+	    !dwarf_hasattr(&unit->die, DW_AT_GNU_dwo_name))
 		return unit->die;
 	Dwarf_Die split;
-	unit->lacks_dwo = !split_unit_open(&unit->die, &split);
+	unit->lacks_dwo = dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) ||
+			  !split.cu;
 	if (unit->lacks_dwo)
 		return unit->die;
 	lines_join_split(info->lines, split.cu, unit->die.cu);
 	return split;
 }
 
-static const GArray *subprograms_of(struct debug_info *info, struct unit *unit)
+static const GArray *subprograms_of(struct debug_info *info, struct compile_unit *unit)
 {
 	if (!unit->subprograms) {
 		unit->subprograms = ARRAY_OF(struct span);
@@ -184,32 +203,81 @@ static const GArray *subprograms_of(struct debug_info *info, struct unit *unit)
 	return unit->subprograms;
 }
 
-static struct stretch stretch_from(struct debug_info *info, uint64_t address)
+/* Returns a new sorted array of struct span, each owned by a call inlined into `function`. */
+static GArray *read_inlined_calls(struct debug_info *info, struct abbrev_table *unit,
+				  struct die_scope *function)
 {
-	struct stretch stretch = {.start = address, .end = UINT64_MAX};
-	struct unit *unit = stretch.unit = owner_until(info->unit_spans, address, &stretch.end);
+	GArray *spans = ARRAY_OF(struct span);
+	struct die_scope *outer = function;
+	struct die_walk walk = die_walk_below(unit, &function->die);
+	while (die_walk_to_code(&walk, DW_TAG_inlined_subroutine) && walk.depth < MAX_DEPTH) {
+		while (outer->depth >= walk.shallowest)
+			outer = outer->outer;
+		struct die_scope scope = {.die = walk.die, .outer = outer, .depth = walk.depth};
+		outer = frames_keep(info->frames, &scope, sizeof(scope));
+		info->met_damaged_dies |= !die_add_spans(&outer->die, spans, outer);
+	}
+	info->met_damaged_dies |= walk.bytes.overrun;
+	spans_sort(spans);
+	return spans;
+}
+
+/* A small function is inlined thousands of times. */
+static const struct function *inlined_function(struct debug_info *info, Dwarf_Die *die)
+{
+	Dwarf_Die origin = die_origin(die);
+	struct origin_functions_entry *slot =
+		origin_functions_get(&info->inlined_functions, origin.addr);
+	if (!slot->function)
+		slot->function = die_function(&origin, info->frames, info->lines);
+	return slot->function;
+}
+
+/* A nameless callee, with all that was inlined into it, counts toward the line of its call. */
+static void read_scope(struct debug_info *info, struct die_scope *scope)
+{
+	if (scope->is_read)
+		return;
+	scope->is_read = true;
+	if (!scope->outer) {
+		scope->function = die_function(&scope->die, info->frames, info->lines);
+		return;
+	}
+	struct die_scope *outer = scope->outer;
+	read_scope(info, outer);
+	scope->caller = outer->caller;
+	if (outer->function) {
+		struct frame site = {.function = outer->function, .caller = outer->caller};
+		die_call_site(&scope->die, info->lines, &site);
+		scope->caller = frames_frame(info->frames, &site);
+		scope->function = inlined_function(info, &scope->die);
+	}
+}
+
+static struct scope_range range_from(struct debug_info *info, uint64_t address)
+{
+	struct scope_range range = {.start = address, .end = UINT64_MAX};
+	struct compile_unit *unit = range.unit = owner_until(info->unit_spans, address, &range.end);
 	if (!unit)
-		return stretch;
+		return range;
 	struct subprogram *subprogram =
-		owner_until(subprograms_of(info, unit), address, &stretch.end);
+		owner_until(subprograms_of(info, unit), address, &range.end);
 	if (unit->lacks_dwo && !info->without_dwo)
 		info->without_dwo = unit;
 	if (!subprogram)
-		return stretch;
+		return range;
 	if (!subprogram->inlined)
-		subprogram->inlined =
-			scopes_within(&info->scopes, unit->shapes, &subprogram->scope);
-	stretch.scope =
-		owner_until(subprogram->inlined, address, &stretch.end) ?: &subprogram->scope;
-	scopes_read(&info->scopes, stretch.scope);
-	return stretch;
+		subprogram->inlined = read_inlined_calls(info, unit->abbrevs, &subprogram->scope);
+	range.scope = owner_until(subprogram->inlined, address, &range.end) ?: &subprogram->scope;
+	read_scope(info, range.scope);
+	return range;
 }
 
 void debug_info_locate(struct debug_info *info, uint64_t address, struct frame *frame,
 		       uint64_t *until)
 {
 	if (address < info->latest.start || address >= info->latest.end)
-		info->latest = stretch_from(info, address);
+		info->latest = range_from(info, address);
 	*until = MIN(*until, info->latest.end);
 	if (!info->latest.unit)
 		return;
@@ -218,7 +286,7 @@ void debug_info_locate(struct debug_info *info, uint64_t address, struct frame *
 		info->met_damaged_lines = true;
 		return;
 	}
-	const struct scope *scope = info->latest.scope;
+	const struct die_scope *scope = info->latest.scope;
 	if (!scope)
 		return;
 	if (scope->function) {
@@ -229,12 +297,50 @@ void debug_info_locate(struct debug_info *info, uint64_t address, struct frame *
 	}
 }
 
+static bool exists(const char *path)
+{
+	return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+static char *missing_dwo_problem(const struct debug_info *info)
+{
+	Dwarf_Die *skeleton = &info->without_dwo->die;
+	const char *code_path = info->code_path;
+	const char *name =
+		die_string(skeleton, DW_AT_dwo_name) ?: die_string(skeleton, DW_AT_GNU_dwo_name) ?: "";
+	/* The two places where libdw looks. */
+	g_autofree char *real_path = realpath(info->debug_path, NULL);
+	g_autofree char *folder = g_path_get_dirname(real_path ?: "/");
+	g_autofree char *beside = g_canonicalize_filename(name, folder);
+	g_autofree char *build_folder =
+		g_canonicalize_filename(die_string(skeleton, DW_AT_comp_dir) ?: "", folder);
+	g_autofree char *as_built = g_canonicalize_filename(name, build_folder);
+
+	if (exists(beside) || exists(as_built))
+		return g_strdup_printf(
+			"%s needs %s, which is from another build, damaged, compressed with zstd "
+			"or built by GCC with -fdebug-types-section; restore the .dwo files of "
+			"this build, undo zstd with objcopy --decompress-debug-sections, or build "
+			"without that option",
+			code_path, exists(beside) ? beside : as_built);
+	g_autofree char *package = g_strconcat(code_path, ".dwp", NULL);
+	if (exists(package))
+		return g_strdup_printf(
+			"%s has its debug information in %s, and .dwp packages are not "
+			"supported; restore the .dwo files, such as %s, or build "
+			"without -gsplit-dwarf",
+			code_path, package, beside);
+	return g_strdup_printf(
+		"%s has its debug information in .dwo files, and %s is missing; copy "
+		"them from the build, or build without -gsplit-dwarf",
+		code_path, beside);
+}
+
 char *debug_info_problem(const struct debug_info *info)
 {
 	if (info->without_dwo)
-		return split_unit_problem(&info->without_dwo->die, info->debug_path,
-					  info->code_path);
-	if (info->met_damaged_lines || info->met_damaged_entries || info->scopes.met_damage)
+		return missing_dwo_problem(info);
+	if (info->met_damaged_lines || info->met_damaged_dies)
 		return g_strdup_printf("%s has %s; copy it again, or rebuild it", info->debug_path,
 				       info->met_damaged_lines ? "a damaged line table"
 							       : "damaged debug information");
@@ -243,21 +349,24 @@ char *debug_info_problem(const struct debug_info *info)
 
 void debug_info_add_statements(struct debug_info *info, uint64_t address, GArray *statements)
 {
-	struct unit *unit = owner_at(info->unit_spans, address);
+	struct compile_unit *unit = owner_at(info->unit_spans, address);
 	if (unit)
 		lines_add_statements(info->lines, unit->die.cu, address, statements);
 }
 
 const char *debug_info_producer(struct debug_info *info, uint64_t address)
 {
-	struct unit *unit = owner_at(info->unit_spans, address);
+	struct compile_unit *unit = owner_at(info->unit_spans, address);
 	struct subprogram *subprogram = unit ? owner_at(subprograms_of(info, unit), address) : NULL;
-	return subprogram ? die_producer(&subprogram->scope.die) : NULL;
+	Dwarf_Die root;
+	return subprogram && dwarf_diecu(&subprogram->scope.die, &root, NULL, NULL)
+		       ? die_string(&root, DW_AT_producer)
+		       : NULL;
 }
 
 void debug_info_read_unit(struct debug_info *info, uint64_t address)
 {
-	struct unit *unit = owner_at(info->unit_spans, address);
+	struct compile_unit *unit = owner_at(info->unit_spans, address);
 	if (unit)
 		subprograms_of(info, unit);
 }
@@ -265,13 +374,13 @@ void debug_info_read_unit(struct debug_info *info, uint64_t address)
 void debug_info_add_code(struct debug_info *info, const char *name, GArray *spans)
 {
 	struct subprogram *subprogram = g_hash_table_lookup(info->subprograms_by_name, name);
-	for (; subprogram; subprogram = subprogram->namesake)
+	for (; subprogram; subprogram = subprogram->same_name)
 		die_add_spans(&subprogram->scope.die, spans, NULL);
 }
 
 void debug_info_add_names(struct debug_info *info, GPtrArray *names)
 {
-	ARRAY_FOREACH(struct unit, unit, info->units) {
+	ARRAY_FOREACH(struct compile_unit, unit, info->units) {
 		const GArray *spans = subprograms_of(info, unit);
 		ARRAY_FOREACH(struct span, span, spans) {
 			struct subprogram *subprogram = span->owner;

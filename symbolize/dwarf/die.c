@@ -10,7 +10,7 @@
 #define RANGES_HEADER_SIZE 20	    /* in 64-bit DWARF */
 
 /* libdw 0.188 trusts the offset of a range list, and one of 64 bits can wrap around its checks. */
-static bool has_wild_ranges(Dwarf_Die *die)
+static bool has_bad_ranges_offset(Dwarf_Die *die)
 {
 	Dwarf_Die unit;
 	Dwarf_Attribute attribute;
@@ -31,7 +31,7 @@ static bool has_wild_ranges(Dwarf_Die *die)
 
 bool die_add_spans(Dwarf_Die *die, GArray *spans, void *owner)
 {
-	if (has_wild_ranges(die))
+	if (has_bad_ranges_offset(die))
 		return false;
 	Dwarf_Addr base, start, end;
 	ptrdiff_t at = 0;
@@ -74,7 +74,7 @@ static Dwarf_Attribute *inherited(Dwarf_Die *die, unsigned name, Dwarf_Attribute
 	return NULL;
 }
 
-static const char *inherited_string(Dwarf_Die *die, unsigned name)
+const char *die_string(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
 	const char *string = dwarf_formstring(inherited(die, name, &attribute));
@@ -83,14 +83,8 @@ static const char *inherited_string(Dwarf_Die *die, unsigned name)
 
 const char *die_name(Dwarf_Die *die)
 {
-	return inherited_string(die, DW_AT_linkage_name) ?:
-	       inherited_string(die, DW_AT_MIPS_linkage_name) ?: inherited_string(die, DW_AT_name);
-}
-
-const char *die_producer(Dwarf_Die *die)
-{
-	Dwarf_Die unit;
-	return dwarf_diecu(die, &unit, NULL, NULL) ? inherited_string(&unit, DW_AT_producer) : NULL;
+	return die_string(die, DW_AT_linkage_name) ?:
+	       die_string(die, DW_AT_MIPS_linkage_name) ?: die_string(die, DW_AT_name);
 }
 
 static uint32_t number(Dwarf_Attribute *attribute)
@@ -133,8 +127,8 @@ static bool find_class(Dwarf_Die *method, Dwarf_Die *class)
 }
 
 /*
- * GCC gives no place to what it makes up. A lambda or an implicit method starts with its class, and
- * a coroutine's body with its earliest variable.
+ * GCC gives no line to an artificial function. A lambda or an implicit method starts with its
+ * class, and a coroutine's body with its earliest variable.
  */
 static void imply_line(Dwarf_Die *die, struct lines *lines, struct function *function)
 {

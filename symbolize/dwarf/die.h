@@ -1,4 +1,4 @@
-/* What the symbolizer reads from one DWARF entry. */
+/* What the symbolizer reads from one DIE (debugging information entry). */
 #pragma once
 
 #include "symbolize/dwarf/lines.h"
@@ -12,8 +12,8 @@ bool die_add_spans(Dwarf_Die *die, GArray *spans, void *owner);
 /* The linkage name, else the plain one, else NULL. */
 const char *die_name(Dwarf_Die *die);
 
-/* The compiler of the entry's unit, or NULL. */
-const char *die_producer(Dwarf_Die *die);
+/* A string attribute, also of its origin or specification; NULL if that is absent or empty. */
+const char *die_string(Dwarf_Die *die, unsigned name);
 
 /* The entry that an inlined subroutine is a copy of; else `die` itself. */
 Dwarf_Die die_origin(Dwarf_Die *die);

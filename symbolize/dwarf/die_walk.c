@@ -11,28 +11,28 @@ enum {
 };
 
 /* A value whose size varies, and the bytes of fixed size that follow it. */
-struct step {
+struct variable_form {
 	unsigned form;
 	uint32_t then_skip;
 };
 
 /* What the entries with one abbreviation have in common. */
-struct shape {
-	Dwarf_Abbrev *abbreviation;
+struct abbrev {
+	Dwarf_Abbrev *handle;
 	unsigned tag;
 	bool has_children, has_code;
-	uint32_t first_skip, step_count;
-	struct step steps[];
+	uint32_t first_skip, form_count;
+	struct variable_form forms[];
 };
 
-DEFINE_TABLE(shape_table, uint64_t, code, struct shape *shape);
+DEFINE_TABLE(abbrevs_by_code, uint64_t, code, struct abbrev *abbrev);
 
-struct die_shapes {
+struct abbrev_table {
 	Dwarf_CU *unit;
 	const uint8_t *end; /* of the unit; NULL if it is cut short */
 	Dwarf_Half version;
 	uint8_t address_size, offset_size;
-	struct shape_table by_code;
+	struct abbrevs_by_code by_code;
 };
 
 static const uint8_t *end_of(Dwarf_Die *unit)
@@ -46,25 +46,25 @@ static const uint8_t *end_of(Dwarf_Die *unit)
 	return (const uint8_t *)last_byte.addr + 1;
 }
 
-struct die_shapes *die_shapes_new(Dwarf_Die *unit)
+struct abbrev_table *abbrev_table_new(Dwarf_Die *unit)
 {
-	struct die_shapes *shapes = g_new(struct die_shapes, 1);
-	*shapes = (struct die_shapes){.unit = unit->cu, .end = end_of(unit)};
-	dwarf_cu_info(unit->cu, &shapes->version, NULL, NULL, NULL, NULL, &shapes->address_size,
-		      &shapes->offset_size);
-	shape_table_init(&shapes->by_code);
-	return shapes;
+	struct abbrev_table *abbrevs = g_new(struct abbrev_table, 1);
+	*abbrevs = (struct abbrev_table){.unit = unit->cu, .end = end_of(unit)};
+	dwarf_cu_info(unit->cu, &abbrevs->version, NULL, NULL, NULL, NULL, &abbrevs->address_size,
+		      &abbrevs->offset_size);
+	abbrevs_by_code_init(&abbrevs->by_code);
+	return abbrevs;
 }
 
-void die_shapes_free(struct die_shapes *shapes)
+void abbrev_table_free(struct abbrev_table *abbrevs)
 {
-	TABLE_FOREACH(entry, &shapes->by_code)
-		g_free(entry->shape);
-	shape_table_clear(&shapes->by_code);
-	g_free(shapes);
+	TABLE_FOREACH(entry, &abbrevs->by_code)
+		g_free(entry->abbrev);
+	abbrevs_by_code_clear(&abbrevs->by_code);
+	g_free(abbrevs);
 }
 
-static int size_of(const struct die_shapes *shapes, uint64_t form)
+static int size_of(const struct abbrev_table *abbrevs, uint64_t form)
 {
 	switch (form) {
 	case DW_FORM_flag_present:
@@ -98,23 +98,23 @@ static int size_of(const struct die_shapes *shapes, uint64_t form)
 	case DW_FORM_data16:
 		return 16;
 	case DW_FORM_addr:
-		return shapes->address_size;
+		return abbrevs->address_size;
 	case DW_FORM_ref_addr:
-		return shapes->version == 2 ? shapes->address_size : shapes->offset_size;
+		return abbrevs->version == 2 ? abbrevs->address_size : abbrevs->offset_size;
 	case DW_FORM_sec_offset:
 	case DW_FORM_strp:
 	case DW_FORM_line_strp:
 	case DW_FORM_strp_sup:
 	case DW_FORM_GNU_ref_alt:
 	case DW_FORM_GNU_strp_alt:
-		return shapes->offset_size;
+		return abbrevs->offset_size;
 	default:
 		return VARIES;
 	}
 }
 
-/* Reads what there is of a value before its bytes, and returns how many those are. */
-static uint64_t read_size(const struct die_shapes *shapes, struct cursor *bytes, uint64_t form)
+/* Reads a value's length prefix, or all of a LEB128 or a string. Returns the bytes left to skip. */
+static uint64_t read_size(const struct abbrev_table *abbrevs, struct cursor *bytes, uint64_t form)
 {
 	while (form == DW_FORM_indirect)
 		form = cursor_uleb128(bytes);
@@ -143,72 +143,73 @@ static uint64_t read_size(const struct die_shapes *shapes, struct cursor *bytes,
 		cursor_uleb128(bytes);
 		return 0;
 	default: /* an unknown form takes more bytes than there are */
-		return size_of(shapes, form) == VARIES ? UINT64_MAX
-						       : (uint64_t)size_of(shapes, form);
+		return size_of(abbrevs, form) == VARIES ? UINT64_MAX
+							: (uint64_t)size_of(abbrevs, form);
 	}
 }
 
 /* Returns NULL if the entry's abbreviation is not defined. */
-static struct shape *learn_shape(const struct die_shapes *shapes, const uint8_t *entry)
+static struct abbrev *read_abbrev(const struct abbrev_table *abbrevs, const uint8_t *entry)
 {
-	Dwarf_Die die = {.addr = (void *)entry, .cu = shapes->unit};
-	struct shape shape = {.tag = dwarf_tag(&die)};
-	if (shape.tag == DW_TAG_invalid)
+	Dwarf_Die die = {.addr = (void *)entry, .cu = abbrevs->unit};
+	struct abbrev abbrev = {.tag = dwarf_tag(&die)};
+	if (abbrev.tag == DW_TAG_invalid)
 		return NULL;
-	shape.abbreviation = die.abbrev;
-	shape.has_children = dwarf_abbrevhaschildren(die.abbrev) > 0;
-	shape.has_code = shape.tag == DW_TAG_inlined_subroutine; /* if only that of its children */
-	struct step steps[MAX_ATTRIBUTES];
-	uint32_t *skip = &shape.first_skip;
+	abbrev.handle = die.abbrev;
+	abbrev.has_children = dwarf_abbrevhaschildren(die.abbrev) > 0;
+	abbrev.has_code =
+		abbrev.tag == DW_TAG_inlined_subroutine; /* perhaps only in its children */
+	struct variable_form forms[MAX_ATTRIBUTES];
+	uint32_t *skip = &abbrev.first_skip;
 	/* dwarf_getattrcnt stops at a DW_FORM_implicit_const. */
 	for (unsigned i = 0, name, form; !dwarf_getabbrevattr(die.abbrev, i, &name, &form, NULL);
 	     i++) {
 		if (i == MAX_ATTRIBUTES)
 			return NULL;
-		shape.has_code |= name == DW_AT_low_pc || name == DW_AT_ranges;
-		if (size_of(shapes, form) == VARIES) {
-			steps[shape.step_count] = (struct step){form, 0};
-			skip = &steps[shape.step_count++].then_skip;
+		abbrev.has_code |= name == DW_AT_low_pc || name == DW_AT_ranges;
+		if (size_of(abbrevs, form) == VARIES) {
+			forms[abbrev.form_count] = (struct variable_form){form, 0};
+			skip = &forms[abbrev.form_count++].then_skip;
 		} else {
-			*skip += size_of(shapes, form);
+			*skip += size_of(abbrevs, form);
 		}
 	}
-	struct shape *kept = g_malloc(sizeof(shape) + shape.step_count * sizeof(*steps));
-	*kept = shape;
-	memcpy(kept->steps, steps, shape.step_count * sizeof(*steps));
+	struct abbrev *kept = g_malloc(sizeof(abbrev) + abbrev.form_count * sizeof(*forms));
+	*kept = abbrev;
+	memcpy(kept->forms, forms, abbrev.form_count * sizeof(*forms));
 	return kept;
 }
 
-/* Returns NULL for the mark that ends a list of children, and at damage. */
-static inline const struct shape *pass_entry(struct die_shapes *shapes, struct cursor *bytes)
+/* Returns NULL for the null entry that ends a list of children, and at damage. */
+static inline const struct abbrev *skip_die(struct abbrev_table *abbrevs, struct cursor *bytes)
 {
 	const uint8_t *entry = bytes->at;
 	uint64_t code = cursor_uleb128(bytes);
 	if (!code || bytes->overrun)
 		return NULL;
-	struct shape_table_entry *slot = shape_table_get(&shapes->by_code, code);
-	if (!slot->shape)
-		slot->shape = learn_shape(shapes, entry);
-	const struct shape *shape = slot->shape;
-	if (!shape) {
+	struct abbrevs_by_code_entry *slot = abbrevs_by_code_get(&abbrevs->by_code, code);
+	if (!slot->abbrev)
+		slot->abbrev = read_abbrev(abbrevs, entry);
+	const struct abbrev *abbrev = slot->abbrev;
+	if (!abbrev) {
 		bytes->overrun = true;
 		return NULL;
 	}
-	cursor_take(bytes, shape->first_skip);
-	for (size_t i = 0; i < shape->step_count; i++) {
-		cursor_take(bytes, read_size(shapes, bytes, shape->steps[i].form));
-		cursor_take(bytes, shape->steps[i].then_skip);
+	cursor_take(bytes, abbrev->first_skip);
+	for (size_t i = 0; i < abbrev->form_count; i++) {
+		cursor_take(bytes, read_size(abbrevs, bytes, abbrev->forms[i].form));
+		cursor_take(bytes, abbrev->forms[i].then_skip);
 	}
-	return bytes->overrun ? NULL : shape;
+	return bytes->overrun ? NULL : abbrev;
 }
 
-struct die_walk die_walk_below(struct die_shapes *shapes, const Dwarf_Die *root)
+struct die_walk die_walk_below(struct abbrev_table *abbrevs, const Dwarf_Die *root)
 {
 	const uint8_t *start = root->addr;
-	size_t size = shapes->end && start < shapes->end ? shapes->end - start : 0;
-	struct die_walk walk = {.shapes = shapes, .bytes = cursor_over(start, size)};
-	const struct shape *shape = pass_entry(shapes, &walk.bytes);
-	walk.next_depth = shape && shape->has_children;
+	size_t size = abbrevs->end && start < abbrevs->end ? abbrevs->end - start : 0;
+	struct die_walk walk = {.abbrevs = abbrevs, .bytes = cursor_over(start, size)};
+	const struct abbrev *abbrev = skip_die(abbrevs, &walk.bytes);
+	walk.next_depth = abbrev && abbrev->has_children;
 	return walk;
 }
 
@@ -216,22 +217,22 @@ bool die_walk_to_code(struct die_walk *walk, unsigned tag)
 {
 	unsigned inner_function_depth = UINT_MAX;
 	walk->shallowest = UINT_MAX;
-	/* Some compilers leave out the marks at the very end of a unit. */
+	/* Some compilers leave out the null entries at the very end of a unit. */
 	while (walk->next_depth && walk->bytes.left && !walk->bytes.overrun) {
 		const uint8_t *entry = walk->bytes.at;
-		const struct shape *shape = pass_entry(walk->shapes, &walk->bytes);
+		const struct abbrev *abbrev = skip_die(walk->abbrevs, &walk->bytes);
 		unsigned depth = walk->next_depth;
 		walk->shallowest = MIN(walk->shallowest, depth);
-		walk->next_depth += shape ? shape->has_children : -1;
-		if (!shape || depth > inner_function_depth)
+		walk->next_depth += abbrev ? abbrev->has_children : -1;
+		if (!abbrev || depth > inner_function_depth)
 			continue;
-		if (shape->tag == tag && shape->has_code) {
-			walk->die = (Dwarf_Die){(void *)entry, walk->shapes->unit,
-						.abbrev = shape->abbreviation};
+		if (abbrev->tag == tag && abbrev->has_code) {
+			walk->die = (Dwarf_Die){(void *)entry, walk->abbrevs->unit,
+						.abbrev = abbrev->handle};
 			walk->depth = depth;
 			return true;
 		}
-		bool is_inner_function = shape->tag == DW_TAG_subprogram && tag != shape->tag;
+		bool is_inner_function = abbrev->tag == DW_TAG_subprogram && tag != abbrev->tag;
 		inner_function_depth = is_inner_function ? depth : UINT_MAX;
 	}
 	return false;

@@ -8,23 +8,23 @@
 
 #include <elfutils/libdw.h>
 
-/* How to step over each kind of entry in one unit, learned as they are met. */
-struct die_shapes;
+/* One unit's abbreviations, each read when it is first met. They say how to skip a DIE. */
+struct abbrev_table;
 
-struct die_shapes *die_shapes_new(Dwarf_Die *unit);
-void die_shapes_free(struct die_shapes *shapes);
+struct abbrev_table *abbrev_table_new(Dwarf_Die *unit);
+void abbrev_table_free(struct abbrev_table *abbrevs);
 
 struct die_walk {
 	Dwarf_Die die;	     /* the latest one found */
 	unsigned depth;	     /* of `die`; 1 for a child of the root */
-	unsigned shallowest; /* the least depth on the way there from the one before */
+	unsigned shallowest; /* the least depth that was passed since the previous one */
 
-	struct die_shapes *shapes;
+	struct abbrev_table *abbrevs;
 	struct cursor bytes; /* has overrun if damage ended the walk */
 	unsigned next_depth;
 };
 
-struct die_walk die_walk_below(struct die_shapes *shapes, const Dwarf_Die *root);
+struct die_walk die_walk_below(struct abbrev_table *abbrevs, const Dwarf_Die *root);
 
 /*
  * Moves on to the next entry that has this tag and code, or fails at the end. The inlined

@@ -12,7 +12,7 @@ enum {
 };
 
 /* libdw would decompress these too. Variables' locations alone are often a third of all DWARF. */
-static bool is_of_no_use(const char *name)
+static bool is_unused(const char *name)
 {
 	static const char *const unused[] = {"debug_loc",     "debug_loclists", "debug_macro",
 					     "debug_macinfo", "debug_aranges",	"debug_pubnames",
@@ -23,7 +23,6 @@ static bool is_of_no_use(const char *name)
 	return false;
 }
 
-/* libelf would inflate too, but takes three times as long, and knows no zstd. */
 static bool unpack(unsigned method, const void *packed, size_t packed_size, void *out, size_t size)
 {
 	if (method == COMPRESSED_WITH_ZSTD)
@@ -58,7 +57,7 @@ static bool prepare_sections(struct dwarf_file *file)
 {
 	for (struct section section = {0}; section_next(file->elf, &section);) {
 		GElf_Chdr compression;
-		if (is_of_no_use(section.name)) {
+		if (is_unused(section.name)) {
 			section.header.sh_type = SHT_NOBITS;
 		} else if (gelf_getchdr(section.handle, &compression)) {
 			if (!decompress(file, &section, compression))

@@ -1,4 +1,7 @@
-/* libdw's handle on a file, whose sections we decompress and, in a kernel module, relocate. */
+/*
+ * libdw's handle on a file, whose sections we decompress and, in a kernel module, relocate. libelf
+ * 0.188 knows no zstd, and takes three times as long as libdeflate to inflate.
+ */
 #pragma once
 
 #include "symbolize/elf/elf_file.h"
@@ -12,7 +15,6 @@ struct dwarf_file {
 	GPtrArray *buffers;
 };
 
-/* Reads the very file that `source` opened, whatever has its name now. NULL if it has no readable
- * DWARF. */
+/* Reads the file that `source` opened, whatever has its name now. NULL without readable DWARF. */
 struct dwarf_file *dwarf_file_open(const struct elf_file *source);
 void dwarf_file_free(struct dwarf_file *file);

@@ -26,8 +26,8 @@ static int function_equal(const void *left, const void *right)
 static unsigned frame_hash(const void *pointer)
 {
 	const struct frame *frame = pointer;
-	uintptr_t place = (uintptr_t)frame->function * 31 + (uintptr_t)frame->caller;
-	return (place * 31 + frame->discriminator) * 8191 + frame->line;
+	uintptr_t hash = (uintptr_t)frame->function * 31 + (uintptr_t)frame->caller;
+	return (hash * 31 + frame->discriminator) * 8191 + frame->line;
 }
 
 static int frame_equal(const void *left, const void *right)

@@ -28,14 +28,14 @@ bool line_header_read(const struct line_source *source, struct line_header *head
 	       header->version <= 5;
 }
 
-struct tables {
+struct file_tables {
 	const struct line_source *source;
 	struct cursor names;
 	unsigned offset_size;
 	GArray *directories, *files; /* of struct line_file */
 };
 
-static void add_entry(const struct tables *tables, GArray *entries, uint64_t directory,
+static void add_entry(const struct file_tables *tables, GArray *entries, uint64_t directory,
 		      const char *name)
 {
 	struct line_file entry = {.name = name};
@@ -46,7 +46,7 @@ static void add_entry(const struct tables *tables, GArray *entries, uint64_t dir
 }
 
 /* Before DWARF 5, an empty name ends each list, and the numbers start at 1. */
-static void read_old_tables(struct tables *tables)
+static void read_old_tables(struct file_tables *tables)
 {
 	struct cursor *names = &tables->names;
 	add_entry(tables, tables->directories, 0, tables->source->directory);
@@ -60,37 +60,37 @@ static void read_old_tables(struct tables *tables)
 	}
 }
 
-struct value {
+struct form_value {
 	const char *text;
 	uint64_t number;
 };
 
-static struct value read_string_in(struct tables *tables, struct cursor strings)
+static struct form_value read_string_in(struct file_tables *tables, struct cursor strings)
 {
 	bool is_inside = cursor_take(&strings, cursor_uint(&tables->names, tables->offset_size));
-	return (struct value){.text = is_inside ? cursor_string(&strings) : NULL};
+	return (struct form_value){.text = is_inside ? cursor_string(&strings) : NULL};
 }
 
-static struct value read_value(struct tables *tables, uint64_t form)
+static struct form_value read_value(struct file_tables *tables, uint64_t form)
 {
 	struct cursor *names = &tables->names;
 	switch (form) {
 	case DW_FORM_string:
-		return (struct value){.text = cursor_string(names)};
+		return (struct form_value){.text = cursor_string(names)};
 	case DW_FORM_line_strp:
 		return read_string_in(tables, tables->source->line_strings);
 	case DW_FORM_strp:
 		return read_string_in(tables, tables->source->strings);
 	case DW_FORM_udata:
-		return (struct value){.number = cursor_uleb128(names)};
+		return (struct form_value){.number = cursor_uleb128(names)};
 	case DW_FORM_data1:
-		return (struct value){.number = cursor_u8(names)};
+		return (struct form_value){.number = cursor_u8(names)};
 	case DW_FORM_data2:
-		return (struct value){.number = cursor_u16(names)};
+		return (struct form_value){.number = cursor_u16(names)};
 	case DW_FORM_data4:
-		return (struct value){.number = cursor_u32(names)};
+		return (struct form_value){.number = cursor_u32(names)};
 	case DW_FORM_data8:
-		return (struct value){.number = cursor_u64(names)};
+		return (struct form_value){.number = cursor_u64(names)};
 	case DW_FORM_data16:
 		cursor_take(names, 16);
 		break;
@@ -100,11 +100,11 @@ static struct value read_value(struct tables *tables, uint64_t form)
 	default:
 		names->overrun = true;
 	}
-	return (struct value){0};
+	return (struct form_value){0};
 }
 
 /* In DWARF 5, a table first lists the meaning and form of its columns. */
-static void read_table(struct tables *tables, GArray *entries)
+static void read_table(struct file_tables *tables, GArray *entries)
 {
 	struct cursor *names = &tables->names;
 	unsigned columns = cursor_u8(names);
@@ -117,7 +117,7 @@ static void read_table(struct tables *tables, GArray *entries)
 		uint64_t directory = 0;
 		for (unsigned i = 0; i < columns; i++) {
 			uint64_t meaning = cursor_uleb128(&column);
-			struct value value = read_value(tables, cursor_uleb128(&column));
+			struct form_value value = read_value(tables, cursor_uleb128(&column));
 			if (meaning == DW_LNCT_path)
 				name = value.text;
 			else if (meaning == DW_LNCT_directory_index)
@@ -131,7 +131,8 @@ GArray *line_header_files(const struct line_header *header, const struct line_so
 {
 	g_autoptr(GArray) directories = ARRAY_OF(struct line_file);
 	g_autoptr(GArray) files = ARRAY_OF(struct line_file);
-	struct tables tables = {source, header->names, header->offset_size, directories, files};
+	struct file_tables tables = {source, header->names, header->offset_size, directories,
+				     files};
 	if (header->version < 5) {
 		read_old_tables(&tables);
 	} else {

@@ -8,7 +8,7 @@ enum {
 	NEAR_ROWS = 15
 };
 
-/* The rows of one stretch of contiguous code. */
+/* The rows of one range of contiguous code. */
 struct sequence {
 	uint64_t start, end;
 	size_t first_row, rows;
@@ -22,7 +22,7 @@ struct line_rows {
 	size_t latest;	   /* the row last found; most look-ups want one of the next NEAR_ROWS */
 };
 
-struct machine {
+struct line_state {
 	const struct line_header *header;
 	enum line_choice choice;
 	struct line_rows *rows;
@@ -34,41 +34,41 @@ struct machine {
 	bool went_back; /* within the sequence, which DWARF forbids and assemblers allow */
 };
 
-static void begin_sequence(struct machine *machine)
+static void begin_sequence(struct line_state *state)
 {
-	machine->sequence = (struct sequence){.first_row = machine->rows->count};
-	machine->address = 0;
-	machine->went_back = false;
-	machine->row = (struct line_row){.file = 1, .line = 1};
-	machine->is_statement = machine->header->starts_with_statement;
+	state->sequence = (struct sequence){.first_row = state->rows->count};
+	state->address = 0;
+	state->went_back = false;
+	state->row = (struct line_row){.file = 1, .line = 1};
+	state->is_statement = state->header->starts_with_statement;
 }
 
-static inline void keep_row(struct machine *machine)
+static inline void keep_row(struct line_state *state)
 {
-	struct line_rows *rows = machine->rows;
-	bool is_first = rows->count == machine->sequence.first_row;
+	struct line_rows *rows = state->rows;
+	bool is_first = rows->count == state->sequence.first_row;
 	if (is_first)
-		machine->sequence.start = machine->address;
-	machine->row.offset = machine->address - machine->sequence.start;
+		state->sequence.start = state->address;
+	state->row.offset = state->address - state->sequence.start;
 	if (!is_first) {
 		uint32_t previous = rows->all[rows->count - 1].offset;
-		machine->went_back |= machine->row.offset < previous;
+		state->went_back |= state->row.offset < previous;
 		/* Of several rows at one address, only the last describes an instruction. */
-		if (machine->choice == LINES_OF_INSTRUCTIONS)
-			rows->count -= machine->row.offset == previous;
+		if (state->choice == LINES_OF_INSTRUCTIONS)
+			rows->count -= state->row.offset == previous;
 	}
 	if (rows->count == rows->capacity) {
 		rows->capacity = 2 * rows->capacity + 64;
 		rows->all = g_renew(struct line_row, rows->all, rows->capacity);
 	}
-	rows->all[rows->count++] = machine->row;
+	rows->all[rows->count++] = state->row;
 }
 
-static inline void emit_row(struct machine *machine)
+static inline void emit_row(struct line_state *state)
 {
-	if (machine->choice == LINES_OF_INSTRUCTIONS || machine->is_statement)
-		keep_row(machine);
-	machine->row.discriminator = 0;
+	if (state->choice == LINES_OF_INSTRUCTIONS || state->is_statement)
+		keep_row(state);
+	state->row.discriminator = 0;
 }
 
 static int by_offset(const void *left, const void *right, G_GNUC_UNUSED void *unused)
@@ -78,77 +78,77 @@ static int by_offset(const void *left, const void *right, G_GNUC_UNUSED void *un
 }
 
 /* The linker points the code that it discarded at 0, or at the top of the address space. */
-static void end_sequence(struct machine *machine)
+static void end_sequence(struct line_state *state)
 {
-	struct sequence sequence = machine->sequence;
-	sequence.end = machine->address;
-	sequence.rows = machine->rows->count - sequence.first_row;
-	if (machine->went_back)
-		g_qsort_with_data(machine->rows->all + sequence.first_row, (int)sequence.rows,
+	struct sequence sequence = state->sequence;
+	sequence.end = state->address;
+	sequence.rows = state->rows->count - sequence.first_row;
+	if (state->went_back)
+		g_qsort_with_data(state->rows->all + sequence.first_row, (int)sequence.rows,
 				  sizeof(struct line_row), by_offset, NULL); /* stable */
 	if (sequence.start && sequence.start < sequence.end &&
 	    sequence.end - sequence.start <= UINT32_MAX)
-		g_array_append_val(machine->rows->sequences, sequence);
+		g_array_append_val(state->rows->sequences, sequence);
 	else
-		machine->rows->count = sequence.first_row;
-	begin_sequence(machine);
+		state->rows->count = sequence.first_row;
+	begin_sequence(state);
 }
 
-static void run_extended(struct machine *machine)
+static void run_extended(struct line_state *state)
 {
-	struct cursor operation = cursor_part(&machine->program, cursor_uleb128(&machine->program));
+	struct cursor operation = cursor_part(&state->program, cursor_uleb128(&state->program));
 	uint8_t opcode = cursor_u8(&operation);
 	if (opcode == DW_LNE_end_sequence)
-		end_sequence(machine);
+		end_sequence(state);
 	else if (opcode == DW_LNE_set_address)
-		machine->address = cursor_uint(&operation, MIN(operation.left, 8));
+		state->address = cursor_uint(&operation, MIN(operation.left, 8));
 	else if (opcode == DW_LNE_set_discriminator)
-		machine->row.discriminator = cursor_uleb128(&operation);
+		state->row.discriminator = cursor_uleb128(&operation);
 }
 
-static void advance(struct machine *machine, uint64_t instructions)
+static void advance(struct line_state *state, uint64_t instructions)
 {
-	machine->address += instructions * machine->header->instruction_size;
+	state->address += instructions * state->header->instruction_size;
 }
 
-static void run_standard(struct machine *machine, uint8_t opcode)
+static void run_standard(struct line_state *state, uint8_t opcode)
 {
-	struct cursor *program = &machine->program;
+	struct cursor *program = &state->program;
 	switch (opcode) {
 	case DW_LNS_copy:
-		emit_row(machine);
+		emit_row(state);
 		break;
 	case DW_LNS_advance_pc:
-		advance(machine, cursor_uleb128(program));
+		advance(state, cursor_uleb128(program));
 		break;
 	case DW_LNS_const_add_pc:
-		advance(machine,
-			(UINT8_MAX - machine->header->first_special) / machine->header->line_range);
+		advance(state,
+			(UINT8_MAX - state->header->first_special) / state->header->line_range);
 		break;
 	case DW_LNS_fixed_advance_pc:
-		machine->address += cursor_u16(program);
+		state->address += cursor_u16(program);
 		break;
 	case DW_LNS_advance_line:
-		machine->row.line += (uint32_t)cursor_sleb128(program);
+		state->row.line += (uint32_t)cursor_sleb128(program);
 		break;
 	case DW_LNS_negate_stmt:
-		machine->is_statement = !machine->is_statement;
+		state->is_statement = !state->is_statement;
 		break;
 	case DW_LNS_set_file:
-		machine->row.file = cursor_uleb128(program);
+		state->row.file = cursor_uleb128(program);
 		break;
 	default:
-		for (unsigned i = 0; i < machine->header->operand_counts[opcode - 1]; i++)
+		for (unsigned i = 0; i < state->header->operand_counts[opcode - 1]; i++)
 			cursor_uleb128(program);
 	}
 }
 
-static void run_special(struct machine *machine, uint8_t opcode)
+static void run_special(struct line_state *state, uint8_t opcode)
 {
-	uint8_t index = opcode - machine->header->first_special;
-	advance(machine, index / machine->header->line_range);
-	machine->row.line += machine->header->line_base + index % machine->header->line_range;
-	emit_row(machine);
+	uint8_t index = opcode - state->header->first_special;
+	advance(state, index / state->header->line_range);
+	state->row.line += state->header->line_base + index % state->header->line_range;
+	emit_row(state);
 }
 
 /* Functions that the linker folded have a sequence each, and the first one's entry survives. */
@@ -166,18 +166,18 @@ struct line_rows *line_program_run(const struct line_header *header, enum line_c
 	struct line_rows *rows = g_new0(struct line_rows, 1);
 	rows->sequences = ARRAY_OF(struct sequence);
 	rows->spans = ARRAY_OF(struct span);
-	struct machine machine = {header, choice, rows, .program = header->program};
-	begin_sequence(&machine);
-	while (machine.program.left) {
-		uint8_t opcode = cursor_u8(&machine.program);
+	struct line_state state = {header, choice, rows, .program = header->program};
+	begin_sequence(&state);
+	while (state.program.left) {
+		uint8_t opcode = cursor_u8(&state.program);
 		if (opcode >= header->first_special)
-			run_special(&machine, opcode);
+			run_special(&state, opcode);
 		else if (opcode)
-			run_standard(&machine, opcode);
+			run_standard(&state, opcode);
 		else
-			run_extended(&machine);
+			run_extended(&state);
 	}
-	if (machine.program.overrun)
+	if (state.program.overrun)
 		g_clear_pointer(&rows, line_rows_free);
 	else
 		index_sequences(rows);

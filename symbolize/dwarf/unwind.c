@@ -63,17 +63,17 @@ static Dwarf_Frame *rules_at(struct unwinder *unwinder, uint64_t address)
 }
 
 /* What the rules of one frame are applied to. */
-struct evaluation {
+struct cfi_state {
 	enum isa isa;
 	const struct registers *registers;
 	const struct stack_copy *stack;
-	uint64_t frame_address; /* DWARF's CFA; 0 if unknown */
+	uint64_t cfa; /* the canonical frame address; 0 if unknown */
 	uint64_t operands[MAX_OPERANDS];
 	size_t depth;
 };
 
-/* The stubs of x86-64 find their frame from the low bits of the program counter, its number 16. */
-static bool read_register(const struct evaluation *state, uint64_t number, uint64_t offset,
+/* The rules for x86-64's PLT read the program counter, which is its register 16. */
+static bool read_register(const struct cfi_state *state, uint64_t number, uint64_t offset,
 			  uint64_t *value)
 {
 	*value = state->registers->pc;
@@ -110,7 +110,7 @@ static bool combine(uint8_t atom, uint64_t *left, uint64_t right)
 	}
 }
 
-static bool apply(struct evaluation *state, const Dwarf_Op *op)
+static bool apply(struct cfi_state *state, const Dwarf_Op *op)
 {
 	if (state->depth == MAX_OPERANDS)
 		return false;
@@ -129,8 +129,8 @@ static bool apply(struct evaluation *state, const Dwarf_Op *op)
 		state->operands[state->depth++] = op->number;
 		return true;
 	case DW_OP_call_frame_cfa:
-		state->operands[state->depth++] = state->frame_address;
-		return state->frame_address;
+		state->operands[state->depth++] = state->cfa;
+		return state->cfa;
 	case DW_OP_breg0 ... DW_OP_breg31:
 		state->depth++;
 		return read_register(state, op->atom - DW_OP_breg0, op->number, next);
@@ -144,7 +144,7 @@ static bool apply(struct evaluation *state, const Dwarf_Op *op)
 }
 
 /* Knows what compilers, linkers and the C library put in frame rules, which is a part of DWARF. */
-static bool evaluate(struct evaluation *state, const Dwarf_Op *ops, size_t count, uint64_t *result)
+static bool evaluate(struct cfi_state *state, const Dwarf_Op *ops, size_t count, uint64_t *result)
 {
 	state->depth = 0;
 	for (size_t i = 0; i < count; i++)
@@ -156,8 +156,8 @@ static bool evaluate(struct evaluation *state, const Dwarf_Op *ops, size_t count
 }
 
 /* A register without a rule keeps its value, but a return address without one ends the stack. */
-static bool recover(struct evaluation *state, Dwarf_Frame *rules, int number,
-		    bool is_return_address, uint64_t *value)
+static bool recover(struct cfi_state *state, Dwarf_Frame *rules, int number, bool is_return_address,
+		    uint64_t *value)
 {
 	Dwarf_Op storage[3], *ops;
 	size_t count;
@@ -185,11 +185,11 @@ enum unwound unwinder_step(struct unwinder *unwinder, uint64_t address,
 	Dwarf_Frame *rules = rules_at(unwinder, address);
 	if (!rules)
 		return UNWOUND_NO_RULES;
-	struct evaluation state = {.isa = unwinder->isa, .registers = registers, .stack = stack};
+	struct cfi_state state = {.isa = unwinder->isa, .registers = registers, .stack = stack};
 	Dwarf_Op *ops;
 	size_t count;
 	if (!dwarf_frame_cfa(rules, &ops, &count))
-		evaluate(&state, ops, count, &state.frame_address);
+		evaluate(&state, ops, count, &state.cfa);
 
 	struct registers caller = {0};
 	int link = dwarf_frame_info(rules, NULL, NULL, &caller.is_interrupted);
@@ -199,8 +199,8 @@ enum unwound unwinder_step(struct unwinder *unwinder, uint64_t address,
 	for (int number = 0; number < (unwinder->isa == ISA_A64 ? 31 : 16); number++)
 		if (recover(&state, rules, number, false, &value))
 			registers_set(&caller, number, value);
-	if (state.frame_address)
-		registers_set(&caller, isa_stack_pointer(unwinder->isa), state.frame_address);
+	if (state.cfa)
+		registers_set(&caller, isa_stack_pointer(unwinder->isa), state.cfa);
 	*registers = caller;
 	return UNWOUND_CALLER;
 }

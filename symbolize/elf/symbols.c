@@ -1,9 +1,15 @@
 #include "symbolize/elf/symbols.h"
 
+#include "core/base/table.h"
 #include "symbolize/elf/eh_frame.h"
-#include "symbolize/elf/plt.h"
 
 #include <string.h>
+
+#define A64_BTI_C 0xd503245f
+#define A64_BR_X17 0xd61f0220
+#define X86_ENDBR64 0xfa1e0ff3
+#define X86_BND_PREFIX 0xf2
+#define X86_JMP_RIP_RELATIVE 0x25ff
 
 static bool may_name_function(const GElf_Sym *symbol, const char *name)
 {
@@ -107,15 +113,108 @@ static void add_symbols(GArray *named, const GArray *all, const GArray *fdes)
 	}
 }
 
+/* A PLT stub, by the GOT slot that it jumps through: its index in the array of functions. */
+DEFINE_TABLE(stub_indexes, uint64_t, slot, size_t index);
+
+struct plt {
+	struct symbols *symbols;
+	struct stub_indexes by_slot;
+};
+
+static void add_stub(struct plt *plt, uint64_t start, uint64_t end, uint64_t slot)
+{
+	if (start < end)
+		stub_indexes_get(&plt->by_slot, slot)->index = plt->symbols->functions->len;
+	spans_add(plt->symbols->functions, start, end, NULL);
+}
+
+static uint64_t a64_adrp_page(uint32_t opcode, uint64_t address)
+{
+	uint64_t pages = bit_field(opcode, 23, 5) << 2 | bit_field(opcode, 30, 29);
+	uint64_t sign = UINT64_C(1) << 20;
+	return ((address >> 12) + (pages ^ sign) - sign) << 12;
+}
+
+/* [bti c;] adrp x16, page; ldr x17, [x16, offset]; ...; br x17 */
+static void find_a64_stubs(struct plt *plt, const struct section *section, struct cursor code)
+{
+	uint64_t start = 0, slot = 0, address = section->header.sh_addr;
+	for (uint32_t previous = 0, opcode; code.left >= 4; previous = opcode, address += 4) {
+		opcode = cursor_u32(&code);
+		if ((opcode & 0x9f00001f) == 0x90000010) {
+			start = previous == A64_BTI_C ? address - 4 : address;
+			slot = a64_adrp_page(opcode, address);
+		} else if ((opcode & 0xffc003ff) == 0xf9400211) {
+			slot += bit_field(opcode, 21, 10) * 8;
+		} else if (opcode == A64_BR_X17) {
+			add_stub(plt, start, address + 4, slot);
+		}
+	}
+}
+
+/* [endbr64;] [bnd] jmp *slot(%rip); ... */
+static void find_x86_stubs(struct plt *plt, const struct section *section, struct cursor code)
+{
+	size_t size = section->header.sh_entsize == 8 ? 8 : 16;
+	for (uint64_t start = section->header.sh_addr; code.left >= size; start += size) {
+		struct cursor stub = cursor_over(cursor_take(&code, size), size);
+		if (load_u32(stub.at) == X86_ENDBR64)
+			cursor_u32(&stub);
+		if (*stub.at == X86_BND_PREFIX)
+			cursor_u8(&stub);
+		if (cursor_u16(&stub) != X86_JMP_RIP_RELATIVE)
+			continue;
+		int32_t displacement = cursor_u32(&stub);
+		add_stub(plt, start, start + size, start + size - stub.left + displacement);
+	}
+}
+
+/* A relocation without a symbol has the address of an indirect function's resolver. */
+static void name_stubs(struct plt *plt, Elf *elf, const struct section *relocations)
+{
+	struct section dynsym = {0};
+	section_at(elf, relocations->header.sh_link, &dynsym);
+	Elf_Data *data = section_data(relocations);
+	GElf_Rela entry;
+	GElf_Sym symbol;
+	for (int i = 0; gelf_getrela(data, i, &entry); i++) {
+		const struct stub_indexes_entry *stub =
+			stub_indexes_find(&plt->by_slot, entry.r_offset);
+		if (!stub)
+			continue;
+		const char *target = NULL;
+		if (!GELF_R_SYM(entry.r_info))
+			target = name_at(plt->symbols->all, entry.r_addend);
+		else if (gelf_getsym(section_data(&dynsym), GELF_R_SYM(entry.r_info), &symbol))
+			target = elf_strptr(elf, dynsym.header.sh_link, symbol.st_name);
+		if (!target)
+			continue;
+		g_autofree char *name = g_strconcat(target, "@plt", NULL);
+		g_array_index(plt->symbols->functions, struct span, stub->index).owner =
+			g_string_chunk_insert(plt->symbols->own_names, name);
+	}
+}
+
+/*
+ * PLT stubs have no symbols. Each jumps through a slot, whose relocation names the target. Decoding
+ * the jump works with every linker's layout, which counting stubs does not.
+ */
 static void add_stubs(struct symbols *symbols, const struct elf_file *file)
 {
-	g_autoptr(GArray) stubs = plt_stubs(file);
-	ARRAY_FOREACH(struct plt_stub, stub, stubs) {
-		const char *target = stub->target ?: name_at(symbols->all, stub->resolver);
-		g_autofree char *name = target ? g_strconcat(target, "@plt", NULL) : NULL;
-		spans_add(symbols->functions, stub->start, stub->end,
-			  name ? g_string_chunk_insert(symbols->own_names, name) : NULL);
+	struct plt plt = {.symbols = symbols};
+	stub_indexes_init(&plt.by_slot);
+	for (struct section section = {0}; section_next(file->elf, &section);) {
+		bool is_plt = g_str_has_prefix(section.name, ".plt") ||
+			      g_str_equal(section.name, ".iplt");
+		if (is_plt && file->header.e_machine == EM_AARCH64)
+			find_a64_stubs(&plt, &section, section_bytes(&section));
+		if (is_plt && file->header.e_machine == EM_X86_64)
+			find_x86_stubs(&plt, &section, section_bytes(&section));
 	}
+	for (struct section section = {0}; section_next(file->elf, &section);)
+		if (section.header.sh_type == SHT_RELA && (section.header.sh_flags & SHF_ALLOC))
+			name_stubs(&plt, file->elf, &section);
+	stub_indexes_clear(&plt.by_slot);
 }
 
 /* Adds the functions of .eh_frame that no symbol covers. */
