@@ -51,7 +51,6 @@ exporter = declare_dependency(
     'stacks/notes.c',
     'stacks/places.c',
     'stacks/sampling.c',
-    'stacks/split.c',
     'stacks/stacks.c',
     'stacks/strata.c',
     'stacks/tree.c',

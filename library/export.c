@@ -1,5 +1,5 @@
 /* trace2prof_export: checks the options, and runs the pipeline. */
-#include "library/export/pipeline.h"
+#include "library/export/export.h"
 
 #include "core/base/error.h"
 #include "core/output/output.h"

@@ -1,7 +1,6 @@
 # The tool links this statically, so that it shares one copy of the code with its other commands.
 public_code = static_library('public',
   'branches/inject.c',
-  'branches/mapping.c',
   'branches/script.c',
   'branches/sideband.c',
   'branches/stream.c',

@@ -2,8 +2,6 @@
 #include <unistd.h>
 
 #include "core/base/error.h"
-#include "library/branches/inject.h"
-#include "library/branches/script.h"
 #include "library/branches/stream.h"
 #include "library/options.h"
 #include "library/session.h"

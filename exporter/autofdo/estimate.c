@@ -5,7 +5,6 @@
 #include "exporter/autofdo/estimate.h"
 
 #include "core/base/error.h"
-#include "exporter/autofdo/sampled_branches.h"
 #include "symbolize/elf/elf_file.h"
 
 enum {

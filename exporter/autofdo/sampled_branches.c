@@ -1,4 +1,5 @@
-#include "exporter/autofdo/sampled_branches.h"
+/* Ranges from samples of single branches, which is what Arm SPE takes with its branch filter. */
+#include "exporter/autofdo/estimate.h"
 
 #include "core/base/table.h"
 

@@ -80,3 +80,6 @@ void builder_raise_to_calls(struct sample_function *function);
 
 /* The index of a call's probe, which its discriminator repeats; or 0. */
 uint32_t probe_in_discriminator(uint32_t discriminator);
+
+/* Adds all of the binary's counts, each to one context. */
+void builder_add_contexts(struct llvm_builder *builder);

@@ -1,4 +1,5 @@
-#include "exporter/llvm/contexts.h"
+/* Turns the call stacks of a profile into LLVM's calling contexts. */
+#include "exporter/llvm/builder.h"
 
 #include "exporter/llvm/activations.h"
 

@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "exporter/common/diagnosis.h"
-#include "exporter/llvm/contexts.h"
+#include "exporter/llvm/builder.h"
 #include "symbolize/elf/symbols.h"
 
 static void add_calls(struct llvm_builder *builder)

@@ -2,8 +2,8 @@
 
 #include "core/base/error.h"
 #include "core/profile/canonical.h"
+#include "exporter/stacks/places.h"
 #include "exporter/stacks/sampling.h"
-#include "exporter/stacks/split.h"
 
 #define NO_ROW UINT32_MAX
 

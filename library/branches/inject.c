@@ -1,4 +1,4 @@
-#include "library/branches/inject.h"
+/* Samples as a perf.data file, like that of `perf inject --itrace --strip`. */
 
 #include <errno.h>
 

@@ -1,4 +1,4 @@
-#include "library/branches/script.h"
+/* Samples as text, the way `perf script -F ip,brstack --show-mmap-events` prints them. */
 
 #include <errno.h>
 #include <inttypes.h>
@@ -8,7 +8,6 @@
 #include "core/base/table.h"
 #include "core/base/text.h"
 #include "core/output/output.h"
-#include "library/branches/mapping.h"
 #include "library/branches/stream.h"
 
 enum {

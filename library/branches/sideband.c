@@ -1,7 +1,7 @@
 #include "library/branches/sideband.h"
 
 #include "core/base/array.h"
-#include "library/branches/mapping.h"
+#include "library/branches/stream.h"
 
 struct sideband_writer {
 	struct perf_writer *writer;

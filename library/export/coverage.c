@@ -1,4 +1,5 @@
-#include "library/export/coverage.h"
+/* What an output for some binaries leaves out, since a compiler takes any profile in silence. */
+#include "library/export/export.h"
 
 #include "core/base/error.h"
 #include "exporter/common/diagnosis.h"

@@ -1,4 +1,5 @@
-#include "library/export/depfile.h"
+/* Tells Make and Ninja which files an export read. */
+#include "library/export/export.h"
 
 #include <glob.h>
 #include <utime.h>

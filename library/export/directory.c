@@ -1,4 +1,5 @@
-#include "library/export/directory.h"
+/* A folder with one profile for each binary. */
+#include "library/export/export.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,12 +1,10 @@
-#include "library/export/pipeline.h"
+/* The whole way from recordings to a written profile. */
+#include "library/export/export.h"
 
 #include "core/base/error.h"
 #include "core/output/output.h"
 #include "exporter/autofdo/estimate.h"
 #include "exporter/common/losses.h"
-#include "library/export/depfile.h"
-#include "library/export/directory.h"
-#include "library/export/selection.h"
 
 static bool write_stats(const struct export_options *options, const struct stats *stats,
 			GError **error)

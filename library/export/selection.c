@@ -1,8 +1,8 @@
-#include "library/export/selection.h"
+/* Which binaries an output describes. */
+#include "library/export/export.h"
 
 #include "core/base/error.h"
 #include "core/base/text.h"
-#include "library/export/coverage.h"
 #include "library/inputs/modules.h"
 
 static char *list_paths(const GPtrArray *modules)

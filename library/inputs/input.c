@@ -11,8 +11,7 @@
 #include "library/inputs/code.h"
 #include "library/inputs/file.h"
 #include "library/inputs/modules.h"
-#include "library/inputs/ranges_profile.h"
-#include "library/inputs/ranges_text.h"
+#include "library/inputs/ranges.h"
 
 struct summing {
 	const struct input_options *options;

@@ -1,4 +1,5 @@
-#include "library/inputs/ranges_profile.h"
+/* Supplies what a text of ranges leaves out, so that every format can be written from it. */
+#include "library/inputs/ranges.h"
 
 #include "core/base/error.h"
 #include "core/base/table.h"

@@ -2,7 +2,7 @@
  * Each binary has three lists, each after its length: FIRST-LAST:COUNT, ADDRESS:COUNT and
  * FROM->TO:COUNT. Comments after them give its build id and its path.
  */
-#include "library/inputs/ranges_text.h"
+#include "library/inputs/ranges.h"
 
 #include "core/base/error.h"
 #include "core/base/text.h"

@@ -1,4 +1,5 @@
-#include "library/report/advice.h"
+/* What to change in the recording command, where much was lost. */
+#include "library/report/report.h"
 
 enum {
 	MUCH = 20, /* a loss is much from one part in this many */

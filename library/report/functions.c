@@ -1,5 +1,5 @@
 /* As in perf's reports, what was inlined counts for the function that holds it. */
-#include "library/report/functions.h"
+#include "library/report/report.h"
 
 #include "exporter/common/json.h"
 #include "exporter/stacks/extents.h"

@@ -3,8 +3,6 @@
 #include "core/base/error.h"
 #include "exporter/common/json.h"
 #include "exporter/common/losses.h"
-#include "library/report/advice.h"
-#include "library/report/shares.h"
 
 static const char *const sources[] = {
 	[INPUT_UNKNOWN] = "none",

@@ -1,7 +1,7 @@
-#include "library/report/shares.h"
+/* The part of a report that says where the instructions or samples lie. */
+#include "library/report/report.h"
 
 #include "exporter/common/json.h"
-#include "library/report/functions.h"
 
 /* An entry of a list, before the list is sorted. */
 struct row {

@@ -1,5 +1,5 @@
 /* The text of ranges. Most binaries get the text itself for code, in some instruction set. */
-#include "library/inputs/ranges_profile.h"
+#include "library/inputs/ranges.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/summed.h"
 

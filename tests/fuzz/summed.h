@@ -5,7 +5,7 @@
 #include "core/profile/stored/stored.h"
 #include "exporter/formats.h"
 #include "library/inputs/modules.h"
-#include "library/inputs/ranges_text.h"
+#include "library/inputs/ranges.h"
 
 /* Returns NULL if the writer refuses. */
 static inline GString *written(writer_fn *write, const struct profile *profile)
