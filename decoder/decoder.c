@@ -46,17 +46,28 @@ static bool check_has_trace(const struct recording *recording, const struct stat
 		    "`trace2prof record --emulate`");
 }
 
+static bool check_read_all(const GPtrArray *buffers, GError **error)
+{
+	for (size_t i = 0; i < buffers->len; i++)
+		if (((const struct buffer *)g_ptr_array_index(buffers, i))->lacks_memory)
+			return fail_for_memory(error,
+					       "its trace between two synchronization points");
+	return true;
+}
+
 static bool decode_trace(struct source *source, const struct recording *recording,
 			 const struct machine *machine, const struct decode_options *options,
 			 struct profile *profile, struct summary *summary, GError **error)
 {
 	if (itrace_has_samples(&options->itrace))
 		return branches_decode(source, recording, machine, options, profile, summary,
-				       error);
+				       error) &&
+		       check_read_all(source->buffers, error);
 	struct sink *sink = options->stacks ? replay_new(machine, options,
 							 buffers_size(source->buffers), profile)
 					    : NULL;
-	return workers_decode(source, sink, machine, options, profile, summary, error);
+	return workers_decode(source, sink, machine, options, profile, summary, error) &&
+	       check_read_all(source->buffers, error);
 }
 
 static bool decode_perf_data(const char *path, const struct decode_options *options,

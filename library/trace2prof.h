@@ -2,7 +2,8 @@
  * libtrace2prof: turns recordings into profiles, and reads branches from a trace.
  *
  * The library never exits or prints: a call returns a status, and leaves its messages in a session.
- * As in GLib, which it uses, running out of memory aborts.
+ * If an input claims or decompresses to more than memory holds, that is TRACE2PROF_ERROR_INPUT. As
+ * in GLib, which the library uses, running out of memory for the profile itself aborts.
  *
  * A session serves one call at a time, from any thread. Calls on different sessions can run at
  * once. A callback may come from one of the library's threads, though never from two at a time. It

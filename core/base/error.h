@@ -20,5 +20,11 @@ enum error_code {
 /* Sets *error and yields false, for `return fail(...)`. */
 #define fail(error, code, ...) (g_set_error(error, ERROR_DOMAIN, code, __VA_ARGS__), false)
 
+/* For a size that a file chose. `what` is a literal, such as "its header". */
+#define fail_for_memory(error, what)                          \
+	fail(error, ERROR_INPUT,                              \
+	     "out of memory; raise `ulimit -v` to hold " what \
+	     ", or copy the file again if it is damaged")
+
 /* Appends to an array of strings that frees its elements with g_free. */
 #define warn(warnings, ...) g_ptr_array_add(warnings, g_strdup_printf(__VA_ARGS__))

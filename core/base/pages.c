@@ -5,7 +5,8 @@
 #include <sys/mman.h>
 
 enum {
-	CACHE_LINE_SIZE = 64
+	CACHE_LINE_SIZE = 64,
+	ALWAYS_GRANTED = 4 << 20, /* decoding needs as much whatever the file says */
 };
 
 void *pages_reserve(size_t size)
@@ -22,4 +23,13 @@ void *pages_reserve(size_t size)
 void *pages_allocate(size_t size)
 {
 	return memset(pages_reserve(size), 0, size);
+}
+
+bool memory_has_room(uint64_t size)
+{
+	if (size <= ALWAYS_GRANTED)
+		return true;
+	/* Not malloc, which would tune its thresholds to the size. */
+	void *trial = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	return trial != MAP_FAILED && !munmap(trial, size);
 }

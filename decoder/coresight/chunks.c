@@ -225,7 +225,11 @@ static void add_frames(const struct reading *reading, const uint8_t *frames, siz
 
 bool etm_chunker_read(struct etm_chunker *chunker, uint8_t *scratch, size_t size, GPtrArray *chunks)
 {
-	if (chunker->next_fragment == chunker->fragments->len)
+	uint64_t held = 0;
+	for (size_t i = 0; i < chunker->streams.id_count; i++)
+		held += chunker->streams.by_id[chunker->streams.ids[i]]->len;
+	if (chunker->next_fragment == chunker->fragments->len ||
+	    !buffer_may_hold(chunker->buffer, held))
 		return false;
 	const struct fragment *fragment =
 		&g_array_index(chunker->fragments, struct fragment, chunker->next_fragment);

@@ -5,6 +5,7 @@
 
 #include "core/base/array.h"
 #include "core/base/error.h"
+#include "core/base/pages.h"
 #include "decoder/perf/container/file.h"
 
 struct buffer *buffer_new(int descriptor, int32_t cpu, int32_t tid)
@@ -32,6 +33,13 @@ uint64_t buffers_size(const GPtrArray *buffers)
 			size += payload->size;
 	}
 	return size;
+}
+
+bool buffer_may_hold(struct buffer *buffer, uint64_t size)
+{
+	/* A GByteArray doubles, and cannot pass 4 GiB. */
+	buffer->lacks_memory |= size > INT32_MAX || !memory_has_room(2 * size);
+	return !buffer->lacks_memory;
 }
 
 bool buffer_read(const struct buffer *buffer, uint64_t file_offset, size_t size, uint8_t *bytes)

@@ -32,6 +32,7 @@ struct buffer {
 	GArray *payloads;    /* in file order */
 	GArray *aux_records; /* likewise */
 	struct stats stats;  /* its bytes, and what was lost before decoding */
+	bool lacks_memory;   /* it was not read to its end, so decoding fails */
 };
 
 struct buffer *buffer_new(int descriptor, int32_t cpu, int32_t tid);
@@ -39,6 +40,10 @@ void buffer_free(void *pointer);
 
 /* Of the payloads of all `buffers`. */
 uint64_t buffers_size(const GPtrArray *buffers);
+
+/* Whether `size` bytes of trace that cannot be divided fit in memory. Sets `lacks_memory` if not.
+ */
+bool buffer_may_hold(struct buffer *buffer, uint64_t size);
 
 /* Reads part of a payload. False if the file has shrunk or cannot be read. */
 bool buffer_read(const struct buffer *buffer, uint64_t file_offset, size_t size, uint8_t *bytes);

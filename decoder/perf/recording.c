@@ -2,11 +2,16 @@
 
 #include "core/base/array.h"
 #include "core/base/error.h"
+#include "core/base/pages.h"
 #include "decoder/perf/sideband/android.h"
 #include "decoder/perf/sideband/sideband.h"
 
 /* Only a damaged record claims to have lost more. */
 #define MAX_LOST (UINT64_C(1) << 44)
+
+enum {
+	RECORDS_PER_MEMORY_CHECK = 4096
+};
 
 /* What the pass needs and the recording does not keep. */
 struct first_pass {
@@ -247,6 +252,17 @@ static void name_trace_event(const struct recording *recording)
 			perf_event_set_name(event, unit);
 }
 
+/* A small compressed file can hold millions of records. Each array may double, by a copy. */
+static bool has_room_for_more(const struct first_pass *pass, const struct sideband *sideband)
+{
+	const struct recording *recording = pass->recording;
+	uint64_t entries = pass->aux_records->len + pass->cpu_payloads + pass->thread_payloads +
+			   recording->switch_records->len + recording->hardware_ids->len;
+	uint64_t objects = recording->file->events.list->len + recording->buffers->len;
+	return memory_has_room(sideband_cost(sideband) + 3 * entries * sizeof(struct aux_record) +
+			       4 * objects * sizeof(struct perf_event));
+}
+
 static bool read_records(struct recording *recording, struct machine *machine, struct stats *stats,
 			 GError **error)
 {
@@ -258,6 +274,7 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 	g_autoptr(PerfRecords) records = perf_records_new(file);
 	struct first_pass pass = {recording, stats, buffer_by_owner, aux_records,
 				  .cpu_payloads = 0};
+	uint64_t count = 0;
 	for (struct perf_record record; perf_records_next(records, &record);) {
 		unhandled_note(&recording->unhandled, &record);
 		if (record.type == PERF_RECORD_SAMPLE) {
@@ -268,6 +285,8 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 		android_adapt_mmap(android, &record);
 		sideband_add(sideband, &record);
 		add_record(&pass, &record);
+		if (++count % RECORDS_PER_MEMORY_CHECK == 0 && !has_room_for_more(&pass, sideband))
+			return fail_for_memory(error, "its side-band records");
 	}
 	if (file->expands_too_far)
 		return fail(error, ERROR_INPUT, EXPANDS_TOO_FAR);

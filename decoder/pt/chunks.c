@@ -109,7 +109,8 @@ static void start_chunk_in(struct pt_chunker *chunker, const struct pt_span *spa
 
 bool pt_chunker_read(struct pt_chunker *chunker, size_t size, GPtrArray *chunks)
 {
-	if (chunker->next_span == chunker->spans->len)
+	if (chunker->next_span == chunker->spans->len ||
+	    !buffer_may_hold(chunker->stream.buffer, chunker->pending.bytes->len))
 		return false;
 	const struct pt_span *span =
 		&g_array_index(chunker->spans, struct pt_span, chunker->next_span);

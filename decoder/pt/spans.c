@@ -117,7 +117,7 @@ static void add_snapshots(GArray *spans, struct buffer *buffer)
 	g_autoptr(GByteArray) useful = g_byte_array_new();
 	ARRAY_FOREACH(struct payload, payload, buffer->payloads) {
 		g_autoptr(GByteArray) bytes = g_byte_array_new();
-		if (payload->size > G_MAXINT ||
+		if (payload->size > G_MAXINT || !buffer_may_hold(buffer, payload->size) ||
 		    !buffer_read(buffer, payload->file_offset, payload->size,
 				 g_byte_array_set_size(bytes, payload->size)->data)) {
 			buffer->stats.loss[LOSS_MISSING_TRACE] += payload->size;

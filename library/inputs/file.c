@@ -4,11 +4,15 @@
 #include <unistd.h>
 
 #include "core/base/error.h"
+#include "core/base/pages.h"
 #include "core/base/text.h"
 #include "core/profile/stored/stored.h"
 
 enum {
-	PEEKED_BYTES = 1024
+	PEEKED_BYTES = 1024,
+	/* Of memory, once a text is converted, split and parsed. */
+	COST_PER_BYTE = 4,
+	COST_PER_LINE = 192,
 };
 
 static ssize_t peek_pipe(int descriptor, void *bytes)
@@ -67,6 +71,22 @@ GBytes *read_whole(const char *path, GError **error)
 	if (g_file_get_contents(g_str_equal(path, "-") ? "/dev/stdin" : path, &contents, &size,
 				&cause))
 		return g_bytes_new_take(contents, size);
-	(void)fail(error, ERROR_INPUT, "%s; name a readable file", cause->message);
+	if (cause->code == G_FILE_ERROR_NOMEM)
+		(void)fail_for_memory(error, "the whole file");
+	else
+		(void)fail(error, ERROR_INPUT, "%s; name a readable file", cause->message);
+	return NULL;
+}
+
+GBytes *read_text(const char *path, GError **error)
+{
+	g_autoptr(GBytes) text = read_whole(path, error);
+	size_t size = 0, lines = 0;
+	const char *bytes = text ? g_bytes_get_data(text, &size) : NULL;
+	for (size_t i = 0; i < size; i++)
+		lines += !bytes[i] || bytes[i] == '\n' || bytes[i] == '\r';
+	if (memory_has_room(size * COST_PER_BYTE + lines * COST_PER_LINE))
+		return g_steal_pointer(&text);
+	(void)fail_for_memory(error, "its lines");
 	return NULL;
 }

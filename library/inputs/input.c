@@ -109,7 +109,8 @@ static bool read_counted(const struct summing *summing, const char *path, enum i
 {
 	if (!check_options_apply(summing->decoding, error))
 		return false;
-	g_autoptr(GBytes) bytes = read_whole(path, error);
+	g_autoptr(GBytes) bytes =
+		kind == INPUT_COUNTS ? read_whole(path, error) : read_text(path, error);
 	if (!bytes)
 		return false;
 	struct cursor file = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));

@@ -77,7 +77,7 @@ static const char *path_on_line(char *line)
 
 static bool add_listed(struct input_list *list, const char *file, uint64_t weight, GError **error)
 {
-	g_autoptr(GBytes) text = read_whole(file, error);
+	g_autoptr(GBytes) text = read_text(file, error);
 	if (!text)
 		return false;
 	g_ptr_array_add(list->listings, g_strdup(file));

@@ -8,5 +8,6 @@ suites += {
   'library/inputs/ranges': [],
   'library/inputs/whole': [],
   'library/library': declare_dependency(link_with: libtrace2prof),
+  'library/memory': declare_dependency(link_with: libtrace2prof, dependencies: dependency('libdeflate')),
   'library/report/report': [],
 }

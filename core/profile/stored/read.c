@@ -1,6 +1,8 @@
 /* The checksum catches accidents. All else is checked too, as other programs write these files. */
+#include "core/base/pages.h"
 #include "core/profile/stored/stored.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <libdeflate.h>
 
@@ -242,6 +244,16 @@ static bool is_whole(struct cursor file)
 	       cursor_u32(&file) == libdeflate_crc32(0, body.at, body.left);
 }
 
+/* A row can take one byte in the file. Arrays grow to powers of two. */
+static bool has_room_for_rows(Trace2prof__Counts *counts, const struct profile *profile)
+{
+	uint64_t size = 0;
+	LISTS_FOREACH(list)
+		size += count_rows(*stored_table(counts, list)) *
+			g_array_get_element_size(*list_rows(list, profile));
+	return memory_has_room(2 * size);
+}
+
 bool stored_read(struct cursor file, struct profile *empty, GError **error)
 {
 	if (!check_version(file, error))
@@ -251,7 +263,12 @@ bool stored_read(struct cursor file, struct profile *empty, GError **error)
 			    "these counts are cut short or damaged, as their checksum shows; copy "
 			    "them again, or export them again from their recordings");
 
+	errno = 0;
 	Trace2prof__Counts *counts = trace2prof__counts__unpack(NULL, file.left, file.at);
+	if (counts ? !has_room_for_rows(counts, empty) : errno == ENOMEM) {
+		trace2prof__counts__free_unpacked(counts, NULL);
+		return fail_for_memory(error, "these counts");
+	}
 	const char *fault = "fields";
 	if (counts && counts->version) {
 		uint32_t *module_index = g_new0(uint32_t, counts->n_modules);

@@ -7,6 +7,7 @@
 
 #include "core/base/array.h"
 #include "core/base/error.h"
+#include "core/base/pages.h"
 
 #define COPY_AGAIN "copy it again, or record again and let perf finish"
 
@@ -90,7 +91,7 @@ static bool can_read(const struct perf_file *file, struct perf_section section)
 
 GBytes *perf_file_read(const struct perf_file *file, struct perf_section section)
 {
-	g_autofree void *bytes = can_read(file, section) ? g_malloc(section.size + 1) : NULL;
+	g_autofree void *bytes = can_read(file, section) ? g_try_malloc(section.size + 1) : NULL;
 	if (!bytes || pread(fileno(file->stream), bytes, section.size, section.offset) !=
 			      (ssize_t)section.size)
 		return NULL;
@@ -136,6 +137,18 @@ static void read_feature_table(struct perf_file *file, uint64_t offset, const ui
 			file->features_are_cut = true;
 		entry.offset += entry.size;
 	}
+}
+
+/* simpleperf's symbols take some times their size once they are parsed. */
+static bool check_features_fit(const struct perf_file *file, GError **error)
+{
+	uint64_t most = 0;
+	for (int feature = 0; feature < PERF_FEATURE_BITS; feature++) {
+		bool has_symbols =
+			feature == SIMPLEPERF_FEATURE_FILE || feature == SIMPLEPERF_FEATURE_FILE2;
+		most = MAX(most, file->features[feature].size * (has_symbols ? 16 : 1));
+	}
+	return memory_has_room(most) || fail_for_memory(error, "its header");
 }
 
 static bool check_magic(struct cursor *header, GError **error)
@@ -288,7 +301,7 @@ struct perf_file *perf_file_open(const char *path, GError **error)
 	file->parts = ARRAY_OF(struct perf_part);
 	evlist_init(&file->events);
 	if (!open_stream(file, path, error) || !read_header(file, error) ||
-	    !read_folder(file, path, error))
+	    !check_features_fit(file, error) || !read_folder(file, path, error))
 		return NULL;
 	return g_steal_pointer(&file);
 }

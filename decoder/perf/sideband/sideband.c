@@ -180,6 +180,12 @@ static bool parse_change(struct sideband *sideband, const struct perf_record *re
 	}
 }
 
+uint64_t sideband_cost(const struct sideband *sideband)
+{
+	const uint64_t per_change = 640; /* a fork makes a task, a space and their arrays */
+	return sideband->changes->len * per_change;
+}
+
 void sideband_add(struct sideband *sideband, const struct perf_record *record)
 {
 	struct cursor body = record->body;

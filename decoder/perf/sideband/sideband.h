@@ -16,5 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sideband, sideband_free)
 /* Ignores records of other kinds. */
 void sideband_add(struct sideband *sideband, const struct perf_record *record);
 
+/* About the most memory that the records so far will take once they are applied. */
+uint64_t sideband_cost(const struct sideband *sideband);
+
 /* Builds the machine, and seals it. */
 void sideband_apply(struct sideband *sideband, struct machine *machine);
