@@ -9,6 +9,7 @@
 #include "symbolize/elf/symbols.h"
 #include "symbolize/locate/debug_files.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 enum {
@@ -261,11 +262,14 @@ static struct debug_info *open_debug_info(struct binary *binary)
 		debug_file_find_supplement(search_of(binary), file, &binary->debug_problem);
 	struct debug_sources sources = {binary->path, file, binary->supplement,
 					.lacks_supplement = binary->debug_problem != NULL};
+	errno = 0;
 	struct debug_info *info = debug_info_open(&sources, binary->frames);
 	if (!info && !binary->debug_problem)
-		binary->debug_problem = g_strdup_printf("%s has debug information that cannot be "
-							"read; copy it again, or rebuild it",
-							file->path);
+		binary->debug_problem = g_strdup_printf(
+			"%s has debug information that %s", file->path,
+			errno == ENOMEM ? TOO_LARGE_FOR_MEMORY
+				"; raise `ulimit -v`, or use a larger machine"
+					: "cannot be read; copy it again, or rebuild it");
 	return info;
 }
 

@@ -56,6 +56,9 @@ struct debug_info {
 	GArray *units;		   /* of struct compile_unit */
 	GArray *unit_spans;	   /* of struct span, owned by a struct compile_unit */
 	struct scope_range latest; /* the next look-up is likely to lie in it too */
+	/* One range for each byte of the files. DIEs that share a long list could claim its square.
+	 */
+	uint64_t range_budget;
 	GPtrArray *subprograms;
 	GHashTable *subprograms_by_name;
 	struct origin_functions inlined_functions; /* by the DIE of their abstract origin */
@@ -88,7 +91,8 @@ static void list_units(struct debug_info *info)
 	/* Several units can claim one C++ inline function. The linker kept the first one's code. */
 	for (size_t i = info->units->len; i--;) {
 		struct compile_unit *listed = &g_array_index(info->units, struct compile_unit, i);
-		info->met_damaged_dies |= !die_add_spans(&listed->die, info->unit_spans, listed);
+		info->met_damaged_dies |=
+			!die_add_spans(&listed->die, info->unit_spans, listed, &info->range_budget);
 	}
 	spans_sort(info->unit_spans);
 }
@@ -114,6 +118,7 @@ struct debug_info *debug_info_open(const struct debug_sources *sources, struct f
 		.file = file,
 		.supplement = supplement,
 		.lines_only = sources->lacks_supplement,
+		.range_budget = sources->debug->size + file->unpacked_size,
 		.frames = frames,
 		.lines = lines_new(frames),
 		.units = ARRAY_OF(struct compile_unit),
@@ -152,7 +157,8 @@ static void add_subprogram(struct debug_info *info, struct compile_unit *unit, D
 		.same_name = g_hash_table_lookup(info->subprograms_by_name, name)};
 	g_ptr_array_add(info->subprograms, subprogram);
 	g_hash_table_insert(info->subprograms_by_name, (void *)name, subprogram);
-	info->met_damaged_dies |= !die_add_spans(die, unit->subprograms, subprogram);
+	info->met_damaged_dies |=
+		!die_add_spans(die, unit->subprograms, subprogram, &info->range_budget);
 }
 
 /* Functions also lie within namespaces, classes and, as lambdas do, other functions. */
@@ -187,6 +193,9 @@ static Dwarf_Die root_of(struct debug_info *info, struct compile_unit *unit)
 			  !split.cu;
 	if (unit->lacks_dwo)
 		return unit->die;
+	size_t dwo_size = 0;
+	elf_rawfile(dwarf_getelf(dwarf_cu_getdwarf(split.cu)), &dwo_size);
+	info->range_budget += dwo_size;
 	lines_join_split(info->lines, split.cu, unit->die.cu);
 	return split;
 }
@@ -215,7 +224,8 @@ static GArray *read_inlined_calls(struct debug_info *info, struct abbrev_table *
 			outer = outer->outer;
 		struct die_scope scope = {.die = walk.die, .outer = outer, .depth = walk.depth};
 		outer = frames_keep(info->frames, &scope, sizeof(scope));
-		info->met_damaged_dies |= !die_add_spans(&outer->die, spans, outer);
+		info->met_damaged_dies |=
+			!die_add_spans(&outer->die, spans, outer, &info->range_budget);
 	}
 	info->met_damaged_dies |= walk.bytes.overrun;
 	spans_sort(spans);
@@ -374,8 +384,9 @@ void debug_info_read_unit(struct debug_info *info, uint64_t address)
 void debug_info_add_code(struct debug_info *info, const char *name, GArray *spans)
 {
 	struct subprogram *subprogram = g_hash_table_lookup(info->subprograms_by_name, name);
+	uint64_t budget = info->range_budget;
 	for (; subprogram; subprogram = subprogram->same_name)
-		die_add_spans(&subprogram->scope.die, spans, NULL);
+		die_add_spans(&subprogram->scope.die, spans, NULL, &budget);
 }
 
 void debug_info_add_names(struct debug_info *info, GPtrArray *names)

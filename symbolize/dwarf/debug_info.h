@@ -18,7 +18,10 @@ struct debug_sources {
 	bool lacks_supplement;		   /* then only lines are read */
 };
 
-/* Returns NULL without readable DWARF. `frames` and the sources must outlive the result. */
+/*
+ * Returns NULL without readable DWARF, with errno ENOMEM if memory was short. `frames` and the
+ * sources must outlive the result.
+ */
 struct debug_info *debug_info_open(const struct debug_sources *sources, struct frames *frames);
 void debug_info_free(struct debug_info *info);
 

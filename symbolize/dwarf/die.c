@@ -29,13 +29,13 @@ static bool has_bad_ranges_offset(Dwarf_Die *die)
 	       cursor_u64(&lists) > size;
 }
 
-bool die_add_spans(Dwarf_Die *die, GArray *spans, void *owner)
+bool die_add_spans(Dwarf_Die *die, GArray *spans, void *owner, uint64_t *budget)
 {
 	if (has_bad_ranges_offset(die))
 		return false;
 	Dwarf_Addr base, start, end;
 	ptrdiff_t at = 0;
-	while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0)
+	for (; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0 && *budget; --*budget)
 		if (start)
 			spans_add(spans, start, end, owner);
 	return !at;

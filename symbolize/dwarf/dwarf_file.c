@@ -6,9 +6,7 @@
 #include <zstd.h>
 
 enum {
-	COMPRESSED_WITH_ZSTD = 2, /* absent from older elf.h */
-	MAX_ZSTD_RATIO = 32768,	  /* a block of 128 KiB takes at least 4 bytes */
-	MAX_ZLIB_RATIO = 1032,	  /* a match of 258 bytes takes at least 2 bits */
+	COMPRESSED_WITH_ZSTD = 2 /* absent from older elf.h */
 };
 
 /* libdw would decompress these too. Variables' locations alone are often a third of all DWARF. */
@@ -34,13 +32,14 @@ static bool unpack(unsigned method, const void *packed, size_t packed_size, void
 	return inflated;
 }
 
-static bool decompress(struct dwarf_file *file, const struct section *section, GElf_Chdr how)
+static bool decompress(struct dwarf_file *file, const struct section *section, GElf_Chdr how,
+		       uint64_t file_size)
 {
 	uint64_t size = how.ch_size;
 	Elf_Data *data = section_data(section);
 	size_t skip = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
-	uint64_t ratio = how.ch_type == COMPRESSED_WITH_ZSTD ? MAX_ZSTD_RATIO : MAX_ZLIB_RATIO;
-	if (!data || data->d_size < skip || size / ratio > data->d_size)
+	file->unpacked_size += MIN(size, INT64_MAX);
+	if (!data || data->d_size < skip || !may_unpack(file_size, file->unpacked_size))
 		return false;
 	void *buffer = g_try_malloc(size);
 	g_ptr_array_add(file->buffers, buffer);
@@ -53,14 +52,14 @@ static bool decompress(struct dwarf_file *file, const struct section *section, G
 	return true;
 }
 
-static bool prepare_sections(struct dwarf_file *file)
+static bool prepare_sections(struct dwarf_file *file, uint64_t file_size)
 {
 	for (struct section section = {0}; section_next(file->elf, &section);) {
 		GElf_Chdr compression;
 		if (is_unused(section.name)) {
 			section.header.sh_type = SHT_NOBITS;
 		} else if (gelf_getchdr(section.handle, &compression)) {
-			if (!decompress(file, &section, compression))
+			if (!decompress(file, &section, compression, file_size))
 				return false;
 			section.header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
 		} else {
@@ -96,7 +95,7 @@ struct dwarf_file *dwarf_file_open(const struct elf_file *source)
 	file->elf = elf_map_private(source->path, source->descriptor);
 	file->buffers = g_ptr_array_new_with_free_func(g_free);
 	/* libdw learns from the open descriptor in which folder to look for .dwo files. */
-	if (file->elf && prepare_sections(file))
+	if (file->elf && prepare_sections(file, source->status.st_size))
 		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 	if (!file->dwarf || !strings_end(file->elf) || !elf_detach(file->elf))
 		g_clear_pointer(&file, dwarf_file_free);

@@ -13,6 +13,7 @@ struct dwarf_file {
 	Dwarf *dwarf;
 	Elf *elf; /* a private copy, in which sections are decompressed in place */
 	GPtrArray *buffers;
+	uint64_t unpacked_size; /* of those together */
 };
 
 /* Reads the file that `source` opened, whatever has its name now. NULL without readable DWARF. */

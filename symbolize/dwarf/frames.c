@@ -2,6 +2,10 @@
 
 #include "core/base/arena.h"
 
+enum {
+	MAX_PATH_SIZE = 1 << 14
+};
+
 struct frames {
 	GStringChunk *files;
 	GHashTable *functions, *frames;
@@ -60,7 +64,8 @@ const char unknown_file[] = "";
 const char *frames_file(struct frames *frames, const char *root, const char *directory,
 			const char *name)
 {
-	if (!name)
+	/* Many files can share one long directory, and each gets a copy. */
+	if (!name || strlen(root ?: "") + strlen(directory ?: "") + strlen(name) > MAX_PATH_SIZE)
 		return unknown_file;
 	if (!directory || *name == '/')
 		directory = "";

@@ -5,14 +5,22 @@
 #include "symbolize/elf/files.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include <zstd.h>
 
 enum {
-	SECTION_GAP = 0x1000,
-	MAX_UNPACKED_SIZE = INT32_MAX,
+	SECTION_GAP = 0x1000
 };
+
+bool may_unpack(uint64_t file_size, uint64_t unpacked_size)
+{
+	if (unpacked_size <= (32 << 20) + 256 * file_size)
+		return true;
+	errno = EFBIG;
+	return false;
+}
 
 static Elf *unpack_zstd(int fd)
 {
@@ -25,12 +33,16 @@ static Elf *unpack_zstd(int fd)
 	int unpacked = memfd_create("elf", MFD_CLOEXEC);
 	char chunk[1 << 16];
 	size_t unfinished = 1;
-	for (size_t size = 0; unfinished && size < MAX_UNPACKED_SIZE;) {
+	for (size_t size = 0; stream && unfinished;) {
 		ZSTD_outBuffer out = {chunk, sizeof(chunk), 0};
 		unfinished = ZSTD_decompressStream(stream, &out, &in);
 		if (!out.pos || write(unpacked, chunk, out.pos) != (ssize_t)out.pos)
 			break;
 		size += out.pos;
+		if (!may_unpack(in.size, size)) {
+			unfinished = 1;
+			break;
+		}
 	}
 	ZSTD_freeDStream(stream);
 	Elf *elf = unfinished ? NULL : elf_begin(unpacked, ELF_C_READ_MMAP_PRIVATE, NULL);
@@ -58,6 +70,7 @@ static void assign_section_addresses(Elf *elf)
 Elf *elf_map_private(const char *path, int fd)
 {
 	elf_version(EV_CURRENT);
+	errno = 0;
 	lseek(fd, 0, SEEK_SET); /* libdw decompresses from where an earlier call left off */
 	Elf *elf = g_str_has_suffix(path, ".zst") ? unpack_zstd(fd) /* not in Debian's libdw */
 		   : g_str_has_suffix(path, ".gz") || g_str_has_suffix(path, ".xz")
@@ -106,13 +119,31 @@ static const char *find_defect(const struct elf_file *file)
 	return file->code_segments->len ? NULL : "has no executable segment";
 }
 
+/* With many headers for the same bytes, what is read from a file would grow with its square. */
+static bool repeats_sections(Elf *elf)
+{
+	size_t size = 0, total = 0;
+	elf_rawfile(elf, &size);
+	for (struct section section = {0}; section_next(elf, &section);)
+		if (section.header.sh_type != SHT_NOBITS && section.header.sh_size <= size)
+			total += section.header.sh_size;
+	return total > 4 * size;
+}
+
 /* Takes `elf`, which may be NULL. */
 static struct elf_file *elf_file_new(const char *path, Elf *elf, GError **error)
 {
 	GElf_Ehdr header;
-	if (!gelf_getehdr(elf, &header) || !elf_detach(elf)) {
+	const char *problem = NULL;
+	if (!gelf_getehdr(elf, &header) || !elf_detach(elf))
+		problem = errno == ENOMEM  ? TOO_LARGE_FOR_MEMORY
+			  : errno == EFBIG ? "unpacks to more than 256 times its size"
+					   : "is not an ELF file";
+	else if (repeats_sections(elf))
+		problem = "is damaged, as its sections overlap";
+	if (problem) {
 		elf_end(elf);
-		g_set_error(error, ERROR_DOMAIN, ERROR_INPUT, "%s is not an ELF file", path);
+		(void)fail(error, ERROR_INPUT, "%s %s", path, problem);
 		return NULL;
 	}
 	struct elf_file *file = g_rc_box_new(struct elf_file);

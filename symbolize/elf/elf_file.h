@@ -30,9 +30,16 @@ void elf_file_unref(struct elf_file *file);
 typedef struct elf_file ElfFile;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_unref)
 
+/* Follows a path. */
+#define TOO_LARGE_FOR_MEMORY "needs more memory than is available"
+
+/* Bounds what a file may be decompressed to, far above real ratios. Sets errno to EFBIG if not. */
+bool may_unpack(uint64_t file_size, uint64_t unpacked_size);
+
 /*
  * As elf_begin with a private mapping. It also decompresses a .gz, .xz or .zst file, as kernel
  * modules are shipped, and gives the code of a relocatable file addresses. The caller keeps `fd`.
+ * If its size is why it fails, errno is ENOMEM or EFBIG.
  */
 Elf *elf_map_private(const char *path, int fd);
 

@@ -119,6 +119,7 @@ DEFINE_TABLE(stub_indexes, uint64_t, slot, size_t index);
 struct plt {
 	struct symbols *symbols;
 	struct stub_indexes by_slot;
+	int64_t name_budget; /* in bytes, as many stubs can share one long name */
 };
 
 static void add_stub(struct plt *plt, uint64_t start, uint64_t end, uint64_t slot)
@@ -187,8 +188,9 @@ static void name_stubs(struct plt *plt, Elf *elf, const struct section *relocati
 			target = name_at(plt->symbols->all, entry.r_addend);
 		else if (gelf_getsym(section_data(&dynsym), GELF_R_SYM(entry.r_info), &symbol))
 			target = elf_strptr(elf, dynsym.header.sh_link, symbol.st_name);
-		if (!target)
+		if (!target || plt->name_budget < 0)
 			continue;
+		plt->name_budget -= strlen(target);
 		g_autofree char *name = g_strconcat(target, "@plt", NULL);
 		g_array_index(plt->symbols->functions, struct span, stub->index).owner =
 			g_string_chunk_insert(plt->symbols->own_names, name);
@@ -201,7 +203,7 @@ static void name_stubs(struct plt *plt, Elf *elf, const struct section *relocati
  */
 static void add_stubs(struct symbols *symbols, const struct elf_file *file)
 {
-	struct plt plt = {.symbols = symbols};
+	struct plt plt = {symbols, .name_budget = file->size};
 	stub_indexes_init(&plt.by_slot);
 	for (struct section section = {0}; section_next(file->elf, &section);) {
 		bool is_plt = g_str_has_prefix(section.name, ".plt") ||

@@ -3,9 +3,9 @@
 #include "core/base/error.h"
 #include "core/host/host.h"
 #include "symbolize/elf/files.h"
+#include "symbolize/kernel/linker.h"
 #include "symbolize/locate/search.h"
 
-#include <gelf.h>
 #include <unistd.h>
 
 #define RUNNING_KALLSYMS "/proc/kallsyms"
@@ -261,7 +261,7 @@ static bool was_in_memory(const struct kallsyms *list, const struct placement *p
 
 /* perf's copy starts at _stext, which on AArch64 lies some way in, so `out` may keep a gap. */
 static bool copy_segment(int fd, const GElf_Phdr *segment, uint64_t start, uint64_t size,
-			 GByteArray *out)
+			 struct code_buffer *out)
 {
 	uint64_t first = MAX(start, segment->p_vaddr);
 	uint64_t skipped = first - segment->p_vaddr, at = first - start;
@@ -273,11 +273,8 @@ static bool copy_segment(int fd, const GElf_Phdr *segment, uint64_t start, uint6
 	if (fstat(fd, &status) || offset > (uint64_t)status.st_size ||
 	    count > status.st_size - offset)
 		return false;
-	size_t before = out->len;
-	g_byte_array_set_size(out, MAX(before, at + count));
-	if (at > before)
-		memset(out->data + before, 0, at - before);
-	return pread(fd, out->data + at, count, offset) == (ssize_t)count;
+	uint8_t *bytes = code_buffer_at(out, at, count);
+	return bytes && pread(fd, bytes, count, offset) == (ssize_t)count;
 }
 
 GBytes *kcore_read(const char *path, uint64_t start, uint64_t size, GError **error)
@@ -287,16 +284,19 @@ GBytes *kcore_read(const char *path, uint64_t start, uint64_t size, GError **err
 		return NULL;
 	elf_version(EV_CURRENT);
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL); /* /proc/kcore cannot be mapped */
-	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	struct code_buffer code = {0};
 	GElf_Phdr segment;
 	bool is_whole = gelf_getphdr(elf, 0, &segment);
 	for (int i = 0; is_whole && gelf_getphdr(elf, i, &segment); i++)
-		is_whole = copy_segment(fd, &segment, start, size, bytes);
+		is_whole = copy_segment(fd, &segment, start, size, &code);
 	elf_end(elf);
 	close(fd);
-	if (!is_whole)
-		(void)fail(error, ERROR_INPUT, "%s is damaged or cut short", path);
-	return is_whole && bytes->len ? g_byte_array_free_to_bytes(g_steal_pointer(&bytes)) : NULL;
+	if (is_whole)
+		return code.size ? g_bytes_new_take(code.bytes, code.size) : NULL;
+	g_free(code.bytes);
+	(void)fail(error, ERROR_INPUT, "%s %s", path,
+		   code.is_out_of_memory ? TOO_LARGE_FOR_MEMORY : "is damaged or cut short");
+	return NULL;
 }
 
 GBytes *boot_code(struct kernel_boot *boot, const struct module *module, GError **error)

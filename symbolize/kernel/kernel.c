@@ -279,13 +279,17 @@ static GBytes *code_from_file(struct kernel *kernel, struct kernel_part *part,
 			      const struct module *module, const char **missing)
 {
 	const struct elf_file *file = part->located.file;
-	GByteArray *code = layout_copy_code(file);
+	struct code_buffer code = layout_copy_code(file);
 	struct linking linking = {boot_placement(part->loaded_for, module)->start, part->stubs,
 				  find_import, &(struct importer){kernel, part->loaded_for}};
 	if (module_kind(module) == MODULE_LOADABLE)
-		*missing = linker_link(file, &linking, code);
+		*missing = linker_link(file, &linking, &code);
+	if (code.is_out_of_memory) {
+		g_free(code.bytes);
+		return NULL;
+	}
 	part->lacks_patches = part->loaded_for->is_recorded && gets_patched(file);
-	return g_byte_array_free_to_bytes(code);
+	return g_bytes_new_take(code.bytes, code.size);
 }
 
 static char *missing_code_problem(const struct kernel_part *part, const struct module *module,
@@ -296,7 +300,7 @@ static char *missing_code_problem(const struct kernel_part *part, const struct m
 			"was left out, as the kernel patches its branches and a trace "
 			"does not fit those in %s; record with `perf record --kcore`",
 			part->located.file->path);
-	if (missing)
+	if (has_code && missing)
 		return g_strdup_printf(
 			"calls %s, whose address is unknown; supply the kernel with --vmlinux "
 			"and other modules with --symfs, or give --kallsyms",
@@ -312,7 +316,8 @@ static char *missing_code_problem(const struct kernel_part *part, const struct m
 		return g_strdup_printf(
 			"has no bytes, as %s %s; supply the file that was loaded, or record "
 			"with `perf record --kcore`",
-			part->located.file->path, part->located.file->defect);
+			part->located.file->path,
+			part->located.file->defect ?: TOO_LARGE_FOR_MEMORY);
 	return g_strdup(part->located.problem);
 }
 

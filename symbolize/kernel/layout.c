@@ -2,7 +2,6 @@
 
 #include "core/base/array.h"
 #include "core/profile/kinds.h"
-#include "symbolize/kernel/linker.h"
 
 enum {
 	STUB_TABLE_ALIGNMENT = 64,
@@ -155,7 +154,7 @@ uint64_t layout_module(struct elf_file *file, GHashTable *listed)
 }
 
 static void copy_section(const struct elf_file *file, const struct section *section,
-			 GByteArray *code)
+			 struct code_buffer *code)
 {
 	Elf_Data *data = section_is_code(section) ? section_data(section) : NULL;
 	ARRAY_FOREACH(GElf_Phdr, segment, file->code_segments) {
@@ -163,16 +162,17 @@ static void copy_section(const struct elf_file *file, const struct section *sect
 		if (!data || skipped >= data->d_size)
 			continue;
 		size_t size = MIN(segment->p_filesz, data->d_size - skipped);
-		code_grow(code, segment->p_offset + size);
-		memcpy(code->data + segment->p_offset, (const char *)data->d_buf + skipped, size);
+		uint8_t *bytes = code_buffer_at(code, segment->p_offset, size);
+		if (bytes)
+			memcpy(bytes, (const char *)data->d_buf + skipped, size);
 	}
 }
 
-GByteArray *layout_copy_code(const struct elf_file *file)
+struct code_buffer layout_copy_code(const struct elf_file *file)
 {
-	GByteArray *code = g_byte_array_new();
+	struct code_buffer code = {0};
 	for (struct section section = {0}; section_next(file->elf, &section);)
-		copy_section(file, &section, code);
+		copy_section(file, &section, &code);
 	return code;
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbolize/elf/elf_file.h"
+#include "symbolize/kernel/linker.h"
 
 /* Gives `symbol` offset 0, or fails if the file does not show it. "" keeps file offsets. */
 bool layout_kernel(struct elf_file *file, const char *symbol);
@@ -16,8 +16,8 @@ bool layout_kernel(struct elf_file *file, const char *symbol);
  */
 uint64_t layout_module(struct elf_file *file, GHashTable *listed);
 
-/* Returns a copy of a laid-out file's code, by offset. */
-GByteArray *layout_copy_code(const struct elf_file *file);
+/* Returns a copy of a laid-out file's code, by offset. The caller frees its bytes. */
+struct code_buffer layout_copy_code(const struct elf_file *file);
 
 /* Returns a new table of the offsets of its global functions, by name. */
 GHashTable *layout_exports(const struct elf_file *file, const struct elf_file *debug);

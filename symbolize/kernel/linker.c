@@ -12,11 +12,25 @@
 struct linker {
 	const struct elf_file *file;
 	const struct linking *linking;
-	GByteArray *code;
+	struct code_buffer *code;
 	uint64_t end;			 /* the address past all code and stubs */
 	uint64_t next_stub, stub_target; /* the target of the latest */
 	const char *missing;
 };
+
+uint8_t *code_buffer_at(struct code_buffer *code, uint64_t offset, uint64_t size)
+{
+	if (offset + size > code->size) {
+		uint8_t *grown = g_try_realloc(code->bytes, offset + size);
+		code->is_out_of_memory |= !grown;
+		if (!grown)
+			return NULL;
+		memset(grown + code->size, 0, offset + size - code->size);
+		code->bytes = grown;
+		code->size = offset + size;
+	}
+	return code->bytes ? code->bytes + offset : NULL;
+}
 
 /* The order in which the loader makes stubs. */
 static int by_target(const void *left, const void *right)
@@ -93,8 +107,9 @@ static uint64_t target_of(struct linker *linker, const struct relocation *reloca
 static void store(struct linker *linker, uint64_t at, uint32_t word)
 {
 	word = GUINT32_TO_LE(word);
-	code_grow(linker->code, at + sizeof(word));
-	memcpy(linker->code->data + at, &word, sizeof(word));
+	uint8_t *bytes = code_buffer_at(linker->code, at, sizeof(word));
+	if (bytes)
+		memcpy(bytes, &word, sizeof(word));
 }
 
 static bool follows_x86_branch(const uint8_t *code, uint64_t at)
@@ -106,7 +121,7 @@ static bool follows_x86_branch(const uint8_t *code, uint64_t at)
 static void link_x86(struct linker *linker, const struct relocation *relocation, uint64_t at)
 {
 	if ((relocation->type == R_X86_64_PLT32 || relocation->type == R_X86_64_PC32) &&
-	    follows_x86_branch(linker->code->data, at))
+	    follows_x86_branch(linker->code->bytes, at))
 		store(linker, at,
 		      target_of(linker, relocation, 4) - (linker->linking->base + at + 4));
 }
@@ -141,15 +156,16 @@ static void link_a64(struct linker *linker, const struct relocation *relocation,
 	unsigned shift = may_use_stub(relocation) ? 0 : 5;
 	uint32_t mask = ((UINT32_C(1) << bits) - 1) << shift;
 	store(linker, at,
-	      (load_u32(linker->code->data + at) & ~mask) | ((target - site) >> 2 << shift & mask));
+	      (load_u32(linker->code->bytes + at) & ~mask) |
+		      ((target - site) >> 2 << shift & mask));
 }
 
 const char *linker_link(const struct elf_file *file, const struct linking *linking,
-			GByteArray *code)
+			struct code_buffer *code)
 {
 	bool is_a64 = file->header.e_machine == EM_AARCH64;
 	uint64_t stubs_end = is_a64 ? linking->stubs + linker_count_stubs(file) * STUB_SIZE : 0;
-	uint64_t size = code->len, end = MAX(size, stubs_end);
+	uint64_t size = code->size, end = MAX(size, stubs_end);
 	struct linker linker = {file, linking, code, .end = linking->base + end + -end % 4,
 				.next_stub = linking->stubs};
 	for (struct section table = {0}, target; section_next(file->elf, &table);) {

@@ -8,6 +8,16 @@ enum {
 	STUB_SIZE = 12
 };
 
+/* Kernel code by offset. Files choose the offsets, so a small one can ask for much memory. */
+struct code_buffer {
+	uint8_t *bytes;
+	size_t size;
+	bool is_out_of_memory;
+};
+
+/* Pads with zeros so that it holds these bytes, and returns them; NULL if memory is short. */
+uint8_t *code_buffer_at(struct code_buffer *code, uint64_t offset, uint64_t size);
+
 struct linking {
 	uint64_t base;	/* the module's address */
 	uint64_t stubs; /* the offset of their table */
@@ -26,18 +36,10 @@ size_t linker_count_stubs(const struct elf_file *file);
  * the name of the first, or NULL.
  */
 const char *linker_link(const struct elf_file *file, const struct linking *linking,
-			GByteArray *code);
+			struct code_buffer *code);
 
 /* The loader puts such a section elsewhere, and frees it once the module has started. */
 static inline bool section_is_for_init(const struct section *section)
 {
 	return g_str_has_prefix(section->name, ".init");
-}
-
-/* Pads with zeros up to `size`. */
-static inline void code_grow(GByteArray *code, size_t size)
-{
-	size_t before = code->len;
-	if (size > before)
-		memset(g_byte_array_set_size(code, size)->data + before, 0, size - before);
 }

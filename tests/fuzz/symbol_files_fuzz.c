@@ -60,8 +60,9 @@ static void load_module(struct elf_file *file)
 {
 	g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
 	struct linking linking = {.stubs = layout_module(file, listed), .find = find_far_away};
-	g_autoptr(GByteArray) code = layout_copy_code(file);
-	linker_link(file, &linking, code);
+	struct code_buffer code = layout_copy_code(file);
+	linker_link(file, &linking, &code);
+	g_free(code.bytes);
 	g_hash_table_unref(layout_exports(file, file));
 }
 
@@ -75,7 +76,7 @@ static void read_elf(const char *path)
 		load_module(file);
 	read_functions(binary);
 	if (file->header.e_type == ET_EXEC && layout_kernel(file, "_text"))
-		g_byte_array_unref(layout_copy_code(file));
+		g_free(layout_copy_code(file).bytes);
 	g_bytes_unref(kcore_read(path, file->header.e_entry, 1 << 16, NULL));
 }
 

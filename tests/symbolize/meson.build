@@ -12,4 +12,6 @@ suites += {
   'symbolize/kernel/samples': [],
   'symbolize/lists': symbolize,
   'symbolize/locate/evidence': [],
+  'symbolize/sizes': [symbolize, declare_dependency(
+    compile_args: sanitizers == 'none' ? [] : '-DHAS_SANITIZER')],
 }
