@@ -2,7 +2,7 @@
 
 #include "core/base/cursor.h"
 #include "core/base/error.h"
-#include "symbolize/elf/apk.h"
+#include "symbolize/elf/files.h"
 #include "symbolize/jit/perf_map.h"
 #include "symbolize/kernel/kernel.h"
 
@@ -73,14 +73,14 @@ static struct located_binary locate_elf(struct binaries *binaries, const struct 
 			module->map_start > UINT32_MAX && kernel_is_running(binaries->kernel);
 	struct located_file found = locator_find(&binaries->locator, module, ran_here);
 	if (!found.file)
-		return (struct located_binary){NULL, found.problem};
+		return (struct located_binary){.problem = found.problem};
 	size_t i = 0;
 	while (i < binaries->all->len && binary_elf(binaries->all->pdata[i]) != found.file)
 		i++;
 	if (i == binaries->all->len)
 		g_ptr_array_add(binaries->all, binary_of_elf(found.file));
 	binary_set_search(binaries->all->pdata[i], &binaries->locator.search, module);
-	return (struct located_binary){binaries->all->pdata[i], found.problem};
+	return (struct located_binary){binaries->all->pdata[i], .problem = found.problem};
 }
 
 static struct located_binary locate(struct binaries *binaries, const struct module *module)
@@ -94,7 +94,7 @@ static struct located_binary locate(struct binaries *binaries, const struct modu
 						: perf_map_open(map, &error);
 	if (binary) {
 		g_ptr_array_add(binaries->all, binary);
-		return (struct located_binary){binary, NULL};
+		return (struct located_binary){.binary = binary};
 	}
 	const char *remedy =
 		module->is_dump
@@ -102,7 +102,7 @@ static struct located_binary locate(struct binaries *binaries, const struct modu
 			: "have the JIT compiler write it, as `node --perf-basic-prof` and `java "
 			  "-XX:+DumpPerfMapAtExit` do, and keep it under --symfs";
 	return (struct located_binary){
-		NULL, g_strdup_printf("was not found: %s; %s", error->message, remedy)};
+		.problem = g_strdup_printf("was not found: %s; %s", error->message, remedy)};
 }
 
 static struct located_binary find_cached(struct binaries *binaries, const struct module *module)
@@ -142,8 +142,7 @@ const char *binaries_problem(struct binaries *binaries, const struct module *mod
 
 bool binaries_lack_patches(struct binaries *binaries, const struct module *module)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&binaries->lock);
-	return module_is_of_kernel(module) && kernel_lacks_patches(binaries->kernel, module);
+	return module_is_of_kernel(module) && find_cached(binaries, module).lacks_patches;
 }
 
 const char *binaries_code_problem(struct binaries *binaries, const struct module *module)

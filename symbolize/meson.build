@@ -21,7 +21,6 @@ symbolize = declare_dependency(
     'dwarf/line_program.c',
     'dwarf/lines.c',
     'dwarf/unwind.c',
-    'elf/apk.c',
     'elf/eh_frame.c',
     'elf/elf_file.c',
     'elf/files.c',

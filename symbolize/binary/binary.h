@@ -33,6 +33,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
 struct located_binary {
 	struct binary *binary; /* or NULL */
 	char *problem;	       /* why there is none, or why it may lack code */
+	bool lacks_patches; /* its bytes are from a kernel's file, which the recorded boot patched
+			     */
 };
 
 /*

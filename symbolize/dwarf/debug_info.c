@@ -59,7 +59,7 @@ struct debug_info {
 	/* One range for each byte of the files. DIEs that share a long list could claim its square.
 	 */
 	uint64_t range_budget;
-	GPtrArray *subprograms;
+	GPtrArray *inlined; /* owns each subprogram's */
 	GHashTable *subprograms_by_name;
 	struct origin_functions inlined_functions; /* by the DIE of their abstract origin */
 };
@@ -69,13 +69,6 @@ static void unit_clear(void *pointer)
 	struct compile_unit *unit = pointer;
 	g_clear_pointer(&unit->subprograms, g_array_unref);
 	g_clear_pointer(&unit->abbrevs, abbrev_table_free);
-}
-
-static void subprogram_free(void *pointer)
-{
-	struct subprogram *subprogram = pointer;
-	g_clear_pointer(&subprogram->inlined, g_array_unref);
-	g_free(subprogram);
 }
 
 static void list_units(struct debug_info *info)
@@ -123,7 +116,7 @@ struct debug_info *debug_info_open(const struct debug_sources *sources, struct f
 		.lines = lines_new(frames),
 		.units = ARRAY_OF(struct compile_unit),
 		.unit_spans = ARRAY_OF(struct span),
-		.subprograms = g_ptr_array_new_with_free_func(subprogram_free),
+		.inlined = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
 		.subprograms_by_name = g_hash_table_new(g_str_hash, g_str_equal),
 	};
 	g_array_set_clear_func(info->units, unit_clear);
@@ -136,7 +129,7 @@ void debug_info_free(struct debug_info *info)
 {
 	origin_functions_clear(&info->inlined_functions);
 	g_hash_table_unref(info->subprograms_by_name);
-	g_ptr_array_unref(info->subprograms);
+	g_ptr_array_unref(info->inlined);
 	g_array_unref(info->unit_spans);
 	g_array_unref(info->units);
 	lines_free(info->lines);
@@ -150,12 +143,11 @@ static void add_subprogram(struct debug_info *info, struct compile_unit *unit, D
 	const char *name = die_name(die);
 	if (!name)
 		return;
-	struct subprogram *subprogram = g_new(struct subprogram, 1);
-	*subprogram = (struct subprogram){
-		.scope.die = *die,
-		.name = name,
-		.same_name = g_hash_table_lookup(info->subprograms_by_name, name)};
-	g_ptr_array_add(info->subprograms, subprogram);
+	struct subprogram found = {.scope.die = *die,
+				   .name = name,
+				   .same_name =
+					   g_hash_table_lookup(info->subprograms_by_name, name)};
+	struct subprogram *subprogram = frames_keep(info->frames, &found, sizeof(found));
 	g_hash_table_insert(info->subprograms_by_name, (void *)name, subprogram);
 	info->met_damaged_dies |=
 		!die_add_spans(die, unit->subprograms, subprogram, &info->range_budget);
@@ -212,11 +204,12 @@ static const GArray *subprograms_of(struct debug_info *info, struct compile_unit
 	return unit->subprograms;
 }
 
-/* Returns a new sorted array of struct span, each owned by a call inlined into `function`. */
+/* Returns a sorted array of struct span, each owned by a call inlined into `function`. */
 static GArray *read_inlined_calls(struct debug_info *info, struct abbrev_table *unit,
 				  struct die_scope *function)
 {
 	GArray *spans = ARRAY_OF(struct span);
+	g_ptr_array_add(info->inlined, spans);
 	struct die_scope *outer = function;
 	struct die_walk walk = die_walk_below(unit, &function->die);
 	while (die_walk_to_code(&walk, DW_TAG_inlined_subroutine) && walk.depth < MAX_DEPTH) {

@@ -33,19 +33,19 @@ static Elf *unpack_zstd(int fd)
 	int unpacked = memfd_create("elf", MFD_CLOEXEC);
 	char chunk[1 << 16];
 	size_t unfinished = 1;
-	for (size_t size = 0; stream && unfinished;) {
+	bool is_written = stream;
+	for (size_t size = 0; is_written && unfinished;) {
 		ZSTD_outBuffer out = {chunk, sizeof(chunk), 0};
 		unfinished = ZSTD_decompressStream(stream, &out, &in);
-		if (!out.pos || write(unpacked, chunk, out.pos) != (ssize_t)out.pos)
-			break;
 		size += out.pos;
-		if (!may_unpack(in.size, size)) {
-			unfinished = 1;
+		is_written = may_unpack(in.size, size) &&
+			     write(unpacked, chunk, out.pos) == (ssize_t)out.pos;
+		if (!out.pos)
 			break;
-		}
 	}
 	ZSTD_freeDStream(stream);
-	Elf *elf = unfinished ? NULL : elf_begin(unpacked, ELF_C_READ_MMAP_PRIVATE, NULL);
+	Elf *elf = unfinished || !is_written ? NULL
+					     : elf_begin(unpacked, ELF_C_READ_MMAP_PRIVATE, NULL);
 	elf_detach(elf);
 	close(unpacked);
 	return elf;

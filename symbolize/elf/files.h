@@ -6,10 +6,17 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/stat.h>
 
-/* Also takes a member of an APK. */
+/* Also takes a library that Android maps out of an APK, as "base.apk!/lib/arm64-v8a/libgame.so". */
 bool open_regular_file(const char *path, int *fd, GError **error);
+
+/*
+ * Finds the library that holds a byte of an archive, and makes `offset` relative to it. Returns
+ * "!/" and its name, which the caller frees, or NULL.
+ */
+char *apk_library_at(const char *path, uint64_t *offset);
 
 static inline bool is_same_file(const struct stat *a, const struct stat *b)
 {

@@ -19,8 +19,7 @@ struct kernel_part {
 	GHashTable *exports; /* made on first use */
 
 	struct kernel_boot *loaded_for;
-	size_t boots_seen;  /* when that was last chosen */
-	bool lacks_patches; /* its bytes are from a file that the recorded boot patched */
+	size_t boots_seen; /* when that was last chosen */
 	char *kcore_problem;
 };
 
@@ -288,14 +287,14 @@ static GBytes *code_from_file(struct kernel *kernel, struct kernel_part *part,
 		g_free(code.bytes);
 		return NULL;
 	}
-	part->lacks_patches = part->loaded_for->is_recorded && gets_patched(file);
+	part->result.lacks_patches = part->loaded_for->is_recorded && gets_patched(file);
 	return g_bytes_new_take(code.bytes, code.size);
 }
 
 static char *missing_code_problem(const struct kernel_part *part, const struct module *module,
 				  bool has_code, const char *missing)
 {
-	if (part->lacks_patches)
+	if (part->result.lacks_patches)
 		return g_strdup_printf(
 			"was left out, as the kernel patches its branches and a trace "
 			"does not fit those in %s; record with `perf record --kcore`",
@@ -328,7 +327,7 @@ static void load(struct kernel *kernel, struct kernel_part *part, const struct m
 	if (error && !part->kcore_problem)
 		part->kcore_problem = g_strdup(error->message);
 	const char *missing = NULL;
-	part->lacks_patches = false;
+	part->result.lacks_patches = false;
 	if (!code && part->located.file && !part->located.file->defect)
 		code = code_from_file(kernel, part, module, &missing);
 	if (code && !part->result.binary) {
@@ -353,12 +352,6 @@ const struct located_binary *kernel_find(struct kernel *kernel, const struct mod
 		load(kernel, part, module);
 	}
 	return &part->result;
-}
-
-bool kernel_lacks_patches(struct kernel *kernel, const struct module *module)
-{
-	kernel_find(kernel, module);
-	return part_of(kernel, module)->lacks_patches;
 }
 
 /* Returns whether it had anything to say. */

@@ -24,8 +24,5 @@ bool kernel_is_running(struct kernel *kernel);
 /* The result belongs to `kernel`. */
 const struct located_binary *kernel_find(struct kernel *kernel, const struct module *module);
 
-/* See binaries_lack_patches. */
-bool kernel_lacks_patches(struct kernel *kernel, const struct module *module);
-
 /* See binaries_warn. */
 void kernel_warn(struct kernel *kernel, const GPtrArray *ran, bool is_trace, GPtrArray *warnings);

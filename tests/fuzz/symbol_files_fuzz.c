@@ -1,6 +1,6 @@
 /* The files that give code its names: ELF with all that we read from it, APKs, and lists. */
 #include "symbolize/binary/probes.h"
-#include "symbolize/elf/apk.h"
+#include "symbolize/elf/files.h"
 #include "symbolize/elf/relocatable.h"
 #include "symbolize/elf/symbols.h"
 #include "symbolize/jit/perf_map.h"
@@ -86,7 +86,7 @@ static void read_apk(const char *path, size_t size)
 	g_autofree char *library = apk_library_at(path, &offset);
 	g_autofree char *member = g_strconcat(path, library ?: "!/lib.so", NULL);
 	int fd;
-	if (apk_open_member(member, &fd, NULL))
+	if (open_regular_file(member, &fd, NULL))
 		close(fd);
 }
 
