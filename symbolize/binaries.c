@@ -156,8 +156,9 @@ const char *binaries_code_problem(struct binaries *binaries, const struct module
 		       : result.problem;
 }
 
-const struct binary *binaries_given(const struct binaries *binaries, size_t index)
+const struct binary *binaries_given(struct binaries *binaries, size_t index)
 {
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&binaries->lock);
 	return g_ptr_array_index(binaries->all, index);
 }
 

@@ -47,7 +47,7 @@ bool binaries_given_is(struct binaries *binaries, size_t index, const struct mod
 bool binaries_given_is_named_as(const struct binaries *binaries, size_t index,
 				const struct module *module);
 
-const struct binary *binaries_given(const struct binaries *binaries, size_t index);
+const struct binary *binaries_given(struct binaries *binaries, size_t index);
 
 /* The rest may not be called while trace is being decoded. */
 
