@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/base/pages.h"
+#include "core/base/memory.h"
 
 enum {
 	MIN_WORDS = 128

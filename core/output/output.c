@@ -14,9 +14,9 @@
 static bool write_to_terminal(FILE *stream, const GString *contents)
 {
 	for (const char *at = contents->str, *end = at + contents->len; at < end; at++) {
-		g_autofree char *piece = g_strndup(at, strcspn(at, "\n\t"));
-		g_autofree char *safe = without_controls(piece);
-		at += strlen(piece);
+		g_autofree char *field = g_strndup(at, strcspn(at, "\n\t"));
+		g_autofree char *safe = without_controls(field);
+		at += strlen(field);
 		fputs(safe, stream);
 		fwrite(at, 1, *at != 0, stream);
 	}

@@ -1,6 +1,6 @@
 #include "decoder/graph/blocks.h"
 
-#include "core/base/pages.h"
+#include "core/base/memory.h"
 #include "core/base/table.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include "decoder/graph/fast_path.h"
 
 #include "core/base/cursor.h"
-#include "core/base/pages.h"
+#include "core/base/memory.h"
 
 enum {
 	WINDOW_WORDS = 4,

@@ -1,6 +1,6 @@
 #include "decoder/graph/runs.h"
 
-#include "core/base/pages.h"
+#include "core/base/memory.h"
 
 enum {
 	MEMORY_BUDGET = 56 << 20,

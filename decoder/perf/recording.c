@@ -2,7 +2,7 @@
 
 #include "core/base/array.h"
 #include "core/base/error.h"
-#include "core/base/pages.h"
+#include "core/base/memory.h"
 #include "decoder/perf/sideband/android.h"
 #include "decoder/perf/sideband/sideband.h"
 

@@ -22,7 +22,7 @@ enum {
 DEFINE_TABLE2(counter_totals, uint64_t, id, uint32_t, thread, uint64_t value);
 DEFINE_TABLE2(loop_table, location_t, from, location_t, to, bool is_known, is_loop);
 
-struct sample_reader {
+struct perf_sample_reader {
 	const struct perf_file *file;
 	const struct machine *machine;
 	GPtrArray *events;
@@ -43,7 +43,7 @@ static bool records_every_branch(const struct perf_event_attr *attr)
 }
 
 /* Takes the period from the sample's counters, as perf does. False if it counts no chosen event. */
-static bool read_period(struct sample_reader *reader, const struct perf_event *writer,
+static bool read_period(struct perf_sample_reader *reader, const struct perf_event *writer,
 			struct perf_sample *sample)
 {
 	struct perf_counter counter;
@@ -64,7 +64,7 @@ static bool read_period(struct sample_reader *reader, const struct perf_event *w
 	return sample->period;
 }
 
-static bool repeats_newest_branch(struct sample_reader *reader, const struct raw_sample *raw)
+static bool repeats_newest_branch(struct perf_sample_reader *reader, const struct raw_sample *raw)
 {
 	const struct raw_branch *newest = raw->branches;
 	if (raw->branch_count < 2 || newest[0].from != newest[1].from ||
@@ -82,7 +82,7 @@ static bool repeats_newest_branch(struct sample_reader *reader, const struct raw
 	return !loop->is_loop;
 }
 
-static void read_branches(struct sample_reader *reader, struct cursor entries,
+static void read_branches(struct perf_sample_reader *reader, struct cursor entries,
 			  struct raw_sample *raw)
 {
 	size_t count = entries.left / PERF_BRANCH_ENTRY_SIZE;
@@ -99,7 +99,7 @@ static void read_branches(struct sample_reader *reader, struct cursor entries,
 	}
 }
 
-static void add_sample(struct sample_reader *reader, const struct perf_record *record,
+static void add_sample(struct perf_sample_reader *reader, const struct perf_record *record,
 		       const struct perf_sample *sample)
 {
 	kernel_time_t time = perf_events_are_timed(reader->file) ? sample->time : record->time;
@@ -123,7 +123,7 @@ static void add_sample(struct sample_reader *reader, const struct perf_record *r
 	tally_add(reader->tally, &raw);
 }
 
-static void read_samples(struct sample_reader *reader, struct perf_file *file,
+static void read_samples(struct perf_sample_reader *reader, struct perf_file *file,
 			 const struct decode_options *options, struct stats *stats)
 {
 	uint64_t done = 0, total = 0;
@@ -176,15 +176,15 @@ void samples_decode(const struct recording *recording, GPtrArray *events,
 
 	g_autoptr(GArray) callers = ARRAY_OF(uint64_t);
 	g_autoptr(GArray) branches = ARRAY_OF(struct raw_branch);
-	struct sample_reader reader = {.file = recording->file,
-				       .machine = machine,
-				       .events = events,
-				       .wants_callers = options->stacks,
-				       .wants_branches =
-					       options->flat && sampling.has_branch_stacks,
-				       .tally = tally,
-				       .callers = callers,
-				       .branches = branches};
+	struct perf_sample_reader reader = {.file = recording->file,
+					    .machine = machine,
+					    .events = events,
+					    .wants_callers = options->stacks,
+					    .wants_branches =
+						    options->flat && sampling.has_branch_stacks,
+					    .tally = tally,
+					    .callers = callers,
+					    .branches = branches};
 	counter_totals_init(&reader.totals);
 	loop_table_init(&reader.loops);
 	read_samples(&reader, recording->file, options, &profile->stats);

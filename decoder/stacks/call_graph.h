@@ -1,7 +1,7 @@
 /* The functions that ran and the calls between them, with their exact totals. */
 #pragma once
 
-#include "core/base/arena.h"
+#include "core/base/memory.h"
 #include "core/base/table.h"
 #include "core/profile/profile.h"
 #include "decoder/graph/blocks.h"

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/base/arena.h"
+#include "core/base/memory.h"
 
 #include <glib.h>
 #include <stdbool.h>

@@ -27,7 +27,7 @@ static int largest_first(const void *left, const void *right)
 	return COMPARE(*(const uint64_t *)right, *(const uint64_t *)left);
 }
 
-static void find_cutoffs(struct summary *summary, const GArray *sorted)
+static void find_cutoffs(struct profile_summary *summary, const GArray *sorted)
 {
 	const uint64_t *counts = (const uint64_t *)sorted->data;
 	uint64_t sum = 0, least = 0, taken = 0;
@@ -42,13 +42,13 @@ static void find_cutoffs(struct summary *summary, const GArray *sorted)
 	}
 }
 
-static struct summary summarize(const GPtrArray *functions)
+static struct profile_summary summarize(const GPtrArray *functions)
 {
 	g_autoptr(GArray) counts = ARRAY_OF(uint64_t);
 	uint64_t lines = list_counts(functions, counts);
 	g_array_sort(counts, largest_first);
 
-	struct summary summary = {.lines = lines, .functions = functions->len};
+	struct profile_summary summary = {.lines = lines, .functions = functions->len};
 	ARRAY_FOREACH(uint64_t, count, counts) {
 		summary.total += *count;
 		summary.largest_count = MAX(summary.largest_count, *count);
@@ -77,7 +77,7 @@ static void merge_contexts(const GPtrArray *contexts, struct sample_profile *mer
 	}
 }
 
-struct summary summary_of(const struct sample_profile *samples)
+struct profile_summary summary_of(const struct sample_profile *samples)
 {
 	if (!samples->has_contexts)
 		return summarize(samples->functions);

@@ -11,9 +11,9 @@ struct summary_cutoff {
 	uint64_t least_count, lines;
 };
 
-struct summary {
+struct profile_summary {
 	uint64_t total, largest_count, largest_head, lines, functions;
 	struct summary_cutoff cutoffs[SUMMARY_CUTOFFS];
 };
 
-struct summary summary_of(const struct sample_profile *samples);
+struct profile_summary summary_of(const struct sample_profile *samples);

@@ -121,7 +121,7 @@ static void put_names(const struct afdo_writer *writer, GString *out)
 /* LLVM's summary. Unlike the other sections, it has no length. */
 static void put_summary(GString *out, const struct sample_profile *samples)
 {
-	struct summary summary = summary_of(samples);
+	struct profile_summary summary = summary_of(samples);
 	put32(out, TAG_SUMMARY);
 	const uint64_t fields[] = {summary.total, summary.largest_count, summary.largest_head,
 				   summary.lines, summary.functions,	 SUMMARY_CUTOFFS};

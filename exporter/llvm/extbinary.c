@@ -63,7 +63,7 @@ static void put_entry_key(struct section_writer *writer, size_t index)
 
 static uint64_t put_summary(struct section_writer *writer)
 {
-	struct summary summary = summary_of(writer->samples);
+	struct profile_summary summary = summary_of(writer->samples);
 	put_number(writer, summary.total);
 	put_number(writer, summary.largest_count);
 	put_number(writer, summary.largest_head);

@@ -110,12 +110,12 @@ static uint64_t address_of(const struct module *module, uint64_t offset)
 }
 
 /* The file offsets that a mapping must cover; `end` is 0 if none. */
-struct extent {
+struct mapping_span {
 	uint64_t start, end;
 };
 
 static void write_mapping(struct encoder *encoder, const struct module *module,
-			  struct extent extent)
+			  struct mapping_span extent)
 {
 	/* A module can have code outside the first of its segments to be mapped. */
 	uint64_t start = MIN(extent.start, module->map_offset);
@@ -140,9 +140,9 @@ static void write_mapping(struct encoder *encoder, const struct module *module,
 static void write_mappings(struct encoder *encoder, const GPtrArray *selected)
 {
 	const struct modules *modules = &encoder->profile->modules;
-	g_autofree struct extent *extents = g_new0(struct extent, modules->list->len);
+	g_autofree struct mapping_span *extents = g_new0(struct mapping_span, modules->list->len);
 	ARRAY_FOREACH(const struct place, place, encoder->stacks->places.list) {
-		struct extent *extent = &extents[location_module(place->location)];
+		struct mapping_span *extent = &extents[location_module(place->location)];
 		uint64_t offset = location_offset(place->location);
 		extent->start = extent->end ? MIN(extent->start, offset) : offset;
 		extent->end = MAX(extent->end, offset + 1);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "core/base/arena.h"
+#include "core/base/memory.h"
 #include "core/base/table.h"
 #include "core/profile/profile.h"
 #include "symbolize/binaries.h"

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "core/base/error.h"
-#include "core/base/pages.h"
+#include "core/base/memory.h"
 #include "core/base/text.h"
 #include "core/profile/stored/stored.h"
 

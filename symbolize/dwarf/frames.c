@@ -1,6 +1,6 @@
 #include "symbolize/dwarf/frames.h"
 
-#include "core/base/arena.h"
+#include "core/base/memory.h"
 
 enum {
 	MAX_PATH_SIZE = 1 << 14

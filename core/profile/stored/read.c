@@ -1,5 +1,5 @@
 /* The checksum catches accidents. All else is checked too, as other programs write these files. */
-#include "core/base/pages.h"
+#include "core/base/memory.h"
 #include "core/profile/stored/stored.h"
 
 #include <errno.h>

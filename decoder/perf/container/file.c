@@ -7,7 +7,7 @@
 
 #include "core/base/array.h"
 #include "core/base/error.h"
-#include "core/base/pages.h"
+#include "core/base/memory.h"
 
 #define COPY_AGAIN "copy it again, or record again and let perf finish"
 
