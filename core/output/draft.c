@@ -101,30 +101,29 @@ void draft_clear(struct draft *draft)
 	g_free(draft->hidden_path);
 }
 
-bool draft_is_possible(const char *path)
+/* Opens a draft, and publishes it if there are `bytes`. No signal can leave its hidden name behind.
+ */
+static bool use_draft(const char *path, const void *bytes, size_t size)
 {
-	/* Such as a name that is too long, or empty. */
-	if (access(path, F_OK) && (errno != ENOENT || !*path))
-		return false;
 	sigset_t blocked = block_signals();
 	struct draft draft;
-	bool is_open = draft_open(&draft, path);
+	bool done =
+		draft_open(&draft, path) &&
+		(!bytes || (fwrite(bytes, 1, size, draft.file) == size && draft_publish(&draft)));
 	int cause = errno;
 	draft_clear(&draft);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
 	errno = cause;
-	return is_open;
+	return done;
+}
+
+bool draft_is_possible(const char *path)
+{
+	/* The name may be too long, or empty. */
+	return (!access(path, F_OK) || (errno == ENOENT && *path)) && use_draft(path, NULL, 0);
 }
 
 bool draft_write_whole(const char *path, const void *bytes, size_t size)
 {
-	sigset_t blocked = block_signals();
-	struct draft draft;
-	bool written = draft_open(&draft, path) && fwrite(bytes, 1, size, draft.file) == size &&
-		       draft_publish(&draft);
-	int cause = errno;
-	draft_clear(&draft);
-	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
-	errno = cause;
-	return written;
+	return use_draft(path, bytes ?: "", size);
 }

@@ -4,11 +4,6 @@
 #include "core/profile/canonical.h"
 #include "core/profile/kinds.h"
 
-void merge_init(struct merge *merge, struct profile *empty)
-{
-	*merge = (struct merge){.sum = empty};
-}
-
 /* Readers of pprof and of JSON take amounts as signed. */
 static bool accumulate(uint64_t *total, uint64_t amount, uint64_t weight)
 {

@@ -3,6 +3,7 @@
 
 #include "core/profile/columns.h"
 
+/* Starts zeroed, but for `sum`, which is a new profile. */
 struct merge {
 	struct profile *sum;
 	uint64_t totals[LIST_COUNT][MAX_COLUMNS]; /* of the amounts, which bound each of them */
@@ -10,9 +11,6 @@ struct merge {
 	unsigned parts;				  /* 0, 1, or 2 for more */
 	size_t rows_when_canonical;
 };
-
-/* `empty` is a new profile, which becomes the sum. */
-void merge_init(struct merge *merge, struct profile *empty);
 
 /*
  * Adds `part`, which counts the same event, as if it were given `weight` times, and leaves it fit

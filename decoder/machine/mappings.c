@@ -2,6 +2,8 @@
 
 #include "core/base/array.h"
 
+static const struct build_id no_id;
+
 static bool is_anonymous(const char *path)
 {
 	static const char *const prefixes[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
@@ -10,22 +12,6 @@ static bool is_anonymous(const char *path)
 		if (g_str_has_prefix(path, prefixes[i]))
 			return true;
 	return false;
-}
-
-static void add_anonymous(struct machine *machine, struct sample_id who, struct extent extent)
-{
-	g_autofree char *path = g_strdup_printf(JIT_PATH "%d.map", who.pid);
-	extent.offset = extent.start & MAX_FILE_OFFSET;
-	machine_map(machine, who, modules_intern(machine->modules, path, &(struct build_id){0}),
-		    extent);
-}
-
-/* Names that a recording brings by address still find their code there. */
-static void add_unplaced(struct machine *machine, struct sample_id who)
-{
-	machine_map(machine, who,
-		    modules_intern(machine->modules, UNPLACED_PATH, &(struct build_id){0}),
-		    (struct extent){~MAX_FILE_OFFSET, MAX_FILE_OFFSET, 0});
 }
 
 /* The record's offset field holds the address of the symbol in the path. Old ones start at 0. */
@@ -73,11 +59,15 @@ struct module *mappings_add(struct machine *machine, struct sample_id who, const
 			    const struct build_id *id, struct extent recorded)
 {
 	if (who.pid != KERNEL_PID && is_anonymous(path)) {
-		add_anonymous(machine, who, recorded);
+		g_autofree char *jit = g_strdup_printf(JIT_PATH "%d.map", who.pid);
+		recorded.offset = recorded.start & MAX_FILE_OFFSET;
+		machine_map(machine, who, modules_intern(machine->modules, jit, &no_id), recorded);
 		return NULL;
 	}
 	if (g_str_has_prefix(path, KERNEL_PATH) && !recorded.start && !recorded.offset) {
-		add_unplaced(machine, who);
+		/* Its address is hidden, but names that come by address still find their code. */
+		machine_map(machine, who, modules_intern(machine->modules, UNPLACED_PATH, &no_id),
+			    (struct extent){~MAX_FILE_OFFSET, MAX_FILE_OFFSET, 0});
 		return NULL;
 	}
 	if (g_str_equal(path, KERNEL_PATH))
@@ -98,10 +88,9 @@ struct completion {
 
 static void add_unrecorded(void *self, const char *path, uint64_t start, uint64_t size)
 {
-	static const struct build_id none;
 	const struct completion *completion = self;
 	mappings_add(completion->machine, (struct sample_id){KERNEL_PID, -1, 0}, path,
-		     g_str_has_prefix(path, KERNEL_PATH) ? completion->id : &none,
+		     g_str_has_prefix(path, KERNEL_PATH) ? completion->id : &no_id,
 		     (struct extent){start, size, 0});
 }
 

@@ -65,7 +65,7 @@ static bool takes_id(const GArray *ranges, int32_t id)
 	return false;
 }
 
-bool scope_takes_task(const struct scope *scope, const struct task *task)
+static bool takes_task(const struct scope *scope, const struct task *task)
 {
 	return takes_id(scope->pids, task->pid) && takes_id(scope->tids, task->tid) &&
 	       (!scope->names || g_strv_contains((const char *const *)scope->names, task->name));
@@ -73,7 +73,7 @@ bool scope_takes_task(const struct scope *scope, const struct task *task)
 
 bool scope_takes(const struct scope *scope, const struct task *task, int32_t cpu)
 {
-	return scope_takes_task(scope, task) && takes_id(scope->cpus, cpu);
+	return takes_task(scope, task) && takes_id(scope->cpus, cpu);
 }
 
 GHashTable *scope_processes(const struct scope *scope, const struct machine *machine)
@@ -81,7 +81,7 @@ GHashTable *scope_processes(const struct scope *scope, const struct machine *mac
 	GHashTable *processes = g_hash_table_new(NULL, NULL);
 	for (size_t i = 0; i < machine->tasks->len; i++) {
 		const struct task *task = g_ptr_array_index(machine->tasks, i);
-		if (scope_takes_task(scope, task))
+		if (takes_task(scope, task))
 			g_hash_table_add(processes, task->spaces);
 	}
 	return processes;

@@ -23,9 +23,6 @@ void scope_clear(struct scope *scope);
 
 bool scope_takes_all(const struct scope *scope);
 
-/* On some CPU. */
-bool scope_takes_task(const struct scope *scope, const struct task *task);
-
 /* `cpu` is -1 if unknown, which is on no list. */
 bool scope_takes(const struct scope *scope, const struct task *task, int32_t cpu);
 

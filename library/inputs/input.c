@@ -164,8 +164,8 @@ static bool inputs_sum(const struct input_options *options, const struct decode_
 		       struct binaries *binaries, struct profile *empty, GPtrArray *summaries,
 		       GError **error)
 {
-	struct summing summing = {.options = options, .decoding = decoding, .binaries = binaries};
-	merge_init(&summing.merge, empty);
+	struct summing summing = {
+		.options = options, .decoding = decoding, .binaries = binaries, .merge.sum = empty};
 	for (size_t i = 0; options->paths[i]; i++) {
 		g_autoptr(Summary) summary = summary_new();
 		if (!add_input(&summing, options->paths[i],

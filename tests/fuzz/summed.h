@@ -63,8 +63,7 @@ static inline void forget_files(struct profile *sum)
 static inline void check_summed(struct profile *first, struct profile *second, uint64_t weight)
 {
 	g_autoptr(Profile) sum = profile_new();
-	struct merge merge;
-	merge_init(&merge, sum);
+	struct merge merge = {.sum = sum};
 	if (!merge_add(&merge, first, 1, NULL) ||
 	    (weight && !merge_add(&merge, second, weight, NULL)))
 		return;

@@ -1,19 +1,5 @@
 #include "core/profile/stored/layout.h"
 
-static const struct code {
-	enum column_kind kind;
-	unsigned value, code;
-} codes[] = {
-	{COLUMN_ISA, ISA_A64, TRACE2PROF__RANGES__ISA__A64},
-	{COLUMN_ISA, ISA_A32, TRACE2PROF__RANGES__ISA__A32},
-	{COLUMN_ISA, ISA_T32, TRACE2PROF__RANGES__ISA__T32},
-	{COLUMN_ISA, ISA_X86_64, TRACE2PROF__RANGES__ISA__X86_64},
-	{COLUMN_ISA, ISA_X86_32, TRACE2PROF__RANGES__ISA__X86_32},
-	{COLUMN_CONTEXT_KIND, CONTEXT_THREAD, TRACE2PROF__CONTEXTS__KIND__THREAD},
-	{COLUMN_CONTEXT_KIND, CONTEXT_CALL, TRACE2PROF__CONTEXTS__KIND__CALL},
-	{COLUMN_CONTEXT_KIND, CONTEXT_GAP, TRACE2PROF__CONTEXTS__KIND__GAP},
-};
-
 static const ProtobufCFieldDescriptor *field_named(const ProtobufCMessageDescriptor *type,
 						   const char *name)
 {
@@ -43,33 +29,4 @@ const ProtobufCMessageDescriptor *stored_table_type(const struct list *list)
 uint64_t *stored_figure(Trace2prof__Stats *stats, const struct figure *figure)
 {
 	return G_STRUCT_MEMBER_P(stats, field_named(stats->base.descriptor, figure->name)->offset);
-}
-
-static bool is_coded(enum column_kind kind)
-{
-	return kind == COLUMN_ISA || kind == COLUMN_CONTEXT_KIND;
-}
-
-uint64_t stored_code(enum column_kind kind, uint64_t value)
-{
-	if (!is_coded(kind))
-		return value;
-	for (size_t i = 0; i < G_N_ELEMENTS(codes); i++)
-		if (codes[i].kind == kind && codes[i].value == value)
-			return codes[i].code;
-	g_assert_not_reached();
-}
-
-bool stored_value(enum column_kind kind, uint64_t code, uint64_t *value)
-{
-	*value = code;
-	if (!is_coded(kind))
-		return true;
-	for (size_t i = 0; i < G_N_ELEMENTS(codes); i++) {
-		if (codes[i].kind == kind && codes[i].code == code) {
-			*value = codes[i].value;
-			return true;
-		}
-	}
-	return false;
 }

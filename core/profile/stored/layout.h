@@ -27,6 +27,12 @@ const ProtobufCMessageDescriptor *stored_table_type(const struct list *list);
 
 uint64_t *stored_figure(Trace2prof__Stats *stats, const struct figure *figure);
 
-/* Convert between our enums and the file's. Other values stay as they are. */
-uint64_t stored_code(enum column_kind kind, uint64_t value);
-bool stored_value(enum column_kind kind, uint64_t code, uint64_t *value);
+/* The file lists instruction sets and kinds of context in our order, but the kinds count from 1. */
+static inline uint64_t stored_bias(enum column_kind kind)
+{
+	return kind == COLUMN_CONTEXT_KIND;
+}
+
+_Static_assert(ISA_X86_32 == +TRACE2PROF__RANGES__ISA__X86_32 &&
+		       CONTEXT_GAP + 1 == TRACE2PROF__CONTEXTS__KIND__GAP,
+	       "these enums must match proto/counts.proto");

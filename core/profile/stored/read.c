@@ -118,10 +118,12 @@ static bool read_values(const struct stored_reader *reader, struct stored_column
 {
 	if (!open_column(stored, cells.count))
 		return false;
+	uint64_t end = kind == COLUMN_ISA	     ? ISA_X86_32 + 1
+		       : kind == COLUMN_CONTEXT_KIND ? CONTEXT_GAP + 1
+						     : reader->context_count;
 	for (size_t row = 0; row < cells.count; row++) {
-		uint64_t value;
-		if (!stored_value(kind, value_at(stored, row), &value) ||
-		    (kind == COLUMN_CONTEXT && value >= reader->context_count))
+		uint64_t value = value_at(stored, row) - stored_bias(kind);
+		if (kind != COLUMN_AMOUNT && value >= end)
 			return false;
 		cells_set(&cells, row, value);
 	}

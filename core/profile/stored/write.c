@@ -37,7 +37,7 @@ static void put_cells(ProtobufCMessage *table, const struct column *column, stru
 {
 	uint64_t *values = allocate(pool, cells.count, sizeof(*values));
 	for (size_t row = 0; row < cells.count; row++)
-		values[row] = stored_code(column->kind, cells_get(&cells, row));
+		values[row] = cells_get(&cells, row) + stored_bias(column->kind);
 	if (column->kind != COLUMN_LOCATION) {
 		put_column(stored_column(table, column, ""), values, cells.count);
 		return;

@@ -2,12 +2,6 @@
 
 #include "core/profile/kinds.h"
 
-struct build_ids {
-	GHashTable *by_path;
-	struct build_id kernel;
-	GHashTable *first_loadables; /* their paths, by the text of the id in their mapping */
-};
-
 static const struct build_id none;
 
 /* perf lists the kernel under the path of its vmlinux, if it found one. */
@@ -47,21 +41,19 @@ static void add_table(struct build_ids *ids, struct cursor table)
 	}
 }
 
-struct build_ids *build_ids_new(const struct perf_file *file)
+void build_ids_init(struct build_ids *ids, const struct perf_file *file)
 {
-	struct build_ids *ids = g_new0(struct build_ids, 1);
+	ids->kernel = none;
 	ids->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	ids->first_loadables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	g_autoptr(GBytes) table = perf_file_feature(file, PERF_FEATURE_BUILD_IDS);
 	add_table(ids, cursor_over_bytes(table));
-	return ids;
 }
 
-void build_ids_free(struct build_ids *ids)
+void build_ids_clear(struct build_ids *ids)
 {
 	g_hash_table_unref(ids->by_path);
 	g_hash_table_unref(ids->first_loadables);
-	g_free(ids);
 }
 
 void build_ids_add(struct build_ids *ids, const struct perf_record *record)
@@ -82,11 +74,6 @@ const struct build_id *build_ids_find(const struct build_ids *ids, const char *p
 	const struct build_id *id =
 		may_be_32_bit ? g_hash_table_lookup(ids->by_path, "[vdso32]") : NULL;
 	return id ?: g_hash_table_lookup(ids->by_path, path) ?: &none;
-}
-
-const struct build_id *build_ids_of_kernel(const struct build_ids *ids)
-{
-	return &ids->kernel;
 }
 
 bool build_ids_is_stale(struct build_ids *ids, const char *path, const struct build_id *id)

@@ -4,19 +4,22 @@
 #include "core/profile/module.h"
 #include "decoder/perf/container/records.h"
 
-struct build_ids;
+struct build_ids {
+	GHashTable *by_path;
+	struct build_id kernel;	     /* of size 0 if none is listed */
+	GHashTable *first_loadables; /* their paths, by the text of the id in their mapping */
+};
 
 /* Starts with those of the file's header. */
-struct build_ids *build_ids_new(const struct perf_file *file);
-void build_ids_free(struct build_ids *ids);
+void build_ids_init(struct build_ids *ids, const struct perf_file *file);
+void build_ids_clear(struct build_ids *ids);
 
 /* Takes in a record that lists some, and ignores any other. */
 void build_ids_add(struct build_ids *ids, const struct perf_record *record);
 
-/* These give an id of size 0 if none is listed. */
+/* Gives an id of size 0 if none is listed. */
 const struct build_id *build_ids_find(const struct build_ids *ids, const char *path,
 				      uint64_t start);
-const struct build_id *build_ids_of_kernel(const struct build_ids *ids);
 
 /*
  * Whether the id in a kernel module's mapping belongs to another module, which came before. Some

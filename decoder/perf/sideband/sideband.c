@@ -32,7 +32,7 @@ struct sideband {
 	GArray *pokes; /* a change of that kind has an index into them for an offset */
 	const struct perf_file *file;
 	GStringChunk *names;
-	struct build_ids *build_ids;
+	struct build_ids build_ids;
 	GHashTable *seen;		     /* (pid, tid) pairs */
 	kernel_time_t first_time, last_time; /* of records; perf's own have none */
 	struct perf_env env;
@@ -45,7 +45,7 @@ struct sideband *sideband_new(const struct perf_file *file)
 	sideband->pokes = ARRAY_OF(struct poke);
 	sideband->changes = ARRAY_OF(struct change);
 	sideband->names = g_string_chunk_new(4096);
-	sideband->build_ids = build_ids_new(file);
+	build_ids_init(&sideband->build_ids, file);
 	sideband->seen = g_hash_table_new(NULL, NULL);
 	return sideband;
 }
@@ -55,7 +55,7 @@ void sideband_free(struct sideband *sideband)
 	g_array_unref(sideband->changes);
 	g_array_unref(sideband->pokes);
 	g_string_chunk_free(sideband->names);
-	build_ids_free(sideband->build_ids);
+	build_ids_clear(&sideband->build_ids);
 	g_hash_table_unref(sideband->seen);
 	g_free(sideband);
 }
@@ -192,7 +192,7 @@ void sideband_add(struct sideband *sideband, const struct perf_record *record)
 	struct change change = {.who = {record->pid, record->tid, record->time}, .name = ""};
 	sideband->first_time = sideband->first_time ?: record->time;
 	sideband->last_time = MAX(sideband->last_time, record->time);
-	build_ids_add(sideband->build_ids, record);
+	build_ids_add(&sideband->build_ids, record);
 	if (parse_change(sideband, record, &body, &change) && !body.overrun) {
 		change.name = g_string_chunk_insert_const(sideband->names, change.name);
 		g_array_append_val(sideband->changes, change);
@@ -272,8 +272,9 @@ static void apply_map(struct sideband *sideband, const struct change *change,
 	const struct build_id *id = &change->build_id;
 	bool is_kernel = change->who.pid == KERNEL_PID;
 	bool is_loadable = is_kernel && path_names_loadable(change->name);
-	if (!id->size || (is_loadable && build_ids_is_stale(sideband->build_ids, change->name, id)))
-		id = build_ids_find(sideband->build_ids, change->name, change->extent.start);
+	if (!id->size ||
+	    (is_loadable && build_ids_is_stale(&sideband->build_ids, change->name, id)))
+		id = build_ids_find(&sideband->build_ids, change->name, change->extent.start);
 	if (id->size && g_str_has_prefix(change->name, KERNEL_PATH))
 		sideband->env.kernel = *id;
 	struct file_identity identity = is_kernel || change->build_id.size
@@ -285,12 +286,6 @@ static void apply_map(struct sideband *sideband, const struct change *change,
 					     &identity.id, change->extent);
 	if (module && module->index)
 		module->code_digest = identity.code_digest;
-}
-
-static void apply_ksymbol(const struct change *change, struct machine *machine)
-{
-	g_autofree char *path = ksymbol_path(change->name, change->extent.start);
-	mappings_add(machine, change->who, path, &change->build_id, change->extent);
 }
 
 static void apply(struct sideband *sideband, const struct change *change, struct machine *machine)
@@ -314,9 +309,11 @@ static void apply(struct sideband *sideband, const struct change *change, struct
 	case CHANGE_MAP:
 		apply_map(sideband, change, machine);
 		break;
-	case CHANGE_KSYMBOL:
-		apply_ksymbol(change, machine);
+	case CHANGE_KSYMBOL: {
+		g_autofree char *path = ksymbol_path(change->name, change->extent.start);
+		mappings_add(machine, change->who, path, &change->build_id, change->extent);
 		break;
+	}
 	case CHANGE_POKE:
 		machine_poke(machine,
 			     g_array_index(sideband->pokes, struct poke, change->extent.offset));
@@ -339,12 +336,12 @@ void sideband_apply(struct sideband *sideband, struct machine *machine)
 	machine->boot.folder = sideband->file->kcore_dir;
 	sideband->env = read_env(sideband->file, sideband->last_time - sideband->first_time,
 				 sideband->names);
-	sideband->env.kernel = *build_ids_of_kernel(sideband->build_ids);
+	sideband->env.kernel = sideband->build_ids.kernel;
 	/* The kernel as it was at the start has to be whole before anything changes it. */
 	while (next < count && changes[next].kind != CHANGE_KSYMBOL &&
 	       changes[next].kind != CHANGE_POKE)
 		apply(sideband, &changes[next++], machine);
-	mappings_complete_kernel(machine, build_ids_of_kernel(sideband->build_ids));
+	mappings_complete_kernel(machine, &sideband->build_ids.kernel);
 	while (next < count)
 		apply(sideband, &changes[next++], machine);
 	machine_seal(machine);

@@ -74,8 +74,7 @@ static const char *complaint_about(const GString *bytes, uint64_t weight)
 {
 	g_autoptr(Profile) sum = profile_new();
 	g_autoptr(GError) error = NULL;
-	struct merge merge;
-	merge_init(&merge, sum);
+	struct merge merge = {.sum = sum};
 	if (!merge_bytes(&merge, bytes, weight, &error))
 		return text("%s", error->message);
 	merge_finish(&merge);
@@ -229,8 +228,7 @@ static GString *random_part(GRand *random)
 static GString *sum_of(GString *const *parts, size_t count, uint64_t weight)
 {
 	g_autoptr(Profile) sum = profile_new();
-	struct merge merge;
-	merge_init(&merge, sum);
+	struct merge merge = {.sum = sum};
 	for (size_t i = 0; i < count; i++)
 		REQUIRE(merge_bytes(&merge, parts[i], weight, NULL));
 	merge_finish(&merge);
@@ -260,8 +258,7 @@ TEST(order_and_grouping_never_change_a_byte)
 static const char *threads_after_summing(int32_t workers)
 {
 	g_autoptr(Profile) sum = profile_new();
-	struct merge merge;
-	merge_init(&merge, sum);
+	struct merge merge = {.sum = sum};
 	for (int32_t id = 1; id <= workers; id++) {
 		g_autoptr(Profile) part = profile_new();
 		profile_add_thread(part, 99, 99, "keeper");
