@@ -1,19 +1,22 @@
-cunit = dependency('cunit')
+support_needs = [core, dependency('cunit'), dependency('jansson'), proto, zstd]
 sanitizers = get_option('b_sanitize')
 
 support = declare_dependency(
-  dependencies: [core, cunit, zstd],
+  dependencies: support_needs,
   link_with: static_library('support',
     'support/check.c',
     'support/etm.c',
+    'support/json.c',
     'support/labels.c',
+    'support/outputs.c',
     'support/perf_data.c',
     'support/shell.c',
+    'support/text.c',
     c_args: [
       '-DSOURCE_DIR="@0@"'.format(meson.project_source_root()),
       '-DTOOLS_DIR="@0@"'.format(meson.project_build_root() / 'tools'),
     ],
-    dependencies: [core, cunit, zstd]))
+    dependencies: support_needs))
 
 # Each folder adds its suites as 'folder/name': dependencies, for folder/name_test.c.
 suites = {}

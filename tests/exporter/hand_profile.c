@@ -1,5 +1,5 @@
 #include "tests/exporter/hand_profile.h"
-#include "tests/support/shell.h"
+#include "tests/support/outputs.h"
 
 const char *const NESTED_PROGRAM = "static inline __attribute__((always_inline)) void inner(void)\n"
 				   "{\n"
@@ -32,11 +32,11 @@ void compile(const char *file, const char *source, const char *flags)
 
 struct module *add_module(struct profile *profile, const char *file)
 {
-	const char *hex = SHELL_OK("readelf -n %s | awk '/Build ID/ { printf $3 }'", file);
-	struct build_id id = {.size = strlen(hex) / 2};
+	const char *digits = build_id_of(file);
+	struct build_id id = {.size = strlen(digits) / 2};
 	for (size_t i = 0; i < id.size; i++)
-		id.bytes[i] = g_ascii_xdigit_value(hex[2 * i]) << 4 |
-			      g_ascii_xdigit_value(hex[2 * i + 1]);
+		id.bytes[i] = g_ascii_xdigit_value(digits[2 * i]) << 4 |
+			      g_ascii_xdigit_value(digits[2 * i + 1]);
 	const char *path = until_test_ends(g_canonicalize_filename(file, NULL));
 	struct module *module = modules_intern(&profile->modules, path, &id);
 	module->map_start = 0x400000;
@@ -46,8 +46,8 @@ struct module *add_module(struct profile *profile, const char *file)
 
 location_t locate(const struct module *module, const char *symbol)
 {
-	const char *line = SHELL_OK("nm -p %s | grep ' %s$'", module->path, symbol);
-	return location_at(module->index, g_ascii_strtoull(line, NULL, 16));
+	const char *symbols = SHELL_OK("nm -p %s", module->path);
+	return location_at(module->index, hex(lines_with(symbols, text(" \\Q%s\\E$", symbol))));
 }
 
 void add_range(struct profile *profile, uint32_t context, location_t first, unsigned instructions,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "exporter/common/writer.h"
-#include "tests/support/shell.h"
+#include "tests/support/outputs.h"
 
 /*
  * `work` has six instructions before its return: one on line 7, three inlined from line 3 of

@@ -38,11 +38,18 @@ TEST(profiles_for_people_keep_their_structure)
 	CHECK_CONTAINS(raw, "comm:[t\n\033[2J\uFFFD]");
 	CHECK_CONTAINS(SHELL_OK("go tool pprof -top out"), "of 7 total");
 
-	CHECK_TEXT(SHELL_OK(EXPORT "-f folded -o - | awk '{print $NF, gsub(/;/, \"\")}' | sort"),
-		   "1 1\n2 1\n4 0\n");
-	CHECK_TEXT(SHELL_OK(EXPORT "-f flamegraph -o - | tail -1 | sed 's/<[^>]*>//g' | jq -j "
-				   "'.frames[] | select(.name | length > 9) | .name, .binary'"),
-		   VALID VALID);
+	/* Of each stack, only its separators and its count are left. */
+	const char *folded = SHELL_OK(EXPORT "-f folded -o -");
+	CHECK_TEXT(sorted_lines(replaced(folded, "[^;\n](?=.* \\d+$)", "")), " 4\n; 1\n; 2\n");
+	const char *page = flame_data(SHELL_OK(EXPORT "-f flamegraph -o -"));
+	size_t hostile = 0;
+	FOR_EACH(frame, split_lines(rows_at(page, "frames", ".")))
+		if (strlen(string_at(frame, "name")) > 9) {
+			CHECK_TEXT(string_at(frame, "name"), VALID);
+			CHECK_TEXT(string_at(frame, "binary"), VALID);
+			hostile++;
+		}
+	CHECK_EQUAL(hostile, 1);
 }
 
 TEST(ranges_and_counts_read_back)
@@ -53,9 +60,9 @@ TEST(ranges_and_counts_read_back)
 			"counts -f ranges -o - | cmp - text && " EXPORT "-o direct && " EXPORT
 			"counts -o - | cmp - direct");
 	CHECK_LACKS(read_file("text"), "\n0-4:9");
-	CHECK_TEXT(SHELL_OK("trace2prof report --symfs . --json text | "
-			    "jq -j '.binaries[0] | .path, .found'"),
-		   "/" VALID "true");
+	const char *report = SHELL_OK("trace2prof report --symfs . --json text");
+	CHECK_TEXT(string_at(report, "binaries.0.path"), "/" VALID);
+	CHECK_TEXT(values_at(report, "binaries.0.found"), "true");
 
 	for (const char *const *path = (const char *const[]){"\"\"", "\" a\"", "\"\\\"a\\\"\"",
 							     "\"build_id: 0\"", "/a\\\"", NULL};
@@ -74,11 +81,12 @@ TEST(reports_and_statistics_keep_theirs)
 	CHECK_CONTAINS(report, "in" SHOWN ": CoreSight");
 	CHECK_CONTAINS(report, SHOWN "  /a; 1?");
 	CHECK_CONTAINS(report, "  t??[2J\uFFFD\n");
-	CHECK_TEXT(
-		SHELL_OK("trace2prof report --symfs . --json in* | iconv -f UTF-8 -t UTF-8 | "
-			 "jq -j '.inputs[0].path, .binaries[0].path, .functions[1].name, .total'"),
-		"in" VALID "/" VALID VALID "7");
-	CHECK_TEXT(SHELL_OK(EXPORT "in* -o out --stats - | jq .instructions"), "7\n");
+	const char *json = SHELL_OK("trace2prof report --symfs . --json in*");
+	CHECK_TEXT(string_at(json, "inputs.0.path"), "in" VALID);
+	CHECK_TEXT(string_at(json, "binaries.0.path"), "/" VALID);
+	CHECK_TEXT(string_at(json, "functions.1.name"), VALID);
+	CHECK_EQUAL(number_at(json, "total"), 7);
+	CHECK_EQUAL(number_at(SHELL_OK(EXPORT "in* -o out --stats -"), "instructions"), 7);
 }
 
 TEST(messages_cannot_steer_a_terminal)
@@ -107,11 +115,9 @@ TEST(a_folder_of_profiles_takes_any_name)
 
 	const char *longest = until_test_ends(g_strnfill(NAME_MAX, 'n'));
 	write_file("text", text("1\n1000-1000:1\n0\n1\n1000->1008:1\n// /../%s\n", longest));
-	CHECK_TEXT(SHELL_OK("mkdir root && cp library %s && trace2prof export text --symfs root "
-			    "-f bolt --output-dir long && ls long | sed -E "
-			    "'s/n{200}-[0-9a-f]{40}/NAME/'",
-			    longest),
-		   "NAME.pa\n");
+	SHELL_OK("mkdir root && cp library %s", longest);
+	SHELL_OK("trace2prof export text --symfs root -f bolt --output-dir long");
+	CHECK_TEXT(replaced(SHELL_OK("ls long"), "n{200}-[0-9a-f]{40}", "NAME"), "NAME.pa\n");
 }
 
 /* Each input is either known to Make and Ninja by its very name, or warned of. */
@@ -129,7 +135,9 @@ TEST(a_depfile_names_nothing_but_its_inputs)
 	SHELL_OK("ninja && make -rs");
 	CHECK_CONTAINS(SHELL_OK("ninja -n"), "no work to do");
 	const char *to_make = text("%s ", g_strchomp((char *)read_file("make.txt")));
-	SHELL_OK("sed -i 's/ depfile/ deps = gcc\\n&/' build.ninja && rm out && ninja");
+	write_file("build.ninja",
+		   replaced(read_file("build.ninja"), "^ depfile", " deps = gcc\n\\0"));
+	SHELL_OK("rm out && ninja");
 	const char *to_ninja = SHELL_OK("ninja -t deps");
 
 	size_t left_out = 0;
@@ -140,6 +148,6 @@ TEST(a_depfile_names_nothing_but_its_inputs)
 		if (is_known)
 			CHECK_CONTAINS(to_make, text(" in/%s ", name));
 	}
-	CHECK_EQUAL(left_out, strtoul(SHELL_OK("grep -ac 'depfile cannot name' said"), NULL, 10));
+	CHECK_EQUAL(left_out, count_matches(read_file("said"), "depfile cannot name"));
 	CU_ASSERT(left_out < 160);
 }

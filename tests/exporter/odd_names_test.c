@@ -1,5 +1,5 @@
 /* Whatever a path or a symbol holds, the real consumers of a compiler's formats read them. */
-#include "tests/support/shell.h"
+#include "tests/support/outputs.h"
 
 /* As printf and sed spell them. Each takes the place of 9 bytes. */
 static const char *const names[] = {"a b;c:d e",	 "a:1 b:2 c", "#a\\nb\\r 1:2",
@@ -38,20 +38,20 @@ static void record(void)
 /* Its entry counts, and the counts of all call targets, as LLVM reads them. */
 static const char *counts_in(const char *profile)
 {
-	return SHELL_OK(
-		"llvm-profdata-19 show --sample --all-functions --show-format=json %s 2>&1 | "
-		"grep -aE '\"(head|samples)\": [1-9]' | tr -d ' ,' | sort | uniq -c",
+	const char *json = SHELL_OK(
+		"llvm-profdata-19 show --sample --all-functions --show-format=json %s 2>&1",
 		profile);
+	return sorted_lines(captures(json, "\"(head|samples)\": ([1-9]\\d*)"));
 }
 
 static void check_llvm(void)
 {
 	SHELL_OK("trace2prof export -f llvm -o binary && trace2prof export -f llvm-text -o text");
-	CHECK_CONTAINS(counts_in("binary"), " 7 \"head\":100\n");
+	CHECK_EQUAL(count_matches(counts_in("binary"), "^head 100$"), 7);
 	CHECK_TEXT(counts_in("text"), counts_in("binary"));
 	SHELL_OK("trace2prof export --context-sensitive -f llvm -o binary-contexts && "
 		 "trace2prof export --context-sensitive -f llvm-text -o text-contexts");
-	CHECK_CONTAINS(counts_in("binary-contexts"), "\"head\":100\n");
+	CHECK_CONTAINS(counts_in("binary-contexts"), "head 100\n");
 	CHECK_TEXT(counts_in("text-contexts"), counts_in("binary-contexts"));
 	CHECK_CONTAINS(SHELL_OK("clang-19 -O2 -g -Werror -fprofile-sample-use=text -S -emit-llvm "
 				"-o - odd.c"),
@@ -71,14 +71,13 @@ static void check_gcc_and_bolt(void)
 
 static void check_branches(void)
 {
-	CHECK_CONTAINS(SHELL_OK("trace2prof branches --itrace=i10il >script && llvm-profgen-19 "
-				"--binary " PROGRAM
-				" --perfscript script --format text -o - 2>/dev/null"),
-		       "\nmain:");
-	CHECK_TEXT(
-		SHELL_OK("trace2prof inject --itrace=b -o branches.data && HOME=$PWD perf script "
-			 "-i branches.data -F addr,ip,sym | grep -ac '^ *[0-9a-f]* plain =>'"),
-		"700\n");
+	SHELL_OK("trace2prof branches --itrace=i11il >script");
+	CU_ASSERT(matches(SHELL_OK("llvm-profgen-19 --binary " PROGRAM
+				   " --perfscript script --format text -o -"),
+			  "^main:"));
+	SHELL_OK("trace2prof inject --itrace=b -o branches.data");
+	const char *script = SHELL_OK("HOME=$PWD perf script -i branches.data -F addr,ip,sym");
+	CHECK_EQUAL(count_matches(script, "^ *[0-9a-f]* plain =>"), 700);
 }
 
 TEST(every_consumer_finds_the_counts)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "tests/programs/scenarios.h"
+#include "tests/support/outputs.h"
 
 #define INPUT(...) \
 	(&(struct trace2prof_input){.size = sizeof(struct trace2prof_input), __VA_ARGS__})
@@ -134,9 +135,9 @@ TEST(the_structs_keep_their_layout)
 	CHECK_EQUAL(offsetof(struct trace2prof_output, strict), 60);
 	CHECK_EQUAL(offsetof(struct trace2prof_sample, space), 80);
 	CHECK_EQUAL(sizeof(struct trace2prof_branch), 24);
-	CHECK_TEXT(SHELL_OK("cc -Wpadded -fsyntax-only -xc '%s' 2>&1 | grep -c 'warning: padding'",
-			    source_path("library/trace2prof.h")),
-		   "1\n"); /* that of a branch */
+	const char *warnings = SHELL_OK("cc -Wpadded -fsyntax-only -xc '%s' 2>&1",
+					source_path("library/trace2prof.h"));
+	CHECK_EQUAL(count_matches(warnings, "warning: padding"), 1); /* that of a branch */
 }
 
 /* As `trace2prof branches` does with call chains, but for the spaces. */
@@ -163,9 +164,8 @@ TEST_ON_BOTH(the_samples_are_those_that_the_command_prints)
 		trace2prof_read_samples(session, INPUT(.itrace = "i97il8g"), print_sample, samples),
 		TRACE2PROF_OK);
 	CHECK_CONTAINS(samples->str, "/RET\n");
-	CHECK_TEXT(
-		samples->str,
-		SHELL_OK("trace2prof branches --itrace=i97il8g | grep -v ^PERF | grep -oP '\\S+'"));
+	const char *printed = SHELL_OK("trace2prof branches --itrace=i97il8g");
+	CHECK_TEXT(samples->str, captures(lines_without(printed, "^PERF"), "\\S+"));
 	CHECK_EQUAL(trace2prof_read_samples(session, INPUT(.itrace = "x"), print_sample, samples),
 		    TRACE2PROF_ERROR_USAGE);
 	CHECK_EQUAL(trace2prof_read_samples(session, INPUT(), NULL, NULL), TRACE2PROF_ERROR_USAGE);
@@ -218,12 +218,10 @@ TEST_ON_BOTH(addresses_are_located_in_their_files_and_the_reader_can_stop)
 {
 	build_scenarios("-pie");
 	SHELL_OK(RECORD "calls 300");
+	const char *listing = SHELL_OK("%s-linux-gnu-objdump -dF scenarios", machine->name);
 	struct search search = {
-		.build_id = SHELL_OK("readelf -n scenarios | awk '/Build ID/ {printf $3}'"),
-		.offset = number_in(
-			SHELL_OK("echo $(($(%s-linux-gnu-objdump -dF scenarios | "
-				 "grep -oP '<counted> \\(File Offset: \\K\\w+(?=\\):)')))",
-				 machine->name))};
+		.build_id = build_id_of("scenarios"),
+		.offset = hex(capture(listing, "<counted> \\(File Offset: (\\w+)\\):"))};
 	g_autoptr(Session) session = trace2prof_session_new();
 	const struct trace2prof_input *input = INPUT(.itrace = "b");
 	CHECK_EQUAL(trace2prof_read_samples(session, input, count_calls, &search), TRACE2PROF_OK);

@@ -72,6 +72,18 @@ static inline void add_kcore(const char *arch, uint64_t address, const char *sou
 	write_file("perf.data/kcore_dir/kallsyms", kallsyms);
 }
 
+static inline const char *ranges_by_binary(const char *ranges)
+{
+	const char *all = "";
+	FOR_EACH(path, split_lines(captures(ranges, "^// ([/[].*)"))) {
+		const char *own = capture(ranges, text("(?s).*?^// \\Q%s\\E$", path));
+		const char *counts = replaced(captures(own, "^[0-9a-f]+-.*"), "(.+)\n", " \\1");
+		all = text("%s%s%s; ", all, capture(path, "\\S+$"), counts);
+		ranges += strlen(own);
+	}
+	return all;
+}
+
 /*
  * Each binary's name, then its ranges and branches by offset, must be these on both engines.
  * Returns the warnings.
@@ -84,12 +96,9 @@ static inline const char *check_ranges(const char *options, const char *expected
 	struct result result;
 	for (const char *const *engine = (const char *[]){"reference", "native", NULL}; *engine;
 	     engine++) {
-		result = shell(
-			EXPORT
-			"-f ranges --decoder %s %s | awk '/^[0-9a-f]+-/ { list = list \" \" $0 } "
-			"/^\\/\\/ [/[]/ { printf \"%%s%%s; \", $NF, list; list = \"\" }'",
-			*engine, options);
-		check_text(shell_output(result, file, line), expected, file, line);
+		result = shell(EXPORT "-f ranges --decoder %s %s", *engine, options);
+		check_text(ranges_by_binary(shell_output(result, file, line)), expected, file,
+			   line);
 	}
 	return result.err;
 }

@@ -1,7 +1,7 @@
 /* Builds parts.c or shapes.cpp as ./program, and finds things in ELF files with LLVM's tools. */
 #pragma once
 
-#include "tests/support/shell.h"
+#include "tests/support/outputs.h"
 
 #define GCC "aarch64-linux-gnu-gcc"
 #define GXX "aarch64-linux-gnu-g++"
@@ -21,27 +21,23 @@ static inline void build_cxx_program(const char *compiler)
 	SHELL_OK("%s -o program '%s'", compiler, source_path("tests/programs/shapes.cpp"));
 }
 
-static inline uint64_t hex(const char *digits)
-{
-	REQUIRE(g_ascii_isxdigit(*digits));
-	return g_ascii_strtoull(digits, NULL, 16);
-}
-
-/* Column 2 is the executable segment's file offset, and 3 its address. */
-static inline uint64_t code_segment_column(const char *path, int column)
-{
-	return hex(
-		SHELL_OK("llvm-readelf-19 -l '%s' | awk '/LOAD.* R E /{print $%d}'", path, column));
-}
-
 /* What to add to the file offset of code to get its address. */
 static inline uint64_t code_bias(const char *path)
 {
-	return code_segment_column(path, 3) - code_segment_column(path, 2);
+	char **load =
+		split_words(capture(SHELL_OK("llvm-readelf-19 -l '%s'", path), "LOAD(.*) R E "));
+	return hex(load[1]) - hex(load[0]);
+}
+
+/* The offset of a section in ./program, and its size. */
+static inline char **section_extent(const char *name)
+{
+	return split_words(capture(SHELL_OK("llvm-readelf-19 -S program"),
+				   text(" \\Q%s\\E +PROGBITS +\\w+ (\\w+ \\w+)", name)));
 }
 
 static inline uint64_t symbol_offset(const char *path, const char *name)
 {
-	return hex(SHELL_OK("llvm-nm-19 '%s' | awk '$3 == \"%s\" {print $1}'", path, name)) -
-	       code_bias(path);
+	const char *symbols = SHELL_OK("llvm-nm-19 '%s'", path);
+	return hex(capture(symbols, text("^(\\w+) . \\Q%s\\E$", name))) - code_bias(path);
 }

@@ -26,10 +26,10 @@ static inline const char *compile_with(const char *clang, const char *source, co
 /* In out.ll; -1 stands for unknown. A static function's name is matched in part. */
 static inline int64_t entry_count(const char *function)
 {
-	const char *count = SHELL_OK(
-		"awk '/^define[^@]*@(_ZL[0-9]+)?%s/ {for (i = 1; i < NF; i++) if ($i == \"!prof\") "
-		"node = $(i + 1)} $1 == node && /function_entry_count/ {print $5}' out.ll",
-		function);
-	REQUIRE(*count);
+	const char *module = read_file("out.ll");
+	const char *node =
+		capture(module, text("^define[^@\n]*@(?:_ZL\\d+)?%s.* !prof (!\\d+)", function));
+	const char *count =
+		capture(module, text("^%s = .*function_entry_count\", i64 (-?\\d+)", node));
 	return g_ascii_strtoll(count, NULL, 10);
 }

@@ -23,14 +23,6 @@ static const char *place(const char *program, uint64_t offset)
 	return text("%s+%" PRIx64, program, offset);
 }
 
-static char **split(const char *whole, const char *separators)
-{
-	char **parts = until_test_ends(g_strsplit_set(whole, separators, -1));
-	for (char **part = parts; *part; part++)
-		until_test_ends(*part);
-	return parts;
-}
-
 static const char *object_format(const char *arch)
 {
 	return g_str_equal(arch, "aarch64") ? "elf64-littleaarch64" : "elf64-x86-64";
@@ -50,9 +42,9 @@ struct perf_map assemble(const char *arch, const char *name, uint64_t address, c
 			 "-x --build-id=none -o '%s' && "
 			 "$tool-nm --target=%s code.o",
 			 arch, address, CODE_OFFSET, name, object_format(arch));
-	for (char **line = split(symbols, "\n"); *line && **line; line++) {
-		uint64_t offset = g_ascii_strtoull(*line, NULL, 16);
-		const char *label = strrchr(*line, ' ') + 1;
+	FOR_EACH(line, split_lines(symbols)) {
+		uint64_t offset = hex(line);
+		const char *label = strrchr(line, ' ') + 1;
 		g_hash_table_insert(addresses, g_strdup(label), GSIZE_TO_POINTER(address + offset));
 		g_hash_table_insert(labels, g_strdup(place(name, CODE_OFFSET + offset)),
 				    g_strdup(label));
@@ -68,16 +60,14 @@ uint64_t address_of(const char *label)
 	return address;
 }
 
-static int compare_words(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 const char *sorted_words(const char *words)
 {
-	char **list = split(words, " \n");
-	qsort(list, g_strv_length(list), sizeof(*list), compare_words);
-	return g_strchug(until_test_ends(g_strjoinv(" ", list)));
+	return one_line(sorted_lines(captures(words, "[^ \n]+")));
+}
+
+const char *spell_stacks(const char *folded)
+{
+	return sorted_words(replaced(folded, " ", ":"));
 }
 
 static const char *label_at(const char *program, const char *hex)
@@ -90,7 +80,7 @@ static const char *label_at(const char *program, const char *hex)
 const char *spell_ranges(const char *ranges)
 {
 	g_autoptr(GString) words = g_string_new("");
-	char **lines = split(ranges, "\n");
+	char **lines = split_lines(ranges);
 	const char *program = "";
 	/* A binary's path follows its counts. */
 	for (size_t i = g_strv_length(lines); i--;) {
@@ -129,8 +119,8 @@ const char *check_counts(const char *options, const char *expected, const char *
 void check_stacks(const char *expected, const char *file, int line)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(engines); i++) {
-		char *stacks = (char *)export(engines[i], "-f folded", file, line).out;
-		check_text(text("%s: %s", engines[i], sorted_words(g_strdelimit(stacks, " ", ':'))),
+		const char *stacks = export(engines[i], "-f folded", file, line).out;
+		check_text(text("%s: %s", engines[i], spell_stacks(stacks)),
 			   text("%s: %s", engines[i], sorted_words(expected)), file, line);
 	}
 }

@@ -1,8 +1,8 @@
 /* Tiny programs in assembly, and their profiles spelled with their labels. */
 #pragma once
 
+#include "tests/support/outputs.h"
 #include "tests/support/perf_data.h"
-#include "tests/support/shell.h"
 
 /*
  * Assembles and links ./NAME with the binutils of `arch`, such as "aarch64" or "x86_64", to run at
@@ -18,6 +18,9 @@ uint64_t address_of(const char *label);
  * "from>to:count" for a branch, where `to` is 0 if it lies elsewhere or is unknown.
  */
 const char *spell_ranges(const char *ranges);
+
+/* Folded stacks as sorted words of the form "caller;callee:count". */
+const char *spell_stacks(const char *folded);
 
 /* Sorts the words of a text, so that their order and spacing do not count. */
 const char *sorted_words(const char *words);

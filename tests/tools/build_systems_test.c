@@ -26,12 +26,12 @@ static const char *copy_example(const struct toolchain *toolchain)
 /* Runs `change`, builds, and returns which of the results were written. */
 static const char *remade_after(const char *change, const char *build)
 {
-	return SHELL_OK(
-		"touch before && sleep 0.02 && %s && %s > log 2>&1 && "
-		"find . -type f -newer before \\( -name collatz -o -name '*.data' -o "
-		"-name '*.prof' -o -name '*.exported' -o -name '*.prof.d' \\) -printf '%%f\\n' | "
-		"sed 's/exported\\|prof.d/export/' | sort -u | xargs || { cat log; false; }",
-		change, build);
+	SHELL_OK("touch before && sleep 0.02 && %s", change);
+	write_file("log", SHELL_OK("%s 2>&1", build));
+	const char *files = SHELL_OK("find . -type f -newer before -printf '%%f\\n'");
+	const char *results = lines_with(files, "^collatz$|\\.(data|prof|exported|prof\\.d)$");
+	return text("%s\n",
+		    one_line(distinct_lines(replaced(results, "exported|prof\\.d", "export"))));
 }
 
 #define EVERYTHING "collatz collatz.data collatz.export collatz.prof\n"

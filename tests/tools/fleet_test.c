@@ -35,8 +35,9 @@ TEST(with_an_executor_killed_the_sum_is_that_of_one_machine)
 			 source_path("tools/fleet/merge.py"));
 	SHELL_OK("cmp expected fleet");
 	CHECK_CONTAINS(log, "Lost executor");
-	CHECK_TEXT(SHELL_OK("grep -c ' 5.data' calls"), "2\n");
-	SHELL_OK("(($(cut -d ' ' -f 1 calls | sort -u | wc -l) >= 2))");
+	const char *calls = read_file("calls");
+	CHECK_EQUAL(count_matches(calls, " 5.data"), 2);
+	CU_ASSERT(count_matches(distinct_lines(captures(calls, "^\\d+")), "\n") >= 2);
 	CU_ASSERT(g_regex_match_simple("^skipped \\S+/cut.data: .*cut short", log,
 				       G_REGEX_MULTILINE, 0));
 	CU_ASSERT(g_regex_match_simple("^skipped \\S+/foreign.data: .*not a perf.data", log,

@@ -1,5 +1,6 @@
 /* The demo and the benchmark scripts. */
 #include "tests/programs/scenarios.h"
+#include "tests/support/outputs.h"
 
 TEST(the_demo_prints_the_hottest_functions_and_leaves_both_profiles)
 {
@@ -13,16 +14,14 @@ TEST_ON_BOTH(the_benchmark_gives_both_tools_the_same_work)
 {
 	build_scenarios("-g");
 	SHELL_OK(RECORD "calls 20000 && zstd -q --rm perf.data");
-	SHELL_OK("RUNS=2 TRACE2PROF=$(command -v trace2prof) '%s' perf.data.zst / "
-		 "scenarios > table",
-		 source_path("tools/bench/export"));
-	CHECK_TEXT(
-		SHELL_OK("grep -cP '^\\| (perf|trace2prof) .*\\| +[\\d.]+x \\| +\\d+ \\|$' table"),
-		"7\n");
-	uint64_t instructions = number_in(SHELL_OK("grep -oP '\\d+(?= instructions)' table"));
+	const char *table = SHELL_OK(
+		"RUNS=2 TRACE2PROF=$(command -v trace2prof) '%s' perf.data.zst / scenarios",
+		source_path("tools/bench/export"));
+	CHECK_EQUAL(count_matches(table, "^\\| (perf|trace2prof) .*\\| +[\\d.]+x \\| +\\d+ \\|$"),
+		    7);
+	uint64_t instructions = decimal(capture(table, "(\\d+) instructions"));
 	REQUIRE(instructions > 300000);
-	CU_ASSERT(number_in(SHELL_OK("grep -oP '\\d+(?= samples)' table")) >=
-		  instructions / 100000);
+	CU_ASSERT(decimal(capture(table, "(\\d+) samples")) >= instructions / 100000);
 	CHECK_CONTAINS(SHELL_OK("zstd -q -d perf.data.zst && bench-workers perf.data /"),
 		       " times as fast.");
 }

@@ -5,7 +5,7 @@
 
 #include "core/profile/canonical.h"
 #include "core/profile/merge.h"
-#include "tests/support/shell.h"
+#include "tests/support/outputs.h"
 
 #define APPEND(array, type, ...) g_array_append_vals(array, &(type){__VA_ARGS__}, 1)
 
@@ -122,9 +122,9 @@ TEST(protoc_reads_a_file_by_the_schema)
 	g_autoptr(Profile) profile = full_profile();
 	g_autoptr(GString) bytes = bytes_of(profile);
 	write_bytes("file", bytes->str, bytes->len);
-	const char *shown = SHELL_OK("protoc-c -I '%s' --decode trace2prof.Counts counts.proto < "
-				     "file | tr -s ' \\n' ' '",
-				     source_path("proto"));
+	const char *shown =
+		one_line(SHELL_OK("protoc-c -I '%s' --decode trace2prof.Counts counts.proto <file",
+				  source_path("proto")));
 	CHECK_CONTAINS(shown, "magic: \"trace2prof counts\" version: 2 event: \"cycles:u\"");
 	CHECK_CONTAINS(shown,
 		       "context_ranges { context: 2 first_module: 1 first_offset: 8 "

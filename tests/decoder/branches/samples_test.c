@@ -31,21 +31,31 @@ static const char *with_labels(const char *output)
 		g_regex_replace_eval(address, output, -1, 0, 0, append_label, NULL, NULL)));
 }
 
+/* Puts all on one line, with a semicolon for the end of each. */
+static const char *in_a_row(const char *lines)
+{
+	return with_labels(text("%s\n", one_line(replaced(lines, " *\n", "; "))));
+}
+
 /* Spells each sample as "address from>to from>to;". */
 static const char *samples(const char *options)
 {
-	return with_labels(SHELL_OK("trace2prof branches --symfs . %s | grep -v ^PERF | "
-				    "sed -E 's,/(0x\\w+)/\\S*,>\\1,g; s/ *$/;/' | xargs",
-				    options));
+	const char *printed = SHELL_OK("trace2prof branches --symfs . %s", options);
+	return in_a_row(replaced(lines_without(printed, "^PERF"), "/(0x\\w+)/\\S*", ">\\1"));
+}
+
+/* A time of 20 nanoseconds becomes t20. */
+static const char *short_times(const char *script)
+{
+	return replaced(script, " 0\\.0+", " t");
 }
 
 /* What perf reads from the injected file, likewise on one line. */
 static const char *injected(const char *options, const char *fields)
 {
-	return with_labels(SHELL_OK("trace2prof inject --symfs . -o out.data %s && HOME=$PWD perf "
-				    "script -i out.data --symfs . --ns -F %s | "
-				    "sed -E 's/ 0\\.0+/ t/; s/ *$/;/' | xargs",
-				    options, fields));
+	SHELL_OK("trace2prof inject --symfs . -o out.data %s", options);
+	return in_a_row(short_times(
+		SHELL_OK("HOME=$PWD perf script -i out.data --symfs . --ns -F %s", fields)));
 }
 
 static void record(const char *packets)
@@ -62,9 +72,8 @@ TEST(the_stream_holds_each_taken_branch_with_its_kind)
 			   "call call>leaf; leave leave>loop; loop loop>start; call call>leaf; "
 			   "leave leave>loop; far far>helper; helper helper>helped; "
 			   "helped helped>sys; last last>start;");
-	CHECK_TEXT(SHELL_OK("trace2prof branches --symfs . --itrace=bs4 | grep -oP '/0/\\K\\w+' | "
-			    "xargs"),
-		   "RET IND_CALL COND RET UNCOND\n");
+	const char *stream = SHELL_OK("trace2prof branches --symfs . --itrace=bs4");
+	CHECK_TEXT(one_line(captures(stream, "/0/(\\w+)")), "RET IND_CALL COND RET UNCOND");
 }
 
 TEST(a_target_that_the_trace_does_not_give_is_0)
@@ -198,10 +207,11 @@ TEST(the_side_band_comes_with_its_times)
 	etm_write(at(0, 50), "sync on start/101 " LAP);
 	etm_write(at(0, 90), "sync on start/100 " LAP);
 	injected("--itrace=i5i", "tid");
-	CHECK_TEXT(SHELL_OK("perf script -i out.data --show-task-events --ns -F tid,time | "
-			    "sed -E 's/ 0\\.0+/ t/; s/PERF_RECORD_//' | xargs"),
+	const char *script =
+		SHELL_OK("perf script -i out.data --show-task-events --ns -F tid,time");
+	CHECK_TEXT(one_line(replaced(short_times(script), "PERF_RECORD_", "")),
 		   "101 t20: FORK(100:101):(100:100) 101 t20: COMM: app:100/101 101 t50: "
-		   "101 t60: EXIT(100:101):(0:0) 100 t60: COMM exec: app:100/100 100 t90:\n");
+		   "101 t60: EXIT(100:101):(0:0) 100 t60: COMM exec: app:100/100 100 t90:");
 }
 
 TEST(samples_from_before_an_exec_keep_their_program_though_their_time_is_later)
@@ -213,7 +223,7 @@ TEST(samples_from_before_an_exec_keep_their_program_though_their_time_is_later)
 			     "on begin/100 svc:rest on rest/100 E irq:rest");
 	CHECK_TEXT(injected("--itrace=i4i", "comm,ip,dso"),
 		   "app leave (/app); other far (/other);");
-	CHECK_TEXT(SHELL_OK("trace2prof export out.data --symfs . -f folded -o - | cut -d' ' -f1"),
+	CHECK_TEXT(bare_stacks(SHELL_OK("trace2prof export out.data --symfs . -f folded -o -")),
 		   "begin\nleaf\n");
 }
 
@@ -230,9 +240,8 @@ static void record_two_programs(void)
 TEST(a_mapping_is_printed_again_after_another_has_covered_it)
 {
 	record_two_programs();
-	struct result result =
-		shell("trace2prof branches --symfs . --itrace=b | grep -oP 'r-xp \\K.*' | xargs");
-	CHECK_TEXT(result.out, "/app /library /other /app\n");
+	struct result result = shell("trace2prof branches --symfs . --itrace=b");
+	CHECK_TEXT(one_line(captures(result.out, "r-xp (.*)")), "/app /library /other /app");
 	CHECK_CONTAINS(result.err, "/other shares addresses with other code");
 }
 
@@ -255,9 +264,8 @@ TEST(perf_finds_a_moved_kernel_in_samples_and_call_chains)
 	map_kernel("_text", KERNEL_ADDRESS, 0x1000);
 	etm_write(at(0, 90), text("sync on sys/100 svc:after %#lx/100/1 EE %#lx E after/100 E",
 				  KERNEL_ADDRESS + 4, KERNEL_ADDRESS + 8));
-	CHECK_TEXT(injected("--itrace=i3ig --vmlinux vmlinux",
-			    "ip,sym -k vmlinux | grep -o '[a-z]*$'"),
-		   "service; vector; start; start;");
+	const char *chain = injected("--itrace=i3ig --vmlinux vmlinux", "ip,sym -k vmlinux");
+	CHECK_TEXT(captures(chain, "(\\w+);"), "service\nvector\nstart\nstart\n");
 	CHECK_CONTAINS(SHELL_OK("perf buildid-list -i out.data"), KERNEL_ID " [kernel.kallsyms]\n");
 }
 

@@ -142,11 +142,10 @@ TEST(the_bytes_that_a_loss_costs_are_counted_on_both_engines)
 		BEGIN_APP(.is_ete = true);
 		etm_write(at(0, 20),
 			  text("sync on leaf/100 E %s #%s " WINDOW, causes[i / 2][0], atoms));
-		const char *cost =
-			SHELL_OK("trace2prof export --symfs . -o out --stats - --decoder "
-				 "%s | jq .lost_bytes_by_cause.%s",
-				 i % 2 ? "native" : "reference", causes[i / 2][1]);
-		uint64_t bytes = g_ascii_strtoull(cost, NULL, 10);
+		const char *stats =
+			SHELL_OK("trace2prof export --symfs . -o out --stats - --decoder %s",
+				 i % 2 ? "native" : "reference");
+		uint64_t bytes = number_at(stats, text("lost_bytes_by_cause.%s", causes[i / 2][1]));
 		CU_ASSERT(bytes >= 1000 && bytes < 1040);
 	}
 }

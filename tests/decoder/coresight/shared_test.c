@@ -1,12 +1,8 @@
 /* CoreSight recordings and snapshots that others made, against their known answers. */
 #include "tests/support/labels.h"
+#include "tests/support/reference.h"
 
 static const char *const engines[] = {"native", "reference"};
-
-static const char *emulated(const char *name)
-{
-	return shared_path(text("recordings/emulated/%s", name));
-}
 
 static const char *snapshot(const char *name)
 {
@@ -21,9 +17,7 @@ static const char *export_command(void)
 
 static void check_total(const char *name)
 {
-	const char *total =
-		SHELL_OK("awk '$1 == \"%s\" {print $2}' '%s'", name, emulated("instructions.tsv"));
-	CHECK_EQUAL(statistic("instructions"), g_ascii_strtoull(total, NULL, 10));
+	CHECK_EQUAL(statistic("instructions"), true_total(name));
 }
 
 /* Compares ./ranges and ./stats.json. */
@@ -51,11 +45,10 @@ static void check_recording(const char *name, const char *options)
 
 TEST(every_recording_gives_its_truth)
 {
-	g_auto(GStrv) names = g_strsplit(
-		SHELL_OK("grep -oE '^et[me]-\\S+' '%s'", emulated("instructions.tsv")), "\n", -1);
-	CU_ASSERT(g_strv_length(names) > 17);
-	for (char **name = names; **name; name++)
-		check_recording(*name, "");
+	char **names = recordings_named("et[me]-");
+	CU_ASSERT(g_strv_length(names) >= 17);
+	FOR_EACH(name, names)
+		check_recording(name, "");
 }
 
 TEST(stacks_do_not_depend_on_the_engine_or_the_workers)

@@ -103,8 +103,9 @@ TEST(a_cut_payload_counts_even_if_it_ends_like_a_record)
 	perf_payload(at(0, 30), 1 << 20, words, sizeof(words));
 	perf_save("perf.data");
 	SHELL_OK("cp perf.data whole.data && truncate -s -64 perf.data");
-	const char *report = "trace2prof report --json --symfs . %s.data | jq -j .trace_bytes";
-	CHECK_EQUAL(atoi(SHELL_OK(report, "perf")), atoi(SHELL_OK(report, "whole")) - 64);
+	const char *cut = SHELL_OK("trace2prof report --json --symfs .");
+	const char *whole = SHELL_OK("trace2prof report --json --symfs . whole.data");
+	CHECK_EQUAL(number_at(cut, "trace_bytes"), number_at(whole, "trace_bytes") - 64);
 }
 
 TEST(a_payload_of_the_wrong_kind_of_owner_costs_only_itself)

@@ -109,9 +109,9 @@ TEST(each_kind_of_novelty_gets_one_warning)
 			BYTES_OF(SECOND_ID, address_of("leaf"), THREAD_100, 20, 0, UINT64_MAX));
 	}
 	perf_save("perf.data");
-	struct result result = folded("2>warnings");
+	struct result result = folded("");
 	CHECK_TEXT(result.out, "leaf:3");
-	CHECK_TEXT(SHELL_OK("grep unknown warnings | grep -o '(.*)'"),
+	CHECK_TEXT(captures(lines_with(result.err, "unknown"), "\\(.*\\)"),
 		   "(records: 6; types: 50, 120)\n(features: 60, 200)\n(sample_type: "
 		   "0x10000000000)\n");
 }

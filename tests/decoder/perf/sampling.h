@@ -32,15 +32,15 @@ static inline void sample_at(uint64_t address)
 static inline struct result folded(const char *options)
 {
 	struct result result =
-		shell("trace2prof export --symfs . --stats stats.json -f folded -o - %s | tr ' ' :",
-		      options);
-	result.out = sorted_words(result.out);
+		shell("trace2prof export --symfs . --stats stats.json -f folded -o - %s", options);
+	result.out = spell_stacks(result.out);
 	return result;
 }
 
 /* The events of ./perf.data that have samples, as "name:count" in their order. */
 static inline const char *sampled_events(void)
 {
-	return SHELL_OK("trace2prof report --json | jq -j '[.inputs[0].events[] | select(.samples "
-			"> 0) | .name + \":\" + (.samples | tostring)] | join(\" \")'");
+	const char *events =
+		rows_at(SHELL_OK("trace2prof report --json"), "inputs.0.events", "name samples");
+	return one_line(replaced(lines_without(events, " 0$"), "^\"(.*)\" ", "\\1:"));
 }

@@ -128,10 +128,10 @@ TEST(ten_thousand_processes_on_256_cpus_are_each_counted)
 			add_process(&protocols[i], number);
 		perf_save("perf.data");
 		CHECK_TEXT(CHECK_COUNTS("e-e_end:5000 o-o_end:5000"), "");
-		CHECK_TEXT(SHELL_OK("trace2prof report --symfs . --json | jq -c "
-				    "'[(.inputs[0].streams | length), "
-				    "([.threads[] | select(.count == 2)] | length), .errors]'"),
-			   "[256,10000,0]\n");
+		const char *report = SHELL_OK("trace2prof report --symfs . --json");
+		CHECK_EQUAL(count_matches(rows_at(report, "inputs.0.streams", "cpu"), "\n"), 256);
+		CHECK_EQUAL(count_matches(rows_at(report, "threads", "count"), "^2$"), PROCESSES);
+		CHECK_EQUAL(number_at(report, "errors"), 0);
 	}
 }
 

@@ -11,13 +11,18 @@ static const char *android(const char *name)
 	return shared_path(text("recordings/public/simpleperf/%s", name));
 }
 
+static const char *report_on(const char *path)
+{
+	return SHELL_OK("trace2prof report --json '%s'", path);
+}
+
 /* Each event that has samples, as "name count" on a line. */
 static const char *our_samples(const char *name)
 {
-	return SHELL_OK("trace2prof report --json '%s' | jq -r 'select(.loss.cut_files + "
-			".loss.broken_samples == 0) | "
-			".inputs[0].events[] | select(.samples > 0) | \"\\(.name) \\(.samples)\"'",
-			container(name));
+	const char *report = report_on(container(name));
+	CHECK_TEXT(values_at(report, "loss.cut_files loss.broken_samples"), "0 0");
+	return captures(rows_at(report, "inputs.0.events", "name samples"),
+			"^\"(.*)\" ([1-9]\\d*)$");
 }
 
 TEST(sample_counts_equal_perfs)
@@ -25,10 +30,10 @@ TEST(sample_counts_equal_perfs)
 	const char *names[] = {"perf-kernel.data", "perf.data.armv7-3.4", "perf.data.branch-4.14",
 			       "perf.data.branch_stack_hw_index", "perf.data.intel_pt-4.14"};
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-		const char *theirs = SHELL_OK(
-			"perf report --force --stats -i '%s' | awk '/ stats:/ { event = $1 } "
-			"/SAMPLE/ && event != \"Aggregated\" { print event, $3 }'",
-			container(names[i]));
+		const char *stats =
+			SHELL_OK("perf report --force --stats -i '%s'", container(names[i]));
+		const char *theirs = captures(
+			stats, "^(?!Aggregated)(\\S+) stats:\n(?: .*\n)*? +SAMPLE events: +(\\d+)");
 		CU_ASSERT(*theirs);
 		CHECK_TEXT(our_samples(names[i]), theirs);
 	}
@@ -45,11 +50,9 @@ TEST(files_that_debians_perf_refuses_are_read_whole)
 TEST(the_trace_of_a_file_and_of_a_pipe_is_all_found)
 {
 	const char *names[] = {"perf.data.intel_pt-4.14", "perf.data.piped.intel_pt-4.14"};
-	const char *sizes[] = {"149968\n", "144592\n"};
+	const uint64_t sizes[] = {149968, 144592};
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-		CHECK_TEXT(SHELL_OK("trace2prof report --json '%s' | jq .trace_bytes",
-				    container(names[i])),
-			   sizes[i]);
+		CHECK_EQUAL(number_at(report_on(container(names[i])), "trace_bytes"), sizes[i]);
 }
 
 /* It has the branches that perf_etm.expected lists, at their offsets, and the recorded build id. */
@@ -107,10 +110,9 @@ TEST(branch_stacks_give_simpleperfs_ranges_weighed_by_period)
 TEST(trace_that_was_all_dropped_is_counted_and_makes_no_empty_profile)
 {
 	const char *path = android("perf_with_missing_aux_data.data");
-	CHECK_TEXT(SHELL_OK("trace2prof report --json '%s' | jq -c '[.trace_bytes, "
-			    ".loss.missing_bytes, .inputs[0].events[].used]'",
-			    path),
-		   "[0,1535344,true]\n");
+	const char *report = report_on(path);
+	CHECK_TEXT(values_at(report, "trace_bytes loss.missing_bytes"), "0 1535344");
+	CHECK_TEXT(rows_at(report, "inputs.0.events", "used"), "true\n");
 	struct result result = shell("trace2prof export '%s' -o out", path);
 	CHECK_EQUAL(result.status, 1);
 	CHECK_CONTAINS(result.err, "--user-buffer-size");
@@ -119,13 +121,10 @@ TEST(trace_that_was_all_dropped_is_counted_and_makes_no_empty_profile)
 
 TEST(a_kernel_trace_names_the_modules_that_it_entered)
 {
-	write_file("report.json",
-		   SHELL_OK("trace2prof report --json '%s'", android("perf_kernel.data")));
-	CHECK_TEXT(SHELL_OK("jq -c '[.trace_bytes, .loss.full_buffers, .loss.bad_packets]' "
-			    "report.json"),
-		   "[39200,2,0]\n");
-	const char *entered =
-		SHELL_OK("jq -r '.binaries[] | select(.missed > 0) | .path' report.json");
-	CHECK_CONTAINS(entered, "[kernel.kallsyms]_stext\n");
-	CHECK_CONTAINS(entered, "/vendor/lib/modules/rq_stats.ko\n");
+	const char *report = report_on(android("perf_kernel.data"));
+	CHECK_TEXT(values_at(report, "trace_bytes loss.full_buffers loss.bad_packets"),
+		   "39200 2 0");
+	const char *entered = lines_without(rows_at(report, "binaries", "missed path"), "^0 ");
+	CHECK_CONTAINS(entered, "[kernel.kallsyms]_stext\"\n");
+	CHECK_CONTAINS(entered, "/vendor/lib/modules/rq_stats.ko\"\n");
 }

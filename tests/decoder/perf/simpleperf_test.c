@@ -93,9 +93,9 @@ TEST(trace_that_simpleperf_dropped_is_counted_as_loss)
 	perf_save("perf.data");
 	CHECK_CONTAINS(CHECK_COUNTS(ROUNDS(1)), "--user-buffer-size");
 	CHECK_EQUAL(statistic("missing_bytes"), 4256);
-	CHECK_TEXT(SHELL_OK("trace2prof report --json --symfs . | jq -r '.advice[]' | grep -oP ' "
-			    "\\K-\\S+'"),
-		   "--user-buffer-size\n--addr-filter\n");
+	const char *advice =
+		strings_at(SHELL_OK("trace2prof report --json --symfs ."), "advice", ".");
+	CHECK_TEXT(captures(advice, " (-\\S+)"), "--user-buffer-size\n--addr-filter\n");
 }
 
 /* Returns the position after it. */

@@ -4,6 +4,7 @@
 #include "decoder/perf/container/records.h"
 #include "decoder/pt/packets.h"
 #include "tests/support/labels.h"
+#include "tests/support/reference.h"
 
 static const char *const hardware_files[] = {"perf.data.intel_pt-4.14",
 					     "perf.data.piped.intel_pt-4.14"};
@@ -11,11 +12,6 @@ static const char *const hardware_files[] = {"perf.data.intel_pt-4.14",
 static const char *hardware(size_t index)
 {
 	return shared_path(text("recordings/public/containers/%s", hardware_files[index]));
-}
-
-static const char *emulated(const char *name)
-{
-	return shared_path(text("recordings/emulated/%s", name));
 }
 
 static void check_recording(const char *name, const char *path, const char *engine)
@@ -26,8 +22,7 @@ static void check_recording(const char *name, const char *path, const char *engi
 	CHECK_CONTAINS(SHELL_OK("python3 '%s' '%s.truth' %s", shared_path("bin/compare-counts"),
 				emulated(name), engine),
 		       "0 differences");
-	CHECK_CONTAINS(read_file(emulated("instructions.tsv")),
-		       text("\n%s\t%" G_GUINT64_FORMAT "\n", name, statistic("instructions")));
+	CHECK_EQUAL(statistic("instructions"), true_total(name));
 	SHELL_OK("%s -f ranges -j 2 -o - | cmp - %s", export, engine);
 }
 
@@ -49,11 +44,9 @@ TEST(the_native_engine_gives_the_truth_of_the_benchmark)
 	check_recording("bench-pt", "bench.data", "native");
 
 	/* Stacks hold though both processes keep changing CPU. */
-	CHECK_TEXT(
-		SHELL_OK("trace2prof export bench.data --symfs '%s' -f folded -o - | awk "
-			 "'{all += $NF} /;main[; ]/ {main += $NF} END {print (main > 0.99 * all)}'",
-			 emulated("sysroot")),
-		"1\n");
+	const char *folded = SHELL_OK("trace2prof export bench.data --symfs '%s' -f folded -o -",
+				      emulated("sysroot"));
+	CU_ASSERT(stacks_total(folded, ";main(;|$)") > 0.99 * sum_of_lines(folded));
 }
 
 TEST(hardware_recordings_parse_and_name_their_binaries)

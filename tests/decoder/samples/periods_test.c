@@ -24,16 +24,15 @@ TEST(profiles_for_people_count_events)
 {
 	save_chains();
 	CHECK_TEXT(stacks_with(""), "main;other:8100 main;outer;inner:900");
-	CHECK_TEXT(SHELL_OK(EXPORT "-f flamegraph -o - | tail -1 | sed 's/<[^>]*>//g' | "
-				   "jq -c '[.unit, (.nodes | map(select(. > 9)) | sort)]'"),
-		   "[\"events\",[900,8100]]\n");
+	const char *page = flame_data(SHELL_OK(EXPORT "-f flamegraph -o -"));
+	CHECK_TEXT(string_at(page, "unit"), "events");
+	CHECK_TEXT(sorted_words(captures(values_at(page, "nodes"), "\\d{2,}")), "8100 900");
 	CHECK_CONTAINS(SHELL_OK(EXPORT "-o out && go tool pprof -top out"), " 8100 90.00% ");
 	CHECK_CONTAINS(SHELL_OK("go tool pprof -top -sample_index=samples out"), " 9 90.00% ");
-	CHECK_TEXT(SHELL_OK("trace2prof report --symfs . --json | jq -c '[.unit, .total, "
-			    ".threads[0].count, (.functions[] | [.name, .share, "
-			    ".inclusive_share])]'"),
-		   "[\"events\",9000,9000,[\"other\",0.9,0.9],[\"inner\",0.1,0.1],"
-		   "[\"main\",0,1],[\"outer\",0,0.1]]\n");
+	const char *report = SHELL_OK("trace2prof report --symfs . --json");
+	CHECK_TEXT(values_at(report, "unit total threads.0.count"), "\"events\" 9000 9000");
+	CHECK_TEXT(rows_at(report, "functions", "name share inclusive_share"),
+		   "\"other\" 0.9 0.9\n\"inner\" 0.1 0.1\n\"main\" 0 1\n\"outer\" 0 0.1\n");
 	CHECK_CONTAINS(SHELL_OK("trace2prof report --symfs ."),
 		       "In all: 9000 events of cycles in 10 samples\n");
 }
@@ -51,11 +50,10 @@ TEST(a_sample_of_the_stacks_keeps_the_shares_of_events)
 		add_sample(USER, AT(inner), words, G_N_ELEMENTS(words));
 	}
 	perf_save("perf.data");
-	CHECK_TEXT(SHELL_OK(EXPORT
-			    "--max-stacks 500 -f folded -o - | awk '{all += $2} /^main/ "
-			    "{main += $2} END {printf \"%%d %%d %%.2f\", NR < 4096, all, main / "
-			    "all}'"),
-		   "1 819200 0.75");
+	const char *folded = SHELL_OK(EXPORT "--max-stacks 500 -f folded -o -");
+	CU_ASSERT(count_matches(folded, "\n") < 4096);
+	CHECK_EQUAL(sum_of_lines(folded), 819200);
+	CU_ASSERT_DOUBLE_EQUAL(stacks_total(folded, "^main") / 819200.0, 0.75, 0.005);
 }
 
 TEST(addresses_for_compilers_count_samples_of_the_mean_period)

@@ -12,21 +12,22 @@ static void build(const char *flags)
 }
 
 /* Functions elsewhere go by other names in perf, which sees no inlining, so they count as one. */
-#define SUM_BY_FUNCTION                                                                   \
-	"awk '{ total[$1 ~ /^(spin|compare|sort|repeat|main)$/ ? $1 : \"rest\"] += $2 } " \
-	"END { for (name in total) print name, total[name] }' | sort"
+static const char *sums_by_function(const char *lines)
+{
+	return sums_by_key(replaced(
+		lines, "^(spin|compare|sort|repeat|main) .*?(\\d+)$|^.* (\\d+)$", "\\1 \\2\\3"));
+}
 
 static void check_totals(const char *options, const char *event)
 {
-	const char *ours = SHELL_OK("trace2prof export %s -f folded -o - | "
-				    "sed 's/.*;//; s/ .* / /' | " SUM_BY_FUNCTION,
-				    options);
-	const char *theirs =
-		SHELL_OK("perf report -i perf.data --stdio --no-children --no-inline -g none -F "
-			 "sample,sym | "
-			 "awk '/^# Samples/ { on = /\\47%s/ } on && /^ +[0-9]/ { print $3, $1 }' "
-			 "| " SUM_BY_FUNCTION,
-			 event);
+	const char *ours = sums_by_function(
+		own_totals(SHELL_OK("trace2prof export %s -f folded -o -", options)));
+	const char *report = SHELL_OK(
+		"perf report -i perf.data --stdio --no-children --no-inline -g none -F sample,sym");
+	const char *table =
+		capture(report, text("^# Samples.*'%s.*\n(?:(?!# Samples).*\n)*", event));
+	const char *theirs = sums_by_function(
+		replaced(lines_with(table, "^ +\\d"), "^ +(\\d+) +\\S+ (\\S+).*", "\\2 \\1"));
 	CHECK_CONTAINS(ours, "spin ");
 	CHECK_CONTAINS(ours, "compare ");
 	CHECK_TEXT(ours, theirs);
@@ -60,11 +61,12 @@ TEST(in_frequency_mode_each_binary_has_the_events_that_perf_gives_it)
 {
 	build("");
 	SHELL_OK("perf record -q -N --no-bpf-event -o perf.data -e page-faults:u -F 1000 ./busy 1");
-	CHECK_TEXT(
-		SHELL_OK("trace2prof report --json | jq -r '.unit, .total, "
-			 "(.binaries | map(.count) | sort[])'"),
-		SHELL_OK("echo events; perf report --stdio -F period,dso | awk '/^# Event count/ "
-			 "{ print $NF; fflush() } /^ +[0-9]/ { print $1 | \"sort -n\" }'"));
+	const char *ours = SHELL_OK("trace2prof report --json");
+	const char *theirs = SHELL_OK("perf report --stdio -F period,dso");
+	CHECK_TEXT(string_at(ours, "unit"), "events");
+	CHECK_TEXT(values_at(ours, "total"), capture(theirs, "^# Event count.* (\\d+)$"));
+	CHECK_TEXT(sorted_lines(rows_at(ours, "binaries", "count")),
+		   sorted_lines(captures(theirs, "^ +(\\d+)")));
 }
 
 TEST(frame_pointers_give_callers)
@@ -81,14 +83,13 @@ TEST(a_copy_of_the_stack_gives_callers_through_the_c_library_and_a_signal)
 	/* So few samples fit perf's buffer, however late that is emptied. */
 	SHELL_OK(RECORD "-e cpu-clock:u -c 1000000 --call-graph dwarf ./busy 15");
 	check_totals("", "cpu-clock");
-	write_file("folded", folded());
-	CHECK_TEXT(
-		SHELL_OK("grep -E '(spin|compare) ' folded | sed -E 's/ [0-9]+$//; "
-			 "s/(^|;)(_start|main|worker|handler|repeat|sort|spin|compare)\\b/ \\2/g; "
-			 "s/(^|;)[^ ]*//g' | sort -u"),
-		" _start main handler repeat spin\n"
-		" _start main repeat sort compare\n"
-		" worker repeat spin\n");
+	const char *stacks = bare_stacks(lines_with(folded(), "(spin|compare) "));
+	const char *own = replaced(
+		stacks, "(?:^|;)(_start|main|worker|handler|repeat|sort|spin|compare)\\b", " \\1");
+	CHECK_TEXT(distinct_lines(replaced(own, "(^|;)[^ \n]*", "")),
+		   " _start main handler repeat spin\n"
+		   " _start main repeat sort compare\n"
+		   " worker repeat spin\n");
 }
 
 /* The samples that lie whole in the data section, by walking the records' headers. */

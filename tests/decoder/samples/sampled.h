@@ -59,9 +59,8 @@ static inline void add_sample(uint16_t mode, uint64_t address, const uint64_t *m
 /* Exports ./perf.data, and returns its stacks as sorted words of the form "caller;callee:count". */
 static inline const char *stacks_with(const char *options)
 {
-	return sorted_words(SHELL_OK(
-		"trace2prof export --symfs . --stats stats.json -f folded -o - %s | tr ' ' :",
-		options));
+	return spell_stacks(SHELL_OK(
+		"trace2prof export --symfs . --stats stats.json -f folded -o - %s", options));
 }
 
 static inline struct perf_map x86_program(void)

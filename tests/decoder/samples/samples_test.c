@@ -49,9 +49,8 @@ TEST(a_gap_stands_for_the_callers_beyond_the_depth_limit)
 		add_sample(USER, AT(o_back), words, frames + 2);
 	}
 	perf_save("perf.data");
-	CHECK_TEXT(
-		SHELL_OK("trace2prof export --symfs . -f folded -o - | awk -F';' '{print $1, NF}'"),
-		"[gap] 128\nouter 126\n");
+	const char *stacks = bare_stacks(SHELL_OK("trace2prof export --symfs . -f folded -o -"));
+	CU_ASSERT(matches(stacks, "\\A\\[gap](;\\w+){127}\nouter(;\\w+){125}\n\\z"));
 }
 
 TEST(the_kernel_runs_under_the_instruction_that_it_interrupted)
@@ -210,10 +209,9 @@ TEST(a_member_of_a_sampled_group_counts_where_it_advanced)
 	perf_save("perf.data");
 	CHECK_TEXT(stacks_with(""), "inner:1 main:1 outer:1");
 	CHECK_TEXT(stacks_with("--event misses"), "inner:5 main:7");
-	CHECK_TEXT(
-		SHELL_OK("trace2prof export --symfs . --event misses -o out && go tool pprof -raw "
-			 "out | grep -oP '^ +1 +\\K\\d+(?=:)' | sort"),
-		"5\n7\n");
+	SHELL_OK("trace2prof export --symfs . --event misses -o out");
+	CHECK_TEXT(sorted_lines(captures(SHELL_OK("go tool pprof -raw out"), "^ +1 +(\\d+):")),
+		   "5\n7\n");
 }
 
 static void save_one_sample(const char *path, const char *event, uint64_t fields)

@@ -72,10 +72,9 @@ static void save(const GString *trace, uint64_t flags)
 static void check_like_perf(const char *expected)
 {
 	CHECK_TEXT(stacks_with(""), expected);
-	CHECK_TEXT(
-		sorted_words(SHELL_OK("perf script --symfs . --itrace=i1i -F ip,sym | sort -k2 | "
-				      "uniq -cf1 | awk '{ print $3 \":\" $1 }'")),
-		expected);
+	const char *script = SHELL_OK("perf script --symfs . --itrace=i1i -F ip,sym");
+	CHECK_TEXT(spell_stacks(sums_by_key(replaced(script, "^ *\\w+ (\\S+)$", "\\1 1"))),
+		   expected);
 }
 
 TEST(every_record_is_a_sample_and_taken_branches_count)
@@ -138,7 +137,7 @@ TEST(the_event_is_known_by_either_version_of_the_header)
 			perf_trace_info(TRACE_ARM_SPE, WORDS(2, 4, PMU_TYPE, 1, 0x1010101010101010,
 							     0, 1, 0x410fd0c0));
 		save(trace, 0);
-		CHECK_TEXT(SHELL_OK("trace2prof report --json | jq -r .event"), "arm_spe//\n");
+		CHECK_TEXT(string_at(SHELL_OK("trace2prof report --json"), "event"), "arm_spe//");
 	}
 }
 

@@ -2,6 +2,7 @@
  * stacks. */
 #include "library/trace2prof.h"
 #include "tests/programs/scenarios.h"
+#include "tests/support/outputs.h"
 
 enum {
 	FUNCTIONS = 7,
@@ -70,25 +71,35 @@ struct code {
 	char kind; /* c calls, r returns, j is the longjmp, s the switch; else - */
 };
 
+static char kind_of(const char *mnemonic)
+{
+	if (g_strv_contains((const char *[]){"call", "bl", "blr", NULL}, mnemonic))
+		return 'c';
+	return g_str_equal(mnemonic, "ret") ? 'r' : '-';
+}
+
+/* The labels `jumps` and `swaps` start no function, but mark the instruction that follows. */
 static GHashTable *read_code(void)
 {
-	g_auto(GStrv) lines =
-		g_strsplit(SHELL_OK("%s-linux-gnu-objdump -d --no-show-raw-insn scenarios | awk '"
-				    "/>:$/ { label = substr($2, 2, length($2) - 3); mark = label ~ "
-				    "/^(jumps|swaps)$/;"
-				    "  if (!mark) f = label } "
-				    "/^ +[0-9a-f]+:/ { print $1, f, mark ? substr(label, 1, 1) : "
-				    "$2 ~ /^(call|blr?)$/ ? \"c\" :"
-				    "  $2 == \"ret\" ? \"r\" : \"-\"; mark = 0 }'",
-				    machine->name),
-			   "\n", 0);
+	const char *listing =
+		SHELL_OK("%s-linux-gnu-objdump -d --no-show-raw-insn scenarios", machine->name);
 	GHashTable *by_address = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	for (char **line = lines; **line; line++) {
-		g_auto(GStrv) words = g_strsplit(*line, " ", 0);
-		struct code code = {g_intern_string(words[1]), g_ascii_strtoull(line[1], NULL, 16),
-				    *words[2]};
-		g_hash_table_insert(by_address, GSIZE_TO_POINTER(g_ascii_strtoull(*line, NULL, 16)),
-				    g_memdup2(&code, sizeof(code)));
+	const char *function = NULL;
+	char mark = 0;
+	struct code *last = &(struct code){0};
+	FOR_EACH(line, split_lines(lines_with(listing, ">:$|^ +[0-9a-f]+:"))) {
+		char **words = split_at(line, " \t<>:");
+		if (*line == ' ') {
+			last->next = hex(words[0]);
+			last = g_new(struct code, 1);
+			*last = (struct code){function, .kind = mark ?: kind_of(words[1])};
+			g_hash_table_insert(by_address, GSIZE_TO_POINTER(hex(words[0])), last);
+			mark = 0;
+		} else if (matches(words[1], "^(jumps|swaps)$")) {
+			mark = *words[1];
+		} else {
+			function = g_intern_string(words[1]);
+		}
 	}
 	return by_address;
 }
@@ -260,11 +271,13 @@ static const char *spell_counts(GHashTable *counts)
 
 static GHashTable *reported_totals(void)
 {
-	return parse_counts(SHELL_OK(
-		"trace2prof report --json | jq -r '(.functions[] | \"own \\(.name) \\(.count)\", "
-		"\"inclusive \\(.name) \\(.inclusive)\"), (.edges[] | "
-		"\"\\(.caller.name);\\(.callee.name)\" as $edge | "
-		"\"inclusive \\($edge) \\(.inclusive)\", \"calls \\($edge) \\(.calls)\")'"));
+	const char *report = SHELL_OK("trace2prof report --json");
+	const char *functions = replaced(rows_at(report, "functions", "name count inclusive"),
+					 "\"(.*)\" (.*) (.*)", "own \\1 \\2\ninclusive \\1 \\3");
+	const char *edges =
+		replaced(rows_at(report, "edges", "caller.name callee.name inclusive calls"),
+			 "\"(.*)\" \"(.*)\" (.*) (.*)", "inclusive \\1;\\2 \\3\ncalls \\1;\\2 \\4");
+	return parse_counts(text("%s%s", functions, edges));
 }
 
 TEST_ON_BOTH(every_stack_and_total_is_that_of_the_execution)
@@ -334,6 +347,22 @@ TEST_ON_BOTH(where_frames_look_alike_a_gap_stands_for_them_and_nothing_is_guesse
 	}
 }
 
+static GHashTable *totals_of(GHashTable *stacks)
+{
+	GHashTable *totals = counts_new();
+	g_autofree char **keys = (char **)g_hash_table_get_keys_as_array(stacks, NULL);
+	FOR_EACH(stack, keys) {
+		uint64_t count = count_of(stacks, stack);
+		for (char **frame = split_at(stack, ";"); *frame; frame++) {
+			if (!frame[1])
+				add_count(totals, g_strconcat("own ", *frame, NULL), count);
+			if (!g_strv_contains((const char **)frame + 1, *frame))
+				add_count(totals, g_strconcat("inclusive ", *frame, NULL), count);
+		}
+	}
+	return totals;
+}
+
 static void check_sample(const struct truth *truth, const char *folded)
 {
 	g_autoptr(GHashTable) stacks = parse_counts(folded);
@@ -342,10 +371,7 @@ static void check_sample(const struct truth *truth, const char *folded)
 		CU_ASSERT(count_of(truth->stacks, *stack) > 0);
 	CU_ASSERT(g_hash_table_size(stacks) < g_hash_table_size(truth->stacks) / 2);
 
-	write_file("folded", folded);
-	g_autoptr(GHashTable) totals = parse_counts(SHELL_OK(
-		"awk '{ n = split($1, f, \";\"); print \"own\", f[n], $2; delete seen; "
-		"for (; n; n--) if (!seen[f[n]]++) print \"inclusive\", f[n], $2 }' folded"));
+	g_autoptr(GHashTable) totals = totals_of(stacks);
 	g_autofree const char **names =
 		(const char **)g_hash_table_get_keys_as_array(truth->totals, NULL);
 	for (const char **name = names; *name; name++) {

@@ -175,13 +175,13 @@ TEST(cycles_are_shared_among_the_instructions_that_they_cover)
 	begin_nest((struct etm_setup){.config = CONFIG_CYCLES});
 	/* The threshold is 16. The three formats add 1000, 4 and 2, and #0f does not know. */
 	etm_write(at(0, 90), "sync on outer/100 #0f EE #0ee807 NE #0c04 handler E #12 in_inner E");
-	for (int i = 0; i < 2; i++)
-		CHECK_TEXT(SHELL_OK("trace2prof export --symfs . --decoder %s -o out && go tool "
-				    "pprof -top "
-				    "-sample_index cycles out | awk '$1 + 0 { print $6, $1 }' "
-				    "| sort",
-				    i ? "native" : "reference"),
-			   "handler 18\ninner 20\nmiddle 508\nouter 508\n");
+	for (int i = 0; i < 2; i++) {
+		SHELL_OK("trace2prof export --symfs . --decoder %s -o out",
+			 i ? "native" : "reference");
+		const char *top = SHELL_OK("go tool pprof -top -sample_index cycles out");
+		CHECK_TEXT(sorted_lines(captures(top, "^ *([1-9]\\d*) .*% +(\\w+)$")),
+			   "18 handler\n20 inner\n508 middle\n508 outer\n");
+	}
 }
 
 TEST(a_stray_cycle_count_adds_no_column)
@@ -202,9 +202,10 @@ TEST(threads_keep_their_totals_and_folded_stacks_need_no_room_for_them)
 		g_string_append_printf(all, " on start/%d EE loop E", tid);
 	}
 	etm_write(at(0, 20), all->str);
-	CHECK_TEXT(SHELL_OK("trace2prof report --symfs . --json | "
-			    "jq -c '.threads | [length, (map(.count) | unique)]'"),
-		   "[300,[5]]\n");
+	const char *counts =
+		rows_at(SHELL_OK("trace2prof report --symfs . --json"), "threads", "count");
+	CHECK_EQUAL(count_matches(counts, "\n"), 300);
+	CHECK_TEXT(distinct_lines(counts), "5\n");
 	struct result folded = shell("trace2prof export --symfs . --max-stacks 2 -f folded -o -");
 	CHECK_TEXT(folded.out, "start 900\nstart;leaf 600\n");
 	CHECK_LACKS(folded.err, "sample");

@@ -1,5 +1,6 @@
 /* Ranges from branch stacks that were counted without their binary can be anything. */
 #include "tests/exporter/hand_profile.h"
+#include "tests/support/outputs.h"
 
 static void add_flat(struct profile *profile, location_t first, location_t last, uint64_t count)
 {
@@ -53,5 +54,8 @@ TEST(ranges_that_fit_no_code_leave_profiles_that_their_readers_take)
 	CHECK_CONTAINS(SHELL_OK("gcc -O2 -c shop.c -fauto-profile=gcc -fdump-ipa-afdo=stdout"),
 		       "[count: ");
 	CHECK_CONTAINS(SHELL_OK("llvm-bolt-19 shop -o out --pa -p bolt 2>&1"), "non-empty");
-	CHECK_CONTAINS(SHELL_OK("sort -k2 -n folded | tail -1"), "often ");
+	const char *folded = read_file("folded");
+	CU_ASSERT(stacks_total(folded, "often$") >= UINT64_C(1) << 50);
+	FOR_EACH(line, split_lines(lines_without(folded, "often ")))
+		CU_ASSERT(sum_of_lines(line) <= stacks_total(folded, "often$"));
 }

@@ -51,10 +51,7 @@ static void check_similarity(const char *compiler)
 {
 	record_shop(compiler);
 	export_both(write_llvm_text);
-	const char *similarity =
-		SHELL_OK("llvm-profdata-19 overlap --sample exact estimated | "
-			 "grep -oP 'Whole program profile similarity: \\K[\\d.]+'");
-	CU_ASSERT(g_ascii_strtod(similarity, NULL) >= 97);
+	CU_ASSERT(llvm_similarity("exact", "estimated") >= 97);
 }
 
 TEST(llvm_profiles_by_line_and_by_probe_are_close_to_the_exact_ones)
@@ -78,11 +75,13 @@ TEST(bolt_learns_which_way_a_branch_goes)
 {
 	record_shop(GCC " -O2 -no-pie -Wl,-q");
 	export_both(write_bolt);
-	CHECK_TEXT(SHELL_OK("$(dirname $(realpath $(command -v llvm-bolt-19)))/perf2bolt shop --pa "
-			    "-p estimated -o edges >/dev/null && "
-			    "grep '^1 branchy .* 1 branchy' edges | sort | awk 'NR <= 2 { print $8 "
-			    "/ 64 }'"),
-		   "125\n875\n");
+	SHELL_OK("$(dirname $(realpath $(command -v llvm-bolt-19)))/perf2bolt shop --pa -p "
+		 "estimated -o edges");
+	const char *inner = sorted_lines(lines_with(read_file("edges"), "^1 branchy .* 1 branchy"));
+	char **counts = split_lines(captures(inner, "\\d+$"));
+	REQUIRE(g_strv_length(counts) >= 2);
+	CHECK_EQUAL(decimal(counts[0]), 64 * 125);
+	CHECK_EQUAL(decimal(counts[1]), 64 * 875);
 }
 
 TEST(a_function_is_not_cold_for_want_of_a_sample_at_its_entry)

@@ -5,12 +5,6 @@
 /* Debian's perf2bolt-19 does not know its own name, and acts as llvm-bolt. */
 #define PERF2BOLT "$(dirname $(realpath $(command -v llvm-bolt-19)))/perf2bolt shop --pa"
 
-static uint64_t number_matching(const char *pattern, const char *log)
-{
-	write_file("log", log);
-	return g_ascii_strtoull(SHELL_OK("grep -oP '%s' log", pattern), NULL, 10);
-}
-
 /* `runner` precedes the program in a command that runs it. */
 static void check_rewrite(const char *compiler, const char *runner)
 {
@@ -20,13 +14,13 @@ static void check_rewrite(const char *compiler, const char *runner)
 				   "--reorder-blocks=ext-tsp --reorder-functions=cdsort "
 				   "--split-functions 2>&1");
 	/* Nine are shop.c's, and the rest start and end the process. */
-	CU_ASSERT(number_matching("\\d+(?= out of \\d+ functions.*non-empty)", log) >= 12);
+	CU_ASSERT(decimal(capture(log, "(\\d+) out of \\d+ functions.*non-empty")) >= 12);
 	CHECK_CONTAINS(log, " : taken branches (-");
 	CHECK_TEXT(SHELL_OK("%s ./rewritten", runner), printed);
 
 	/* The lazy binder's stub and other start-up code, which BOLT does not disassemble. */
 	log = SHELL_OK(PERF2BOLT " -p shop.pa -o edges 2>&1");
-	CU_ASSERT(number_matching("function contents: \\K\\d+", log) <= 4);
+	CU_ASSERT(decimal(capture(log, "function contents: (\\d+)")) <= 4);
 	CHECK_CONTAINS(log, "involving unknown regions: 0");
 }
 
@@ -43,15 +37,14 @@ TEST(bolt_rewrites_x86_code_at_a_fixed_address)
 /* Turns the address of every instruction executed into runs from one taken branch to the next. */
 static const char *records_by_single_step(void)
 {
-	g_auto(GStrv) steps = g_strsplit_set(
-		SHELL_OK("qemu-aarch64 -L /usr/aarch64-linux-gnu -singlestep -d exec,nochain "
-			 "-dfilter 0x400000..0x4fffff ./shop 2>&1 >/dev/null | cut -d/ -f2"),
-		"\n", 0);
+	SHELL_OK("qemu-aarch64 -L /usr/aarch64-linux-gnu -singlestep -d exec,nochain -D log "
+		 "-dfilter 0x400000..0x4fffff ./shop");
+	char **steps = split_lines(captures(read_file("log"), "^[^/\n]*/(\\w+)"));
 	g_autoptr(GString) records = g_string_new("");
-	const char *exits = SHELL_OK("llvm-objdump-19 -d shop | grep -wE 'ret|br'");
+	const char *exits = lines_with(SHELL_OK("llvm-objdump-19 -d shop"), "\\b(ret|br)\\b");
 	const char *first = steps[0];
 	char kind = 'f';
-	for (char **step = steps; *step[1]; step++) {
+	for (char **step = steps; step[1]; step++) {
 		if (hex(step[1]) == hex(step[0]) + 4)
 			continue;
 		g_string_append_printf(records, "%c %s %s 1\nB %s %s 1 0\n", kind, first, step[0],
@@ -65,12 +58,11 @@ static const char *records_by_single_step(void)
 /* The edges that BOLT derives for the functions of shop.c. */
 static const char *edges(const char *records)
 {
-	return SHELL_OK(
-		PERF2BOLT
-		" -p %s -o edges >/dev/null && "
-		"awk '$2 ~ /^(main|branchy|count_down|cloned|split|uses_split|dispatch)/ && "
-		"$4 == 1 && $5 !~ /^_/' edges | sort",
-		records);
+	SHELL_OK(PERF2BOLT " -p %s -o edges", records);
+	const char *own =
+		lines_with(read_file("edges"),
+			   "^\\d (main|branchy|count_down|cloned|split|uses_split|dispatch)");
+	return sorted_lines(lines_with(own, "^(\\S+ ){3}1 [^_]"));
 }
 
 TEST(bolt_finds_the_same_edges_as_from_single_stepping)

@@ -3,11 +3,6 @@
 
 #define EXPORT "trace2prof export "
 
-static const char *build_id_of(const char *path)
-{
-	return SHELL_OK("llvm-readelf-19 -n %s | awk '/Build ID/ {printf \"%%s\", $3}'", path);
-}
-
 static const char *warnings_of(const char *arguments)
 {
 	struct result result = shell(EXPORT "%s", arguments);

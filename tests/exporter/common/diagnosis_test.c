@@ -67,9 +67,7 @@ TEST(a_damaged_compressed_section_is_reported)
 {
 	build_and_count(CLANG " -O2 -g -gz=zstd");
 	/* Makes the size in its compression header enormous. */
-	uint64_t start =
-		hex(SHELL_OK("llvm-readelf-19 -S program | "
-			     "sed -n 's/.* \\.debug_info  *PROGBITS//p' | awk '{print $2}'"));
+	uint64_t start = hex(section_extent(".debug_info")[0]);
 	SHELL_OK("printf x | dd of=program bs=1 seek=%u conv=notrunc", (unsigned)start + 14);
 	CHECK_CONTAINS(export_error(""), "has debug information that cannot be read");
 }

@@ -1,4 +1,5 @@
 #include "tests/exporter/hand_profile.h"
+#include "tests/support/outputs.h"
 
 #include <unistd.h>
 
@@ -7,14 +8,16 @@
 /* Opens ./out.html for user.js, with no way to any host, and returns that script's log. */
 static const char *browse(void)
 {
-	return SHELL_OK("(cat out.html; echo '<script>'; cat '%s'; echo '</script>') >used.html && "
-			"HOME=$PWD chromium --headless %s --disable-gpu --no-first-run "
-			"--disable-background-networking --disable-component-update --disable-quic "
-			"--host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir=browser "
-			"--window-size=1200,600 --dump-dom \"file://$PWD/used.html\" | "
-			"sed '/^<!DOC/d; /^<.\\?html/d; s/&lt;/</g; s/&gt;/>/g; s/&amp;/\\&/g'",
-			source_path("tests/exporter/flame/user.js"),
-			geteuid() ? "" : "--no-sandbox");
+	write_file("used.html", text("%s<script>\n%s</script>\n", read_file("out.html"),
+				     read_file(source_path("tests/exporter/flame/user.js"))));
+	const char *page = SHELL_OK(
+		"HOME=$PWD chromium --headless %s --disable-gpu --no-first-run "
+		"--disable-background-networking --disable-component-update --disable-quic "
+		"--host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir=browser "
+		"--window-size=1200,600 --dump-dom \"file://$PWD/used.html\"",
+		geteuid() ? "" : "--no-sandbox");
+	const char *log = replaced(page, "^<(!DOC|.?html).*\n?", "");
+	return replaced(replaced(replaced(log, "&lt;", "<"), "&gt;", ">"), "&amp;", "&");
 }
 
 /* A function of that name calls `work` and `relay`, which calls `main` too briefly to see. */
@@ -82,9 +85,9 @@ TEST(the_page_has_its_licences_and_counts_samples)
 	g_array_append_val(profile->context_samples, sample);
 	CHECK_CONTAINS(write_profile(write_flamegraph, profile, "out.html"),
 		       "100% of the profile lacks its binary: /no/");
-	CHECK_TEXT(SHELL_OK("tail -1 out.html | sed 's/<[^>]*>//g' | "
-			    "jq -c '[.unit, .event, .frames[].name, .nodes]'"),
-		   "[\"samples\",\"cpu-clock\",\"\uFFFD.so+0x20\",[0,0,7]]\n");
+	const char *data = flame_data(read_file("out.html"));
+	CHECK_TEXT(values_at(data, "unit event nodes"), "\"samples\" \"cpu-clock\" [0,0,7]");
+	CHECK_TEXT(strings_at(data, "frames", "name"), "\uFFFD.so+0x20\n");
 	CHECK_CONTAINS(read_file("out.html"), "Apache License");
 	CHECK_CONTAINS(read_file("out.html"), "==== d3-selection ====\n\nCopyright");
 }

@@ -1,5 +1,6 @@
 #include "core/base/error.h"
 #include "tests/exporter/hand_profile.h"
+#include "tests/support/outputs.h"
 
 static const char *folded(struct profile *profile)
 {
@@ -96,10 +97,11 @@ TEST(a_large_profile_is_sampled_with_a_warning_and_keeps_its_totals)
 		if (context->parent)
 			context->site = location_at(other->index, location_offset(context->site));
 	CHECK_CONTAINS(write_profile(write_folded, profile, "out"), "a fair sample");
-	CHECK_TEXT(SHELL_OK("awk 'END { print (NR > 90000 && NR <= 100000) }' out"), "1\n");
-	CHECK_TEXT(SHELL_OK("awk '/^main;.*;work / { w += $2 } /^main;.*;inner / { i += $2 }"
-			    "END { print w, i }' out"),
-		   text("%" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT "\n", 3 * runs, 3 * runs));
+	const char *stacks = read_file("out");
+	size_t count = count_matches(stacks, "\n");
+	CU_ASSERT(count > 90000 && count <= 100000);
+	CHECK_EQUAL(stacks_total(stacks, "^main;.*;work$"), 3 * runs);
+	CHECK_EQUAL(stacks_total(stacks, "^main;.*;inner$"), 3 * runs);
 }
 
 TEST(a_profile_without_stacks_is_refused)

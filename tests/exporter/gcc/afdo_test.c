@@ -10,10 +10,16 @@ static const char *exported(const char *options, unsigned layout)
 /* Compiles with ./profile, and shows each statement after the count that GCC gave its block. */
 static const char *annotated(const char *compile)
 {
-	return SHELL_OK(
-		"%s -c -fauto-profile=profile -fdump-ipa-afdo=dump && "
-		"awk '/^  <bb/ { count = $NF + 0 } { $1 = $1; print \"[\" count \"]\", $0 }' dump",
-		compile);
+	SHELL_OK("%s -c -fauto-profile=profile -fdump-ipa-afdo=dump", compile);
+	GString *statements = g_string_new("");
+	uint64_t count = 0;
+	FOR_EACH(line, split_lines(read_file("dump"))) {
+		if (g_str_has_prefix(line, "  <bb"))
+			count = g_ascii_strtoull(strrchr(line, ' '), NULL, 10);
+		g_string_append_printf(statements, "[%" G_GUINT64_FORMAT "] %s\n", count,
+				       one_line(line));
+	}
+	return until_test_ends(g_string_free(statements, false));
 }
 
 TEST(gcc_12_gives_its_blocks_our_counts)

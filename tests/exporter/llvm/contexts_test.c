@@ -9,23 +9,25 @@ static const char *export_contexts(const char *clang, const char *rounds)
 		 clang);
 	record_program(rounds);
 	SHELL_OK(EXPORT " -f llvm -o contexts.prof && " EXPORT " -f llvm-text -o contexts.txt");
-	return SHELL_OK(
-		"sed -E 's/_ZL[0-9]+([a-z_]+[a-z])(i|PFiiE|PKvS0_)\\.__uniq\\.[0-9]+/\\1/g' "
-		"contexts.txt");
+	return replaced(read_file("contexts.txt"),
+			"_ZL\\d+([a-z_]+[a-z])(i|PFiiE|PKvS0_)\\.__uniq\\.\\d+", "\\1");
 }
 
-/* The entries of the contexts that have these functions, whatever the sites, in rising order. */
+/* The entries of the contexts that have these functions, whatever the sites, sorted as words. */
 static const char *heads_of(const char *profile, const char *chain)
 {
-	write_file("plain", profile);
-	return SHELL_OK("sed -E 's/:[0-9.]+ @//g' plain | awk -F: '$1 == \"[%s]\" {print $3}' | "
-			"sort -n | paste -sd ' ' | tr -d '\\n'",
-			chain);
+	const char *without_sites = replaced(profile, ":[0-9.]+ @", "");
+	return one_line(sorted_lines(captures(without_sites, text("^\\[%s]:\\d+:(\\d+)", chain))));
+}
+
+static const char *heads_of_fibonacci(const char *profile)
+{
+	return captures(profile, "fibonacci]:\\d+:(\\d+)$");
 }
 
 static void check_chains(const char *profile)
 {
-	CHECK_TEXT(heads_of(profile, "main pick"), "75 100 100");
+	CHECK_TEXT(heads_of(profile, "main pick"), "100 100 75");
 	CHECK_TEXT(heads_of(profile, "main forward pick"), "100"); /* a tail call */
 	CHECK_TEXT(heads_of(profile, "main relay pick"), "100");   /* an indirect one */
 	CHECK_TEXT(heads_of(profile, "compare pick"), "1");	   /* called by the C library */
@@ -34,15 +36,17 @@ static void check_chains(const char *profile)
 	/* One call reaches it both directly and by a tail call, and the stack cannot tell which. */
 	CHECK_TEXT(heads_of(profile, "twice"), "100");
 	/* Two sites give six chains in which no cycle repeats, and recursion loses no call. */
-	CHECK_TEXT(SHELL_OK("awk -F: '/fibonacci]/ {n++; sum += $NF} END {print n, sum}' plain"),
-		   "7 177\n");
+	CHECK_EQUAL(count_matches(heads_of_fibonacci(profile), "\n"), 7);
+	CHECK_EQUAL(sum_of_lines(heads_of_fibonacci(profile)), 177);
 }
 
 static const char *summary_bytes(const char *path)
 {
-	return SHELL_OK("od -An -tx1 %s $(llvm-profdata-19 show --sample --show-sec-info-only %s | "
-			"awk '/^ProfileSummary/ {print \"-j\", $4 + 0, \"-N\", $6 + 0}')",
-			path, path);
+	const char *sections =
+		SHELL_OK("llvm-profdata-19 show --sample --show-sec-info-only %s", path);
+	return SHELL_OK("od -An -tx1 %s -j %s -N %s", path,
+			capture(sections, "^ProfileSummary.*Offset: (\\d+)"),
+			capture(sections, "^ProfileSummary.*Size: (\\d+)"));
 }
 
 /* LLVM reads the two forms alike, and computes the summary that we wrote. */
@@ -97,11 +101,11 @@ TEST(each_caller_gets_its_own_counts)
 TEST(a_chain_starts_afresh_at_a_rare_call)
 {
 	const char *profile = export_contexts(CLANG BY_LINE, "10000");
-	CHECK_TEXT(heads_of(profile, "main pick"), "7500 10000 10000");
+	CHECK_TEXT(heads_of(profile, "main pick"), "10000 10000 7500");
 	CHECK_TEXT(heads_of(profile, "compare pick"), "");
 	CHECK_TEXT(heads_of(profile, "pick"), "2");
 	CHECK_TEXT(heads_of(profile, "main fibonacci"), "");
-	CHECK_TEXT(SHELL_OK("awk -F: '/fibonacci]/ {sum += $NF} END {print sum}' plain"), "177\n");
+	CHECK_EQUAL(sum_of_lines(heads_of_fibonacci(profile)), 177);
 }
 
 TEST(other_formats_refuse_the_option)

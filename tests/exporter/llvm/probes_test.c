@@ -27,7 +27,7 @@ TEST(damaged_or_removed_probes_give_no_profile)
 		 "--dump-section .pseudo_probe_desc=names whole && truncate -s -1 probes names");
 	check_refusal("--update-section .pseudo_probe=probes", "damaged pseudo-probes");
 	check_refusal("--update-section .pseudo_probe_desc=names", "damaged pseudo-probes");
-	SHELL_OK("head -c 99999 /dev/zero | tr '\\0' '\\1' >nested");
+	write_file("nested", until_test_ends(g_strnfill(99999, 1)));
 	check_refusal("--update-section .pseudo_probe=nested", "damaged pseudo-probes");
 	check_refusal("--remove-section .pseudo_probe", "pseudo-probes have been removed");
 }
@@ -68,9 +68,10 @@ static void check_entries_of_shop(const char *clang)
 	SHELL_OK("trace2prof record --emulate -- ./program && trace2prof export -f llvm -o "
 		 "out.prof");
 	CHECK_CONTAINS(compile_with(clang, "shop.c", "out.prof"), "Applied 875 samples");
-	CHECK_TEXT(SHELL_OK(EXPORT " | awk -F: '/^[a-z]/ && $3 {print $1, $3}' | sort | xargs"),
+	const char *entries = captures(SHELL_OK(EXPORT), "^([a-z][^:]*):\\d+:([1-9]\\d*)$");
+	CHECK_TEXT(one_line(sorted_lines(entries)),
 		   "branchy 1000 dispatch 1000 in_library 1505 main 1 often 900 seldom 100 "
-		   "split 1010 uses_split 1000\n");
+		   "split 1010 uses_split 1000");
 }
 
 TEST(clang_14_measures_probes_across_functions)

@@ -120,10 +120,9 @@ static inline void check_same_text(const char *ours, const char *profgen)
 static inline void check_same_bytes(const char *profgen)
 {
 	SHELL_OK("%s --populate-profile-symbol-list -o theirs.prof", profgen);
-	const char *last =
-		SHELL_OK("llvm-profdata-19 show --sample --show-sec-info-only theirs.prof | "
-			 "awk '/^FunctionMetadata/ {printf \"%%d\", $4}'");
-	REQUIRE(g_ascii_strtoull(last, NULL, 10));
+	const char *sections =
+		SHELL_OK("llvm-profdata-19 show --sample --show-sec-info-only theirs.prof");
+	const char *last = capture(sections, "^FunctionMetadata.*Offset: ([1-9]\\d*)");
 	CHECK_TEXT(shell("cmp -n %s theirs.prof ours.prof 2>&1", last).out, "");
 	CHECK_TEXT(SHELL_OK("wc -c <ours.prof"), SHELL_OK("wc -c <theirs.prof"));
 	CHECK_TEXT(shell("llvm-profdata-19 merge --sample --text ours.prof | diff - ours.txt").out,

@@ -1,15 +1,10 @@
 #include "tests/exporter/llvm/profgen.h"
-
-static const char *emulated(const char *relative)
-{
-	return shared_path(text("recordings/emulated/%s", relative));
-}
+#include "tests/support/reference.h"
 
 TEST(the_true_counts_give_llvm_profgens_profile)
 {
-	g_autoptr(Profile) profile = parse_ranges(
-		emulated("sysroot/opt/demo/aarch64/orders"),
-		SHELL_OK("awk -v RS= '/aarch64.orders/' '%s'", emulated("bench-etm.truth")));
+	g_autoptr(Profile) profile = parse_ranges(emulated("sysroot/opt/demo/aarch64/orders"),
+						  true_ranges("bench-etm", "aarch64/orders"));
 	check_same_text(our_text(profile, NULL), profgen_on(profile));
 }
 
@@ -40,8 +35,9 @@ TEST(only_whole_recordings_list_the_functions_that_never_ran)
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
 		const char *sections = SHELL_OK(
 			"trace2prof export %s -f llvm -o out && llvm-profdata-19 show --sample "
-			"--show-sec-info-only out | grep SymbolList",
+			"--show-sec-info-only out",
 			input(text("%s.data", names[i])));
-		CHECK_EQUAL(!strstr(sections, "Size: 0,"), g_str_has_suffix(names[i], "thread"));
+		CHECK_EQUAL(matches(sections, "SymbolList.*Size: [1-9]"),
+			    g_str_has_suffix(names[i], "thread"));
 	}
 }

@@ -1,5 +1,6 @@
 /* Every profile here is judged by what `go tool pprof` reads in it. */
 #include "tests/exporter/hand_profile.h"
+#include "tests/support/outputs.h"
 
 /* Writes the profile, and removes the binaries, which pprof must not need. */
 static void save(struct profile *profile)
@@ -16,11 +17,11 @@ static void save(struct profile *profile)
 /* Returns a report without its padding, and with the working directory left out of paths. */
 static const char *pprof(const char *options)
 {
-	struct result result = shell(
-		"go tool pprof %s out | sed -E \"s|$PWD/||g; s/ +/ /g; s/^ | $//g\"", options);
+	struct result result = shell("go tool pprof %s out", options);
 	CHECK_EQUAL(result.status, 0);
 	CHECK_TEXT(result.err, "");
-	return result.out;
+	const char *folder = until_test_ends(g_get_current_dir());
+	return unpadded(replaced(result.out, text("\\Q%s/\\E", folder), ""));
 }
 
 /* `main` runs 2 instructions, and calls `work` 10 times from line 13 and once from line 14. */
@@ -236,10 +237,10 @@ TEST(sampling_keeps_own_totals_and_outer_totals)
 			 profile_context(profile, range->context)->parent, range->context);
 	}
 	CHECK_CONTAINS(write_profile(write_pprof, profile, "out"), "a fair sample");
-	const char *totals = SHELL_OK("go tool pprof -raw out | awk '/^Samples/ { on = 1 } "
-				      "/^Locations/ { on = 0 } on && $4 ~ /:$/ "
-				      "{ a += $2; b += $3; c += $4 } END { print a, b, c }'");
-	CHECK_TEXT(totals, text("%lu %lu %lu\n", runs, runs, 12 * runs));
+	const char *raw = SHELL_OK("go tool pprof -raw out");
+	CHECK_EQUAL(sum_of_lines(captures(raw, "^ *\\d+ +(\\d+) +\\d+ +\\d+:")), runs);
+	CHECK_EQUAL(sum_of_lines(captures(raw, "^ *\\d+ +\\d+ +(\\d+) +\\d+:")), runs);
+	CHECK_EQUAL(sum_of_lines(captures(raw, "^ *\\d+ +\\d+ +\\d+ +(\\d+):")), 12 * runs);
 	const char *top = pprof("-top");
 	CHECK_CONTAINS(top, "so these are a fair sample of them");
 	CHECK_CONTAINS(top, text("\n%lu 50.00%% 50.00%% %lu 50.00%% inner (inline)\n"

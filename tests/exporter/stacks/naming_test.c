@@ -21,24 +21,26 @@ static void record(const char *compiler, const char *arguments)
 		 arguments);
 }
 
-#define SORTED " | grep -vx _start | LC_ALL=C sort -u | paste -sd'|'"
+static const char *listed(const char *names)
+{
+	return replaced(distinct_lines(lines_without(names, "^_start$")), "\n(?=.)", "|");
+}
 
 static const char *folded_names(void)
 {
-	return SHELL_OK("trace2prof export -f folded -o - | sed 's/.*;//; s/ [0-9]*$//'" SORTED);
+	return listed(bare_stacks(own_totals(SHELL_OK("trace2prof export -f folded -o -"))));
 }
 
 static void check_names(const char *expected)
 {
 	CHECK_TEXT(folded_names(), expected);
-	CHECK_TEXT(SHELL_OK("trace2prof export -o out && go tool pprof -top -nodefraction=0 out | "
-			    "sed -n 's/.*%%  //p' | grep -v 'cum%%\\|^sum%%'" SORTED),
-		   expected);
-	CHECK_TEXT(SHELL_OK("trace2prof export -f flamegraph -o - | tail -1 | "
-			    "sed 's/<[^>]*>//g' | jq -r '.frames[].name'" SORTED),
-		   expected);
-	CHECK_TEXT(SHELL_OK("trace2prof report --json | jq -r '.functions[].name'" SORTED),
-		   expected);
+	const char *top =
+		SHELL_OK("trace2prof export -o out && go tool pprof -top -nodefraction=0 out");
+	CHECK_TEXT(listed(captures(top, "^ *\\d.*%  (.*)")), expected);
+	const char *page = flame_data(SHELL_OK("trace2prof export -f flamegraph -o -"));
+	CHECK_TEXT(listed(strings_at(page, "frames", "name")), expected);
+	const char *report = SHELL_OK("trace2prof report --json");
+	CHECK_TEXT(listed(strings_at(report, "functions", "name")), expected);
 }
 
 TEST(overloads_instances_and_lambdas_stay_apart)
@@ -60,7 +62,9 @@ static void write_statics(void)
 	write_file("a/part.c", "volatile int sink;\n"
 			       "static __attribute__((noipa)) void help(void) { sink = 1; }\n"
 			       "void first(void) { help(); }\n");
-	SHELL_OK("sed 's/^volatile/extern &/; s/first/second/' a/part.c | tee b/part.c >other.c");
+	const char *second = text("extern %s", replaced(read_file("a/part.c"), "first", "second"));
+	write_file("b/part.c", second);
+	write_file("other.c", second);
 	write_file("start.c", "void first(void), second(void);\n"
 			      "void _start(void) { first(); second();\n"
 			      "  asm(\"mov $60, %eax; xor %edi, %edi; syscall\"); }\n");
@@ -74,8 +78,9 @@ TEST(static_functions_of_one_name_differ_by_file_or_else_by_offset)
 	record("gcc", "-static -g -fdebug-prefix-map=$PWD=/src start.c a/part.c b/part.c");
 	check_names("first|help (/src/a/part.c)|help (/src/b/part.c)|second\n");
 	record("gcc", "-static start.c a/part.c other.c");
-	check_names(SHELL_OK("nm -n app | sed -n 's/^0*40\\(.*\\) t help/help (0x\\1)/p' | "
-			     "sed '1i first\n$a second' | paste -sd'|'"));
+	char **offsets = split_lines(captures(SHELL_OK("nm -n app"), "^0*40(\\w+) t help$"));
+	REQUIRE(g_strv_length(offsets) == 2);
+	check_names(text("first|help (0x%s)|help (0x%s)|second\n", offsets[0], offsets[1]));
 }
 
 TEST(a_name_takes_its_binary_only_in_formats_that_show_none)
@@ -84,9 +89,8 @@ TEST(a_name_takes_its_binary_only_in_formats_that_show_none)
 	SHELL_OK("gcc -O1 -g -shared -fPIC -nostdlib -o libpart.so a/part.c");
 	record("gcc", "-g start.c other.c -L. -lpart -Wl,-rpath,$PWD");
 	CHECK_CONTAINS(folded_names(), "|help (app)|help (libpart.so)|");
-	CHECK_TEXT(SHELL_OK("trace2prof report --json | jq '[.functions[] | select(.name == "
-			    "\"help\")] | length'"),
-		   "2\n");
+	const char *names = strings_at(SHELL_OK("trace2prof report --json"), "functions", "name");
+	CHECK_EQUAL(count_matches(names, "^help$"), 2);
 }
 
 TEST(a_function_that_is_inlined_in_places_keeps_one_name)

@@ -6,9 +6,8 @@
 /* The page and pprof have to agree. */
 static const char *omissions(const char *arguments)
 {
-	const char *page = SHELL_OK(EXPORT "%s -f flamegraph -o - | tail -1 | "
-					   "sed 's/<[^>]*>//g' | jq -r '.omissions[]'",
-				    arguments);
+	const char *data = flame_data(SHELL_OK(EXPORT "%s -f flamegraph -o -", arguments));
+	const char *page = strings_at(data, "omissions", ".");
 	CHECK_CONTAINS(SHELL_OK(EXPORT "%s -o out && go tool pprof -comments out", arguments),
 		       page);
 	return page;

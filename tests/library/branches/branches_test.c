@@ -1,8 +1,13 @@
 /* The commands branches and inject on programs that really ran, beside perf and llvm-profgen. */
 #include "tests/programs/scenarios.h"
+#include "tests/support/outputs.h"
 
 #define PERF "HOME=$PWD perf "
-#define ONLY_SAMPLES " | grep -v ^PERF_RECORD"
+
+static const char *printed_samples(const char *itrace)
+{
+	return lines_without(SHELL_OK("trace2prof branches --itrace=%s", itrace), "^PERF_RECORD");
+}
 
 static void record(const char *flags, const char *arguments)
 {
@@ -13,36 +18,30 @@ static void record(const char *flags, const char *arguments)
 TEST_ON_BOTH(the_stream_is_that_of_perf)
 {
 	record("", "calls 3000");
-	const char *truth = SHELL_OK(PERF "script --itrace=b -F flags,ip,addr | grep -v ' tr ' | "
-					  "awk '{print \"0x\" $(NF - 2), \"0x\" $NF}'");
-	REQUIRE(strlen(truth) > 300000);
-	CHECK_TEXT(SHELL_OK("trace2prof branches --itrace=b" ONLY_SAMPLES
-			    " | awk -F'[ /]+' '{print $3, $4}'"),
-		   truth);
-	CHECK_TEXT(SHELL_OK("trace2prof inject --itrace=b -o b.data && " PERF
-			    "script -i b.data -F ip,addr | "
-			    "awk '{print \"0x\" $1, \"0x\" $3}'"),
-		   truth);
+	const char *script =
+		lines_without(SHELL_OK(PERF "script --itrace=b -F flags,ip,addr"), " tr ");
+	const char *pair = " (\\w+) => +(\\w+)$", *truth = captures(script, pair);
+	REQUIRE(count_matches(truth, "\n") > 10000);
+	CHECK_TEXT(captures(printed_samples("b"), "^ *\\w+ +0x(\\w+)/0x(\\w+)/"), truth);
+	SHELL_OK("trace2prof inject --itrace=b -o b.data");
+	CHECK_TEXT(captures(SHELL_OK(PERF "script -i b.data -F ip,addr"), pair), truth);
 }
 
 TEST_ON_BOTH(samples_are_every_nth_instruction_that_ran)
 {
 	record("-static", "calls 300");
-	const char *steps = text("%s | sed 's/^0*//'", single_step("calls 300"));
-	CHECK_TEXT(SHELL_OK("trace2prof branches --itrace=i7i" ONLY_SAMPLES " | tr -d ' '"),
-		   SHELL_OK("%s | sed -n 0~7p", steps));
+	const char *steps = SHELL_OK("%s", single_step("calls 300"));
+	CHECK_TEXT(unpadded(printed_samples("i7i")), captures(steps, "(?:.+\n){6}0*(.+)\n"));
 }
 
 TEST_ON_BOTH(skipping_ahead_gives_the_history_that_following_every_branch_gives)
 {
 	record("-static", "calls 3000");
-	const char *followed = SHELL_OK(
-		"trace2prof inject --itrace=i997il32b -o both.data && " PERF
-		"script -i both.data -F event,ip,brstack | sed -n 's/^ *instructions:u: *//p'");
+	SHELL_OK("trace2prof inject --itrace=i997il32b -o both.data");
+	const char *script = SHELL_OK(PERF "script -i both.data -F event,ip,brstack");
+	const char *followed = captures(script, "^ *instructions:u: *(.*)");
 	REQUIRE(strlen(followed) > 30000);
-	CHECK_TEXT(
-		SHELL_OK("trace2prof branches --itrace=i997il32" ONLY_SAMPLES " | sed 's/^ *//'"),
-		followed);
+	CHECK_TEXT(replaced(printed_samples("i997il32"), "^ +", ""), followed);
 }
 
 TEST_ON_BOTH(the_call_chains_of_all_instructions_are_the_exact_stacks)
@@ -56,22 +55,14 @@ TEST_ON_BOTH(the_call_chains_of_all_instructions_are_the_exact_stacks)
 TEST_ON_BOTH(perf_and_profgen_read_the_call_chains)
 {
 	record("-g", "calls 20000");
-	CHECK_CONTAINS(SHELL_OK("trace2prof inject --itrace=i997ig -o chains.data && " PERF
-				"script -i chains.data -F ip,sym | awk '{printf \"%%s \", $2}'"),
-		       " counted work calls main ");
+	SHELL_OK("trace2prof inject --itrace=i997ig -o chains.data");
+	const char *chains = SHELL_OK(PERF "script -i chains.data -F ip,sym");
+	CHECK_CONTAINS(replaced(chains, "^[ \t]*\\w+ (.*)\n", " \\1"), " counted work calls main ");
 	CHECK_CONTAINS(
 		SHELL_OK("trace2prof branches --itrace=i997igl > script && llvm-profgen-19 "
 			 "--binary scenarios --perfscript script --format text "
 			 "--csspgo-preinliner=0 --gen-cs-nested-profile=0 -o cs.txt && cat cs.txt"),
 		" @ work:");
-}
-
-static double similarity(const char *profile)
-{
-	return g_ascii_strtod(SHELL_OK("llvm-profdata-19 overlap --sample exact.prof %s | "
-				       "grep -oP 'profile similarity: \\K[\\d.]+'",
-				       profile),
-			      NULL);
 }
 
 /* The period is prime: one that shares a factor with the loop never lands on parts of it. */
@@ -85,18 +76,19 @@ TEST_ON_BOTH(perf_and_profgen_read_the_records)
 	CHECK_CONTAINS(
 		SHELL_OK("trace2prof inject --itrace=i997il64 -o - | " PERF "report -i - --stdio"),
 		"[.] work");
-	CHECK_CONTAINS(SHELL_OK(PERF "report -i samples.data --stdio | grep -w counted"), "work");
-	CHECK_TEXT(SHELL_OK(PERF "buildid-list -i samples.data | sort"),
-		   SHELL_OK(PERF "buildid-list | sort"));
+	CHECK_CONTAINS(lines_with(SHELL_OK(PERF "report -i samples.data --stdio"), "\\bcounted\\b"),
+		       "work");
+	CHECK_TEXT(sorted_lines(SHELL_OK(PERF "buildid-list -i samples.data")),
+		   sorted_lines(SHELL_OK(PERF "buildid-list")));
 
 	SHELL_OK("trace2prof export -f llvm -o exact.prof && "
 		 "trace2prof export -f llvm -o ours.prof --itrace=i997il64 && "
 		 "llvm-profgen-19 --binary scenarios --perfscript script -o script.prof && "
 		 "HOME=$PWD llvm-profgen-19 --binary scenarios --perfdata samples.data -o "
 		 "data.prof");
-	CU_ASSERT(similarity("ours.prof") >= 97);
-	CU_ASSERT(similarity("script.prof") >= 97);
-	CU_ASSERT(similarity("data.prof") >= 97);
+	CU_ASSERT(llvm_similarity("exact.prof", "ours.prof") >= 97);
+	CU_ASSERT(llvm_similarity("exact.prof", "script.prof") >= 97);
+	CU_ASSERT(llvm_similarity("exact.prof", "data.prof") >= 97);
 }
 
 TEST_ON(aarch64, the_output_does_not_depend_on_the_workers)

@@ -42,10 +42,9 @@ TEST(binaries_of_one_name_get_a_file_each)
 			 "&& " GCC " -g %s main.c -o app && trace2prof record --emulate -- ./app",
 			 i, i, flags[i]);
 	SHELL_OK("trace2prof export */perf.data -f gcc --output-dir out");
-	CHECK_TEXT(SHELL_OK("ls out | sed -E 's/[0-9a-f]{40}/ID/'"),
+	CHECK_TEXT(replaced(SHELL_OK("ls out"), "[0-9a-f]{40}", "ID"),
 		   "app-ID.afdo\napp-ID.afdo\napp-ID.afdo\n");
-	SHELL_OK(
-		"test -s out/app-$(llvm-readelf-19 -n 0/app | awk '/Build ID/ { print $3 }').afdo");
+	SHELL_OK("test -s out/app-%s.afdo", build_id_of("0/app"));
 }
 
 TEST(a_file_in_the_way_is_kept)

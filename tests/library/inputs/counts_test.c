@@ -22,14 +22,13 @@ static void check_same_export(const char *recordings, const char *counts, const 
 
 static void check_every_format(const char *recordings, const char *counts)
 {
-	g_auto(GStrv) formats = g_strsplit(
-		SHELL_OK(EXPORT "--help | awk '/^Formats/ {on = 1; next} on && NF {print $1}'"),
-		"\n", 0);
-	CU_ASSERT(g_strv_length(formats) > 8);
-	for (char **format = formats; **format; format++)
+	char **formats =
+		split_lines(captures(strstr(SHELL_OK(EXPORT "--help"), "\nFormats"), "^ +(\\S+)"));
+	CU_ASSERT(g_strv_length(formats) >= 8);
+	FOR_EACH(format, formats)
 		check_same_export(recordings, counts,
-				  text("-f %s %s", *format,
-				       g_str_equal(*format, "gcc") ? "--gcc-version 12" : ""));
+				  text("-f %s %s", format,
+				       g_str_equal(format, "gcc") ? "--gcc-version 12" : ""));
 }
 
 static const char *refusal(int status, const char *arguments)
@@ -195,10 +194,9 @@ TEST(a_file_of_version_1_still_opens)
 	const char *ranges = SHELL_OK(EXPORT "old -f ranges -o - --stats stats.json");
 	CHECK_CONTAINS(ranges, "\n880->710:900\n880->718:100\n");
 	CHECK_CONTAINS(ranges, "// build_id: 0xb370d76655901bce0f37ff482aa3b7fc628e2d64\n");
-	CHECK_TEXT(SHELL_OK(EXPORT "old -f ranges -o - | sha256sum | cut -c -16"),
-		   "8ed9ed38527b6715\n");
-	CHECK_TEXT(SHELL_OK("jq -c '[.trace_bytes, .instructions]' stats.json"),
-		   "[32400,113698]\n");
+	char *checksum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, ranges, -1);
+	CU_ASSERT(g_str_has_prefix(until_test_ends(checksum), "8ed9ed38527b6715"));
+	CHECK_TEXT(values_at(read_file("stats.json"), "trace_bytes instructions"), "32400 113698");
 	CHECK_CONTAINS(SHELL_OK(EXPORT "twice -f folded -o -"),
 		       ";shop+0xaf4;shop+0x964;shop+0x880;shop+0x710 3600\n");
 }

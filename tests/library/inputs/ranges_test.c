@@ -26,12 +26,10 @@ static void check_profiles_can_be_finished(const char *compiler)
 	SHELL_OK(EXPORT "-f ranges -o text --stats direct.json");
 	check_gives("text", "ranges");
 	CHECK_CONTAINS(SHELL_OK(EXPORT "text -f llvm-text -o -"), "\nbranchy:");
-	const char *totals = "-f folded -o - | sed 's/.*;//' | "
-			     "awk '{sum[$1] += $2} END {for (f in sum) print f, sum[f]}' | sort";
-	CHECK_TEXT(SHELL_OK(EXPORT "text --stats text.json %s", totals),
-		   SHELL_OK(EXPORT "%s", totals));
-	CHECK_TEXT(SHELL_OK("jq .instructions text.json"),
-		   SHELL_OK("jq .instructions direct.json"));
+	CHECK_TEXT(own_totals(SHELL_OK(EXPORT "text --stats text.json -f folded -o -")),
+		   own_totals(SHELL_OK(EXPORT "-f folded -o -")));
+	CHECK_EQUAL(number_at(read_file("text.json"), "instructions"),
+		    number_at(read_file("direct.json"), "instructions"));
 
 	/* The text keeps no calls between binaries, and with static linking there are none. */
 	SHELL_OK("%s -DLIBRARY -c -o library.o shop.c && %s -static -o shop shop.c library.o && "
@@ -75,9 +73,9 @@ TEST(it_may_be_saved_and_spelled_in_many_ways)
 	SHELL_OK("cat text text > twice && " EXPORT "twice -f ranges -o expected && " EXPORT
 		 "text --weight 2 -f ranges -o - | cmp - expected");
 
-	SHELL_OK("awk -v RS= '/\\/shop$/' text > one && grep -v // one > nameless");
+	write_file("nameless", lines_without(paragraphs_with(read_file("text"), "/shop$"), "//"));
 	CHECK_CONTAINS(refusal(read_file("nameless")), "give that one with --binary");
-	CHECK_TEXT(SHELL_OK(EXPORT "nameless --binary shop -f ranges -o - | grep -v '//\\|^$'"),
+	CHECK_TEXT(lines_without(SHELL_OK(EXPORT "nameless --binary shop -f ranges -o -"), "//"),
 		   read_file("nameless"));
 }
 
@@ -91,8 +89,9 @@ TEST(simpleperf_pads_build_ids_and_lists_addresses_beside_ranges)
 	CHECK_TEXT(SHELL_OK(EXPORT "text -f folded -o -"), "[gap];none+0x14 9\n");
 
 	record_shop(GCC " -O1 -g -Wl,--build-id=md5");
-	SHELL_OK(EXPORT "--binary shop -f ranges -o - | "
-			"sed '/build_id/s/$/00000000/; s|^// /.*|// /data/local/tmp/app|' > text");
+	const char *ours = SHELL_OK(EXPORT "--binary shop -f ranges -o -");
+	const char *padded = replaced(ours, "build_id.*", "\\g<0>00000000");
+	write_file("text", replaced(padded, "^// /.*", "// /data/local/tmp/app"));
 	CHECK_CONTAINS(SHELL_OK(EXPORT "text --binary shop -f llvm-text -o -"), "\nbranchy:");
 }
 

@@ -6,8 +6,7 @@
 /* Without PIE, _start enters main through a jump of its own, which counts as a call. */
 static void write_counts(const char *compiler, const char *path)
 {
-	write_file(path, build_and_count(compiler));
-	SHELL_OK("sed -i -E 's/^(main:[0-9]+):.$/\\1/' './%s'", path);
+	write_file(path, replaced(build_and_count(compiler), "^(main:\\d+):.$", "\\1"));
 }
 
 static void check_variants(const char *compiler, const char *const *variants)
@@ -53,8 +52,9 @@ TEST(dwarf_4_and_5_mix_in_one_file)
 
 static const char *counts_of_sum(const char *counts)
 {
-	write_file("counts", counts);
-	return SHELL_OK("awk '/^[^ ]/ { on = /^sum:/ } on' counts | grep .");
+	const char *sum = llvm_functions(counts, "sum:");
+	REQUIRE(*sum);
+	return sum;
 }
 
 /* It changes other functions. */

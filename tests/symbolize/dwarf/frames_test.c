@@ -3,9 +3,8 @@
 
 static void check_every_address(void)
 {
-	const char *section = "llvm-readelf-19 -S program | sed -n 's/.* \\.text  *PROGBITS//p'";
-	uint64_t start = hex(SHELL_OK("%s | awk '{print $2}'", section));
-	uint64_t size = hex(SHELL_OK("%s | awk '{print $3}'", section));
+	char **extent = section_extent(".text");
+	uint64_t start = hex(extent[0]), size = hex(extent[1]);
 	g_autoptr(GArray) offsets = ARRAY_OF(uint64_t);
 	for (uint64_t offset = start; offset < start + size; offset += 4)
 		g_array_append_val(offsets, offset);
@@ -89,8 +88,10 @@ TEST(a_function_knows_where_it_was_declared)
 		const struct frame *frame =
 			binary_frame_at(binary, symbol_offset("program", "tail"));
 		REQUIRE(frame);
-		CHECK_TEXT(text("%s:%u\n", frame->function->file, frame->function->line),
-			   SHELL_OK("grep -Hn 'int tail(' \"$PWD/parts.c\" | cut -d: -f1,2"));
+		const char *before = capture(read_file("parts.c"), "(?s).*?int tail\\(");
+		CHECK_TEXT(frame->function->file,
+			   until_test_ends(g_canonicalize_filename("parts.c", NULL)));
+		CHECK_EQUAL(frame->function->line, count_matches(before, "\n") + 1);
 	}
 }
 
@@ -122,13 +123,13 @@ TEST(parts_take_in_cold_code_and_namesakes_in_other_units)
 	build_c_program("gcc -O2 -g");
 	g_autoptr(Binary) binary = binary_open_elf("program", NULL);
 	g_autoptr(GArray) parts = binary_parts_named(binary, "namesake");
-	GString *ours = g_string_new("");
+	g_autoptr(GString) ours = g_string_new("");
 	ARRAY_FOREACH(struct code_part, part, parts)
 		g_string_append_printf(ours, "%016" PRIx64 " %016" PRIx64 " t %s\n", part->start,
 				       part->end - part->start, part->symbol);
-	write_file("ours", until_test_ends(g_string_free(ours, false)));
 	CHECK_EQUAL(parts->len, 4);
-	CHECK_TEXT(SHELL_OK("sort ours"), SHELL_OK("llvm-nm-19 -Sn program | grep namesake"));
+	CHECK_TEXT(sorted_lines(ours->str),
+		   lines_with(SHELL_OK("llvm-nm-19 -Sn program"), "namesake"));
 }
 
 TEST(damaged_files_never_give_a_broken_frame)

@@ -46,10 +46,24 @@ static inline size_t check_stacks(const char *path, const GArray *offsets)
 	 * Given symbols, llvm-symbolizer would name the outermost function after them. It prints ??
 	 * outside DWARF's functions, and within those that the linker discarded.
 	 */
-	SHELL_OK("llvm-objcopy-19 --strip-all --keep-section='.debug*' '%s' dwarf-only && "
-		 "llvm-symbolizer-19 --obj=dwarf-only --verbose --no-demangle -a <addresses | "
-		 "grep -v -e '^  Column' -e '^  Function start [af]' | "
-		 "awk -v RS= -v ORS='\\n\\n' '!/[?][?]/' | diff -U6 - ours",
-		 path);
+	SHELL_OK("llvm-objcopy-19 --strip-all --keep-section='.debug*' '%s' dwarf-only", path);
+	const char *theirs = SHELL_OK(
+		"llvm-symbolizer-19 --obj=dwarf-only --verbose --no-demangle -a <addresses");
+	theirs = replaced(theirs, "^  (Column|Function start [af]).*\n", "");
+	write_file("theirs", paragraphs_without(theirs, "\\?\\?"));
+	SHELL_OK("diff -U6 theirs ours");
 	return inlined;
+}
+
+/* Likewise for every `step`th byte of what ran, which is given in the `ranges` format. */
+static inline size_t check_executed_stacks(const char *path, const char *ranges, unsigned step)
+{
+	g_autoptr(GArray) offsets = g_array_new(false, false, sizeof(uint64_t));
+	uint64_t next = 0;
+	FOR_EACH(range, split_lines(lines_with(ranges, "^\\w+-\\w+:"))) {
+		uint64_t last = hex(strchr(range, '-') + 1);
+		for (next = MAX(next, hex(range)); next <= last; next += step)
+			g_array_append_val(offsets, next);
+	}
+	return check_stacks(path, offsets);
 }

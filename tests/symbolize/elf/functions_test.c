@@ -80,10 +80,10 @@ TEST(stubs_are_named_after_their_targets)
 		build_c_program(compilers[i]);
 		g_autoptr(Binary) binary = binary_open_elf("program", NULL);
 		/* `complain` makes one call, and it is to fprintf. */
+		const char *listing =
+			SHELL_OK("llvm-objdump-19 --disassemble-symbols=complain program");
 		uint64_t stub =
-			hex(SHELL_OK("llvm-objdump-19 --disassemble-symbols=complain program | "
-				     "grep -oP '\\t(bl|callq)\\t\\K0x\\w+'")) -
-			code_bias("program");
+			hex(capture(listing, "\t(?:bl|callq)\t(0x\\w+)")) - code_bias("program");
 		CHECK_TEXT(name_at(binary, stub), "fprintf@plt");
 		CHECK_EQUAL(start_of(binary, stub + 4), stub);
 	}

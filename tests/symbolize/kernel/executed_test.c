@@ -6,7 +6,7 @@
 #include <linux/perf_event.h>
 
 #include "core/base/cursor.h"
-#include "tests/support/shell.h"
+#include "tests/support/outputs.h"
 
 #define EXPORT "HOME=$PWD trace2prof export "
 #define WHOLE "the_program_and_the_kernel_and_the_module"
@@ -81,9 +81,8 @@ static const char *quiet_export(const char *options)
 /* Calls from one binary to another are in neither's profile, so targets and entries are cut off. */
 static const char *lines_of(const char *file, const char *prefix)
 {
-	return SHELL_OK("awk '/^[^ ]/ { on = /^%s/ } on' %s | sed -E 's/^([^ ].*):[0-9]+$/\\1/; "
-			"s/^( +[0-9.]+: [0-9]+) .*/\\1/'",
-			prefix, file);
+	const char *functions = llvm_functions(SHELL_OK("cat %s", file), text("(?! )%s.", prefix));
+	return replaced(functions, "^(\\S.*):\\d+$|^( +[0-9.]+: \\d+) .*", "\\1\\2");
 }
 
 static void check_module(const char *file)

@@ -50,7 +50,9 @@ static void record_kernel(uint64_t size)
 
 static struct result folded(const char *options)
 {
-	return shell(EXPORT "-f folded %s | sed 's/.*;//' | LC_ALL=C sort", options);
+	struct result result = shell(EXPORT "-f folded %s", options);
+	result.out = sorted_lines(replaced(result.out, "^.*;", ""));
+	return result;
 }
 
 TEST(kallsyms_of_any_boot_names_the_kernel_and_its_modules)
@@ -75,9 +77,8 @@ TEST(modules_stay_apart_if_perf_gave_all_the_build_id_of_the_first)
 		sample(PERF_RECORD_MISC_KERNEL, 100, start);
 	}
 	perf_save("perf.data");
-	CHECK_TEXT(SHELL_OK("trace2prof report --json | jq -r '.binaries[] | [.path, .build_id, "
-			    ".count] | @tsv'"),
-		   "/first.ko\t1111111111111111\t2\n/second.ko\t2222222222222222\t1\n");
+	CHECK_TEXT(rows_at(SHELL_OK("trace2prof report --json"), "binaries", "path build_id count"),
+		   "\"/first.ko\" \"1111111111111111\" 2\n\"/second.ko\" \"2222222222222222\" 1\n");
 }
 
 TEST(counts_made_without_names_get_them_later)
@@ -203,15 +204,13 @@ TEST(this_machines_vdso_serves_if_it_has_the_recorded_build_id)
 	REQUIRE(vdso &&
 		g_file_set_contents("vdso.so", (const char *)vdso,
 				    vdso->e_shoff + vdso->e_shnum * vdso->e_shentsize, NULL));
-	const char *id = SHELL_OK("readelf -n vdso.so | awk '/Build ID/ { printf $3 }'");
-	const char *offset =
-		SHELL_OK("nm -D vdso.so | awk '/clock_getres/ { at = $1 } END { printf at }'");
+	const char *id = build_id_of("vdso.so");
+	uint64_t offset = hex(lines_with(SHELL_OK("nm -D vdso.so"), "clock_getres"));
 	for (int matches = 0; matches < 2; matches++) {
 		begin();
 		perf_mmap(thread, (struct perf_map){"[vdso]", 0x7f0000000000, 0x4000, 0,
 						    matches ? id : OTHER_ID});
-		sample(PERF_RECORD_MISC_USER, 100,
-		       0x7f0000000000 + g_ascii_strtoull(offset, NULL, 16));
+		sample(PERF_RECORD_MISC_USER, 100, 0x7f0000000000 + offset);
 		perf_save("perf.data");
 		CHECK_CONTAINS(folded("").out, matches ? "clock_getres 1" : "[vdso]+0x");
 	}

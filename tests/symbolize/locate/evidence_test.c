@@ -1,5 +1,5 @@
 /* Only the build that ran names the work, whenever and however another takes its place. */
-#include "tests/support/shell.h"
+#include "tests/support/outputs.h"
 
 #define PERF "HOME=$PWD perf record -q --no-bpf-event -e cpu-clock:u -o perf.data "
 #define EXPORT "HOME=$PWD trace2prof export "
@@ -122,8 +122,13 @@ TEST(record_keeps_the_build_that_ran_and_the_vdso)
 	check_found("--binary kept");
 	SHELL_OK("mv kept app && HOME=$PWD trace2prof record --source timer" WORK " && rm app");
 	check_found("");
-	SHELL_OK("id=$(perf script --show-mmap-events | sed -n 's/.*<\\(.*\\)>.*vdso.*/\\1/p') && "
-		 "test -f .debug/.build-id/${id::2}/${id:2}/elf");
+	const char *id = capture(SHELL_OK("perf script --show-mmap-events"), "<(\\w+)>.*vdso");
+	SHELL_OK("test -f .debug/.build-id/%.2s/%s/elf", id, id + 2);
+}
+
+static const char *found_binaries(void)
+{
+	return rows_at(SHELL_OK("HOME=$PWD trace2prof report --json"), "binaries", "path found");
 }
 
 TEST(the_vdso_serves_a_recording_of_this_boot_that_names_no_kernel)
@@ -134,11 +139,9 @@ TEST(the_vdso_serves_a_recording_of_this_boot_that_names_no_kernel)
 		   "#include <time.h>\nint main(void) { struct timespec now;\n"
 		   "for (int i = 0; i < 1000000; i++) clock_gettime(CLOCK_MONOTONIC, &now); }");
 	SHELL_OK("cc -O2 clock.c -o clock && " PERF "--buildid-mmap ./clock");
-	const char *is_found = "HOME=$PWD trace2prof report --json | "
-			       "jq '.binaries[] | select(.path == \"[vdso]\") | .found'";
-	CHECK_TEXT(SHELL_OK("%s", is_found), "true\n");
+	CHECK_CONTAINS(found_binaries(), "\"[vdso]\" true\n");
 	SHELL_OK("touch -d 2010-01-01 perf.data");
-	CHECK_TEXT(SHELL_OK("%s", is_found), "false\n");
+	CHECK_CONTAINS(found_binaries(), "\"[vdso]\" false\n");
 }
 
 /* The export waits for its second input, which comes after the change. */

@@ -1,4 +1,4 @@
-#include "tests/support/shell.h"
+#include "tests/support/outputs.h"
 
 static const char *bench(const char *compiler)
 {
@@ -13,9 +13,7 @@ TEST(it_measures_each_build_and_repeats_none)
 	SHELL_OK("gcc -DLIBRARY -c -o library.o '%s'", source_path("tests/programs/shop.c"));
 	const char *first = bench("gcc");
 	CHECK_CONTAINS(first, "Building lines");
-	write_file("table", first);
-	CHECK_TEXT(SHELL_OK("grep -oP '^\\| \\K\\w+(?= +\\| +\\d{5,} \\|)' table"),
-		   "plain\npgo\nlines\nbolt\n");
+	CHECK_TEXT(captures(first, "^\\| (\\w+) +\\| +\\d{5,} \\|"), "plain\npgo\nlines\nbolt\n");
 	CHECK_LACKS(bench("gcc"), "Building");
 	CHECK_CONTAINS(bench("gcc -fno-inline"), "Building plain");
 }

@@ -1,66 +1,64 @@
 /* The command line's edges, and the man page and bash completion beside --help. */
-#include "tests/support/shell.h"
-
-#define FOREACH_WORD(word, lines)                             \
-	for (char *rest = (char *)text("%s", lines), *(word); \
-	     ((word) = strsep(&rest, "\n")) && *(word);)
+#include "tests/support/outputs.h"
 
 static const char *commands(void)
 {
-	const char *names = SHELL_OK("trace2prof --help | awk 'NR > 1 {print $1}'");
+	const char *names = captures(SHELL_OK("trace2prof --help"), "\n *(\\S+)");
 	CHECK_CONTAINS(names, "export\n");
 	return names;
 }
 
+static const char *help_of(const char *command)
+{
+	return SHELL_OK("trace2prof %s --help", command);
+}
+
 static const char *flags_of(const char *command)
 {
-	return SHELL_OK("trace2prof %s --help | grep -oP '^ +\\K-\\S+( --\\S+)?' | "
-			"grep -oP '(?<!\\S)-[-a-z]+' | sort",
-			command);
+	const char *flags = captures(help_of(command), "^ +(-\\S+(?: --\\S+)?)");
+	return sorted_lines(captures(flags, "(?<!\\S)-[-a-z]+"));
 }
 
 static const char *formats(void)
 {
-	return SHELL_OK(
-		"trace2prof export --help | sed '1,/^Formats:/d' | awk 'NF {print $1}' | sort");
+	return sorted_lines(captures(capture(help_of("export"), "(?s)^Formats:(.*)"), "^ +(\\S+)"));
 }
 
 /* The names that open the paragraphs of the sections whose heading matches. */
 static const char *documented(const char *heading, const char *name)
 {
-	return SHELL_OK("awk '/^.S[HS]/ {wanted = /%s/} wanted && last ~ /^.TP/ {print} {last = "
-			"$0}' '%s' | "
-			"sed -E 's/\\\\f.|^.B //g; s/\\\\-/-/g' | grep -oP '(?<!\\S)%s'",
-			heading, source_path("tools/cli/trace2prof.1"), name);
+	const char *page = read_file(source_path("tools/cli/trace2prof.1"));
+	const char *sections =
+		captures(page, text("^(?=\\.S[HS]).*(?:%s).*\n(?:(?!\\.S[HS]).*\n)*", heading));
+	const char *terms =
+		replaced(captures(sections, "^\\.TP.*\n(.*)"), "\\\\f.|^\\.B |\\\\(?=-)", "");
+	return captures(terms, text("(?<!\\S)%s", name));
 }
 
 TEST(the_man_page_has_exactly_the_flags_of_each_command_and_the_formats)
 {
-	FOREACH_WORD(command, commands())
-	{
+	FOR_EACH(command, split_lines(commands())) {
 		const char *shared = g_str_equal(command, "record") ? "" : "|INPUT OPTIONS";
-		write_file("flags", text("-h\n--help\n%s",
-					 documented(text(" %s$%s", command, shared), "-[-a-z]+")));
-		CHECK_TEXT(SHELL_OK("sort flags"), flags_of(command));
+		const char *flags = documented(text(" %s$%s", command, shared), "-[-a-z]+");
+		CHECK_TEXT(sorted_lines(text("-h\n--help\n%s", flags)), flags_of(command));
 	}
-	write_file("formats", documented("FORMATS", "[-a-z]+"));
-	CHECK_TEXT(SHELL_OK("sort formats"), formats());
+	CHECK_TEXT(sorted_lines(documented("FORMATS", "[-a-z]+")), formats());
 }
 
 /* `words` are split as the shell would, and the last is the one to complete. */
 static const char *completions(const char *words)
 {
-	return SHELL_OK("source '%s' && COMP_WORDS=(trace2prof %s) && "
-			"COMP_CWORD=$((${#COMP_WORDS[@]} - 1)) && "
-			"_trace2prof trace2prof \"${COMP_WORDS[-1]#=}\" \"${COMP_WORDS[-2]}\"; "
-			"printf '%%s\\n' \"${COMPREPLY[@]}\" | sort -u",
-			source_path("tools/cli/completion.bash"), words);
+	return distinct_lines(
+		SHELL_OK("source '%s' && COMP_WORDS=(trace2prof %s) && "
+			 "COMP_CWORD=$((${#COMP_WORDS[@]} - 1)) && "
+			 "_trace2prof trace2prof \"${COMP_WORDS[-1]#=}\" \"${COMP_WORDS[-2]}\"; "
+			 "printf '%%s\\n' \"${COMPREPLY[@]}\"",
+			 source_path("tools/cli/completion.bash"), words));
 }
 
 TEST(completion_offers_every_command_flag_and_format)
 {
-	FOREACH_WORD(command, commands())
-	{
+	FOR_EACH(command, split_lines(commands())) {
 		CHECK_TEXT(completions(text("%.4s", command)), text("%s\n", command));
 		CHECK_TEXT(completions(text("%s -", command)), flags_of(command));
 	}
@@ -74,17 +72,17 @@ TEST(completion_knows_what_each_place_takes)
 	SHELL_OK("mkdir folder && touch 'fine file'");
 	CHECK_TEXT(completions("export --strict f"), "fine file\nfolder\n");
 	CHECK_TEXT(completions("report --symfs f"), "folder\n");
-	CHECK_TEXT(completions("inject -j ''"), "\n");
+	CHECK_TEXT(completions("inject -j ''"), "");
 	CHECK_TEXT(completions("record --emulate -- readel"), "readelf\n");
-	CHECK_TEXT(completions("record -- cat --so"), "\n");
+	CHECK_TEXT(completions("record -- cat --so"), "");
 
 	/* These two lists are the script's own. */
+	const char *sources = capture(help_of("record"), "SOURCE +([^(\n]+)");
 	CHECK_TEXT(completions("record --source ''"),
-		   SHELL_OK("trace2prof record --help | grep -oP 'SOURCE +\\K[^(]+' | grep -oP "
-			    "'[-a-z]{3,}' | sort"));
+		   sorted_lines(captures(sources, "[-a-z]{3,}")));
+	const char *engines = replaced(capture(help_of("export"), "ENGINE +(.+)"), "\\(.*\\)", "");
 	CHECK_TEXT(completions("export --decoder ''"),
-		   SHELL_OK("trace2prof export --help | grep -oP 'ENGINE +\\K.+' | sed 's/(.*)//' "
-			    "| grep -oP '[a-z]{3,}' | sort"));
+		   sorted_lines(captures(engines, "[a-z]{3,}")));
 }
 
 TEST(no_jobs_is_wrong_usage_although_it_is_the_library_s_default)

@@ -1,7 +1,10 @@
 // Goroutines that are preempted in shared code, grow their stacks, and wait on a channel.
 package main
 
-import "runtime"
+import (
+	"runtime"
+	"sync/atomic"
+)
 
 var sink [3]int
 
@@ -53,6 +56,25 @@ func blue(done chan bool) {
 	done <- true
 }
 
+var entered, released int32
+
+// Only a preemption ends this loop, however fast the machine is.
+//
+//go:noinline
+func heldWork() {
+	atomic.StoreInt32(&entered, 1)
+	for atomic.LoadInt32(&released) == 0 {
+	}
+}
+
+func release() {
+	for atomic.LoadInt32(&entered) == 0 {
+		runtime.Gosched()
+	}
+	runtime.ReadMemStats(new(runtime.MemStats)) // stops every goroutine
+	atomic.StoreInt32(&released, 1)
+}
+
 func main() {
 	done := make(chan bool)
 	for i := 0; i < 2; i++ {
@@ -62,4 +84,6 @@ func main() {
 	for i := 0; i < 4; i++ {
 		<-done
 	}
+	go release()
+	heldWork()
 }
