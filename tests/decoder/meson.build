@@ -12,6 +12,7 @@ suites += {
   'decoder/coresight/shared': [],
   'decoder/coresight/snapshot': [],
   'decoder/coresight/syntax': decoder,
+  'decoder/executed': [],
   'decoder/graph/runs': [],
   'decoder/machine/machine': decoder,
   'decoder/options/scope': [],

@@ -24,6 +24,12 @@ const char *own_totals(const char *folded)
 	return sums_by_key(replaced(folded, "^.*;", ""));
 }
 
+const char *taken_branches(int32_t pid)
+{
+	const char *stream = SHELL_OK("trace2prof branches --symfs . --itrace=b --pid %d", pid);
+	return captures(stream, "^ *\\w+ +0x(\\w+)/0x(\\w+)/");
+}
+
 const char *flame_data(const char *page)
 {
 	return replaced(capture(page, "^.+(?=\n?\\z)"), "<[^>]*>", "");

@@ -14,6 +14,9 @@ uint64_t stacks_total(const char *folded, const char *pattern);
 /* Sorted lines "FUNCTION COUNT", for the innermost frames of folded stacks. */
 const char *own_totals(const char *folded);
 
+/* What `trace2prof branches` prints for a process, as lines "FROM TO" of addresses in hex. */
+const char *taken_branches(int32_t pid);
+
 /* The JSON in a flame graph's page. */
 const char *flame_data(const char *page);
 

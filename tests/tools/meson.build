@@ -1,5 +1,6 @@
 suites += {
   'tools/bench/repeat': [],
+  'tools/check_layout': [],
   'tools/cli/memory': [],
   'tools/cli/progress': [],
   'tools/cli/usage': [],

@@ -41,7 +41,7 @@ static const char *in_a_row(const char *lines)
 static const char *samples(const char *options)
 {
 	const char *printed = SHELL_OK("trace2prof branches --symfs . %s", options);
-	return in_a_row(replaced(lines_without(printed, "^PERF"), "/(0x\\w+)/\\S*", ">\\1"));
+	return in_a_row(replaced(replaced(printed, "^PERF.*\n", ""), "/(0x\\w+)/\\S*", ">\\1"));
 }
 
 /* A time of 20 nanoseconds becomes t20. */

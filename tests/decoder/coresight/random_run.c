@@ -4,10 +4,8 @@
 
 enum {
 	INSTRUCTIONS = 300,
-	PROCESSES = 2,
 	WINDOWS = 4, /* in a record, on average */
 	HARDWARE_STACK = 16,
-	FIRST_PID = 100
 };
 
 enum kind {
@@ -52,7 +50,8 @@ static GRand *dice;
 static int mode;
 static struct program programs[PROCESSES];
 static GHashTable *truth, *undamaged; /* counts, by the words of spell_ranges */
-static bool is_damaged;		      /* the record that is being written */
+static GString *branches[PROCESSES];
+static bool is_damaged; /* the record that is being written */
 
 int roll(int sides)
 {
@@ -192,8 +191,11 @@ static bool run_waypoint(struct tracer *tracer, int index)
 		process->next = top_return(tracer);
 
 	bool falls_silent = !roll(200);
-	count(label(tracer, index), '>',
-	      falls_silent && kind >= INDIRECT_CALL ? "0" : label(tracer, process->next));
+	bool is_known = !falls_silent || kind < INDIRECT_CALL;
+	count(label(tracer, index), '>', is_known ? label(tracer, process->next) : "0");
+	g_string_append_printf(branches[process->origin.pid - FIRST_PID], "%lx %lx\n",
+			       PROGRAM_ADDRESS + 4 * index,
+			       is_known ? PROGRAM_ADDRESS + 4 * process->next : 0);
 	return !falls_silent && emit_target(tracer, kind, index);
 }
 
@@ -290,6 +292,7 @@ void random_record(int new_mode, struct damage damage)
 	for (int i = 0; i < PROCESSES; i++) {
 		processes[i].origin = (struct origin){FIRST_PID + i, FIRST_PID + i, 0, 1};
 		exec(&processes[i], &programs[i]);
+		branches[i] = g_string_truncate(branches[i] ?: g_string_new(""), 0);
 	}
 	struct origin owner = {.time = 1};
 	for (int record = 0; record < RECORDS; record++) {
@@ -311,6 +314,11 @@ const char *true_counts(void)
 	for (void *word; g_hash_table_iter_next(&entries, &word, NULL);)
 		g_string_append_printf(words, "%s:%zu ", (char *)word, count_in(truth, word));
 	return until_test_ends(g_string_free(words, false));
+}
+
+const char *true_branches(int32_t pid)
+{
+	return branches[pid - FIRST_PID]->str;
 }
 
 struct verdict judge_ranges(const char *ranges)

@@ -17,6 +17,8 @@ enum {
 };
 
 enum {
+	FIRST_PID = 100,
+	PROCESSES = 2,
 	RECORDS = 12
 };
 
@@ -31,6 +33,9 @@ void random_record(int mode, struct damage damage);
 
 /* What ran in the last recording, in the words of spell_ranges. */
 const char *true_counts(void);
+
+/* The taken branches of a process in their order, as lines "FROM TO" of addresses in hex. */
+const char *true_branches(int32_t pid);
 
 /* Sums over the counts of ranges and branches. */
 struct verdict {

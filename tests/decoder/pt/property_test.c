@@ -27,6 +27,23 @@ TEST(every_mode_gives_what_ran)
 		check_run(mixed_mode(number), 20000);
 }
 
+TEST(each_thread_has_its_branches_in_the_order_of_execution)
+{
+	for (int number = 0; number < MIXED_MODES; number += 3) {
+		int mode = mixed_mode(number);
+		g_autofree struct tally *ran = g_new0(struct tally, 1);
+		random_run((struct run_plan){mode, mode, .instructions = 4000}, ran, NULL);
+		/* Snapshots have no AUX records, so without time nothing orders two CPUs. */
+		bool has_order = ~mode & (MODE_PER_CPU | MODE_SNAPSHOT | MODE_TIMELESS);
+		for (int32_t pid = FIRST_PID; pid < FIRST_PID + 2; pid++) {
+			const char *truth = true_branches(pid),
+				   *found = *truth ? taken_branches(pid) : "";
+			CHECK_TEXT(has_order ? found : sorted_lines(found),
+				   has_order ? truth : sorted_lines(truth));
+		}
+	}
+}
+
 /* Returns how many instructions the engines found. */
 static uint64_t check_run_with_missing_code(uint32_t seed, int mode)
 {

@@ -7,7 +7,6 @@ enum {
 	TRACED = 340,
 	HARDWARE_STACK = 64,
 	MIN_OVERLAP = 64,
-	FIRST_PID = 100,
 	PROCESS_DISTANCE = 0x70000000 /* between the places of their code */
 };
 
@@ -39,6 +38,8 @@ static struct instruction {
 	enum kind kind;
 	unsigned offset, target;
 } code[COUNT + 1];
+
+static GString *branches[2]; /* by process */
 
 struct run {
 	GRand *random;
@@ -169,6 +170,8 @@ static void take_branch(struct run *run, const struct instruction *instruction)
 	bool is_known;
 	unsigned target = choose_target(run, instruction, &is_known), back = run->at + 1;
 	enum kind kind = instruction->kind;
+	g_string_append_printf(branches[run->thread.pid - FIRST_PID], "%lx %lx\n",
+			       address(run, run->at), address(run, target));
 	run->tally->taken[instruction->offset]++;
 	run->tally->target_sum += (uint64_t)instruction->offset * code[target].offset;
 	if (kind == CALL || kind == CALL_TO) {
@@ -412,6 +415,8 @@ void random_run(struct run_plan plan, struct tally *intact, struct tally *damage
 			  .deferred = deferred};
 	for (size_t cpu = 0; cpu < CPUS; cpu++)
 		run.snapshots[cpu] = g_byte_array_new();
+	for (size_t i = 0; i < G_N_ELEMENTS(branches); i++)
+		branches[i] = g_string_truncate(branches[i] ?: g_string_new(""), 0);
 	begin_recording(&run, make_program(&run));
 	run_slices(&run, plan.instructions);
 	perf_save("perf.data");
@@ -437,4 +442,9 @@ void tally_ranges(const char *ranges, struct tally *tally)
 			tally->executions[code[i].offset] +=
 				code[i].offset >= first && code[i].offset <= second ? count : 0;
 	}
+}
+
+const char *true_branches(int32_t pid)
+{
+	return branches[pid - FIRST_PID]->str;
 }

@@ -7,7 +7,8 @@
 enum {
 	CODE_SIZE = 0x1000,
 	CPUS = 3,
-	SLICES = 8 /* each starts with a PSB, and has payloads of its own */
+	FIRST_PID = 100, /* of two */
+	SLICES = 8	 /* each starts with a PSB, and has payloads of its own */
 };
 
 enum {
@@ -40,3 +41,6 @@ void random_run(struct run_plan plan, struct tally *intact, struct tally *damage
 
 /* Tallies a file of the `ranges` format for the last program. */
 void tally_ranges(const char *ranges, struct tally *tally);
+
+/* The taken branches of a process in their order, as lines "FROM TO" of addresses in hex. */
+const char *true_branches(int32_t pid);

@@ -32,7 +32,7 @@ TEST(profiles_for_people_count_events)
 	const char *report = SHELL_OK("trace2prof report --symfs . --json");
 	CHECK_TEXT(values_at(report, "unit total threads.0.count"), "\"events\" 9000 9000");
 	CHECK_TEXT(rows_at(report, "functions", "name share inclusive_share"),
-		   "\"other\" 0.9 0.9\n\"inner\" 0.1 0.1\n\"main\" 0 1\n\"outer\" 0 0.1\n");
+		   "\"other\" 0.9 0.9\n\"inner\" 0.1 0.1\n\"main\" 0.0 1.0\n\"outer\" 0.0 0.1\n");
 	CHECK_CONTAINS(SHELL_OK("trace2prof report --symfs ."),
 		       "In all: 9000 events of cycles in 10 samples\n");
 }

@@ -2,15 +2,10 @@
 #include "core/base/array.h"
 #include "core/base/table.h"
 #include "library/trace2prof.h"
-#include "tests/support/shell.h"
+#include "tests/support/reference.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-
-static const char *emulated(const char *name)
-{
-	return shared_path(text("recordings/emulated/%s", name));
-}
 
 static void read_branches(const char *name, trace2prof_sample_fn *take, void *data)
 {
@@ -26,7 +21,7 @@ static void read_branches(const char *name, trace2prof_sample_fn *take, void *da
 	trace2prof_session_free(session);
 }
 
-/* Counts by module and both offsets, and keeps the path . */
+/* Counts by module and both offsets, and keeps the path. */
 DEFINE_TABLE2(branch_table, const void *, module, uint64_t, ends, uint64_t count, path);
 
 static bool count_branch(void *data, const struct trace2prof_sample *sample)
@@ -56,20 +51,22 @@ static void check_sums(const char *name)
 				       g_quark_to_string(slot->path), slot->ends >> 32,
 				       (uint32_t)slot->ends, slot->count);
 	branch_table_clear(&counts);
-	write_file(name, ours->str);
-	SHELL_OK("export LC_ALL=C; diff <(sort %s) <(tac '%s.truth' | "
-		 "awk '$1 == \"//\" {path = $2} /->/ {print path, $0}' | sort) | head",
-		 name, emulated(name));
+	g_autoptr(GString) truth = g_string_new("");
+	FOR_EACH(path, split_lines(captures(true_ranges(name, "->"), "^// ([/[].*)"))) {
+		const char *ranges = true_ranges(name, text("^// \\Q%s\\E$", path));
+		FOR_EACH(branch, split_lines(lines_with(ranges, "->")))
+			g_string_append_printf(truth, "%s %s\n", path, branch);
+	}
+	CHECK_TEXT(text("%s\n%s", name, sorted_lines(ours->str)),
+		   text("%s\n%s", name, sorted_lines(truth->str)));
 }
 
 TEST(every_stream_sums_to_its_truth)
 {
-	g_auto(GStrv) names = g_strsplit(
-		SHELL_OK("grep -oE '^(etm|ete|pt)-\\S+' '%s'", emulated("instructions.tsv")), "\n",
-		-1);
-	CU_ASSERT(g_strv_length(names) > 23);
-	for (char **name = names; **name; name++)
-		check_sums(*name);
+	char **names = recordings_named("etm-|ete-|pt-");
+	CU_ASSERT(g_strv_length(names) >= 23);
+	FOR_EACH(name, names)
+		check_sums(name);
 }
 
 struct thread {

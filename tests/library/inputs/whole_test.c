@@ -20,10 +20,22 @@ static bool is_whole(const char *arguments)
 		       "partial");
 }
 
+/* Where the windows fall depends on the loader, and one in 400 recordings meets the step. */
+static void record_windows_that_miss_the_step(void)
+{
+	for (int period = 200000;; period += 1000) {
+		REQUIRE(period < 210000);
+		SHELL_OK(RECORD "--strobe 500/%d ./program", period);
+		if (!strstr(SHELL_OK(EXPORT "-f folded -o -"), "step "))
+			return;
+	}
+}
+
 static void check_strobing(const char *clang)
 {
 	build_phases(clang);
-	SHELL_OK(RECORD "-o whole.data ./program && " RECORD "--strobe 500/200000 ./program");
+	SHELL_OK(RECORD "-o whole.data ./program");
+	record_windows_that_miss_the_step();
 	const char *const formats[] = {"llvm", "llvm --context-sensitive"};
 	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
 		SHELL_OK(EXPORT "whole.data -f %s -o whole && " EXPORT "-f %s -o part", formats[i],

@@ -42,6 +42,21 @@ TEST(cxx_stacks_agree_with_llvm_symbolizer)
 	check_every_address();
 }
 
+TEST(the_executed_templates_of_the_standard_library_agree_on_both_architectures)
+{
+	write_file("names.cpp",
+		   "#include <map>\n#include <string>\n"
+		   "int main() { std::map<std::string, int> counts;\n"
+		   "for (int i = 0; i < 300; i++) counts[std::to_string(i % 97)]++; }\n");
+	const char *compilers[] = {GXX, "x86_64-linux-gnu-g++"};
+	for (size_t i = 0; i < G_N_ELEMENTS(compilers); i++) {
+		SHELL_OK("%s -O2 -g names.cpp -o program && trace2prof record --emulate ./program",
+			 compilers[i]);
+		const char *ranges = SHELL_OK("trace2prof export --binary program -f ranges -o -");
+		CU_ASSERT(check_executed_stacks("program", ranges, i ? 1 : 4) > 200);
+	}
+}
+
 TEST(a_discarded_functions_lines_stay_out_of_live_code)
 {
 	/* Its rows run from address 0 across all of this PIE. */
