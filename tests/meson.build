@@ -29,12 +29,63 @@ subdir('recorder')
 subdir('tools')
 subdir('fuzz')
 
+# These need only the packages of the demo, and take about half a minute of CPU time together.
+quick = [
+  'core/base/base',
+  'core/output/overwrite',
+  'core/profile/profile',
+  'decoder/branches/sorter',
+  'decoder/coresight/buffers',
+  'decoder/coresight/engines',
+  'decoder/coresight/syntax',
+  'decoder/executed',
+  'decoder/graph/runs',
+  'decoder/machine/machine',
+  'decoder/options/scope',
+  'decoder/perf/container',
+  'decoder/perf/events',
+  'decoder/pt/loops',
+  'decoder/pt/recording',
+  'decoder/samples/branch_stacks',
+  'decoder/samples/unwind',
+  'decoder/workers/continuity',
+  'exporter/flame/folded',
+  'exporter/gcc/afdo',
+  'exporter/stacks/demangle',
+  'library/export/export',
+  'library/library',
+  'library/report/report',
+  'recorder/record',
+  'symbolize/dwarf/line_program',
+  'symbolize/kernel/pt',
+  'symbolize/lists',
+  'tools/check_layout',
+  'tools/cli/usage',
+]
+
+# These start first, so that no core is left idle while the last of them ends.
+slow = [
+  'decoder/coresight/shared',
+  'decoder/pt/property',
+  'decoder/stacks/property',
+  'exporter/stacks/shared',
+  'recorder/export',
+  'recorder/family',
+  'recorder/perf',
+  'tools/build_systems',
+  'tools/scripts',
+]
+
 foreach path, needs : suites
   # Optimizing a suite takes longer than it saves: the time goes into the commands that it runs.
   program = executable(path.underscorify(), path + '_test.c',
     dependencies: [support, needs],
     override_options: ['optimization=0'])
-  test(path, program, depends: [trace2prof, plugin], timeout: 600)
+  test(path, program,
+    depends: [trace2prof, plugin],
+    suite: path in quick ? 'quick' : [],
+    priority: path in slow ? 1 : 0,
+    timeout: 600)
 endforeach
 
 # It needs Spark, so only `tools/dev test-fleet` runs it.

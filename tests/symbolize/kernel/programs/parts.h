@@ -3,7 +3,7 @@
 
 typedef long handler_fn(long request);
 
-void _start(void); /* NOLINT(bugprone-reserved-identifier): the linker's entry point */
+void _start(void); /* NOLINT(*-reserved-identifier): the linker's entry point */
 void main_loop(void);
 long kernel_enter(handler_fn *driver, long request);
 long kernel_alloc(long size);
