@@ -83,6 +83,8 @@ foreach path, needs : suites
     override_options: ['optimization=0'])
   test(path, program,
     depends: [trace2prof, plugin],
+    # Meson would have every allocation filled, which triples the time of a small export.
+    env: {'MALLOC_PERTURB_': '0'},
     suite: path in quick ? 'quick' : [],
     priority: path in slow ? 1 : 0,
     timeout: 600)

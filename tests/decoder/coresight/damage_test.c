@@ -4,8 +4,9 @@
 /* Returns the profile, or "" if there is none. */
 static const char *export(const char *engine, const char *format)
 {
-	struct result result = shell(
-		"timeout 60 trace2prof export --symfs . -o - -f %s --decoder %s", format, engine);
+	struct result result =
+		shell("ulimit -t 60; trace2prof export --symfs . -o - -f %s --decoder %s", format,
+		      engine);
 	if (result.status != 1 || !g_str_has_prefix(result.err, "trace2prof: "))
 		shell_output(result, __FILE__, __LINE__);
 	return result.out;

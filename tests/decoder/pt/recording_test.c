@@ -300,10 +300,9 @@ TEST(a_position_that_runs_backwards_gives_no_payload_its_size)
 	perf_user_record(RECORD_AUXTRACE, WORDS(4, 1, 0, (uint64_t)thread.tid << 32, UINT32_MAX));
 	perf_user_record(0, WORDS(12 << 16));
 	save_one_run();
-	CHECK_CONTAINS(
-		SHELL_OK(
-			"timeout 20 trace2prof export --symfs . -f ranges -o - --stats stats.json"),
-		":1\n");
+	CHECK_CONTAINS(SHELL_OK("ulimit -t 20; trace2prof export --symfs . -f ranges -o - --stats "
+				"stats.json"),
+		       ":1\n");
 	CU_ASSERT(statistic("trace_bytes") < 100);
 }
 
@@ -380,7 +379,8 @@ TEST(snapshots_of_nearly_one_byte_repeated_are_compared_in_one_pass)
 	memset(trace->data + psbs[4] + size, 0, 8);
 	add_snapshot(trace, psbs[4], trace->len);
 	perf_save("perf.data");
-	CHECK_CONTAINS(SHELL_OK("timeout 60 trace2prof export --symfs . -f ranges -o -"), ":41\n");
+	CHECK_CONTAINS(SHELL_OK("ulimit -t 60; trace2prof export --symfs . -f ranges -o -"),
+		       ":41\n");
 }
 
 TEST(a_snapshot_without_time_can_precede_its_mappings)

@@ -3,7 +3,7 @@
 
 #define PERF "HOME=$PWD perf record -q --no-bpf-event -e cpu-clock:u -o perf.data "
 #define EXPORT "HOME=$PWD trace2prof export "
-#define WORK " ./app 20000000"
+#define WORK " ./app 60000000"
 
 /* `app` and `copy/app` spend their time in hot(). `next` has cold() in its place. */
 static void build(const char *flags)
