@@ -55,7 +55,8 @@ TEST(ranges_that_fit_no_code_leave_profiles_that_their_readers_take)
 		       "[count: ");
 	CHECK_CONTAINS(SHELL_OK("llvm-bolt-19 shop -o out --pa -p bolt 2>&1"), "non-empty");
 	const char *folded = read_file("folded");
-	CU_ASSERT(stacks_total(folded, "often$") >= UINT64_C(1) << 50);
+	uint64_t hottest = stacks_total(folded, "often$");
+	CU_ASSERT(hottest >= UINT64_C(1) << 50);
 	FOR_EACH(line, split_lines(lines_without(folded, "often ")))
-		CU_ASSERT(sum_of_lines(line) <= stacks_total(folded, "often$"));
+		CU_ASSERT(sum_of_lines(line) <= hottest);
 }
