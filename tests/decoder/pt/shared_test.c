@@ -46,7 +46,7 @@ TEST(the_native_engine_gives_the_truth_of_the_benchmark)
 	/* Stacks hold though both processes keep changing CPU. */
 	const char *folded = SHELL_OK("trace2prof export bench.data --symfs '%s' -f folded -o -",
 				      emulated("sysroot"));
-	CU_ASSERT(stacks_total(folded, ";main(;|$)") > 0.99 * sum_of_lines(folded));
+	CU_ASSERT(stacks_total(folded, ";main([; ]|$)") > 0.99 * sum_of_lines(folded));
 }
 
 TEST(hardware_recordings_parse_and_name_their_binaries)
