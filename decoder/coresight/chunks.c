@@ -14,14 +14,6 @@ enum {
 	MAX_ZERO_PADDING = 64,
 };
 
-/* One read of one fragment. */
-struct reading {
-	struct etm_chunker *chunker;
-	const struct fragment *fragment;
-	GPtrArray *chunks;
-	struct stats *stats;
-};
-
 void etm_chunker_clear(void *pointer)
 {
 	struct etm_chunker *chunker = pointer;
@@ -29,45 +21,44 @@ void etm_chunker_clear(void *pointer)
 	g_array_unref(chunker->fragments);
 }
 
-static const struct trace_unit *unit_of(const struct reading *reading, uint8_t id)
+static const struct trace_unit *unit_of(struct etm_chunker *chunker, uint8_t id)
 {
-	const GArray *units = reading->chunker->session->units;
-	int32_t cpu = reading->fragment->cpu;
-	if (!reading->fragment->raw)
+	const GArray *units = chunker->session->units;
+	int32_t cpu = chunker->fragment->cpu;
+	if (!chunker->fragment->raw)
 		return units_find_id(units, id, cpu);
 	return units_find_cpu(units, cpu) ?: &g_array_index(units, struct trace_unit, 0);
 }
 
-static int32_t first_thread(const struct reading *reading, const struct trace_unit *unit)
+static int32_t first_thread(struct etm_chunker *chunker, const struct trace_unit *unit)
 {
-	switch (reading->chunker->session->thread_source) {
+	switch (chunker->session->thread_source) {
 	case THREAD_FROM_CPU:
 		return thread_of_cpu(unit->cpu);
 	case THREAD_FROM_BUFFER:
-		return reading->chunker->buffer->tid;
+		return chunker->buffer->tid;
 	default:
-		return reading->fragment->tid;
+		return chunker->fragment->tid;
 	}
 }
 
-static uint64_t order_of(const struct reading *reading, const struct trace_unit *unit,
+static uint64_t order_of(struct etm_chunker *chunker, const struct trace_unit *unit,
 			 const GByteArray *bytes)
 {
-	if (!reading->chunker->session->has_timestamps)
-		return reading->fragment->until;
+	if (!chunker->session->has_timestamps)
+		return chunker->fragment->until;
 	struct etm_parser parser =
 		parser_over(bytes->data, unit_speaks_etm4(unit) ? bytes->len : 0, unit);
 	for (enum packet_kind kind; (kind = parser_next(&parser).kind) > PACKET_BAD;)
 		if (kind == PACKET_TIMESTAMP)
 			return parser.time;
-	return reading->chunker->order;
+	return chunker->order;
 }
 
 /* Whether a stream that starts here must start with a sync. Of a shared sink, only one has to. */
-static bool is_whole(const struct reading *reading, const struct trace_unit *unit)
+static bool is_whole(struct etm_chunker *chunker, const struct trace_unit *unit)
 {
-	const struct etm_chunker *chunker = reading->chunker;
-	return reading->fragment->is_whole && !chunker->is_past_barrier &&
+	return chunker->fragment->is_whole && !chunker->is_past_barrier &&
 	       (!unit || chunker->buffer->cpu == -1 || chunker->buffer->cpu == unit->cpu);
 }
 
@@ -79,42 +70,41 @@ static bool is_padding(const uint8_t *bytes, size_t size)
 	return true;
 }
 
-static void drop_unsynced(const struct reading *reading, GByteArray *bytes,
+static void drop_unsynced(struct etm_chunker *chunker, GByteArray *bytes,
 			  const struct trace_unit *unit)
 {
 	struct etm_parser parser = parser_over(bytes->data, bytes->len, unit);
 	parser_seek_sync(&parser);
 	size_t unsynced = bytes->len - parser.bytes.left;
-	stats_count_undecoded(reading->stats, unsynced,
-			      is_whole(reading, unit) && !is_padding(bytes->data, unsynced));
+	stats_count_undecoded(&chunker->buffer->stats, unsynced,
+			      is_whole(chunker, unit) && !is_padding(bytes->data, unsynced));
 	if (unsynced)
 		g_byte_array_remove_range(bytes, 0, unsynced);
 }
 
 /* Makes a chunk of the stream up to `end`, and keeps the bytes from `keep` for the next. */
-static void emit(const struct reading *reading, uint8_t id, const struct trace_unit *unit,
+static void emit(struct etm_chunker *chunker, uint8_t id, const struct trace_unit *unit,
 		 size_t keep, size_t end)
 {
-	struct etm_chunker *chunker = reading->chunker;
 	g_autoptr(GByteArray) bytes = chunker->streams.by_id[id];
 	chunker->streams.by_id[id] =
 		g_byte_array_append(g_byte_array_new(), bytes->data + keep, bytes->len - keep);
 	g_byte_array_set_size(bytes, end);
 	if (unit_speaks_etm4(unit))
-		drop_unsynced(reading, bytes, unit);
+		drop_unsynced(chunker, bytes, unit);
 	if (!bytes->len)
 		return;
-	chunker->order = order_of(reading, unit, bytes);
+	chunker->order = order_of(chunker, unit, bytes);
 	struct chunk chunk = {
 		.bytes = g_steal_pointer(&bytes),
 		.origin = unit,
-		.tid = first_thread(reading, unit),
+		.tid = first_thread(chunker, unit),
 		.cpu = unit->cpu,
-		.after = reading->fragment->after,
-		.until = reading->fragment->until,
+		.after = chunker->fragment->after,
+		.until = chunker->fragment->until,
 		.order = chunker->order,
 	};
-	g_ptr_array_add(reading->chunks, g_memdup2(&chunk, sizeof(chunk)));
+	g_ptr_array_add(chunker->chunks, g_memdup2(&chunk, sizeof(chunk)));
 }
 
 /*
@@ -147,20 +137,20 @@ static size_t measure_restart(const uint8_t *sync, size_t available, const struc
 }
 
 /* Without converted timestamps, an exec is placed by looking at the whole fragment. */
-static bool may_cut(const struct reading *reading, const struct trace_unit *unit)
+static bool may_cut(struct etm_chunker *chunker, const struct trace_unit *unit)
 {
-	const struct etm_session *session = reading->chunker->session;
-	const struct fragment *fragment = reading->fragment;
+	const struct etm_session *session = chunker->session;
+	const struct fragment *fragment = chunker->fragment;
 	return !unit_unsupported_feature(unit) &&
 	       (session->clock.valid ||
 		machine_stable_until(session->machine, fragment->after) >= fragment->until);
 }
 
-static void emit_up_to_last_sync(const struct reading *reading, uint8_t id,
+static void emit_up_to_last_sync(struct etm_chunker *chunker, uint8_t id,
 				 const struct trace_unit *unit, size_t new_bytes)
 {
-	const GByteArray *bytes = reading->chunker->streams.by_id[id];
-	if (bytes->len < SYNC_SIZE || !may_cut(reading, unit))
+	const GByteArray *bytes = chunker->streams.by_id[id];
+	if (bytes->len < SYNC_SIZE || !may_cut(chunker, unit))
 		return;
 	size_t searched = bytes->len - MIN(bytes->len, new_bytes);
 	for (size_t at = bytes->len - SYNC_SIZE; at > searched; at--) {
@@ -168,29 +158,29 @@ static void emit_up_to_last_sync(const struct reading *reading, uint8_t id,
 			continue;
 		size_t restart = measure_restart(bytes->data + at, bytes->len - at, unit);
 		if (restart) {
-			emit(reading, id, unit, at, at + restart);
+			emit(chunker, id, unit, at, at + restart);
 			return;
 		}
 	}
 }
 
 /* Emits all that the streams hold if they end here, else what can be cut off. */
-static void emit_streams(const struct reading *reading, size_t new_bytes, bool streams_end)
+static void emit_streams(struct etm_chunker *chunker, size_t new_bytes, bool streams_end)
 {
-	struct streams *streams = &reading->chunker->streams;
+	struct streams *streams = &chunker->streams;
 	for (size_t i = 0; i < streams->id_count; i++) {
 		uint8_t id = streams->ids[i];
 		GByteArray *bytes = streams->by_id[id];
 		if (!bytes->len)
 			continue;
-		const struct trace_unit *unit = unit_of(reading, id);
+		const struct trace_unit *unit = unit_of(chunker, id);
 		if (!unit) {
-			reading->stats->loss[LOSS_UNKNOWN_SOURCE] += bytes->len;
+			chunker->buffer->stats.loss[LOSS_UNKNOWN_SOURCE] += bytes->len;
 			g_byte_array_set_size(bytes, 0);
 		} else if (streams_end) {
-			emit(reading, id, unit, bytes->len, bytes->len);
+			emit(chunker, id, unit, bytes->len, bytes->len);
 		} else {
-			emit_up_to_last_sync(reading, id, unit, new_bytes);
+			emit_up_to_last_sync(chunker, id, unit, new_bytes);
 		}
 	}
 	if (streams_end)
@@ -198,28 +188,27 @@ static void emit_streams(const struct reading *reading, size_t new_bytes, bool s
 }
 
 /* Frames before the first ID belong to no stream. Returns how many there are. */
-static size_t skip_unowned(const struct reading *reading, const uint8_t *frames, size_t count)
+static size_t skip_unowned(struct etm_chunker *chunker, const uint8_t *frames, size_t count)
 {
 	size_t unowned = 0;
-	while (!reading->chunker->streams.id_count && unowned < count &&
+	while (!chunker->streams.id_count && unowned < count &&
 	       !frame_holds_id(frames + unowned * FRAME_SIZE))
 		unowned++;
 	size_t size = unowned * FRAME_SIZE;
-	stats_count_undecoded(reading->stats, size,
-			      is_whole(reading, NULL) && !is_padding(frames, size));
+	stats_count_undecoded(&chunker->buffer->stats, size,
+			      is_whole(chunker, NULL) && !is_padding(frames, size));
 	return unowned;
 }
 
-static void add_frames(const struct reading *reading, const uint8_t *frames, size_t count)
+static void add_frames(struct etm_chunker *chunker, const uint8_t *frames, size_t count)
 {
 	for (size_t done = 0;; done++) {
-		done += skip_unowned(reading, frames + done * FRAME_SIZE, count - done);
-		done += frames_unpack(&reading->chunker->streams, frames + done * FRAME_SIZE,
-				      count - done);
+		done += skip_unowned(chunker, frames + done * FRAME_SIZE, count - done);
+		done += frames_unpack(&chunker->streams, frames + done * FRAME_SIZE, count - done);
 		if (done == count)
 			return;
-		emit_streams(reading, 0, true);
-		reading->chunker->is_past_barrier = true;
+		emit_streams(chunker, 0, true);
+		chunker->is_past_barrier = true;
 	}
 }
 
@@ -234,7 +223,8 @@ bool etm_chunker_read(struct etm_chunker *chunker, uint8_t *scratch, size_t size
 	const struct fragment *fragment =
 		&g_array_index(chunker->fragments, struct fragment, chunker->next_fragment);
 	struct stats *stats = &chunker->buffer->stats;
-	struct reading reading = {chunker, fragment, chunks, stats};
+	chunker->fragment = fragment;
+	chunker->chunks = chunks;
 	uint64_t left = fragment->size - chunker->done;
 	size = MIN(size - size % FRAME_SIZE, left);
 	bool readable =
@@ -244,11 +234,11 @@ bool etm_chunker_read(struct etm_chunker *chunker, uint8_t *scratch, size_t size
 	else if (fragment->raw)
 		g_byte_array_append(streams_get(&chunker->streams, RAW_ID), scratch, size);
 	else
-		add_frames(&reading, scratch, size / FRAME_SIZE);
+		add_frames(chunker, scratch, size / FRAME_SIZE);
 	stats->trace_bytes += readable ? size : 0;
 
 	bool fragment_ends = !readable || size == left;
-	emit_streams(&reading, size, fragment_ends);
+	emit_streams(chunker, size, fragment_ends);
 	chunker->done = fragment_ends ? 0 : chunker->done + size;
 	chunker->is_past_barrier &= !fragment_ends;
 	chunker->next_fragment += fragment_ends;

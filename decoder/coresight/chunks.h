@@ -16,7 +16,9 @@ struct etm_chunker {
 	uint64_t done;	      /* bytes of that fragment */
 	bool is_past_barrier; /* in those, so trace before it was lost */
 	struct streams streams;
-	uint64_t order; /* of the latest chunk */
+	uint64_t order;			 /* of the latest chunk */
+	const struct fragment *fragment; /* during a read, as is the next */
+	GPtrArray *chunks;
 };
 
 void etm_chunker_clear(void *pointer);

@@ -2,8 +2,7 @@
 
 #include "core/base/array.h"
 #include "decoder/coresight/chunks.h"
-#include "decoder/coresight/native.h"
-#include "decoder/coresight/reference.h"
+#include "decoder/coresight/schedule.h"
 #include "decoder/coresight/snapshot.h"
 #include "decoder/coresight/units.h"
 
@@ -15,12 +14,6 @@ struct coresight {
 	struct snapshot *snapshot; /* or NULL */
 };
 
-struct engines {
-	const struct etm_session *session;
-	struct etm_reference *reference;
-	GArray *intervals;
-};
-
 static bool read_chunks(struct source *source, size_t buffer, size_t size, GPtrArray *chunks)
 {
 	struct coresight *coresight = (struct coresight *)source;
@@ -29,41 +22,30 @@ static bool read_chunks(struct source *source, size_t buffer, size_t size, GPtrA
 				chunks);
 }
 
-static void *new_engines(const struct source *source)
+static const struct etm_session *session_of(const struct source *source)
 {
-	const struct coresight *coresight = (const struct coresight *)source;
-	struct engines engines = {&coresight->session, etm_reference_new(&coresight->session),
-				  ARRAY_OF(struct etm_interval)};
-	return g_memdup2(&engines, sizeof(engines));
+	return &((const struct coresight *)source)->session;
 }
 
-static void free_engines(void *self)
+static void *new_reference(const struct source *source)
 {
-	struct engines *engines = self;
-	etm_reference_free(engines->reference);
-	g_array_unref(engines->intervals);
-	g_free(engines);
+	return etm_reference_new(session_of(source));
 }
 
-static void begin(struct engines *engines, const struct chunk *chunk, struct walk *walk)
+static const char *decode_natively(const struct source *source, const struct chunk *chunk,
+				   struct walk *walk)
 {
-	schedule_chunk(engines->session, chunk, walk, engines->intervals);
+	g_autoptr(GArray) intervals = schedule_chunk(session_of(source), chunk, walk);
 	walk_begin(walk, chunk->tid, chunk->until, chunk->order);
+	return etm_native_decode(session_of(source), chunk, intervals, walk);
 }
 
-static const char *decode_natively(void *self, const struct chunk *chunk, struct walk *walk)
+static bool decode_by_reference(const struct source *source, void *reference,
+				const struct chunk *chunk, struct walk *walk, GError **error)
 {
-	struct engines *engines = self;
-	begin(engines, chunk, walk);
-	return etm_native_decode(engines->session, chunk, engines->intervals, walk);
-}
-
-static bool decode_by_reference(void *self, const struct chunk *chunk, struct walk *walk,
-				GError **error)
-{
-	struct engines *engines = self;
-	begin(engines, chunk, walk);
-	return etm_reference_decode(engines->reference, chunk, engines->intervals, walk, error);
+	g_autoptr(GArray) intervals = schedule_chunk(session_of(source), chunk, walk);
+	walk_begin(walk, chunk->tid, chunk->until, chunk->order);
+	return etm_reference_decode(reference, chunk, intervals, walk, error);
 }
 
 static void describe(const struct source *source, struct summary *summary)
@@ -72,7 +54,7 @@ static void describe(const struct source *source, struct summary *summary)
 						[PROTOCOL_PTM] = "PTM",
 						[PROTOCOL_ETM4] = "ETMv4",
 						[PROTOCOL_ETE] = "ETE"};
-	const struct etm_session *session = &((const struct coresight *)source)->session;
+	const struct etm_session *session = session_of(source);
 	summary->kind = INPUT_CORESIGHT;
 	summary->per_thread = session->thread_source == THREAD_FROM_BUFFER;
 	summary->has_timestamps = session->has_timestamps;
@@ -112,8 +94,8 @@ static struct coresight *coresight_new(struct etm_session session, GPtrArray *bu
 
 	struct coresight *coresight = g_new(struct coresight, 1);
 	*coresight = (struct coresight){
-		.source = {buffers, &coresight->session.clock, read_chunks, new_engines,
-			   free_engines, decode_natively, decode_by_reference, describe,
+		.source = {buffers, &coresight->session.clock, read_chunks, new_reference,
+			   etm_reference_free, decode_natively, decode_by_reference, describe,
 			   coresight_free},
 		.session = session,
 		.chunkers = ARRAY_OF(struct etm_chunker),

@@ -1,4 +1,4 @@
-#include "decoder/coresight/native.h"
+#include "decoder/coresight/engines.h"
 
 #include "core/base/array.h"
 #include "decoder/graph/fast_path.h"

@@ -3,7 +3,7 @@
 
 #include <opencsd/c_api/opencsd_c_api.h>
 
-#include "decoder/coresight/unit.h"
+#include "decoder/coresight/units.h"
 
 struct opencsd_callbacks {
 	void *self;

@@ -1,7 +1,7 @@
 /* The packet syntax of ETMv4 and ETE instruction trace. */
 #pragma once
 
-#include "decoder/coresight/unit.h"
+#include "decoder/coresight/units.h"
 #include "decoder/graph/runs.h"
 #include "decoder/machine/clock.h"
 

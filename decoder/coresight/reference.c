@@ -4,7 +4,7 @@
  * code without speculation, where packets take effect at once, we also watch them for addresses,
  * and keep only ranges that start where the walk stands.
  */
-#include "decoder/coresight/reference.h"
+#include "decoder/coresight/engines.h"
 
 #include "core/base/array.h"
 #include "decoder/coresight/opencsd.h"
@@ -38,8 +38,9 @@ struct etm_reference *etm_reference_new(const struct etm_session *session)
 	return reference;
 }
 
-void etm_reference_free(struct etm_reference *reference)
+void etm_reference_free(void *pointer)
 {
+	struct etm_reference *reference = pointer;
 	g_hash_table_unref(reference->trees);
 	g_free(reference);
 }

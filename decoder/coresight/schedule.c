@@ -2,7 +2,6 @@
 
 #include "core/base/array.h"
 #include "decoder/coresight/fragments.h"
-#include "decoder/coresight/native.h"
 
 /* Each version that is tried costs a decoding of the window. */
 enum {
@@ -187,10 +186,10 @@ static void stop_at_first_mismatch(const struct trial *trial, const GArray *wind
 			g_array_set_size(intervals, i);
 }
 
-void schedule_chunk(const struct etm_session *session, const struct chunk *chunk, struct walk *walk,
-		    GArray *intervals)
+GArray *schedule_chunk(const struct etm_session *session, const struct chunk *chunk,
+		       struct walk *walk)
 {
-	g_array_set_size(intervals, 0);
+	GArray *intervals = ARRAY_OF(struct etm_interval);
 	kernel_time_t start = chunk->after;
 	if (session->clock.valid)
 		start = MIN(start, kernel_time_of(&session->clock, chunk->order));
@@ -201,11 +200,12 @@ void schedule_chunk(const struct etm_session *session, const struct chunk *chunk
 			g_array_append_vals(intervals,
 					    &(struct etm_interval){chunk->bytes->len, chunk->until},
 					    1);
-		return;
+		return intervals;
 	}
 	struct trial trial = {session, chunk, walk};
 	g_autoptr(GArray) windows = find_windows(session, chunk, start);
 	date_windows(&trial, windows, intervals);
 	if (may_lack_side_band)
 		stop_at_first_mismatch(&trial, windows, intervals);
+	return intervals;
 }

@@ -6,16 +6,12 @@
  */
 #pragma once
 
-#include "decoder/coresight/session.h"
-
-struct etm_interval {
-	size_t end; /* in the chunk's bytes */
-	kernel_time_t time;
-};
+#include "decoder/coresight/engines.h"
 
 /*
- * Fills `intervals`, an array of struct etm_interval, and borrows the walk for trials. Where a cut
- * has taken the chunk's records, the intervals end with the last window that fits the known code.
+ * Returns an array of struct etm_interval, and borrows the walk for trials. Where the file is cut
+ * short and lacks the chunk's side band, the intervals end with the last window that fits the known
+ * code.
  */
-void schedule_chunk(const struct etm_session *session, const struct chunk *chunk, struct walk *walk,
-		    GArray *intervals);
+GArray *schedule_chunk(const struct etm_session *session, const struct chunk *chunk,
+		       struct walk *walk);

@@ -41,22 +41,9 @@ struct window_tags {
 
 struct windows {
 	struct window_tags tags[1 << SLOT_BITS];
-	struct cached_window *slots;
 	size_t latest, misses;
+	struct cached_window slots[1 << SLOT_BITS]; /* uninitialized until a tag names one */
 };
-
-struct windows *windows_new(void)
-{
-	struct windows *windows = g_new0(struct windows, 1);
-	windows->slots = pages_reserve(sizeof(struct cached_window) << SLOT_BITS);
-	return windows;
-}
-
-void windows_free(struct windows *windows)
-{
-	g_aligned_free(windows->slots);
-	g_free(windows);
-}
 
 /* Never 0, and only its top bits are well mixed. The return stack would delay it, and seldom tell
  * more. */
@@ -211,6 +198,9 @@ static bool is_worth_learning(struct windows *windows, uint64_t hash)
 
 uint64_t fast_path_read(struct walk *walk, struct packet_reader *reader, const uint8_t *end)
 {
+	if (!walk->windows)
+		walk->windows = memset(pages_reserve(sizeof(struct windows)), 0,
+				       offsetof(struct windows, slots));
 	reader->left = 0;
 	for (bool goes_on = walk->segment.task; goes_on && reader->at < end;) {
 		while (walk->steps_end - walk->next_step < 3 * MAX_SKIP * STEPS_PER_BYTE)

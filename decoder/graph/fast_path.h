@@ -19,9 +19,6 @@ struct packet_reader {
 /* Goes as far as the reader can towards `end`, and returns its `left`. */
 uint64_t fast_path_read(struct walk *walk, struct packet_reader *reader, const uint8_t *end);
 
-struct windows *windows_new(void);
-void windows_free(struct windows *windows);
-
 struct fast_path {
 	struct walk *walk;
 	uint64_t address;

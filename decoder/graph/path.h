@@ -11,10 +11,10 @@ enum stop {
 	STOP_LOSS,	/* an overflow, or damage */
 };
 
-/* Why the end of a segment may be wrong. See doubt.h. */
+/* The error that ended a segment. See path_trim_before_errors. */
 enum decode_error {
 	DECODE_OK,
-	DECODE_BAD_PACKET, /* the next packet was none */
+	DECODE_BAD_PACKET, /* the next packet was malformed */
 	DECODE_MISMATCH,   /* it contradicted the code */
 	DECODE_UNMAPPED,   /* it led to no mapping, which counts only beside other damage */
 };
@@ -93,3 +93,10 @@ struct miss *path_misses_in(struct path *path, uint32_t module);
 
 /* Gives each segment its ticks, which until then count steps from the path's first. */
 void path_assign_ticks(struct path *path);
+
+/*
+ * Trace has no checksum, so damage shows only later, where a packet is malformed or contradicts the
+ * code. The blocks just before an error may therefore never have run. This drops them from a
+ * finished path, along with the segments that are left empty.
+ */
+void path_trim_before_errors(struct path *path, struct run **steps, struct runs *runs);

@@ -1,7 +1,6 @@
 #include "decoder/graph/walk.h"
 
 #include "core/base/array.h"
-#include "decoder/graph/fast_path.h"
 
 enum {
 	INITIAL_STEPS = 1 << 12,
@@ -13,14 +12,13 @@ void walk_init(struct walk *walk, const struct machine *machine, struct blocks *
 	*walk = (struct walk){.machine = machine, .steps = g_new(struct run *, INITIAL_STEPS)};
 	walk->steps_end = walk->steps + INITIAL_STEPS;
 	runs_init(&walk->runs, blocks);
-	walk->windows = windows_new();
 	space_numbers_init(&walk->spaces);
 }
 
 void walk_clear(struct walk *walk)
 {
 	runs_clear(&walk->runs);
-	windows_free(walk->windows);
+	g_aligned_free(walk->windows);
 	space_numbers_clear(&walk->spaces);
 	g_clear_pointer(&walk->path, path_free);
 	g_free(walk->steps);
@@ -30,8 +28,7 @@ void walk_forget(struct walk *walk)
 {
 	runs_clear(&walk->runs);
 	runs_init(&walk->runs, walk->runs.blocks);
-	windows_free(walk->windows);
-	walk->windows = windows_new();
+	g_clear_pointer(&walk->windows, g_aligned_free);
 }
 
 void walk_grow(struct walk *walk)

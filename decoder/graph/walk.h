@@ -34,7 +34,7 @@ struct walk {
 	struct return_stack returns;
 
 	struct runs runs;
-	struct windows *windows;       /* of those runs; see fast_path.c */
+	struct windows *windows;       /* of those runs, made by fast_path.c; or NULL */
 	struct outcome_format format;  /* an engine sets it before it takes a step */
 	struct space_numbers spaces;   /* their numbers, by version and outcome format */
 	uint32_t space_number;	       /* of the open segment */

@@ -28,3 +28,9 @@ void pt_flow_run_to(struct pt_flow *flow, uint64_t address);
  * the first that leaves the filters, else the next that needs a TIP.
  */
 void pt_flow_run_out(struct pt_flow *flow, const uint64_t *address, const GArray *filters);
+
+/*
+ * The hot loop, which takes only short TNT packets and TIPs. It needs a known position with nothing
+ * waiting. Returns the outcomes that it has read but could not take, packed, or 0.
+ */
+uint64_t pt_flow_fast_path(struct pt_parser *parser, struct walk *walk);

@@ -1,6 +1,6 @@
-#include "decoder/pt/native.h"
+#include "decoder/pt/engines.h"
 
-#include "decoder/pt/fast_path.h"
+#include "decoder/pt/flow.h"
 #include "decoder/pt/resync.h"
 
 #define CODE_OF_32_BITS "32-bit x86 code"
@@ -303,7 +303,8 @@ static bool is_in_plain_flow(const struct pt_native *native)
 	       !native->flow.waiting && native->fup_role == FUP_EVENT && !native->cycles;
 }
 
-const char *pt_native_decode(const struct chunk *chunk, struct walk *walk)
+const char *pt_native_decode(G_GNUC_UNUSED const struct source *source, const struct chunk *chunk,
+			     struct walk *walk)
 {
 	const struct pt_session *session = ((const struct pt_stream *)chunk->origin)->session;
 	struct pt_native native = {

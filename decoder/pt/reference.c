@@ -2,11 +2,10 @@
  * libipt runs ahead through code until it needs a packet, whether or not that packet ever comes.
  * So its instructions are held back until a branch or an event shows that they ran.
  */
-#include "decoder/pt/reference.h"
+#include "decoder/pt/engines.h"
 
 #include "core/base/array.h"
 #include "decoder/pt/libipt.h"
-#include "decoder/pt/psb_segment.h"
 
 struct pt_reference {
 	struct pt_insn_decoder *decoder;
@@ -369,7 +368,8 @@ static bool decode_segment(struct pt_reference *reference, const struct pt_sessi
 	return skip(reference, segment, error, offset);
 }
 
-bool pt_reference_decode(const struct chunk *chunk, struct walk *walk, G_GNUC_UNUSED GError **error)
+bool pt_reference_decode(G_GNUC_UNUSED const struct source *source, G_GNUC_UNUSED void *state,
+			 const struct chunk *chunk, struct walk *walk, G_GNUC_UNUSED GError **error)
 {
 	const struct pt_session *session = ((const struct pt_stream *)chunk->origin)->session;
 	g_autoptr(GArray) held = ARRAY_OF(struct code_range);

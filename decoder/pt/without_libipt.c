@@ -1,8 +1,9 @@
 /* The reference engine of a build that has no libipt, which Debian offers only on x86. */
 #include "core/base/error.h"
-#include "decoder/pt/reference.h"
+#include "decoder/pt/engines.h"
 
-bool pt_reference_decode(G_GNUC_UNUSED const struct chunk *chunk, G_GNUC_UNUSED struct walk *walk,
+bool pt_reference_decode(G_GNUC_UNUSED const struct source *source, G_GNUC_UNUSED void *state,
+			 G_GNUC_UNUSED const struct chunk *chunk, G_GNUC_UNUSED struct walk *walk,
 			 GError **error)
 {
 	return fail(

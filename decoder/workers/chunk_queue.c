@@ -16,13 +16,7 @@ struct head {
 	kernel_time_t until;
 };
 
-struct chunk_queue {
-	struct source *source;
-	size_t read_size, batch_size;
-	GSequence *heads;
-};
-
-void chunk_free(void *pointer)
+static void chunk_free(void *pointer)
 {
 	struct chunk *chunk = pointer;
 	g_byte_array_unref(chunk->bytes);
@@ -59,21 +53,18 @@ static void read_ahead(struct chunk_queue *queue, size_t buffer)
 	g_sequence_insert_sorted(queue->heads, g_memdup2(&head, sizeof(head)), compare_heads, NULL);
 }
 
-struct chunk_queue *chunk_queue_new(struct source *source, size_t batch_size)
+void chunk_queue_init(struct chunk_queue *queue, struct source *source, size_t batch_size)
 {
-	struct chunk_queue *queue = g_new(struct chunk_queue, 1);
 	size_t share = READ_AHEAD / MAX(source->buffers->len, 1);
 	*queue = (struct chunk_queue){source, CLAMP(share, MIN_READ, MAX_READ), batch_size,
-				      g_sequence_new(head_free)};
+				      g_sequence_new(head_free), 0};
 	for (size_t buffer = 0; buffer < source->buffers->len; buffer++)
 		read_ahead(queue, buffer);
-	return queue;
 }
 
-void chunk_queue_free(struct chunk_queue *queue)
+void chunk_queue_clear(struct chunk_queue *queue)
 {
 	g_sequence_free(queue->heads);
-	g_free(queue);
 }
 
 static struct head *first_head(const struct chunk_queue *queue)
@@ -82,13 +73,13 @@ static struct head *first_head(const struct chunk_queue *queue)
 	return g_sequence_iter_is_end(first) ? NULL : g_sequence_get(first);
 }
 
-/* Returns the number of bytes moved to the batch. */
-static size_t take_first_head(struct chunk_queue *queue, GPtrArray *batch)
+static void take_first_head(struct chunk_queue *queue, GPtrArray *batch)
 {
 	const struct head *head = first_head(queue);
-	size_t size = 0, buffer = head->buffer;
+	size_t buffer = head->buffer;
 	for (size_t i = 0; i < head->chunks->len; i++)
-		size += ((struct chunk *)g_ptr_array_index(head->chunks, i))->bytes->len;
+		queue->bytes_taken +=
+			((struct chunk *)g_ptr_array_index(head->chunks, i))->bytes->len;
 	g_ptr_array_extend(batch, head->chunks, NULL, NULL);
 	g_ptr_array_set_free_func(head->chunks, NULL);
 	g_sequence_remove(g_sequence_get_begin_iter(queue->heads));
@@ -97,7 +88,6 @@ static size_t take_first_head(struct chunk_queue *queue, GPtrArray *batch)
 	const struct head *next = first_head(queue);
 	struct chunk *last = g_ptr_array_index(batch, batch->len - 1);
 	last->horizon = next ? next->order : UINT64_MAX;
-	return size;
 }
 
 GPtrArray *chunk_queue_next(struct chunk_queue *queue)
@@ -105,7 +95,8 @@ GPtrArray *chunk_queue_next(struct chunk_queue *queue)
 	if (!first_head(queue))
 		return NULL;
 	GPtrArray *batch = g_ptr_array_new_with_free_func(chunk_free);
-	for (size_t size = 0; size < queue->batch_size && first_head(queue);)
-		size += take_first_head(queue, batch);
+	for (uint64_t end = queue->bytes_taken + queue->batch_size;
+	     queue->bytes_taken < end && first_head(queue);)
+		take_first_head(queue, batch);
 	return batch;
 }

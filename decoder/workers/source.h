@@ -23,8 +23,6 @@ struct chunk {
 	uint64_t horizon;  /* no later chunk has a lower order; set by the chunk queue */
 };
 
-void chunk_free(void *pointer);
-
 struct source {
 	GPtrArray *buffers;
 	const struct time_conversion *clock; /* if valid, it converts the chunks' order */
@@ -35,17 +33,18 @@ struct source {
 	 */
 	bool (*read)(struct source *source, size_t buffer, size_t size, GPtrArray *chunks);
 
-	/* What each worker keeps between chunks. Both are NULL if the engines keep nothing. */
-	void *(*new_engines)(const struct source *source);
-	void (*free_engines)(void *engines);
+	/* What the reference engine keeps in each worker. Both are NULL if it keeps nothing. */
+	void *(*new_reference)(const struct source *source);
+	void (*free_reference)(void *reference);
 
 	/*
 	 * Each begins the walk and drives it through the chunk. Damage is no failure. The native
 	 * engine returns NULL, or names what it met and cannot take.
 	 */
-	const char *(*decode_natively)(void *engines, const struct chunk *chunk, struct walk *walk);
-	bool (*decode_by_reference)(void *engines, const struct chunk *chunk, struct walk *walk,
-				    GError **error);
+	const char *(*decode_natively)(const struct source *source, const struct chunk *chunk,
+				       struct walk *walk);
+	bool (*decode_by_reference)(const struct source *source, void *reference,
+				    const struct chunk *chunk, struct walk *walk, GError **error);
 
 	void (*describe)(const struct source *source, struct summary *summary);
 	void (*free)(struct source *source);

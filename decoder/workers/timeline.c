@@ -1,13 +1,16 @@
 #include "decoder/workers/timeline.h"
 
 #include "core/base/array.h"
-#include "decoder/workers/continuity.h"
 
 /* In bytes of trace. */
 enum {
 	/* Beyond this, memory matters more than order. Misordered segments show as gaps. */
 	MAX_WAITING = 80 << 20, /* a chunk from each of 256 CPUs fits */
 	LOOKAHEAD = 2 << 20,
+};
+
+enum {
+	MAX_NESTED_SIGNALS = 8
 };
 
 struct waiting_path {
@@ -25,6 +28,9 @@ struct queued {
 struct thread_end {
 	struct segment latest;
 	struct segment *queued; /* the same in its path, while it is queued */
+	bool has_execed;
+	uint8_t signals;			  /* how many handlers it has entered, modulo 256 */
+	uint64_t interrupted[MAX_NESTED_SIGNALS]; /* where the latest signals struck, or 0 */
 };
 
 struct timeline {
@@ -35,8 +41,9 @@ struct timeline {
 	size_t waiting_weight, queued_weight;
 	uint64_t serial;
 	struct thread_end *ends; /* by task */
-	struct continuity *continuity;
+	const struct machine *machine;
 	uint64_t gaps;
+	bool is_broken; /* some thread has a gap that no signal explains */
 };
 
 struct timeline *timeline_new(const struct machine *machine, struct sink *sink)
@@ -47,7 +54,7 @@ struct timeline *timeline_new(const struct machine *machine, struct sink *sink)
 		.waiting = g_sequence_new(g_free),
 		.queue = ARRAY_OF(struct queued),
 		.ends = g_new0(struct thread_end, machine->tasks->len),
-		.continuity = continuity_new(machine),
+		.machine = machine,
 	};
 	return timeline;
 }
@@ -85,6 +92,78 @@ static enum join classify(const struct segment *before, const struct segment *se
 	return resumes ? JOIN_RESUMES : JOIN_GAP;
 }
 
+static bool starts_function(const struct machine *machine, location_t location)
+{
+	const struct module *module = modules_at(machine->modules, location_module(location));
+	uint64_t offset = location_offset(location), start;
+	return module->index &&
+	       machine->code->function_start(machine->code->self, module, offset, &start, NULL) &&
+	       start == offset;
+}
+
+static bool returns_from_signal(struct thread_end *thread, uint64_t address)
+{
+	for (size_t i = 0; i < MAX_NESTED_SIGNALS; i++) {
+		if (thread->interrupted[i] &&
+		    exception_returns_to(thread->interrupted[i], address)) {
+			thread->interrupted[i] = 0;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* In a whole trace, only the kernel moves a thread: into a signal's handler, and back. */
+static bool is_signal(const struct machine *machine, struct thread_end *thread,
+		      const struct segment *segment)
+{
+	const struct segment *before = &thread->latest;
+	if (before->stop != STOP_EXCEPTION)
+		return false;
+	if (returns_from_signal(thread, segment->start_address))
+		return true;
+	thread->interrupted[thread->signals++ % MAX_NESTED_SIGNALS] = before->stop_address;
+	return starts_function(machine, segment->start);
+}
+
+static bool starts_thread(const struct machine *machine, const struct segment *segment)
+{
+	return segment->task->origin == TASK_FORKED ||
+	       machine_is_entry_point(machine, segment->space, segment->start_address);
+}
+
+/* Whether the thread's flow has no break between its latest segment and this one. */
+static bool is_continuous(const struct machine *machine, struct thread_end *thread,
+			  const struct segment *segment)
+{
+	if (segment->join == JOIN_FIRST)
+		return starts_thread(machine, segment);
+	return segment->join != JOIN_GAP || is_signal(machine, thread, segment);
+}
+
+static bool was_traced_to_its_end(const struct thread_end *thread, const struct task *task)
+{
+	/* Recorders also list the threads that were there before, traced or not. */
+	if (!thread->latest.task)
+		return task->origin == TASK_SEEN;
+	return thread->latest.stop == STOP_EXCEPTION && (task->exit_time || thread->has_execed);
+}
+
+/* Little in a recording says that it was strobed, filtered or started late, but the breaks in its
+ * flow do. */
+static bool is_whole(struct timeline *timeline)
+{
+	const GPtrArray *tasks = timeline->machine->tasks;
+	for (size_t i = tasks->len; i--;) {
+		const struct task *task = g_ptr_array_index(tasks, i);
+		if (task->earlier && task->origin == TASK_EXECED)
+			timeline->ends[task->earlier->index].has_execed = true;
+		if (!was_traced_to_its_end(&timeline->ends[i], task))
+			return false;
+	}
+	return !timeline->is_broken;
+}
+
 static void visit_oldest(struct timeline *timeline)
 {
 	struct queued oldest = g_array_index(timeline->queue, struct queued, timeline->visited++);
@@ -109,10 +188,12 @@ static void enqueue(struct timeline *timeline, struct path *path, struct segment
 	segment->steps = path->steps ? path->steps + segment->first_step : NULL;
 	segment->store = path->store;
 	timeline->gaps += segment->join == JOIN_GAP;
-	continuity_add(timeline->continuity, &end->latest, segment);
+	timeline->is_broken =
+		timeline->is_broken || !is_continuous(timeline->machine, end, segment);
 	if (end->queued)
 		end->queued->next = segment;
-	*end = (struct thread_end){*segment, segment};
+	end->latest = *segment;
+	end->queued = segment;
 	g_array_append_vals(timeline->queue, &(struct queued){segment, path}, 1);
 	timeline->queued_weight += weight_of(path);
 	size_t room = timeline->sink && timeline->sink->looks_ahead ? LOOKAHEAD : 0;
@@ -160,7 +241,7 @@ void timeline_finish(struct timeline *timeline, struct profile *profile)
 	if (timeline->sink)
 		timeline->sink->finish(timeline->sink);
 	profile->stats.gaps += timeline->gaps;
-	profile->is_whole = continuity_finish(timeline->continuity);
+	profile->is_whole = is_whole(timeline);
 	g_sequence_free(timeline->waiting);
 	g_array_unref(timeline->queue);
 	g_free(timeline->ends);

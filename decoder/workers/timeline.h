@@ -1,6 +1,7 @@
 /*
  * Puts each thread's segments back in the order in which they ran, though they come from many
- * CPUs, and says how each joins the one before.
+ * CPUs, and says how each joins the one before. The joins also show whether the trace is whole:
+ * whether it has every thread from its start to its end.
  */
 #pragma once
 
@@ -16,7 +17,7 @@ struct timeline *timeline_new(const struct machine *machine, struct sink *sink);
 void timeline_add(struct timeline *timeline, struct path *path, uint64_t horizon);
 
 /*
- * Visits what is left, finishes the sink and frees the timeline. Tells the profile of the gaps, and
- * whether it is whole as far as the flow shows.
+ * Visits what is left, finishes the sink and frees the timeline. Sets the profile's number of gaps
+ * and `is_whole`.
  */
 void timeline_finish(struct timeline *timeline, struct profile *profile);

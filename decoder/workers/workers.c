@@ -5,13 +5,14 @@
  */
 #include "decoder/workers/workers.h"
 
+#include "core/base/error.h"
+#include "decoder/graph/counts.h"
 #include "decoder/workers/chunk_queue.h"
 #include "decoder/workers/timeline.h"
-#include "decoder/workers/worker.h"
 
 enum {
 	BATCHES_PER_WORKER = 3,
-	/* Workers sleep when they meet at the chunk queue, so a large file comes in larger batches.
+	/* Workers sleep when they contend for the queue, so a large file comes in larger batches.
 	 */
 	MIN_BATCH = 64 << 10,
 	MAX_BATCH = 512 << 10,
@@ -32,13 +33,17 @@ struct batch {
 };
 
 struct worker_pool {
-	struct job job;
+	struct source *source;
+	const struct sink *sink; /* or NULL, and then the workers count */
+	const struct machine *machine;
+	const struct decode_options *options;
+	struct blocks *blocks;
 	struct profile *profile;
 	struct summary *summary;
 
 	GMutex queue_lock;
-	struct chunk_queue *queue;
-	uint64_t bytes_read, bytes_in_all;
+	struct chunk_queue queue;
+	uint64_t bytes_in_all;
 
 	GMutex lock; /* guards what follows; taken after queue_lock */
 	GCond has_room;
@@ -49,15 +54,94 @@ struct worker_pool {
 	GError *error;
 };
 
+struct worker {
+	struct worker_pool *pool;
+	GThread *thread; /* NULL for the caller's own */
+	void *reference;
+	struct walk walk;
+	struct counts counts; /* of the runs that have left the cache */
+};
+
+static void count_path(struct worker *worker, const struct path *path)
+{
+	ARRAY_FOREACH(struct segment, segment, path->segments) {
+		if (!scope_takes(&worker->pool->options->scope, segment->task, segment->cpu))
+			continue;
+		struct run **step = worker->walk.steps + segment->first_step;
+		for (struct run **end = step + segment->step_count; step < end; step++)
+			(*step)->count++;
+	}
+}
+
+static void count_run(void *counts, const struct run *run)
+{
+	if (run->count)
+		counts_add_run(counts, run->details, run->count);
+}
+
+static void count_cached_runs(struct worker *worker)
+{
+	if (!worker->pool->sink)
+		run_store_foreach(worker->walk.runs.store, count_run, &worker->counts);
+}
+
+static bool run_engines(struct worker *worker, const struct chunk *chunk, GError **error)
+{
+	const struct source *source = worker->pool->source;
+	enum engine engine = worker->pool->options->engine;
+	if (engine != ENGINE_REFERENCE) {
+		const char *unsupported = source->decode_natively(source, chunk, &worker->walk);
+		if (!unsupported)
+			return true;
+		if (engine == ENGINE_NATIVE)
+			return fail(error, ERROR_UNSUPPORTED,
+				    "the native decoder does not take %s; use --decoder auto",
+				    unsupported);
+	}
+	return source->decode_by_reference(source, worker->reference, chunk, &worker->walk, error);
+}
+
+/* Adds what the chunk knows and its trace does not say. */
+static void complete_segments(GArray *segments, const struct chunk *chunk,
+			      const struct time_conversion *clock)
+{
+	ARRAY_FOREACH(struct segment, segment, segments) {
+		segment->cpu = chunk->cpu;
+		segment->time = clock->valid ? kernel_time_of(clock, segment->order) : chunk->until;
+	}
+	if (chunk->ends_in_loss && segments->len)
+		g_array_index(segments, struct segment, segments->len - 1).stop = STOP_LOSS;
+}
+
+/* The path has steps only if there is a sink. NULL on failure. */
+static struct path *decode_chunk(struct worker *worker, const struct chunk *chunk, GError **error)
+{
+	struct walk *walk = &worker->walk;
+	if (runs_are_full(&walk->runs)) {
+		count_cached_runs(worker);
+		walk_forget(walk);
+	}
+	if (!run_engines(worker, chunk, error))
+		return NULL;
+	struct path *path = walk_end(walk);
+	path->trace_size = chunk->bytes->len;
+	if (path->has_errors)
+		path_trim_before_errors(path, walk->steps, &walk->runs);
+	complete_segments(path->segments, chunk, worker->pool->source->clock);
+	if (worker->pool->sink)
+		walk_hand_over_steps(walk, path);
+	else
+		count_path(worker, path);
+	return path;
+}
+
 static struct batch *take_batch(struct worker_pool *pool)
 {
 	g_autoptr(GMutexLocker) reading = g_mutex_locker_new(&pool->queue_lock);
-	g_autoptr(GPtrArray) chunks = chunk_queue_next(pool->queue);
-	tell_progress(pool->job.options, pool->bytes_read, pool->bytes_in_all);
-	for (size_t i = 0; chunks && i < chunks->len; i++)
-		pool->bytes_read += ((struct chunk *)g_ptr_array_index(chunks, i))->bytes->len;
+	tell_progress(pool->options, pool->queue.bytes_taken, pool->bytes_in_all);
+	g_autoptr(GPtrArray) chunks = chunk_queue_next(&pool->queue);
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool->lock);
-	while (pool->batches.length >= BATCHES_PER_WORKER * pool->job.options->workers)
+	while (pool->batches.length >= BATCHES_PER_WORKER * pool->options->workers)
 		g_cond_wait(&pool->has_room, &pool->lock);
 	if (!chunks || pool->error || pool->has_enough)
 		return NULL;
@@ -73,7 +157,7 @@ static void decode_batch(struct worker *worker, struct batch *batch)
 	g_autoptr(GPtrArray) chunks = g_steal_pointer(&batch->chunks);
 	for (size_t i = 0; i < chunks->len; i++) {
 		const struct chunk *chunk = g_ptr_array_index(chunks, i);
-		struct decoded decoded = {worker_decode(worker, chunk, &batch->error),
+		struct decoded decoded = {decode_chunk(worker, chunk, &batch->error),
 					  chunk->horizon, chunk->buffer};
 		if (!decoded.path)
 			return;
@@ -125,45 +209,57 @@ static void finish_batch(struct worker_pool *pool, struct batch *finished)
 		g_free(batch);
 
 		g_mutex_lock(&pool->lock);
-		pool->has_enough = pool->job.sink && pool->job.sink->has_enough;
+		pool->has_enough = pool->sink && pool->sink->has_enough;
 		pool->delivering = false;
 	}
 	g_mutex_unlock(&pool->lock);
 }
 
-/* Returns its counts. */
 static void *work(void *self)
 {
-	struct worker_pool *pool = self;
-	struct worker *worker = worker_new(&pool->job);
+	struct worker *worker = self;
+	struct worker_pool *pool = worker->pool;
+	const struct source *source = pool->source;
+	worker->reference = source->new_reference ? source->new_reference(source) : NULL;
+	counts_init(&worker->counts, pool->blocks);
+	walk_init(&worker->walk, pool->machine, pool->blocks);
+	worker->walk.splits_at_times = pool->sink && pool->sink->wants_times;
+	worker->walk.notes_cycles = pool->sink && pool->sink->wants_cycles;
 	for (struct batch *batch; (batch = take_batch(pool));) {
 		decode_batch(worker, batch);
 		finish_batch(pool, batch);
 	}
-	return worker_finish(worker);
+	count_cached_runs(worker);
+	walk_clear(&worker->walk);
+	g_clear_pointer(&worker->reference, source->free_reference);
+	return NULL;
 }
 
 static void run_pool(struct worker_pool *pool)
 {
-	g_autoptr(GPtrArray) threads = g_ptr_array_new();
-	for (size_t i = 1; i < pool->job.options->workers; i++) {
-		GThread *thread = g_thread_try_new("decode", work, pool, NULL);
-		if (thread) /* where the system allows fewer, those do the work */
-			g_ptr_array_add(threads, thread);
+	g_autofree struct worker *workers = g_new0(struct worker, pool->options->workers);
+	struct worker *end = workers + pool->options->workers;
+	for (struct worker *worker = workers; worker < end; worker++) {
+		worker->pool = pool;
+		if (worker > workers)
+			worker->thread = g_thread_try_new("decode", work, worker, NULL);
 	}
-	g_autofree struct counts *sum = work(pool);
-	for (size_t i = 0; i < threads->len; i++) {
-		g_autofree struct counts *more = g_thread_join(g_ptr_array_index(threads, i));
-		counts_add(sum, more);
-		counts_clear(more);
+	work(workers);
+	for (struct worker *worker = workers; worker < end; worker++) {
+		if (!worker->thread) /* where the system allows fewer threads, those do all the work
+				      */
+			continue;
+		g_thread_join(worker->thread);
+		counts_add(&workers->counts, &worker->counts);
+		counts_clear(&worker->counts);
 	}
-	pool->profile->stats.instructions += counts_store(sum, pool->profile);
-	counts_clear(sum);
+	pool->profile->stats.instructions += counts_store(&workers->counts, pool->profile);
+	counts_clear(&workers->counts);
 }
 
 static size_t batch_size(const struct worker_pool *pool)
 {
-	if (pool->job.options->workers == 1)
+	if (pool->options->workers == 1)
 		return MIN_BATCH;
 	return CLAMP(pool->bytes_in_all / BATCHES_WANTED, MIN_BATCH, MAX_BATCH);
 }
@@ -173,11 +269,11 @@ bool workers_decode(struct source *source, struct sink *sink, const struct machi
 		    struct summary *summary, GError **error)
 {
 	struct worker_pool pool = {
-		.job = {.source = source,
-			.sink = sink,
-			.machine = machine,
-			.options = options,
-			.blocks = blocks_new()},
+		.source = source,
+		.sink = sink,
+		.machine = machine,
+		.options = options,
+		.blocks = blocks_new(),
 		.profile = profile,
 		.summary = summary,
 		.bytes_in_all = buffers_size(source->buffers),
@@ -186,9 +282,9 @@ bool workers_decode(struct source *source, struct sink *sink, const struct machi
 	g_mutex_init(&pool.queue_lock);
 	g_mutex_init(&pool.lock);
 	g_cond_init(&pool.has_room);
-	pool.queue = chunk_queue_new(source, batch_size(&pool));
+	chunk_queue_init(&pool.queue, source, batch_size(&pool));
 	if (sink)
-		sink->begin(sink, pool.job.blocks);
+		sink->begin(sink, pool.blocks);
 
 	run_pool(&pool);
 	tell_progress(options, pool.bytes_in_all, pool.bytes_in_all);
@@ -199,8 +295,8 @@ bool workers_decode(struct source *source, struct sink *sink, const struct machi
 		add_stats(&pool, buffer, &buffer->stats);
 	}
 	source->describe(source, summary);
-	chunk_queue_free(pool.queue);
-	blocks_free(pool.job.blocks);
+	chunk_queue_clear(&pool.queue);
+	blocks_free(pool.blocks);
 	g_cond_clear(&pool.has_room);
 	g_mutex_clear(&pool.lock);
 	g_mutex_clear(&pool.queue_lock);
