@@ -74,7 +74,8 @@ static uint64_t add_held_parts(const struct buffer *buffer, struct fragment want
 	return held;
 }
 
-/* Adds the bytes from `start` to `next`, which are like the fragment there in all we know. */
+/* Adds the bytes from `start` to `next`, and gives them the time, thread and format of that
+ * fragment. */
 static void add_unannounced(const struct buffer *buffer, uint64_t start, struct fragment next,
 			    GArray *fragments)
 {

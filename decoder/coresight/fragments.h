@@ -1,4 +1,4 @@
-/* The stretches of a buffer that hold unbroken trace. Decoding starts afresh in each. */
+/* The parts of a buffer that hold unbroken trace. Decoding starts afresh in each. */
 #pragma once
 
 #include "decoder/perf/buffer.h"

@@ -1,5 +1,5 @@
 /*
- * OpenCSD reports ranges, and keeps two things to itself: the target of a branch after which the
+ * OpenCSD reports ranges, but does not report two things: the target of a branch after which the
  * trace stops, and that its return stack has gone stale in code it could not read. So in AArch64
  * code without speculation, where packets take effect at once, we also watch them for addresses,
  * and keep only ranges that start where the walk stands.
@@ -298,7 +298,7 @@ static void signal_tree(dcd_tree_handle_t tree, ocsd_datapath_op_t operation)
 	ocsd_dt_process_data(tree, operation, 0, 0, NULL, &unused);
 }
 
-/* Feeds packets that are not the trace's. */
+/* Gives OpenCSD packets that are not in the trace. */
 static void insert(struct etm_reference *reference, dcd_tree_handle_t tree, const uint8_t *packets,
 		   size_t size)
 {
@@ -362,7 +362,7 @@ static dcd_tree_handle_t tree_for(struct etm_reference *reference, const struct 
 	return tree;
 }
 
-/* All units are set up alike, so beside such a one, a unit that OpenCSD refuses is damage. */
+/* All units are set up alike, so if one is plain, another that OpenCSD refuses must be damaged. */
 static bool has_plain_unit(const struct etm_session *session)
 {
 	ARRAY_FOREACH(struct trace_unit, unit, session->units)

@@ -153,7 +153,7 @@ static kernel_time_t time_before(const struct machine *machine, const struct etm
 	return starts_program ? task->since - 1 : time;
 }
 
-/* Goes backwards, as a timestamp or an AUX record follows the code that it dates. */
+/* Goes backwards, since a timestamp or an AUX record comes after the code whose time it gives. */
 static void date_windows(const struct trial *trial, const GArray *windows, GArray *intervals)
 {
 	const struct machine *machine = trial->session->machine;

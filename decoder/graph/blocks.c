@@ -47,10 +47,10 @@ static uint32_t keep(struct blocks *blocks, struct block block)
 	return number;
 }
 
-/* What makes a block end. */
+/* Where a block ends. */
 struct bounds {
 	struct code_range range;
-	bool is_given; /* else the stretch is only the room, and the code has the flow */
+	bool is_given; /* else the range is only a limit, and the block ends at its first branch */
 	bool ends_at_waits;
 };
 

@@ -12,7 +12,7 @@ static inline location_t region_locate(const struct region *region, uint64_t off
 	return location_at(region->module->index, region->offset + offset);
 }
 
-/* Straight-line code, up to an instruction that the trace can speak of. */
+/* Straight-line code, up to the first instruction that the trace can report. */
 struct block {
 	location_t first;
 	uint32_t size, instructions;
@@ -35,7 +35,7 @@ static inline location_t block_last(const struct block *block)
 	return block_end(block) - block->last_size;
 }
 
-/* A block with the way out of it: twice its number, plus 1 if its branch was taken. */
+/* A block and its outcome: twice the block's number, plus 1 if its branch was taken. */
 typedef uint32_t edge_t;
 
 static inline bool edge_is_taken(edge_t edge)
@@ -50,7 +50,7 @@ static inline bool edge_calls(edge_t edge, const struct block *block)
 	       (block->is_indirect || block->displacement || !isa_is_x86(block->isa));
 }
 
-/* Whether the block alone does not say where the edge leads. */
+/* An open edge has a target that its block does not give. */
 static inline bool edge_is_open(edge_t edge, const struct block *block)
 {
 	return edge_is_taken(edge) && block->leaves;
@@ -71,7 +71,7 @@ enum {
 struct blocks {
 	struct block *slabs[MAX_SLABS];
 	uint32_t count;		     /* numbers start at 1 */
-	struct block_index *indexes; /* by place; there are many, so that workers seldom meet */
+	struct block_index *indexes; /* by address; many, so that workers seldom contend */
 };
 
 struct blocks *blocks_new(void);
@@ -91,7 +91,7 @@ static inline struct block *block_of(const struct blocks *blocks, edge_t edge)
 uint32_t blocks_find(struct blocks *blocks, const struct region *region, uint64_t offset,
 		     enum isa isa, bool ends_at_waits);
 
-/* A stretch of code whose end the trace gave outright. */
+/* Straight-line code whose end the trace gives as an address. */
 struct code_range {
 	uint32_t size; /* in bytes, which must be readable */
 	enum isa isa;

@@ -45,8 +45,8 @@ struct windows {
 	struct cached_window slots[1 << SLOT_BITS]; /* uninitialized until a tag names one */
 };
 
-/* Never 0, and only its top bits are well mixed. The return stack would delay it, and seldom tell
- * more. */
+/* Never 0, and only its top bits are well mixed. Hashing the return stack too would cost time, and
+ * seldom tell windows apart. */
 static inline uint64_t hash_of(const struct packet_reader *reader, uint64_t address, size_t history)
 {
 	static const uint64_t odd[] = {0x9e3779b97f4a7c15, 0xd6e8feb86659fd93, 0xbf58476d1ce4e5b9,
@@ -63,7 +63,7 @@ static inline uint16_t tag_of(uint64_t hash)
 	return hash >> (48 - SLOT_BITS) | SIGHTINGS;
 }
 
-/* Without a branch, as how many returns a window pops cannot be predicted. */
+/* It is branch-free, since the CPU cannot predict how many returns a window pops. */
 static inline bool fits(const struct cached_window *window, const struct fast_path *path,
 			const struct packet_reader *reader, size_t history, bool has_returns)
 {
@@ -79,7 +79,7 @@ static inline bool fits(const struct cached_window *window, const struct fast_pa
 	return !(difference | (has_returns && path->depth < window->pops));
 }
 
-/* Copies of a fixed size are quicker, and do no harm above the tops. */
+/* Copies of a fixed size are quicker, and the excess lands in unused entries. */
 static inline void take(const struct cached_window *window, struct fast_path *path,
 			struct packet_reader *reader, size_t history, bool has_returns)
 {
@@ -108,7 +108,7 @@ G_ALWAYS_INLINE static inline uint64_t take_known(struct walk *walk, struct pack
 		hash = hash_of(&reader, path.address, history);
 		size_t slot = hash >> (64 - SLOT_BITS);
 		struct window_tags *tags = &windows->tags[slot];
-		/* Each look-up needs the one before, so their misses overlap only by guessing. */
+		/* Each look-up depends on the one before, so only a prediction can prefetch it. */
 		const struct cached_window *guess =
 			&windows->slots[windows->tags[tags->successor].successor];
 		UNROLLED for (size_t at = 0; at < sizeof(*guess); at += 64)

@@ -19,8 +19,7 @@ enum decode_error {
 	DECODE_UNMAPPED,   /* it led to no mapping, which counts only beside other damage */
 };
 
-/* The cycles that the steps before `step` took, back to the previous tick or the segment's start.
- */
+/* The cycles of the steps before `step`, since the previous tick or the segment's start. */
 struct tick {
 	size_t step;
 	uint64_t cycles;

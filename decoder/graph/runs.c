@@ -159,7 +159,7 @@ static struct run *add_to_index(struct runs *runs, struct run_key key, struct ru
 	return run;
 }
 
-/* A run in the making. */
+/* A run that is being built. */
 struct run_builder {
 	location_t start, at;
 	uint32_t instructions;
@@ -210,7 +210,7 @@ static struct run *new_run(struct runs *runs, struct run run)
 	return memcpy(allocate(&runs->store->runs, sizeof(run)), &run, sizeof(run));
 }
 
-/* Where the draft leads, as an address and as a location. */
+/* Where the new run leads, as an address and as a location. */
 static uint64_t find_end(const struct run_builder *builder, struct run_key key,
 			 const struct run_site *site, location_t *end)
 {

@@ -1,7 +1,7 @@
 /*
- * The trace cache. A trace says little more than "from here, these branch outcomes, and then this
- * target", and says the same things over and over. So each such saying is walked through the blocks
- * once, and kept as a run that is found by the undecoded bytes. One per worker.
+ * The trace cache. A trace mostly repeats the same groups: from some address, these branch
+ * outcomes, and then this target. Each group is walked through the blocks once and kept as a run,
+ * which is then found by the undecoded bytes. Each worker has its own cache.
  */
 #pragma once
 
@@ -25,7 +25,7 @@ struct outcomes {
 	bool taken[MAX_OUTCOMES];
 };
 
-/* How a trace protocol packs branch outcomes into a nonzero word, and what it means by them. */
+/* How a trace protocol packs branch outcomes into a nonzero word, and which branches have one. */
 struct outcome_format {
 	enum isa isa;
 	void (*unpack)(uint64_t packed, struct outcomes *outcomes);
@@ -48,7 +48,7 @@ enum run_ending {
 struct run_details {
 	location_t start, end; /* `end` is where it led; NOWHERE if that is unknown or unmapped */
 	uint32_t instructions;
-	uint8_t edge_count; /* 0 only for a stretch that is shorter than an instruction */
+	uint8_t edge_count; /* 0 only for a code range that is shorter than an instruction */
 	uint8_t exit;	    /* its last flow, if that branches or enters the kernel */
 	bool pops_target;   /* the trace has left out its target, which is on the return stack */
 	_Alignas(8) edge_t edges[]; /* and after them, all of the run's `backs` */
@@ -183,7 +183,7 @@ struct run *runs_learn(struct runs *runs, struct run_key key, const struct outco
 struct run *runs_learn_range(struct runs *runs, struct run_key key, struct code_range range,
 			     const struct run_site *site);
 
-/* The key of a run's twin that leads elsewhere. Space 0 has only these. */
+/* A run's twin has the same blocks and another target. Only twins have space 0. */
 static inline struct run_key run_twin_key(const struct run *run, uint64_t target)
 {
 	return (struct run_key){0, run->address, (uintptr_t)run, target};
@@ -192,5 +192,5 @@ static inline struct run_key run_twin_key(const struct run *run, uint64_t target
 struct run *runs_learn_twin(struct runs *runs, const struct run *run, uint64_t target,
 			    location_t end);
 
-/* The run of another's first blocks, without its calls. */
+/* Returns a run of the first `edge_count` blocks, without their calls. */
 struct run *runs_prefix(struct runs *runs, struct run *run, size_t edge_count);

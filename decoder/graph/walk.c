@@ -115,7 +115,7 @@ static void settle_target(struct walk *walk, uint64_t target)
 		walk->next_step[-1] = walk_lead_to(walk, walk->next_step[-1], target);
 }
 
-/* Even, so that the number above it can stand for the stretches of the same space. */
+/* Even, so that the number above it can stand for the code ranges of the same space. */
 static uint32_t number_space(struct walk *walk)
 {
 	const struct outcome_format *format = &walk->format;
@@ -195,7 +195,8 @@ bool walk_still_lacks(const struct walk *walk, uint64_t address)
 	return mapping == walk->lacked && !machine_code(walk->machine, mapping, address);
 }
 
-/* A kernel patches itself, and a dump is from another moment: both often misfit, and by little. */
+/* A kernel patches itself, and a dump may be stale, so a mismatch in either is no sign of damage.
+ */
 static bool came_through_exact_code(const struct walk *walk)
 {
 	if (!has_steps(walk))
@@ -264,7 +265,8 @@ void walk_set_order(struct walk *walk, uint64_t order)
 	    walk->position == POSITION_KNOWN && order > walk->order)
 		close_segment(walk, STOP_SILENCE);
 	walk->order = MAX(walk->order, order);
-	/* The stamp from before a stop may be older than all that the thread did elsewhere. */
+	/* The timestamp from before a stop may be older than what the thread has done on other CPUs
+	 * since. */
 	if (!walk->order_is_fresh)
 		walk->segment.order = walk->order;
 	walk->order_is_fresh = true;

@@ -77,7 +77,7 @@ void walk_hand_over_steps(struct walk *walk, struct path *path);
 void walk_set_thread(struct walk *walk, int32_t tid, bool in_guest);
 void walk_set_time(struct walk *walk, kernel_time_t time);
 
-/* Dates the code around this point, for ordering a thread's segments. */
+/* Gives the code around this point a timestamp, which orders a thread's segments. */
 void walk_set_order(struct walk *walk, uint64_t order);
 
 /* The steps since the last call took this many cycles. */
@@ -92,13 +92,14 @@ void walk_overflow(struct walk *walk);
 /* Only counts a loss, for an engine that learns later where it stops the walk. */
 void walk_count_loss(struct walk *walk, enum skip skip);
 
-/* Stops at a bad packet, counts it, and puts the last steps in doubt. */
+/* Stops at a bad packet, counts it, and marks the segment for path_trim_before_errors. */
 void walk_error(struct walk *walk, enum decode_error error);
 
 /* Stops at a return whose call the return stack lacks. Unreadable code may have made that call. */
 void walk_miss_return(struct walk *walk);
 
-/* An engine has gone through so many bytes. They are lost if the walk is, since a loss. */
+/* An engine has read so many bytes. They count as skipped if no code was entered since the last
+ * loss. */
 static inline void walk_skip(struct walk *walk, size_t bytes)
 {
 	if (G_UNLIKELY(walk->is_skipping))
@@ -126,10 +127,10 @@ bool walk_resolve(struct walk *walk);
  */
 const struct mapping *walk_enter(struct walk *walk);
 
-/* As walk_to, where the trace may start anew, so that another address is only a gap. */
+/* Like walk_to, but where the trace may restart, so an unexpected address is a gap and no error. */
 void walk_anew(struct walk *walk, uint64_t address);
 
-/* Runs straight on from the position, for the stretch's size. */
+/* Runs straight on from the position, for the range's size. */
 void walk_range(struct walk *walk, struct code_range range);
 
 /* The bytes at `address` in the current address space, or NULL. */

@@ -3,7 +3,7 @@
 #include "decoder/graph/fast_path.h"
 #include "decoder/pt/filters.h"
 
-/* The steps that we made up are taken back. None of them awaited a target. */
+/* Removes steps that no packet has confirmed. None of them awaited a target. */
 static void step_back(struct walk *walk, size_t steps)
 {
 	while (steps--)
@@ -61,7 +61,7 @@ void pt_flow_follow(struct pt_flow *flow, uint64_t packed)
 		enum flow exit = run->details->exit;
 		uint64_t rest = run->rest;
 		walk_take(walk, run);
-		/* The hardware pops for every return, also one whose target it then spells out. */
+		/* The hardware pops for every return, even one that it does not compress. */
 		uint64_t back = exit == FLOW_RETURN ? walk_pop_return(walk) : 0;
 		if (run->details->pops_target) {
 			if (G_UNLIKELY(!back)) {
@@ -131,7 +131,8 @@ static bool is_goal(const struct walk *walk, uint64_t address, struct goal goal)
 			    : filters_exclude(goal.filters, walk->space, address);
 }
 
-/* Is offered each block, as a run with its branch taken. Takes the one that ends the way. */
+/* Gets each block as a run with its branch taken. At the goal, it takes the last step and returns
+ * true. */
 typedef bool last_step_fn(struct pt_flow *flow, struct run *block, struct goal goal);
 
 /* Goes through direct jumps and calls up to the last step. Returns how many steps precede it. */

@@ -1,4 +1,5 @@
-/* Moves the walk by Intel PT's rules. Whatever does not fit the code loses the walk. */
+/* Intel PT's instruction flow: moves the walk by packets, and stops it at any that contradicts the
+ * code. */
 #pragma once
 
 #include "decoder/graph/walk.h"

@@ -161,8 +161,7 @@ static bool on_disable(struct pt_native *native, const struct pt_item *tip)
 		if (walk->position == POSITION_AWAITED && tip->has_address)
 			walk_to(walk, tip->value);
 		native->has_left = flow->waiting != FLOW_SYSTEM_CALL;
-		/* Whether earlier calls can still have compressed returns is the encoder's choice.
-		 */
+		/* Some encoders still compress the returns of earlier calls. */
 		size_t depth = walk->returns.depth;
 		walk_stop(walk, native->has_left ? STOP_SILENCE : STOP_EXCEPTION);
 		walk->returns.depth = depth;
@@ -207,7 +206,7 @@ static bool on_fup(struct pt_native *native, const struct pt_item *fup)
 	return true;
 }
 
-/* A PSB needs nothing from before it, so it also ends the damage that reaching it may reveal. */
+/* A PSB is a sync point, so decoding resumes there even if the way to it shows an error. */
 static void on_status_end(struct pt_native *native)
 {
 	struct walk *walk = native->flow.walk;

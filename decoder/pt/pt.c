@@ -159,7 +159,7 @@ static bool read_chunks(struct source *source, size_t buffer, size_t size, GPtrA
 
 	pending->ends_in_loss = !readable || (span_ends && span->ends_in_loss);
 	size_t length = pending->bytes->len;
-	/* The place of an exec is found by reading on from the start of its AUX record. */
+	/* An exec is located by reading on from the start of its AUX record. */
 	bool may_cut = !is_timeless(chunker) || !replaces_code(chunker, span->after, span->until);
 	if (pending->ends_in_loss || chunker->next_span == chunker->spans->len)
 		emit(chunker, length, length, chunks);

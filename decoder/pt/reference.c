@@ -47,7 +47,8 @@ static int run_stand_in(struct pt_reference *reference, const char *code,
 	return status;
 }
 
-/* Where libipt stands, or 0 if tracing is off. Refused its code, it says so and stays there. */
+/* Where libipt stands, or 0 if tracing is off. Given no code, it reports its address and does not
+ * advance. */
 static uint64_t peek_address(struct pt_reference *reference)
 {
 	struct pt_insn instruction = {0};

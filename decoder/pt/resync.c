@@ -83,7 +83,7 @@ static bool may_follow_call(const struct walk *walk, uint64_t address)
 	return false;
 }
 
-/* `before` is the skipper as the TIP found it. */
+/* `before` is the state before the TIP. */
 static bool may_be_deferred(struct pt_resync *resync, const struct pt_resync *before,
 			    uint64_t target)
 {

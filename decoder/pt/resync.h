@@ -1,6 +1,7 @@
 /*
  * Outcomes mean nothing in code without bytes, so both engines pass over them to the next packet
- * that gives an address. The skipper reads the chunk for itself, and only when it is asked to.
+ * that gives an address. This has its own parser, which catches up with the engine only when
+ * needed.
  */
 #pragma once
 

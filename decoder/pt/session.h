@@ -42,6 +42,5 @@ void pt_tracker_begin(struct pt_tracker *tracker, const struct chunk *chunk, str
  */
 void pt_tracker_resume(const struct pt_tracker *tracker, uint64_t address, trace_time_t time);
 
-/* The trace's clock has come to `time`. A kernel may have switched threads, which no packet shows.
- */
+/* The trace's clock has reached `time`. No packet shows if a kernel has switched threads. */
 void pt_tracker_pass_time(const struct pt_tracker *tracker, trace_time_t time);

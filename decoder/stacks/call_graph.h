@@ -95,11 +95,11 @@ static inline bool call_graph_is_entry(struct call_graph *graph, location_t loca
 	return location != NOWHERE && call_graph_procedure(graph, location)->part == location;
 }
 
-/* `at` is the call, or the place of the interrupt. */
+/* `at` is the call, or the interrupted address. */
 struct call_site *call_graph_site(struct call_graph *graph, enum site_kind kind, location_t at,
 				  location_t back);
 
-/* The call that returns to `back`; NULL if the code before that is none. */
+/* The call that returns to `back`; NULL if no call precedes it. */
 struct call_site *call_graph_call_before(struct call_graph *graph, location_t back, enum isa isa);
 
 /* Whether a signal handler can return there: the code makes a system call at once, or is unseen. */
@@ -127,8 +127,7 @@ void call_graph_add_switcher(struct call_graph *graph, struct procedure *procedu
 /* The one site that has called the procedure so far, or its root; else NULL. */
 struct call_site *call_graph_only_caller(const struct procedure *procedure);
 
-/* Whether all calls so far that lead to the procedure come from threads or fibers of one function.
- */
+/* Whether all threads and fibers that have reached the procedure began in one function. */
 bool call_graph_has_one_root(struct call_graph *graph, struct procedure *procedure);
 
 /* The bytes of the module from `location` on, or NULL. */

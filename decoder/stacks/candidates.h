@@ -22,8 +22,7 @@ struct candidate {
 
 /* A chain is an array of sites from the innermost on, as look_ahead gives it. */
 
-/* The function that the chain's callers are missing for. Its innermost site has called `location`.
- */
+/* The chain's outermost function, or if it is empty, the function at `location`. */
 static inline struct procedure *chain_outermost(struct call_graph *graph, const GPtrArray *chain,
 						location_t location)
 {

@@ -1,5 +1,4 @@
-/* Exact counts by calling context: tallies the runs that start in each, and spreads them over
- * blocks. */
+/* Exact counts by calling context. Runs are counted first, and spread over their blocks later. */
 #pragma once
 
 #include "core/base/table.h"
@@ -76,7 +75,7 @@ static inline void context_counts_add_run(struct context_counts *exact, const st
 void context_counts_add_block(struct context_counts *exact, const struct run_details *run,
 			      size_t index, owner_t owner, uint64_t count, uint64_t cycles);
 
-/* Brings the rows up to date, which then need no effect. */
+/* Moves the counts of runs to the rows, after which the effects may be freed. */
 void context_counts_settle(struct context_counts *exact);
 
 DEFINE_TABLE(edge_cycles, edge_t, edge, uint64_t count);

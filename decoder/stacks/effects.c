@@ -71,7 +71,7 @@ enum stack_change effects_stack_change(struct effects *effects, const struct blo
 struct effect_builder {
 	struct effects *effects;
 	size_t count;
-	struct stack_event next; /* has the place of the next event */
+	struct stack_event next; /* has the position of the next event */
 	struct stack_event events[MAX_EVENTS];
 };
 

@@ -24,7 +24,7 @@ struct stack_event {
 	uint8_t kind;
 };
 
-/* It is its run's note. */
+/* The events of one run, which keeps it as its `note`. */
 struct effect {
 	uint64_t count; /* for the user of this file, as is the next */
 	uint32_t checked;
@@ -52,7 +52,7 @@ static inline struct effect *effects_of(struct effects *effects, const struct se
 	return G_LIKELY(run->note) ? run->note : effects_add(effects, run, segment->store);
 }
 
-/* For the steps a little after one of a path. */
+/* Prefetches the runs and effects a few steps ahead. */
 static inline void effects_prefetch(struct run *const *step)
 {
 	const char *note = step[PATH_PADDING / 2]->note;

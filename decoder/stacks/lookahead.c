@@ -6,7 +6,7 @@ struct lookahead {
 	GPtrArray *found;
 };
 
-/* The site of the frame that an event leaves, where the scout has none of its own. */
+/* The site of the frame that an event leaves, where the look-ahead has pushed none. */
 static struct call_site *site_left(struct lookahead *ahead, const struct stack_event *event,
 				   const struct block *from)
 {
@@ -18,8 +18,7 @@ static struct call_site *site_left(struct lookahead *ahead, const struct stack_e
 	    call_graph_procedure(effects->graph, block_last(from))->role == ROLE_INJECTED)
 		return call_graph_site(effects->graph, SITE_INTERRUPT, event->target,
 				       event->target);
-	/* An unwinder moves the stack pointer, and returns to a landing pad that can follow a call.
-	 */
+	/* An unwinder moves the stack pointer, and its landing pad can follow a call. */
 	return event->kind == EVENT_RETURN && effects_stack_change(effects, from) != STACK_OFFSET
 		       ? call_graph_call_before(effects->graph, event->target, from->isa)
 		       : NULL;

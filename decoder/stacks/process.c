@@ -24,7 +24,7 @@ void process_add_thread(struct process_stacks *process, struct stack *stack,
 			const struct task *task)
 {
 	GPtrArray *stacks = process->stacks;
-	/* At powers of two only, so that a growing crowd is not searched for each new thread. */
+	/* Only at powers of two, so that the time stays linear in the number of threads. */
 	for (size_t i = stacks->len & (stacks->len - 1) ? 0 : stacks->len; i--;) {
 		kernel_time_t exit_time = ((struct stack *)stacks->pdata[i])->task->exit_time;
 		if (exit_time && exit_time < task->since)
@@ -84,8 +84,8 @@ static struct saved_stack *inner_part(const struct saved_stack *stack, size_t fi
 }
 
 /*
- * One of the candidates runs now, and as nothing says which, any of them may be what is left. So
- * they keep only what they have in common, and the one that says most goes.
+ * One of the candidates has resumed, but the trace does not say which. So the best match is
+ * removed, and the others keep only the frames that all have in common.
  */
 static void take_one(struct process_stacks *process, GArray *candidates, struct call_graph *graph)
 {

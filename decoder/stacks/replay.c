@@ -4,8 +4,7 @@
 #include "decoder/stacks/threads.h"
 
 enum {
-	/* For each stack of the budget. Stacks of names join several contexts, and have many
-	 * blocks. */
+	/* For each stack of the budget: a stack of names has several contexts and many blocks. */
 	CONTEXTS_PER_STACK = 2,
 	ROWS_PER_STACK = 16,
 	MAX_COMPILER_CONTEXTS = 2 << 20,
@@ -32,8 +31,8 @@ struct replay {
 	struct edge_cycles cycles;
 	struct stack_sample sample;
 	struct context_counts exact;
-	bool is_sampled;      /* the visits have passed the budget */
-	bool counts_contexts; /* they go on */
+	bool is_sampled;      /* the exact counts have passed the budget */
+	bool counts_contexts; /* the exact counts are still kept */
 };
 
 /* Cycles, and the instructions among which they are still to be shared equally. */
@@ -50,7 +49,7 @@ static uint64_t take_share(struct cycle_budget *budget, const struct block *bloc
 	return share;
 }
 
-/* Compilers, for which alone the visits go on beyond the budget, have no use for threads. */
+/* Beyond the budget, exact counts are kept only for compilers, which have no use for threads. */
 static owner_t current_owner(const struct replay *replay)
 {
 	return owner_of(replay->is_sampled ? 0 : replay->root, stack_top(replay->running)->context);
@@ -90,7 +89,8 @@ static void play_blocks(struct replay *replay, const struct segment *segment, si
 	replay->clock = clock;
 }
 
-/* Whether the fast loop cannot take the run. Only a new switcher changes the answer for it. */
+/* Whether the fast loop cannot take the run. The answer can change only when another function is
+ * found to switch stacks. */
 static bool needs_blocks(struct replay *replay, struct effect *effect)
 {
 	uint32_t revision = replay->stacks.graph.switchers + 1;
@@ -131,7 +131,7 @@ take_events(struct replay *replay, const struct effect *effect, uint64_t clock,
 
 /*
  * The fast loop, which stops at the first step or event that is not plain. `contexts` is a
- * constant: those of the visits, or NULL if these have ended.
+ * constant: those of the exact counts, or NULL if none are kept.
  */
 G_ALWAYS_INLINE static inline void take_steps(struct replay *replay, struct trace_position *at,
 					      struct contexts *contexts)
@@ -248,7 +248,7 @@ static void restart_context_counts(struct replay *replay)
 			    MAX(2 * budget, MAX_COMPILER_CONTEXTS));
 }
 
-/* Neither figure ever falls, so the verdict does not depend on when it is reached. */
+/* Both sizes only grow, so the result does not depend on when they are checked. */
 static void check_budget(struct replay *replay)
 {
 	struct context_counts *exact = &replay->exact;

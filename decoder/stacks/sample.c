@@ -1,8 +1,7 @@
 #include "decoder/stacks/sample.h"
 
 enum {
-	/* Deep stacks that share little fill the tree, so each time it gains this many, the period
-	 * doubles. */
+	/* Deep stacks fill the tree, so the period doubles each time it gains this many. */
 	CONTEXTS_PER_SIZE = 5,
 	MAX_DOUBLINGS = 24,
 };

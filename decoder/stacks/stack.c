@@ -2,7 +2,8 @@
 
 enum {
 	MAX_DEPTH = 1 << 22, /* deeper than any real stack: calls that never return have piled up */
-	/* For each gap that nothing explains. Each segment that joins exactly takes one off. */
+	/* Added for each gap that nothing explains. Each segment that joins exactly takes one off.
+	 */
 	STROBE_SCORE_PER_GAP = 4,
 	MAX_STROBE_SCORE = 64,
 	MAX_RETPOLINE_SIZE = 16, /* from its call to its return */
@@ -226,7 +227,8 @@ static void enter_handler(struct stack *stack, location_t start)
 		   start);
 }
 
-/* Untraced code has returned to the call that entered it, or a signal handler to its victim. */
+/* Untraced code has returned to the call that entered it, or a signal handler to the interrupted
+ * code. */
 static bool resumes_exactly(struct stack *stack, location_t start)
 {
 	bool has_left = stack->stop == STOP_SILENCE && flow_is_branch(stack->exit) &&
@@ -256,7 +258,8 @@ static enum joining resume_after_untraced(struct stack *stack, location_t start)
 
 /*
  * Where the kernel is not traced, a signal shows as an exception that resumes in a handler. One
- * that has returned can be followed by another, or by a function that it has made its victim call.
+ * that has returned can be followed by another, or by a function that it has made the interrupted
+ * code call.
  */
 static bool resume_in_handler(struct stack *stack, location_t start)
 {
@@ -280,7 +283,7 @@ void stack_note_gap(struct stack *stack)
 	stack->strobe_score = MIN(stack->strobe_score + STROBE_SCORE_PER_GAP, MAX_STROBE_SCORE);
 }
 
-/* A window of trace can end and start anywhere, so while in doubt nothing is inferred. */
+/* A strobed trace stops and starts anywhere, so nothing is inferred while it seems to be one. */
 static enum joining infer_from_gap(struct stack *stack, location_t start)
 {
 	enum joining joining = stack->strobe_score ? JOIN_LOST

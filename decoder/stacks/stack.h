@@ -8,7 +8,8 @@
 #include "decoder/stacks/contexts.h"
 #include "decoder/stacks/effects.h"
 
-/* Of what a frame is the outermost, and so counts the instructions under it. */
+/* Recursion must count once, so only the outermost frame of a function or an arc adds to its total.
+ */
 enum opening {
 	OPENS_CALLEE, /* and its arc */
 	OPENS_ARC,
@@ -113,7 +114,7 @@ void stack_clear(struct stack *stack);
 /* Starts the totals of the frames, or with NULL stops them. One stack at a time has a clock. */
 void stack_set_clock(struct stack *stack, const uint64_t *clock);
 
-/* `callee` is any place in the function that runs in the new frame. */
+/* `callee` is any location in the function that runs in the new frame. */
 void stack_push(struct stack *stack, struct call_site *site, location_t callee);
 void stack_pop_to(struct stack *stack, size_t depth);
 

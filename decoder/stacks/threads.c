@@ -180,8 +180,7 @@ static void follow_transfer(struct stack *stack, const struct block *from, locat
 	g_autoptr(GPtrArray) saved = g_ptr_array_new_with_free_func(saved_stack_free);
 	g_autoptr(GArray) candidates = find_frames(stack, target, chain, saved);
 	size_t depth = candidates->len ? g_array_index(candidates, struct candidate, 0).depth : 0;
-	/* A longjmp comes back from a call that has returned already, and a yield from an open one.
-	 */
+	/* A longjmp resumes after a call that has returned, and a yield after an open one. */
 	bool yields = depth && depth < stack->depth && stack->frames[depth].call->back == target;
 	bool misses_top =
 		from->flow == FLOW_RETURN && stack_top(stack)->call->site->back != NOWHERE;

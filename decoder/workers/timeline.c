@@ -19,7 +19,7 @@ struct waiting_path {
 	uint64_t serial;
 };
 
-/* A segment that has its place in the order, and that the sink has yet to visit. */
+/* A segment that is in order, and waits for the sink. */
 struct queued {
 	struct segment *segment;
 	struct path *path;
@@ -59,7 +59,8 @@ struct timeline *timeline_new(const struct machine *machine, struct sink *sink)
 	return timeline;
 }
 
-/* A segment's share of its path's memory, roughly. Its steps would depend on the engine. */
+/* A segment's rough share of its path's memory. Counting steps would make it depend on the engine.
+ */
 static size_t weight_of(const struct path *path)
 {
 	return path->trace_size / path->segments->len + sizeof(struct segment);

@@ -92,7 +92,7 @@ TEST(none_of_a_loop_counts_with_the_outcomes_that_lead_into_it)
 	put_target();
 	pt_psb(0, 0);
 	leave_and_save();
-	/* Of 901 blocks, the last 256 are in doubt. */
+	/* Of 901 blocks, the last 256 are dropped. */
 	CHECK_COUNTS("count-count:645 count>count:645 leave-leave:1");
 }
 

@@ -6,6 +6,7 @@ pt_trace = declare_dependency(
 
 suites += {
   'decoder/pt/damage': pt_trace,
+  'decoder/pt/errata': pt_trace,
   'decoder/pt/flow': pt_trace,
   'decoder/pt/loops': pt_trace,
   'decoder/pt/property': pt_trace,

@@ -306,7 +306,7 @@ TEST(a_position_that_runs_backwards_gives_no_payload_its_size)
 	CU_ASSERT(statistic("trace_bytes") < 100);
 }
 
-/* Four stretches of ten runs, each behind a PSB. Returns the trace. */
+/* Four parts of ten runs, each behind a PSB. Returns the trace. */
 static GByteArray *begin_snapshots(size_t psbs[5])
 {
 	pt_begin((struct pt_setup){.config = PT_CONFIG_TSC, .is_snapshot = true});
