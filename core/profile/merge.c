@@ -77,7 +77,7 @@ static bool join_module(struct module *sum, const struct module *more, uint64_t 
 	if (more->names)
 		ARRAY_FOREACH(const struct name, name, more->names)
 			names_add(sum, name->offset, name->size, name->text);
-	sum->misfits += more->misfits;
+	sum->mismatches += more->mismatches;
 	return accumulate(&sum->code_misses, more->code_misses, weight);
 }
 

@@ -66,7 +66,7 @@ struct module {
 	GArray *names; /* of struct name; NULL if there are none */
 
 	uint64_t code_misses; /* how often the trace entered it and its bytes were not at hand */
-	uint64_t misfits;     /* how often it contradicted them; not stored */
+	uint64_t mismatches;  /* how often it contradicted them; not stored */
 };
 
 /* A function name that came with a recording, for when the module's file is not at hand. */

@@ -180,7 +180,7 @@ static void deliver(struct worker_pool *pool, const struct batch *batch)
 		ARRAY_FOREACH(struct miss, miss, decoded->path->misses) {
 			struct module *module = modules_at(&profile->modules, miss->module);
 			module->code_misses += miss->count;
-			module->misfits += miss->mismatches;
+			module->mismatches += miss->mismatches;
 		}
 		timeline_add(pool->timeline, decoded->path, decoded->horizon);
 	}

@@ -7,7 +7,7 @@
 
 enum {
 	MAX_LISTED_MODULES = 20,
-	MISFITS_OF_WRONG_CODE = 10 /* fewer may well come from damaged trace */
+	MISMATCHES_OF_WRONG_CODE = 10 /* fewer may well come from damaged trace */
 };
 
 enum weight {
@@ -128,15 +128,15 @@ static void describe_modules(const struct profile *profile, struct binaries *bin
 		warn(warnings, "the missing code cost %s", cost);
 }
 
-static void describe_misfits(const struct profile *profile, GPtrArray *warnings)
+static void describe_mismatches(const struct profile *profile, GPtrArray *warnings)
 {
 	for (size_t i = 1; i < profile->modules.list->len; i++) {
 		const struct module *module = modules_at(&profile->modules, i);
-		if (module->misfits >= MISFITS_OF_WRONG_CODE)
+		if (module->mismatches >= MISMATCHES_OF_WRONG_CODE)
 			warn(warnings,
 			     "the trace contradicts the code of %s (places: %" PRIu64
 			     "); if that was rebuilt since, supply the file that ran with --binary",
-			     module->path, module->misfits);
+			     module->path, module->mismatches);
 	}
 }
 
@@ -146,7 +146,7 @@ void losses_describe(const struct profile *profile, struct binaries *binaries, G
 		if (profile->stats.loss[loss] && kinds[loss].cause)
 			describe_kind(&profile->stats, loss, warnings);
 	describe_modules(profile, binaries, warnings);
-	describe_misfits(profile, warnings);
+	describe_mismatches(profile, warnings);
 }
 
 uint64_t losses_count_errors(const struct stats *stats)
