@@ -5,7 +5,7 @@
 #include "core/profile/mapped_file.h"
 #include "symbolize/binary/binary.h"
 
-/* To follow a path. */
+/* A message that follows a path. */
 #define CHANGED_WHILE_READ                                                                         \
 	"changed while it was being read; try again with the build that ran, once nothing writes " \
 	"to it"

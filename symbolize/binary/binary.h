@@ -73,8 +73,8 @@ bool binary_function_start(struct binary *binary, uint64_t offset, uint64_t *sta
 const struct frame *binary_frame_at(struct binary *binary, uint64_t offset);
 
 /*
- * The same for one pass over much code, which then need not be decoded: lowers `size`, but not to
- * 0, so that all those bytes have the frame.
+ * The same without caching, for one pass over much code. It lowers `size`, to no less than 1, so
+ * that all those bytes have this frame.
  */
 bool binary_frame_over(struct binary *binary, uint64_t offset, uint64_t *size, struct frame *frame);
 

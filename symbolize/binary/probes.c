@@ -110,7 +110,7 @@ static void index_symbols(struct probe_decoder *decoder, const struct symbols *s
 
 /*
  * Static functions can share a name, and the linker keeps their records in the order of their code.
- * One symbol also has a record for each inlined body that has lost track of its caller.
+ * One symbol also has a record for each inlined body whose call lost its probe.
  */
 static void start_at_symbol(struct probe_decoder *decoder)
 {

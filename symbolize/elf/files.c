@@ -10,7 +10,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* A mapping gives only an offset in an APK, and libzip does not tell where a member lies. */
 #define SEPARATOR "!/"
 
 enum {

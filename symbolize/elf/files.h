@@ -1,6 +1,9 @@
 /*
  * Opens the files that a recording or a user names, which may be anything. A failure's message
  * begins with the path and gives no remedy.
+ *
+ * The zip directory of an APK is read by hand: a mapping gives only an offset in the archive, and
+ * libzip does not tell where a member lies.
  */
 #pragma once
 

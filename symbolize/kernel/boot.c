@@ -107,7 +107,7 @@ static bool is_of_other_size(const struct kernel_boot *boot, const struct kallsy
 	return boot_size_differs(boot, text_end ? text_end - origin : 0, list->data_end - origin);
 }
 
-/* With KASLR, the kernel's address stands for the boot. */
+/* With KASLR, the kernel's address differs from boot to boot, and so identifies one. */
 static bool is_of_this_boot(const struct kernel_boot *boot, const struct kallsyms *list)
 {
 	const struct placement *kernel = boot_kernel(boot);
@@ -250,7 +250,7 @@ static bool lists_generated(const struct kallsyms *list, const struct placement 
 	return false;
 }
 
-/* What was loaded after the copy was made is not in it, whatever it has at that address. */
+/* A copy of kcore lacks code that was loaded later, even if it has bytes at that address. */
 static bool was_in_memory(const struct kallsyms *list, const struct placement *placement)
 {
 	if (module_kind(placement->module) == MODULE_KSYMBOL)
@@ -305,7 +305,7 @@ GBytes *boot_code(struct kernel_boot *boot, const struct module *module, GError 
 	const struct placement *placement = boot_placement(boot, module);
 	if (!boot->kcore || !was_in_memory(boot->kcore_kallsyms, placement))
 		return placement->code ? g_bytes_ref(placement->code) : NULL;
-	/* This machine's memory is only worth a try: few may open it. */
+	/* Few users may open this machine's own kcore, so failing to is no error. */
 	return kcore_read(boot->kcore, placement->start, placement->size,
 			  g_str_has_prefix(boot->kcore, "/proc/") ? NULL : error);
 }
@@ -331,7 +331,7 @@ static bool is_placed(const struct kernel_boot *boot, const char *owner)
 	return false;
 }
 
-/* A list gives no sizes, so the last function is taken to be a page long. */
+/* kallsyms gives no sizes, so the last function is taken to be a page long. */
 static void report_owner(const char *owner, const GArray *symbols, kernel_part_fn *add, void *self)
 {
 	const struct kallsym *last = &g_array_index(symbols, struct kallsym, symbols->len - 1);

@@ -16,7 +16,7 @@ struct kallsyms {
 	GHashTable *by_owner; /* arrays of struct kallsym, by address and then as listed */
 	uint64_t data_end;    /* _edata, or 0 */
 	bool has_text_end;    /* it lists _etext, as every whole one does */
-	bool is_cut;	      /* it is plainly the first part of a kernel's list */
+	bool is_cut;	      /* the file is clearly truncated */
 };
 
 /* The owner of the kernel's own symbols. A module's is its name. */

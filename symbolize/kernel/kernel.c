@@ -160,7 +160,7 @@ static struct binary *binary_of_listed(const char *path, const GArray *listed, b
 				       const struct module *module)
 {
 	struct symbols *symbols = symbols_new();
-	/* Before a cut, the last name may be partial, and other functions follow it. */
+	/* In a truncated list, the last name may be partial, and its end is unknown. */
 	for (size_t i = 0; i + is_cut < listed->len; i++) {
 		const struct kallsym *symbol = &g_array_index(listed, struct kallsym, i);
 		uint64_t end = i + 1 < listed->len ? symbol[1].address
@@ -354,7 +354,7 @@ const struct located_binary *kernel_find(struct kernel *kernel, const struct mod
 	return &part->result;
 }
 
-/* Returns whether it had anything to say. */
+/* Returns whether it warned. */
 static bool warn_of_kallsyms(struct kernel_boot *boot, GPtrArray *warnings)
 {
 	const struct kallsyms *mismatched =

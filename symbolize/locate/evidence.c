@@ -19,7 +19,7 @@ static bool was_here(const struct perf_env *env)
 	return g_str_equal(env->host, g_get_host_name());
 }
 
-/* An upgrade can keep the name of the release, but takes effect only with a boot. */
+/* An upgrade can keep the release's name, so the recording must also be from this boot. */
 static bool was_under_this_kernel(const struct perf_env *env)
 {
 	struct build_id running = env->kernel.size ? running_kernel_id() : env->kernel;
@@ -49,13 +49,13 @@ static bool is_other_inode(const struct inode *recorded, const struct inode *fou
 				     recorded->generation != found->generation));
 }
 
-/* A program can set the time of a write, even into the future, but not that of the change. */
+/* A program can set mtime, even into the future, but it cannot set ctime. */
 static int64_t written_at(const struct stat *status)
 {
 	return MIN(microseconds(status->st_mtim), microseconds(status->st_ctim));
 }
 
-/* `cp -p` shows only in the time of the change, which perf's cache also moves by linking a file. */
+/* `cp -p` changes only ctime. So does a hard link from perf's cache, which must not count. */
 static bool is_what_ran(const struct local_file *file, const struct mapped_file *mapped)
 {
 	bool change_counts = mapped->inode.number && file->status.st_nlink == 1;

@@ -21,5 +21,5 @@ const struct local_file *local_file_at(GHashTable *files, const char *path);
 /* 0 unless it is an ELF file. */
 uint64_t local_file_code_digest(GHashTable *files, const char *path);
 
-/* Whether the file that is now opened at `path` is not the one that an earlier look found. */
+/* Whether the file that was just opened at `path` differs from the one first seen there. */
 bool local_file_has_changed(GHashTable *files, const char *path, const struct stat *opened);

@@ -122,7 +122,7 @@ static char *unusable_problem(const char *cause, const struct module *module)
 		cause, module_is_of_kernel(module) ? ", or record with `perf record --kcore`" : "");
 }
 
-/* A kernel's bytes can come from its memory, so a file without code will do for the names. */
+/* A kernel's code can come from kcore, so a file without code still serves for its symbols. */
 static const char *defect_for(const struct elf_file *file, const struct module *module)
 {
 	bool is_object = file->header.e_type == ET_REL;
@@ -163,7 +163,7 @@ static bool has_found_code(const struct module_lookup *lookup)
 	return lookup->result.file && !lookup->result.file->defect;
 }
 
-/* Without a build id, whether this is the file that took the place of the module's. */
+/* For a module without a build id: whether this file replaced the one that ran. */
 static bool is_replacement(const struct module_lookup *lookup, const struct elf_file *file,
 			   bool is_named)
 {
@@ -197,7 +197,7 @@ static void try_elf(struct module_lookup *lookup, struct elf_file *file, bool is
 		elf_file_unref(file);
 }
 
-/* An earlier search may have found this build at a path that leads to another by now. */
+/* An earlier search may have opened this build at a path that now holds another. */
 static void try_opened(struct module_lookup *lookup, const char *path)
 {
 	const struct module *module = lookup->module;
