@@ -46,17 +46,28 @@ static bool check_has_trace(const struct recording *recording, const struct stat
 		    "`trace2prof record --emulate`");
 }
 
+static bool check_read_all(const GPtrArray *buffers, GError **error)
+{
+	for (size_t i = 0; i < buffers->len; i++)
+		if (((const struct buffer *)g_ptr_array_index(buffers, i))->lacks_memory)
+			return fail_for_memory(error,
+					       "its trace between two synchronization points");
+	return true;
+}
+
 static bool decode_trace(struct source *source, const struct recording *recording,
 			 const struct machine *machine, const struct decode_options *options,
 			 struct profile *profile, struct summary *summary, GError **error)
 {
 	if (itrace_has_samples(&options->itrace))
 		return branches_decode(source, recording, machine, options, profile, summary,
-				       error);
+				       error) &&
+		       check_read_all(source->buffers, error);
 	struct sink *sink = options->stacks ? replay_new(machine, options,
 							 buffers_size(source->buffers), profile)
 					    : NULL;
-	return workers_decode(source, sink, machine, options, profile, summary, error);
+	return workers_decode(source, sink, machine, options, profile, summary, error) &&
+	       check_read_all(source->buffers, error);
 }
 
 /* A full buffer does not say how much it dropped, but samples of instructions count the whole run.
@@ -122,7 +133,7 @@ static bool decode_snapshot(const char *path, const struct decode_options *optio
 	return source && decode_trace(source, NULL, machine, options, profile, summary, error);
 }
 
-/* A flow without a break may still be only a part of what ran. */
+/* Even a trace without gaps can lack code that ran, through losses or filters. */
 static bool leaves_out_nothing(const struct decode_options *options, const struct stats *stats,
 			       const struct summary *summary)
 {

@@ -4,11 +4,6 @@
 #include "core/profile/canonical.h"
 #include "core/profile/kinds.h"
 
-void merge_init(struct merge *merge, struct profile *empty)
-{
-	*merge = (struct merge){.sum = empty};
-}
-
 /* Readers of pprof and of JSON take amounts as signed. */
 static bool accumulate(uint64_t *total, uint64_t amount, uint64_t weight)
 {
@@ -62,8 +57,7 @@ static int compare_mappings(const struct module *a, const struct module *b)
 	       COMPARE(a->map_start, b->map_start) ?: COMPARE(a->map_size, b->map_size);
 }
 
-/* Where two inputs' records of a module differ, the least value stands, as no order can change
- * that. */
+/* Where inputs differ about a module, the least value wins, so their order does not matter. */
 static bool join_module(struct module *sum, const struct module *more, uint64_t weight)
 {
 	if (strcmp(more->path, sum->path) < 0) {
@@ -83,7 +77,7 @@ static bool join_module(struct module *sum, const struct module *more, uint64_t 
 	if (more->names)
 		ARRAY_FOREACH(const struct name, name, more->names)
 			names_add(sum, name->offset, name->size, name->text);
-	sum->misfits += more->misfits;
+	sum->mismatches += more->mismatches;
 	return accumulate(&sum->code_misses, more->code_misses, weight);
 }
 

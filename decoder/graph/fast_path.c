@@ -5,7 +5,7 @@
 #include "decoder/graph/fast_path.h"
 
 #include "core/base/cursor.h"
-#include "core/base/pages.h"
+#include "core/base/memory.h"
 
 enum {
 	WINDOW_WORDS = 4,
@@ -41,25 +41,12 @@ struct window_tags {
 
 struct windows {
 	struct window_tags tags[1 << SLOT_BITS];
-	struct cached_window *slots;
 	size_t latest, misses;
+	struct cached_window slots[1 << SLOT_BITS]; /* uninitialized until a tag names one */
 };
 
-struct windows *windows_new(void)
-{
-	struct windows *windows = g_new0(struct windows, 1);
-	windows->slots = pages_reserve(sizeof(struct cached_window) << SLOT_BITS);
-	return windows;
-}
-
-void windows_free(struct windows *windows)
-{
-	g_aligned_free(windows->slots);
-	g_free(windows);
-}
-
-/* Never 0, and only its top bits are well mixed. The return stack would delay it, and seldom tell
- * more. */
+/* Never 0, and only its top bits are well mixed. Hashing the return stack too would cost time, and
+ * seldom tell windows apart. */
 static inline uint64_t hash_of(const struct packet_reader *reader, uint64_t address, size_t history)
 {
 	static const uint64_t odd[] = {0x9e3779b97f4a7c15, 0xd6e8feb86659fd93, 0xbf58476d1ce4e5b9,
@@ -76,7 +63,7 @@ static inline uint16_t tag_of(uint64_t hash)
 	return hash >> (48 - SLOT_BITS) | SIGHTINGS;
 }
 
-/* Without a branch, as how many returns a window pops cannot be predicted. */
+/* It is branch-free, since the CPU cannot predict how many returns a window pops. */
 static inline bool fits(const struct cached_window *window, const struct fast_path *path,
 			const struct packet_reader *reader, size_t history, bool has_returns)
 {
@@ -92,7 +79,7 @@ static inline bool fits(const struct cached_window *window, const struct fast_pa
 	return !(difference | (has_returns && path->depth < window->pops));
 }
 
-/* Copies of a fixed size are quicker, and do no harm above the tops. */
+/* Copies of a fixed size are quicker, and the excess lands in unused entries. */
 static inline void take(const struct cached_window *window, struct fast_path *path,
 			struct packet_reader *reader, size_t history, bool has_returns)
 {
@@ -121,7 +108,7 @@ G_ALWAYS_INLINE static inline uint64_t take_known(struct walk *walk, struct pack
 		hash = hash_of(&reader, path.address, history);
 		size_t slot = hash >> (64 - SLOT_BITS);
 		struct window_tags *tags = &windows->tags[slot];
-		/* Each look-up needs the one before, so their misses overlap only by guessing. */
+		/* Each look-up depends on the one before, so only a prediction can prefetch it. */
 		const struct cached_window *guess =
 			&windows->slots[windows->tags[tags->successor].successor];
 		UNROLLED for (size_t at = 0; at < sizeof(*guess); at += 64)
@@ -211,6 +198,9 @@ static bool is_worth_learning(struct windows *windows, uint64_t hash)
 
 uint64_t fast_path_read(struct walk *walk, struct packet_reader *reader, const uint8_t *end)
 {
+	if (!walk->windows)
+		walk->windows = memset(pages_reserve(sizeof(struct windows)), 0,
+				       offsetof(struct windows, slots));
 	reader->left = 0;
 	for (bool goes_on = walk->segment.task; goes_on && reader->at < end;) {
 		while (walk->steps_end - walk->next_step < 3 * MAX_SKIP * STEPS_PER_BYTE)

@@ -1,7 +1,6 @@
 #include "decoder/graph/walk.h"
 
 #include "core/base/array.h"
-#include "decoder/graph/fast_path.h"
 
 enum {
 	INITIAL_STEPS = 1 << 12,
@@ -13,14 +12,13 @@ void walk_init(struct walk *walk, const struct machine *machine, struct blocks *
 	*walk = (struct walk){.machine = machine, .steps = g_new(struct run *, INITIAL_STEPS)};
 	walk->steps_end = walk->steps + INITIAL_STEPS;
 	runs_init(&walk->runs, blocks);
-	walk->windows = windows_new();
 	space_numbers_init(&walk->spaces);
 }
 
 void walk_clear(struct walk *walk)
 {
 	runs_clear(&walk->runs);
-	windows_free(walk->windows);
+	g_aligned_free(walk->windows);
 	space_numbers_clear(&walk->spaces);
 	g_clear_pointer(&walk->path, path_free);
 	g_free(walk->steps);
@@ -30,8 +28,7 @@ void walk_forget(struct walk *walk)
 {
 	runs_clear(&walk->runs);
 	runs_init(&walk->runs, walk->runs.blocks);
-	windows_free(walk->windows);
-	walk->windows = windows_new();
+	g_clear_pointer(&walk->windows, g_aligned_free);
 }
 
 void walk_grow(struct walk *walk)
@@ -118,7 +115,7 @@ static void settle_target(struct walk *walk, uint64_t target)
 		walk->next_step[-1] = walk_lead_to(walk, walk->next_step[-1], target);
 }
 
-/* Even, so that the number above it can stand for the stretches of the same space. */
+/* Even, so that the number above it can stand for the code ranges of the same space. */
 static uint32_t number_space(struct walk *walk)
 {
 	const struct outcome_format *format = &walk->format;
@@ -198,7 +195,8 @@ bool walk_still_lacks(const struct walk *walk, uint64_t address)
 	return mapping == walk->lacked && !machine_code(walk->machine, mapping, address);
 }
 
-/* A kernel patches itself, and a dump is from another moment: both often misfit, and by little. */
+/* A kernel patches itself, and a dump may be stale, so a mismatch in either is no sign of damage.
+ */
 static bool came_through_exact_code(const struct walk *walk)
 {
 	if (!has_steps(walk))
@@ -267,7 +265,8 @@ void walk_set_order(struct walk *walk, uint64_t order)
 	    walk->position == POSITION_KNOWN && order > walk->order)
 		close_segment(walk, STOP_SILENCE);
 	walk->order = MAX(walk->order, order);
-	/* The stamp from before a stop may be older than all that the thread did elsewhere. */
+	/* The timestamp from before a stop may be older than what the thread has done on other CPUs
+	 * since. */
 	if (!walk->order_is_fresh)
 		walk->segment.order = walk->order;
 	walk->order_is_fresh = true;

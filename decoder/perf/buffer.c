@@ -5,13 +5,14 @@
 
 #include "core/base/array.h"
 #include "core/base/error.h"
+#include "core/base/memory.h"
 #include "decoder/perf/container/file.h"
 
 struct buffer *buffer_new(int descriptor, int32_t cpu, int32_t tid)
 {
 	struct buffer *buffer = g_new(struct buffer, 1);
 	*buffer = (struct buffer){descriptor, cpu, tid, ARRAY_OF(struct payload),
-				  .announcements = ARRAY_OF(struct announcement)};
+				  .aux_records = ARRAY_OF(struct aux_record)};
 	return buffer;
 }
 
@@ -19,7 +20,7 @@ void buffer_free(void *pointer)
 {
 	struct buffer *buffer = pointer;
 	g_array_unref(buffer->payloads);
-	g_array_unref(buffer->announcements);
+	g_array_unref(buffer->aux_records);
 	g_free(buffer);
 }
 
@@ -32,6 +33,13 @@ uint64_t buffers_size(const GPtrArray *buffers)
 			size += payload->size;
 	}
 	return size;
+}
+
+bool buffer_may_hold(struct buffer *buffer, uint64_t size)
+{
+	/* A GByteArray doubles, and cannot pass 4 GiB. */
+	buffer->lacks_memory |= size > INT32_MAX || !memory_has_room(2 * size);
+	return !buffer->lacks_memory;
 }
 
 bool buffer_read(const struct buffer *buffer, uint64_t file_offset, size_t size, uint8_t *bytes)
@@ -117,6 +125,6 @@ bool buffers_unpack(GPtrArray *buffers, FILE **spool, GError **error)
 		buffer->descriptor = fileno(*spool);
 	}
 	ZSTD_freeDStream(unpacker.zstd);
-	return unpacker.allowance < 0 ? fail(error, ERROR_INPUT, OVERPACKED)
+	return unpacker.allowance < 0 ? fail(error, ERROR_INPUT, EXPANDS_TOO_FAR)
 				      : spool_finish(*spool, error);
 }

@@ -18,8 +18,8 @@ struct payload {
 	kernel_time_t time; /* of the latest record before it */
 };
 
-/* An AUX record: the kernel's word that it has written a range of the buffer. */
-struct announcement {
+/* An AUX record, with which the kernel reports that it has written a range of the buffer. */
+struct aux_record {
 	uint64_t position, size;
 	uint64_t flags;
 	kernel_time_t time;
@@ -27,11 +27,12 @@ struct announcement {
 };
 
 struct buffer {
-	int descriptor;	       /* of the file, which outlives the buffer */
-	int32_t cpu, tid;      /* cpu is -1 in a per-thread buffer */
-	GArray *payloads;      /* in file order */
-	GArray *announcements; /* likewise */
-	struct stats stats;    /* its bytes, and what was lost before decoding */
+	int descriptor;	     /* of the file, which outlives the buffer */
+	int32_t cpu, tid;    /* cpu is -1 in a per-thread buffer */
+	GArray *payloads;    /* in file order */
+	GArray *aux_records; /* likewise */
+	struct stats stats;  /* its bytes, and what was lost before decoding */
+	bool lacks_memory;   /* it was not read to its end, so decoding fails */
 };
 
 struct buffer *buffer_new(int descriptor, int32_t cpu, int32_t tid);
@@ -39,6 +40,10 @@ void buffer_free(void *pointer);
 
 /* Of the payloads of all `buffers`. */
 uint64_t buffers_size(const GPtrArray *buffers);
+
+/* Whether `size` bytes of trace that cannot be divided fit in memory. Sets `lacks_memory` if not.
+ */
+bool buffer_may_hold(struct buffer *buffer, uint64_t size);
 
 /* Reads part of a payload. False if the file has shrunk or cannot be read. */
 bool buffer_read(const struct buffer *buffer, uint64_t file_offset, size_t size, uint8_t *bytes);

@@ -2,18 +2,23 @@
 
 #include "core/base/array.h"
 #include "core/base/error.h"
+#include "core/base/memory.h"
 #include "decoder/perf/sideband/android.h"
 #include "decoder/perf/sideband/sideband.h"
 
 /* Only a damaged record claims to have lost more. */
 #define MAX_LOST (UINT64_C(1) << 44)
 
+enum {
+	RECORDS_PER_MEMORY_CHECK = 4096
+};
+
 /* What the pass needs and the recording does not keep. */
 struct first_pass {
 	struct recording *recording;
 	struct stats *stats;
 	GHashTable *buffer_by_owner;
-	GArray *announcements;
+	GArray *aux_records;
 	uint64_t cpu_payloads, thread_payloads;
 	uint64_t lost_by_records, lost_by_counters;
 };
@@ -68,10 +73,10 @@ static bool choose_buffers(struct first_pass *pass, GError **error)
 	return true;
 }
 
-static void add_announcement(struct first_pass *pass, const struct perf_record *record)
+static void add_aux_record(struct first_pass *pass, const struct perf_record *record)
 {
 	struct cursor body = record->body;
-	struct announcement aux = {.time = record->time, .tid = record->tid, .cpu = record->cpu};
+	struct aux_record aux = {.time = record->time, .tid = record->tid, .cpu = record->cpu};
 	aux.position = cursor_u64(&body);
 	aux.size = cursor_u64(&body);
 	aux.flags = cursor_u64(&body);
@@ -81,7 +86,7 @@ static void add_announcement(struct first_pass *pass, const struct perf_record *
 		aux.position -= aux.size;
 	}
 	if (!body.overrun && aux.size <= MAX_TRACE_SIZE && aux.position + aux.size >= aux.position)
-		g_array_append_val(pass->announcements, aux);
+		g_array_append_val(pass->aux_records, aux);
 }
 
 /* The drivers of SPE and TRBE each have their own meaning for a collision. */
@@ -96,10 +101,10 @@ static void count_flagged_losses(uint64_t flags, enum trace_kind kind, struct st
 		stats->loss[LOSS_WRAPPED]++;
 }
 
-static void assign_announcements(struct first_pass *pass)
+static void assign_aux_records(struct first_pass *pass)
 {
 	bool per_thread = pass->recording->per_thread;
-	ARRAY_FOREACH(struct announcement, aux, pass->announcements) {
+	ARRAY_FOREACH(struct aux_record, aux, pass->aux_records) {
 		int32_t owner = per_thread ? aux->tid : aux->cpu;
 		struct buffer *buffer =
 			g_hash_table_lookup(pass->buffer_by_owner, owner_key(per_thread, owner));
@@ -107,7 +112,7 @@ static void assign_announcements(struct first_pass *pass)
 		count_flagged_losses(aux->flags, pass->recording->trace_kind,
 				     buffer ? &buffer->stats : pass->stats);
 		if (buffer)
-			g_array_append_val(buffer->announcements, *aux);
+			g_array_append_val(buffer->aux_records, *aux);
 		else if (owner != -1 && !is_snapshot)
 			pass->stats->loss[LOSS_MISSING_TRACE] += aux->size;
 	}
@@ -192,7 +197,7 @@ static void add_record(struct first_pass *pass, const struct perf_record *record
 		add_payload(pass, record);
 		break;
 	case PERF_RECORD_AUX:
-		add_announcement(pass, record);
+		add_aux_record(pass, record);
 		break;
 	case PERF_RECORD_AUXTRACE_INFO:
 		recording->trace_kind = (uint32_t)cursor_u64(&body);
@@ -247,17 +252,29 @@ static void name_trace_event(const struct recording *recording)
 			perf_event_set_name(event, unit);
 }
 
+/* A small compressed file can hold millions of records. Each array may double, by a copy. */
+static bool has_room_for_more(const struct first_pass *pass, const struct sideband *sideband)
+{
+	const struct recording *recording = pass->recording;
+	uint64_t entries = pass->aux_records->len + pass->cpu_payloads + pass->thread_payloads +
+			   recording->switch_records->len + recording->hardware_ids->len;
+	uint64_t objects = recording->file->events.list->len + recording->buffers->len;
+	return memory_has_room(sideband_cost(sideband) + 3 * entries * sizeof(struct aux_record) +
+			       4 * objects * sizeof(struct perf_event));
+}
+
 static bool read_records(struct recording *recording, struct machine *machine, struct stats *stats,
 			 GError **error)
 {
 	struct perf_file *file = recording->file;
 	g_autoptr(GHashTable) buffer_by_owner = g_hash_table_new(NULL, NULL);
-	g_autoptr(GArray) announcements = ARRAY_OF(struct announcement);
+	g_autoptr(GArray) aux_records = ARRAY_OF(struct aux_record);
 	g_autoptr(Sideband) sideband = sideband_new(file);
 	g_autoptr(Android) android = android_new(file, machine);
 	g_autoptr(PerfRecords) records = perf_records_new(file);
-	struct first_pass pass = {recording, stats, buffer_by_owner, announcements,
+	struct first_pass pass = {recording, stats, buffer_by_owner, aux_records,
 				  .cpu_payloads = 0};
+	uint64_t count = 0;
 	for (struct perf_record record; perf_records_next(records, &record);) {
 		unhandled_note(&recording->unhandled, &record);
 		if (record.type == PERF_RECORD_SAMPLE) {
@@ -268,9 +285,11 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 		android_adapt_mmap(android, &record);
 		sideband_add(sideband, &record);
 		add_record(&pass, &record);
+		if (++count % RECORDS_PER_MEMORY_CHECK == 0 && !has_room_for_more(&pass, sideband))
+			return fail_for_memory(error, "its side-band records");
 	}
-	if (file->is_overpacked)
-		return fail(error, ERROR_INPUT, OVERPACKED);
+	if (file->expands_too_far)
+		return fail(error, ERROR_INPUT, EXPANDS_TOO_FAR);
 	if (!choose_buffers(&pass, error))
 		return false;
 
@@ -278,7 +297,7 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 	evlist_read_names(&file->events, cursor_over_bytes(names));
 	android_read_meta_info(file, stats);
 	name_trace_event(recording);
-	assign_announcements(&pass);
+	assign_aux_records(&pass);
 	sideband_apply(sideband, machine);
 	android_name_modules(android);
 	recording->clock.valid &= perf_events_are_timed(file);

@@ -1,6 +1,6 @@
-#include "decoder/pt/native.h"
+#include "decoder/pt/engines.h"
 
-#include "decoder/pt/fast_path.h"
+#include "decoder/pt/flow.h"
 #include "decoder/pt/resync.h"
 
 #define CODE_OF_32_BITS "32-bit x86 code"
@@ -161,8 +161,7 @@ static bool on_disable(struct pt_native *native, const struct pt_item *tip)
 		if (walk->position == POSITION_AWAITED && tip->has_address)
 			walk_to(walk, tip->value);
 		native->has_left = flow->waiting != FLOW_SYSTEM_CALL;
-		/* Whether earlier calls can still have compressed returns is the encoder's choice.
-		 */
+		/* Some encoders still compress the returns of earlier calls. */
 		size_t depth = walk->returns.depth;
 		walk_stop(walk, native->has_left ? STOP_SILENCE : STOP_EXCEPTION);
 		walk->returns.depth = depth;
@@ -207,7 +206,7 @@ static bool on_fup(struct pt_native *native, const struct pt_item *fup)
 	return true;
 }
 
-/* A PSB needs nothing from before it, so it also ends the damage that reaching it may reveal. */
+/* A PSB is a sync point, so decoding resumes there even if the way to it shows an error. */
 static void on_status_end(struct pt_native *native)
 {
 	struct walk *walk = native->flow.walk;
@@ -303,7 +302,8 @@ static bool is_in_plain_flow(const struct pt_native *native)
 	       !native->flow.waiting && native->fup_role == FUP_EVENT && !native->cycles;
 }
 
-const char *pt_native_decode(const struct chunk *chunk, struct walk *walk)
+const char *pt_native_decode(G_GNUC_UNUSED const struct source *source, const struct chunk *chunk,
+			     struct walk *walk)
 {
 	const struct pt_session *session = ((const struct pt_stream *)chunk->origin)->session;
 	struct pt_native native = {

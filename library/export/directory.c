@@ -1,4 +1,5 @@
-#include "library/export/directory.h"
+/* A folder with one profile for each binary. */
+#include "library/export/export.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -7,7 +8,7 @@
 #include "core/base/error.h"
 #include "core/output/draft.h"
 #include "core/output/output.h"
-#include "symbolize/elf/kernel_names.h"
+#include "symbolize/locate/search.h"
 
 enum {
 	/* In bytes. With an identity and an extension, it still fits NAME_MAX. */

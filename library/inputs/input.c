@@ -6,14 +6,12 @@
 #include "core/profile/merge.h"
 #include "core/profile/periods.h"
 #include "core/profile/stored/stored.h"
-#include "decoder/samples/event.h"
+#include "decoder/samples/event_names.h"
 #include "exporter/common/losses.h"
 #include "library/inputs/code.h"
 #include "library/inputs/file.h"
-#include "library/inputs/generated.h"
 #include "library/inputs/modules.h"
-#include "library/inputs/ranges_profile.h"
-#include "library/inputs/ranges_text.h"
+#include "library/inputs/ranges.h"
 
 struct summing {
 	const struct input_options *options;
@@ -111,7 +109,8 @@ static bool read_counted(const struct summing *summing, const char *path, enum i
 {
 	if (!check_options_apply(summing->decoding, error))
 		return false;
-	g_autoptr(GBytes) bytes = read_whole(path, error);
+	g_autoptr(GBytes) bytes =
+		kind == INPUT_COUNTS ? read_whole(path, error) : read_text(path, error);
 	if (!bytes)
 		return false;
 	struct cursor file = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
@@ -165,8 +164,8 @@ static bool inputs_sum(const struct input_options *options, const struct decode_
 		       struct binaries *binaries, struct profile *empty, GPtrArray *summaries,
 		       GError **error)
 {
-	struct summing summing = {.options = options, .decoding = decoding, .binaries = binaries};
-	merge_init(&summing.merge, empty);
+	struct summing summing = {
+		.options = options, .decoding = decoding, .binaries = binaries, .merge.sum = empty};
 	for (size_t i = 0; options->paths[i]; i++) {
 		g_autoptr(Summary) summary = summary_new();
 		if (!add_input(&summing, options->paths[i],

@@ -2,13 +2,14 @@
 
 #include "core/base/error.h"
 #include "core/base/table.h"
-#include "symbolize/binary/debug_files.h"
 #include "symbolize/dwarf/debug_info.h"
 #include "symbolize/dwarf/unwind.h"
+#include "symbolize/elf/eh_frame.h"
 #include "symbolize/elf/files.h"
-#include "symbolize/elf/landing_pads.h"
 #include "symbolize/elf/symbols.h"
+#include "symbolize/locate/debug_files.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 enum {
@@ -26,12 +27,12 @@ DEFINE_TABLE(frame_pages, uint64_t, number, struct frame_page *page);
 struct binary {
 	char *path;
 	GBytes *contents;     /* or NULL */
-	struct elf_file *elf; /* NULL for a dump or a list */
-	bool is_list;	      /* of symbols, whose addresses are offsets */
+	struct elf_file *elf; /* NULL for a dump or a list of symbols */
+	bool is_symbol_list;  /* whose addresses are offsets */
 
 	const struct binary_search *search; /* NULL until it is set, as is the next */
 	char *recorded_path;
-	gsize debug_file_sought;
+	gsize has_searched;
 	struct elf_file *debug_file; /* NULL if `elf` has the DWARF, or nothing was found */
 	struct elf_file *supplement; /* dwz's shared file, or NULL */
 	char *debug_problem;
@@ -56,26 +57,17 @@ static struct binary *binary_new(const char *path, GBytes *contents)
 	return binary;
 }
 
-/* Takes `elf`, which may be NULL. */
-static struct binary *binary_of_elf(struct elf_file *elf)
+struct binary *binary_of_elf(struct elf_file *elf)
 {
-	if (!elf)
-		return NULL;
-	size_t size = 0;
-	const char *bytes = elf_rawfile(elf->elf, &size);
-	struct binary *binary = binary_new(elf->path, g_bytes_new_static(bytes, size));
-	binary->elf = elf;
+	struct binary *binary = binary_new(elf->path, g_bytes_new_static(elf->bytes, elf->size));
+	binary->elf = g_rc_box_acquire(elf);
 	return binary;
 }
 
 struct binary *binary_open_elf(const char *path, GError **error)
 {
-	return binary_of_elf(elf_file_open(path, error));
-}
-
-struct binary *binary_open_image(const char *path, GBytes *elf, GError **error)
-{
-	return binary_of_elf(elf_file_of_image(path, elf, error));
+	g_autoptr(ElfFile) elf = elf_file_open(path, error);
+	return elf ? binary_of_elf(elf) : NULL;
 }
 
 struct binary *binary_open_dump(const char *path, GError **error)
@@ -96,14 +88,9 @@ struct binary *binary_of_symbols(const char *path, struct symbols *symbols, cons
 	struct binary *binary = binary_new(path, NULL);
 	spans_sort(symbols->functions);
 	binary->symbols = symbols;
-	binary->is_list = true;
+	binary->is_symbol_list = true;
 	binary->debug_problem = g_strdup(problem);
 	return binary;
-}
-
-struct elf_file *binary_elf_to_lay_out(struct binary *binary)
-{
-	return binary->elf;
 }
 
 void binary_set_bytes(struct binary *binary, GBytes *bytes)
@@ -121,23 +108,23 @@ void binary_free(struct binary *binary)
 	g_clear_pointer(&binary->landing_pads, landing_pads_free);
 	g_clear_pointer(&binary->unwinder, unwinder_free);
 	g_clear_pointer(&binary->symbols, symbols_free);
-	g_clear_pointer(&binary->supplement, elf_file_free);
-	g_clear_pointer(&binary->debug_file, elf_file_free);
+	g_clear_pointer(&binary->supplement, elf_file_unref);
+	g_clear_pointer(&binary->debug_file, elf_file_unref);
 	g_free(binary->debug_problem);
 	g_free(binary->recorded_path);
-	g_clear_pointer(&binary->elf, elf_file_free);
+	g_clear_pointer(&binary->elf, elf_file_unref);
 	g_bytes_unref(binary->contents);
 	g_free(binary->path);
 	g_free(binary);
 }
 
 void binary_set_search(struct binary *binary, const struct binary_search *search,
-		       const char *recorded_path)
+		       const struct module *module)
 {
 	if (binary->search)
 		return;
 	binary->search = search;
-	binary->recorded_path = g_strdup(recorded_path);
+	binary->recorded_path = module_recorded_path(module);
 }
 
 const char *binary_path(const struct binary *binary)
@@ -149,11 +136,6 @@ const struct build_id *binary_build_id(const struct binary *binary)
 {
 	static const struct build_id none;
 	return binary->elf ? &binary->elf->build_id : &none;
-}
-
-const char *binary_defect(const struct binary *binary)
-{
-	return binary->elf ? binary->elf->defect : NULL;
 }
 
 const uint8_t *binary_bytes(const struct binary *binary, size_t *size)
@@ -173,7 +155,8 @@ struct instruction binary_instruction(const struct binary *binary, enum isa isa,
 static bool address_of(const struct binary *binary, uint64_t offset, uint64_t *address)
 {
 	*address = offset;
-	return binary->elf ? elf_file_address(binary->elf, offset, address) : binary->is_list;
+	return binary->elf ? elf_file_address(binary->elf, offset, address)
+			   : binary->is_symbol_list;
 }
 
 bool binary_is_entry_point(const struct binary *binary, uint64_t offset)
@@ -188,18 +171,18 @@ bool binary_is_entry_point(const struct binary *binary, uint64_t offset)
 
 static const struct binary_search *search_of(const struct binary *binary)
 {
-	static const struct binary_search usual_places;
-	return binary->search ?: &usual_places;
+	static const struct binary_search defaults;
+	return binary->search ?: &defaults;
 }
 
 const struct elf_file *binary_debug_elf(struct binary *binary)
 {
-	if (g_once_init_enter(&binary->debug_file_sought)) {
+	if (g_once_init_enter(&binary->has_searched)) {
 		if (binary->elf && !elf_file_has_dwarf(binary->elf))
 			binary->debug_file =
 				debug_file_find(search_of(binary), binary->elf,
 						binary->recorded_path, &binary->debug_problem);
-		g_once_init_leave(&binary->debug_file_sought, true);
+		g_once_init_leave(&binary->has_searched, true);
 	}
 	return binary->debug_file ?: binary->elf;
 }
@@ -279,26 +262,31 @@ static struct debug_info *open_debug_info(struct binary *binary)
 		debug_file_find_supplement(search_of(binary), file, &binary->debug_problem);
 	struct debug_sources sources = {binary->path, file, binary->supplement,
 					.lacks_supplement = binary->debug_problem != NULL};
+	errno = 0;
 	struct debug_info *info = debug_info_open(&sources, binary->frames);
 	if (!info && !binary->debug_problem)
-		binary->debug_problem = g_strdup_printf("%s has debug information that cannot be "
-							"read; copy it again, or rebuild it",
-							file->path);
+		binary->debug_problem = g_strdup_printf(
+			"%s has debug information that %s", file->path,
+			errno == ENOMEM ? TOO_LARGE_FOR_MEMORY
+				"; raise `ulimit -v`, or use a larger machine"
+					: "cannot be read; copy it again, or rebuild it");
 	return info;
 }
 
-static void prepare_frames(struct binary *binary)
+/* NULL without DWARF. Also prepares `frames`. */
+static struct debug_info *debug_info_of(struct binary *binary)
 {
-	if (binary->frames)
-		return;
-	binary->frames = frames_new();
-	binary->debug_info = open_debug_info(binary);
+	if (!binary->frames) {
+		binary->frames = frames_new();
+		binary->debug_info = open_debug_info(binary);
+	}
+	return binary->debug_info;
 }
 
 static bool resolve(struct binary *binary, uint64_t address, struct frame *frame, uint64_t *until)
 {
 	*frame = (struct frame){.file = unknown_file};
-	if (binary->debug_info)
+	if (debug_info_of(binary))
 		debug_info_locate(binary->debug_info, address, frame, until);
 	if (frame->function)
 		return true;
@@ -324,7 +312,6 @@ bool binary_frame_over(struct binary *binary, uint64_t offset, uint64_t *size, s
 	uint64_t address;
 	if (!address_of(binary, offset, &address))
 		return false;
-	prepare_frames(binary);
 	uint64_t until = address + MIN(*size, UINT64_MAX - address);
 	bool is_known = resolve(binary, address, frame, &until);
 	*size = MAX(until - address, 1);
@@ -339,7 +326,7 @@ const struct frame *binary_frame_at(struct binary *binary, uint64_t offset)
 {
 	if (!address_of(binary, offset, &(uint64_t){0}))
 		return NULL;
-	prepare_frames(binary);
+	debug_info_of(binary);
 	struct frame_page *page = page_of(binary, offset);
 	unsigned index = offset % PAGE_ADDRESSES;
 	if (!(page->resolved >> index & 1)) {
@@ -357,23 +344,22 @@ const struct frame *binary_frame_at(struct binary *binary, uint64_t offset)
 
 char *binary_debug_problem(struct binary *binary)
 {
-	prepare_frames(binary);
-	if (binary->debug_problem || !binary->debug_info)
+	if (!debug_info_of(binary) || binary->debug_problem)
 		return g_strdup(binary->debug_problem);
 	return debug_info_problem(binary->debug_info);
 }
 
-static const char *symbol_at(const GPtrArray *family, uint64_t address)
+static const char *symbol_at(const GPtrArray *variants, uint64_t address)
 {
-	for (size_t i = 0; family && i < family->len; i++) {
-		const struct symbol *symbol = g_ptr_array_index(family, i);
+	for (size_t i = 0; variants && i < variants->len; i++) {
+		const struct symbol *symbol = g_ptr_array_index(variants, i);
 		if (symbol->address == address)
 			return symbol->name;
 	}
 	return NULL;
 }
 
-static const GPtrArray *family_of(struct binary *binary, const char *name)
+static const GPtrArray *variants_of(struct binary *binary, const char *name)
 {
 	if (!binary->symbols_by_stem)
 		binary->symbols_by_stem = symbols_by_stem(symbols_of(binary));
@@ -382,27 +368,26 @@ static const GPtrArray *family_of(struct binary *binary, const char *name)
 
 const struct function *binary_function_of_part(struct binary *binary, const struct code_part *part)
 {
-	const GPtrArray *family = part->symbol ? family_of(binary, part->symbol) : NULL;
+	const GPtrArray *variants = part->symbol ? variants_of(binary, part->symbol) : NULL;
 	const struct frame *frame =
-		family && family->len > 1 ? binary_frame_at(binary, part->start) : NULL;
+		variants && variants->len > 1 ? binary_frame_at(binary, part->start) : NULL;
 	return frame ? frame_outermost(frame)->function : NULL;
 }
 
 GArray *binary_parts_named(struct binary *binary, const char *name)
 {
 	GArray *parts = ARRAY_OF(struct code_part);
-	prepare_frames(binary);
-	if (!binary->debug_info)
+	if (!debug_info_of(binary))
 		return parts;
-	const GPtrArray *family = family_of(binary, name);
-	for (size_t i = 0; family && i < family->len; i++) {
-		const struct symbol *symbol = g_ptr_array_index(family, i);
+	const GPtrArray *variants = variants_of(binary, name);
+	for (size_t i = 0; variants && i < variants->len; i++) {
+		const struct symbol *symbol = g_ptr_array_index(variants, i);
 		debug_info_read_unit(binary->debug_info, symbol->address);
 	}
 	g_autoptr(GArray) spans = ARRAY_OF(struct span);
 	debug_info_add_code(binary->debug_info, name, spans);
 	ARRAY_FOREACH(struct span, span, spans) {
-		struct code_part part = {.symbol = symbol_at(family, span->start)};
+		struct code_part part = {.symbol = symbol_at(variants, span->start)};
 		uint64_t last;
 		if (!elf_file_offset(binary->elf, span->start, &part.start) ||
 		    !elf_file_offset(binary->elf, span->end - 1, &last))
@@ -416,13 +401,12 @@ GArray *binary_parts_named(struct binary *binary, const char *name)
 GPtrArray *binary_function_names(struct binary *binary)
 {
 	GPtrArray *names = g_ptr_array_new();
-	prepare_frames(binary);
-	if (binary->debug_info)
+	if (debug_info_of(binary))
 		debug_info_add_names(binary->debug_info, names);
 	return names;
 }
 
-const struct elf_file *binary_elf(const struct binary *binary)
+struct elf_file *binary_elf(const struct binary *binary)
 {
 	return binary->elf;
 }
@@ -444,18 +428,14 @@ const struct symbols *binary_symbols(struct binary *binary)
 const char *binary_producer_at(struct binary *binary, uint64_t offset)
 {
 	uint64_t address;
-	if (!address_of(binary, offset, &address))
-		return NULL;
-	prepare_frames(binary);
-	return binary->debug_info ? debug_info_producer(binary->debug_info, address) : NULL;
+	return address_of(binary, offset, &address) && debug_info_of(binary)
+		       ? debug_info_producer(binary->debug_info, address)
+		       : NULL;
 }
 
 void binary_add_statements(struct binary *binary, uint64_t offset, GArray *statements)
 {
 	uint64_t address;
-	if (!address_of(binary, offset, &address))
-		return;
-	prepare_frames(binary);
-	if (binary->debug_info)
+	if (address_of(binary, offset, &address) && debug_info_of(binary))
 		debug_info_add_statements(binary->debug_info, address, statements);
 }

@@ -1,6 +1,10 @@
 #include "symbolize/dwarf/frames.h"
 
-#include "core/base/arena.h"
+#include "core/base/memory.h"
+
+enum {
+	MAX_PATH_SIZE = 1 << 14
+};
 
 struct frames {
 	GStringChunk *files;
@@ -26,8 +30,8 @@ static int function_equal(const void *left, const void *right)
 static unsigned frame_hash(const void *pointer)
 {
 	const struct frame *frame = pointer;
-	uintptr_t place = (uintptr_t)frame->function * 31 + (uintptr_t)frame->caller;
-	return (place * 31 + frame->discriminator) * 8191 + frame->line;
+	uintptr_t hash = (uintptr_t)frame->function * 31 + (uintptr_t)frame->caller;
+	return (hash * 31 + frame->discriminator) * 8191 + frame->line;
 }
 
 static int frame_equal(const void *left, const void *right)
@@ -60,7 +64,8 @@ const char unknown_file[] = "";
 const char *frames_file(struct frames *frames, const char *root, const char *directory,
 			const char *name)
 {
-	if (!name)
+	/* Many files can share one long directory, and each gets a copy. */
+	if (!name || strlen(root ?: "") + strlen(directory ?: "") + strlen(name) > MAX_PATH_SIZE)
 		return unknown_file;
 	if (!directory || *name == '/')
 		directory = "";

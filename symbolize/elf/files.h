@@ -1,15 +1,25 @@
 /*
  * Opens the files that a recording or a user names, which may be anything. A failure's message
  * begins with the path and gives no remedy.
+ *
+ * The zip directory of an APK is read by hand: a mapping gives only an offset in the archive, and
+ * libzip does not tell where a member lies.
  */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/stat.h>
 
-/* Also takes a member of an APK. */
+/* Also takes a library that Android maps out of an APK, as "base.apk!/lib/arm64-v8a/libgame.so". */
 bool open_regular_file(const char *path, int *fd, GError **error);
+
+/*
+ * Finds the library that holds a byte of an archive, and makes `offset` relative to it. Returns
+ * "!/" and its name, which the caller frees, or NULL.
+ */
+char *apk_library_at(const char *path, uint64_t *offset);
 
 static inline bool is_same_file(const struct stat *a, const struct stat *b)
 {

@@ -5,7 +5,7 @@
 #include "core/profile/stored/stored.h"
 #include "exporter/formats.h"
 #include "library/inputs/modules.h"
-#include "library/inputs/ranges_text.h"
+#include "library/inputs/ranges.h"
 
 /* Returns NULL if the writer refuses. */
 static inline GString *written(writer_fn *write, const struct profile *profile)
@@ -63,8 +63,7 @@ static inline void forget_files(struct profile *sum)
 static inline void check_summed(struct profile *first, struct profile *second, uint64_t weight)
 {
 	g_autoptr(Profile) sum = profile_new();
-	struct merge merge;
-	merge_init(&merge, sum);
+	struct merge merge = {.sum = sum};
 	if (!merge_add(&merge, first, 1, NULL) ||
 	    (weight && !merge_add(&merge, second, weight, NULL)))
 		return;

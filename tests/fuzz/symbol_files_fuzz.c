@@ -1,19 +1,20 @@
 /* The files that give code its names: ELF with all that we read from it, APKs, and lists. */
 #include "symbolize/binary/probes.h"
-#include "symbolize/elf/apk.h"
-#include "symbolize/elf/linker.h"
+#include "symbolize/elf/files.h"
+#include "symbolize/elf/relocatable.h"
 #include "symbolize/elf/symbols.h"
 #include "symbolize/jit/perf_map.h"
+#include "symbolize/kernel/boot.h"
 #include "symbolize/kernel/kallsyms.h"
-#include "symbolize/kernel/kcore.h"
 #include "symbolize/kernel/layout.h"
+#include "symbolize/kernel/linker.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <unistd.h>
 
 enum {
 	MAX_FUNCTIONS = 32,
-	MAX_STRETCHES = 32, /* of each */
+	MAX_RANGES = 32, /* of each */
 };
 
 static void read_function(struct binary *binary, uint64_t offset, GHashTable *names)
@@ -22,7 +23,7 @@ static void read_function(struct binary *binary, uint64_t offset, GHashTable *na
 	binary_add_statements(binary, offset, statements);
 	binary_producer_at(binary, offset);
 	binary_unwind(binary, offset, &(struct stack_copy){0}, &(struct registers){0});
-	for (int i = 0; i < MAX_STRETCHES; i++) {
+	for (int i = 0; i < MAX_RANGES; i++) {
 		uint64_t size = 256;
 		struct frame frame;
 		bool is_known = binary_frame_over(binary, offset, &size, &frame);
@@ -59,8 +60,9 @@ static void load_module(struct elf_file *file)
 {
 	g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
 	struct linking linking = {.stubs = layout_module(file, listed), .find = find_far_away};
-	g_autoptr(GByteArray) code = layout_copy_code(file);
-	linker_link(file, &linking, code);
+	struct code_buffer code = layout_copy_code(file);
+	linker_link(file, &linking, &code);
+	g_free(code.bytes);
 	g_hash_table_unref(layout_exports(file, file));
 }
 
@@ -69,12 +71,12 @@ static void read_elf(const char *path)
 	g_autoptr(Binary) binary = binary_open_elf(path, NULL);
 	if (!binary)
 		return;
-	struct elf_file *file = binary_elf_to_lay_out(binary);
-	if (file->header.e_type == ET_REL && linker_supports(file))
+	struct elf_file *file = binary_elf(binary);
+	if (file->header.e_type == ET_REL && relocatable_is_supported(file))
 		load_module(file);
 	read_functions(binary);
 	if (file->header.e_type == ET_EXEC && layout_kernel(file, "_text"))
-		g_byte_array_unref(layout_copy_code(file));
+		g_free(layout_copy_code(file).bytes);
 	g_bytes_unref(kcore_read(path, file->header.e_entry, 1 << 16, NULL));
 }
 
@@ -84,7 +86,7 @@ static void read_apk(const char *path, size_t size)
 	g_autofree char *library = apk_library_at(path, &offset);
 	g_autofree char *member = g_strconcat(path, library ?: "!/lib.so", NULL);
 	int fd;
-	if (apk_open_member(member, &fd, NULL))
+	if (open_regular_file(member, &fd, NULL))
 		close(fd);
 }
 

@@ -19,8 +19,8 @@ enum change_kind {
 
 struct change {
 	enum change_kind kind;
-	struct who who;
-	struct who parent;
+	struct sample_id who;
+	struct sample_id parent;
 	const char *name; /* a thread's or a symbol's name, or a mapping's path */
 	struct extent extent;
 	struct build_id build_id;
@@ -32,7 +32,7 @@ struct sideband {
 	GArray *pokes; /* a change of that kind has an index into them for an offset */
 	const struct perf_file *file;
 	GStringChunk *names;
-	struct build_ids *build_ids;
+	struct build_ids build_ids;
 	GHashTable *seen;		     /* (pid, tid) pairs */
 	kernel_time_t first_time, last_time; /* of records; perf's own have none */
 	struct perf_env env;
@@ -45,7 +45,7 @@ struct sideband *sideband_new(const struct perf_file *file)
 	sideband->pokes = ARRAY_OF(struct poke);
 	sideband->changes = ARRAY_OF(struct change);
 	sideband->names = g_string_chunk_new(4096);
-	sideband->build_ids = build_ids_new(file);
+	build_ids_init(&sideband->build_ids, file);
 	sideband->seen = g_hash_table_new(NULL, NULL);
 	return sideband;
 }
@@ -55,12 +55,12 @@ void sideband_free(struct sideband *sideband)
 	g_array_unref(sideband->changes);
 	g_array_unref(sideband->pokes);
 	g_string_chunk_free(sideband->names);
-	build_ids_free(sideband->build_ids);
+	build_ids_clear(&sideband->build_ids);
 	g_hash_table_unref(sideband->seen);
 	g_free(sideband);
 }
 
-static void read_ids(struct cursor *body, struct who *who)
+static void read_ids(struct cursor *body, struct sample_id *who)
 {
 	who->pid = cursor_u32(body);
 	who->tid = cursor_u32(body);
@@ -136,7 +136,7 @@ static bool parse_poke(struct sideband *sideband, struct cursor *body, struct ch
 	return true;
 }
 
-static bool is_new_thread(struct sideband *sideband, const struct who *who)
+static bool is_new_thread(struct sideband *sideband, const struct sample_id *who)
 {
 	uint64_t pair = (uint64_t)(uint32_t)who->pid << 32 | (uint32_t)who->tid;
 	return who->tid != -1 && g_hash_table_add(sideband->seen, GSIZE_TO_POINTER(pair));
@@ -180,13 +180,19 @@ static bool parse_change(struct sideband *sideband, const struct perf_record *re
 	}
 }
 
+uint64_t sideband_cost(const struct sideband *sideband)
+{
+	const uint64_t per_change = 640; /* a fork makes a task, a space and their arrays */
+	return sideband->changes->len * per_change;
+}
+
 void sideband_add(struct sideband *sideband, const struct perf_record *record)
 {
 	struct cursor body = record->body;
 	struct change change = {.who = {record->pid, record->tid, record->time}, .name = ""};
 	sideband->first_time = sideband->first_time ?: record->time;
 	sideband->last_time = MAX(sideband->last_time, record->time);
-	build_ids_add(sideband->build_ids, record);
+	build_ids_add(&sideband->build_ids, record);
 	if (parse_change(sideband, record, &body, &change) && !body.overrun) {
 		change.name = g_string_chunk_insert_const(sideband->names, change.name);
 		g_array_append_val(sideband->changes, change);
@@ -266,8 +272,9 @@ static void apply_map(struct sideband *sideband, const struct change *change,
 	const struct build_id *id = &change->build_id;
 	bool is_kernel = change->who.pid == KERNEL_PID;
 	bool is_loadable = is_kernel && path_names_loadable(change->name);
-	if (!id->size || (is_loadable && build_ids_is_stale(sideband->build_ids, change->name, id)))
-		id = build_ids_find(sideband->build_ids, change->name, change->extent.start);
+	if (!id->size ||
+	    (is_loadable && build_ids_is_stale(&sideband->build_ids, change->name, id)))
+		id = build_ids_find(&sideband->build_ids, change->name, change->extent.start);
 	if (id->size && g_str_has_prefix(change->name, KERNEL_PATH))
 		sideband->env.kernel = *id;
 	struct file_identity identity = is_kernel || change->build_id.size
@@ -279,12 +286,6 @@ static void apply_map(struct sideband *sideband, const struct change *change,
 					     &identity.id, change->extent);
 	if (module && module->index)
 		module->code_digest = identity.code_digest;
-}
-
-static void apply_ksymbol(const struct change *change, struct machine *machine)
-{
-	g_autofree char *path = ksymbol_path(change->name, change->extent.start);
-	mappings_add(machine, change->who, path, &change->build_id, change->extent);
 }
 
 static void apply(struct sideband *sideband, const struct change *change, struct machine *machine)
@@ -308,9 +309,11 @@ static void apply(struct sideband *sideband, const struct change *change, struct
 	case CHANGE_MAP:
 		apply_map(sideband, change, machine);
 		break;
-	case CHANGE_KSYMBOL:
-		apply_ksymbol(change, machine);
+	case CHANGE_KSYMBOL: {
+		g_autofree char *path = ksymbol_path(change->name, change->extent.start);
+		mappings_add(machine, change->who, path, &change->build_id, change->extent);
 		break;
+	}
 	case CHANGE_POKE:
 		machine_poke(machine,
 			     g_array_index(sideband->pokes, struct poke, change->extent.offset));
@@ -333,12 +336,12 @@ void sideband_apply(struct sideband *sideband, struct machine *machine)
 	machine->boot.folder = sideband->file->kcore_dir;
 	sideband->env = read_env(sideband->file, sideband->last_time - sideband->first_time,
 				 sideband->names);
-	sideband->env.kernel = *build_ids_of_kernel(sideband->build_ids);
+	sideband->env.kernel = sideband->build_ids.kernel;
 	/* The kernel as it was at the start has to be whole before anything changes it. */
 	while (next < count && changes[next].kind != CHANGE_KSYMBOL &&
 	       changes[next].kind != CHANGE_POKE)
 		apply(sideband, &changes[next++], machine);
-	mappings_complete_kernel(machine, build_ids_of_kernel(sideband->build_ids));
+	mappings_complete_kernel(machine, &sideband->build_ids.kernel);
 	while (next < count)
 		apply(sideband, &changes[next++], machine);
 	machine_seal(machine);
