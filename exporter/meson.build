@@ -2,7 +2,7 @@ perf_writer = declare_dependency(
   dependencies: core,
   link_with: static_library('perf_writer',
     'perf_data/container.c',
-    'perf_data/writer.c',
+    'perf_data/records.c',
     dependencies: core))
 
 subdir('flame')

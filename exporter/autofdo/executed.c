@@ -73,8 +73,8 @@ GArray *executed_blocks(const struct executed *code)
 	}
 	g_array_sort(steps, compare_steps);
 
-	GArray *blocks = ARRAY_OF(struct block);
-	struct block block = {0};
+	GArray *blocks = ARRAY_OF(struct counted_block);
+	struct counted_block block = {0};
 	ARRAY_FOREACH(struct step, step, steps) {
 		block.end = step->offset;
 		if (block.count && block.start < block.end)

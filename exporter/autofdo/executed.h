@@ -19,11 +19,11 @@ bool executed_open(struct executed *code, const struct writer_input *input, GErr
 enum flow executed_flow(const struct executed *code, const struct branch_count *branch);
 
 /* Neighbouring instructions, each of which ran `count` times. */
-struct block {
+struct counted_block {
 	uint64_t start, end; /* file offsets; `end` is exclusive */
 	uint64_t count;
 	enum isa isa;
 };
 
-/* Sums the ranges, which overlap, into a new sorted array of struct block, which do not. */
+/* Sums the ranges, which overlap, into a new sorted array of struct counted_block, which do not. */
 GArray *executed_blocks(const struct executed *code);

@@ -24,75 +24,75 @@ static char *frame_name(const char *name)
 
 /*
  * What can follow a node's stack in a line: "name count", or "name;" on the way to a child.
- * Sorting the pieces of each node sorts the lines without holding them twice.
+ * Sorting the tokens of each node sorts the lines without holding them twice.
  */
-struct piece {
+struct token {
 	uint32_t parent;
 	uint32_t child; /* TREE_ROOT if the line ends here */
 	char *text;
 };
 
-static int compare_pieces(const void *left, const void *right)
+static int compare_tokens(const void *left, const void *right)
 {
-	const struct piece *a = left, *b = right;
+	const struct token *a = left, *b = right;
 	return COMPARE(a->parent, b->parent) ?: strcmp(a->text, b->text);
 }
 
-static void piece_clear(void *piece)
+static void token_clear(void *token)
 {
-	g_free(((struct piece *)piece)->text);
+	g_free(((struct token *)token)->text);
 }
 
-static GArray *sorted_pieces(const struct tree *tree)
+static GArray *sorted_tokens(const struct tree *tree)
 {
-	GArray *pieces = ARRAY_OF(struct piece);
-	g_array_set_clear_func(pieces, piece_clear);
+	GArray *tokens = ARRAY_OF(struct token);
+	g_array_set_clear_func(tokens, token_clear);
 	bool *has_children = g_new0(bool, tree->nodes->len);
 	for (uint32_t i = tree->nodes->len - 1; i > TREE_ROOT; i--) {
 		const struct tree_node *node = tree_at(tree, i);
 		has_children[node->parent] = true;
 		if (node->count) {
 			char *text = g_strdup_printf("%s %" PRIu64 "\n", node->name, node->count);
-			g_array_append_vals(pieces, &(struct piece){node->parent, TREE_ROOT, text},
+			g_array_append_vals(tokens, &(struct token){node->parent, TREE_ROOT, text},
 					    1);
 		}
 		if (has_children[i]) {
 			char *text = g_strconcat(node->name, ";", NULL);
-			g_array_append_vals(pieces, &(struct piece){node->parent, i, text}, 1);
+			g_array_append_vals(tokens, &(struct token){node->parent, i, text}, 1);
 		}
 	}
 	g_free(has_children);
-	g_array_sort(pieces, compare_pieces);
-	return pieces;
+	g_array_sort(tokens, compare_tokens);
+	return tokens;
 }
 
 /* How far the writing of a node's lines has come. */
 struct visit {
-	uint32_t next_piece;
+	uint32_t next_token;
 	size_t prefix_length;
 };
 
 static void write_lines(const struct tree *tree, GString *out)
 {
-	g_autoptr(GArray) sorted = sorted_pieces(tree);
-	const struct piece *pieces = (const struct piece *)sorted->data;
+	g_autoptr(GArray) sorted = sorted_tokens(tree);
+	const struct token *tokens = (const struct token *)sorted->data;
 	struct visit *visits = g_new0(struct visit, tree->nodes->len);
 	for (uint32_t i = sorted->len; i--;)
-		visits[pieces[i].parent].next_piece = i;
+		visits[tokens[i].parent].next_token = i;
 
 	g_autoptr(GString) line = g_string_new("");
 	for (uint32_t at = TREE_ROOT;;) {
 		struct visit *visit = &visits[at];
-		if (visit->next_piece == sorted->len || pieces[visit->next_piece].parent != at) {
+		if (visit->next_token == sorted->len || tokens[visit->next_token].parent != at) {
 			if (at == TREE_ROOT)
 				break;
 			at = tree_at(tree, at)->parent;
 			continue;
 		}
-		const struct piece *piece = &pieces[visit->next_piece++];
-		g_string_append(g_string_truncate(line, visit->prefix_length), piece->text);
-		if (piece->child) {
-			at = piece->child;
+		const struct token *token = &tokens[visit->next_token++];
+		g_string_append(g_string_truncate(line, visit->prefix_length), token->text);
+		if (token->child) {
+			at = token->child;
 			visits[at].prefix_length = line->len;
 		} else {
 			g_string_append_len(out, line->str, line->len);

@@ -223,7 +223,7 @@ typedef void visit_fn(struct gcc_builder *builder, uint64_t offset, const struct
 
 static void visit_instructions(struct gcc_builder *builder, const GArray *blocks, visit_fn *visit)
 {
-	ARRAY_FOREACH(struct block, block, blocks) {
+	ARRAY_FOREACH(struct counted_block, block, blocks) {
 		unsigned length;
 		for (uint64_t at = block->start;
 		     at < block->end &&
@@ -249,9 +249,9 @@ static void sum_copies(struct gcc_builder *builder)
 /* GCC infers a count for a line that is absent, so list what never ran in each body that did. */
 static GArray *whole_bodies(struct gcc_builder *builder, const GArray *blocks)
 {
-	GArray *whole = ARRAY_OF(struct block);
+	GArray *whole = ARRAY_OF(struct counted_block);
 	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-	ARRAY_FOREACH(struct block, block, blocks) {
+	ARRAY_FOREACH(struct counted_block, block, blocks) {
 		struct position position;
 		if (!position_at(builder->code, block->start, &position))
 			continue;
@@ -262,9 +262,10 @@ static GArray *whole_bodies(struct gcc_builder *builder, const GArray *blocks)
 		ARRAY_FOREACH(struct code_part, part, parts)
 			if (position_at(builder->code, part->start, &position) &&
 			    g_hash_table_contains(builder->bodies, body_name(builder, &position)))
-				g_array_append_vals(
-					whole,
-					&(struct block){part->start, part->end, 0, block->isa}, 1);
+				g_array_append_vals(whole,
+						    &(struct counted_block){part->start, part->end,
+									    0, block->isa},
+						    1);
 	}
 	return whole;
 }
@@ -319,7 +320,7 @@ struct sample_profile *gcc_samples_build(const struct executed *code, struct gcc
 	find_homes_of_parts(&builder);
 	visit_instructions(&builder, blocks, add_instruction);
 	g_autoptr(GArray) whole =
-		code->is_whole ? whole_bodies(&builder, blocks) : ARRAY_OF(struct block);
+		code->is_whole ? whole_bodies(&builder, blocks) : ARRAY_OF(struct counted_block);
 	visit_instructions(&builder, whole, add_instruction);
 	if (versions.producer) {
 		visit_instructions(&builder, blocks, add_statements);

@@ -92,7 +92,7 @@ GHashTable *source_starts(const struct executed *code, const GArray *blocks)
 {
 	GHashTable *starts = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) statements = ARRAY_OF(struct statement);
-	ARRAY_FOREACH(const struct block, block, blocks) {
+	ARRAY_FOREACH(const struct counted_block, block, blocks) {
 		struct position position;
 		if (!position_at(code, block->start, &position) ||
 		    !position_function(&position)->is_artificial ||

@@ -101,11 +101,12 @@ void builder_add_total(struct llvm_builder *builder, struct sample_function *fun
 }
 
 /* Adds what the executed blocks leave of a function's part. */
-static void add_gaps(struct llvm_builder *builder, const GArray *executed, struct block part)
+static void add_gaps(struct llvm_builder *builder, const GArray *executed,
+		     struct counted_block part)
 {
-	const struct block *blocks = (const struct block *)executed->data;
+	const struct counted_block *blocks = (const struct counted_block *)executed->data;
 	size_t i = ARRAY_PARTITION(at, executed->len, blocks[at].end <= part.start);
-	for (struct block gap = part; gap.start < part.end; i++) {
+	for (struct counted_block gap = part; gap.start < part.end; i++) {
 		bool is_last = i == executed->len || blocks[i].start >= part.end;
 		gap.end = is_last ? part.end : blocks[i].start;
 		if (gap.start < gap.end)
@@ -116,7 +117,7 @@ static void add_gaps(struct llvm_builder *builder, const GArray *executed, struc
 
 static uint64_t count_at(const GArray *executed, uint64_t offset)
 {
-	const struct block *blocks = (const struct block *)executed->data;
+	const struct counted_block *blocks = (const struct counted_block *)executed->data;
 	size_t i = ARRAY_PARTITION(at, executed->len, blocks[at].end <= offset);
 	return i < executed->len && blocks[i].start <= offset ? blocks[i].count : 0;
 }
@@ -157,14 +158,14 @@ static void complete_functions(struct llvm_builder *builder, const struct execut
 		const GArray *parts = parts_named(builder, name);
 		ARRAY_FOREACH(struct code_part, part, parts)
 			add_gaps(builder, blocks,
-				 (struct block){part->start, part->end, 0, range->isa});
+				 (struct counted_block){part->start, part->end, 0, range->isa});
 	}
 }
 
 void builder_add_ranges(struct llvm_builder *builder, const struct executed *code)
 {
 	g_autoptr(GArray) blocks = executed_blocks(code);
-	ARRAY_FOREACH(struct block, block, blocks)
+	ARRAY_FOREACH(struct counted_block, block, blocks)
 		builder->keying->add_block(builder, block);
 	complete_functions(builder, code, blocks);
 }

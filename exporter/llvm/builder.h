@@ -18,7 +18,7 @@ struct sample_place {
 
 /* A way to name places in the source: by line, or by pseudo-probe. */
 struct keying {
-	void (*add_block)(struct llvm_builder *builder, const struct block *block);
+	void (*add_block)(struct llvm_builder *builder, const struct counted_block *block);
 	/* The place of the call at `offset`. Its function is NULL if it has none. */
 	struct sample_place (*find_call)(struct llvm_builder *builder, uint64_t offset);
 };

@@ -56,14 +56,14 @@ static struct sample_function *function_of(struct llvm_builder *builder, const s
 }
 
 /* A run of instructions that share one frame. */
-struct row {
+struct line_span {
 	const struct frame *frame; /* NULL outside DWARF's functions */
 	uint64_t weight; /* LLVM totals contexts in instructions, and plain profiles in bytes */
 };
 
-static void add_row(struct llvm_builder *builder, struct row row, uint64_t count)
+static void add_span(struct llvm_builder *builder, struct line_span span, uint64_t count)
 {
-	const struct frame *frame = row.frame;
+	const struct frame *frame = span.frame;
 	if (!frame)
 		return;
 	if (!builder->samples->is_flow_sensitive && probe_in_discriminator(frame->discriminator))
@@ -72,39 +72,39 @@ static void add_row(struct llvm_builder *builder, struct row row, uint64_t count
 	struct sample_line *line =
 		sample_profile_line(builder->samples, function, site_of(builder, frame));
 	line->count = MAX(line->count, count * duplication_factor(builder, frame->discriminator));
-	builder_add_total(builder, function, count * row.weight);
+	builder_add_total(builder, function, count * span.weight);
 }
 
-static void add_bytes(struct llvm_builder *builder, const struct block *block)
+static void add_bytes(struct llvm_builder *builder, const struct counted_block *block)
 {
 	for (uint64_t at = block->start, size; at < block->end; at += size) {
 		size = block->end - at;
 		struct frame frame;
 		if (binary_frame_over(builder->code.binary, at, &size, &frame) &&
 		    frame.function->in_dwarf)
-			add_row(builder, (struct row){&frame, size}, block->count);
+			add_span(builder, (struct line_span){&frame, size}, block->count);
 	}
 }
 
-static void add_instructions(struct llvm_builder *builder, const struct block *block)
+static void add_instructions(struct llvm_builder *builder, const struct counted_block *block)
 {
-	struct row row = {0};
+	struct line_span span = {0};
 	unsigned length;
 	for (uint64_t at = block->start;
 	     at < block->end &&
 	     (length = binary_instruction(builder->code.binary, block->isa, at).length);
 	     at += length) {
 		const struct frame *frame = builder_frame_at(builder, at);
-		if (frame != row.frame) {
-			add_row(builder, row, block->count);
-			row = (struct row){frame, 0};
+		if (frame != span.frame) {
+			add_span(builder, span, block->count);
+			span = (struct line_span){frame, 0};
 		}
-		row.weight++;
+		span.weight++;
 	}
-	add_row(builder, row, block->count);
+	add_span(builder, span, block->count);
 }
 
-static void add_block(struct llvm_builder *builder, const struct block *block)
+static void add_block(struct llvm_builder *builder, const struct counted_block *block)
 {
 	(builder->samples->has_contexts ? add_instructions : add_bytes)(builder, block);
 }

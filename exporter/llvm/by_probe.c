@@ -23,7 +23,7 @@ static struct sample_function *function_of(struct llvm_builder *builder,
 	return function;
 }
 
-static void add_block(struct llvm_builder *builder, const struct block *block)
+static void add_block(struct llvm_builder *builder, const struct counted_block *block)
 {
 	size_t left;
 	for (const struct probe *probe =

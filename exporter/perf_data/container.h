@@ -1,4 +1,4 @@
-/* The header, features and file that surround the records of perf_writer.c. */
+/* The header, features and file that surround the records. */
 #pragma once
 
 #include "core/output/draft.h"

@@ -15,7 +15,7 @@ struct parser {
 	struct profile *profile;
 };
 
-struct entry {
+struct text_row {
 	uint64_t from, to, count;
 };
 
@@ -75,7 +75,7 @@ static char *split_at(char *text, const char *separator)
 	return found + strlen(separator);
 }
 
-static bool parse_entry(char *line, const char *separator, struct entry *entry)
+static bool parse_entry(char *line, const char *separator, struct text_row *entry)
 {
 	char *count = split_at(line, ":"), *to = separator ? split_at(line, separator) : line;
 	return count && to && parse_offset(line, &entry->from) && parse_offset(to, &entry->to) &&
@@ -90,7 +90,7 @@ static bool parse_list(struct parser *parser, const char *separator, const char 
 	if (!line || !parse_count(line, &length))
 		return expected(parser, "the length of a list", error);
 	for (parser->next++; length--; parser->next++) {
-		struct entry entry;
+		struct text_row entry;
 		line = peek_line(parser);
 		if (!line || !parse_entry(line, separator, &entry))
 			return expected(parser, form, error);
@@ -174,8 +174,8 @@ static bool parse_identity(struct parser *parser, const char *default_path, uint
 
 static bool parse_binary(struct parser *parser, const char *default_path, GError **error)
 {
-	g_autoptr(GArray) ranges = ARRAY_OF(struct entry), addresses = ARRAY_OF(struct entry);
-	g_autoptr(GArray) branches = ARRAY_OF(struct entry);
+	g_autoptr(GArray) ranges = ARRAY_OF(struct text_row), addresses = ARRAY_OF(struct text_row);
+	g_autoptr(GArray) branches = ARRAY_OF(struct text_row);
 	uint32_t module = 0;
 	if (!parse_list(parser, "-", "a range, FIRST-LAST:COUNT", ranges, error) ||
 	    !parse_list(parser, NULL, "a sampled address, ADDRESS:COUNT", addresses, error) ||
@@ -184,18 +184,18 @@ static bool parse_binary(struct parser *parser, const char *default_path, GError
 		return false;
 
 	struct profile *profile = parser->profile;
-	ARRAY_FOREACH(const struct entry, entry, ranges) {
+	ARRAY_FOREACH(const struct text_row, entry, ranges) {
 		struct range_count range = {.first = location_at(module, entry->from),
 					    .last = location_at(module, entry->to),
 					    .count = entry->count};
 		g_array_append_val(profile->ranges, range);
 	}
-	ARRAY_FOREACH(const struct entry, entry, addresses) {
+	ARRAY_FOREACH(const struct text_row, entry, addresses) {
 		struct sample_count sample = {location_at(module, entry->from), entry->count,
 					      .period = entry->count};
 		g_array_append_val(profile->samples, sample);
 	}
-	ARRAY_FOREACH(const struct entry, entry, branches) {
+	ARRAY_FOREACH(const struct text_row, entry, branches) {
 		struct branch_count branch = {location_at(module, entry->from),
 					      entry->to ? location_at(module, entry->to) : NOWHERE,
 					      entry->count};

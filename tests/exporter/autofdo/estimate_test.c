@@ -11,7 +11,7 @@ static void replace_by_samples(struct profile *profile, const struct writer_inpu
 	struct executed code;
 	REQUIRE(executed_open(&code, input, NULL));
 	g_autoptr(GArray) blocks = executed_blocks(&code);
-	ARRAY_FOREACH(const struct block, block, blocks) {
+	ARRAY_FOREACH(const struct counted_block, block, blocks) {
 		struct sample_count sample = {.at = location_at(code.module->index, block->start)};
 		for (uint64_t at = block->start; at < block->end;
 		     at += binary_instruction(code.binary, block->isa, at).length)

@@ -1,3 +1,4 @@
+/* The records that the perf.data writer offers. */
 #include "exporter/perf_data/writer.h"
 
 #include <limits.h>
