@@ -72,6 +72,7 @@ record = declare_dependency(
     'perf/sources.c',
     'trace/code_map.c',
     'trace/tracer.c',
+    'vdso/qemu_vdso.c',
     'recorder.c',
     c_args: [
       '-DBINDIR="@0@"'.format(bindir),

@@ -78,13 +78,18 @@ void build_id_cache_add(const char *source, const char *path, const struct build
 	close(fd);
 }
 
+void build_id_cache_add_image(const struct build_id *id, const void *image, size_t size)
+{
+	g_autofree char *file = perf_cache_path(id, "vdso");
+	if (!g_file_test(file, G_FILE_TEST_EXISTS) && make_entry(file, "[vdso]", id))
+		draft_write_whole(file, image, size);
+}
+
 void build_id_cache_add_vdso(void)
 {
 	const struct build_id id = running_vdso_id();
-	g_autofree char *file = is_wanted(&id) ? perf_cache_path(&id, "vdso") : NULL;
-	if (!file || g_file_test(file, G_FILE_TEST_EXISTS))
+	if (!is_wanted(&id))
 		return;
 	g_autoptr(GBytes) image = running_vdso();
-	if (make_entry(file, "[vdso]", &id))
-		draft_write_whole(file, g_bytes_get_data(image, NULL), g_bytes_get_size(image));
+	build_id_cache_add_image(&id, g_bytes_get_data(image, NULL), g_bytes_get_size(image));
 }

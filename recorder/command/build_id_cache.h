@@ -11,3 +11,6 @@ void build_id_cache_add(const char *source, const char *path, const struct build
 
 /* Likewise for the running kernel's vDSO. */
 void build_id_cache_add_vdso(void);
+
+/* Keeps another vDSO whenever it can, since a recording cannot be decoded without it. */
+void build_id_cache_add_image(const struct build_id *id, const void *image, size_t size);

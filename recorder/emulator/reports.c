@@ -5,6 +5,7 @@
 #include "recorder/command/program.h"
 #include "recorder/command/support_files.h"
 #include "recorder/vdso/image.h"
+#include "recorder/vdso/qemu_vdso.h"
 
 /* Linux lets others attach a removed segment while anyone has it. */
 void *new_segment(size_t size, int *id)
@@ -105,6 +106,11 @@ void reports_take_regions(struct reports *reports)
 		if (!mapping.build_id.size)
 			mapping.code_digest = file_code_digest(file);
 		build_id_cache_add(file, posted->path, &mapping.build_id);
+		if (g_str_has_prefix(posted->path, VDSO_PATH)) {
+			mapping.build_id = qemu_vdso_keep(posted->path + strlen(VDSO_PATH));
+			/* Without an id, a reader would take it for this machine's. */
+			mapping.path = mapping.build_id.size ? VDSO_PATH : ANONYMOUS_PATH;
+		}
 		const struct known_region region = {executable_part(mapping), mapping};
 		g_ptr_array_add(reports->regions, g_memdup2(&region, sizeof(region)));
 	}

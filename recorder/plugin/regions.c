@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "recorder/plugin/ring.h"
+
 enum {
 	GUEST_PAGE = 4096
 };
@@ -39,6 +41,23 @@ static char *unescape(const char *path)
 	return g_string_free(text, false);
 }
 
+/* QEMU's vDSO takes one page. */
+static bool is_in_vdso(uint64_t address)
+{
+	const char *page = (const char *)(address - address % GUEST_PAGE + guest_base);
+	return !memcmp(page, "\177ELF", 4) &&
+	       memmem(page, GUEST_PAGE, "linux-vdso.so.1", sizeof("linux-vdso.so.1"));
+}
+
+static struct region vdso_region(uint64_t address)
+{
+	g_autofree char *qemu = g_file_read_link("/proc/self/exe", NULL);
+	uint64_t page = address - address % GUEST_PAGE;
+	return (struct region){.start = page,
+			       .end = page + GUEST_PAGE,
+			       .path = g_strconcat(VDSO_PATH, qemu, NULL)};
+}
+
 static struct region ask_kernel(uint64_t address)
 {
 	g_autofree char *maps = NULL;
@@ -46,6 +65,8 @@ static struct region ask_kernel(uint64_t address)
 	for (char *rest = maps, *line; (line = strsep(&rest, "\n")) && *line;) {
 		struct region region = parse(line);
 		if (contains(&region, address)) {
+			if (!*region.path && is_in_vdso(address))
+				return vdso_region(address);
 			region.path = unescape(region.path);
 			return region;
 		}

@@ -67,6 +67,9 @@ struct ring {
 	struct event events[RING_EVENTS];
 };
 
+/* The region of QEMU's own vDSO has this path, and then that of QEMU. */
+#define VDSO_PATH "[vdso]"
+
 struct posted_region {
 	uint64_t start, end, offset;
 	char path[PATH_MAX]; /* "" for memory without a file */

@@ -2,7 +2,7 @@ suites += {
   'recorder/export': [],
   'recorder/family': [],
   'recorder/native': [record],
-  'recorder/qemu': [],
+  'recorder/qemu': [record],
   'recorder/record': [],
 }
 

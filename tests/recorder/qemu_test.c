@@ -1,5 +1,6 @@
 /* record --emulate: finding a QEMU that will do, and what differs between its releases. */
-#include "tests/tools/scenarios.h"
+#include "recorder/vdso/qemu_vdso.h"
+#include "tests/programs/scenarios.h"
 
 /* A copy of the tool, which has no QEMU beside it, with only two folders on its PATH. */
 #define ISOLATED "PATH=$PWD/first:$PWD/second tools/trace2prof record --emulate "
@@ -59,4 +60,33 @@ TEST_ON(aarch64, a_qemu_without_plugins_is_passed_over_and_each_release_gets_its
 		CHECK_CONTAINS(command, text("/%s", cases[i].path));
 		CHECK_CONTAINS(command, text(",api=%s", cases[i].api));
 	}
+}
+
+/* QEMU 7.2 has no vDSO, and there the C library makes the system calls itself. */
+TEST_ON_BOTH(the_trace_goes_on_through_qemus_vdso)
+{
+	write_file("clock.c", "#include <sys/auxv.h>\n#include <time.h>\n"
+			      "int main(void) { struct timespec t; for (int i = 0; i < 77; i++) "
+			      "clock_gettime(0, &t); return !getauxval(AT_SYSINFO_EHDR); }");
+	SHELL_OK("%s-linux-gnu-gcc -o clock clock.c", machine->name);
+	bool has_vdso = !shell("HOME=$PWD trace2prof record --emulate ./clock").status;
+	CHECK_CONTAINS(SHELL_OK("HOME=$PWD trace2prof report"), "Losses: none");
+	CHECK_TEXT(SHELL_OK("HOME=$PWD trace2prof report --json | jq -c '[.binaries[] | "
+			    "select(.path == \"[vdso]\") | .count / 77]'"),
+		   !has_vdso		 ? "[]\n"
+		   : machine == &aarch64 ? "[4]\n"
+					 : "[3]\n");
+}
+
+TEST(a_vdso_is_taken_out_of_the_executable_that_holds_it)
+{
+	SHELL_OK("tool=$(command -v trace2prof); cp \"${tool%%/*}\"/../recorder/vdso-aarch64.so "
+		 "vdso && "
+		 "echo $'\\177ELF' > magic && cat magic magic vdso magic > qemu");
+	g_autofree char *here = g_get_current_dir();
+	g_setenv("HOME", here, true); /* for the rest of the suite, where it does no harm */
+	CHECK_EQUAL(qemu_vdso_keep("vdso").size, 0);
+	const struct build_id id = qemu_vdso_keep("qemu");
+	CHECK_TEXT((const char *)id.bytes, "trace2prof vdso");
+	SHELL_OK("cmp vdso .debug/.build-id/74/*/vdso");
 }
