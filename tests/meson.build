@@ -67,6 +67,7 @@ slow = [
   'decoder/coresight/shared',
   'decoder/pt/property',
   'decoder/stacks/property',
+  'exporter/flame/browsers',
   'exporter/stacks/shared',
   'recorder/export',
   'recorder/family',

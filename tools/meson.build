@@ -23,14 +23,7 @@ doc_dir = get_option('datadir') / 'doc' / 'trace2prof'
 install_data('../README.md', install_dir: doc_dir, install_tag: 'doc')
 install_subdir('../docs', install_dir: doc_dir, install_tag: 'doc')
 install_data('../library/example.c', install_dir: doc_dir, install_tag: 'doc')
-copyright = custom_target(
-  input: ['package/copyright', flame_notices],
-  output: 'copyright',
-  command: ['cat', '@INPUT@'],
-  capture: true,
-  install: true,
-  install_dir: doc_dir,
-  install_tag: 'doc')
+install_data('package/copyright', install_dir: doc_dir, install_tag: 'doc')
 
 executable('bench-workers', 'bench/workers.c', dependencies: public)
 executable('bench-repeat', '../tests/tools/bench/repeat.c', dependencies: decoder)

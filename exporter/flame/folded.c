@@ -51,8 +51,9 @@ static GArray *sorted_tokens(const struct tree *tree)
 	for (uint32_t i = tree->nodes->len - 1; i > TREE_ROOT; i--) {
 		const struct tree_node *node = tree_at(tree, i);
 		has_children[node->parent] = true;
-		if (node->count) {
-			char *text = g_strdup_printf("%s %" PRIu64 "\n", node->name, node->count);
+		if (node->values[VALUE_COUNT]) {
+			char *text = g_strdup_printf("%s %" PRIu64 "\n", node->name,
+						     node->values[VALUE_COUNT]);
 			g_array_append_vals(tokens, &(struct token){node->parent, TREE_ROOT, text},
 					    1);
 		}

@@ -1,8 +1,21 @@
-find_program('npm')
-
-flame = custom_target('flame_page',
-  output: ['page.c', 'notices.txt'],
-  command: [find_program('bundle'), '@PRIVATE_DIR@', '@OUTPUT@'],
-  depend_files: ['package.json', 'package-lock.json', 'page.html', 'page.js'])
-flame_page = flame[0]
-flame_notices = flame[1]
+flame_page = custom_target('flame_page',
+  input: [
+    'page/page.html',
+    'page/page.css',
+    'page/data.js',
+    'page/text.js',
+    'page/functions.js',
+    'page/scopes.js',
+    'page/tree.js',
+    'page/inverted.js',
+    'page/address.js',
+    'page/search.js',
+    'page/controls.js',
+    'page/graph.js',
+    'page/table.js',
+    'page/details.js',
+    'page/main.js',
+  ],
+  output: 'page.c',
+  command: [find_program('embed'), '@INPUT@'],
+  capture: true)

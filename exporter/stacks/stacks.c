@@ -21,6 +21,7 @@ DEFINE_TABLE(location_set, location_t, location);
 struct builder {
 	const struct profile *profile;
 	struct stacks *stacks;
+	enum detail detail;  /* of the stacks; the places can have more */
 	bool shows_sample;   /* some threads are sampled, and their sample stands for them */
 	uint32_t *caller_of; /* by context */
 	struct split split;
@@ -72,8 +73,15 @@ static void chains_clear(struct chains *chains)
 
 typedef uint64_t *values_fn(struct builder *builder, uint32_t place);
 
+static inline uint32_t in_stack_detail(const struct builder *builder, uint32_t place)
+{
+	const struct places *places = &builder->stacks->places;
+	return builder->detail == places->detail ? place : places_at(places, place)->without_lines;
+}
+
 static inline uint64_t *sample_values(struct builder *builder, uint32_t place)
 {
+	place = in_stack_detail(builder, place);
 	GArray *samples = builder->stacks->samples;
 	if (G_UNLIKELY(place >= builder->latest->len))
 		g_array_set_size(builder->latest, 2 * place + 1);
@@ -88,6 +96,14 @@ static inline uint64_t *sample_values(struct builder *builder, uint32_t place)
 static uint64_t *stratum_values(struct builder *builder, uint32_t place)
 {
 	return strata_at(&builder->strata, strata_find(&builder->strata, place))->totals;
+}
+
+static uint64_t *line_values(struct builder *builder, uint32_t place)
+{
+	GArray *totals = builder->stacks->line_totals;
+	if (place >= totals->len)
+		g_array_set_size(totals, builder->stacks->places.list->len);
+	return g_array_index(totals, struct line_total, place).values;
 }
 
 /* A trace gives cycles by range, so they are shared by instructions, and their sum kept. */
@@ -166,10 +182,11 @@ const char *stacks_unit(const struct profile *profile)
 	return periods_differ(profile->context_samples) ? "events" : "samples";
 }
 
-static void add_sample(struct builder *builder, const struct sample_count *sampled, bool by_period)
+static void add_sample(struct builder *builder, values_fn *values_of,
+		       const struct sample_count *sampled, bool by_period)
 {
-	uint64_t *values = sample_values(
-		builder, places_of_instruction(&builder->stacks->places, sampled->at));
+	uint64_t *values =
+		values_of(builder, places_of_instruction(&builder->stacks->places, sampled->at));
 	values[VALUE_COUNT] += by_period ? sampled->period : sampled->count;
 	values[VALUE_SAMPLES] += sampled->count;
 	values[VALUE_EVENTS] += sampled->period;
@@ -213,10 +230,25 @@ static void add_samples(struct builder *builder)
 	for (; builder->caller < builder->stacks->callers->len; builder->caller++) {
 		builder->first_sample = builder->stacks->samples->len;
 		CHAIN_FOREACH(row, chains, builder->caller)
-			add_sample(builder, &g_array_index(rows, struct sample_count, row),
-				   by_period);
+			add_sample(builder, sample_values,
+				   &g_array_index(rows, struct sample_count, row), by_period);
 	}
 	chains_clear(&chains);
+}
+
+static void add_line_totals(struct builder *builder)
+{
+	const struct profile *profile = builder->profile;
+	bool by_period = periods_differ(profile->context_samples);
+	if (profile->event) {
+		ARRAY_FOREACH(const struct sample_count, sample, profile->context_samples)
+			add_sample(builder, line_values, sample, by_period);
+		return;
+	}
+	ARRAY_FOREACH(const struct range_count, range, profile->context_ranges)
+		add_range(builder, line_values, range);
+	ARRAY_FOREACH(const struct context_call, call, profile->context_calls)
+		add_call(builder, line_values, call);
 }
 
 static void mark_contexts(const struct builder *builder, const GArray *rows, size_t offset,
@@ -245,11 +277,14 @@ static bool *find_used_contexts(const struct builder *builder)
 	return is_used;
 }
 
-static uint32_t place_of_context(struct places *places, const struct context *context)
+static uint32_t place_of_context(struct builder *builder, const struct context *context)
 {
+	struct places *places = &builder->stacks->places;
 	if (context->kind == CONTEXT_GAP)
 		return places_named(places, "[gap]");
-	return context->kind == CONTEXT_CALL ? places_of_call(places, context->site) : 0;
+	return context->kind == CONTEXT_CALL
+		       ? in_stack_detail(builder, places_of_call(places, context->site))
+		       : 0;
 }
 
 /* Contexts that differ only in sites of one place are one caller. */
@@ -266,7 +301,7 @@ static void add_callers(struct builder *builder, bool by_thread)
 		index_of[i] = by_place->len;
 		context.parent = index_of[context.parent];
 		context.thread = by_thread ? context.thread : 0;
-		context.site = place_of_context(&builder->stacks->places, &context);
+		context.site = place_of_context(builder, &context);
 		g_array_append_val(by_place, context);
 	}
 	g_autofree uint32_t *joined_index = g_new(uint32_t, by_place->len);
@@ -352,12 +387,15 @@ struct stacks *stacks_new(const struct profile *profile, struct binaries *binari
 		return NULL;
 	}
 	struct stacks *stacks = g_new0(struct stacks, 1);
-	places_init(&stacks->places, &profile->modules, binaries, style.detail);
+	places_init(&stacks->places, &profile->modules, binaries,
+		    style.has_line_totals ? DETAIL_LINES : style.detail);
 	stacks->callers = ARRAY_OF(struct caller);
 	stacks->samples = ARRAY_OF(struct sample);
+	stacks->line_totals = ARRAY_OF(struct line_total);
 	stacks->unit = stacks_unit(profile);
 
-	struct builder builder = {profile, stacks, style.budget && profile->sampled_ranges->len,
+	struct builder builder = {profile, stacks, style.detail,
+				  style.budget && profile->sampled_ranges->len,
 				  .latest = ARRAY_OF(uint32_t)};
 	split_init(&builder.split, &stacks->places);
 	location_set_init(&builder.entries);
@@ -366,6 +404,8 @@ struct stacks *stacks_new(const struct profile *profile, struct binaries *binari
 	if (builder.shows_sample)
 		find_entries(&builder);
 	(profile->event ? add_samples : add_trace)(&builder);
+	if (style.has_line_totals)
+		add_line_totals(&builder);
 	if (style.budget) {
 		keep_to_budget(&builder, style.budget);
 		cut_deep_stacks(stacks);
@@ -383,5 +423,6 @@ void stacks_free(struct stacks *stacks)
 	places_clear(&stacks->places);
 	g_array_unref(stacks->callers);
 	g_array_unref(stacks->samples);
+	g_array_unref(stacks->line_totals);
 	g_free(stacks);
 }

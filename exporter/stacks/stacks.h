@@ -30,11 +30,17 @@ struct sample {
 	uint64_t values[VALUE_KINDS];
 };
 
+/* What ran at one place, under all callers and in all threads. It is never an estimate. */
+struct line_total {
+	uint64_t values[VALUE_KINDS];
+};
+
 struct stacks {
 	struct places places;
-	GArray *callers;  /* of struct caller */
-	GArray *samples;  /* of struct sample, by caller */
-	const char *unit; /* as stacks_unit gives it */
+	GArray *callers;     /* of struct caller */
+	GArray *samples;     /* of struct sample, by caller */
+	GArray *line_totals; /* by place; empty unless the style asks for them */
+	const char *unit;    /* as stacks_unit gives it */
 	bool is_sampled;
 	double error; /* then the largest in a function's inclusive share */
 	bool is_cut;  /* some are deeper than MAX_STACK_DEPTH, and the callers' order is lost */
@@ -46,7 +52,8 @@ enum {
 
 struct stacks_style {
 	enum detail detail;
-	bool by_thread; /* else all stacks are the first thread's */
+	bool by_thread;	      /* else all stacks are the first thread's */
+	bool has_line_totals; /* whose places have lines, whatever the detail of the stacks */
 
 	/*
 	 * Above this many, the stacks are a sample, and one frame stands for the middle of a deep

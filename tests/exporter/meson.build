@@ -24,3 +24,8 @@ suites += {
   'exporter/stacks/notes': [],
   'exporter/stacks/shared': [],
 }
+
+# The browsers take long, and run none of our C.
+if sanitizers == 'none'
+  suites += {'exporter/flame/browsers': hand_profile}
+endif

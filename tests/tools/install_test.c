@@ -30,7 +30,6 @@ TEST(the_installed_tool_records_and_exports_and_the_example_builds)
 		   "trace2prof.pc vdso-aarch64.so\n");
 	const char *copyright = SHELL_OK("cat $(find root -name copyright)");
 	CHECK_CONTAINS(copyright, "libiberty");
-	CHECK_CONTAINS(copyright, "==== d3-selection ====\n\nCopyright");
 
 	CHECK_CONTAINS(SHELL_OK(INSTALLED "trace2prof record --emulate --dry-run -- /bin/true"),
 		       "/root" LIBDIR "/trace2prof/trace2prof-qemu.so");

@@ -5,7 +5,6 @@ suites += {
   'tools/cli/progress': [],
   'tools/cli/usage': [],
   'tools/manual': declare_dependency(
-    sources: copyright,
     compile_args: [
       '-DBUILD_DIR="@0@"'.format(meson.project_build_root()),
       '-DDOC_DIR="@0@"'.format(get_option('prefix') / doc_dir),
@@ -23,7 +22,6 @@ endif
 
 suites += {
   'tools/install': declare_dependency(
-    sources: copyright,
     link_with: libtrace2prof,
     compile_args: [
       '-DBUILD_DIR="@0@"'.format(meson.project_build_root()),

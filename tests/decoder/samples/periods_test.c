@@ -25,8 +25,8 @@ TEST(profiles_for_people_count_events)
 	save_chains();
 	CHECK_TEXT(stacks_with(""), "main;other:8100 main;outer;inner:900");
 	const char *page = flame_data(SHELL_OK(EXPORT "-f flamegraph -o -"));
-	CHECK_TEXT(string_at(page, "unit"), "events");
-	CHECK_TEXT(sorted_words(captures(values_at(page, "nodes"), "\\d{2,}")), "8100 900");
+	CHECK_TEXT(string_at(page, "weights.0.name"), "events");
+	CHECK_TEXT(sorted_words(captures(values_at(page, "weights.0.own"), "\\d{2,}")), "8100 900");
 	CHECK_CONTAINS(SHELL_OK(EXPORT "-o out && go tool pprof -top out"), " 8100 90.00% ");
 	CHECK_CONTAINS(SHELL_OK("go tool pprof -top -sample_index=samples out"), " 9 90.00% ");
 	const char *report = SHELL_OK("trace2prof report --symfs . --json");
