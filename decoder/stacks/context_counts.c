@@ -104,10 +104,12 @@ void context_counts_count_pending(struct context_counts *exact)
 		uint32_t home = run_counts_hash(run->effect, run->owner) & runs->index.mask;
 		__builtin_prefetch(&runs->entries[runs->index.words[home] & runs->index.mask]);
 	}
-	for (const struct pending_run *run = exact->pending; run < end; run++)
-		(run_counts_find_hot(runs, run->effect, run->owner)
-			 ?: run_counts_add(runs, run->effect, run->owner))
-			->count++;
+	for (const struct pending_run *run = exact->pending; run < end; run++) {
+		struct run_counts_entry *entry = run_counts_find_hot(runs, run->effect, run->owner);
+		if (G_UNLIKELY(!entry))
+			entry = run_counts_add(runs, run->effect, run->owner);
+		entry->count++;
+	}
 	exact->pending_count = 0;
 }
 
