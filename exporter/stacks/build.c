@@ -1,3 +1,4 @@
+/* Builds the stacks from a profile. */
 #include "exporter/stacks/stacks.h"
 
 #include "core/base/error.h"
