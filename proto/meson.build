@@ -1,5 +1,5 @@
 protobuf_c = dependency('libprotobuf-c')
-protoc = find_program('protoc-c')
+protoc = find_program('protoc-c', 'protoc') # protobuf-c 1.5.1 deprecates the first
 
 proto_code = []
 proto_headers = []

@@ -1,8 +1,8 @@
 #include "recorder/perf/choice.h"
 
+#include <inttypes.h>
 #include <signal.h>
 
-#include "core/base/array.h"
 #include "core/base/error.h"
 
 enum {
@@ -195,15 +195,13 @@ static bool refuse_for_permission(const struct choice *choice, GError **error)
 
 static bool refuse(const struct choice *choice, GError **error)
 {
-	if (lacks_memory(choice)) {
-		g_autofree char *allowance =
-			g_format_size_full(buffers_allowance(), G_FORMAT_SIZE_IEC_UNITS);
+	if (lacks_memory(choice))
 		return fail(
 			error, ERROR_UNSUPPORTED,
 			"the kernel refused perf its buffers, as this user's recordings may take "
-			"about %s per CPU; give -m less, raise `ulimit -l`, or record with sudo",
-			allowance);
-	}
+			"about %" PRIu64
+			" KiB per CPU; give -m less, raise `ulimit -l`, or record with sudo",
+			buffers_allowance() / 1024);
 	if (complains_of(choice, "perf_event_paranoid"))
 		return refuse_for_permission(choice, error);
 	if (choice->options->snapshot)

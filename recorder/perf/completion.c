@@ -4,19 +4,12 @@
 #include <unistd.h>
 
 #include "core/host/host.h"
-#include "proto/perf_data.h"
+#include "decoder/perf/container/records.h"
 #include "recorder/command/build_id_cache.h"
-
-#define MAPPING_LINE \
-	"PERF_RECORD_MMAP2 \\S+ \\[(\\w+)\\(\\w+\\) @ \\w+ (?:<([0-9a-f]+)>|[^]]*)\\]: \\S+ (.*)"
-
-struct section {
-	uint64_t offset, size;
-};
 
 struct file_header {
 	uint64_t magic, size, attr_size;
-	struct section attrs, data, event_types;
+	struct perf_section attrs, data, event_types;
 	uint64_t features[PERF_FEATURE_BITS / 64];
 };
 
@@ -52,48 +45,52 @@ static void add_entry(GString *table, const char *path, const struct build_id *i
 	g_string_append_len(table, (const char[8]){0}, path_size - strlen(path));
 }
 
-static struct build_id parse_build_id(const char *hex)
-{
-	struct build_id id = {.size = MIN(strlen(hex) / 2, MAX_BUILD_ID_SIZE)};
-	for (size_t i = 0; i < 2 * (size_t)id.size; i++)
-		id.bytes[i / 2] = id.bytes[i / 2] << 4 | g_ascii_xdigit_value(hex[i]);
-	return id;
-}
+struct mapping {
+	uint64_t start;
+	struct build_id id;
+	const char *path;
+};
 
-/* Only perf knows every layout of its records, and how it has compressed them. */
-static char *list_mappings(const char *path)
+static struct mapping parse_mapping(struct perf_record *record)
 {
-	const char *command[] = {"perf",	"script", "--show-mmap-events",
-				 "--no-itrace", "-F",	  "pid",
-				 "-i",		path,	  NULL};
-	char *listing = NULL;
-	g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL,
-		     NULL, NULL, &listing, NULL, NULL, NULL);
-	return listing ?: g_strdup("");
+	struct cursor *body = &record->body;
+	struct mapping mapping = {0};
+	cursor_u64(body); /* pid and tid */
+	mapping.start = cursor_u64(body);
+	cursor_take(body, 2 * sizeof(uint64_t)); /* size and offset */
+	uint8_t id_size = cursor_u32(body);
+	const uint8_t *id = cursor_take(body, MAX_BUILD_ID_SIZE);
+	cursor_u64(body); /* protection and flags */
+	mapping.path = cursor_string(body);
+	if (!body->overrun && record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+		mapping.id = build_id_from(id, id_size);
+	return mapping;
 }
 
 /* perf takes a table to be whole, so it lists every binary and not just the vdso. */
-static GString *cache_and_list_binaries(const char *recording)
+static GString *cache_and_list_binaries(const char *path)
 {
-	g_autofree char *listing = list_mappings(recording);
-	g_autoptr(GRegex) line = g_regex_new(MAPPING_LINE, G_REGEX_RAW, 0, NULL);
-	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GMatchInfo) match = NULL;
 	GString *table = g_string_new(NULL);
+	g_autoptr(PerfFile) file = perf_file_open(path, NULL);
+	if (!file)
+		return table;
+	g_autoptr(PerfRecords) records = perf_records_new(file);
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct build_id vdso = running_vdso_id();
-	for (g_regex_match(line, listing, 0, &match); g_match_info_matches(match);
-	     g_match_info_next(match, NULL)) {
-		g_auto(GStrv) fields = g_match_info_fetch_all(match);
-		const char *start = fields[1], *hex = fields[2], *path = fields[3];
-		/* A 32-bit process has another vdso than ours, under the same name. */
-		if (g_str_equal(path, "[vdso]") && g_ascii_strtoull(start, NULL, 16) <= UINT32_MAX)
-			vdso.size = 0;
-		struct build_id id = parse_build_id(hex);
-		if (*path != '/' || !id.size ||
-		    !g_hash_table_add(seen, g_strconcat(hex, path, NULL)))
+	for (struct perf_record record; perf_records_next(records, &record);) {
+		if (record.type != PERF_RECORD_MMAP2)
 			continue;
-		add_entry(table, path, &id);
-		build_id_cache_add(path, path, &id);
+		const struct mapping mapping = parse_mapping(&record);
+		/* A 32-bit process has another vdso than ours, under the same name. */
+		if (g_str_equal(mapping.path, "[vdso]") && mapping.start <= UINT32_MAX)
+			vdso.size = 0;
+		if (*mapping.path != '/' || !mapping.id.size)
+			continue;
+		g_autofree char *hex = build_id_text(&mapping.id);
+		if (g_hash_table_add(seen, g_strconcat(hex, mapping.path, NULL))) {
+			add_entry(table, mapping.path, &mapping.id);
+			build_id_cache_add(mapping.path, mapping.path, &mapping.id);
+		}
 	}
 	if (vdso.size) {
 		build_id_cache_add_vdso();
@@ -115,16 +112,16 @@ static bool append_table(FILE *file, struct file_header *header, const GString *
 		count += __builtin_popcountll(header->features[i]);
 	uint64_t end = fseeko(file, 0, SEEK_END) ? 0 : ftello(file);
 	if (header->features[0] & bit || end < start ||
-	    end - start < count * sizeof(struct section))
+	    end - start < count * sizeof(struct perf_section))
 		return true; /* damage is for the export to report */
 
-	size_t size = end - start, before = place * sizeof(struct section);
-	g_autofree struct section *rest = g_malloc(size + 1);
+	size_t size = end - start, before = place * sizeof(struct perf_section);
+	g_autofree struct perf_section *rest = g_malloc(size + 1);
 	if (pread(fileno(file), rest, size, start) != (ssize_t)size)
 		return false;
 	for (size_t i = 0; i < count; i++)
-		rest[i].offset += sizeof(struct section);
-	const struct section added = {end + sizeof(added), table->len};
+		rest[i].offset += sizeof(struct perf_section);
+	const struct perf_section added = {end + sizeof(added), table->len};
 	header->features[0] |= bit;
 	fseeko(file, start, SEEK_SET);
 	fwrite(rest, 1, before, file);

@@ -251,7 +251,7 @@ TEST(two_runs_on_one_output_each_leave_a_whole_file)
 {
 	make_sysfs("");
 	/* The first run's perf is half done while the whole of the second run takes place. */
-	mock_perf("case $* in *' true'|buildid*|script*) ;; *cat) yes 2 | head -200 >> $out;; *) "
+	mock_perf("case $* in *' true') ;; *cat) yes 2 | head -200 >> $out;; *) "
 		  "yes 1 | head -100 >> $out; trace2prof record cat; yes 1 | head -100 >> $out; "
 		  "esac");
 	SHELL_OK(MOCKED "trace2prof record echo");
@@ -337,6 +337,7 @@ TEST(the_timer_records_for_real)
 	CHECK_CONTAINS(result.err, "recording timer samples");
 	CHECK_CONTAINS(result.err, "to standard error\n");
 	CHECK_CONTAINS(SHELL_OK("trace2prof export -f folded -o - | grep work"), ";main;");
+	CHECK_CONTAINS(SHELL_OK("perf buildid-list"), "/scenarios\n");
 
 	CHECK_EQUAL(shell("rm perf.data; mkfifo out; " STAND_IN
 			  "trace2prof record ./scenarios waits "
