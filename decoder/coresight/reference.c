@@ -113,6 +113,10 @@ static void watch_packet(struct etm_reference *reference, const ocsd_etmv4_i_pkt
 		if (reference->session->has_timestamps)
 			walk_set_order(walk, packet->ts.timestamp);
 		break;
+	case ETM4_PKT_I_CCNT_F2 ... ETM4_PKT_I_CCNT_F3 + 15:
+		if (unit_counts_cycles(reference->unit))
+			walk_add_cycles(walk, packet->cycle_count);
+		break;
 	case ETM4_PKT_I_TRACE_ON:
 		walk_stop(walk, STOP_SILENCE);
 		break;
@@ -287,7 +291,9 @@ static ocsd_datapath_resp_t on_element(const void *self, ocsd_trc_index_t index,
 	/* An ETMv4 timestamp only says how far the next cycle count has come. */
 	bool is_interim = element->elem_type == OCSD_GEN_TRC_ELEM_TIMESTAMP &&
 			  unit_speaks_etm4(reference->unit);
-	if (element->has_cc && !is_interim && unit_counts_cycles(reference->unit))
+	/* OpenCSD holds a count back until the next atom, and drops it if none comes. */
+	if (element->has_cc && !is_interim && !reference->watches_packets &&
+	    unit_counts_cycles(reference->unit))
 		walk_add_cycles(reference->walk, element->cycle_count);
 	return OCSD_RESP_CONT;
 }

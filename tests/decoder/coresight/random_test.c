@@ -38,17 +38,12 @@ TEST(stacks_do_not_depend_on_the_engine_or_the_workers)
 {
 	random_begin(3);
 	for (int number = 0; number < MIXED_MODES; number += 5) {
-		int mode = record_in_mode(number);
+		record_in_mode(number);
 		SHELL_OK("trace2prof export --symfs . --decoder native -j 1 -o one --stats "
 			 "stats.json");
 		CHECK_EQUAL(pprof_total("one"), statistic("instructions"));
 		SHELL_OK("trace2prof export --symfs . --decoder native -j 2 -o - | cmp - one");
-		/* The engines can differ by a few cycles, which folded stacks do not show. */
-		const char *command = text("trace2prof export --symfs . -f %s",
-					   mode & MODE_CYCLES ? "folded" : "pprof");
-		SHELL_OK("%s --decoder native -o native && %s --decoder reference -o - | cmp - "
-			 "native",
-			 command, command);
+		SHELL_OK("trace2prof export --symfs . --decoder reference -o - | cmp - one");
 	}
 }
 
