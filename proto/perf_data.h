@@ -39,6 +39,7 @@ enum perf_feature {
 	PERF_FEATURE_HOSTNAME = 3,
 	PERF_FEATURE_OS_RELEASE = 4,
 	PERF_FEATURE_ARCH = 6,
+	PERF_FEATURE_CPU_DESCRIPTION = 8,
 	PERF_FEATURE_CPUID = 9,
 	PERF_FEATURE_EVENT_DESC = 12,
 	PERF_FEATURE_BRANCH_STACK = 15,
@@ -79,3 +80,6 @@ enum trace_kind {
  * follow. It spells "unfollow". Other readers still see that something was lost.
  */
 #define LOST_THREADS_ID UINT64_C(0x776f6c6c6f666e75)
+
+/* As the description of the CPU, this says that times are our emulator's, and were not measured. */
+#define EMULATED_CPU "trace2prof's emulator, at one instruction per nanosecond"

@@ -63,6 +63,8 @@ static uint64_t features_of(const struct perf_writer *writer)
 	/* It has no content, and makes perf report show branches unasked. */
 	if (event_at(writer, 0)->sample_type & PERF_SAMPLE_BRANCH_STACK)
 		features |= 1 << PERF_FEATURE_BRANCH_STACK;
+	if (writer->cpu_description)
+		features |= 1 << PERF_FEATURE_CPU_DESCRIPTION;
 	if (writer->trace_index->len)
 		features |= 1 << PERF_FEATURE_AUXTRACE_INDEX;
 	return features;
@@ -127,6 +129,8 @@ static void put_feature(GString *out, const struct perf_writer *writer, enum per
 		g_string_append_len(out, writer->build_ids->str, writer->build_ids->len);
 	} else if (feature == PERF_FEATURE_ARCH) {
 		put_sized_string(out, writer->arch);
+	} else if (feature == PERF_FEATURE_CPU_DESCRIPTION) {
+		put_sized_string(out, writer->cpu_description);
 	} else if (feature == PERF_FEATURE_AUXTRACE_INDEX) {
 		put(out, index->len / SECTION_SIZE, 8);
 		g_string_append_len(out, index->str, index->len);
@@ -173,6 +177,8 @@ struct perf_writer *perf_writer_new_piped(FILE *stream, const char *name,
 		.arch = g_strdup(arch),
 		.record = g_string_new(NULL),
 		.build_ids = g_string_new(NULL),
+		.listed_build_ids = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+							  (GDestroyNotify)g_bytes_unref, NULL),
 		.trace_index = g_string_new(NULL),
 		.buffers = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 	};
@@ -242,6 +248,7 @@ void perf_writer_free(struct perf_writer *writer)
 	g_free(writer->arch);
 	g_string_free(writer->record, true);
 	g_string_free(writer->build_ids, true);
+	g_hash_table_unref(writer->listed_build_ids);
 	g_string_free(writer->trace_index, true);
 	g_hash_table_unref(writer->buffers);
 	g_free(writer);

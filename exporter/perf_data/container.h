@@ -19,12 +19,13 @@ struct perf_writer {
 
 	GArray *events; /* of struct perf_event_attr */
 	char *arch;
+	const char *cpu_description; /* or NULL */
 	uint64_t time;
 	uint32_t cpu;
 	GString *record; /* the one being built */
 	GString *build_ids;
+	GHashTable *listed_build_ids; /* the set of those entries */
 	GString *trace_index;
-	uint64_t trace_size;
 	GHashTable *buffers; /* by tid */
 };
 

@@ -47,6 +47,19 @@ static void finish_round(struct perf_writer *writer)
 	writer->round_start = writer->size;
 }
 
+void perf_write_emulator_clock(struct perf_writer *writer)
+{
+	writer->cpu_description = EMULATED_CPU;
+	GString *record = container_begin_record(writer, PERF_RECORD_TIME_CONV, 0);
+	put(record, 0, 8); /* shift */
+	put(record, 1, 8); /* multiplier */
+	put(record, 0, 8); /* zero */
+	put(record, 0, 8); /* the start of a short counter, */
+	put(record, 0, 8); /* and its mask */
+	put(record, 1, 8); /* zero applies, and the counter is not short */
+	container_write_record(writer);
+}
+
 void perf_write_trace_info(struct perf_writer *writer, enum trace_kind kind, const uint64_t *words,
 			   size_t count)
 {
@@ -121,7 +134,7 @@ static void list_build_id(struct perf_writer *writer, const struct perf_mapping 
 	g_autofree char *name = g_strndup(mapping->path, MIN(length, path_length(mapping)));
 	put_string(entry, name);
 	container_seal_record(entry);
-	if (!memmem(writer->build_ids->str, writer->build_ids->len, entry->str, entry->len))
+	if (g_hash_table_add(writer->listed_build_ids, g_bytes_new(entry->str, entry->len)))
 		g_string_append_len(writer->build_ids, entry->str, entry->len);
 }
 
@@ -176,7 +189,7 @@ void perf_write_trace(struct perf_writer *writer, struct perf_thread thread, con
 	record = container_begin_record(writer, PERF_RECORD_AUXTRACE, 0);
 	put(record, size, 8);
 	put(record, buffer->size, 8);
-	put(record, writer->trace_size, 8); /* the reference, which orders payloads */
+	put(record, writer->time, 8); /* the reference, which is near its timestamps */
 	put(record, buffer->index, 4);
 	put(record, thread.tid, 4);
 	put(record, -1, 4); /* no CPU: the buffer is the thread's */
@@ -184,9 +197,7 @@ void perf_write_trace(struct perf_writer *writer, struct perf_thread thread, con
 	put_section(writer->trace_index, writer->size, record->len);
 	container_write_record(writer);
 	container_write_bytes(writer, bytes, size);
-	writer->trace_size += size;
 	buffer->size += size;
-	finish_round(writer);
 }
 
 void perf_write_lost_threads(struct perf_writer *writer, struct perf_thread thread, uint64_t count)

@@ -67,6 +67,10 @@ bool perf_writer_finish(struct perf_writer *writer, GError **error);
 /* Discards an unfinished file. */
 void perf_writer_free(struct perf_writer *writer);
 
+/* Says that the CPU is the emulator, whose timestamps need no conversion. It is the first record.
+ */
+void perf_write_emulator_clock(struct perf_writer *writer);
+
 /* Describes the trace: `kind` names the protocol, which defines the words. */
 void perf_write_trace_info(struct perf_writer *writer, enum trace_kind kind, const uint64_t *words,
 			   size_t count);
@@ -82,7 +86,8 @@ void perf_write_exec(struct perf_writer *writer, struct perf_thread thread, cons
 void perf_write_mapping(struct perf_writer *writer, struct perf_thread thread,
 			const struct perf_mapping *mapping);
 
-/* Appends to the thread's trace buffer. `size` is a multiple of 8. */
+/* Appends to the thread's trace buffer. `size` is a multiple of 8. This ends no round, so a
+ * later record may have an earlier time. */
 void perf_write_trace(struct perf_writer *writer, struct perf_thread thread, const uint8_t *bytes,
 		      size_t size);
 

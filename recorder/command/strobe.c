@@ -38,10 +38,13 @@ struct strobe strobe_for_thread(struct strobing strobing, uint64_t number)
 }
 
 /* Gaps vary by half their length either way, so that windows cannot keep step with a loop. */
-void strobe_switch(struct strobe *strobe)
+bool strobe_is_on(struct strobe *strobe)
 {
 	uint64_t gap = strobe->strobing.period - strobe->strobing.window;
-	strobe->is_off = !strobe->is_off;
-	strobe->left =
-		strobe->is_off ? gap / 2 + random_below(strobe, gap + 1) : strobe->strobing.window;
+	if (strobe->left <= 0) {
+		strobe->is_off = !strobe->is_off;
+		strobe->left = strobe->is_off ? gap / 2 + random_below(strobe, gap + 1)
+					      : strobe->strobing.window;
+	}
+	return !strobe->is_off;
 }

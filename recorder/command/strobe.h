@@ -13,7 +13,7 @@ struct strobing {
 struct strobe {
 	struct strobing strobing;
 	uint64_t random;
-	int64_t left; /* instructions until it switches */
+	int64_t left; /* instructions until it switches; its user counts them down */
 	bool is_off;
 };
 
@@ -23,17 +23,5 @@ bool strobing_parse(struct strobing *strobing, const char *text, GError **error)
 /* Threads are numbered from 0. That one starts in a window, and the others anywhere. */
 struct strobe strobe_for_thread(struct strobing strobing, uint64_t number);
 
-/* For strobe_advance. */
-void strobe_switch(struct strobe *strobe);
-
-static inline bool strobe_is_on(const struct strobe *strobe)
-{
-	return !strobe->is_off;
-}
-
-static inline void strobe_advance(struct strobe *strobe, unsigned instructions)
-{
-	strobe->left -= instructions;
-	if (G_UNLIKELY(strobe->left <= 0))
-		strobe_switch(strobe);
-}
+/* Switches it first, if nothing is left. */
+bool strobe_is_on(struct strobe *strobe);

@@ -52,6 +52,7 @@ static bool session_open(struct session *session, const struct request *request,
 	session->mailbox = new_segment(sizeof(struct mailbox), &session->mailbox_id);
 	if (!session->mailbox)
 		return fail_to_share_memory(error);
+	session->mailbox->schedule.strobing = request->strobing;
 	lifeline_init(&session->mailbox->asker);
 	lifeline_init(&session->mailbox->recorder);
 	lifeline_hold(&session->mailbox->recorder);
@@ -114,7 +115,8 @@ static struct image *start_image(struct session *session, struct executable *exe
 	if (!image)
 		return NULL;
 	const struct segments segments = {image->reports.board_id, session->mailbox_id};
-	if (launch_prepare(launch, &target->qemu, &image->executable, environment, &segments, error))
+	if (launch_prepare(launch, &target->qemu, &image->executable, environment, &segments,
+			   error))
 		return image;
 	g_ptr_array_remove(session->images, image);
 	return NULL;
@@ -134,10 +136,10 @@ static struct image *follow_exec(struct session *session, const struct exec_call
 {
 	if (caller->context != session->context) {
 		g_autofree char *name = g_path_get_basename(call->path);
-		g_autofree char *reason =
-			g_strdup_printf("%s ran as another user, or under another root or namespace; "
-					"start trace2prof record in there",
-					name);
+		g_autofree char *reason = g_strdup_printf(
+			"%s ran as another user, or under another root or namespace; "
+			"start trace2prof record in there",
+			name);
 		if (selection_takes(&session->selection, call->path))
 			unfollowed_add_program(&session->unfollowed, caller->tid, reason);
 		return NULL;
@@ -171,9 +173,10 @@ static void answer_plugin(struct session *session)
 
 static void note_no_access(struct session *session, pid_t tid)
 {
-	unfollowed_add_program(&session->unfollowed, tid,
-			       "--only could not trace a process as it called exec; it cannot beside "
-			       "a debugger, or with kernel.yama.ptrace_scope above 1");
+	unfollowed_add_program(
+		&session->unfollowed, tid,
+		"--only could not trace a process as it called exec; it cannot beside "
+		"a debugger, or with kernel.yama.ptrace_scope above 1");
 }
 
 static void answer_supervisor(struct session *session, unsigned microseconds)
@@ -334,8 +337,9 @@ bool record_emulated(const struct request *request, int *status, GPtrArray *warn
 		return false;
 	const struct architecture *architecture = program_architecture(executable.path);
 	if (!request->emulate && architecture) {
-		g_autofree char *note = g_strdup_printf(
-			"recording under QEMU, as %s is a program for %s", name, architecture->name);
+		g_autofree char *note =
+			g_strdup_printf("recording under QEMU, as %s is a program for %s", name,
+					architecture->name);
 		request->tell(note);
 	}
 	return request->dry_run ? show(request, &executable, &call, error)

@@ -20,15 +20,15 @@ struct tail {
 
 static struct tail tail_of(const struct event *block)
 {
-	if (block->started < block->last)
-		return (struct tail){.address = block->address + block->started,
-				     .has_faulted = true};
+	uint64_t last = block->address + block->size - block->last_length;
+	if (block->unreached)
+		return (struct tail){.address = last - block->unreached, .has_faulted = true};
 	return (struct tail){
-		.address = block->address + block->last,
-		.instruction.length = block->length,
-		.instruction.flow = block->flow,
-		.instruction.conditional = block->conditional,
-		.instruction.displacement = (int64_t)block->displacement + block->length,
+		.address = last,
+		.instruction.length = block->last_length,
+		.instruction.flow = event_flow(block),
+		.instruction.conditional = event_is_conditional(block),
+		.instruction.displacement = (int64_t)block->displacement + block->last_length,
 	};
 }
 
@@ -56,11 +56,10 @@ static bool can_lead_to(const struct tail *tail, uint64_t address)
 }
 
 /* Misses a signal just after an indirect call or jump, which may as well lead to the handler. */
-static bool surely_enters_handler(const struct reports *reports, const struct tail *tail,
-				  uint64_t address)
+static bool surely_enters_handler(const struct tail *tail, const struct event *next)
 {
-	return (!can_lead_to(tail, address) || tail->instruction.flow == FLOW_RETURN) &&
-	       reports_is_signal_handler(reports, address);
+	return next->is_handler &&
+	       (!can_lead_to(tail, next->address) || tail->instruction.flow == FLOW_RETURN);
 }
 
 static bool makes_child(const struct event *block)
@@ -81,7 +80,11 @@ static bool find_resumption(struct follower *follower, uint64_t *resumption)
 		*search = (struct search){.distance = 1, .depth = 1};
 	for (; search->distance < LOOKAHEAD_EVENTS; search->distance++) {
 		const struct event *block = reader_peek(reader, search->distance);
+		if (block && block->kind == EVENT_CLOCK)
+			continue;
 		const struct event *next = reader_peek(reader, search->distance + 1);
+		if (next && next->kind == EVENT_CLOCK)
+			next = reader_peek(reader, search->distance + 2);
 		/* A child waits for us to get there, and the handler may wait for the child. */
 		if (block && makes_child(block))
 			break;
@@ -92,7 +95,7 @@ static bool find_resumption(struct follower *follower, uint64_t *resumption)
 		struct tail tail = tail_of(block);
 		search->depth += flow_is_call(tail.instruction.flow);
 		search->depth -= tail.instruction.flow == FLOW_RETURN;
-		search->depth += surely_enters_handler(follower->reports, &tail, next->address);
+		search->depth += surely_enters_handler(&tail, next);
 		if (!search->depth && next->ending != ENDING_SIGRETURN) {
 			if (block->ending == ENDING_SIGRETURN)
 				*resumption = next->address;
@@ -133,17 +136,16 @@ static void interrupt(struct tracer *tracer, const struct tail *tail, uint64_t r
 
 static void run(struct follower *follower, const struct event *block)
 {
-	const struct perf_mapping *region =
-		block->ending == ENDING_SIGRETURN
-			? reports_sigreturn_mapping(follower->reports, block)
-			: reports_mapping(follower->reports, block);
-	tracer_map(follower->tracer, region, block->address);
-	tracer_run(follower->tracer, block->address, block->started);
+	tracer_map(follower->tracer, block->ending == ENDING_SIGRETURN
+					     ? reports_sigreturn_mapping(follower->reports, block)
+					     : reports_mapping(follower->reports, block));
+	tracer_run(follower->tracer, block->address, tail_of(block).address - block->address,
+		   block->instructions);
 }
 
 /* Returns false, having done nothing, if the thread has to run further first. */
-static bool follow_plain_block(struct follower *follower, const struct event *block,
-			       const struct tail *tail)
+static bool follow_user_block(struct follower *follower, const struct event *block,
+			      const struct tail *tail)
 {
 	const struct event *next = reader_peek(&follower->reader, 1);
 	if (!next && !follower->reader.has_ended)
@@ -156,9 +158,13 @@ static bool follow_plain_block(struct follower *follower, const struct event *bl
 	 */
 	bool restarts = !is_plausible && target == tail->address;
 	bool may_be_signal = is_plausible
-				     ? flow_is_indirect(tail->instruction.flow) &&
-					       reports_is_signal_handler(follower->reports, target)
+				     ? flow_is_indirect(tail->instruction.flow) && next->is_handler
 				     : !restarts;
+	/* With strobing, the plugin does not report how far a block came. */
+	if (may_be_signal && follower->is_strobed) {
+		tracer_pause(follower->tracer);
+		return true;
+	}
 	if (may_be_signal && !tail->has_faulted && !find_resumption(follower, &resumption))
 		return false;
 	/* A handler may also be called like any function. */
@@ -167,7 +173,7 @@ static bool follow_plain_block(struct follower *follower, const struct event *bl
 
 	run(follower, block);
 	if (restarts)
-		tracer_run(follower->tracer, target, 0);
+		tracer_run(follower->tracer, target, 0, 0);
 	else if (is_signal)
 		interrupt(follower->tracer, tail, resumption);
 	else
@@ -175,29 +181,44 @@ static bool follow_plain_block(struct follower *follower, const struct event *bl
 	return true;
 }
 
-static bool follow_block(struct follower *follower, const struct event *block)
+static bool follow_event(struct follower *follower, const struct event *event)
 {
-	struct tail tail = tail_of(block);
-	if (block->ending == ENDING_PLAIN && tail.instruction.flow != FLOW_SYSTEM_CALL)
-		return follow_plain_block(follower, block, &tail);
-	run(follower, block);
-	tracer_depart(follower->tracer, DEPARTURE_SYSCALL, fall_through(&tail));
+	struct tail tail = tail_of(event);
+	if (event->kind == EVENT_CLOCK) {
+		tracer_wait(follower->tracer, event->time);
+	} else if (event->kind == EVENT_PAUSE) {
+		tracer_pause(follower->tracer);
+	} else if (event->ending == ENDING_PLAIN || tail.has_faulted) {
+		return follow_user_block(follower, event, &tail);
+	} else {
+		run(follower, event);
+		tracer_depart(follower->tracer, DEPARTURE_SYSCALL, fall_through(&tail));
+	}
 	return true;
+}
+
+/* Returns whether there were any. */
+static bool follow_plain_blocks(struct follower *follower, const struct event *first)
+{
+	if (!event_is_plain(first, plain_status(first->region)))
+		return false;
+	tracer_map(follower->tracer, reports_mapping(follower->reports, first));
+	size_t count = tracer_run_plain_blocks(follower->tracer, first,
+					       reader_count_adjacent(&follower->reader));
+	follower->reader.position += count;
+	return count;
 }
 
 const struct event *follow_thread(struct follower *follower)
 {
-	for (const struct event *block; (block = reader_peek(&follower->reader, 0));) {
-		if (!reader_peek(&follower->reader, 2) && reader_peek(&follower->reader, 1))
-			tracer_end_turn(follower->tracer);
-		if (!strobe_is_on(&follower->strobe))
-			tracer_pause(follower->tracer);
-		else if (!follow_block(follower, block))
+	for (const struct event *event; (event = reader_peek(&follower->reader, 0));) {
+		if (follow_plain_blocks(follower, event))
+			continue;
+		if (!follow_event(follower, event))
 			break;
-		strobe_advance(&follower->strobe, block->instructions);
 		follower->reader.position++;
-		if (makes_child(block) || block->ending == ENDING_RENAME)
-			return block;
+		if (makes_child(event) || event->ending == ENDING_RENAME)
+			return event;
 	}
 	return NULL;
 }

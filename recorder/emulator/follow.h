@@ -1,7 +1,6 @@
 /* Works out the branches and kernel entries between the blocks that one thread executes. */
 #pragma once
 
-#include "recorder/command/strobe.h"
 #include "recorder/emulator/reports.h"
 #include "recorder/trace/tracer.h"
 
@@ -16,7 +15,7 @@ struct follower {
 	struct reader reader;
 	struct tracer *tracer; /* NULL while it waits to be started */
 	unsigned turns_waited;
-	struct strobe strobe;
+	bool is_strobed;
 	struct search search;
 };
 

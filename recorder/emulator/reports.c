@@ -57,7 +57,7 @@ bool reports_find_vdso(struct reports *reports, const struct architecture *archi
 		return true;
 	g_autofree char *path = find_support_file(architecture->vdso, error);
 	if (path)
-		reports->vdso = (struct perf_mapping){
+		reports->vdso.mapping = (struct perf_mapping){
 			.size = G_SIZEOF_MEMBER(struct vdso_image, code),
 			.offset = offsetof(struct vdso_image, code),
 			.path = g_string_chunk_insert(reports->paths, path),
@@ -111,29 +111,22 @@ void reports_take_regions(struct reports *reports)
 			/* Without an id, a reader would take it for this machine's. */
 			mapping.path = mapping.build_id.size ? VDSO_PATH : ANONYMOUS_PATH;
 		}
-		const struct known_region region = {executable_part(mapping), mapping};
+		const struct known_region region = {{executable_part(mapping), posted->since},
+						    {mapping, posted->since}};
 		g_ptr_array_add(reports->regions, g_memdup2(&region, sizeof(region)));
 	}
 }
 
-const struct perf_mapping *reports_sigreturn_mapping(struct reports *reports,
-						     const struct event *block)
+const struct timed_mapping *reports_sigreturn_mapping(struct reports *reports,
+						      const struct event *block)
 {
-	const struct perf_mapping *region = reports_mapping(reports, block);
-	struct perf_mapping *vdso = &reports->vdso;
-	if (!vdso->path || !mapping_is_anonymous(region) ||
-	    block->last + block->length != vdso->size)
+	const struct timed_mapping *region = reports_mapping(reports, block);
+	struct perf_mapping *vdso = &reports->vdso.mapping;
+	if (!vdso->path || !g_str_equal(region->mapping.path, ANONYMOUS_PATH) ||
+	    block->size != vdso->size)
 		return region;
 	vdso->start = vdso->start ?: block->address;
-	return vdso->start == block->address ? vdso : region;
-}
-
-bool reports_is_signal_handler(const struct reports *reports, uint64_t address)
-{
-	for (size_t i = 0; i < MAX_SIGNAL_HANDLERS && reports->board->signal_handlers[i]; i++)
-		if (reports->board->signal_handlers[i] == address)
-			return true;
-	return false;
+	return vdso->start == block->address ? &reports->vdso : region;
 }
 
 void reader_poll(struct reader *reader)

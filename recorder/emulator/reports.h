@@ -3,11 +3,11 @@
 
 #include "recorder/command/architecture.h"
 #include "recorder/plugin/ring.h"
-#include "recorder/trace/code_map.h"
+#include "recorder/trace/tracer.h"
 
 /* QEMU maps nothing as executable, so a region can take in the constants beside the code. */
 struct known_region {
-	struct perf_mapping code, whole;
+	struct timed_mapping code, whole;
 };
 
 struct reports {
@@ -16,7 +16,7 @@ struct reports {
 	struct ring *spare;
 	GPtrArray *regions; /* of struct known_region, by number */
 	GStringChunk *paths;
-	struct perf_mapping vdso;     /* without a path if there is none; placed at its first use */
+	struct timed_mapping vdso;    /* without a path if there is none; placed at its first use */
 	const char *unlinked_program; /* where to read a program that has no name left, or NULL */
 };
 
@@ -57,19 +57,17 @@ static inline const struct known_region *reports_region(const struct reports *re
 }
 
 /* The mapping that a recording gives for a block. A program can make its constants executable. */
-static inline const struct perf_mapping *reports_mapping(const struct reports *reports,
-							 const struct event *block)
+static inline const struct timed_mapping *reports_mapping(const struct reports *reports,
+							  const struct event *block)
 {
 	const struct known_region *region = reports_region(reports, block->region);
-	return block->address - region->code.start < region->code.size ? &region->code
-								       : &region->whole;
+	const struct perf_mapping *code = &region->code.mapping;
+	return block->address - code->start < code->size ? &region->code : &region->whole;
 }
 
 /* Likewise for the code of a sigreturn. */
-const struct perf_mapping *reports_sigreturn_mapping(struct reports *reports,
-						     const struct event *block);
-
-bool reports_is_signal_handler(const struct reports *reports, uint64_t address);
+const struct timed_mapping *reports_sigreturn_mapping(struct reports *reports,
+						      const struct event *block);
 
 /* Finds out what is available. */
 void reader_poll(struct reader *reader);
@@ -84,4 +82,11 @@ static inline const struct event *reader_peek(const struct reader *reader, uint6
 {
 	uint64_t wanted = reader->position + distance;
 	return wanted < reader->available ? &reader->ring->events[wanted % RING_EVENTS] : NULL;
+}
+
+/* How many events are available from the next one on, before the ring wraps. */
+static inline size_t reader_count_adjacent(const struct reader *reader)
+{
+	return MIN(reader->available - reader->position,
+		   RING_EVENTS - reader->position % RING_EVENTS);
 }

@@ -58,13 +58,12 @@ static bool may_have_creator(const struct threads *threads, size_t index)
 	return false;
 }
 
-static struct tracer *start_program(const struct following *following, uint32_t pid)
+static struct tracer *start_program(const struct following *following, const struct ring *ring)
 {
-	struct tracer *tracer = tracer_exec(following->file, pid, following->program_name);
+	struct tracer *tracer =
+		tracer_exec(following->file, ring->pid, following->program_name, ring->start_time);
 	/* The kernel maps the program before its loader, and readers rely on that. */
-	const struct perf_mapping *program =
-		&reports_region(following->reports, PROGRAM_REGION)->code;
-	tracer_map(tracer, program, program->start);
+	tracer_map(tracer, &reports_region(following->reports, PROGRAM_REGION)->code);
 	return tracer;
 }
 
@@ -83,16 +82,19 @@ static struct tracer *claim_tracer(struct threads *threads, size_t index)
 		return NULL;
 	/* A process whose parent has left this program can inherit no code from it. */
 	if (!has_creator && ring->pid == ring->tid)
-		return start_program(&threads->following, ring->pid);
+		return start_program(&threads->following, ring);
 	return tracer_fork(threads->following.file, thread_of(ring),
-			   (struct perf_thread){ring->creator_pid, ring->creator_pid});
+			   (struct perf_thread){ring->creator_pid, ring->creator_pid},
+			   ring->start_time);
 }
 
-static void expect_child(struct threads *threads, const struct ring *parent,
+static void expect_child(struct threads *threads, const struct follower *parent,
 			 struct perf_thread child)
 {
 	g_hash_table_insert(threads->expected, key_of(child),
-			    tracer_fork(threads->following.file, child, thread_of(parent)));
+			    tracer_fork(threads->following.file, child,
+					thread_of(parent->reader.ring),
+					tracer_time(parent->tracer)));
 }
 
 static void change_task(struct threads *threads, const struct follower *follower,
@@ -101,8 +103,7 @@ static void change_task(struct threads *threads, const struct follower *follower
 	const struct ring *ring = follower->reader.ring;
 	if (event->ending == ENDING_NEW_THREAD || event->ending == ENDING_NEW_PROCESS) {
 		uint32_t pid = event->ending == ENDING_NEW_THREAD ? ring->pid : event->child;
-		tracer_flush(follower->tracer);
-		expect_child(threads, ring, (struct perf_thread){pid, event->child});
+		expect_child(threads, follower, (struct perf_thread){pid, event->child});
 	} else if (event->ending == ENDING_RENAME) {
 		tracer_rename(follower->tracer, ring->name);
 	}
@@ -117,12 +118,10 @@ static uint64_t follow_available(struct threads *threads, size_t index)
 		follower->tracer = claim_tracer(threads, index);
 		if (!follower->tracer)
 			return 0;
-		follower->strobe = strobe_for_thread(threads->following.strobing,
-						     (*threads->following.threads_started)++);
+		follower->is_strobed = threads->following.strobing.period;
+		++*threads->following.threads_started;
 	}
 	uint64_t start = follower->reader.position;
-	if (start < follower->reader.available)
-		tracer_take_turn(follower->tracer);
 	for (const struct event *event; (event = follow_thread(follower));)
 		change_task(threads, follower, event);
 	return follower->reader.position - start;
@@ -155,12 +154,12 @@ bool threads_have_begun(struct threads *threads)
 static void explain_end(const struct following *following, const struct reader *reader)
 {
 	const struct event *block = &reader->ring->events[(reader->available - 1) % RING_EVENTS];
-	if (block->flow != FLOW_NONE || block->started != block->last ||
-	    (block->length && block->instructions >= SHORT_BLOCK))
+	if (block->kind != EVENT_BLOCK || event_flow(block) != FLOW_NONE || block->unreached ||
+	    (block->last_length && block->instructions >= SHORT_BLOCK))
 		return;
 	g_autofree char *message = explain_missing_instruction(
-		following->architecture, reports_mapping(following->reports, block),
-		block->address + block->last);
+		following->architecture, &reports_mapping(following->reports, block)->mapping,
+		block->address + block->size - block->last_length);
 	if (message)
 		unfollowed_add_message(following->unfollowed, message);
 }

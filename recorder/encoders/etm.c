@@ -6,6 +6,7 @@
 
 enum {
 	HEADER_TRACE_INFO = 0x01,
+	HEADER_TIMESTAMP = 0x02,
 	HEADER_TRACE_ON = 0x04,
 	HEADER_EXCEPTION = 0x06,
 	HEADER_ADDRESS_64_CONTEXT = 0x85,
@@ -16,37 +17,42 @@ enum {
 	HEADER_ATOM_RUN = 0xc0,
 
 	CONTEXT_AARCH64_EL0_NONSECURE = 0x30,
+	CONTEXT_HAS_ID = 0x80,
 	ASYNC_ZEROS = 11,
 	MIN_RUN = 3,
 	MAX_RUN = 23,
+	LONGEST_PATTERN = 5,
+	TIMESTAMP_GROUPS = 8,
 
 	FRAME_SIZE = 16,
 	FRAME_FLAGS = 15,
 	NULL_TRACE_ID = 0,
 	TRACE_ID = 0x10,
+
+	CONFIG_CONTEXT_ID = 1 << 14,
+	CONFIG_TIMESTAMPS = 1 << 28,
 };
 
-/* One Cortex-A53 trace unit with every option off. */
+/* One Cortex-A53 trace unit with timestamps, for which perf also needs the thread as context ID. */
 static const uint64_t trace_info[] = {
 	1,			      /* header version */
 	(uint64_t)PMU_TYPE << 32 | 1, /* and the number of CPUs */
 	0,			      /* not snapshot mode */
 	0x4040404040404040,	      /* ETMv4 */
 	0,			      /* CPU */
-	7,			      /* the number of registers */
-	1,			      /* TRCCONFIGR */
+	8,			      /* the number of registers */
+	0x841,			      /* TRCCONFIGR */
 	TRACE_ID,		      /* TRCTRACEIDR */
 	0x28000ea1,		      /* TRCIDR0 */
 	0x4100f403,		      /* TRCIDR1 */
 	0x488,			      /* TRCIDR2 */
 	0,			      /* TRCIDR8 */
 	0xcc,			      /* TRCAUTHSTATUS */
+	1,			      /* timestamps are on the records' clock */
 };
 
 struct etm_encoder {
 	struct encoder base;
-	uint32_t atoms; /* not yet in a packet; bit 0 is the oldest */
-	unsigned atom_count;
 	uint64_t history[3];
 };
 
@@ -56,60 +62,76 @@ static struct etm_encoder *etm_of(struct encoder *encoder)
 }
 
 struct atom_packet {
-	uint8_t header, count, atoms;
+	uint8_t header, count;
 };
 
-/* Returns the packet that takes most of the oldest atoms. */
-static struct atom_packet pack_atoms(uint32_t atoms, unsigned count)
+/* Returns the packet that takes most of `count` atoms, of which bit 0 is the oldest. */
+static struct atom_packet choose_pattern(unsigned atoms, unsigned count)
 {
-	static const struct atom_packet patterns[] = {
+	static const struct {
+		uint8_t header, count, atoms;
+	} patterns[] = {
 		{0xd5, 5, 0x00}, {0xd6, 5, 0x0a}, {0xd7, 5, 0x15}, {0xf5, 5, 0x1e},
 		{0xdc, 4, 0x0e}, {0xdd, 4, 0x00}, {0xde, 4, 0x0a}, {0xdf, 4, 0x05},
 	};
 	static const uint8_t literal_headers[] = {[1] = 0xf6, [2] = 0xd8, [3] = 0xf8};
-
-	/* A run of taken branches, then one of either kind. */
-	unsigned run = MIN((unsigned)__builtin_ctz(~atoms), count - 1);
-	if (run >= MIN_RUN) {
-		bool ends_taken = atoms >> run & 1;
-		return (struct atom_packet){
-			.header = HEADER_ATOM_RUN | !ends_taken << 5 | (run - MIN_RUN),
-			.count = run + 1,
-		};
-	}
 	for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
 		if (patterns[i].count <= count &&
 		    bit_field(atoms, patterns[i].count - 1, 0) == patterns[i].atoms)
-			return patterns[i];
+			return (struct atom_packet){patterns[i].header, patterns[i].count};
 	count = MIN(count, G_N_ELEMENTS(literal_headers) - 1);
-	return (struct atom_packet){.header = literal_headers[count] | (atoms & 7), .count = count};
+	return (struct atom_packet){literal_headers[count] | (atoms & 7), count};
 }
 
-static void put_oldest_atoms(struct etm_encoder *etm)
+/* By the number of atoms, and by those atoms with the oldest as the highest bit. */
+static struct atom_packet short_packets[LONGEST_PATTERN + 1][1 << LONGEST_PATTERN];
+
+__attribute__((constructor)) static void list_short_packets(void)
 {
-	struct atom_packet packet = pack_atoms(etm->atoms, etm->atom_count);
-	put_byte(&etm->base, packet.header);
-	etm->atoms >>= packet.count;
-	etm->atom_count -= packet.count;
+	for (unsigned atoms = 0; atoms < 1 << LONGEST_PATTERN; atoms++) {
+		unsigned reversed = 0;
+		for (unsigned i = 0; i < LONGEST_PATTERN; i++)
+			reversed = reversed << 1 | (atoms >> i & 1);
+		for (unsigned count = 1; count <= LONGEST_PATTERN; count++)
+			short_packets[count][reversed] = choose_pattern(atoms, count);
+	}
 }
 
-static void put_atom(struct etm_encoder *etm, bool taken)
+/* Here bit 63 is the oldest, and zeros follow the last. */
+static struct atom_packet pack_atoms(uint64_t atoms, unsigned count)
 {
-	etm->atoms |= (uint32_t)taken << etm->atom_count++;
-	if (etm->atom_count > MAX_RUN)
-		put_oldest_atoms(etm);
+	/* A run of taken branches, then one of either kind. */
+	unsigned run = MIN(MIN((unsigned)__builtin_clzll(~atoms), count - 1), MAX_RUN);
+	bool ends_taken = atoms << run >> 63;
+	struct atom_packet of_run = {HEADER_ATOM_RUN | !ends_taken << 5 | (run - MIN_RUN), run + 1};
+	struct atom_packet of_pattern =
+		short_packets[MIN(count, LONGEST_PATTERN)][atoms >> (64 - LONGEST_PATTERN)];
+	return run >= MIN_RUN ? of_run : of_pattern;
 }
 
-static void flush_atoms(struct etm_encoder *etm)
+static void put_atoms(struct encoder *encoder, uint64_t outcomes)
 {
-	while (etm->atom_count)
-		put_oldest_atoms(etm);
+	unsigned count = count_outcomes(outcomes);
+	for (uint64_t atoms = outcomes << (63 - count) << 1; count;) {
+		struct atom_packet packet = pack_atoms(atoms, count);
+		put_byte(encoder, packet.header);
+		atoms <<= packet.count;
+		count -= packet.count;
+	}
 }
 
 static void put_header(struct etm_encoder *etm, uint8_t header)
 {
-	flush_atoms(etm);
 	put_byte(&etm->base, header);
+}
+
+/* A packet replaces only the low bits of the last, and time never goes back. */
+static void put_time(struct encoder *encoder, uint64_t time)
+{
+	put_byte(encoder, HEADER_TIMESTAMP);
+	for (unsigned groups = 1; time >> 7 && groups < TIMESTAMP_GROUPS; groups++, time >>= 7)
+		put_byte(encoder, 0x80 | bit_field(time, 6, 0));
+	put_byte(encoder, bit_field(time, 6, 0));
 }
 
 static void remember(struct etm_encoder *etm, uint64_t address)
@@ -123,10 +145,9 @@ static void put_long_address(struct etm_encoder *etm, uint8_t header, uint64_t a
 			     unsigned bits)
 {
 	put_header(etm, header);
-	put_byte(&etm->base, bit_field(address, 8, 2));
-	put_byte(&etm->base, bit_field(address, 15, 9));
-	for (unsigned low = 16; low < bits; low += 8)
-		put_byte(&etm->base, address >> low);
+	put_bytes(&etm->base,
+		  address >> 16 << 16 | bit_field(address, 15, 9) << 8 | bit_field(address, 8, 2),
+		  bits / 8);
 }
 
 static void put_shortest_address(struct etm_encoder *etm, uint64_t address)
@@ -144,20 +165,21 @@ static void put_shortest_address(struct etm_encoder *etm, uint64_t address)
 		put_long_address(etm, HEADER_ADDRESS_32, address, 32);
 	} else {
 		bool has_second_byte = changed >> 9;
-		put_header(etm, HEADER_ADDRESS_SHORT);
-		put_byte(&etm->base, has_second_byte << 7 | bit_field(address, 8, 2));
-		if (has_second_byte)
-			put_byte(&etm->base, bit_field(address, 16, 9));
+		put_bytes(&etm->base,
+			  bit_field(address, 16, 9) << 16 | has_second_byte << 15 |
+				  bit_field(address, 8, 2) << 8 | HEADER_ADDRESS_SHORT,
+			  2 + has_second_byte);
 	}
 }
 
-static void put_address(struct etm_encoder *etm, uint64_t address)
+static void put_address(struct encoder *encoder, uint64_t address)
 {
-	put_shortest_address(etm, address);
-	remember(etm, address);
+	put_shortest_address(etm_of(encoder), address);
+	remember(etm_of(encoder), address);
 }
 
-static void put_sync(struct encoder *encoder)
+/* The time follows the first address, which dates the code from there. */
+static void put_sync(struct encoder *encoder, G_GNUC_UNUSED uint64_t time)
 {
 	struct etm_encoder *etm = etm_of(encoder);
 	for (int i = 0; i < ASYNC_ZEROS; i++)
@@ -173,33 +195,27 @@ static void put_sync(struct encoder *encoder)
 static void put_context(struct etm_encoder *etm, uint64_t address)
 {
 	put_long_address(etm, HEADER_ADDRESS_64_CONTEXT, address, 64);
-	put_byte(&etm->base, CONTEXT_AARCH64_EL0_NONSECURE);
+	put_byte(&etm->base, CONTEXT_AARCH64_EL0_NONSECURE | CONTEXT_HAS_ID);
+	put_bytes(&etm->base, etm->base.tid, sizeof(etm->base.tid));
 	remember(etm, address);
 }
 
-static void put_sync_at(struct encoder *encoder, uint64_t address)
+static void put_sync_at(struct encoder *encoder, uint64_t address, uint64_t time)
 {
-	put_sync(encoder);
+	put_sync(encoder, time);
 	put_context(etm_of(encoder), address);
+	put_time(encoder, time);
 }
 
-static void put_trace_on(struct encoder *encoder, uint64_t address)
+static void put_trace_on(struct encoder *encoder, uint64_t address, uint64_t time)
 {
 	put_header(etm_of(encoder), HEADER_TRACE_ON);
 	put_context(etm_of(encoder), address);
+	put_time(encoder, time);
 }
 
-static bool put_step(struct encoder *encoder, const struct step *step)
-{
-	if (!flow_is_branch(step->flow) && step->flow != FLOW_BARRIER)
-		return false;
-	put_atom(etm_of(encoder), step_is_taken(step));
-	if (flow_is_indirect(step->flow))
-		put_address(etm_of(encoder), step->target);
-	return true;
-}
-
-static void put_exception(struct encoder *encoder, enum departure why, uint64_t address)
+static void put_exception(struct encoder *encoder, enum departure why, uint64_t address,
+			  uint64_t time)
 {
 	static const uint8_t types[] = {
 		[DEPARTURE_SYSCALL] = 2,    /* call */
@@ -208,13 +224,14 @@ static void put_exception(struct encoder *encoder, enum departure why, uint64_t 
 	};
 	put_header(etm_of(encoder), HEADER_EXCEPTION);
 	put_byte(encoder, types[why] << 1 | 1); /* bit 0: a plain return address follows */
-	put_address(etm_of(encoder), address);
+	put_address(encoder, address);
+	put_time(encoder, time);
 }
 
 /* No packet says so: the next one is a trace-on. */
-static void put_pause(struct encoder *encoder, G_GNUC_UNUSED uint64_t address)
+static void put_pause(struct encoder *encoder, G_GNUC_UNUSED uint64_t address, uint64_t time)
 {
-	flush_atoms(etm_of(encoder));
+	put_time(encoder, time);
 }
 
 /*
@@ -238,6 +255,21 @@ static void fill_frame(uint8_t *frame, unsigned from, struct cursor *data)
 	}
 }
 
+/* The same for a frame of nothing but data, four even bytes at a time. */
+static void fill_whole_frame(uint8_t *frame, struct cursor *data)
+{
+	const uint64_t low_bits = 0x0001000100010001, gather = 0x0001000200040008;
+	memcpy(frame, cursor_take(data, FRAME_FLAGS), FRAME_FLAGS);
+	unsigned flags = 0;
+	for (size_t half = 0; half < 2; half++) {
+		uint64_t word = load_u64(frame + 8 * half);
+		flags |= (word & low_bits) * gather >> 48 << 4 * half;
+		word = GUINT64_TO_LE(word & ~low_bits);
+		memcpy(frame + 8 * half, &word, sizeof(word));
+	}
+	frame[FRAME_FLAGS] = flags;
+}
+
 static GString *framed_packets(const struct encoder *encoder)
 {
 	GString *frames = g_string_new(NULL);
@@ -245,23 +277,31 @@ static GString *framed_packets(const struct encoder *encoder)
 	while (data.left) {
 		bool is_first = !frames->len;
 		uint8_t frame[FRAME_SIZE] = {is_first ? TRACE_ID << 1 | 1 : 0};
-		fill_frame(frame, is_first, &data);
+		if (is_first || data.left < FRAME_FLAGS)
+			fill_frame(frame, is_first, &data);
+		else
+			fill_whole_frame(frame, &data);
 		g_string_append_len(frames, (const char *)frame, FRAME_SIZE);
 	}
-	return frames;
+	/* With timestamps, perf stops decoding as soon as it has taken in the last frame. */
+	const char padding[FRAME_SIZE] = {NULL_TRACE_ID << 1 | 1};
+	return frames->len ? g_string_append_len(frames, padding, FRAME_SIZE) : frames;
 }
 
 const struct protocol etm_protocol = {
 	.kind = TRACE_CORESIGHT,
 	.info = trace_info,
 	.info_count = G_N_ELEMENTS(trace_info),
+	.config = CONFIG_CONTEXT_ID | CONFIG_TIMESTAMPS,
+	.flows_with_outcomes = 1U << FLOW_BARRIER | ~0U << FLOW_JUMP,
 	/* perf drops the target of a branch just before an interrupt. */
 	.interrupt_delay = 4,
 	.encoder_size = sizeof(struct etm_encoder),
 	.sync = put_sync,
 	.sync_at = put_sync_at,
 	.arrive = put_trace_on,
-	.step = put_step,
+	.outcomes = put_atoms,
+	.target = put_address,
 	.depart = put_exception,
 	.pause = put_pause,
 	.payload = framed_packets,

@@ -1,7 +1,9 @@
-/* What differs between trace protocols: how perf describes one, and its packets. */
+/* What differs between trace protocols: how perf describes one, and its packets. Times are in
+ * nanoseconds, which is also the unit of timestamps. */
 #pragma once
 
 #include <glib.h>
+#include <string.h>
 
 #include "core/isa/isa.h"
 #include "exporter/perf_data/writer.h"
@@ -17,16 +19,10 @@ enum departure {
 	DEPARTURE_INTERRUPT,
 };
 
-/* An instruction that completed. */
-struct step {
-	enum flow flow;
-	bool conditional;
-	uint64_t fall_through, target;
-};
-
 /* A protocol's state starts with this, and is zero otherwise. */
 struct encoder {
 	GString *packets;
+	uint32_t tid;
 };
 
 struct protocol {
@@ -38,23 +34,31 @@ struct protocol {
 	/* How many bytes of code should run between a branch and an interrupt of our own making. */
 	unsigned interrupt_delay;
 
+	/* A bit for each `enum flow` that has an outcome even where it is unconditional. */
+	unsigned flows_with_outcomes;
+	bool compresses_returns;
+
 	size_t encoder_size;
 
 	/* Let a decoder start here: while the thread is in the kernel, or at `address`. */
-	void (*sync)(struct encoder *encoder);
-	void (*sync_at)(struct encoder *encoder, uint64_t address);
+	void (*sync)(struct encoder *encoder, uint64_t time);
+	void (*sync_at)(struct encoder *encoder, uint64_t address, uint64_t time);
 
 	/* The thread leaves the kernel for `address`, or a pause ends there. */
-	void (*arrive)(struct encoder *encoder, uint64_t address);
+	void (*arrive)(struct encoder *encoder, uint64_t address, uint64_t time);
 
-	/* Returns whether the step is traced, so that a decoder has caught up with the thread. */
-	bool (*step)(struct encoder *encoder, const struct step *step);
+	/* The bits below the highest say which branches were taken. Bit 0 is the newest. */
+	void (*outcomes)(struct encoder *encoder, uint64_t outcomes);
+
+	/* An indirect branch went to `address`. */
+	void (*target)(struct encoder *encoder, uint64_t address);
 
 	/* Code ran up to `address`, exclusive. */
-	void (*depart)(struct encoder *encoder, enum departure why, uint64_t address);
+	void (*depart)(struct encoder *encoder, enum departure why, uint64_t address,
+		       uint64_t time);
 
 	/* Tracing stops at `address`, and the thread goes on. */
-	void (*pause)(struct encoder *encoder, uint64_t address);
+	void (*pause)(struct encoder *encoder, uint64_t address, uint64_t time);
 
 	/* After a departure or a pause: the packets as a new payload for perf.data. */
 	GString *(*payload)(const struct encoder *encoder);
@@ -62,12 +66,24 @@ struct protocol {
 
 extern const struct protocol etm_protocol, pt_protocol;
 
-static inline bool step_is_taken(const struct step *step)
+static inline unsigned count_outcomes(uint64_t outcomes)
 {
-	return !step->conditional || step->target != step->fall_through;
+	return 63 - __builtin_clzll(outcomes);
+}
+
+/* Appends the lowest `size` bytes, lowest first. */
+static inline void put_bytes(struct encoder *encoder, uint64_t bytes, size_t size)
+{
+	GString *packets = encoder->packets;
+	size_t length = packets->len;
+	if (G_UNLIKELY(length + sizeof(bytes) >= packets->allocated_len))
+		g_string_set_size(packets, length + sizeof(bytes));
+	bytes = GUINT64_TO_LE(bytes);
+	memcpy(packets->str + length, &bytes, sizeof(bytes));
+	packets->len = length + size;
 }
 
 static inline void put_byte(struct encoder *encoder, uint8_t byte)
 {
-	g_string_append_c(encoder->packets, byte);
+	put_bytes(encoder, byte, 1);
 }

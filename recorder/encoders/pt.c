@@ -1,9 +1,10 @@
-/* Intel PT packets for 64-bit user code, with return compression and without timing. */
+/* Intel PT packets for 64-bit user code, with return compression and timestamps. */
 #include "recorder/encoders/protocol.h"
 
 enum {
 	PACKET_PAD = 0x00,
 	PACKET_EXTENDED = 0x02,
+	PACKET_TSC = 0x19,
 	PACKET_MODE = 0x99,
 	EXTENDED_PSBEND = 0x23,
 	EXTENDED_PSB = 0x82,
@@ -11,10 +12,10 @@ enum {
 	MODE_EXEC_64 = 0x01,
 
 	TNT_BITS = 6,
-	RETURN_STACK_DEPTH = 64,
 	PAYLOAD_ALIGNMENT = 8,
 
 	CONFIG_PASS_THROUGH = 1 << 0,
+	CONFIG_TSC = 1 << 10,
 	CONFIG_BRANCH = 1 << 13,
 };
 
@@ -34,35 +35,29 @@ enum ip_form {
 };
 
 static const uint64_t trace_info[] = {
-	PMU_TYPE,  /* of the event */
-	0,	   /* time: shift, */
-	1,	   /* multiplier, */
-	0,	   /* zero, */
-	0,	   /* and that these do not apply */
-	1 << 10,   /* the config's bit for TSC */
-	1 << 11,   /* and for no return compression */
-	0,	   /* no switch events */
-	0,	   /* not snapshot mode */
-	0,	   /* not per CPU */
-	1 << 9,	   /* the config's bits for MTC */
-	0xf << 14, /* and its period */
-	0,	   /* TSC:CTC numerator */
-	0,	   /* and denominator */
-	1 << 1,	   /* the config's bit for CYC */
-	0,	   /* maximum non-turbo ratio */
-	0,	   /* the length of the address filter */
+	PMU_TYPE,   /* of the event */
+	0,	    /* time: shift, */
+	1,	    /* multiplier, */
+	0,	    /* zero, */
+	1,	    /* and that these apply */
+	CONFIG_TSC, /* the config's bit for TSC */
+	1 << 11,    /* and for no return compression */
+	0,	    /* no switch events */
+	0,	    /* not snapshot mode */
+	0,	    /* not per CPU */
+	1 << 9,	    /* the config's bits for MTC */
+	0xf << 14,  /* and its period */
+	0,	    /* TSC:CTC numerator */
+	0,	    /* and denominator */
+	1 << 1,	    /* the config's bit for CYC */
+	0,	    /* maximum non-turbo ratio */
+	0,	    /* the length of the address filter */
 };
 
 struct pt_encoder {
 	struct encoder base;
-	uint8_t outcomes; /* not yet in a packet; bit 0 is the newest */
-	unsigned outcome_count;
 	uint64_t last_ip;
 	bool owes_mode;
-
-	/* A ring, of which the `depth` entries up to `top` are on every decoder's stack too. */
-	uint64_t returns[RETURN_STACK_DEPTH];
-	unsigned top, depth;
 };
 
 static struct pt_encoder *pt_of(struct encoder *encoder)
@@ -70,124 +65,89 @@ static struct pt_encoder *pt_of(struct encoder *encoder)
 	return (struct pt_encoder *)encoder;
 }
 
-static void flush_outcomes(struct pt_encoder *pt)
+static void put_outcomes(struct encoder *encoder, uint64_t outcomes)
 {
-	if (pt->outcome_count)
-		put_byte(&pt->base, (1 << pt->outcome_count | pt->outcomes) << 1);
-	pt->outcomes = pt->outcome_count = 0;
+	for (unsigned left = count_outcomes(outcomes); left;) {
+		unsigned count = MIN(left, TNT_BITS), stop = 1U << count;
+		left -= count;
+		put_byte(encoder, (stop | (outcomes >> left & (stop - 1))) << 1);
+	}
 }
 
-static void put_outcome(struct pt_encoder *pt, bool taken)
+static void put_pair(struct encoder *encoder, uint8_t first, uint8_t second)
 {
-	pt->outcomes = pt->outcomes << 1 | taken;
-	if (++pt->outcome_count == TNT_BITS)
-		flush_outcomes(pt);
+	put_bytes(encoder, second << 8 | first, 2);
 }
 
-static void put_pair(struct pt_encoder *pt, uint8_t first, uint8_t second)
+static void put_time(struct encoder *encoder, uint64_t time)
 {
-	flush_outcomes(pt);
-	put_byte(&pt->base, first);
-	put_byte(&pt->base, second);
+	put_bytes(encoder, time << 8 | PACKET_TSC, 8);
 }
 
-static void put_ip_as(struct pt_encoder *pt, enum ip_packet packet, enum ip_form form, uint64_t ip)
+static void put_ip_as(struct encoder *encoder, enum ip_packet packet, enum ip_form form,
+		      uint64_t ip)
 {
-	flush_outcomes(pt);
-	put_byte(&pt->base, form << 5 | packet);
-	for (unsigned low = 0; low < 16 * form; low += 8)
-		put_byte(&pt->base, ip >> low);
-	if (form != IP_SUPPRESSED)
-		pt->last_ip = ip;
+	put_bytes(encoder, ip << 8 | form << 5 | packet, 1 + 2 * form);
+	pt_of(encoder)->last_ip = ip;
 }
 
-static void put_ip(struct pt_encoder *pt, enum ip_packet packet, uint64_t ip)
+static void put_ip(struct encoder *encoder, enum ip_packet packet, uint64_t ip)
 {
-	uint64_t changed = ip ^ pt->last_ip;
-	if (changed >> 32)
-		put_ip_as(pt, packet, IP_SIGN_EXTENDED_48, ip);
-	else
-		put_ip_as(pt, packet, changed >> 16 ? IP_UPDATE_32 : IP_UPDATE_16, ip);
+	uint64_t changed = ip ^ pt_of(encoder)->last_ip;
+	put_ip_as(encoder, packet, IP_UPDATE_16 + (changed >> 16 != 0) + (changed >> 32 != 0), ip);
 }
 
-static void put_psb(struct pt_encoder *pt)
+static void put_target(struct encoder *encoder, uint64_t address)
+{
+	put_ip(encoder, PACKET_TIP, address);
+}
+
+static void put_psb(struct encoder *encoder, uint64_t time)
 {
 	for (int i = 0; i < PSB_REPEATS; i++)
-		put_pair(pt, PACKET_EXTENDED, EXTENDED_PSB);
-	pt->last_ip = 0;
-	pt->depth = 0;
+		put_pair(encoder, PACKET_EXTENDED, EXTENDED_PSB);
+	put_time(encoder, time);
+	pt_of(encoder)->last_ip = 0;
 }
 
-static void put_sync(struct encoder *encoder)
+static void put_sync(struct encoder *encoder, uint64_t time)
 {
-	struct pt_encoder *pt = pt_of(encoder);
-	put_psb(pt);
-	put_pair(pt, PACKET_EXTENDED, EXTENDED_PSBEND);
-	pt->owes_mode = true;
+	put_psb(encoder, time);
+	put_pair(encoder, PACKET_EXTENDED, EXTENDED_PSBEND);
+	pt_of(encoder)->owes_mode = true;
 }
 
-static void put_sync_at(struct encoder *encoder, uint64_t address)
+static void put_sync_at(struct encoder *encoder, uint64_t address, uint64_t time)
 {
-	struct pt_encoder *pt = pt_of(encoder);
-	put_psb(pt);
-	put_pair(pt, PACKET_MODE, MODE_EXEC_64);
+	put_psb(encoder, time);
+	put_pair(encoder, PACKET_MODE, MODE_EXEC_64);
 	/* perf misreads a shorter form here. */
-	put_ip_as(pt, PACKET_FUP, IP_SIGN_EXTENDED_48, address);
-	put_pair(pt, PACKET_EXTENDED, EXTENDED_PSBEND);
+	put_ip_as(encoder, PACKET_FUP, IP_SIGN_EXTENDED_48, address);
+	put_pair(encoder, PACKET_EXTENDED, EXTENDED_PSBEND);
 }
 
-static void put_arrival(struct encoder *encoder, uint64_t address)
+static void put_arrival(struct encoder *encoder, uint64_t address, uint64_t time)
 {
 	struct pt_encoder *pt = pt_of(encoder);
+	put_time(encoder, time);
 	if (pt->owes_mode)
-		put_pair(pt, PACKET_MODE, MODE_EXEC_64);
+		put_pair(encoder, PACKET_MODE, MODE_EXEC_64);
 	pt->owes_mode = false;
-	put_ip(pt, PACKET_TIP_PGE, address);
+	put_ip(encoder, PACKET_TIP_PGE, address);
 }
 
-static void push_return(struct pt_encoder *pt, uint64_t address)
+static void put_departure(struct encoder *encoder, enum departure why, uint64_t address,
+			  uint64_t time)
 {
-	pt->returns[++pt->top % RETURN_STACK_DEPTH] = address;
-	pt->depth = MIN(pt->depth + 1, RETURN_STACK_DEPTH);
-}
-
-/* At an uncompressed return perf pops its stack and libipt does not, so nothing older is safe. */
-static bool compresses_return(struct pt_encoder *pt, uint64_t target)
-{
-	bool matches = pt->depth && pt->returns[pt->top-- % RETURN_STACK_DEPTH] == target;
-	pt->depth = matches ? pt->depth - 1 : 0;
-	return matches;
-}
-
-static bool put_step(struct encoder *encoder, const struct step *step)
-{
-	struct pt_encoder *pt = pt_of(encoder);
-	/* A direct call of the next instruction only reads its address, and never returns. */
-	if (step->flow == FLOW_INDIRECT_CALL ||
-	    (step->flow == FLOW_CALL && step->target != step->fall_through))
-		push_return(pt, step->fall_through);
-
-	if (step->conditional || (step->flow == FLOW_RETURN && compresses_return(pt, step->target)))
-		put_outcome(pt, step_is_taken(step));
-	else if (flow_is_indirect(step->flow))
-		put_ip(pt, PACKET_TIP, step->target);
-	else
-		return false;
-	return true;
-}
-
-static void put_departure(struct encoder *encoder, enum departure why, uint64_t address)
-{
-	struct pt_encoder *pt = pt_of(encoder);
+	put_time(encoder, time);
 	if (why != DEPARTURE_SYSCALL)
-		put_ip(pt, PACKET_FUP, address);
-	put_ip_as(pt, PACKET_TIP_PGD, IP_SUPPRESSED, 0);
+		put_ip(encoder, PACKET_FUP, address);
+	put_byte(encoder, IP_SUPPRESSED << 5 | PACKET_TIP_PGD);
 }
 
-static void put_pause(struct encoder *encoder, uint64_t address)
+static void put_pause(struct encoder *encoder, uint64_t address, uint64_t time)
 {
-	put_departure(encoder, DEPARTURE_INTERRUPT, address);
-	pt_of(encoder)->depth = 0;
+	put_departure(encoder, DEPARTURE_INTERRUPT, address, time);
 }
 
 static GString *padded_packets(const struct encoder *encoder)
@@ -202,12 +162,14 @@ const struct protocol pt_protocol = {
 	.kind = TRACE_INTEL_PT,
 	.info = trace_info,
 	.info_count = G_N_ELEMENTS(trace_info),
-	.config = CONFIG_PASS_THROUGH | CONFIG_BRANCH,
+	.config = CONFIG_PASS_THROUGH | CONFIG_TSC | CONFIG_BRANCH,
+	.compresses_returns = true,
 	.encoder_size = sizeof(struct pt_encoder),
 	.sync = put_sync,
 	.sync_at = put_sync_at,
 	.arrive = put_arrival,
-	.step = put_step,
+	.outcomes = put_outcomes,
+	.target = put_target,
 	.depart = put_departure,
 	.pause = put_pause,
 	.payload = padded_packets,

@@ -17,7 +17,7 @@ static struct mailbox *mailbox;
 static int own_board_id;
 static uint32_t ignored_at_start; /* a bit for each signal */
 
-bool execs_open(int mailbox_id, int board_id)
+struct mailbox *execs_open(int mailbox_id, int board_id)
 {
 	for (int number = 1; number < RESERVED_SIGNAL; number++) {
 		struct sigaction action;

@@ -1,11 +1,10 @@
 /* An exec would leave QEMU, so the plugin starts QEMU anew, as the recorder tells it to. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "recorder/plugin/mailbox.h"
 
-/* Before QEMU has set up its signal handlers. False if the recording is over. */
-bool execs_open(int mailbox_id, int board_id);
+/* Before QEMU has set up its signal handlers. NULL if the recording is over. */
+struct mailbox *execs_open(int mailbox_id, int board_id);
 
 /* Before each system call. */
 void execs_keep_signals_ignored(void);

@@ -4,9 +4,11 @@
 #include <stdatomic.h>
 
 #include "recorder/exec/call.h"
-#include "recorder/plugin/lifeline.h"
+#include "recorder/plugin/ring.h"
 
 struct mailbox {
+	struct schedule schedule; /* here since there is one mailbox to a recording */
+
 	struct lifeline recorder;
 	struct lifeline asker;	 /* one at a time, until it has read the answer */
 	_Atomic bool is_waiting; /* the rest is the recorder's, until it clears this */

@@ -1,25 +1,107 @@
-/* QEMU maps the guest's files into its own process, so the host's kernel knows them. */
+/*
+ * The program's own system calls tell of most regions. For the rest, such as those that QEMU maps
+ * at the start, we read the kernel's list, which takes as long as the process has mappings.
+ */
 #include "recorder/plugin/regions.h"
 
-#include <glib.h>
-#include <stdatomic.h>
 #include <string.h>
 
-#include "recorder/plugin/ring.h"
+#include "recorder/plugin/report.h"
 
 enum {
 	GUEST_PAGE = 4096
 };
 
+struct known {
+	struct region region;
+	bool is_posted;
+	uint32_t number; /* once it is */
+};
+
 uint64_t guest_base;
 
-static GSList *known;
-static struct region *last_found;
-static atomic_bool is_in_doubt = true;
+static GMutex lock;
+static GTree *by_address;    /* of struct known as keys, which are disjoint */
+static uint64_t last_change; /* the time */
 
-static bool contains(const struct region *region, uint64_t address)
+static struct known *known_at(GTreeNode *node)
 {
-	return region->start <= address && address < region->end;
+	return node ? g_tree_node_key(node) : NULL;
+}
+
+static int compare_ends(const void *left, const void *right, G_GNUC_UNUSED void *unused)
+{
+	const struct known *a = left, *b = right;
+	return (a->region.end > b->region.end) - (a->region.end < b->region.end);
+}
+
+static GTreeNode *first_ending_after(uint64_t address)
+{
+	return g_tree_upper_bound(by_address, &(struct known){.region.end = address});
+}
+
+static void known_free(void *pointer)
+{
+	struct known *known = pointer;
+	g_free(known->region.path);
+	g_free(known);
+}
+
+/* Adds what `whole` has between two addresses, where nothing else is. */
+static struct known *add_part(struct known whole, uint64_t start, uint64_t end)
+{
+	struct region *region = &whole.region;
+	start = MAX(start, region->start);
+	region->offset += *region->path ? start - region->start : 0;
+	region->start = start;
+	region->end = MIN(end, region->end);
+	if (region->start >= region->end)
+		return NULL;
+	region->path = g_strdup(region->path);
+	struct known *part = g_memdup2(&whole, sizeof(whole));
+	g_tree_insert(by_address, part, NULL);
+	return part;
+}
+
+static void remove_between(uint64_t start, uint64_t end)
+{
+	last_change = MAX(last_change, reporter.time);
+	for (struct known *old;
+	     (old = known_at(first_ending_after(start))) && old->region.start < end;) {
+		g_tree_steal(by_address, old);
+		add_part(*old, 0, start);
+		add_part(*old, end, UINT64_MAX);
+		known_free(old);
+	}
+}
+
+static uint64_t whole_pages(uint64_t size)
+{
+	return (size + GUEST_PAGE - 1) / GUEST_PAGE * GUEST_PAGE;
+}
+
+void regions_forget(uint64_t start, uint64_t size)
+{
+	g_mutex_lock(&lock);
+	remove_between(start, start + whole_pages(size));
+	g_mutex_unlock(&lock);
+}
+
+static char *path_of(int descriptor)
+{
+	g_autofree char *link = g_strdup_printf("/proc/thread-self/fd/%d", descriptor);
+	return g_file_read_link(link, NULL);
+}
+
+void regions_map(uint64_t start, uint64_t size, int descriptor, uint64_t offset)
+{
+	g_autofree char *path = descriptor < 0 ? NULL : path_of(descriptor);
+	const struct region region = {start, start + whole_pages(size), path ? offset : 0,
+				      reporter.time, path ?: ""};
+	g_mutex_lock(&lock);
+	remove_between(region.start, region.end);
+	add_part((struct known){.region = region}, 0, UINT64_MAX);
+	g_mutex_unlock(&lock);
 }
 
 /* Parses "start-end permissions offset device inode path". The path points into `line`. */
@@ -29,7 +111,6 @@ static struct region parse(char *line)
 	region.start = g_ascii_strtoull(line, &line, 16) - guest_base;
 	region.end = g_ascii_strtoull(line + strlen("-"), &line, 16) - guest_base;
 	region.offset = g_ascii_strtoull(line + strlen(" rwxp "), &line, 16);
-	region.inode = g_ascii_strtoull(strchrnul(line + strlen(" "), ' '), &line, 10);
 	region.path = strchrnul(line, '/');
 	return region;
 }
@@ -64,7 +145,7 @@ static struct region ask_kernel(uint64_t address)
 	g_file_get_contents("/proc/thread-self/maps", &maps, NULL, NULL);
 	for (char *rest = maps, *line; (line = strsep(&rest, "\n")) && *line;) {
 		struct region region = parse(line);
-		if (contains(&region, address)) {
+		if (region.start <= address && address < region.end) {
 			if (!*region.path && is_in_vdso(address))
 				return vdso_region(address);
 			region.path = unescape(region.path);
@@ -76,37 +157,49 @@ static struct region ask_kernel(uint64_t address)
 	return (struct region){.start = page, .end = page + GUEST_PAGE, .path = g_strdup("")};
 }
 
-static bool covers(const struct region *old, const struct region *found)
+static struct known *find(uint64_t address)
 {
-	return old->start <= found->start && found->end <= old->end && old->inode == found->inode &&
-	       !strcmp(old->path, found->path) &&
-	       (!*old->path || old->start - old->offset == found->start - found->offset);
+	GTreeNode *node = first_ending_after(address);
+	struct known *above = known_at(node);
+	if (above && above->region.start <= address)
+		return above;
+	/* The kernel joins neighbours that are alike, so its answer can overlap them. */
+	struct known *below =
+		known_at(node ? g_tree_node_previous(node) : g_tree_node_last(by_address));
+	struct region region = ask_kernel(address);
+	region.since = last_change;
+	struct known *found =
+		add_part((struct known){.region = region}, below ? below->region.end : 0,
+			 above ? above->region.start : UINT64_MAX);
+	g_free(region.path);
+	return found;
 }
 
-static struct region *intern(struct region found)
+uint32_t regions_number(uint64_t address)
 {
-	for (GSList *link = known, *next; link; link = next) {
-		struct region *old = link->data;
-		next = link->next;
-		if (covers(old, &found)) {
-			g_free(found.path);
-			return old;
-		}
-		if (old->start < found.end && found.start < old->end)
-			known = g_slist_delete_link(known, link);
-	}
-	known = g_slist_prepend(known, g_memdup2(&found, sizeof(found)));
-	return known->data;
+	g_mutex_lock(&lock);
+	/* Only the kernel's own last page has no end that can be written down. */
+	struct known *known = find(MIN(address, UINT64_MAX - GUEST_PAGE));
+	if (!known->is_posted)
+		known->number = report_region(&known->region);
+	known->is_posted = true;
+	uint32_t number = known->number;
+	g_mutex_unlock(&lock);
+	return number;
 }
 
-struct region *regions_find(uint64_t address)
+static void before_fork(void)
 {
-	if (atomic_exchange(&is_in_doubt, false) || !contains(last_found, address))
-		last_found = intern(ask_kernel(address));
-	return last_found;
+	g_mutex_lock(&lock);
 }
 
-void regions_doubt(void)
+static void after_fork(void)
 {
-	is_in_doubt = true;
+	g_mutex_unlock(&lock);
+}
+
+void regions_open(void)
+{
+	by_address = g_tree_new_full(compare_ends, NULL, known_free, NULL);
+	pthread_atfork(before_fork, after_fork, after_fork);
 }

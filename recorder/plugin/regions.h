@@ -1,24 +1,18 @@
-/* Which file holds the code at a guest address. */
+/* Which file holds the code at a guest address. Any thread may call these. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
-struct region {
-	uint64_t start, end, offset, inode;
-	char *path; /* "" for memory without a file */
-	bool is_posted;
-	uint32_t number; /* once it is */
-};
-
-/* QEMU keeps a guest's address at this much more. Set it before anything else here. */
+/* QEMU keeps a guest's address at this much more. Set it before anything is looked up. */
 extern uint64_t guest_base;
 
-/*
- * Returns the region around `address`, for one thread at a time. Regions are never freed. Once
- * something else was found in a region's place, it is not returned again.
- */
-struct region *regions_find(uint64_t address);
+void regions_open(void);
 
-/* The guest's mappings may have changed. Any thread may say so. */
-void regions_doubt(void);
+/* Returns the number by which events name the region around `address`, and posts a new one. */
+uint32_t regions_number(uint64_t address);
+
+/* The calling thread has just mapped a file, or with a descriptor of -1, memory without one. */
+void regions_map(uint64_t start, uint64_t size, int descriptor, uint64_t offset);
+
+/* It has just unmapped these addresses, or put something there that only the kernel knows. */
+void regions_forget(uint64_t start, uint64_t size);

@@ -12,12 +12,12 @@
 #include <sys/shm.h>
 
 #include "core/isa/isa.h"
+#include "recorder/command/strobe.h"
 #include "recorder/plugin/lifeline.h"
 
 enum {
 	RING_EVENTS = 1 << 18,
 	BOARD_REGIONS = 16,
-	MAX_SIGNAL_HANDLERS = 256,
 	THREAD_NAME_SIZE = 16,
 	POLL_MICROSECONDS = 500,
 
@@ -35,23 +35,76 @@ enum ending {
 	ENDING_RENAME,
 };
 
-/* One execution of straight-line code. Only its last instruction can branch. */
+enum event_kind {
+	/* One execution of straight-line code. Only its last instruction can branch. */
+	EVENT_BLOCK,
+	/* The thread goes on at `address` at `time`. Each instruction then takes a nanosecond. */
+	EVENT_CLOCK,
+	/* It goes on untraced at `address`, or has made a system call while it was untraced. */
+	EVENT_PAUSE,
+};
+
+/* Each holds all that the recorder needs, so the two sides share no table of blocks. */
 struct event {
 	uint64_t address;
-	uint32_t region;  /* its number among those posted on the board */
-	uint16_t last;	  /* the offset of the last instruction */
-	uint16_t started; /* of the last that was started, which is lower if it faulted */
-
 	union {
-		int32_t displacement; /* of the last instruction's target, from its end */
-		uint32_t child;	      /* the id of the thread or process that it made */
+		struct {
+			/* The target of the last instruction, from the end of the block. One that
+			 * is no branch has itself, as it may be repeated. */
+			union {
+				int32_t displacement;
+				uint32_t child; /* the id of the thread or process that it made */
+			};
+			uint16_t size;
+			uint16_t instructions : 10, : 2, last_length : 4;
+		};
+		uint64_t time;
 	};
-	unsigned instructions : 15;
-	bool conditional : 1;
-	unsigned length : 4;
-	enum flow flow : 4;
-	enum ending ending : 8;
+	union {
+		struct {
+			uint32_t region; /* its number among those posted on the board */
+			/* From the last instruction that was started to the block's last, in bytes.
+			 * It stays above 0 after a fault. */
+			uint16_t unreached;
+			enum ending ending : 5;
+			enum event_kind kind : 2;
+			bool is_handler : 1; /* `address` has been installed as a signal handler */
+			uint8_t exit;	     /* the last instruction, as exit_of packs it */
+		};
+		uint64_t status;
+	};
 };
+
+/* Exits are in the order of flows, and few enough for a mask of 32 bits. */
+static inline unsigned exit_of(enum flow flow, bool conditional)
+{
+	return flow << 1 | conditional;
+}
+
+static inline enum flow event_flow(const struct event *block)
+{
+	return block->exit >> 1;
+}
+
+static inline bool event_is_conditional(const struct event *block)
+{
+	return block->exit & 1;
+}
+
+/* The status, for event_is_plain, of a block in that region. */
+static inline uint64_t plain_status(uint32_t region)
+{
+	return (struct event){.region = region}.status;
+}
+
+/*
+ * Whether it is a block of the region which ran to its end in user code, and with which no signal
+ * can have begun. The recorder asks this of every event, so it tests the fields all at once.
+ */
+static inline bool event_is_plain(const struct event *event, uint64_t plain)
+{
+	return (event->status & ~(struct event){.exit = UINT8_MAX}.status) == plain;
+}
 
 struct ring {
 	/* The newest event changes until another follows it or the thread ends. */
@@ -60,6 +113,7 @@ struct ring {
 	/* The thread sets these before its first event. */
 	struct lifeline thread;
 	uint32_t pid, tid, creator_pid;
+	uint64_t start_time;
 
 	char name[THREAD_NAME_SIZE]; /* after an ENDING_RENAME */
 
@@ -71,7 +125,7 @@ struct ring {
 #define VDSO_PATH "[vdso]"
 
 struct posted_region {
-	uint64_t start, end, offset;
+	uint64_t start, end, offset, since;
 	char path[PATH_MAX]; /* "" for memory without a file */
 };
 
@@ -95,9 +149,13 @@ struct board {
 	struct lifeline poster;
 	_Atomic uint64_t regions_written, regions_read;
 	struct posted_region regions[BOARD_REGIONS];
+};
 
-	/* Every address that was ever installed as a signal handler, then zeros. */
-	_Alignas(64) _Atomic uint64_t signal_handlers[MAX_SIGNAL_HANDLERS];
+/* What all threads of a recording share, whichever program they run. */
+struct schedule {
+	struct strobing strobing;
+	_Atomic uint64_t threads_started;
+	_Atomic uint64_t clock; /* the latest time that any has shown to the others */
 };
 
 /* Returns NULL on failure. */

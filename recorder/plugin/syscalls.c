@@ -2,10 +2,13 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include "core/base/cursor.h"
+#include "recorder/plugin/blocks.h"
 #include "recorder/plugin/execs.h"
+#include "recorder/plugin/regions.h"
 #include "recorder/plugin/report.h"
 
 enum {
@@ -18,7 +21,9 @@ enum call {
 	CALL_EXECVE,
 	CALL_EXECVEAT,
 	CALL_FORK,
-	CALL_MAP,
+	CALL_MMAP,
+	CALL_MREMAP,
+	CALL_MUNMAP,
 	CALL_OPEN,
 	CALL_OPENAT,
 	CALL_PRCTL,
@@ -33,12 +38,12 @@ typedef uint8_t call_table[323];
 static const call_table aarch64_calls = {
 	[35] = CALL_REPLACE, [38] = CALL_REPLACE,    [45] = CALL_REPLACE,    [56] = CALL_OPENAT,
 	[94] = CALL_REPLACE, [134] = CALL_SIGACTION, [139] = CALL_SIGRETURN, [167] = CALL_PRCTL,
-	[215] = CALL_MAP,    [216] = CALL_MAP,	     [220] = CALL_CLONE,     [221] = CALL_EXECVE,
-	[222] = CALL_MAP,    [276] = CALL_REPLACE,   [281] = CALL_EXECVEAT,
+	[215] = CALL_MUNMAP, [216] = CALL_MREMAP,    [220] = CALL_CLONE,     [221] = CALL_EXECVE,
+	[222] = CALL_MMAP,   [276] = CALL_REPLACE,   [281] = CALL_EXECVEAT,
 };
 static const call_table x86_64_calls = {
-	[2] = CALL_OPEN,       [9] = CALL_MAP,	     [11] = CALL_MAP,	   [13] = CALL_SIGACTION,
-	[15] = CALL_SIGRETURN, [25] = CALL_MAP,	     [56] = CALL_CLONE,	   [57] = CALL_FORK,
+	[2] = CALL_OPEN,       [9] = CALL_MMAP,	     [11] = CALL_MUNMAP,   [13] = CALL_SIGACTION,
+	[15] = CALL_SIGRETURN, [25] = CALL_MREMAP,   [56] = CALL_CLONE,	   [57] = CALL_FORK,
 	[58] = CALL_FORK,      [59] = CALL_EXECVE,   [76] = CALL_REPLACE,  [82] = CALL_REPLACE,
 	[85] = CALL_REPLACE,   [87] = CALL_REPLACE,  [157] = CALL_PRCTL,   [231] = CALL_REPLACE,
 	[257] = CALL_OPENAT,   [263] = CALL_REPLACE, [264] = CALL_REPLACE, [316] = CALL_REPLACE,
@@ -47,7 +52,7 @@ static const call_table x86_64_calls = {
 
 static const uint8_t *calls;
 
-static _Thread_local uint64_t first_argument, second_argument;
+static _Thread_local uint64_t saved_arguments[QEMU_SYSCALL_ARGUMENTS];
 
 static enum call call_of(int64_t number)
 {
@@ -63,12 +68,12 @@ static bool may_change_file(enum call call, const uint64_t *arguments)
 
 static void on_syscall(int64_t number, const uint64_t arguments[QEMU_SYSCALL_ARGUMENTS])
 {
-	first_argument = arguments[0];
-	second_argument = arguments[1];
+	memcpy(saved_arguments, arguments, sizeof(saved_arguments));
+	report_syscall();
 	enum call call = call_of(number);
 	reporter.current->ending = call == CALL_SIGRETURN ? ENDING_SIGRETURN : ENDING_SYSCALL;
 	execs_keep_signals_ignored();
-	if (call == CALL_CLONE && first_argument & CLONE_THREAD)
+	if (call == CALL_CLONE && saved_arguments[0] & CLONE_THREAD)
 		report_cloning(true);
 	else if (call == CALL_EXECVE || call == CALL_EXECVEAT)
 		execs_follow(call == CALL_EXECVEAT, arguments);
@@ -91,29 +96,45 @@ static void note_action(uint64_t action_address)
 {
 	uint64_t handler = load_u64((const uint8_t *)(action_address + guest_base));
 	if (handler > HANDLER_IGNORE)
-		report_signal_handler(handler);
+		blocks_note_handler(handler);
+}
+
+/* MAP_ANONYMOUS is the same number on both architectures. */
+static void note_mapping(enum call call, const uint64_t *arguments, uint64_t address)
+{
+	if (call == CALL_MMAP)
+		regions_map(address, arguments[1],
+			    arguments[3] & MAP_ANONYMOUS ? -1 : (int)arguments[4], arguments[5]);
+	else
+		regions_forget(arguments[0], arguments[1]);
+	if (call == CALL_MREMAP)
+		regions_forget(address, arguments[2]);
 }
 
 static void on_syscall_return(int64_t number, int64_t result)
 {
+	report_syscall_return();
 	switch (call_of(number)) {
 	case CALL_CLONE:
-		note_child(first_argument & CLONE_THREAD, result);
+		note_child(saved_arguments[0] & CLONE_THREAD, result);
 		break;
 	case CALL_FORK:
 		note_child(false, result);
 		break;
-	case CALL_MAP:
-		regions_doubt();
+	case CALL_MMAP:
+	case CALL_MREMAP:
+	case CALL_MUNMAP:
+		if (result >= 0)
+			note_mapping(call_of(number), saved_arguments, result);
 		break;
 	case CALL_PRCTL:
-		if (first_argument == PR_SET_NAME && !result && reporter.ring &&
+		if (saved_arguments[0] == PR_SET_NAME && !result && reporter.ring &&
 		    !prctl(PR_GET_NAME, reporter.ring->name))
 			reporter.current->ending = ENDING_RENAME;
 		break;
 	case CALL_SIGACTION:
-		if (!result && second_argument)
-			note_action(second_argument);
+		if (!result && saved_arguments[1])
+			note_action(saved_arguments[1]);
 		break;
 	default:
 		break;

@@ -1,12 +1,13 @@
 #include "recorder/trace/tracer.h"
 
-#include "core/base/array.h"
-#include "recorder/trace/code_map.h"
-
 enum {
 	/* In bytes of packets. A fragment is what one AUX record announces. */
 	SYNC_PERIOD = 4096,
 	FRAGMENT_SIZE = 256 * 1024,
+
+	NO_OUTCOMES = 1,
+	MAX_OUTCOMES = 60, /* which fill whole packets of Intel PT */
+	RETURN_STACK_DEPTH = 64,
 };
 
 struct trace_file {
@@ -16,30 +17,41 @@ struct trace_file {
 };
 
 struct process {
-	GArray *code; /* of struct code_span */
-	GPtrArray *tracers;
-	struct tracer *latest; /* to take its turn; or NULL */
+	GHashTable *mappings; /* the set of struct timed_mapping that the file gives for it */
+	uint64_t start_time;
+	unsigned threads;
+};
+
+/* A ring, of which the `depth` entries up to `top` are on every decoder's stack too. */
+struct return_stack {
+	uint64_t addresses[RETURN_STACK_DEPTH];
+	unsigned top, depth;
 };
 
 struct tracer {
 	struct trace_file *file;
 	const struct protocol *protocol;
 	struct encoder *encoder;
+	uint32_t exits_with_outcomes; /* a bit for each */
 	struct perf_thread thread;
 	struct process *process;
-	struct code_span recent_code; /* which is known to be in the file */
+	const struct timed_mapping *code;
 
 	bool is_off;	   /* in the kernel, or paused */
-	bool is_due;	   /* to be flushed in the next block that allows it */
 	uint64_t position; /* of the next instruction, unless off */
+	uint64_t outcomes; /* not yet in a packet; as the protocol takes them */
 	size_t next_sync;  /* a size of the fragment */
+
+	uint64_t time;
+	uint64_t wait; /* what is to be added to it in the next block that allows an interrupt */
+	uint64_t earliest; /* the thread has run code that was not mapped before */
+	struct return_stack returns;
 };
 
 static void process_free(void *pointer)
 {
 	struct process *process = pointer;
-	g_array_unref(process->code);
-	g_ptr_array_unref(process->tracers);
+	g_hash_table_unref(process->mappings);
 	g_free(process);
 }
 
@@ -51,6 +63,7 @@ struct trace_file *trace_file_new(const char *path, const struct architecture *a
 		.type = PMU_TYPE,
 		.config = protocol->config,
 		.sample_period = MAX(strobe_period, 1),
+		.sample_type = PERF_SAMPLE_TIME,
 		.exclude_kernel = true,
 		.exclude_hv = true,
 		.mmap = true,
@@ -63,6 +76,7 @@ struct trace_file *trace_file_new(const char *path, const struct architecture *a
 	struct perf_writer *writer = perf_writer_new(path, &event, architecture->name, error);
 	if (!writer)
 		return NULL;
+	perf_write_emulator_clock(writer);
 	perf_write_trace_info(writer, protocol->kind, protocol->info, protocol->info_count);
 
 	struct trace_file file = {writer, protocol,
@@ -93,171 +107,320 @@ static struct process *find_process(const struct trace_file *file, uint32_t pid)
 	return g_hash_table_lookup(file->processes, GUINT_TO_POINTER(pid));
 }
 
-static struct process *start_process(struct trace_file *file, uint32_t pid, uint32_t parent_pid)
+static struct process *start_process(struct trace_file *file, uint32_t pid, uint32_t parent_pid,
+				     uint64_t time)
 {
+	struct process *process = g_new(struct process, 1);
+	*process = (struct process){g_hash_table_new(NULL, NULL), time, 0};
 	const struct process *parent = find_process(file, parent_pid);
-	struct process *process = g_new0(struct process, 1);
-	process->code = parent ? g_array_copy(parent->code) : ARRAY_OF(struct code_span);
-	process->tracers = g_ptr_array_new();
+	if (parent) {
+		GHashTableIter inherited;
+		g_hash_table_iter_init(&inherited, parent->mappings);
+		for (void *code; g_hash_table_iter_next(&inherited, &code, NULL);)
+			if (((const struct timed_mapping *)code)->since <= time)
+				g_hash_table_add(process->mappings, code);
+	}
 	g_hash_table_insert(file->processes, GUINT_TO_POINTER(pid), process);
 	return process;
 }
 
+static uint32_t exits_with_outcomes(const struct protocol *protocol)
+{
+	uint32_t exits = 0;
+	for (enum flow flow = FLOW_NONE; flow <= FLOW_EXCEPTION_RETURN; flow++)
+		exits |= 1U << exit_of(flow, true) | (protocol->flows_with_outcomes >> flow & 1)
+							     << exit_of(flow, false);
+	return exits;
+}
+
 static struct tracer *tracer_new(struct trace_file *file, struct perf_thread thread,
-				 uint32_t parent_pid)
+				 uint32_t parent_pid, uint64_t time)
 {
 	struct tracer *tracer = g_new(struct tracer, 1);
 	*tracer = (struct tracer){
 		.file = file,
 		.protocol = file->protocol,
 		.encoder = g_malloc0(file->protocol->encoder_size),
+		.exits_with_outcomes = exits_with_outcomes(file->protocol),
 		.thread = thread,
 		.process = find_process(file, thread.pid)
-				   ?: start_process(file, thread.pid, parent_pid),
+				   ?: start_process(file, thread.pid, parent_pid, time),
 		.is_off = true,
+		.outcomes = NO_OUTCOMES,
+		.time = time,
 	};
 	tracer->encoder->packets = g_string_new(NULL);
-	g_ptr_array_add(tracer->process->tracers, tracer);
+	tracer->encoder->tid = thread.tid;
+	tracer->process->threads++;
 	return tracer;
 }
 
-struct tracer *tracer_exec(struct trace_file *file, uint32_t pid, const char *name)
+static struct perf_writer *writer_at(const struct trace_file *file, uint64_t time)
+{
+	perf_writer_set_moment(file->writer, time, 0);
+	return file->writer;
+}
+
+struct tracer *tracer_exec(struct trace_file *file, uint32_t pid, const char *name, uint64_t time)
 {
 	const struct perf_thread thread = {pid, pid};
-	perf_write_exec(file->writer, thread, name);
-	return tracer_new(file, thread, 0);
+	perf_write_exec(writer_at(file, time), thread, name);
+	return tracer_new(file, thread, 0, time);
 }
 
 struct tracer *tracer_fork(struct trace_file *file, struct perf_thread child,
-			   struct perf_thread parent)
+			   struct perf_thread parent, uint64_t time)
 {
-	perf_write_fork(file->writer, child, parent);
-	return tracer_new(file, child, parent.pid);
+	perf_write_fork(writer_at(file, time), child, parent);
+	return tracer_new(file, child, parent.pid, time);
+}
+
+uint64_t tracer_time(const struct tracer *tracer)
+{
+	return MAX(tracer->time, tracer->earliest);
 }
 
 void tracer_rename(struct tracer *tracer, const char *name)
 {
-	perf_write_name(tracer->file->writer, tracer->thread, name, false);
+	perf_write_name(writer_at(tracer->file, tracer_time(tracer)), tracer->thread, name, false);
+}
+
+static void put_outcomes(struct tracer *tracer)
+{
+	tracer->protocol->outcomes(tracer->encoder, tracer->outcomes);
+	tracer->outcomes = NO_OUTCOMES;
+}
+
+static void turn_off(struct tracer *tracer)
+{
+	tracer->is_off = true;
+	tracer->time += tracer->wait;
+	tracer->wait = 0;
+}
+
+void tracer_depart(struct tracer *tracer, enum departure why, uint64_t address)
+{
+	put_outcomes(tracer);
+	tracer->protocol->depart(tracer->encoder, why, address, tracer_time(tracer));
+	turn_off(tracer);
+}
+
+void tracer_pause(struct tracer *tracer)
+{
+	put_outcomes(tracer);
+	if (!tracer->is_off)
+		tracer->protocol->pause(tracer->encoder, tracer->position, tracer_time(tracer));
+	tracer->returns.depth = 0;
+	turn_off(tracer);
+}
+
+static void interrupt(struct tracer *tracer)
+{
+	if (!tracer->is_off)
+		tracer_depart(tracer, DEPARTURE_INTERRUPT, tracer->position);
+}
+
+/* As on hardware, it takes an interrupt to drain the buffer. */
+static void flush(struct tracer *tracer)
+{
+	interrupt(tracer);
+	g_autoptr(GString) payload = tracer->protocol->payload(tracer->encoder);
+	if (payload->len)
+		perf_write_trace(writer_at(tracer->file, tracer_time(tracer)), tracer->thread,
+				 (const uint8_t *)payload->str, payload->len);
+	g_string_truncate(tracer->encoder->packets, 0);
+	tracer->next_sync = 0;
 }
 
 void tracer_exit(struct tracer *tracer)
 {
-	tracer_flush(tracer);
-	perf_write_exit(tracer->file->writer, tracer->thread);
-	if (tracer->process->latest == tracer)
-		tracer->process->latest = NULL;
-	g_ptr_array_remove(tracer->process->tracers, tracer);
-	if (!tracer->process->tracers->len)
+	flush(tracer);
+	perf_write_exit(writer_at(tracer->file, tracer_time(tracer) + 1), tracer->thread);
+	if (!--tracer->process->threads)
 		g_hash_table_remove(tracer->file->processes, GUINT_TO_POINTER(tracer->thread.pid));
 	g_string_free(tracer->encoder->packets, true);
 	g_free(tracer->encoder);
 	g_free(tracer);
 }
 
-void tracer_depart(struct tracer *tracer, enum departure why, uint64_t address)
+void tracer_wait(struct tracer *tracer, uint64_t time)
 {
-	tracer->protocol->depart(tracer->encoder, why, address);
-	tracer->is_off = true;
+	if (tracer->is_off)
+		tracer->time = time;
+	else
+		tracer->wait = time - tracer->time;
 }
 
-void tracer_pause(struct tracer *tracer)
-{
-	if (!tracer->is_off)
-		tracer->protocol->pause(tracer->encoder, tracer->position);
-	tracer->is_off = true;
-}
-
-/* As on hardware, it takes an interrupt to drain the buffer. */
-void tracer_flush(struct tracer *tracer)
-{
-	if (!tracer->is_off)
-		tracer_depart(tracer, DEPARTURE_INTERRUPT, tracer->position);
-	g_autoptr(GString) payload = tracer->protocol->payload(tracer->encoder);
-	if (payload->len)
-		perf_write_trace(tracer->file->writer, tracer->thread,
-				 (const uint8_t *)payload->str, payload->len);
-	g_string_truncate(tracer->encoder->packets, 0);
-	tracer->next_sync = 0;
-	tracer->is_due = false;
-}
-
-void tracer_take_turn(struct tracer *tracer)
+void tracer_map(struct tracer *tracer, const struct timed_mapping *code)
 {
 	struct process *process = tracer->process;
-	if (process->latest && process->latest != tracer && process->latest->is_off)
-		tracer_flush(process->latest);
-	process->latest = tracer;
-}
-
-void tracer_end_turn(struct tracer *tracer)
-{
-	tracer->is_due = tracer->process->tracers->len > 1;
-}
-
-/* A fragment is decoded with the mappings at its end, which must still hold its code. */
-static void announce(struct tracer *tracer, const struct perf_mapping *mapping)
-{
-	const GPtrArray *tracers = tracer->process->tracers;
-	bool replaces_code = code_map_add(tracer->process->code, mapping);
-	for (size_t i = 0; replaces_code && i < tracers->len; i++) {
-		struct tracer *sibling = g_ptr_array_index(tracers, i);
-		tracer_flush(sibling);
-		sibling->recent_code = (struct code_span){0};
-	}
-	perf_write_mapping(tracer->file->writer, tracer->thread, mapping);
-}
-
-/* A thread that is fed late may need code that another has replaced, and then maps it again. */
-void tracer_map(struct tracer *tracer, const struct perf_mapping *mapping, uint64_t address)
-{
-	struct code_span *recent = &tracer->recent_code;
-	if (G_LIKELY(mapping == recent->mapping && recent->start <= address &&
-		     address < recent->end))
+	if (code == tracer->code)
 		return;
-	const struct code_span *span = code_map_find(tracer->process->code, mapping, address);
-	if (span)
-		*recent = (struct code_span){span->start, span->end, mapping};
-	else
-		announce(tracer, mapping);
+	tracer->code = code;
+	if (!g_hash_table_contains(process->mappings, code)) {
+		g_hash_table_add(process->mappings, (void *)code);
+		perf_write_mapping(writer_at(tracer->file, MAX(code->since, process->start_time)),
+				   tracer->thread, &code->mapping);
+	}
+	/* Its clock may lag behind that of the thread that made the mapping. */
+	if (code->since > tracer_time(tracer)) {
+		interrupt(tracer);
+		tracer->earliest = code->since;
+	}
 }
 
-/* Says yes once per period. */
-static bool claim_sync(struct tracer *tracer)
+static bool is_sync_due(const struct tracer *tracer)
 {
-	size_t size = tracer->encoder->packets->len;
-	if (size < tracer->next_sync)
-		return false;
-	tracer->next_sync = size + SYNC_PERIOD;
-	return true;
+	return tracer->encoder->packets->len >= tracer->next_sync;
+}
+
+static void begin_sync(struct tracer *tracer)
+{
+	put_outcomes(tracer);
+	tracer->next_sync = tracer->encoder->packets->len + SYNC_PERIOD;
+	tracer->returns.depth = 0;
 }
 
 static void arrive(struct tracer *tracer, uint64_t address)
 {
 	tracer->position = address;
-	if (tracer->is_off) {
-		if (claim_sync(tracer))
-			tracer->protocol->sync(tracer->encoder);
-		tracer->protocol->arrive(tracer->encoder, address);
-		tracer->is_off = false;
+	if (!tracer->is_off)
+		return;
+	if (is_sync_due(tracer)) {
+		begin_sync(tracer);
+		tracer->protocol->sync(tracer->encoder, tracer_time(tracer));
 	}
+	tracer->protocol->arrive(tracer->encoder, address, tracer_time(tracer));
+	tracer->is_off = false;
 }
 
-void tracer_run(struct tracer *tracer, uint64_t address, unsigned size)
+void tracer_run(struct tracer *tracer, uint64_t address, unsigned size, unsigned duration)
 {
 	arrive(tracer, address);
 	unsigned delay = tracer->protocol->interrupt_delay;
 	bool can_delay = size >= delay;
-	if (tracer->encoder->packets->len >= (can_delay ? FRAGMENT_SIZE : 2 * FRAGMENT_SIZE) ||
-	    (tracer->is_due && can_delay)) {
+	bool is_full = tracer->encoder->packets->len >= (can_delay ? 1 : 2) * (size_t)FRAGMENT_SIZE;
+	if (is_full || (tracer->wait && can_delay)) {
 		tracer->position += can_delay ? delay : 0;
-		tracer_flush(tracer);
+		if (is_full)
+			flush(tracer);
+		interrupt(tracer);
 		arrive(tracer, tracer->position);
 	}
+	tracer->time += duration;
+}
+
+/* At an uncompressed return perf pops its stack and libipt does not, so nothing older is safe. */
+static inline bool compresses_return(struct return_stack *returns, const struct step *step)
+{
+	if (step->flow == FLOW_RETURN) {
+		bool matches =
+			returns->depth &&
+			returns->addresses[returns->top-- % RETURN_STACK_DEPTH] == step->target;
+		returns->depth = matches ? returns->depth - 1 : 0;
+		return matches;
+	}
+	/* A direct call of the next instruction only reads its address, and never returns. */
+	if (step->flow == FLOW_INDIRECT_CALL ||
+	    (step->flow == FLOW_CALL && step->target != step->fall_through)) {
+		returns->addresses[++returns->top % RETURN_STACK_DEPTH] = step->fall_through;
+		returns->depth = MIN(returns->depth + 1, RETURN_STACK_DEPTH);
+	}
+	return false;
+}
+
+/* Outcomes are as hard to predict for this CPU as for the program's, so this has no branch. */
+static inline uint64_t with_outcome(uint64_t outcomes, uint32_t exits_with_outcomes, unsigned exit,
+				    uint64_t distance)
+{
+	bool is_taken = distance | (~exit & 1);
+	uint64_t longer = outcomes << 1 | is_taken;
+	return __builtin_expect_with_probability(exits_with_outcomes >> exit & 1, 1, 0.5)
+		       ? longer
+		       : outcomes;
+}
+
+/* Returns whether it has written packets. */
+static inline bool put_step(struct tracer *tracer, const struct step *step)
+{
+	tracer->outcomes = with_outcome(tracer->outcomes, tracer->exits_with_outcomes,
+					exit_of(step->flow, step->conditional),
+					step->target - step->fall_through);
+	bool is_compressed =
+		tracer->protocol->compresses_returns && compresses_return(&tracer->returns, step);
+	tracer->outcomes = tracer->outcomes << is_compressed | is_compressed;
+	bool needs_target = flow_is_indirect(step->flow) && !is_compressed;
+	if (!needs_target && !(tracer->outcomes >> MAX_OUTCOMES))
+		return false;
+	put_outcomes(tracer);
+	if (needs_target)
+		tracer->protocol->target(tracer->encoder, step->target);
+	return true;
 }
 
 void tracer_step(struct tracer *tracer, const struct step *step)
 {
+	uint64_t before = tracer->outcomes;
+	bool is_traced = put_step(tracer, step) || tracer->outcomes != before;
 	tracer->position = step->target;
-	if (tracer->protocol->step(tracer->encoder, step) && claim_sync(tracer))
-		tracer->protocol->sync_at(tracer->encoder, step->target);
+	/* Only after a traced step has a decoder caught up with the thread. */
+	if (is_traced && is_sync_due(tracer)) {
+		begin_sync(tracer);
+		tracer->protocol->sync_at(tracer->encoder, step->target, tracer_time(tracer));
+	}
+}
+
+/* What the next block has to be for the fast path to go on. */
+struct bounds {
+	const struct event *last;
+	uint64_t status, start, size;
+};
+
+static inline bool leads_on(const struct event *block, const struct bounds *bounds)
+{
+	return block < bounds->last && event_is_plain(block + 1, bounds->status) &&
+	       block[1].address - bounds->start < bounds->size;
+}
+
+/* Most blocks end in a direct jump or in none, and add an outcome at most. Returns the next other.
+ */
+static inline const struct event *run_jumps(struct tracer *tracer, const struct event *block,
+					    const struct bounds *bounds)
+{
+	const uint32_t exits = tracer->exits_with_outcomes;
+	uint64_t outcomes = tracer->outcomes, time = tracer->time;
+	for (; block->exit < exit_of(FLOW_CALL, false) && !(outcomes >> (MAX_OUTCOMES - 1)) &&
+	       leads_on(block, bounds);
+	     block++) {
+		outcomes = with_outcome(outcomes, exits, block->exit,
+					block[1].address - block->address - block->size);
+		time += block->instructions;
+	}
+	tracer->outcomes = outcomes;
+	tracer->time = time;
+	return block;
+}
+
+size_t tracer_run_plain_blocks(struct tracer *tracer, const struct event *blocks, size_t count)
+{
+	if (tracer->is_off || tracer->wait || is_sync_due(tracer) ||
+	    tracer->encoder->packets->len >= FRAGMENT_SIZE)
+		return 0;
+	const struct perf_mapping *code = &tracer->code->mapping;
+	struct bounds bounds = {blocks + count - 1, plain_status(blocks->region), code->start,
+				code->size};
+	const struct event *block = blocks;
+	for (; block = run_jumps(tracer, block, &bounds), leads_on(block, &bounds); block++) {
+		const struct step step = {event_flow(block), event_is_conditional(block),
+					  block->address + block->size, block[1].address};
+		/* QEMU starts a call anew if it has pushed to a page that holds code. */
+		if (step.flow == FLOW_CALL &&
+		    step.target != step.fall_through + block->displacement)
+			break;
+		tracer->time += block->instructions;
+		if (put_step(tracer, &step) && is_sync_due(tracer))
+			bounds.last = block;
+	}
+	tracer->position = block->address;
+	return block - blocks;
 }

@@ -3,10 +3,27 @@
 
 #include "exporter/perf_data/writer.h"
 #include "recorder/command/architecture.h"
+#include "recorder/plugin/ring.h"
+
+/* perf's name for memory without a file. */
+#define ANONYMOUS_PATH "//anon"
+
+/* Code, and the time at which it was mapped. One address can have other code at other times. */
+struct timed_mapping {
+	struct perf_mapping mapping;
+	uint64_t since;
+};
+
+/* An instruction that completed. */
+struct step {
+	enum flow flow;
+	bool conditional;
+	uint64_t fall_through, target;
+};
 
 struct trace_file;
 
-/* One thread in it. Threads need not be fed in step with each other. */
+/* One thread in it. Their times order them, so they need not be fed in step with each other. */
 struct tracer;
 
 /* Nothing appears at `path` before trace_file_finish. The period is 0 unless it is strobed. */
@@ -22,22 +39,33 @@ typedef struct trace_file TraceFile;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TraceFile, trace_file_free)
 
 /* Starts the first thread. */
-struct tracer *tracer_exec(struct trace_file *file, uint32_t pid, const char *name);
+struct tracer *tracer_exec(struct trace_file *file, uint32_t pid, const char *name, uint64_t time);
 
 /* Starts any other. With another pid than its parent's, it gets a copy of the parent's code. */
 struct tracer *tracer_fork(struct trace_file *file, struct perf_thread child,
-			   struct perf_thread parent);
+			   struct perf_thread parent, uint64_t time);
 
 void tracer_rename(struct tracer *tracer, const char *name);
 
 /* Ends the thread, and frees the tracer. */
 void tracer_exit(struct tracer *tracer);
 
-/* The next tracer_run is at `address`, in `mapping`, which outlives the file. */
-void tracer_map(struct tracer *tracer, const struct perf_mapping *mapping, uint64_t address);
+uint64_t tracer_time(const struct tracer *tracer);
+
+/* The thread has waited until `time`. */
+void tracer_wait(struct tracer *tracer, uint64_t time);
+
+/* The thread's next blocks lie in `code`, which outlives the file. */
+void tracer_map(struct tracer *tracer, const struct timed_mapping *code);
+
+/*
+ * The fast path. The first of `count` blocks is plain. It traces them for as long as the next is
+ * plain too, and lies in that code, and returns how many. The functions below are for all others.
+ */
+size_t tracer_run_plain_blocks(struct tracer *tracer, const struct event *blocks, size_t count);
 
 /* The thread is at `address`, and completes `size` bytes of code from there without a branch. */
-void tracer_run(struct tracer *tracer, uint64_t address, unsigned size);
+void tracer_run(struct tracer *tracer, uint64_t address, unsigned size, unsigned duration);
 
 /* The instruction after those completed too. */
 void tracer_step(struct tracer *tracer, const struct step *step);
@@ -47,14 +75,3 @@ void tracer_depart(struct tracer *tracer, enum departure why, uint64_t address);
 
 /* The thread goes on untraced until the next tracer_run. */
 void tracer_pause(struct tracer *tracer);
-
-/* Puts the thread's trace so far before all later records. */
-void tracer_flush(struct tracer *tracer);
-
-/*
- * Threads hand goroutines and fibers to each other, so their records have to be roughly in the
- * order of time, as switches make them on hardware. A thread that has siblings is flushed near the
- * end of its turn, or if it waits in the kernel by then, when a sibling takes its own.
- */
-void tracer_take_turn(struct tracer *tracer);
-void tracer_end_turn(struct tracer *tracer);
