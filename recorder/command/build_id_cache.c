@@ -11,7 +11,8 @@
 
 static bool is_wanted(const struct build_id *id)
 {
-	return id->size && g_getenv("HOME") && g_strcmp0(g_getenv("TRACE2PROF_KEEP_BINARIES"), "0");
+	return id->size && g_file_test(g_getenv("HOME") ?: "", G_FILE_TEST_IS_DIR) &&
+	       g_strcmp0(g_getenv("TRACE2PROF_KEEP_BINARIES"), "0");
 }
 
 /*
@@ -25,7 +26,7 @@ static bool make_entry(const char *file, const char *path, const struct build_id
 		return true;
 	g_autofree char *hex = build_id_text(id);
 	g_autofree char *target = g_build_filename("../..", path, hex, NULL);
-	g_autofree char *folder = g_canonicalize_filename(target, links);
+	g_autofree char *folder = g_build_filename(links, target, NULL);
 	unlink(link);
 	return !g_mkdir_with_parents(links, 0755) && !g_mkdir_with_parents(folder, 0755) &&
 	       !symlink(target, link);

@@ -122,12 +122,26 @@ static struct image *start_image(struct session *session, struct executable *exe
 	return NULL;
 }
 
-static pid_t process_of(pid_t tid)
+/* A number from the thread's status in /proc, or 0. */
+static int status_of(pid_t tid, const char *label)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/status", tid), *status = NULL;
 	const char *field =
-		g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, "\nTgid:") : NULL;
-	return field ? g_ascii_strtoll(field + strlen("\nTgid:"), NULL, 10) : tid;
+		g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, label) : NULL;
+	return field ? g_ascii_strtoll(field + strlen(label), NULL, 10) : 0;
+}
+
+static void check_privileges(struct session *session, const struct executable *executable,
+			     pid_t tid)
+{
+	if (!session->request->only || !executable_gains_privileges(executable) ||
+	    !status_of(tid, "\nNoNewPrivs:"))
+		return;
+	g_autofree char *message = g_strdup_printf(
+		"%s ran without its privileges, which --only withholds from all but root; if it "
+		"needs them, leave out --only",
+		executable->path);
+	unfollowed_add_message(&session->unfollowed, message);
 }
 
 /* Returns NULL if the call is to go ahead as it is. */
@@ -144,13 +158,17 @@ static struct image *follow_exec(struct session *session, const struct exec_call
 			unfollowed_add_program(&session->unfollowed, caller->tid, reason);
 		return NULL;
 	}
-	pid_t pid = process_of(caller->tid);
+	pid_t pid = status_of(caller->tid, "\nTgid:");
+	if (!pid) /* It was killed. */
+		return NULL;
 	images_prepare_for_exec(session->images, pid);
 	const struct image *old = images_find(session->images, caller->board_id);
 	g_auto(Executable) executable = {0};
 	if (!executable_find(&executable, call, caller->tid, old ? old->executable.path : NULL,
-			     NULL) ||
-	    !selection_takes(&session->selection, executable.path))
+			     NULL))
+		return NULL;
+	check_privileges(session, &executable, caller->tid);
+	if (!selection_takes(&session->selection, executable.path))
 		return NULL;
 	g_autoptr(GError) error = NULL;
 	struct image *image = start_image(session, &executable, call->environment, launch, &error);

@@ -90,10 +90,11 @@ static bool has_processes(const struct image *image)
 
 static void note_no_start(const struct image *image)
 {
-	g_autofree char *reason = g_strdup_printf(
-		"QEMU ended before it recorded any of %s; see its message above, and note that the "
-		"plugin knows QEMU 7.2 to 11.1",
-		image->executable.path);
+	g_autofree char *reason =
+		g_strdup_printf("QEMU ended before it recorded any of %s; unless it was killed, "
+				"see its message above, and note that the "
+				"plugin knows QEMU 7.2 to 11.1",
+				image->executable.path);
 	unfollowed_add_program(image->unfollowed, image->pid, reason);
 }
 

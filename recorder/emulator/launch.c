@@ -9,29 +9,44 @@ static void add_option(GString *options, const char *name, const char *value)
 	g_string_append_printf(options, "%s%s=%s", options->len ? "," : "", name, escaped->str);
 }
 
-/*
- * QEMU's own loader would obey such a variable too, so it goes into an option, where it cannot have
- * a comma. All others stay out of the command line, which any user can read.
- */
-static bool is_for_loader(const char *variable)
+/* QEMU takes a list from this variable, and puts each item in front of the program's others. */
+#define LIST_VARIABLE "QEMU_SET_ENV"
+
+enum {
+	MAX_VARIABLE_SIZE = 128 * 1024, /* Linux's */
+};
+
+static bool add_to_list(GString *list, const char *variable)
 {
-	return g_str_has_prefix(variable, "LD_") && strchr(variable, '=') && !strchr(variable, ',');
+	if (!strchr(variable, '=') || strchr(variable, ',') ||
+	    list->len + strlen(variable) + 1 >= MAX_VARIABLE_SIZE)
+		return false;
+	g_string_append_printf(list, "%c%s", list->len > strlen(LIST_VARIABLE) ? ',' : '=',
+			       variable);
+	return true;
 }
 
-/* Each -E goes in front of the rest. */
+/*
+ * QEMU's own loader would obey LD_PRELOAD and its like, so those go into the list. So do the
+ * variables before them, to keep the order.
+ */
 static GStrv pass_environment(GStrvBuilder *command, const struct qemu *qemu, char **environment)
 {
-	g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
-	size_t count = g_strv_length(environment);
-	for (size_t i = 0; i < count; i++) {
-		const char *backward = environment[count - 1 - i];
-		const char *next = qemu->reverses_environment ? backward : environment[i];
-		if (is_for_loader(backward))
-			g_strv_builder_add_many(command, "-E", backward, NULL);
-		if (!is_for_loader(next))
-			g_strv_builder_add(kept, next);
+	g_autoptr(GString) list = g_string_new(LIST_VARIABLE);
+	GPtrArray *passed = g_ptr_array_new();
+	bool is_listing = false;
+	for (size_t i = g_strv_length(environment); i--;) {
+		is_listing |= g_str_has_prefix(environment[i], "LD_");
+		if (!is_listing || !add_to_list(list, environment[i]))
+			g_ptr_array_insert(passed, qemu->reverses_environment ? -1 : 0,
+					   g_strdup(environment[i]));
 	}
-	return g_strv_builder_end(kept);
+	if (list->len > strlen(LIST_VARIABLE)) {
+		g_ptr_array_insert(passed, 0, g_strdup(list->str));
+		g_strv_builder_add_many(command, "-U", LIST_VARIABLE, NULL);
+	}
+	g_ptr_array_add(passed, NULL);
+	return (GStrv)g_ptr_array_free(passed, false);
 }
 
 bool launch_prepare(struct exec_call *launch, const struct qemu *qemu,

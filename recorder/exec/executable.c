@@ -54,7 +54,8 @@ static char *resolve(struct executable *executable, const char *path, pid_t tid,
 		return g_strdup(path);
 	g_autofree char *link = g_strdup_printf("/proc/%d/cwd", tid);
 	g_autofree char *folder = g_file_read_link(link, NULL);
-	return g_build_filename(folder ?: link, path + (g_str_has_prefix(path, "./") ? 2 : 0), NULL);
+	return g_build_filename(folder ?: link, path + (g_str_has_prefix(path, "./") ? 2 : 0),
+				NULL);
 }
 
 /* Returns false if it may be executed, but not read. */
@@ -115,8 +116,9 @@ bool executable_find(struct executable *executable, const struct exec_call *call
 		    call->path);
 }
 
-static bool gains_privileges(const char *path)
+bool executable_gains_privileges(const struct executable *executable)
 {
+	const char *path = executable->path;
 	struct stat status;
 	return !stat(path, &status) &&
 	       ((status.st_mode & S_ISUID && status.st_uid != geteuid()) ||
@@ -149,7 +151,7 @@ static bool choose_sysroot(struct executable *executable, const char *sysroot, G
 bool executable_check(struct executable *executable, const char *sysroot, GError **error)
 {
 	const char *path = executable->path;
-	if (gains_privileges(path))
+	if (executable_gains_privileges(executable))
 		return fail(error, ERROR_UNSUPPORTED,
 			    "%s is set-uid or gains other privileges, which it cannot under QEMU; "
 			    "record as the user whom it becomes",
@@ -159,10 +161,11 @@ bool executable_check(struct executable *executable, const char *sysroot, GError
 			    "%s may not be read, as QEMU has to; record as a user who may", path);
 	executable->architecture = program_architecture(path);
 	if (!executable->architecture)
-		return fail(error, ERROR_UNSUPPORTED,
-			    "%s is not a 64-bit little-endian program for AArch64 or x86-64, and no "
-			    "other kind is recorded under QEMU; build it for one of those",
-			    path);
+		return fail(
+			error, ERROR_UNSUPPORTED,
+			"%s is not a 64-bit little-endian program for AArch64 or x86-64, and no "
+			"other kind is recorded under QEMU; build it for one of those",
+			path);
 	if (executable->architecture->elf_machine == EM_X86_64 && program_has_shadow_memory(path))
 		return fail(error, ERROR_UNSUPPORTED,
 			    "%s has a sanitizer, whose shadow memory QEMU cannot hold; build it "

@@ -23,6 +23,9 @@ struct executable {
 bool executable_find(struct executable *executable, const struct exec_call *call, pid_t tid,
 		     const char *caller, GError **error);
 
+/* By set-uid, set-gid or file capabilities. */
+bool executable_gains_privileges(const struct executable *executable);
+
 /* `sysroot` is borrowed, and is NULL for the architecture's default. */
 bool executable_check(struct executable *executable, const char *sysroot, GError **error);
 

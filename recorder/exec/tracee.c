@@ -89,11 +89,12 @@ static uint64_t add_bytes(GString *memory, uint64_t base, const void *bytes, siz
 
 static uint64_t add_strings(GString *memory, uint64_t base, char **strings)
 {
-	size_t count = g_strv_length(strings);
-	g_autofree uint64_t *pointers = g_new0(uint64_t, count + 1);
-	for (size_t i = 0; i < count; i++)
-		pointers[i] = add_bytes(memory, base, strings[i], strlen(strings[i]) + 1);
-	return add_bytes(memory, base, pointers, (count + 1) * sizeof(*pointers));
+	g_autoptr(GArray) pointers = g_array_new(true, false, sizeof(uint64_t));
+	for (; *strings; strings++) {
+		uint64_t pointer = add_bytes(memory, base, *strings, strlen(*strings) + 1);
+		g_array_append_val(pointers, pointer);
+	}
+	return add_bytes(memory, base, pointers->data, (pointers->len + 1) * sizeof(uint64_t));
 }
 
 static struct system_call lay_out(GString *memory, uint64_t base, const struct exec_call *call)

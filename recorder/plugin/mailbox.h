@@ -37,10 +37,10 @@ static inline void mailbox_put(struct mailbox *mailbox, const struct exec_call *
 
 static inline GStrv mailbox_get_strings(const char **at, uint32_t count)
 {
-	GStrv strings = g_new0(char *, count + 1);
+	g_autoptr(GStrvBuilder) strings = g_strv_builder_new();
 	for (uint32_t i = 0; i < count; i++, *at += strlen(*at) + 1)
-		strings[i] = g_strdup(*at);
-	return strings;
+		g_strv_builder_add(strings, *at);
+	return g_strv_builder_end(strings);
 }
 
 static inline void mailbox_get(const struct mailbox *mailbox, struct exec_call *call)

@@ -10,6 +10,7 @@
 #include "recorder/plugin/execs.h"
 #include "recorder/plugin/regions.h"
 #include "recorder/plugin/report.h"
+#include "recorder/plugin/spawn.h"
 
 enum {
 	HANDLER_IGNORE = 1, /* SIG_IGN; SIG_DFL is 0 */
@@ -20,6 +21,7 @@ enum call {
 	CALL_CLONE,
 	CALL_EXECVE,
 	CALL_EXECVEAT,
+	CALL_EXIT,
 	CALL_FORK,
 	CALL_MMAP,
 	CALL_MREMAP,
@@ -27,8 +29,9 @@ enum call {
 	CALL_OPEN,
 	CALL_OPENAT,
 	CALL_PRCTL,
-	CALL_REPLACE, /* removes or truncates a file, or exits and so lets the parent do that */
+	CALL_REPLACE, /* removes, renames or truncates a file */
 	CALL_SIGACTION,
+	CALL_SIGPROCMASK,
 	CALL_SIGRETURN,
 };
 
@@ -36,18 +39,20 @@ enum call {
 typedef uint8_t call_table[323];
 
 static const call_table aarch64_calls = {
-	[35] = CALL_REPLACE, [38] = CALL_REPLACE,    [45] = CALL_REPLACE,    [56] = CALL_OPENAT,
-	[94] = CALL_REPLACE, [134] = CALL_SIGACTION, [139] = CALL_SIGRETURN, [167] = CALL_PRCTL,
-	[215] = CALL_MUNMAP, [216] = CALL_MREMAP,    [220] = CALL_CLONE,     [221] = CALL_EXECVE,
-	[222] = CALL_MMAP,   [276] = CALL_REPLACE,   [281] = CALL_EXECVEAT,
+	[35] = CALL_REPLACE,	  [38] = CALL_REPLACE,	  [45] = CALL_REPLACE,
+	[56] = CALL_OPENAT,	  [94] = CALL_EXIT,	  [134] = CALL_SIGACTION,
+	[135] = CALL_SIGPROCMASK, [139] = CALL_SIGRETURN, [167] = CALL_PRCTL,
+	[215] = CALL_MUNMAP,	  [216] = CALL_MREMAP,	  [220] = CALL_CLONE,
+	[221] = CALL_EXECVE,	  [222] = CALL_MMAP,	  [276] = CALL_REPLACE,
+	[281] = CALL_EXECVEAT,
 };
 static const call_table x86_64_calls = {
-	[2] = CALL_OPEN,       [9] = CALL_MMAP,	     [11] = CALL_MUNMAP,   [13] = CALL_SIGACTION,
-	[15] = CALL_SIGRETURN, [25] = CALL_MREMAP,   [56] = CALL_CLONE,	   [57] = CALL_FORK,
-	[58] = CALL_FORK,      [59] = CALL_EXECVE,   [76] = CALL_REPLACE,  [82] = CALL_REPLACE,
-	[85] = CALL_REPLACE,   [87] = CALL_REPLACE,  [157] = CALL_PRCTL,   [231] = CALL_REPLACE,
-	[257] = CALL_OPENAT,   [263] = CALL_REPLACE, [264] = CALL_REPLACE, [316] = CALL_REPLACE,
-	[322] = CALL_EXECVEAT,
+	[2] = CALL_OPEN,	 [9] = CALL_MMAP,	[11] = CALL_MUNMAP,   [13] = CALL_SIGACTION,
+	[14] = CALL_SIGPROCMASK, [15] = CALL_SIGRETURN, [25] = CALL_MREMAP,   [56] = CALL_CLONE,
+	[57] = CALL_FORK,	 [58] = CALL_FORK,	[59] = CALL_EXECVE,   [76] = CALL_REPLACE,
+	[82] = CALL_REPLACE,	 [85] = CALL_REPLACE,	[87] = CALL_REPLACE,  [157] = CALL_PRCTL,
+	[231] = CALL_EXIT,	 [257] = CALL_OPENAT,	[263] = CALL_REPLACE, [264] = CALL_REPLACE,
+	[316] = CALL_REPLACE,	 [322] = CALL_EXECVEAT,
 };
 
 static const uint8_t *calls;
@@ -63,7 +68,7 @@ static bool may_change_file(enum call call, const uint64_t *arguments)
 {
 	if (call == CALL_OPEN || call == CALL_OPENAT)
 		return (arguments[call == CALL_OPEN ? 1 : 2] & O_ACCMODE) != O_RDONLY;
-	return call == CALL_REPLACE;
+	return call == CALL_REPLACE || call == CALL_EXIT; /* after which the parent may */
 }
 
 static void on_syscall(int64_t number, const uint64_t arguments[QEMU_SYSCALL_ARGUMENTS])
@@ -75,9 +80,15 @@ static void on_syscall(int64_t number, const uint64_t arguments[QEMU_SYSCALL_ARG
 	execs_keep_signals_ignored();
 	if (call == CALL_CLONE && saved_arguments[0] & CLONE_THREAD)
 		report_cloning(true);
+	else if (call == CALL_CLONE)
+		spawn_before_clone(arguments[0], arguments[1]);
+	else if (call == CALL_SIGPROCMASK)
+		spawn_note_saved_mask(arguments[2]);
+	else if (call == CALL_EXIT)
+		spawn_before_exit();
 	else if (call == CALL_EXECVE || call == CALL_EXECVEAT)
 		execs_follow(call == CALL_EXECVEAT, arguments);
-	else if (may_change_file(call, arguments))
+	if (may_change_file(call, arguments))
 		report_wait_for_regions();
 }
 
@@ -85,6 +96,8 @@ static void note_child(bool is_thread, int64_t result)
 {
 	if (is_thread)
 		report_cloning(false);
+	else
+		spawn_after_clone(result);
 	if (result <= 0)
 		return;
 	reporter.current->ending = is_thread ? ENDING_NEW_THREAD : ENDING_NEW_PROCESS;

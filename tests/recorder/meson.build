@@ -1,4 +1,5 @@
 suites += {
+  'recorder/exec': [],
   'recorder/export': [],
   'recorder/family': [],
   'recorder/native': [record],

@@ -143,34 +143,31 @@ TEST_ON(x86_64, timer_signals_are_asynchronous_events)
 	CHECK_EQUAL(branches_to("counted", "call"), 50000);
 }
 
-static void check_scenario(const char *arguments, int status, uint64_t calls, const char *warning)
+static void check_scenario(const char *arguments, int status, uint64_t calls)
 {
 	struct result result = shell("ulimit -c 0; rm -f perf.data; " RECORD "%s", arguments);
 	CHECK_EQUAL(result.status, status);
 	CHECK_EQUAL(branches_to("counted", "call"), calls);
 	check_no_trace_errors();
-	if (warning)
-		CHECK_CONTAINS(result.err, warning);
-	else
-		CHECK_LACKS(result.err, "trace2prof");
+	CHECK_LACKS(result.err, "trace2prof");
 }
 
 TEST_ON_BOTH(threads_and_forks_are_recorded_and_a_failed_exec_changes_nothing)
 {
 	build_scenarios("-no-pie");
-	check_scenario("threads 3000", 0, 8000, NULL);
-	check_scenario("forks 3000", 0, 8000, NULL);
-	check_scenario("execs ./absent", 0, 110, NULL);
+	check_scenario("threads 3000", 0, 8000);
+	check_scenario("forks 3000", 0, 8000);
+	check_scenario("execs ./absent", 0, 110);
 }
 
 TEST_ON_BOTH(a_rough_program_loses_nothing)
 {
 	build_scenarios("-no-pie");
-	check_scenario("closes_descriptors 100", 0, 100, NULL);
-	check_scenario("dies 9", 128 + SIGKILL, 100, NULL);
-	check_scenario("dies 6", 128 + SIGABRT, 100, NULL);
-	check_scenario("faults retry", 0, 100, NULL);
-	check_scenario("faults abandon", 0, 100, NULL);
+	check_scenario("closes_descriptors 100", 0, 100);
+	check_scenario("dies 9", 128 + SIGKILL, 100);
+	check_scenario("dies 6", 128 + SIGABRT, 100);
+	check_scenario("faults retry", 0, 100);
+	check_scenario("faults abandon", 0, 100);
 }
 
 TEST_ON_BOTH(a_handler_that_is_called_is_not_taken_for_a_signal)
