@@ -20,14 +20,16 @@ struct build_id_entry {
 	/* The path follows. */
 };
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
-
 /* perf fills in the size of the data last. */
 bool recording_is_finished(const char *path)
 {
-	g_autoptr(FILE) file = fopen(path, "re");
+	FILE *file = fopen(path, "re");
+	if (!file)
+		return false;
 	struct file_header header;
-	return file && fread(&header, sizeof(header), 1, file) && header.data.size;
+	bool is_finished = fread(&header, sizeof(header), 1, file) && header.data.size;
+	fclose(file);
+	return is_finished;
 }
 
 static void add_entry(GString *table, const char *path, const struct build_id *id)
@@ -129,14 +131,17 @@ static bool append_table(FILE *file, struct file_header *header, const GString *
 	fwrite(rest + place, 1, size - before, file);
 	fwrite(table->str, 1, table->len, file);
 	return !ferror(file) && !fseeko(file, 0, SEEK_SET) &&
-	       fwrite(header, sizeof(*header), 1, file) && !fflush(file);
+	       fwrite(header, sizeof(*header), 1, file);
 }
 
 bool recording_complete(const char *path)
 {
 	g_autoptr(GString) table = cache_and_list_binaries(path);
-	g_autoptr(FILE) file = fopen(path, "r+e");
+	FILE *file = fopen(path, "r+e");
+	if (!file)
+		return false;
 	struct file_header header;
-	return file && fread(&header, sizeof(header), 1, file) &&
-	       append_table(file, &header, table);
+	bool is_written =
+		fread(&header, sizeof(header), 1, file) && append_table(file, &header, table);
+	return !fclose(file) && is_written;
 }

@@ -166,7 +166,8 @@ bool record_natively(const struct request *request, const struct perf_options *o
 			       "recording choose samples with --source");
 	g_autofree char *program = NULL;
 	if (!request->dry_run) {
-		if (request->command && !(program = program_path(request->command[0], error)))
+		program = request->command ? program_path(request->command[0], error) : NULL;
+		if (request->command && !program)
 			return false;
 		if (!check_processes(options->pids, error) || !check_output(request->output, error))
 			return false;
@@ -180,7 +181,7 @@ bool record_natively(const struct request *request, const struct perf_options *o
 		g_auto(GStrv) command = command_for(request, options, &plan, request->output);
 		return print_command(command, error);
 	}
-	if (plan.has_mapped_ids && !options->pids)
+	if (program && plan.has_mapped_ids && !options->pids)
 		keep_program(program);
 	struct draft draft;
 	bool is_recorded = draft_open(&draft, request->output)
