@@ -102,7 +102,8 @@ static void on_translation(struct qemu_block *translated)
 		has_begun = true;
 		guest_base =
 			(uintptr_t)qemu_plugin_insn_haddr(first) - qemu_plugin_insn_vaddr(first);
-		regions_number(qemu_plugin_start_code()); /* becomes PROGRAM_REGION */
+		/* It becomes PROGRAM_REGION. A static program begins at its own entry. */
+		regions_number(regions_dynamic_entry() ?: qemu_plugin_insn_vaddr(first));
 	}
 	struct event *block = g_new(struct event, 1);
 	*block = event_of(translated, count_instructions(translated));

@@ -46,7 +46,4 @@ uint64_t qemu_plugin_insn_vaddr(const struct qemu_instruction *instruction);
 void *qemu_plugin_insn_haddr(const struct qemu_instruction *instruction);
 size_t qemu_plugin_insn_size(const struct qemu_instruction *instruction);
 
-/* The lowest address of the program's own code. */
-uint64_t qemu_plugin_start_code(void);
-
 #pragma GCC visibility pop

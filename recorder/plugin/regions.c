@@ -4,6 +4,7 @@
  */
 #include "recorder/plugin/regions.h"
 
+#include <elf.h>
 #include <string.h>
 
 #include "recorder/plugin/report.h"
@@ -155,6 +156,46 @@ static struct region ask_kernel(uint64_t address)
 	/* The program has left us no descriptor or no /proc, so its page stays nameless. */
 	uint64_t page = address - address % GUEST_PAGE;
 	return (struct region){.start = page, .end = page + GUEST_PAGE, .path = g_strdup("")};
+}
+
+/* `head` is where a file's first bytes are mapped. Returns 0 unless that file has a loader. */
+static uint64_t entry_of(const struct region *head)
+{
+	const Elf64_Ehdr *header = (const void *)(head->start + guest_base);
+	if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+	    header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > head->end - head->start)
+		return 0;
+	const Elf64_Phdr *segments = (const void *)((const char *)header + header->e_phoff);
+	bool has_loader = false;
+	for (size_t i = 0; i < header->e_phnum; i++) {
+		has_loader |= segments[i].p_type == PT_INTERP; /* which comes before any PT_LOAD */
+		if (has_loader && segments[i].p_type == PT_LOAD)
+			return head->start + header->e_entry -
+			       (segments[i].p_vaddr - segments[i].p_offset);
+	}
+	return 0;
+}
+
+/* QEMU and its C library name a loader too, but only their code is mapped as executable. */
+uint64_t regions_dynamic_entry(void)
+{
+	g_autofree char *maps = NULL;
+	g_file_get_contents("/proc/thread-self/maps", &maps, NULL, NULL);
+	const char *path = "";
+	uint64_t entry = 0;
+	for (char *rest = maps, *line; (line = strsep(&rest, "\n")) && *line;) {
+		const char *permissions = strchrnul(line, ' ');
+		struct region region = parse(line);
+		/* A small file's first page can be mapped once for each segment. */
+		if (*region.path && !g_str_equal(region.path, path)) {
+			path = region.path;
+			bool is_head = !region.offset && g_str_has_prefix(permissions, " r");
+			entry = is_head ? entry_of(&region) : 0;
+		}
+		if (region.start <= entry && entry < region.end && permissions[3] != 'x')
+			return entry;
+	}
+	return 0;
 }
 
 static struct known *find(uint64_t address)

@@ -8,6 +8,12 @@ extern uint64_t guest_base;
 
 void regions_open(void);
 
+/*
+ * Before the program starts: its entry point if it has a loader, or else 0. QEMU 10.0 lacks the
+ * function that would tell us.
+ */
+uint64_t regions_dynamic_entry(void);
+
 /* Returns the number by which events name the region around `address`, and posts a new one. */
 uint32_t regions_number(uint64_t address);
 

@@ -90,3 +90,16 @@ TEST(a_vdso_is_taken_out_of_the_executable_that_holds_it)
 	CHECK_TEXT((const char *)id.bytes, "trace2prof vdso");
 	SHELL_OK("cmp vdso .debug/.build-id/74/*/vdso");
 }
+
+TEST_ON_BOTH(the_program_is_mapped_first_however_it_was_linked)
+{
+	write_file("empty.c", "int main(void) {}");
+	const char *ways[] = {"-pie", "-no-pie", "-static", "-fuse-ld=lld"};
+	for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
+		SHELL_OK("clang-19 --target=%s-linux-gnu %s -o empty empty.c && "
+			 "trace2prof record --emulate ./empty",
+			 machine->name, ways[i]);
+		CHECK_CONTAINS(SHELL_OK("perf script --no-itrace --show-mmap-events | sed -n 1p"),
+			       "/empty\n");
+	}
+}
