@@ -11,7 +11,8 @@ static bool write_counts(const struct writer_input *input, GString *out, GError 
 const struct format formats[] = {
 	{"pprof", "call stacks for pprof (the default)", write_pprof, .has_stacks = true,
 	 .has_calls = true, .has_threads = true},
-	{"flamegraph", "a flame graph, as one HTML file", write_flamegraph, .has_stacks = true},
+	{"flamegraph", "a flame graph, as one HTML file", write_flamegraph, .has_stacks = true,
+	 .has_calls = true, .has_threads = true},
 	{"folded", "call stacks as text, for other flame graph tools", write_folded,
 	 .has_stacks = true},
 	{"llvm", "an LLVM sample profile of one binary, for clang and rustc", write_llvm,

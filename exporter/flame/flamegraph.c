@@ -296,6 +296,7 @@ static void put_heading(const struct page *page, const struct writer_input *inpu
 	end(out, "],");
 	g_auto(GStrv) notes = stacks_notes(page->stacks, input);
 	g_auto(GStrv) omissions = stacks_omissions(input);
+	g_string_append_printf(out, "\"sampled\":%s,", page->stacks->is_sampled ? "true" : "false");
 	put_texts(out, "notes", notes, g_strv_length(notes));
 	put_texts(out, "omissions", omissions, g_strv_length(omissions));
 }

@@ -22,6 +22,7 @@
  * @typedef {object} Profile
  * @property {string?} event
  * @property {string[]} programs
+ * @property {boolean} sampled whether the stacks are a fair sample of the true ones
  * @property {string[]} notes
  * @property {string[]} omissions
  * @property {Thread[]} threads

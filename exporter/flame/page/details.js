@@ -30,11 +30,13 @@ function figure({profiles, root}, old, now) {
 	return profiles.length > 1 ? comparison(old, now) : `${exact(now)} (${percent(now, root.total)})`;
 }
 
-/** @param {Tree} tree @param {string} weight */
-export function showTotal({profiles: [{event}, old], root}, weight) {
+/** @param {Tree} tree @param {string} weight @param {boolean} isPart of the threads */
+export function showTotal({profiles, root}, weight, isPart) {
+	const [{event}, old] = profiles;
+	const caveat = isPart && profiles.some(({sampled}) => sampled) ? " (estimated)" : "";
 	const total = old ? comparison(root.oldTotal, root.total) : exact(root.total);
 	const unit = event ? `${weight} of ${event}` : weight;
-	setText("total", old ? `${unit}: ${total}` : `${total} ${unit}`);
+	setText("total", (old ? `${unit}: ${total}` : `${total} ${unit}`) + caveat);
 }
 
 /** @param {Tree} tree @param {Box} box @returns {string} all that it shows */

@@ -171,6 +171,7 @@ export class Graph {
 				Object.assign(add(thin, box.depth + 1, "thin"), {title: "Too thin to draw", ariaHidden: "true"});
 			const [color, strength] = colorOf(box, compares);
 			const div = add(place, box.depth, box.depth < zoom.depth ? `${color} outside` : color);
+			div.classList.toggle("wide", place.share > 3 * THINNEST_BOX);
 			div.style.setProperty("--strength", String(strength));
 			Object.assign(div, {role: "treeitem", ariaLevel: box.depth + 1});
 			this.#elements.set(box, div);

@@ -171,7 +171,7 @@ class Page {
 
 		const {scene} = this;
 		this.controls.show(view, this.scope, this.weight, scene.zoom !== this.root);
-		showTotal(this.tree, this.weight);
+		showTotal(this.tree, this.weight, this.scope !== this.scopes[0]);
 		showFunction(this.tree, this.selected, this.weight, view.old);
 		setText("copied", "");
 		if (differs("scope", "weight", "search", "sort", "reversed")) this.#listFunctions();

@@ -9,17 +9,33 @@
  * @property {Set<Thread>} threads
  */
 
+/** @param {Profile} profile @returns {Uint32Array} the thread of each node */
+export function threadsOfNodes({parents, nodes}) {
+	const threads = new Uint32Array(nodes.length);
+	for (let i = 0; i < nodes.length; i++) threads[i] = parents[i] ? threads[i - parents[i]] : nodes[i];
+	return threads;
+}
+
+/** @param {Profile} profile @returns {Float64Array} by thread, in the first weight */
+function threadTotals(profile) {
+	const totals = new Float64Array(profile.threads.length);
+	threadsOfNodes(profile).forEach((thread, i) => {
+		totals[thread] += profile.weights[0].own[i];
+	});
+	return totals;
+}
+
 /**
  * A thread's program is the one in most of its stacks, or failing that, its process's.
  * @param {Profile} profile
  * @returns {string[]} by thread
  */
-export function programsOf({threads, frames, parents, nodes}) {
+export function programsOf(profile) {
+	const {threads, frames, parents, nodes} = profile;
 	/** @type {Map<string, number>[]} */
 	const votes = threads.map(() => new Map());
-	const threadOf = new Uint32Array(nodes.length);
+	const threadOf = threadsOfNodes(profile);
 	nodes.forEach((node, i) => {
-		threadOf[i] = parents[i] ? threadOf[i - parents[i]] : node;
 		const frame = frames[node >> 1];
 		const tally = votes[threadOf[i]];
 		if (parents[i] && frame.kind === "program") tally.set(frame.binary, (tally.get(frame.binary) ?? 0) + 1);
@@ -50,18 +66,20 @@ function scopesAround({pid, tid, name}, program, compares) {
 /**
  * @param {Profile[]} profiles
  * @param {string[][]} programs by profile and thread
- * @returns {Scope[]} those that every profile has, less the groups with nothing to choose
+ * @returns {Scope[]} all threads, and then the parts that every profile has, the busiest first
  */
 export function listScopes(profiles, programs) {
-	/** @type {Map<string, Scope & {sides: Set<number>}>} */
+	/** @type {Map<string, Scope & {sides: Set<number>, total: number}>} */
 	const byId = new Map();
-	profiles.forEach(({threads}, side) => {
-		threads.forEach((thread, i) => {
+	profiles.forEach((profile, side) => {
+		const totals = threadTotals(profile);
+		profile.threads.forEach((thread, i) => {
 			for (const [group, id, label] of scopesAround(thread, programs[side][i], profiles.length > 1)) {
-				const scope = byId.get(id) ?? {id, label, group, threads: new Set(), sides: new Set()};
+				const scope = byId.get(id) ?? {id, label, group, threads: new Set(), sides: new Set(), total: 0};
 				byId.set(id, scope);
 				scope.threads.add(thread);
 				scope.sides.add(side);
+				scope.total += totals[i];
 			}
 		});
 	});
@@ -69,5 +87,6 @@ export function listScopes(profiles, programs) {
 	const narrower = [...byId.values()].filter(
 		scope => scope.sides.size === profiles.length && scope.threads.size < threads.size,
 	);
+	narrower.sort((a, b) => b.total - a.total);
 	return [{id: "", label: "All threads", group: "", threads}, ...narrower];
 }

@@ -1,6 +1,7 @@
 // One call tree for all threads of all profiles, weighed anew for each choice of threads and weight.
 /** @import {Profile, Thread} from "./data.js" */
 import {Cost, Func, identify, matchFunctions} from "./functions.js";
+import {threadsOfNodes} from "./scopes.js";
 
 /** A function under one stack of callers. */
 export class Box extends Cost {
@@ -98,14 +99,12 @@ export class Tree {
 	 */
 	weigh(chosen, weight) {
 		for (const box of this.boxes) box.clear();
-		this.profiles.forEach(({threads, parents, nodes, weights}, side) => {
-			const counts = new Uint8Array(nodes.length);
-			weights
-				.find(({name}) => name === weight)
-				?.own.forEach((own, i) => {
-					counts[i] = parents[i] ? counts[i - parents[i]] : Number(chosen.has(threads[nodes[i]]));
-					if (own && counts[i]) this.boxesOfNodes[side][i][side ? "oldOwn" : "own"] += own;
-				});
+		this.profiles.forEach((profile, side) => {
+			const isChosen = profile.threads.map(thread => chosen.has(thread));
+			const own = profile.weights.find(({name}) => name === weight)?.own ?? [];
+			threadsOfNodes(profile).forEach((thread, i) => {
+				if (isChosen[thread]) this.boxesOfNodes[side][i][side ? "oldOwn" : "own"] += own[i];
+			});
 		});
 		for (let i = this.boxes.length; i--; ) {
 			const box = this.boxes[i];

@@ -43,7 +43,7 @@ TEST(lines_are_exact_where_the_stacks_are_a_sample)
 					  .max_stacks = 100},
 		   "out.html");
 	const char *data = flame_data(read_file("out.html"));
-	CHECK_CONTAINS(values_at(data, "notes"), "a fair sample");
+	CHECK_TEXT(values_at(data, "sampled"), "true");
 	CHECK_TEXT(strings_at(data, "frames", "name"), "work\ninner\n");
 	CHECK_TEXT(values_at(data, "lines"), "[[0,0,7,7000,9,14000],[1,0,3,21000]]");
 }
@@ -61,6 +61,20 @@ TEST(binaries_of_one_name_go_by_their_paths)
 	write_profile(write_flamegraph, profile, "out.html");
 	CHECK_TEXT(sorted_lines(strings_at(flame_data(read_file("out.html")), "frames", "binary")),
 		   "/no/a/app\n/no/b/app\nlib\n");
+}
+
+TEST(a_recording_keeps_its_threads_and_calls)
+{
+	write_file("two.c",
+		   "#include <pthread.h>\n"
+		   "static void *idle(void *nothing) { return nothing; }\n"
+		   "int main(void) { pthread_t thread; pthread_create(&thread, 0, idle, 0); "
+		   "return pthread_join(thread, 0); }\n");
+	SHELL_OK("aarch64-linux-gnu-gcc -static two.c -o two && trace2prof record --emulate -- "
+		 "./two");
+	const char *data = flame_data(SHELL_OK("trace2prof export -f flamegraph -o -"));
+	CHECK_TEXT(strings_at(data, "threads", "name"), "two\ntwo\n");
+	CHECK_TEXT(strings_at(data, "weights", "name"), "instructions\ncalls\ntaken branches\n");
 }
 
 TEST(different_events_are_not_compared)

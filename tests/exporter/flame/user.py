@@ -160,9 +160,8 @@ def test_the_table_sorts_and_leads_to_boxes_and_lines(user: User) -> None:
 
 def test_threads_and_weights_can_be_chosen(user: User) -> None:
     user.open("two.html")
-    expect(lambda: sorted(user.texts("#scope option")), [
-        "<b>worker, tid 2", "All threads", "other", "other, pid 3", "other, tid 3", "program",
-        "program, pid 1", "program, tid 1"])
+    user.sees("#scope option", "All threads", "program", "other", "program, pid 1", "other, pid 3",
+              "program, tid 1", "<b>worker, tid 2", "other, tid 3")
     user.sees("#weight option", "instructions", "taken branches")
     user.tab_to("#scope")
     user.browser.type("<")
