@@ -160,6 +160,8 @@ static bool follow_user_block(struct follower *follower, const struct event *blo
 	bool may_be_signal = is_plausible
 				     ? flow_is_indirect(tail->instruction.flow) && next->is_handler
 				     : !restarts;
+	if (may_be_signal && tail->instruction.flow == FLOW_NONE && !tail->has_faulted)
+		follower->dead_end = *block;
 	/* With strobing, the plugin does not report how far a block came. */
 	if (may_be_signal && follower->is_strobed) {
 		tracer_pause(follower->tracer);
@@ -167,6 +169,8 @@ static bool follow_user_block(struct follower *follower, const struct event *blo
 	}
 	if (may_be_signal && !tail->has_faulted && !find_resumption(follower, &resumption))
 		return false;
+	if (resumption == fall_through(tail) && follower->dead_end.address == block->address)
+		follower->dead_end = (struct event){0};
 	/* A handler may also be called like any function. */
 	bool is_signal = may_be_signal && (!is_plausible || resumption != UNKNOWN ||
 					   tail->instruction.flow == FLOW_RETURN);

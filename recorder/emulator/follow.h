@@ -17,6 +17,8 @@ struct follower {
 	unsigned turns_waited;
 	bool is_strobed;
 	struct search search;
+	struct event
+		dead_end; /* the latest block that ran to no branch and led nowhere, or zeros */
 };
 
 /*

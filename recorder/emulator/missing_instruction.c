@@ -70,7 +70,7 @@ char *explain_missing_instruction(const struct architecture *architecture,
 				       : name_a64(load_u32(bytes), left_in_page);
 	if (!name)
 		return NULL;
-	return g_strdup_printf("a process died at the instruction %s, at offset %#" PRIx64
+	return g_strdup_printf("a process got SIGILL at the instruction %s, at offset %#" PRIx64
 			       " of %s, which this QEMU lacks; build with -march=%s in place of "
 			       "-march=native or a newer CPU, or record without QEMU",
 			       name, offset, mapping->path, is_x86 ? "x86-64-v3" : "armv8.5-a");

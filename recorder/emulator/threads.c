@@ -151,11 +151,9 @@ bool threads_have_begun(struct threads *threads)
 	return threads->have_begun;
 }
 
-static void explain_end(const struct following *following, const struct reader *reader)
+static void explain_dead_end(const struct following *following, const struct event *block)
 {
-	const struct event *block = &reader->ring->events[(reader->available - 1) % RING_EVENTS];
-	if (block->kind != EVENT_BLOCK || event_flow(block) != FLOW_NONE || block->unreached ||
-	    (block->last_length && block->instructions >= SHORT_BLOCK))
+	if (block->last_length && block->instructions >= SHORT_BLOCK)
 		return;
 	g_autofree char *message = explain_missing_instruction(
 		following->architecture, &reports_mapping(following->reports, block)->mapping,
@@ -167,12 +165,15 @@ static void explain_end(const struct following *following, const struct reader *
 /* Returns how many events it followed. */
 static uint64_t give_turn(struct threads *threads, size_t index)
 {
-	struct reader *reader = &follower_at(threads, index)->reader;
-	reader_poll(reader);
+	struct follower *follower = follower_at(threads, index);
+	reader_poll(&follower->reader);
 	uint64_t events = follow_available(threads, index);
-	reader_release(reader);
-	if (reader->has_ended && reader->available)
-		explain_end(&threads->following, reader);
+	reader_release(&follower->reader);
+	/* While it searches for a handler's return, the block may yet lead on. */
+	if (follower->dead_end.address && !follower->search.distance) {
+		explain_dead_end(&threads->following, &follower->dead_end);
+		follower->dead_end = (struct event){0};
+	}
 	return events;
 }
 

@@ -252,6 +252,17 @@ TEST_ON(x86_64, an_instruction_that_qemu_lacks_is_explained)
 	CHECK_LACKS(error_of_running("vmovups 0, %ymm0", 128 + SIGSEGV), "trace2prof:");
 }
 
+TEST(a_crash_handler_does_not_hide_the_instruction)
+{
+	write_file("app.c", "#include <signal.h>\n#include <unistd.h>\n"
+			    "int main(void) { signal(SIGILL, _exit); __asm__(\"vpxord %zmm1, "
+			    "%zmm1, %zmm1\"); }");
+	SHELL_OK("x86_64-linux-gnu-gcc -static app.c -o app");
+	struct result result = shell(RECORD_ALL "./app");
+	CHECK_EQUAL(result.status, SIGILL);
+	CHECK_CONTAINS(result.err, "vpxord");
+}
+
 TEST_ON(aarch64, a_newer_instruction_is_explained)
 {
 	/* ld64b x0, [sp], of FEAT_LS64 */
