@@ -12,6 +12,7 @@
 
 enum {
 	MAX_LABELS = 3,
+	MAX_COLUMNS = VALUE_KINDS + 1,
 	ROOM_PER_SAMPLE = 80, /* in bytes; usually enough */
 };
 
@@ -29,7 +30,7 @@ struct encoder {
 	uint32_t *location_ids; /* by place; 0 until it is written */
 	uint32_t mappings, locations;
 	GString *lines;			 /* of the location being written */
-	enum value columns[VALUE_KINDS]; /* the values that samples carry */
+	enum value columns[MAX_COLUMNS]; /* the values that samples carry */
 	size_t column_count;
 };
 
@@ -89,6 +90,8 @@ static int64_t add_traced_columns(struct encoder *encoder, bool has_cycles)
 	add_column(encoder, VALUE_TAKEN, "taken_branches", "count");
 	if (has_cycles)
 		add_column(encoder, VALUE_EVENTS, "cycles", "count");
+	/* Go's compiler reads only this column or CPU time. A trace samples every instruction. */
+	add_column(encoder, VALUE_COUNT, "samples", "count");
 	return instructions;
 }
 
@@ -258,7 +261,7 @@ static void write_samples(struct encoder *encoder)
 {
 	g_autoptr(GString) callers = g_string_new("");
 	g_autoptr(GString) labels = g_string_new("");
-	uint64_t values[VALUE_KINDS];
+	uint64_t values[MAX_COLUMNS];
 	struct wire_sample wire = {0, callers, values, encoder->column_count, labels};
 	const struct caller *previous = NULL;
 	ARRAY_FOREACH(struct sample, sample, encoder->stacks->samples) {

@@ -54,6 +54,9 @@ TEST(each_instruction_counts_at_its_line_under_its_call_site)
 			    "1 1.47% 98.53% 61 89.71% main program.c:13\n"
 			    "1 1.47% 100% 7 10.29% main program.c:14\n"
 			    "0 0% 100% 33 48.53% work program.c:8\n");
+	/* Go's compiler reads this column. */
+	CHECK_TEXT(pprof("-top -lines -sample_index samples"),
+		   replaced(top, "Type: instructions", "Type: samples"));
 	/* The two ranges that split `inner` make one sample. */
 	CHECK_CONTAINS(pprof("-traces -lines"), "\n3 inner program.c:3 (inline)\n"
 						"work program.c:8\n"
@@ -67,7 +70,8 @@ TEST(locations_have_addresses_and_functions_have_start_lines)
 	unsigned long work = 0x400000 + location_offset(locate(module, "work"));
 	save(profile);
 	const char *raw = pprof("-raw");
-	CHECK_CONTAINS(raw, "instructions/count[dflt] calls/count taken_branches/count\n");
+	CHECK_CONTAINS(raw,
+		       "instructions/count[dflt] calls/count taken_branches/count samples/count\n");
 	CHECK_CONTAINS(raw,
 		       text("%#lx M=1 inner program.c:3 s=1\nwork program.c:8 s=5\n", work + 4));
 	CHECK_LACKS(raw, "Comment");
@@ -238,9 +242,9 @@ TEST(sampling_keeps_own_totals_and_outer_totals)
 	}
 	CHECK_CONTAINS(write_profile(write_pprof, profile, "out"), "a fair sample");
 	const char *raw = SHELL_OK("go tool pprof -raw out");
-	CHECK_EQUAL(sum_of_lines(captures(raw, "^ *\\d+ +(\\d+) +\\d+ +\\d+:")), runs);
-	CHECK_EQUAL(sum_of_lines(captures(raw, "^ *\\d+ +\\d+ +(\\d+) +\\d+:")), runs);
-	CHECK_EQUAL(sum_of_lines(captures(raw, "^ *\\d+ +\\d+ +\\d+ +(\\d+):")), 12 * runs);
+	CHECK_EQUAL(sum_of_lines(captures(raw, "^ *\\d+ +(\\d+) +\\d+ +\\d+ +\\d+:")), runs);
+	CHECK_EQUAL(sum_of_lines(captures(raw, "^ *\\d+ +\\d+ +(\\d+) +\\d+ +\\d+:")), runs);
+	CHECK_EQUAL(sum_of_lines(captures(raw, "^ *\\d+ +\\d+ +\\d+ +(\\d+) +\\d+:")), 12 * runs);
 	const char *top = pprof("-top");
 	CHECK_CONTAINS(top, "so these are a fair sample of them");
 	CHECK_CONTAINS(top, text("\n%lu 50.00%% 50.00%% %lu 50.00%% inner (inline)\n"
