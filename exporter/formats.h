@@ -11,6 +11,7 @@ struct format {
 	bool has_threads; /* it keeps them apart */
 	bool is_stored; /* keeps all that any other format needs, and reads no debug information */
 	bool is_per_binary;
+	bool can_sum; /* a per-binary format that adds up the binaries that the user names */
 	const char *extension; /* of a per-binary format's files in an output folder */
 };
 

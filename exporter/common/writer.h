@@ -8,9 +8,9 @@ struct writer_input {
 	const struct profile *profile; /* normalized, and not empty */
 	struct binaries *binaries;
 	/*
-	 * Of struct module, by path; code ran in each. Exactly one for a per-binary format, else
-	 * those that the user selected, or all. Formats with call stacks write every module, and
-	 * take the first program among these for the main binary.
+	 * Of struct module, by path; code ran in each. Exactly one for a per-binary format that
+	 * cannot sum, else those that the user selected, or all. Formats with call stacks write
+	 * every module, and take the first program among these for the main binary.
 	 */
 	const GPtrArray *modules;
 	GPtrArray *warnings;
@@ -28,6 +28,7 @@ writer_fn write_folded;
 writer_fn write_gcc;
 writer_fn write_llvm;
 writer_fn write_llvm_text;
+writer_fn write_order;
 writer_fn write_pprof;
 writer_fn write_ranges;
 

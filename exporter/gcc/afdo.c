@@ -1,5 +1,6 @@
 /* GCC's AutoFDO file, in its three layouts. Each release accepts exactly one. */
 #include "core/base/error.h"
+#include "exporter/autofdo/sum.h"
 #include "exporter/autofdo/summary.h"
 #include "exporter/common/diagnosis.h"
 #include "exporter/gcc/samples.h"
@@ -209,22 +210,33 @@ static unsigned gcc_version_of(const struct executed *code)
 	return most;
 }
 
-bool write_gcc(const struct writer_input *input, GString *out, GError **error)
+/* `data` is the release that will read the profile. If it is 0, the binary's own is put there. */
+static struct sample_profile *samples_of(const struct writer_input *input, void *data,
+					 GError **error)
 {
 	struct executed code;
 	if (!executed_open(&code, input, error))
-		return false;
-	unsigned producer = gcc_version_of(&code);
-	struct gcc_versions versions = {producer, input->gcc_version ?: producer};
+		return NULL;
+	unsigned producer = gcc_version_of(&code), *consumer = data;
+	*consumer = *consumer ?: producer;
+	struct gcc_versions versions = {producer, *consumer};
 	g_autoptr(SampleProfile) samples = gcc_samples_build(&code, versions);
 	if (!diagnose_source_profile(input, !samples->functions->len, error))
-		return false;
-	if (!versions.consumer)
-		return fail(
-			error, ERROR_INPUT,
-			"%s was not built by GCC, so the layout is unknown; name the GCC that will "
-			"read the profile, as in --gcc-version 12, or export -f llvm for clang",
-			binary_path(code.binary));
-	put_file(out, samples, layout_for(versions.consumer));
-	return true;
+		return NULL;
+	if (versions.consumer)
+		return g_steal_pointer(&samples);
+	(void)fail(error, ERROR_INPUT,
+		   "%s was not built by GCC, so the layout is unknown; name the GCC that will "
+		   "read the profile, as in --gcc-version 12, or export -f llvm for clang",
+		   binary_path(code.binary));
+	return NULL;
+}
+
+bool write_gcc(const struct writer_input *input, GString *out, GError **error)
+{
+	unsigned consumer = input->gcc_version;
+	g_autoptr(SampleProfile) samples = sum_of_binaries(input, samples_of, &consumer, error);
+	if (samples)
+		put_file(out, samples, layout_for(consumer));
+	return samples;
 }

@@ -19,8 +19,7 @@
 
 struct section_writer {
 	const struct sample_profile *samples;
-	struct binary *binary;
-	bool is_whole;
+	const struct writer_input *input;
 	GString *out;
 	GPtrArray *entries;  /* of struct sample_function: the top-level ones, or all contexts */
 	GArray *offsets;     /* of uint64_t: where each entry starts within its section */
@@ -75,7 +74,7 @@ static uint64_t put_summary(struct section_writer *writer)
 		put_number(writer, summary.cutoffs[i].least_count);
 		put_number(writer, summary.cutoffs[i].lines);
 	}
-	return (writer->is_whole ? 0 : SUMMARY_IS_PARTIAL) |
+	return (writer->input->profile->is_whole ? 0 : SUMMARY_IS_PARTIAL) |
 	       (writer->samples->has_contexts ? SUMMARY_HAS_CONTEXTS : 0) |
 	       (writer->samples->is_flow_sensitive ? SUMMARY_IS_FLOW_SENSITIVE : 0);
 }
@@ -186,9 +185,15 @@ static uint64_t put_profiles(struct section_writer *writer)
 /* A function that is listed here and has no profile is cold. One that is not listed is unknown. */
 static uint64_t put_symbols(struct section_writer *writer)
 {
-	if (!writer->is_whole)
+	const struct writer_input *input = writer->input;
+	if (!input->profile->is_whole)
 		return 0;
-	g_autoptr(GPtrArray) names = binary_function_names(writer->binary);
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	for (size_t i = 0; i < input->modules->len; i++) {
+		struct binary *binary = binaries_find(input->binaries, input->modules->pdata[i]);
+		if (binary)
+			g_ptr_array_extend_and_steal(names, binary_function_names(binary));
+	}
 	g_ptr_array_sort(names, compare_names);
 	for (size_t i = 0; i < names->len; i++)
 		if ((!i || !g_str_equal(names->pdata[i], names->pdata[i - 1])) &&
@@ -277,9 +282,6 @@ bool write_llvm(const struct writer_input *input, GString *out, GError **error)
 	g_autoptr(GPtrArray) entries = llvm_samples_entries(samples);
 	g_autoptr(GArray) offsets = ARRAY_OF(uint64_t);
 	g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
-	struct binary *binary =
-		binaries_find(input->binaries, g_ptr_array_index(input->modules, 0));
-	put_file(&(struct section_writer){samples, binary, input->profile->is_whole, out, entries,
-					  offsets, numbers});
+	put_file(&(struct section_writer){samples, input, out, entries, offsets, numbers});
 	return true;
 }

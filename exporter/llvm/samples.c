@@ -1,6 +1,7 @@
 #include "exporter/llvm/samples.h"
 
 #include "core/base/error.h"
+#include "exporter/autofdo/sum.h"
 #include "exporter/common/diagnosis.h"
 #include "exporter/llvm/builder.h"
 #include "symbolize/elf/symbols.h"
@@ -109,7 +110,8 @@ static bool build(struct llvm_builder *builder, GPtrArray *warnings, GError **er
 		    binary_path(builder->code.binary));
 }
 
-struct sample_profile *llvm_samples_build(const struct writer_input *input, GError **error)
+static struct sample_profile *samples_of(const struct writer_input *input, G_GNUC_UNUSED void *data,
+					 GError **error)
 {
 	struct executed code;
 	if (!executed_open(&code, input, error))
@@ -128,6 +130,11 @@ struct sample_profile *llvm_samples_build(const struct writer_input *input, GErr
 		g_clear_pointer(&builder.samples, sample_profile_free);
 	builder_clear(&builder);
 	return builder.samples;
+}
+
+struct sample_profile *llvm_samples_build(const struct writer_input *input, GError **error)
+{
+	return sum_of_binaries(input, samples_of, NULL, error);
 }
 
 static void list_entries(const GPtrArray *functions, bool with_callees, GPtrArray *entries)

@@ -4,7 +4,7 @@
 #include "exporter/autofdo/sample_profile.h"
 #include "exporter/common/writer.h"
 
-/* Returns a sorted profile of the input's one module. Fails rather than return an empty one. */
+/* Returns a sorted profile of the input's modules. Fails rather than return an empty one. */
 struct sample_profile *llvm_samples_build(const struct writer_input *input, GError **error);
 
 /*

@@ -106,7 +106,9 @@ GPtrArray *select_modules(const struct profile *profile, struct binaries *binari
 		g_ptr_array_extend(selected, ran, NULL, NULL);
 	else if (!given_count)
 		select_by_default(ran, options->input.search.vmlinux, selected);
-	if (takes_one && !check_only_one(format, selected, ran, error))
+	/* Two builds that one name fits are never summed by chance. */
+	bool is_sum = format->can_sum && given_count > 1 && selected->len <= given_count;
+	if (takes_one && !is_sum && !check_only_one(format, selected, ran, error))
 		return NULL;
 	g_ptr_array_sort(selected, modules_compare_paths);
 	if (leaves_out && selected->len &&

@@ -5,6 +5,7 @@ hand_profile = declare_dependency(
 suites += {
   'exporter/autofdo/bogus_ranges': hand_profile,
   'exporter/autofdo/estimate': [hand_profile, public],
+  'exporter/autofdo/sum': [],
   'exporter/bolt/bolt': [],
   'exporter/common/coverage': [],
   'exporter/common/diagnosis': [],
@@ -18,6 +19,8 @@ suites += {
   'exporter/llvm/text': exporter,
   'exporter/names': [],
   'exporter/odd_names': [],
+  'exporter/order/order': exporter,
+  'exporter/pprof/go': [],
   'exporter/pprof/pprof': hand_profile,
   'exporter/stacks/demangle': exporter,
   'exporter/stacks/naming': [],
