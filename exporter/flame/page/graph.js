@@ -105,7 +105,8 @@ export class Graph {
 			const box = this.#placed.get(target)?.box;
 			if (box) listener.zoom(box);
 		});
-		this.#area.addEventListener("mouseover", ({target}) => {
+		// Unlike mouseover, this does not fire when the keyboard brings a box under a resting pointer.
+		this.#area.addEventListener("mousemove", ({target}) => {
 			const box = this.#placed.get(target)?.box;
 			if (box && target instanceof HTMLElement) target.title = listener.describe(box);
 		});

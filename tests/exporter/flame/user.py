@@ -178,6 +178,7 @@ def test_threads_and_weights_can_be_chosen(user: User) -> None:
 
 def test_search_counts_and_steps(user: User) -> None:
     user.open("two.html")
+    user.click("#boxes div", "work", clicks=False)  # a resting pointer must not hide the match
     for query, summary in [
         ("absent", "No such function"),
         ("  WORK ", "1 match in 1 function: 30.00%"),
