@@ -32,9 +32,11 @@ core = declare_dependency(
     'profile/profile.c',
     'profile/normalize.c',
     'profile/stats.c',
-    'profile/stored/layout.c',
     'profile/stored/read.c',
+    'profile/stored/table_read.c',
+    'profile/stored/table_write.c',
+    'profile/stored/version1.c',
     'profile/stored/write.c',
     'profile/summary.c',
     include_directories: root,
-    dependencies: [core_needs, proto, dependency('libdeflate')]))
+    dependencies: [core_needs, proto, dependency('libdeflate'), zstd]))

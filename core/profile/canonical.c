@@ -135,11 +135,15 @@ static int compare_names_first(const void *left, const void *right)
 	return strcmp(a->name, b->name) ?: compare_ids(a, b);
 }
 
-static int compare_ids_first(const void *left, const void *right)
+int threads_compare(const struct thread *a, const struct thread *b)
 {
-	const struct thread *a = *(struct thread *const *)left, *b = *(struct thread *const *)right;
 	return compare_ids(a, b) ?: strcmp(a->name, b->name) ?:
  COMPARE(a->instructions > 0, b->instructions > 0) ?: COMPARE(a->is_sampled, b->is_sampled);
+}
+
+static int compare_ids_first(const void *left, const void *right)
+{
+	return threads_compare(*(struct thread *const *)left, *(struct thread *const *)right);
 }
 
 /* Returns a new array of pointers into `threads`. */

@@ -18,6 +18,9 @@ enum {
  */
 void profile_make_canonical(struct profile *profile, bool is_sum);
 
+/* The order of a canonical profile's threads, among which no two are equal. */
+int threads_compare(const struct thread *a, const struct thread *b);
+
 /*
  * Returns a new array of the distinct ones among `old`, each directly followed by its descendants.
  * Roots are in the order of their threads, and siblings in that of their sites, with a gap last.

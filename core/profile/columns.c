@@ -103,32 +103,33 @@ const struct figure figures[] = {
 _Static_assert(G_N_ELEMENTS(figures) - 1 == sizeof(struct stats) / sizeof(uint64_t),
 	       "a new figure needs a line above, and a field in proto/counts.proto");
 
-struct offsets columns_of_kind(const struct list *list, enum column_kind kind)
+struct row_shape row_shape_of(const struct list *list, const struct profile *profile)
 {
-	struct offsets offsets = {0};
-	COLUMNS_FOREACH(column, list)
-		if (column->kind == kind)
-			offsets.of[offsets.count++] = column->offset;
-	return offsets;
+	struct row_shape shape = {.size = g_array_get_element_size(*list_rows(list, profile))};
+	COLUMNS_FOREACH(column, list) {
+		struct offsets *same = column->kind == COLUMN_AMOUNT	 ? &shape.amounts
+				       : column->kind == COLUMN_LOCATION ? &shape.locations
+				       : column->kind == COLUMN_CONTEXT	 ? &shape.contexts
+									 : &shape.codes;
+		same->of[same->count++] = column->offset;
+	}
+	return shape;
 }
 
 void columns_renumber(const struct list *list, struct profile *profile, const uint32_t *modules,
 		      const uint32_t *contexts)
 {
-	struct offsets locations = columns_of_kind(list, COLUMN_LOCATION);
-	struct offsets indexes = columns_of_kind(list, COLUMN_CONTEXT);
+	struct row_shape shape = row_shape_of(list, profile);
 	GArray *rows = *list_rows(list, profile);
-	size_t size = g_array_get_element_size(rows);
-	for (size_t row = 0; row < rows->len; row++) {
-		for (size_t i = 0; modules && i < locations.count; i++) {
-			location_t *location =
-				G_STRUCT_MEMBER_P(rows->data + row * size, locations.of[i]);
+	char *first = rows->data;
+	size_t end = rows->len * shape.size;
+	for (size_t i = 0; modules && i < shape.locations.count; i++)
+		for (size_t at = shape.locations.of[i]; at < end; at += shape.size) {
+			location_t *location = &ROW_U64(first, at);
 			*location = location_at(modules[location_module(*location)],
 						location_offset(*location));
 		}
-		for (size_t i = 0; contexts && i < indexes.count; i++) {
-			uint32_t *index = G_STRUCT_MEMBER_P(rows->data + row * size, indexes.of[i]);
-			*index = contexts[*index];
-		}
-	}
+	for (size_t i = 0; contexts && i < shape.contexts.count; i++)
+		for (size_t at = shape.contexts.of[i]; at < end; at += shape.size)
+			ROW_U32(first, at) = contexts[ROW_U32(first, at)];
 }

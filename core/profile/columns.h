@@ -86,7 +86,37 @@ struct offsets {
 	size_t count, of[MAX_COLUMNS];
 };
 
-struct offsets columns_of_kind(const struct list *list, enum column_kind kind);
+/* A list's columns by kind, for loops over millions of rows. */
+struct row_shape {
+	size_t size;
+	struct offsets contexts, locations, amounts;
+	struct offsets codes; /* an instruction set, or a kind of context */
+};
+
+struct row_shape row_shape_of(const struct list *list, const struct profile *profile);
+
+#define ROW_U32(row, offset) G_STRUCT_MEMBER(uint32_t, row, offset)
+#define ROW_U64(row, offset) G_STRUCT_MEMBER(uint64_t, row, offset)
+
+/* The order of profile_normalize, for any list but that of the contexts. */
+static inline int rows_compare(const struct row_shape *shape, const char *a, const char *b)
+{
+#define RETURN_IF_DIFFERENT(cell, offset)       \
+	if (cell(a, offset) != cell(b, offset)) \
+	return cell(a, offset) < cell(b, offset) ? -1 : 1
+
+	if (shape->contexts.count)
+		RETURN_IF_DIFFERENT(ROW_U32, shape->contexts.of[0]);
+	RETURN_IF_DIFFERENT(ROW_U64, shape->locations.of[0]);
+	if (shape->locations.count > 1)
+		RETURN_IF_DIFFERENT(ROW_U64, shape->locations.of[1]);
+	if (shape->codes.count)
+		RETURN_IF_DIFFERENT(ROW_U32, shape->codes.of[0]);
+	if (shape->contexts.count > 1)
+		RETURN_IF_DIFFERENT(ROW_U32, shape->contexts.of[1]);
+	return 0;
+#undef RETURN_IF_DIFFERENT
+}
 
 /* Gives each module and context in the list its new index. Either array may be NULL. */
 void columns_renumber(const struct list *list, struct profile *profile, const uint32_t *modules,

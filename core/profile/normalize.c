@@ -158,9 +158,19 @@ static void rows_normalize(GArray *rows, const struct column *columns)
 	g_array_set_size(rows, (kept - rows->data) / size + 1);
 }
 
+static bool is_normalized(const struct list *list, const struct profile *profile)
+{
+	struct row_shape shape = row_shape_of(list, profile);
+	const GArray *rows = *list_rows(list, profile);
+	for (size_t at = shape.size; at < rows->len * shape.size; at += shape.size)
+		if (rows_compare(&shape, rows->data + at - shape.size, rows->data + at) >= 0)
+			return false;
+	return true;
+}
+
 void profile_normalize(struct profile *profile)
 {
 	LISTS_FOREACH(list)
-		if (list != &lists[LIST_OF_CONTEXTS])
+		if (list != &lists[LIST_OF_CONTEXTS] && !is_normalized(list, profile))
 			rows_normalize(*list_rows(list, profile), list->columns);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/base/error.h"
+#include "core/profile/columns.h"
 #include "core/profile/merge.h"
 #include "core/profile/periods.h"
 #include "core/profile/stored/stored.h"
@@ -13,11 +14,16 @@
 #include "library/inputs/modules.h"
 #include "library/inputs/ranges.h"
 
+enum {
+	ROWS_AT_ONCE = 512 /* of stored counts; they stay in the fastest cache on their way */
+};
+
 struct summing {
 	const struct input_options *options;
 	const struct decode_options *decoding;
 	struct binaries *binaries;
-	struct merge merge;
+	struct profile *sum;
+	struct merge *merge;
 };
 
 static void add_ids(GString *text, const char *option, const GArray *ranges)
@@ -64,14 +70,19 @@ static char *selection_text(const struct decode_options *options)
 	return g_strchug(g_string_free(text, false));
 }
 
+static bool is_wanted(const struct list *list, const struct decode_options *decoding)
+{
+	if (list->offset == offsetof(struct profile, context_calls) && !decoding->calls)
+		return false;
+	return list->has_stacks ? decoding->stacks : decoding->flat;
+}
+
 /* Leaves what a decoder would have given. */
 static void drop_unwanted(struct profile *part, const struct decode_options *decoding)
 {
 	LISTS_FOREACH(list)
-		if (!(list->has_stacks ? decoding->stacks : decoding->flat))
+		if (!is_wanted(list, decoding))
 			g_array_set_size(*list_rows(list, part), 0);
-	if (!decoding->calls)
-		g_array_set_size(part->context_calls, 0);
 	if (!decoding->stacks)
 		g_array_set_size(part->threads, 0);
 }
@@ -104,8 +115,9 @@ static bool check_event(const char *wanted, const char *counted, GError **error)
 		    counted ?: "a trace");
 }
 
+/* Of stored counts, `reader` then has further rows. */
 static bool read_counted(const struct summing *summing, const char *path, enum input_kind kind,
-			 struct profile *part, GError **error)
+			 struct profile *part, struct stored_reader **reader, GError **error)
 {
 	if (!check_options_apply(summing->decoding, error))
 		return false;
@@ -114,8 +126,9 @@ static bool read_counted(const struct summing *summing, const char *path, enum i
 	if (!bytes)
 		return false;
 	struct cursor file = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-	if (kind == INPUT_COUNTS ? !stored_read(file, part, error)
-				 : !read_ranges(summing, bytes, part, error))
+	if (kind == INPUT_COUNTS)
+		*reader = stored_open(file, part, error);
+	if (kind == INPUT_COUNTS ? !*reader : !read_ranges(summing, bytes, part, error))
 		return false;
 	drop_unwanted(part, summing->decoding);
 	return check_event(summing->decoding->event, part->event, error);
@@ -130,6 +143,20 @@ static void describe_modules(const struct summing *summing, struct profile *part
 	builds_identify(part, summing->binaries, is_stored);
 }
 
+static bool add_stored_rows(const struct summing *summing, struct stored_reader *reader,
+			    struct profile *part, GError **error)
+{
+	LISTS_FOREACH(list)
+		while (is_wanted(list, summing->decoding) && stored_rows_left(reader, list)) {
+			if (!stored_read_rows(reader, list, ROWS_AT_ONCE, error))
+				return false;
+			periods_multiply(part);
+			if (!merge_add_rows(summing->merge, part, error))
+				return false;
+		}
+	return true;
+}
+
 static bool name_input(const char *path, GError **error)
 {
 	g_prefix_error(error, "%s: ", g_str_equal(path, "-") ? "standard input" : path);
@@ -140,11 +167,12 @@ static bool add_input(struct summing *summing, const char *path, uint64_t weight
 		      struct summary *summary, GError **error)
 {
 	g_autoptr(Profile) part = profile_new();
+	g_autoptr(StoredReader) reader = NULL;
 	enum input_kind kind = summary->kind = input_kind_of(path);
 	if (kind == INPUT_UNKNOWN &&
 	    !decode_recording(path, summing->decoding, part, summary, error))
 		return false;
-	if (kind != INPUT_UNKNOWN && !read_counted(summing, path, kind, part, error))
+	if (kind != INPUT_UNKNOWN && !read_counted(summing, path, kind, part, &reader, error))
 		return name_input(path, error);
 	if (kind != INPUT_COUNTS)
 		describe_modules(summing, part);
@@ -153,9 +181,9 @@ static bool add_input(struct summing *summing, const char *path, uint64_t weight
 		profile_add_selection(part, selection);
 	}
 	periods_multiply(part);
-	return ((summary->problem ||
-		 event_check_summable(summing->merge.sum, part->event, error)) &&
-		merge_add(&summing->merge, part, weight, error)) ||
+	return ((summary->problem || event_check_summable(summing->sum, part->event, error)) &&
+		merge_add(summing->merge, part, weight, error) &&
+		(!reader || add_stored_rows(summing, reader, part, error))) ||
 	       name_input(path, error);
 }
 
@@ -164,8 +192,8 @@ static bool inputs_sum(const struct input_options *options, const struct decode_
 		       struct binaries *binaries, struct profile *empty, GPtrArray *summaries,
 		       GError **error)
 {
-	struct summing summing = {
-		.options = options, .decoding = decoding, .binaries = binaries, .merge.sum = empty};
+	g_autoptr(Merge) merge = merge_new(empty);
+	struct summing summing = {options, decoding, binaries, empty, merge};
 	for (size_t i = 0; options->paths[i]; i++) {
 		g_autoptr(Summary) summary = summary_new();
 		if (!add_input(&summing, options->paths[i],
@@ -180,7 +208,7 @@ static bool inputs_sum(const struct input_options *options, const struct decode_
 		correct_instruction_sets(empty->ranges, &empty->modules, decoding->code);
 		correct_instruction_sets(empty->context_ranges, &empty->modules, decoding->code);
 	}
-	merge_finish(&summing.merge);
+	merge_finish(merge);
 	periods_divide(empty);
 	if (!options->is_stored)
 		periods_weigh_samples(empty);

@@ -6,6 +6,7 @@
 #include "exporter/formats.h"
 #include "library/inputs/modules.h"
 #include "library/inputs/ranges.h"
+#include "tests/core/profile/stored_read.h"
 
 /* Returns NULL if the writer refuses. */
 static inline GString *written(writer_fn *write, const struct profile *profile)
@@ -63,11 +64,11 @@ static inline void forget_files(struct profile *sum)
 static inline void check_summed(struct profile *first, struct profile *second, uint64_t weight)
 {
 	g_autoptr(Profile) sum = profile_new();
-	struct merge merge = {.sum = sum};
-	if (!merge_add(&merge, first, 1, NULL) ||
-	    (weight && !merge_add(&merge, second, weight, NULL)))
+	g_autoptr(Merge) merge = merge_new(sum);
+	if (!merge_add(merge, first, 1, NULL) ||
+	    (weight && !merge_add(merge, second, weight, NULL)))
 		return;
-	merge_finish(&merge);
+	merge_finish(merge);
 	check_counts_read_back(sum);
 	check_ranges_read_back(sum);
 	forget_files(sum);

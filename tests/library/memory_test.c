@@ -146,10 +146,10 @@ static void put_field(GString *file, unsigned number, size_t length)
 		g_string_append_c(file, (length >> shift & 0x7f) | (shift < 21) << 7);
 }
 
-/* The ranges have one column, with a byte for each row. */
+/* Of version 1. The ranges have one column, with a byte for each row. */
 static void save_counts(size_t rows)
 {
-	g_autoptr(GString) file = g_string_new("\x0a\x11trace2prof counts\x10\x02");
+	g_autoptr(GString) file = g_string_new("\x0a\x11trace2prof counts\x10\x01");
 	put_field(file, 5, 0);
 	put_field(file, 8, 5 + rows);
 	put_field(file, 1, rows);

@@ -1,5 +1,4 @@
 /* The checksum catches accidents. All else is checked too, as other programs write these files. */
-#include "core/base/memory.h"
 #include "core/profile/stored/stored.h"
 
 #include <errno.h>
@@ -7,8 +6,11 @@
 #include <libdeflate.h>
 
 #include "core/base/error.h"
+#include "core/base/memory.h"
 #include "core/profile/kinds.h"
 #include "core/profile/stored/layout.h"
+#include "core/profile/stored/table.h"
+#include "core/profile/stored/version1.h"
 
 enum {
 	VERSION_TAG = 2 << 3 | PROTOBUF_C_WIRE_TYPE_VARINT
@@ -18,7 +20,11 @@ struct stored_reader {
 	struct profile *profile;
 	Trace2prof__Counts *counts;
 	uint32_t *module_index; /* in the profile, of each of the file's modules */
-	size_t context_count;
+
+	/* By list. Version 1 has none, and its rows are read when it is opened. */
+	const Trace2prof__Table *tables[LIST_COUNT];
+	struct table_reader *open[LIST_COUNT];
+	size_t rows_left[LIST_COUNT];
 };
 
 /* Returns NULL if the bytes hold a NUL. */
@@ -74,79 +80,6 @@ static bool read_thread(struct profile *profile, const Trace2prof__Thread *messa
 	return thread.name && thread.pid >= -1 && thread.tid >= -1;
 }
 
-/* Returns the length of the longest column. */
-static size_t count_rows(const ProtobufCMessage *table)
-{
-	size_t count = 0;
-	for (size_t i = 0; table && i < table->descriptor->n_fields; i++)
-		count = MAX(count, G_STRUCT_MEMBER(size_t, table,
-						   table->descriptor->fields[i].quantifier_offset));
-	return count;
-}
-
-/* Undoes the differences, and fails if the column has the wrong length. */
-static bool open_column(struct stored_column column, size_t rows)
-{
-	for (size_t row = 1; column.holds_differences && row < *column.count; row++)
-		(*column.values)[row] += (*column.values)[row - 1];
-	return !*column.count || *column.count == rows;
-}
-
-static uint64_t value_at(struct stored_column column, size_t row)
-{
-	return *column.count ? (*column.values)[row] : 0;
-}
-
-static bool read_locations(const struct stored_reader *reader, ProtobufCMessage *table,
-			   const struct column *column, struct cells cells)
-{
-	struct stored_column modules = stored_column(table, column, "_module");
-	struct stored_column offsets = stored_column(table, column, "_offset");
-	if (!open_column(modules, cells.count) || !open_column(offsets, cells.count))
-		return false;
-	for (size_t row = 0; row < cells.count; row++) {
-		uint64_t module = value_at(modules, row), offset = value_at(offsets, row);
-		if (module >= reader->counts->n_modules || offset > MAX_FILE_OFFSET)
-			return false;
-		cells_set(&cells, row, location_at(reader->module_index[module], offset));
-	}
-	return true;
-}
-
-static bool read_values(const struct stored_reader *reader, struct stored_column stored,
-			enum column_kind kind, struct cells cells)
-{
-	if (!open_column(stored, cells.count))
-		return false;
-	uint64_t end = kind == COLUMN_ISA	     ? ISA_X86_32 + 1
-		       : kind == COLUMN_CONTEXT_KIND ? CONTEXT_GAP + 1
-						     : reader->context_count;
-	for (size_t row = 0; row < cells.count; row++) {
-		uint64_t value = value_at(stored, row) - stored_bias(kind);
-		if (kind != COLUMN_AMOUNT && value >= end)
-			return false;
-		cells_set(&cells, row, value);
-	}
-	return true;
-}
-
-static bool read_list(const struct stored_reader *reader, const struct list *list)
-{
-	ProtobufCMessage *table = *stored_table(reader->counts, list);
-	if (!table)
-		return true;
-	GArray *rows = g_array_set_size(*list_rows(list, reader->profile), count_rows(table));
-	COLUMNS_FOREACH(column, list) {
-		struct cells cells = cells_of(rows, column);
-		if (column->kind == COLUMN_LOCATION
-			    ? !read_locations(reader, table, column, cells)
-			    : !read_values(reader, stored_column(table, column, ""), column->kind,
-					   cells))
-			return false;
-	}
-	return !table->n_unknown_fields;
-}
-
 /* Gives each context its thread, and fails unless they form one tree for each. */
 static bool link_contexts(struct profile *profile)
 {
@@ -162,15 +95,6 @@ static bool link_contexts(struct profile *profile)
 	return roots == profile->threads->len;
 }
 
-static bool are_ranges(const GArray *ranges)
-{
-	ARRAY_FOREACH(const struct range_count, range, ranges)
-		if (range->first > range->last ||
-		    location_module(range->first) != location_module(range->last))
-			return false;
-	return true;
-}
-
 static bool read_selections(struct profile *profile, const Trace2prof__Counts *counts)
 {
 	for (size_t i = 0; i < counts->n_selections; i++) {
@@ -182,20 +106,13 @@ static bool read_selections(struct profile *profile, const Trace2prof__Counts *c
 	return true;
 }
 
-static bool sum_periods(struct profile *profile)
-{
-	ARRAY_FOREACH(const struct sample_count, sample, profile->context_samples)
-		if (!g_uint64_checked_add(&profile->periods, profile->periods, sample->period))
-			return false;
-	return true;
-}
-
 /* Returns the name of the first part that makes no sense, or NULL. */
 static const char *read_parts(struct stored_reader *reader)
 {
 	const Trace2prof__Counts *counts = reader->counts;
 	struct profile *profile = reader->profile;
-	if (counts->base.n_unknown_fields || !counts->stats)
+	if (counts->base.n_unknown_fields || !counts->stats || !counts->version ||
+	    counts->version > STORED_VERSION)
 		return "fields";
 	profile->event = counts->event.len ? text_of(counts->event) : NULL;
 	if (counts->event.len && !profile->event)
@@ -212,18 +129,7 @@ static const char *read_parts(struct stored_reader *reader)
 	for (size_t i = 0; i < counts->n_threads; i++)
 		if (!read_thread(profile, counts->threads[i]))
 			return "threads";
-	LISTS_FOREACH(list)
-		if (!read_list(reader, list))
-			return list->name;
-	if (!read_selections(profile, counts))
-		return "selections";
-	if (!sum_periods(profile))
-		return "periods";
-	if (!link_contexts(profile))
-		return "contexts";
-	bool are_valid = are_ranges(profile->ranges) && are_ranges(profile->context_ranges) &&
-			 are_ranges(profile->sampled_ranges);
-	return are_valid ? NULL : "ranges";
+	return read_selections(profile, counts) ? NULL : "selections";
 }
 
 static bool check_version(struct cursor file, GError **error)
@@ -246,43 +152,115 @@ static bool is_whole(struct cursor file)
 	       cursor_u32(&file) == libdeflate_crc32(0, body.at, body.left);
 }
 
-/* A row can take one byte in the file. Arrays grow to powers of two. */
-static bool has_room_for_rows(Trace2prof__Counts *counts, const struct profile *profile)
+static bool fail_as_malformed(const char *part, GError **error)
 {
-	uint64_t size = 0;
-	LISTS_FOREACH(list)
-		size += count_rows(*stored_table(counts, list)) *
-			g_array_get_element_size(*list_rows(list, profile));
-	return memory_has_room(2 * size);
-}
-
-bool stored_read(struct cursor file, struct profile *empty, GError **error)
-{
-	if (!check_version(file, error))
-		return false;
-	if (!is_whole(file))
-		return fail(error, ERROR_INPUT,
-			    "these counts are cut short or damaged, as their checksum shows; copy "
-			    "them again, or export them again from their recordings");
-
-	errno = 0;
-	Trace2prof__Counts *counts = trace2prof__counts__unpack(NULL, file.left, file.at);
-	if (counts ? !has_room_for_rows(counts, empty) : errno == ENOMEM) {
-		trace2prof__counts__free_unpacked(counts, NULL);
-		return fail_for_memory(error, "these counts");
-	}
-	const char *fault = "fields";
-	if (counts && counts->version) {
-		uint32_t *module_index = g_new0(uint32_t, counts->n_modules);
-		struct stored_reader reader = {empty, counts, module_index,
-					       count_rows((ProtobufCMessage *)counts->contexts)};
-		fault = read_parts(&reader);
-		g_free(module_index);
-	}
-	trace2prof__counts__free_unpacked(counts, NULL);
-	return !fault ||
-	       fail(error, ERROR_INPUT,
+	return fail(error, ERROR_INPUT,
 		    "these counts are malformed in their %s; export them again from their "
 		    "recordings",
-		    fault);
+		    part);
+}
+
+static bool read_version1(struct stored_reader *reader, GError **error)
+{
+	if (reader->counts->n_tables)
+		return fail_as_malformed("fields", error);
+	if (!memory_has_room(version1_memory(reader->counts, reader->profile)))
+		return fail_for_memory(error, "these counts");
+	const char *fault = version1_read(reader->counts, reader->module_index, reader->profile);
+	return !fault || fail_as_malformed(fault, error);
+}
+
+/* The table of contexts is read at once, as the others refer to it. */
+static bool read_version2(struct stored_reader *reader, GError **error)
+{
+	const Trace2prof__Counts *counts = reader->counts;
+	if (version1_memory(counts, reader->profile))
+		return fail_as_malformed("fields", error);
+	reader->profile->periods = counts->periods;
+	for (size_t i = 0; i < counts->n_tables; i++) {
+		Trace2prof__Table *table = counts->tables[i];
+		uint32_t index = (uint32_t)table->list - 1;
+		if (index >= LIST_COUNT || reader->tables[index] || table->base.n_unknown_fields ||
+		    table->key_count > table->row_count || table->row_count > MAX_TABLE_SIZE)
+			return fail_as_malformed("tables", error);
+		reader->tables[index] = table;
+		reader->rows_left[index] = table->row_count;
+	}
+	return stored_read_rows(reader, &lists[LIST_OF_CONTEXTS], SIZE_MAX, error);
+}
+
+static bool read_head(struct stored_reader *reader, GError **error)
+{
+	const Trace2prof__Counts *counts = reader->counts;
+	reader->module_index = g_new0(uint32_t, counts->n_modules);
+	const char *fault = read_parts(reader);
+	if (fault)
+		return fail_as_malformed(fault, error);
+	return (counts->version == 1 ? read_version1(reader, error)
+				     : read_version2(reader, error)) &&
+	       (link_contexts(reader->profile) || fail_as_malformed("contexts", error));
+}
+
+struct stored_reader *stored_open(struct cursor file, struct profile *empty, GError **error)
+{
+	if (!check_version(file, error))
+		return NULL;
+	if (!is_whole(file)) {
+		(void)fail(error, ERROR_INPUT,
+			   "these counts are cut short or damaged, as their checksum shows; copy "
+			   "them again, or export them again from their recordings");
+		return NULL;
+	}
+	g_autoptr(StoredReader) reader = g_new0(struct stored_reader, 1);
+	reader->profile = empty;
+	errno = 0;
+	reader->counts = trace2prof__counts__unpack(NULL, file.left, file.at);
+	bool is_read = reader->counts	 ? read_head(reader, error)
+		       : errno == ENOMEM ? fail_for_memory(error, "these counts")
+					 : fail_as_malformed("fields", error);
+	return is_read ? g_steal_pointer(&reader) : NULL;
+}
+
+void stored_close(struct stored_reader *reader)
+{
+	for (size_t i = 0; i < LIST_COUNT; i++)
+		g_clear_pointer(&reader->open[i], table_reader_free);
+	trace2prof__counts__free_unpacked(reader->counts, NULL);
+	g_free(reader->module_index);
+	g_free(reader);
+}
+
+size_t stored_rows_left(const struct stored_reader *reader, const struct list *list)
+{
+	return reader->rows_left[list - lists];
+}
+
+static bool open_table(struct stored_reader *reader, const struct list *list, GError **error)
+{
+	const Trace2prof__Table *table = reader->tables[list - lists];
+	const Trace2prof__Table *contexts = reader->tables[LIST_OF_CONTEXTS];
+	struct table_bounds bounds = {reader->module_index, reader->counts->n_modules,
+				      contexts ? contexts->row_count : 0};
+	uint64_t size = table_memory(table, row_shape_of(list, reader->profile).size);
+	if (size && !memory_has_room(size))
+		return fail_for_memory(error, "these counts");
+	reader->open[list - lists] =
+		size ? table_reader_new(table, list, reader->profile, &bounds) : NULL;
+	return reader->open[list - lists] || fail_as_malformed(list->name, error);
+}
+
+bool stored_read_rows(struct stored_reader *reader, const struct list *list, size_t most,
+		      GError **error)
+{
+	size_t index = list - lists, count = MIN(most, reader->rows_left[index]);
+	if (!count)
+		return true;
+	if (!reader->open[index] && !open_table(reader, list, error))
+		return false;
+	if (!table_read(reader->open[index], *list_rows(list, reader->profile), count))
+		return fail_as_malformed(list->name, error);
+	reader->rows_left[index] -= count;
+	if (!reader->rows_left[index])
+		g_clear_pointer(&reader->open[index], table_reader_free);
+	return true;
 }

@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/profile/stored/layout.h"
+#include "core/profile/stored/table.h"
 
 /* Returns zeroed memory that lives as long as `pool`. */
 static void *allocate(GPtrArray *pool, size_t count, size_t size)
@@ -16,52 +17,6 @@ static void *allocate(GPtrArray *pool, size_t count, size_t size)
 static ProtobufCBinaryData bytes_of(const char *text)
 {
 	return (ProtobufCBinaryData){text ? strlen(text) : 0, (uint8_t *)text};
-}
-
-static void put_column(struct stored_column column, uint64_t *values, size_t count)
-{
-	uint64_t previous = 0, any_bits = 0;
-	for (size_t row = 0; row < count; row++) {
-		uint64_t value = values[row];
-		any_bits |= value;
-		if (column.holds_differences)
-			values[row] -= previous;
-		previous = value;
-	}
-	*column.values = values;
-	*column.count = any_bits ? count : 0;
-}
-
-static void put_cells(ProtobufCMessage *table, const struct column *column, struct cells cells,
-		      GPtrArray *pool)
-{
-	uint64_t *values = allocate(pool, cells.count, sizeof(*values));
-	for (size_t row = 0; row < cells.count; row++)
-		values[row] = cells_get(&cells, row) + stored_bias(column->kind);
-	if (column->kind != COLUMN_LOCATION) {
-		put_column(stored_column(table, column, ""), values, cells.count);
-		return;
-	}
-	uint64_t *modules = allocate(pool, cells.count, sizeof(*modules));
-	for (size_t row = 0; row < cells.count; row++) {
-		modules[row] = location_module(values[row]);
-		values[row] = location_offset(values[row]);
-	}
-	put_column(stored_column(table, column, "_module"), modules, cells.count);
-	put_column(stored_column(table, column, "_offset"), values, cells.count);
-}
-
-static ProtobufCMessage *table_of(const struct list *list, GArray *rows, GPtrArray *pool)
-{
-	if (!rows->len)
-		return NULL;
-	const ProtobufCMessageDescriptor *type = stored_table_type(list);
-	ProtobufCMessage *table = allocate(pool, 1, type->sizeof_message);
-	protobuf_c_message_init(type, table);
-	COLUMNS_FOREACH(column, list)
-		put_cells(table, column, cells_of(rows, column), pool);
-	/* A lone row of zeros has no columns, and so reads back as no row. */
-	return rows->len > 1 || protobuf_c_message_get_packed_size(table) ? table : NULL;
 }
 
 static Trace2prof__Name *message_of_name(const struct name *name, GPtrArray *pool)
@@ -125,18 +80,39 @@ static void put_lists(Trace2prof__Counts *counts, const struct profile *profile,
 	counts->selections = allocate(pool, counts->n_selections, sizeof(*counts->selections));
 	for (size_t i = 0; i < counts->n_selections; i++)
 		counts->selections[i] = bytes_of(g_ptr_array_index(profile->selections, i));
+}
 
-	LISTS_FOREACH(list)
-		*stored_table(counts, list) = table_of(list, *list_rows(list, profile), pool);
+static bool fail_for_size(GError **error)
+{
+	return fail(
+		error, ERROR_OUTPUT,
+		"the counts would take over 2 GiB, the limit of their format; sum the inputs in "
+		"several groups");
+}
+
+static bool put_tables(Trace2prof__Counts *counts, const struct profile *profile, GPtrArray *pool,
+		       GError **error)
+{
+	counts->tables = allocate(pool, LIST_COUNT, sizeof(*counts->tables));
+	LISTS_FOREACH(list) {
+		if (!(*list_rows(list, profile))->len)
+			continue;
+		Trace2prof__Table *table = allocate(pool, 1, sizeof(*table));
+		counts->tables[counts->n_tables++] = table;
+		bool fits = table_write(list, profile, table);
+		g_ptr_array_add(pool, table->keys.data);
+		g_ptr_array_add(pool, table->rows.data);
+		if (!fits)
+			return fail_for_size(error);
+	}
+	return true;
 }
 
 static bool pack(const Trace2prof__Counts *counts, GString *out, GError **error)
 {
 	size_t start = out->len, size = trace2prof__counts__get_packed_size(counts);
 	if (size > INT32_MAX - CHECKSUM_FIELD_SIZE)
-		return fail(error, ERROR_OUTPUT,
-			    "the counts would take over 2 GiB, the limit of a protocol buffer; sum "
-			    "the inputs in several groups");
+		return fail_for_size(error);
 	uint8_t *bytes = (uint8_t *)g_string_set_size(out, start + size)->str + start;
 	trace2prof__counts__pack(counts, bytes);
 	uint32_t checksum = GUINT32_TO_LE(libdeflate_crc32(0, bytes, size));
@@ -159,8 +135,9 @@ bool stored_write(const struct profile *profile, GString *out, GError **error)
 	counts.recursion_folded = profile->recursion_folded;
 	counts.cycles_collapsed = profile->cycles_collapsed;
 	counts.is_whole = profile->is_whole;
+	counts.periods = profile->periods;
 	counts.stats = &stats;
 	g_autoptr(GPtrArray) pool = g_ptr_array_new_with_free_func(g_free);
 	put_lists(&counts, profile, pool);
-	return pack(&counts, out, error);
+	return put_tables(&counts, profile, pool, error) && pack(&counts, out, error);
 }

@@ -5,6 +5,7 @@
 
 #include "core/profile/canonical.h"
 #include "core/profile/merge.h"
+#include "tests/core/profile/stored_read.h"
 #include "tests/support/outputs.h"
 
 #define APPEND(array, type, ...) g_array_append_vals(array, &(type){__VA_ARGS__}, 1)
@@ -74,10 +75,10 @@ static const char *complaint_about(const GString *bytes, uint64_t weight)
 {
 	g_autoptr(Profile) sum = profile_new();
 	g_autoptr(GError) error = NULL;
-	struct merge merge = {.sum = sum};
-	if (!merge_bytes(&merge, bytes, weight, &error))
+	g_autoptr(Merge) merge = merge_new(sum);
+	if (!merge_bytes(merge, bytes, weight, &error))
 		return text("%s", error->message);
-	merge_finish(&merge);
+	merge_finish(merge);
 	return "";
 }
 
@@ -126,10 +127,9 @@ TEST(protoc_reads_a_file_by_the_schema)
 		one_line(SHELL_OK("protoc-c -I '%s' --decode trace2prof.Counts counts.proto <file",
 				  source_path("proto")));
 	CHECK_CONTAINS(shown, "magic: \"trace2prof counts\" version: 2 event: \"cycles:u\"");
-	CHECK_CONTAINS(shown,
-		       "context_ranges { context: 2 first_module: 1 first_offset: 8 "
-		       "last_module: 1 last_offset: 8 isa: 2 count: 61 taken: 62 cycles: 63 }");
-	CHECK_CONTAINS(shown, "contexts { kind: 1 kind: 3 kind: 2 parent: 0 parent: 0 parent: 1 ");
+	CHECK_CONTAINS(shown, "tables { list: RANGES key_count: 5 row_count: 5 amount_count: 1 ");
+	/* zstd leaves so few bytes as they are: context 2, one row, key 0, and 61, 62 and 63. */
+	CHECK_CONTAINS(shown, "\\004\\001\\000>?@\" } tables { list: CONTEXT_CALLS ");
 }
 
 TEST(every_cut_and_every_flipped_bit_is_refused)
@@ -173,13 +173,25 @@ TEST(nonsense_under_a_good_checksum_is_refused_by_part)
 	CHECK_CONTAINS(complaints->str, "malformed in their threads;");
 }
 
-TEST(a_row_of_nothing_is_stored_as_no_row)
+TEST(a_function_that_ran_alike_under_many_stacks_is_stored_once)
 {
-	g_autoptr(Profile) profile = profile_new();
-	g_autoptr(GString) without = bytes_of(profile);
-	g_array_set_size(profile->samples, 1);
-	g_autoptr(GString) with = bytes_of(profile);
-	CU_ASSERT(g_string_equal(with, without));
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	struct range_count body[50];
+	for (size_t i = 0; i < G_N_ELEMENTS(body); i++)
+		body[i] = (struct range_count){64 * i, 64 * i + 8, .count = g_rand_int(random)};
+	g_autoptr(Profile) profile = profile_new(), read = profile_new();
+	uint32_t root = profile_add_thread(profile, 1, 1, "");
+	for (location_t site = 1; site <= 1000; site++) {
+		uint32_t context = profile_add_context(profile, root, CONTEXT_CALL, site);
+		for (size_t i = 0; i < G_N_ELEMENTS(body); i++)
+			body[i].context = context;
+		g_array_append_vals(profile->context_ranges, body, G_N_ELEMENTS(body));
+	}
+	g_autoptr(GString) bytes = bytes_of(profile);
+	CU_ASSERT(bytes->len < 1000);
+	REQUIRE(stored_read(cursor_over(bytes->str, bytes->len), read, NULL));
+	CU_ASSERT(are_same_rows(&lists[LIST_OF_CONTEXTS + 1], profile->context_ranges,
+				read->context_ranges));
 }
 
 TEST(a_total_that_would_overflow_is_refused)
@@ -228,10 +240,10 @@ static GString *random_part(GRand *random)
 static GString *sum_of(GString *const *parts, size_t count, uint64_t weight)
 {
 	g_autoptr(Profile) sum = profile_new();
-	struct merge merge = {.sum = sum};
+	g_autoptr(Merge) merge = merge_new(sum);
 	for (size_t i = 0; i < count; i++)
-		REQUIRE(merge_bytes(&merge, parts[i], weight, NULL));
-	merge_finish(&merge);
+		REQUIRE(merge_bytes(merge, parts[i], weight, NULL));
+	merge_finish(merge);
 	return bytes_of(sum);
 }
 
@@ -255,18 +267,45 @@ TEST(order_and_grouping_never_change_a_byte)
 	}
 }
 
+/* Rows find their equals before and after the last one found, near and far, or have none. */
+TEST(a_sum_of_parts_in_any_order_has_every_row_once)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	uint64_t expected[3000] = {0};
+	g_autoptr(Profile) sum = profile_new();
+	g_autoptr(Merge) merge = merge_new(sum);
+	for (uint64_t weight = 1; weight <= 40; weight++) {
+		g_autoptr(Profile) part = profile_new();
+		for (int i = 0; i < 300; i++) {
+			location_t from = PICK(G_N_ELEMENTS(expected));
+			APPEND(part->branches, struct branch_count, from / 2, from % 2, 7);
+			expected[from] += 7 * weight;
+		}
+		if (weight % 2)
+			profile_normalize(part);
+		REQUIRE(merge_add(merge, part, weight, NULL));
+	}
+	merge_finish(merge);
+	ARRAY_FOREACH(const struct branch_count, branch, sum->branches) {
+		CU_ASSERT(branch->count == expected[2 * branch->from + branch->to]);
+		expected[2 * branch->from + branch->to] = 0;
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(expected); i++)
+		CU_ASSERT(!expected[i]);
+}
+
 static const char *threads_after_summing(int32_t workers)
 {
 	g_autoptr(Profile) sum = profile_new();
-	struct merge merge = {.sum = sum};
+	g_autoptr(Merge) merge = merge_new(sum);
 	for (int32_t id = 1; id <= workers; id++) {
 		g_autoptr(Profile) part = profile_new();
 		profile_add_thread(part, 99, 99, "keeper");
 		uint32_t root = profile_add_thread(part, id, id, "worker");
 		APPEND(part->context_samples, struct sample_count, NOWHERE, 1, 1, root);
-		REQUIRE(merge_add(&merge, part, 1, NULL));
+		REQUIRE(merge_add(merge, part, 1, NULL));
 	}
-	merge_finish(&merge);
+	merge_finish(merge);
 	const struct thread *first = &g_array_index(sum->threads, struct thread, 0);
 	return text("%u threads; %s %d has %d", sum->threads->len, first->name, first->tid,
 		    (int)g_array_index(sum->context_samples, struct sample_count, 0).count);
