@@ -55,8 +55,41 @@ static bool check_read_all(const GPtrArray *buffers, GError **error)
 	return true;
 }
 
+static struct source *source_of(const struct recording *recording, const struct machine *machine,
+				const struct decode_options *options, GError **error)
+{
+	return recording->trace_kind == TRACE_CORESIGHT
+		       ? coresight_from_recording(recording, machine, options, error)
+		       : pt_from_recording(recording, machine, options, error);
+}
+
+static bool read_source(struct worker_pool *pool, struct source *source, GError **error)
+{
+	return source && workers_read(pool, source, error) &&
+	       check_read_all(source->buffers, error);
+}
+
+/* Each adds to the machine, and threads go on with the stacks that they had. */
+static bool read_later_parts(struct worker_pool *pool, struct machine *machine,
+			     const struct decode_options *options, struct stats *stats,
+			     GError **error)
+{
+	for (const char *path;
+	     options->next_part && (path = options->next_part(options->next_part_data));) {
+		g_autoptr(Recording) part = recording_read(path, machine, stats, error);
+		if (!part)
+			return false;
+		if (!part->buffers->len)
+			continue;
+		g_autoptr(Source) source = source_of(part, machine, options, error);
+		if (!read_source(pool, source, error))
+			return false;
+	}
+	return true;
+}
+
 static bool decode_trace(struct source *source, const struct recording *recording,
-			 const struct machine *machine, const struct decode_options *options,
+			 struct machine *machine, const struct decode_options *options,
 			 struct profile *profile, struct summary *summary, GError **error)
 {
 	if (itrace_has_samples(&options->itrace))
@@ -66,8 +99,11 @@ static bool decode_trace(struct source *source, const struct recording *recordin
 	struct sink *sink = options->stacks ? replay_new(machine, options,
 							 buffers_size(source->buffers), profile)
 					    : NULL;
-	return workers_decode(source, sink, machine, options, profile, summary, error) &&
-	       check_read_all(source->buffers, error);
+	struct worker_pool *pool = workers_new(sink, machine, options, profile, summary);
+	bool is_read = read_source(pool, source, error) &&
+		       read_later_parts(pool, machine, options, &profile->stats, error);
+	workers_finish(pool);
+	return is_read;
 }
 
 /* A full buffer does not say how much it dropped, but samples of instructions count the whole run.
@@ -104,6 +140,12 @@ static bool decode_perf_data(const char *path, const struct decode_options *opti
 		return false;
 	recording_describe(recording, summary, options->warnings);
 	g_autoptr(GPtrArray) events = choose_events(recording, options, summary, error);
+	if (events && options->next_part &&
+	    (events->len || recording->trace_kind == TRACE_ARM_SPE ||
+	     itrace_has_samples(&options->itrace)))
+		return fail(error, ERROR_UNSUPPORTED,
+			    "only a whole CoreSight or Intel PT trace can be read in parts; give "
+			    "each file as an input");
 	if (events && itrace_has_samples(&options->itrace) &&
 	    !branches_check_input(recording, events, error))
 		return false;
@@ -115,10 +157,7 @@ static bool decode_perf_data(const char *path, const struct decode_options *opti
 		return false;
 	if (recording->trace_kind == TRACE_ARM_SPE)
 		return spe_decode(recording, machine, options, profile, summary, error);
-	g_autoptr(Source) source =
-		recording->trace_kind == TRACE_CORESIGHT
-			? coresight_from_recording(recording, machine, options, error)
-			: pt_from_recording(recording, machine, options, error);
+	g_autoptr(Source) source = source_of(recording, machine, options, error);
 	if (!source || !decode_trace(source, recording, machine, options, profile, summary, error))
 		return false;
 	say_what_share_was_kept(recording, &profile->stats, summary, options);

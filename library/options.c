@@ -86,7 +86,9 @@ bool input_parse(struct parsed_input *zeroed, const struct trace2prof_input *giv
 		.decoding = {.timeless = input.timeless,
 			     .event = input.event,
 			     .progress = input.progress,
-			     .progress_data = input.progress_data},
+			     .progress_data = input.progress_data,
+			     .next_part = input.next_part,
+			     .next_part_data = input.next_part_data},
 	};
 	struct decode_options *decoding = &zeroed->options.decoding;
 	return count_workers(input.jobs, &decoding->workers, error) &&

@@ -97,6 +97,15 @@ struct trace2prof_input {
 	int timeless;		       /* --timeless, if not 0 */
 	trace2prof_progress_fn *progress;
 	void *progress_data;
+
+	/*
+	 * For a CoreSight or Intel PT trace that is still being recorded. The input is its first
+	 * part, and this waits for the next and returns its path, or NULL at the end. A part is a
+	 * perf.data file whose threads and mappings go on from those before. The first is read
+	 * until the end, and each other until the next call.
+	 */
+	const char *(*next_part)(void *data);
+	void *next_part_data;
 };
 
 /* Exporting */

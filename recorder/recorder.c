@@ -1,6 +1,9 @@
 #include "recorder/recorder.h"
 
+#include <errno.h>
+
 #include "core/base/error.h"
+#include "core/output/draft.h"
 #include "core/output/overwrite.h"
 #include "recorder/command/program.h"
 #include "recorder/emulator/emulator.h"
@@ -9,9 +12,12 @@
 static bool make_request(struct request *request, const struct record_options *options,
 			 GError **error)
 {
+	const char *output = options->output ?: "perf.data";
 	*request = (struct request){
 		.command = options->command,
-		.output = options->output ?: "perf.data",
+		.output = options->take_part ? NULL : output,
+		.take_part = options->take_part,
+		.part_data = options->part_data,
 		.dry_run = options->dry_run,
 		.emulate = options->emulate || options->only,
 		.only = options->only,
@@ -20,10 +26,15 @@ static bool make_request(struct request *request, const struct record_options *o
 	};
 	if (!options->command && !options->pids)
 		return fail(error, ERROR_USAGE, "no program to record; name one, or give --pid");
-	if (g_str_equal(request->output, "-"))
+	if (g_str_equal(output, "-"))
 		return fail(error, ERROR_USAGE,
 			    "standard output is the program's, so -o must name a file");
-	return output_may_replace(request->output, OUTPUT_RECORDING, error) &&
+	if (options->take_part && !draft_is_possible(output))
+		return fail(error, ERROR_OUTPUT,
+			    "cannot write %s: %s; choose another output with -o", output,
+			    g_strerror(errno));
+	return output_may_replace(output, options->take_part ? OUTPUT_COUNTS : OUTPUT_RECORDING,
+				  error) &&
 	       (!options->strobe || strobing_parse(&request->strobing, options->strobe, error));
 }
 
@@ -65,7 +76,14 @@ bool record(const struct record_options *options, int *status, GPtrArray *warnin
 	struct perf_options perf;
 	if (!make_perf_options(&perf, options, error) || !make_request(&request, options, error))
 		return false;
-	if (options->pids || (!request.emulate && !program_is_foreign(request.command[0])))
+	bool is_native =
+		options->pids || (!request.emulate && !program_is_foreign(request.command[0]));
+	if (is_native && options->take_part)
+		return fail(
+			error, ERROR_USAGE,
+			"only QEMU's trace can be counted as it comes; add --emulate, or record "
+			"first and then run `trace2prof export -f counts`");
+	if (is_native)
 		return record_natively(&request, &perf, status, warnings, error);
 	if (for_perf)
 		return fail(error, ERROR_USAGE,

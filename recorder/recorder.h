@@ -17,6 +17,14 @@ struct record_options {
 	char **only;	/* --only */
 	gboolean emulate, dry_run, snapshot;
 	void (*tell)(const char *note); /* how it will record, before the program starts */
+
+	/*
+	 * If set, no recording is written, and `output` is only checked, as a place for counts.
+	 * This is given the recording in parts instead, as trace2prof.h describes them. It closes
+	 * each.
+	 */
+	void (*take_part)(void *data, int descriptor);
+	void *part_data;
 };
 
 /* Sets `status` to the command's exit status. Warnings are added whether or not it succeeds. */

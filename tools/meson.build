@@ -1,6 +1,7 @@
 trace2prof = executable('trace2prof',
   'cli/branches.c',
   'cli/command.c',
+  'cli/counting.c',
   'cli/export.c',
   'cli/main.c',
   'cli/record.c',

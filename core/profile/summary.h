@@ -33,10 +33,11 @@ struct summary {
 	bool per_thread;      /* else per-CPU */
 	bool is_simpleperf;   /* else perf recorded it, if anything did */
 	bool has_timestamps, has_cycle_counts, compresses_returns, is_snapshot, is_filtered;
-	bool is_strobed; /* its events say so; not all that are strobed do */
-	GArray *streams; /* of struct stream_summary, by CPU and thread */
-	GArray *events;	 /* of struct event_summary */
-	char *problem;	 /* why it was not decoded, or NULL */
+	bool has_emulated_clock; /* times count instructions, and were not measured */
+	bool is_strobed;	 /* its events say so; not all that are strobed do */
+	GArray *streams;	 /* of struct stream_summary, by CPU and thread */
+	GArray *events;		 /* of struct event_summary */
+	char *problem;		 /* why it was not decoded, or NULL */
 };
 
 struct summary *summary_new(void);

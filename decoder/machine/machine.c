@@ -3,6 +3,8 @@
 #include "core/base/array.h"
 #include "core/base/table.h"
 
+DEFINE_TABLE2(region_table, location_t, start, uint64_t, size_and_stage, struct region *region);
+
 static void task_free(void *pointer)
 {
 	struct task *task = pointer;
@@ -77,10 +79,12 @@ struct machine *machine_new(struct modules *modules, const struct code_provider 
 		.tasks_by_tid = arrays_by_id(),
 		.spaces_by_pid = arrays_by_id(),
 		.regions = g_ptr_array_new_with_free_func(g_free),
+		.regions_by_place = g_new(struct region_table, 1),
 		.replacements = ARRAY_OF(kernel_time_t),
 		.boot.placements = ARRAY_OF(struct placement),
 		.pokes = pokes_new(),
 	};
+	region_table_init(machine->regions_by_place);
 	start_task(machine, (struct sample_id){KERNEL_PID, -1, 0}, "");
 	return machine;
 }
@@ -91,6 +95,8 @@ void machine_free(struct machine *machine)
 	g_hash_table_unref(machine->tasks_by_tid);
 	g_hash_table_unref(machine->spaces_by_pid);
 	g_ptr_array_unref(machine->regions);
+	region_table_clear(machine->regions_by_place);
+	g_free(machine->regions_by_place);
 	g_array_unref(machine->replacements);
 	ARRAY_FOREACH(struct placement, placement, machine->boot.placements)
 		g_bytes_unref(placement->code);
@@ -245,11 +251,8 @@ static void stage_pokes(struct machine *machine)
 	g_array_sort(machine->replacements, compare_times);
 }
 
-DEFINE_TABLE2(region_table, location_t, start, uint64_t, size_and_stage, struct region *region);
-
 struct sealing {
 	struct machine *machine;
-	struct region_table regions;
 	kernel_time_t time;
 };
 
@@ -259,9 +262,10 @@ static struct region *intern_region(void *self, const struct mapping *mapping)
 	GPtrArray *regions = sealing->machine->regions;
 	const struct extent *extent = &mapping->extent;
 	uint32_t applied = pokes_applied(sealing->machine->pokes, mapping->module, sealing->time);
-	struct region_table_entry *slot = region_table_get(
-		&sealing->regions, location_at(mapping->module->index, extent->offset),
-		extent->size + (uint64_t)applied * MAX_KERNEL_SIZE * 2);
+	struct region_table_entry *slot =
+		region_table_get(sealing->machine->regions_by_place,
+				 location_at(mapping->module->index, extent->offset),
+				 extent->size + (uint64_t)applied * MAX_KERNEL_SIZE * 2);
 	if (!slot->region && regions->len + 1 < MAX_MODULES) {
 		struct region region = {.index = regions->len + 1,
 					.module = mapping->module,
@@ -278,7 +282,6 @@ static void assign_regions(struct machine *machine)
 {
 	g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
 	struct sealing sealing = {.machine = machine};
-	region_table_init(&sealing.regions);
 	for (size_t i = 0; i < machine->tasks->len; i++) {
 		GPtrArray *spaces = ((struct task *)g_ptr_array_index(machine->tasks, i))->spaces;
 		if (!g_hash_table_add(done, spaces))
@@ -289,7 +292,6 @@ static void assign_regions(struct machine *machine)
 			space_seal(space, intern_region, &sealing);
 		}
 	}
-	region_table_clear(&sealing.regions);
 }
 
 void machine_seal(struct machine *machine)

@@ -1,6 +1,7 @@
 /*
  * The traced machine over time: its threads, and their address spaces. It is built from changes in
- * time order and then sealed, after which any thread may query it.
+ * time order and then sealed, after which any thread may query it. While none does, the next part
+ * of a recording may add to it and seal it again.
  */
 #pragma once
 
@@ -43,6 +44,7 @@ struct machine {
 	GPtrArray *tasks; /* by index; task 0 stands for unknown threads, and holds the kernel */
 	GHashTable *tasks_by_tid, *spaces_by_pid; /* of arrays, by time */
 	GPtrArray *regions;
+	struct region_table *regions_by_place;
 	GArray *replacements; /* the times at which code was replaced, ascending */
 	struct boot boot;
 	struct pokes *pokes;

@@ -31,8 +31,10 @@ static void release(struct space_node *node)
 /* Trades a node for one that may be changed. */
 static struct space_node *own(struct space_node *node)
 {
-	if (node->holders == 1)
+	if (node->holders == 1) {
+		node->is_sealed = false;
 		return node;
+	}
 	node->holders--;
 	struct space_node copy = {node->mapping, hold(node->below), hold(node->above),
 				  node->priority, .holders = 1};

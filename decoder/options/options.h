@@ -34,6 +34,8 @@ struct decode_options {
 	bool is_lenient; /* once the events are read, a failure is only the summary's `problem` */
 	progress_fn *progress; /* or NULL */
 	void *progress_data;
+	const char *(*next_part)(void *data); /* as in trace2prof.h; or NULL */
+	void *next_part_data;
 };
 
 static inline void tell_progress(const struct decode_options *options, uint64_t done,

@@ -334,6 +334,10 @@ void recording_describe(const struct recording *recording, struct summary *summa
 			GPtrArray *warnings)
 {
 	unhandled_warn(&recording->unhandled, recording->file, warnings);
+	g_autoptr(GBytes) cpu = perf_file_feature(recording->file, PERF_FEATURE_CPU_DESCRIPTION);
+	struct cursor description = cursor_over_bytes(cpu);
+	cursor_u32(&description);
+	summary->has_emulated_clock = !g_strcmp0(cursor_string(&description), EMULATED_CPU);
 	summary->is_simpleperf = perf_file_is_simpleperf(recording->file);
 	EVLIST_FOREACH(event, &recording->file->events) {
 		struct event_summary entry = {.name = g_strdup(event->name),

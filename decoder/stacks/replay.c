@@ -20,7 +20,7 @@ struct replay {
 	struct profile *profile;
 	struct thread_stacks stacks;
 	GHashTable *selected; /* the processes that have a thread in scope, by their `spaces` */
-	uint32_t *roots;      /* by task: its root in the profile plus 1, or 0 */
+	GArray *roots;	      /* by task: its root in the profile plus 1, or 0 */
 
 	struct stack *running;
 	uint64_t clock; /* the instructions that have been counted */
@@ -274,16 +274,40 @@ static struct thread *thread_at(const struct replay *replay, uint32_t root)
 
 static uint32_t root_of(struct replay *replay, const struct task *task)
 {
-	uint32_t *root = &replay->roots[task->index];
+	uint32_t *root = &g_array_index(replay->roots, uint32_t, task->index);
 	if (!*root)
 		*root = 1 + profile_add_thread(replay->profile, MAX(task->pid, -1),
 					       MAX(task->tid, -1), task->name);
 	return *root - 1;
 }
 
+/* Each part of a recording can bring more of them. */
+static void admit_tasks(struct replay *replay)
+{
+	g_array_set_size(replay->roots, replay->machine->tasks->len);
+	g_clear_pointer(&replay->selected, g_hash_table_unref);
+	replay->selected = scope_processes(&replay->options->scope, replay->machine);
+}
+
+/* A later part can also rename them. */
+static void give_last_names(const struct replay *replay)
+{
+	for (size_t i = 0; i < replay->roots->len; i++) {
+		const struct task *task = g_ptr_array_index(replay->machine->tasks, i);
+		uint32_t root = g_array_index(replay->roots, uint32_t, i);
+		if (!root)
+			continue;
+		struct thread *thread = thread_at(replay, root - 1);
+		g_free(thread->name);
+		thread->name = g_strdup(task->name);
+	}
+}
+
 static void visit(struct sink *sink, const struct segment *segment)
 {
 	struct replay *replay = (struct replay *)sink;
+	if (segment->task->index >= replay->roots->len)
+		admit_tasks(replay);
 	if (!g_hash_table_contains(replay->selected, segment->task->spaces))
 		return;
 	if (!g_ptr_array_find(replay->stores, segment->store, NULL)) {
@@ -339,14 +363,15 @@ static void finish(struct sink *sink)
 	release_stores(replay);
 	g_ptr_array_unref(replay->stores);
 	check_budget(replay);
+	give_last_names(replay);
 	store(replay);
 	context_counts_clear(&replay->exact);
 	stack_sample_clear(&replay->sample);
 	edge_cycles_clear(&replay->cycles);
 	counts_clear(&replay->counts);
 	thread_stacks_clear(&replay->stacks);
-	g_hash_table_unref(replay->selected);
-	g_free(replay->roots);
+	g_clear_pointer(&replay->selected, g_hash_table_unref);
+	g_array_unref(replay->roots);
 	g_free(replay);
 }
 
@@ -367,8 +392,7 @@ struct sink *replay_new(const struct machine *machine, const struct decode_optio
 		.machine = machine,
 		.options = options,
 		.profile = profile,
-		.selected = scope_processes(&options->scope, machine),
-		.roots = g_new0(uint32_t, machine->tasks->len),
+		.roots = ARRAY_OF(uint32_t),
 		.stores = g_ptr_array_new(),
 		.counts_contexts = true,
 	};

@@ -11,15 +11,15 @@ void thread_stacks_init(struct thread_stacks *stacks, const struct machine *mach
 {
 	call_graph_init(&stacks->graph, machine);
 	effects_init(&stacks->effects, &stacks->graph, blocks);
-	stacks->by_task = g_new0(struct stack, machine->tasks->len);
+	stacks->by_task = g_ptr_array_new_with_free_func(g_free);
 	stacks->processes = g_hash_table_new_full(NULL, NULL, NULL, process_free);
 }
 
 void thread_stacks_clear(struct thread_stacks *stacks)
 {
-	for (size_t i = 0; i < stacks->graph.machine->tasks->len; i++)
-		stack_clear(&stacks->by_task[i]);
-	g_free(stacks->by_task);
+	for (size_t i = 0; i < stacks->by_task->len; i++)
+		stack_clear(g_ptr_array_index(stacks->by_task, i));
+	g_ptr_array_unref(stacks->by_task);
 	g_hash_table_unref(stacks->processes);
 	effects_clear(&stacks->effects);
 	call_graph_clear(&stacks->graph);

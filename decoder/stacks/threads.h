@@ -6,7 +6,7 @@
 struct thread_stacks {
 	struct call_graph graph;
 	struct effects effects;
-	struct stack *by_task;
+	GPtrArray *by_task;    /* of struct stack */
 	GHashTable *processes; /* by their tasks' `spaces` */
 };
 
@@ -16,7 +16,9 @@ void thread_stacks_clear(struct thread_stacks *stacks);
 
 static inline struct stack *thread_stack(struct thread_stacks *stacks, const struct task *task)
 {
-	return &stacks->by_task[task->index];
+	while (stacks->by_task->len <= task->index)
+		g_ptr_array_add(stacks->by_task, g_new0(struct stack, 1));
+	return g_ptr_array_index(stacks->by_task, task->index);
 }
 
 /* Brings its thread's stack to the start of a segment. stack_stop has to follow its events. */

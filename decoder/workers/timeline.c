@@ -40,7 +40,7 @@ struct timeline {
 	size_t visited; /* of the queue */
 	size_t waiting_weight, queued_weight;
 	uint64_t serial;
-	struct thread_end *ends; /* by task */
+	GArray *ends; /* of struct thread_end, by task */
 	const struct machine *machine;
 	uint64_t gaps;
 	bool is_broken; /* some thread has a gap that no signal explains */
@@ -53,7 +53,7 @@ struct timeline *timeline_new(const struct machine *machine, struct sink *sink)
 		.sink = sink,
 		.waiting = g_sequence_new(g_free),
 		.queue = ARRAY_OF(struct queued),
-		.ends = g_new0(struct thread_end, machine->tasks->len),
+		.ends = ARRAY_OF(struct thread_end),
 		.machine = machine,
 	};
 	return timeline;
@@ -64,6 +64,13 @@ struct timeline *timeline_new(const struct machine *machine, struct sink *sink)
 static size_t weight_of(const struct path *path)
 {
 	return path->trace_size / path->segments->len + sizeof(struct segment);
+}
+
+static struct thread_end *end_of(const struct timeline *timeline, const struct task *task)
+{
+	if (task->index >= timeline->ends->len)
+		g_array_set_size(timeline->ends, timeline->machine->tasks->len);
+	return &g_array_index(timeline->ends, struct thread_end, task->index);
 }
 
 static struct segment *segment_at(const struct path *path, size_t index)
@@ -158,8 +165,8 @@ static bool is_whole(struct timeline *timeline)
 	for (size_t i = tasks->len; i--;) {
 		const struct task *task = g_ptr_array_index(tasks, i);
 		if (task->earlier && task->origin == TASK_EXECED)
-			timeline->ends[task->earlier->index].has_execed = true;
-		if (!was_traced_to_its_end(&timeline->ends[i], task))
+			end_of(timeline, task->earlier)->has_execed = true;
+		if (!was_traced_to_its_end(end_of(timeline, task), task))
 			return false;
 	}
 	return !timeline->is_broken;
@@ -170,7 +177,7 @@ static void visit_oldest(struct timeline *timeline)
 	struct queued oldest = g_array_index(timeline->queue, struct queued, timeline->visited++);
 	if (timeline->sink)
 		timeline->sink->visit(timeline->sink, oldest.segment);
-	struct thread_end *end = &timeline->ends[oldest.segment->task->index];
+	struct thread_end *end = end_of(timeline, oldest.segment->task);
 	if (end->queued == oldest.segment)
 		end->queued = NULL;
 	timeline->queued_weight -= weight_of(oldest.path);
@@ -184,7 +191,7 @@ static void visit_oldest(struct timeline *timeline)
 
 static void enqueue(struct timeline *timeline, struct path *path, struct segment *segment)
 {
-	struct thread_end *end = &timeline->ends[segment->task->index];
+	struct thread_end *end = end_of(timeline, segment->task);
 	segment->join = classify(&end->latest, segment);
 	segment->steps = path->steps ? path->steps + segment->first_step : NULL;
 	segment->store = path->store;
@@ -245,6 +252,6 @@ void timeline_finish(struct timeline *timeline, struct profile *profile)
 	profile->is_whole = is_whole(timeline);
 	g_sequence_free(timeline->waiting);
 	g_array_unref(timeline->queue);
-	g_free(timeline->ends);
+	g_array_unref(timeline->ends);
 	g_free(timeline);
 }

@@ -40,6 +40,7 @@ struct worker_pool {
 	struct blocks *blocks;
 	struct profile *profile;
 	struct summary *summary;
+	struct counts counts;
 
 	GMutex queue_lock;
 	struct chunk_queue queue;
@@ -246,15 +247,14 @@ static void run_pool(struct worker_pool *pool)
 	}
 	work(workers);
 	for (struct worker *worker = workers; worker < end; worker++) {
-		if (!worker->thread) /* where the system allows fewer threads, those do all the work
-				      */
+		/* Where the system allows fewer threads, those do all the work. */
+		if (worker->thread)
+			g_thread_join(worker->thread);
+		else if (worker > workers)
 			continue;
-		g_thread_join(worker->thread);
-		counts_add(&workers->counts, &worker->counts);
+		counts_add(&pool->counts, &worker->counts);
 		counts_clear(&worker->counts);
 	}
-	pool->profile->stats.instructions += counts_store(&workers->counts, pool->profile);
-	counts_clear(&workers->counts);
 }
 
 static size_t batch_size(const struct worker_pool *pool)
@@ -264,43 +264,66 @@ static size_t batch_size(const struct worker_pool *pool)
 	return CLAMP(pool->bytes_in_all / BATCHES_WANTED, MIN_BATCH, MAX_BATCH);
 }
 
-bool workers_decode(struct source *source, struct sink *sink, const struct machine *machine,
-		    const struct decode_options *options, struct profile *profile,
-		    struct summary *summary, GError **error)
+struct worker_pool *workers_new(struct sink *sink, const struct machine *machine,
+				const struct decode_options *options, struct profile *profile,
+				struct summary *summary)
 {
-	struct worker_pool pool = {
-		.source = source,
+	struct worker_pool *pool = g_new(struct worker_pool, 1);
+	*pool = (struct worker_pool){
 		.sink = sink,
 		.machine = machine,
 		.options = options,
 		.blocks = blocks_new(),
 		.profile = profile,
 		.summary = summary,
-		.bytes_in_all = buffers_size(source->buffers),
 		.timeline = timeline_new(machine, sink),
 	};
-	g_mutex_init(&pool.queue_lock);
-	g_mutex_init(&pool.lock);
-	g_cond_init(&pool.has_room);
-	chunk_queue_init(&pool.queue, source, batch_size(&pool));
+	counts_init(&pool->counts, pool->blocks);
+	g_mutex_init(&pool->queue_lock);
+	g_mutex_init(&pool->lock);
+	g_cond_init(&pool->has_room);
 	if (sink)
-		sink->begin(sink, pool.blocks);
+		sink->begin(sink, pool->blocks);
+	return pool;
+}
 
-	run_pool(&pool);
-	tell_progress(options, pool.bytes_in_all, pool.bytes_in_all);
-
-	timeline_finish(pool.timeline, profile);
+bool workers_read(struct worker_pool *pool, struct source *source, GError **error)
+{
+	pool->source = source;
+	pool->bytes_in_all = buffers_size(source->buffers);
+	chunk_queue_init(&pool->queue, source, batch_size(pool));
+	run_pool(pool);
+	tell_progress(pool->options, pool->bytes_in_all, pool->bytes_in_all);
 	for (size_t i = 0; i < source->buffers->len; i++) {
 		const struct buffer *buffer = g_ptr_array_index(source->buffers, i);
-		add_stats(&pool, buffer, &buffer->stats);
+		add_stats(pool, buffer, &buffer->stats);
 	}
-	source->describe(source, summary);
-	chunk_queue_clear(&pool.queue);
-	blocks_free(pool.blocks);
-	g_cond_clear(&pool.has_room);
-	g_mutex_clear(&pool.lock);
-	g_mutex_clear(&pool.queue_lock);
-	if (pool.error)
-		g_propagate_error(error, pool.error);
-	return !pool.error;
+	source->describe(source, pool->summary);
+	chunk_queue_clear(&pool->queue);
+	if (!pool->error)
+		return true;
+	g_propagate_error(error, g_steal_pointer(&pool->error));
+	return false;
+}
+
+void workers_finish(struct worker_pool *pool)
+{
+	pool->profile->stats.instructions += counts_store(&pool->counts, pool->profile);
+	counts_clear(&pool->counts);
+	timeline_finish(pool->timeline, pool->profile);
+	blocks_free(pool->blocks);
+	g_cond_clear(&pool->has_room);
+	g_mutex_clear(&pool->lock);
+	g_mutex_clear(&pool->queue_lock);
+	g_free(pool);
+}
+
+bool workers_decode(struct source *source, struct sink *sink, const struct machine *machine,
+		    const struct decode_options *options, struct profile *profile,
+		    struct summary *summary, GError **error)
+{
+	struct worker_pool *pool = workers_new(sink, machine, options, profile, summary);
+	bool is_read = workers_read(pool, source, error);
+	workers_finish(pool);
+	return is_read;
 }

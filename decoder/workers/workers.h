@@ -9,3 +9,10 @@
 bool workers_decode(struct source *source, struct sink *sink, const struct machine *machine,
 		    const struct decode_options *options, struct profile *profile,
 		    struct summary *summary, GError **error);
+
+/* The same in steps, for trace that comes in parts. The machine may grow between two of them. */
+struct worker_pool *workers_new(struct sink *sink, const struct machine *machine,
+				const struct decode_options *options, struct profile *profile,
+				struct summary *summary);
+bool workers_read(struct worker_pool *pool, struct source *source, GError **error);
+void workers_finish(struct worker_pool *pool);

@@ -92,6 +92,15 @@ static void write_file_header(struct perf_writer *writer, uint64_t data_end)
 	container_write_bytes(writer, header->str, header->len);
 }
 
+static void write_text_feature(struct perf_writer *writer, enum perf_feature feature,
+			       const char *text)
+{
+	put(reset_record(writer, PERF_RECORD_FEATURE, 0), feature, 8);
+	put_sized_string(writer->record, text);
+	put(writer->record, 0, 4); /* to a multiple of 8 */
+	container_write_record(writer);
+}
+
 static void write_pipe_header(struct perf_writer *writer)
 {
 	GString *header = g_string_assign(writer->record, PERF_MAGIC);
@@ -102,10 +111,9 @@ static void write_pipe_header(struct perf_writer *writer)
 		put(writer->record, FIRST_EVENT_ID + i, 8);
 		container_write_record(writer);
 	}
-	put(reset_record(writer, PERF_RECORD_FEATURE, 0), PERF_FEATURE_ARCH, 8);
-	put_sized_string(writer->record, writer->arch);
-	put(writer->record, 0, 4); /* to a multiple of 8 */
-	container_write_record(writer);
+	write_text_feature(writer, PERF_FEATURE_ARCH, writer->arch);
+	if (writer->cpu_description)
+		write_text_feature(writer, PERF_FEATURE_CPU_DESCRIPTION, writer->cpu_description);
 }
 
 static void begin_data(struct perf_writer *writer)

@@ -20,10 +20,11 @@ static json_t *describe_mode(const struct summary *summary)
 	if (summary->kind == INPUT_UNKNOWN || summary->kind == INPUT_COUNTS ||
 	    summary->kind == INPUT_RANGES)
 		return json_null();
-	return json_pack("{sb sb sb sb sb sb}", "per_thread", summary->per_thread, "timestamps",
-			 summary->has_timestamps, "cycle_counts", summary->has_cycle_counts,
-			 "return_compression", summary->compresses_returns, "snapshot",
-			 summary->is_snapshot, "filtered", summary->is_filtered);
+	return json_pack("{sb sb sb sb sb sb sb}", "per_thread", summary->per_thread, "timestamps",
+			 summary->has_timestamps, "emulated_clock", summary->has_emulated_clock,
+			 "cycle_counts", summary->has_cycle_counts, "return_compression",
+			 summary->compresses_returns, "snapshot", summary->is_snapshot, "filtered",
+			 summary->is_filtered);
 }
 
 static json_t *list_events(const struct summary *summary)

@@ -4,8 +4,10 @@
 #include "recorder/command/strobe.h"
 
 struct request {
-	char **command; /* NULL only if perf attaches to running processes */
-	const char *output;
+	char **command;	    /* NULL only if perf attaches to running processes */
+	const char *output; /* NULL if the recording goes to `take_part` */
+	void (*take_part)(void *data, int descriptor);
+	void *part_data;
 	gboolean dry_run;
 	void (*tell)(const char *note); /* how it will record, before the program starts */
 

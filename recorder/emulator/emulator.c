@@ -38,6 +38,8 @@ typedef struct session {
 	struct child child;
 
 	struct target targets[ARCHITECTURE_COUNT];
+	struct target *chosen; /* once a part of it has been given away */
+	GError *part_error;
 	GPtrArray *images;
 	struct unfollowed unfollowed;
 } Session;
@@ -70,6 +72,7 @@ static void session_clear(struct session *session)
 		g_clear_pointer(&session->targets[i].file, trace_file_free);
 		g_free(session->targets[i].first_program);
 	}
+	g_clear_error(&session->part_error);
 	unfollowed_clear(&session->unfollowed);
 	selection_clear(&session->selection);
 	g_clear_pointer(&session->supervisor, supervisor_free);
@@ -217,10 +220,44 @@ static void answer_supervisor(struct session *session, unsigned microseconds)
 	}
 }
 
+/* Foreign programs are what the user is after, and native ones only start or help them. */
+static struct target *choose_target(struct session *session)
+{
+	if (session->chosen)
+		return session->chosen;
+	struct target *chosen = NULL;
+	for (size_t i = 0; i < ARCHITECTURE_COUNT; i++)
+		if (session->targets[i].threads_started &&
+		    (!chosen || architecture_is_foreign(&architectures[i])))
+			chosen = &session->targets[i];
+	return chosen;
+}
+
+/* After a failure the command runs on, and its trace is dropped. */
+static void pass_on_part(struct session *session, struct target *target)
+{
+	int part = trace_file_take_part(target->file,
+					session->part_error ? NULL : &session->part_error);
+	if (part >= 0 && target == choose_target(session) && !session->part_error) {
+		session->chosen = target;
+		session->request->take_part(session->request->part_data, part);
+	} else if (part >= 0) {
+		close(part);
+	}
+}
+
+static void pass_on_full_parts(struct session *session)
+{
+	for (size_t i = 0; i < ARCHITECTURE_COUNT; i++)
+		if (session->targets[i].file && trace_file_has_full_part(session->targets[i].file))
+			pass_on_part(session, &session->targets[i]);
+}
+
 static void follow_command(struct session *session)
 {
 	while (!child_has_ended(&session->child)) {
 		bool is_busy = images_take_turn(session->images);
+		pass_on_full_parts(session);
 		if (session->mailbox->is_waiting)
 			answer_plugin(session);
 		unsigned pause = session->images->len ? POLL_MICROSECONDS : IDLE_MICROSECONDS;
@@ -263,17 +300,6 @@ static bool start_command(struct session *session, struct executable *executable
 	return true;
 }
 
-/* Foreign programs are what the user is after, and native ones only start or help them. */
-static struct target *choose_target(struct session *session)
-{
-	struct target *chosen = NULL;
-	for (size_t i = 0; i < ARCHITECTURE_COUNT; i++)
-		if (session->targets[i].threads_started &&
-		    (!chosen || architecture_is_foreign(&architectures[i])))
-			chosen = &session->targets[i];
-	return chosen;
-}
-
 static bool fail_for_nothing(const struct session *session, GError **error)
 {
 	if (session->unfollowed.messages->len)
@@ -292,7 +318,7 @@ static bool fail_for_nothing(const struct session *session, GError **error)
 
 static bool finish(struct session *session, GPtrArray *warnings, GError **error)
 {
-	const struct target *chosen = choose_target(session);
+	struct target *chosen = choose_target(session);
 	if (!chosen)
 		return fail_for_nothing(session, error);
 	unsigned lost = unfollowed_count(&session->unfollowed);
@@ -308,7 +334,13 @@ static bool finish(struct session *session, GPtrArray *warnings, GError **error)
 	}
 	trace_file_note_unrecorded(chosen->file, session->child.pid, lost);
 	unfollowed_warn(&session->unfollowed, warnings);
-	return trace_file_finish(chosen->file, error);
+	if (!session->request->take_part)
+		return trace_file_finish(chosen->file, error);
+	pass_on_part(session, chosen);
+	if (!session->part_error)
+		return true;
+	g_propagate_error(error, g_steal_pointer(&session->part_error));
+	return false;
 }
 
 static bool run(const struct request *request, struct executable *executable,

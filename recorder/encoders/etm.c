@@ -234,6 +234,13 @@ static void put_pause(struct encoder *encoder, G_GNUC_UNUSED uint64_t address, u
 	put_time(encoder, time);
 }
 
+static void put_wait(struct encoder *encoder, G_GNUC_UNUSED uint64_t address, uint64_t from,
+		     uint64_t until)
+{
+	put_time(encoder, from);
+	put_time(encoder, until);
+}
+
 /*
  * An even byte of a frame is a new trace ID if bit 0 is set, else data whose bit 0 is in the flags.
  * After an ID, a set flag leaves the next byte with the old one. Padding has the null ID.
@@ -304,5 +311,6 @@ const struct protocol etm_protocol = {
 	.target = put_address,
 	.depart = put_exception,
 	.pause = put_pause,
+	.wait = put_wait,
 	.payload = framed_packets,
 };

@@ -60,6 +60,9 @@ struct protocol {
 	/* Tracing stops at `address`, and the thread goes on. */
 	void (*pause)(struct encoder *encoder, uint64_t address, uint64_t time);
 
+	/* It waits at the target of a branch. This is an interrupt only if that needs no delay. */
+	void (*wait)(struct encoder *encoder, uint64_t address, uint64_t from, uint64_t until);
+
 	/* After a departure or a pause: the packets as a new payload for perf.data. */
 	GString *(*payload)(const struct encoder *encoder);
 };

@@ -150,6 +150,12 @@ static void put_pause(struct encoder *encoder, uint64_t address, uint64_t time)
 	put_departure(encoder, DEPARTURE_INTERRUPT, address, time);
 }
 
+static void put_wait(struct encoder *encoder, uint64_t address, uint64_t from, uint64_t until)
+{
+	put_pause(encoder, address, from);
+	put_arrival(encoder, address, until);
+}
+
 static GString *padded_packets(const struct encoder *encoder)
 {
 	GString *payload = g_string_new_len(encoder->packets->str, encoder->packets->len);
@@ -172,5 +178,6 @@ const struct protocol pt_protocol = {
 	.target = put_target,
 	.depart = put_departure,
 	.pause = put_pause,
+	.wait = put_wait,
 	.payload = padded_packets,
 };

@@ -1,9 +1,23 @@
 #include "recorder/trace/tracer.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "core/base/error.h"
+
 enum {
-	/* In bytes of packets. A fragment is what one AUX record announces. */
+	/*
+	 * Interrupts can show in counts, so their places must not depend on timestamps. These go by
+	 * weight, which is about the bytes of the other packets. A fragment has one AUX record.
+	 */
+	OUTCOMES_PER_BYTE = 6,
+	TARGET_WEIGHT = 3,
+	DEPARTURE_WEIGHT = 24,
 	SYNC_PERIOD = 4096,
 	FRAGMENT_SIZE = 256 * 1024,
+	PART_SIZE = 8 << 20,
 
 	NO_OUTCOMES = 1,
 	MAX_OUTCOMES = 60, /* which fill whole packets of Intel PT */
@@ -12,8 +26,12 @@ enum {
 
 struct trace_file {
 	struct perf_writer *writer;
-	const struct protocol *protocol;
+	const struct architecture *architecture;
+	uint64_t strobe_period;
 	GHashTable *processes; /* by pid, while they have threads */
+	GHashTable *tracers;   /* the set of them */
+	int part;	       /* the descriptor that the writer writes to, or -1 with a path */
+	size_t trace_size;     /* in that */
 };
 
 struct process {
@@ -37,13 +55,13 @@ struct tracer {
 	struct process *process;
 	const struct timed_mapping *code;
 
-	bool is_off;	   /* in the kernel, or paused */
-	uint64_t position; /* of the next instruction, unless off */
-	uint64_t outcomes; /* not yet in a packet; as the protocol takes them */
-	size_t next_sync;  /* a size of the fragment */
+	bool is_off;		  /* in the kernel, or paused */
+	uint64_t position;	  /* of the next instruction, unless off */
+	uint64_t outcomes;	  /* not yet in a packet; as the protocol takes them */
+	size_t weight, next_sync; /* of the fragment */
 
 	uint64_t time;
-	uint64_t wait; /* what is to be added to it in the next block that allows an interrupt */
+	uint64_t wait;	   /* what is to be added to it, once the trace can show that */
 	uint64_t earliest; /* the thread has run code that was not mapped before */
 	struct return_stack returns;
 };
@@ -55,14 +73,26 @@ static void process_free(void *pointer)
 	g_free(process);
 }
 
-struct trace_file *trace_file_new(const char *path, const struct architecture *architecture,
-				  uint64_t strobe_period, GError **error)
+static struct perf_writer *open_part(struct trace_file *file, const struct perf_event_attr *event,
+				     GError **error)
 {
-	const struct protocol *protocol = architecture->protocol;
+	file->part = memfd_create("trace", MFD_CLOEXEC);
+	FILE *stream = file->part < 0 ? NULL : fdopen(fcntl(file->part, F_DUPFD_CLOEXEC, 0), "w");
+	if (stream)
+		return perf_writer_new_piped(stream, "the trace to memory", event,
+					     file->architecture->name);
+	g_set_error(error, ERROR_DOMAIN, ERROR_OUTPUT,
+		    "cannot keep trace in memory: %s; see `ulimit -n`", g_strerror(errno));
+	return NULL;
+}
+
+static bool open_writer(struct trace_file *file, const char *path, GError **error)
+{
+	const struct protocol *protocol = file->architecture->protocol;
 	const struct perf_event_attr event = {
 		.type = PMU_TYPE,
 		.config = protocol->config,
-		.sample_period = MAX(strobe_period, 1),
+		.sample_period = MAX(file->strobe_period, 1),
 		.sample_type = PERF_SAMPLE_TIME,
 		.exclude_kernel = true,
 		.exclude_hv = true,
@@ -73,15 +103,31 @@ struct trace_file *trace_file_new(const char *path, const struct architecture *a
 		.comm_exec = true,
 		.task = true,
 	};
-	struct perf_writer *writer = perf_writer_new(path, &event, architecture->name, error);
+	struct perf_writer *writer =
+		path ? perf_writer_new(path, &event, file->architecture->name, error)
+		     : open_part(file, &event, error);
 	if (!writer)
-		return NULL;
+		return false;
 	perf_write_emulator_clock(writer);
 	perf_write_trace_info(writer, protocol->kind, protocol->info, protocol->info_count);
+	g_clear_pointer(&file->writer, perf_writer_free);
+	file->writer = writer;
+	file->trace_size = 0;
+	return true;
+}
 
-	struct trace_file file = {writer, protocol,
-				  g_hash_table_new_full(NULL, NULL, NULL, process_free)};
-	return g_memdup2(&file, sizeof(file));
+struct trace_file *trace_file_new(const char *path, const struct architecture *architecture,
+				  uint64_t strobe_period, GError **error)
+{
+	g_autoptr(TraceFile) file = g_new(struct trace_file, 1);
+	*file = (struct trace_file){
+		.architecture = architecture,
+		.strobe_period = strobe_period,
+		.processes = g_hash_table_new_full(NULL, NULL, NULL, process_free),
+		.tracers = g_hash_table_new(NULL, NULL),
+		.part = -1,
+	};
+	return open_writer(file, path, error) ? g_steal_pointer(&file) : NULL;
 }
 
 void trace_file_note_unrecorded(struct trace_file *file, uint32_t pid, unsigned threads)
@@ -97,7 +143,10 @@ bool trace_file_finish(struct trace_file *file, GError **error)
 
 void trace_file_free(struct trace_file *file)
 {
-	perf_writer_free(file->writer);
+	g_clear_pointer(&file->writer, perf_writer_free);
+	if (file->part >= 0)
+		close(file->part);
+	g_hash_table_unref(file->tracers);
 	g_hash_table_unref(file->processes);
 	g_free(file);
 }
@@ -139,9 +188,9 @@ static struct tracer *tracer_new(struct trace_file *file, struct perf_thread thr
 	struct tracer *tracer = g_new(struct tracer, 1);
 	*tracer = (struct tracer){
 		.file = file,
-		.protocol = file->protocol,
-		.encoder = g_malloc0(file->protocol->encoder_size),
-		.exits_with_outcomes = exits_with_outcomes(file->protocol),
+		.protocol = file->architecture->protocol,
+		.encoder = g_malloc0(file->architecture->protocol->encoder_size),
+		.exits_with_outcomes = exits_with_outcomes(file->architecture->protocol),
 		.thread = thread,
 		.process = find_process(file, thread.pid)
 				   ?: start_process(file, thread.pid, parent_pid, time),
@@ -152,6 +201,7 @@ static struct tracer *tracer_new(struct trace_file *file, struct perf_thread thr
 	tracer->encoder->packets = g_string_new(NULL);
 	tracer->encoder->tid = thread.tid;
 	tracer->process->threads++;
+	g_hash_table_add(file->tracers, tracer);
 	return tracer;
 }
 
@@ -193,6 +243,7 @@ static void put_outcomes(struct tracer *tracer)
 
 static void turn_off(struct tracer *tracer)
 {
+	tracer->weight += tracer->is_off ? 0 : DEPARTURE_WEIGHT;
 	tracer->is_off = true;
 	tracer->time += tracer->wait;
 	tracer->wait = 0;
@@ -228,12 +279,42 @@ static void flush(struct tracer *tracer)
 	if (payload->len)
 		perf_write_trace(writer_at(tracer->file, tracer_time(tracer)), tracer->thread,
 				 (const uint8_t *)payload->str, payload->len);
+	tracer->file->trace_size += payload->len;
 	g_string_truncate(tracer->encoder->packets, 0);
-	tracer->next_sync = 0;
+	tracer->weight = tracer->next_sync = 0;
+}
+
+bool trace_file_has_full_part(const struct trace_file *file)
+{
+	return file->part >= 0 && file->trace_size >= PART_SIZE;
+}
+
+/* Threads hand goroutines and fibers to each other, so none may lag a part behind its siblings. */
+static void flush_if_threaded(void *tracer, G_GNUC_UNUSED void *value, G_GNUC_UNUSED void *unused)
+{
+	if (((struct tracer *)tracer)->process->threads > 1)
+		flush(tracer);
+}
+
+int trace_file_take_part(struct trace_file *file, GError **error)
+{
+	g_hash_table_foreach(file->tracers, flush_if_threaded, NULL);
+	int part = file->part;
+	struct perf_writer *writer = g_steal_pointer(&file->writer);
+	bool is_taken = open_writer(file, NULL, error) && perf_writer_finish(writer, error);
+	if (file->writer)
+		perf_writer_free(writer);
+	else /* the tracers still need one to end in */
+		file->writer = writer;
+	if (is_taken)
+		return part;
+	close(part);
+	return -1;
 }
 
 void tracer_exit(struct tracer *tracer)
 {
+	g_hash_table_remove(tracer->file->tracers, tracer);
 	flush(tracer);
 	perf_write_exit(writer_at(tracer->file, tracer_time(tracer) + 1), tracer->thread);
 	if (!--tracer->process->threads)
@@ -271,13 +352,13 @@ void tracer_map(struct tracer *tracer, const struct timed_mapping *code)
 
 static bool is_sync_due(const struct tracer *tracer)
 {
-	return tracer->encoder->packets->len >= tracer->next_sync;
+	return tracer->weight >= tracer->next_sync;
 }
 
 static void begin_sync(struct tracer *tracer)
 {
 	put_outcomes(tracer);
-	tracer->next_sync = tracer->encoder->packets->len + SYNC_PERIOD;
+	tracer->next_sync = tracer->weight + SYNC_PERIOD;
 	tracer->returns.depth = 0;
 }
 
@@ -294,13 +375,20 @@ static void arrive(struct tracer *tracer, uint64_t address)
 	tracer->is_off = false;
 }
 
+/* A wait that is no interrupt lets a decoder put no trace of the thread's siblings in between. */
+static bool must_yield(const struct tracer *tracer)
+{
+	return tracer->wait && tracer->protocol->interrupt_delay && tracer->process->threads > 1;
+}
+
 void tracer_run(struct tracer *tracer, uint64_t address, unsigned size, unsigned duration)
 {
 	arrive(tracer, address);
 	unsigned delay = tracer->protocol->interrupt_delay;
 	bool can_delay = size >= delay;
-	bool is_full = tracer->encoder->packets->len >= (can_delay ? 1 : 2) * (size_t)FRAGMENT_SIZE;
-	if (is_full || (tracer->wait && can_delay)) {
+	bool is_full = is_sync_due(tracer) &&
+		       tracer->weight >= (can_delay ? 1 : 2) * (size_t)FRAGMENT_SIZE;
+	if (is_full || (can_delay && must_yield(tracer))) {
 		tracer->position += can_delay ? delay : 0;
 		if (is_full)
 			flush(tracer);
@@ -352,19 +440,33 @@ static inline bool put_step(struct tracer *tracer, const struct step *step)
 	bool needs_target = flow_is_indirect(step->flow) && !is_compressed;
 	if (!needs_target && !(tracer->outcomes >> MAX_OUTCOMES))
 		return false;
+	tracer->weight +=
+		(count_outcomes(tracer->outcomes) + OUTCOMES_PER_BYTE - 1) / OUTCOMES_PER_BYTE +
+		(needs_target ? TARGET_WEIGHT : 0);
 	put_outcomes(tracer);
 	if (needs_target)
 		tracer->protocol->target(tracer->encoder, step->target);
 	return true;
 }
 
+static void put_wait(struct tracer *tracer)
+{
+	uint64_t from = tracer_time(tracer);
+	tracer->time += tracer->wait;
+	tracer->wait = 0;
+	tracer->protocol->wait(tracer->encoder, tracer->position, from, tracer_time(tracer));
+}
+
+/* It must write what the fast path would, as chance decides which of the two gets a block. */
 void tracer_step(struct tracer *tracer, const struct step *step)
 {
 	uint64_t before = tracer->outcomes;
-	bool is_traced = put_step(tracer, step) || tracer->outcomes != before;
+	bool is_due = is_sync_due(tracer), has_written = put_step(tracer, step);
 	tracer->position = step->target;
+	if (has_written && tracer->wait && !must_yield(tracer))
+		put_wait(tracer);
 	/* Only after a traced step has a decoder caught up with the thread. */
-	if (is_traced && is_sync_due(tracer)) {
+	if (is_due && (has_written || tracer->outcomes != before)) {
 		begin_sync(tracer);
 		tracer->protocol->sync_at(tracer->encoder, step->target, tracer_time(tracer));
 	}
@@ -403,8 +505,7 @@ static inline const struct event *run_jumps(struct tracer *tracer, const struct 
 
 size_t tracer_run_plain_blocks(struct tracer *tracer, const struct event *blocks, size_t count)
 {
-	if (tracer->is_off || tracer->wait || is_sync_due(tracer) ||
-	    tracer->encoder->packets->len >= FRAGMENT_SIZE)
+	if (tracer->is_off || tracer->wait || is_sync_due(tracer))
 		return 0;
 	const struct perf_mapping *code = &tracer->code->mapping;
 	struct bounds bounds = {blocks + count - 1, plain_status(blocks->region), code->start,

@@ -26,9 +26,18 @@ struct trace_file;
 /* One thread in it. Their times order them, so they need not be fed in step with each other. */
 struct tracer;
 
-/* Nothing appears at `path` before trace_file_finish. The period is 0 unless it is strobed. */
+/*
+ * Nothing appears at `path` before trace_file_finish. Without a path, it is written to memory in
+ * parts. The period is 0 unless it is strobed.
+ */
 struct trace_file *trace_file_new(const char *path, const struct architecture *architecture,
 				  uint64_t strobe_period, GError **error);
+
+/* Whether it is written in parts, and this one is large enough to be taken. */
+bool trace_file_has_full_part(const struct trace_file *file);
+
+/* Begins another part, and returns a descriptor of the last, or -1 on failure. */
+int trace_file_take_part(struct trace_file *file, GError **error);
 
 /* These come after every thread's tracer_exit. */
 void trace_file_note_unrecorded(struct trace_file *file, uint32_t pid, unsigned threads);

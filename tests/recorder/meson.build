@@ -1,4 +1,6 @@
 suites += {
+  'recorder/clock': [],
+  'recorder/counts': [],
   'recorder/exec': [],
   'recorder/export': [],
   'recorder/family': [],

@@ -1,13 +1,17 @@
 /* trace2prof record: runs a program under perf or under QEMU. */
 #include "recorder/recorder.h"
 #include "tools/cli/command.h"
+#include "tools/cli/counting.h"
 #include "tools/cli/terminal.h"
 
-static bool parse(struct record_options *options, int argc, char **argv, GError **error)
+static bool parse(struct record_options *options, char **format, int argc, char **argv,
+		  GError **error)
 {
 	const GOptionEntry entries[] = {
 		{"output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output,
 		 "Where to write the recording (perf.data)", "OUT"},
+		{"format", 'f', 0, G_OPTION_ARG_STRING, format,
+		 "Under QEMU, write this (to perf.counts) and keep no trace; see below", "FORMAT"},
 		{"dry-run", 0, 0, G_OPTION_ARG_NONE, &options->dry_run,
 		 "Print the perf or QEMU command, and run nothing", NULL},
 		{"source", 0, 0, G_OPTION_ARG_STRING, &options->source,
@@ -40,9 +44,19 @@ static bool parse(struct record_options *options, int argc, char **argv, GError 
 	g_option_context_set_summary(
 		context, "Record a program with perf, from the best source that this machine has.\n"
 			 "A program for another architecture runs under QEMU.");
+	g_option_context_set_description(
+		context,
+		"Formats:\n  counts      what `export -f counts` would make of the recording\n");
 	g_option_context_set_strict_posix(context, true);
 	g_option_context_add_main_entries(context, entries, NULL);
-	return g_option_context_parse(context, &argc, &argv, error);
+	if (!g_option_context_parse(context, &argc, &argv, error))
+		return false;
+	if (!*format || g_str_equal(*format, "counts"))
+		return true;
+	g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE,
+		    "record writes no format but counts; `trace2prof export` makes %s of those",
+		    *format);
+	return false;
 }
 
 int record_main(int argc, char **argv)
@@ -51,8 +65,11 @@ int record_main(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
 	int status = 0;
-	bool is_parsed = parse(&options, argc, argv, &error);
-	if (is_parsed)
+	g_autofree char *format = NULL;
+	bool is_parsed = parse(&options, &format, argc, argv, &error);
+	if (is_parsed && format)
+		record_counts(&options, &status, warnings, &error);
+	else if (is_parsed)
 		record(&options, &status, warnings, &error);
 	g_strfreev(options.command);
 	g_strfreev(options.only);
