@@ -8,13 +8,15 @@
 enum {
 	X86_PAGE_SIZE = 4096,
 	X86_MAX_LENGTH = 15,
+	SLAB_BLOCKS = 2048,
 };
 
 static enum isa isa;
 static bool has_begun;
 
 static GMutex lock;
-static GPtrArray *blocks; /* of struct event */
+static GPtrArray *slabs; /* of events, which lie close together for the sake of the CPU's cache */
+static size_t block_count;
 static GHashTable *handlers;
 
 static void on_block(G_GNUC_UNUSED unsigned thread, void *block)
@@ -94,6 +96,23 @@ static void watch_progress(const struct qemu_block *translated, struct event *bl
 	}
 }
 
+static struct event *block_at(size_t index)
+{
+	return (struct event *)g_ptr_array_index(slabs, index / SLAB_BLOCKS) + index % SLAB_BLOCKS;
+}
+
+static struct event *keep(struct event block)
+{
+	g_mutex_lock(&lock);
+	if (block_count % SLAB_BLOCKS == 0)
+		g_ptr_array_add(slabs, g_new(struct event, SLAB_BLOCKS));
+	struct event *kept = block_at(block_count++);
+	*kept = block;
+	kept->is_handler = g_hash_table_contains(handlers, GSIZE_TO_POINTER(block.address));
+	g_mutex_unlock(&lock);
+	return kept;
+}
+
 /* QEMU translates for one thread at a time. */
 static void on_translation(struct qemu_block *translated)
 {
@@ -105,24 +124,19 @@ static void on_translation(struct qemu_block *translated)
 		/* It becomes PROGRAM_REGION. A static program begins at its own entry. */
 		regions_number(regions_dynamic_entry() ?: qemu_plugin_insn_vaddr(first));
 	}
-	struct event *block = g_new(struct event, 1);
-	*block = event_of(translated, count_instructions(translated));
+	struct event *block = keep(event_of(translated, count_instructions(translated)));
 	qemu_plugin_register_vcpu_insn_exec_cb(
 		first, report_is_strobed() ? on_strobed_block : on_block, QEMU_NO_REGISTERS, block);
 	/* A strobed trace has gaps anyway, so it may leave out the block in which a fault came. */
 	if (!report_is_strobed())
 		watch_progress(translated, block);
-
-	g_mutex_lock(&lock);
-	block->is_handler = g_hash_table_contains(handlers, GSIZE_TO_POINTER(block->address));
-	g_ptr_array_add(blocks, block);
-	g_mutex_unlock(&lock);
 }
 
 static void on_flush(void)
 {
 	g_mutex_lock(&lock);
-	g_ptr_array_set_size(blocks, 0);
+	g_ptr_array_set_size(slabs, 0);
+	block_count = 0;
 	g_mutex_unlock(&lock);
 }
 
@@ -130,11 +144,9 @@ void blocks_note_handler(uint64_t address)
 {
 	g_mutex_lock(&lock);
 	bool is_new = g_hash_table_add(handlers, GSIZE_TO_POINTER(address));
-	for (size_t i = 0; is_new && i < blocks->len; i++) {
-		struct event *block = g_ptr_array_index(blocks, i);
-		if (block->address == address)
-			block->is_handler = true;
-	}
+	for (size_t i = 0; is_new && i < block_count; i++)
+		if (block_at(i)->address == address)
+			block_at(i)->is_handler = true;
 	g_mutex_unlock(&lock);
 }
 
@@ -151,7 +163,7 @@ static void after_fork(void)
 void blocks_watch(enum isa target)
 {
 	isa = target;
-	blocks = g_ptr_array_new_with_free_func(g_free);
+	slabs = g_ptr_array_new_with_free_func(g_free);
 	handlers = g_hash_table_new(NULL, NULL);
 	pthread_atfork(before_fork, after_fork, after_fork);
 	qemu_on_translation(on_translation);

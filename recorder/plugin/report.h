@@ -5,10 +5,6 @@
 
 #include "recorder/plugin/ring.h"
 
-enum {
-	PREFETCHED_EVENTS = 32,
-};
-
 /* The calling thread's. */
 struct reporter {
 	struct ring *ring;     /* NULL if it is not recorded, or has not run yet */
@@ -39,7 +35,6 @@ void report_tick(const struct event *block);
 /* The slot is the one after `current` in the ring. */
 static inline void report_event_in(struct event *slot, const struct event *event)
 {
-	__builtin_prefetch(slot + PREFETCHED_EVENTS, 1);
 	*slot = *event;
 	reporter.current = slot;
 	atomic_store_explicit(&reporter.ring->events_written, ++reporter.written,

@@ -421,15 +421,12 @@ static inline bool compresses_return(struct return_stack *returns, const struct 
 static inline uint64_t with_outcome(uint64_t outcomes, uint32_t exits_with_outcomes, unsigned exit,
 				    uint64_t distance)
 {
-	bool is_taken = distance | (~exit & 1);
-	uint64_t longer = outcomes << 1 | is_taken;
-	return __builtin_expect_with_probability(exits_with_outcomes >> exit & 1, 1, 0.5)
-		       ? longer
-		       : outcomes;
+	uint64_t has_outcome = exits_with_outcomes >> exit & 1;
+	return outcomes << has_outcome | (has_outcome & (~exit | (distance != 0)));
 }
 
 /* Returns whether it has written packets. */
-static inline bool put_step(struct tracer *tracer, const struct step *step)
+G_ALWAYS_INLINE static inline bool put_step(struct tracer *tracer, const struct step *step)
 {
 	tracer->outcomes = with_outcome(tracer->outcomes, tracer->exits_with_outcomes,
 					exit_of(step->flow, step->conditional),

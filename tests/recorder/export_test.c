@@ -84,6 +84,20 @@ TEST_ON_BOTH(strobing_keeps_its_share_of_each_function)
 	CHECK_TEXT(SHELL_OK("HOME=$PWD perf script --itrace=e"), "");
 }
 
+/* A window ends before a block that faults, and so claims no instruction after the fault. */
+TEST_ON_BOTH(strobing_claims_nothing_that_a_fault_prevented)
+{
+	build_scenarios("-static");
+	record_and_export("faults abandon");
+	uint64_t completed = instructions_in("native", "touch");
+	REQUIRE(completed);
+	SHELL_OK("trace2prof record --emulate --strobe 100000000/100000001 ./scenarios faults "
+		 "abandon");
+	export_with_each_engine();
+	CU_ASSERT(instructions_in("native", "touch") <= completed);
+	check_instructions("counted", 100 * length_of("counted"));
+}
+
 TEST_ON(x86_64, odd_code_is_exact)
 {
 	build_x86_oddities();

@@ -4,6 +4,7 @@ suites += {
   'recorder/exec': [],
   'recorder/export': [],
   'recorder/family': [],
+  'recorder/faults': [declare_dependency(sources: files('../../recorder/plugin/faults.c'))],
   'recorder/native': [record],
   'recorder/qemu': [record],
   'recorder/record': [],
