@@ -28,6 +28,10 @@ const struct format formats[] = {
 	{"ranges", "AutoFDO's text of ranges and branches", write_ranges, .has_stacks = false},
 	{"counts", "everything, without symbols: to keep, merge and export later", write_counts,
 	 .has_stacks = true, .has_calls = true, .has_threads = true, .is_stored = true},
+	{"callgrind", "costs by instruction and line, with calls and jumps, for KCachegrind",
+	 write_callgrind, .has_call_graph = true},
+	{"lcov", "the coverage of lines, functions and branches, for genhtml", write_lcov,
+	 .skips_system = true},
 	{0},
 };
 

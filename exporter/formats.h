@@ -10,6 +10,8 @@ struct format {
 	bool has_calls;	  /* counts calls by their stacks too */
 	bool has_threads; /* it keeps them apart */
 	bool is_stored; /* keeps all that any other format needs, and reads no debug information */
+	bool has_call_graph; /* it needs the totals of calls and the plain counts, but no stacks */
+	bool skips_system;   /* by default it leaves out the distribution's binaries */
 	bool is_per_binary;
 	bool can_sum; /* a per-binary format that adds up the binaries that the user names */
 	const char *extension; /* of a per-binary format's files in an output folder */

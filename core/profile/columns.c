@@ -49,6 +49,7 @@ static const struct column call_total_columns[MAX_COLUMNS + 1] = {
 	{"callee", COLUMN_LOCATION, offsetof(struct call_total, callee)},
 	{"calls", COLUMN_AMOUNT, offsetof(struct call_total, calls)},
 	{"inclusive", COLUMN_AMOUNT, offsetof(struct call_total, inclusive)},
+	{"with_tails", COLUMN_AMOUNT, offsetof(struct call_total, with_tails)},
 };
 
 /* Lists without stacks skip the column of contexts. */

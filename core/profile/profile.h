@@ -83,10 +83,16 @@ struct function_total {
 	uint64_t calls, inclusive;
 };
 
-/* Likewise while the callee's frame lay directly above the caller's. */
+/* Likewise while the callee's frame lay directly above the caller's, by call site where known. */
 struct call_total {
 	location_t caller, callee;
 	uint64_t calls, inclusive;
+
+	/*
+	 * The cost if a tail call counts as a call by the function that makes it. That one is then
+	 * the caller, in a row with no other amount. In such a row the caller can also be NOWHERE.
+	 */
+	uint64_t with_tails;
 };
 
 struct profile {

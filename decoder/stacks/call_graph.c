@@ -1,9 +1,14 @@
 #include "decoder/stacks/call_graph.h"
 
+enum {
+	MAX_SUCCESSORS = 64 /* the paths through an interpreter of tail calls are countless */
+};
+
 void call_graph_init(struct call_graph *graph, const struct machine *machine)
 {
 	*graph = (struct call_graph){
 		.machine = machine,
+		.all_calls = g_ptr_array_new(),
 		.latest = &graph->unknown,
 		.root = {.caller = &graph->unknown, .kind = SITE_ROOT},
 		.untraced = {.caller = &graph->unknown, .kind = SITE_UNTRACED},
@@ -13,6 +18,7 @@ void call_graph_init(struct call_graph *graph, const struct machine *machine)
 	part_table_init(&graph->parts);
 	site_table_init(&graph->sites);
 	call_table_init(&graph->calls);
+	tail_call_table_init(&graph->tail_calls);
 	arc_table_init(&graph->arcs);
 	stack_changes_init(&graph->loads);
 }
@@ -23,6 +29,8 @@ void call_graph_clear(struct call_graph *graph)
 	part_table_clear(&graph->parts);
 	site_table_clear(&graph->sites);
 	call_table_clear(&graph->calls);
+	tail_call_table_clear(&graph->tail_calls);
+	g_ptr_array_unref(graph->all_calls);
 	arc_table_clear(&graph->arcs);
 	stack_changes_clear(&graph->loads);
 	arena_clear(&graph->arena);
@@ -162,8 +170,7 @@ location_t call_graph_landing_pad(struct call_graph *graph, struct call_site *si
 	return site->landing_pad;
 }
 
-struct call *call_graph_add_call(struct call_graph *graph, struct call_site *site,
-				 location_t target)
+static struct call *new_call(struct call_graph *graph, struct call_site *site, location_t target)
 {
 	struct procedure *callee = call_graph_procedure(graph, target);
 	struct arc_table_entry *arc = arc_table_get(&graph->arcs, site->caller, callee);
@@ -171,12 +178,45 @@ struct call *call_graph_add_call(struct call_graph *graph, struct call_site *sit
 	struct call call = {site->back ?: UINT64_MAX, callee, .parent = UINT32_MAX, .site = site,
 			    .arc = arc->arc};
 	struct call *kept = arena_keep(&graph->arena, &call, sizeof(call));
-	call_table_add(&graph->calls, site, target)->call = kept;
+	g_ptr_array_add(graph->all_calls, kept);
 	if (site->kind != SITE_LOST && callee != &graph->unknown) {
 		kept->next_caller = callee->callers;
 		callee->callers = kept;
 	}
 	return kept;
+}
+
+struct call *call_graph_add_call(struct call_graph *graph, struct call_site *site,
+				 location_t target)
+{
+	return call_table_add(&graph->calls, site, target)->call = new_call(graph, site, target);
+}
+
+/* Tail calls form a tree below the call that made the frame. A loop of them goes back up it. */
+static struct call *find_successor(struct call_graph *graph, struct call *jumper, bool is_nested,
+				   location_t target)
+{
+	const struct procedure *callee = call_graph_procedure(graph, target);
+	struct call *first = jumper;
+	for (; first->callee != callee && first->jumper; first = first->jumper)
+		continue;
+	if (first->callee == callee)
+		return first;
+	if (first != jumper && first->successors == MAX_SUCCESSORS)
+		return call_graph_tail_call(graph, first, is_nested, target);
+	first->successors += first->successors < MAX_SUCCESSORS;
+	struct call *call = new_call(graph, jumper->site, target);
+	call->jumper = jumper;
+	call->is_nested = is_nested;
+	return call;
+}
+
+struct call *call_graph_add_tail_call(struct call_graph *graph, struct call *jumper, bool is_nested,
+				      location_t target)
+{
+	struct call *call = find_successor(graph, jumper, is_nested, target);
+	return tail_call_table_add(&graph->tail_calls, (uintptr_t)jumper | is_nested, target)
+		       ->call = call;
 }
 
 void call_graph_add_switcher(struct call_graph *graph, struct procedure *procedure)
@@ -234,24 +274,34 @@ enum stack_change call_graph_stack_change(struct call_graph *graph, location_t f
 	return slot->change;
 }
 
-static void store_arc(struct profile *profile, const struct procedure *caller,
-		      const struct procedure *callee, uint64_t calls, uint64_t inclusive)
+static void store_total(struct profile *profile, struct call_total total)
 {
-	struct call_total total = {caller->start, callee->start, calls, inclusive};
-	if (total.caller != NOWHERE && total.callee != NOWHERE && (calls || inclusive))
+	if (total.caller == NOWHERE)
+		total.calls = total.inclusive = 0;
+	if (total.callee != NOWHERE && (total.calls || total.inclusive || total.with_tails))
 		g_array_append_val(profile->call_totals, total);
 }
 
 void call_graph_store(const struct call_graph *graph, struct profile *profile)
 {
 	TABLE_FOREACH(entry, &graph->arcs)
-		store_arc(profile, entry->caller, entry->callee, 0, entry->arc->instructions);
-	TABLE_FOREACH(entry, &graph->calls) {
-		const struct call *call = entry->call;
+		store_total(profile, (struct call_total){entry->caller->start, entry->callee->start,
+							 .inclusive = entry->arc->instructions});
+	for (size_t i = graph->all_calls->len; i--;) {
+		const struct call *call = g_ptr_array_index(graph->all_calls, i);
+		if (call->jumper && !call->is_nested)
+			call->jumper->onward += call->instructions + call->onward;
 		struct function_total total = {call->callee->start, call->count,
 					       call->instructions};
 		if (total.function != NOWHERE && (total.calls || total.inclusive))
 			g_array_append_val(profile->function_totals, total);
-		store_arc(profile, call->site->caller, call->callee, total.calls, total.inclusive);
+		location_t site = call->site->caller->start ? call->site->at : NOWHERE;
+		uint64_t cost = call->instructions + call->onward;
+		store_total(profile, (struct call_total){site, total.function, total.calls,
+							 total.inclusive, call->jumper ? 0 : cost});
+		if (call->jumper)
+			store_total(profile,
+				    (struct call_total){call->jumper->callee->start, total.function,
+							.with_tails = cost});
 	}
 }

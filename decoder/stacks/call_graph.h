@@ -57,6 +57,10 @@ struct call {
 	struct call_site *site;
 	struct arc *arc;
 	struct call *next_caller;
+	struct call *jumper; /* the one that it took over from by a tail call, or NULL */
+	uint64_t onward;     /* while storing: the instructions of all that took over from it */
+	uint16_t successors; /* how many have, if it has no jumper itself */
+	bool is_nested; /* an outer frame of the jumper's function had the instructions already */
 };
 
 DEFINE_TABLE2(procedure_table, location_t, start, const void *, identity,
@@ -64,6 +68,8 @@ DEFINE_TABLE2(procedure_table, location_t, start, const void *, identity,
 DEFINE_TABLE(part_table, location_t, location, struct procedure *procedure; location_t part);
 DEFINE_TABLE2(site_table, location_t, back, uint64_t, kind_and_length, struct call_site *site);
 DEFINE_TABLE2(call_table, const struct call_site *, site, location_t, target, struct call *call);
+DEFINE_TABLE2(tail_call_table, uintptr_t, jumper_and_nesting, location_t, target,
+	      struct call *call);
 DEFINE_TABLE2(arc_table, const struct procedure *, caller, const struct procedure *, callee,
 	      struct arc *arc);
 DEFINE_TABLE2(stack_changes, location_t, from, location_t, end, bool is_known;
@@ -77,6 +83,8 @@ struct call_graph {
 	struct part_table parts;
 	struct site_table sites;
 	struct call_table calls;
+	struct tail_call_table tail_calls;
+	GPtrArray *all_calls; /* each after its jumper */
 	struct arc_table arcs;
 	struct stack_changes loads;
 	struct arena arena;
@@ -116,6 +124,19 @@ static inline struct call *call_graph_call(struct call_graph *graph, struct call
 {
 	const struct call_table_entry *known = call_table_find_hot(&graph->calls, site, target);
 	return G_LIKELY(known) ? known->call : call_graph_add_call(graph, site, target);
+}
+
+struct call *call_graph_add_tail_call(struct call_graph *graph, struct call *jumper, bool is_nested,
+				      location_t target);
+
+/* What the frame of `jumper` holds after a tail call. */
+static inline struct call *call_graph_tail_call(struct call_graph *graph, struct call *jumper,
+						bool is_nested, location_t target)
+{
+	const struct tail_call_table_entry *known =
+		tail_call_table_find_hot(&graph->tail_calls, (uintptr_t)jumper | is_nested, target);
+	return G_LIKELY(known) ? known->call
+			       : call_graph_add_tail_call(graph, jumper, is_nested, target);
 }
 
 /* Of the code from `from` to the block's end. */

@@ -118,8 +118,9 @@ take_events(struct replay *replay, const struct effect *effect, uint64_t clock,
 			frame_close((*top)--, now);
 		} else if (event->kind == EVENT_TAIL_CALL) {
 			frame_close(*top, now);
-			(*top)->call = call_graph_call(&replay->stacks.graph, (*top)->call->site,
-						       event->target);
+			(*top)->call = call_graph_tail_call(&replay->stacks.graph, (*top)->call,
+							    (*top)->opening != OPENS_CALLEE,
+							    event->target);
 			(*top)->call->count++;
 			frame_open(*top, now);
 		} else {

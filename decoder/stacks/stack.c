@@ -67,15 +67,28 @@ void stack_pop_to(struct stack *stack, size_t depth)
 }
 
 /* The contexts stay, as they depend on sites alone. */
-static struct call *replace_callee(struct stack *stack, location_t callee)
+static void replace_call(struct stack *stack, struct call *call)
 {
 	struct stack_frame *top = stack_top(stack);
 	if (stack->clock)
 		frame_close(top, *stack->clock);
-	top->call = call_graph_call(stack->effects->graph, top->call->site, callee);
+	top->call = call;
 	if (stack->clock)
 		frame_open(top, *stack->clock);
-	return top->call;
+}
+
+static void replace_callee(struct stack *stack, location_t callee)
+{
+	replace_call(stack,
+		     call_graph_call(stack->effects->graph, stack_top(stack)->call->site, callee));
+}
+
+static void make_tail_call(struct stack *stack, location_t target)
+{
+	const struct stack_frame *top = stack_top(stack);
+	replace_call(stack, call_graph_tail_call(stack->effects->graph, top->call,
+						 top->opening != OPENS_CALLEE, target));
+	top->call->count += stack->counts_calls;
 }
 
 void stack_move(struct stack *stack, location_t location)
@@ -142,7 +155,7 @@ static bool leave_retpoline(struct stack *stack, const struct block *from, locat
 		return false;
 	stack_pop_to(stack, stack->depth - 1);
 	if (call_graph_is_entry(stack->effects->graph, target))
-		replace_callee(stack, target)->count += stack->counts_calls;
+		make_tail_call(stack, target);
 	else if (!return_to_top(stack, target)) /* a return thunk */
 		stack_move(stack, target);
 	return true;
@@ -207,7 +220,7 @@ bool stack_follow(struct stack *stack, const struct stack_event *event, const st
 	case EVENT_RETURN:
 		return follow_return(stack, from, event->target);
 	case EVENT_TAIL_CALL:
-		replace_callee(stack, event->target)->count += stack->counts_calls;
+		make_tail_call(stack, event->target);
 		return true;
 	case EVENT_MOVE:
 		replace_callee(stack, event->target);

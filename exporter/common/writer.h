@@ -23,9 +23,11 @@ struct writer_input {
 typedef bool writer_fn(const struct writer_input *input, GString *out, GError **error);
 
 writer_fn write_bolt;
+writer_fn write_callgrind;
 writer_fn write_flamegraph;
 writer_fn write_folded;
 writer_fn write_gcc;
+writer_fn write_lcov;
 writer_fn write_llvm;
 writer_fn write_llvm_text;
 writer_fn write_order;

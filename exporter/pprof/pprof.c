@@ -290,10 +290,11 @@ static void write_comments(struct encoder *encoder, GStrv notes)
 
 bool write_pprof(const struct writer_input *input, GString *out, GError **error)
 {
-	g_autoptr(Stacks) stacks = stacks_new(
-		input->profile, input->binaries,
-		(struct stacks_style){DETAIL_LINES, .by_thread = true, .budget = input->max_stacks},
-		error);
+	g_autoptr(Stacks) stacks = stacks_new(input->profile, input->binaries,
+					      (struct stacks_style){DETAIL_LINES, .by_thread = true,
+								    .has_addresses = true,
+								    .budget = input->max_stacks},
+					      error);
 	if (!stacks)
 		return false;
 	diagnose_programs(input);

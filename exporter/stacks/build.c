@@ -17,8 +17,6 @@ struct chains {
 	uint32_t *first, *next; /* by caller and by row */
 };
 
-DEFINE_TABLE(location_set, location_t, location);
-
 struct builder {
 	const struct profile *profile;
 	struct stacks *stacks;
@@ -325,19 +323,26 @@ static void find_entries(struct builder *builder)
 			location_set_add(&builder->entries, call->branch.to);
 }
 
+/* Whether the place is new under this caller. */
+static bool is_first_use(uint32_t *latest_callers, uint32_t place, uint32_t caller)
+{
+	bool is_first = latest_callers[place] != caller + 1;
+	latest_callers[place] = caller + 1;
+	return is_first;
+}
+
 static bool fits_budget(const struct stacks *stacks, size_t budget)
 {
-	if (stacks->samples->len / LINES_PER_STACK > budget)
-		return false;
-	uint32_t *latest_caller = g_new0(uint32_t, stacks->places.list->len);
-	size_t count = 0;
+	g_autofree uint32_t *of_functions = g_new0(uint32_t, stacks->places.list->len);
+	g_autofree uint32_t *of_lines = g_new0(uint32_t, stacks->places.list->len);
+	size_t functions = 0, lines = 0;
 	ARRAY_FOREACH(const struct sample, sample, stacks->samples) {
-		uint32_t function = places_at(&stacks->places, sample->place)->without_lines;
-		count += latest_caller[function] != sample->caller + 1;
-		latest_caller[function] = sample->caller + 1;
+		const struct place *place = places_at(&stacks->places, sample->place);
+		functions += is_first_use(of_functions, place->without_lines, sample->caller);
+		lines += is_first_use(of_lines, place->line ? place->line - 1 : sample->place,
+				      sample->caller);
 	}
-	g_free(latest_caller);
-	return count <= budget;
+	return functions <= budget && lines / LINES_PER_STACK <= budget;
 }
 
 static void keep_to_budget(struct builder *builder, size_t budget)
@@ -401,6 +406,8 @@ struct stacks *stacks_new(const struct profile *profile, struct binaries *binari
 	split_init(&builder.split, &stacks->places);
 	location_set_init(&builder.entries);
 	strata_init(&builder.strata, &stacks->places);
+	if (style.has_addresses)
+		choose_hot_functions(&stacks->places, profile, style.budget / LINES_PER_STACK);
 	add_callers(&builder, style.by_thread);
 	if (builder.shows_sample)
 		find_entries(&builder);

@@ -19,6 +19,8 @@ void places_init(struct places *places, const struct modules *modules, struct bi
 	frame_places_init(&places->by_frame);
 	location_places_init(&places->by_call_site);
 	location_places_init(&places->by_entry);
+	location_places_init(&places->by_instruction);
+	location_set_init(&places->hot);
 	interned_init(&places->bare_frames);
 	interned_init(&places->functions);
 	nameless_frames_init(&places->nameless);
@@ -35,6 +37,8 @@ void places_clear(struct places *places)
 	frame_places_clear(&places->by_frame);
 	location_places_clear(&places->by_call_site);
 	location_places_clear(&places->by_entry);
+	location_places_clear(&places->by_instruction);
+	location_set_clear(&places->hot);
 	interned_clear(&places->bare_frames);
 	interned_clear(&places->functions);
 	nameless_frames_clear(&places->nameless);
@@ -246,9 +250,40 @@ static uint32_t in_detail(const struct places *places, uint32_t place)
 	return places->detail == DETAIL_LINES ? place : places_at(places, place)->without_lines;
 }
 
+location_t places_function_start(struct places *places, location_t location)
+{
+	if (location >= places->function_from && location < places->function_until)
+		return places->function_start;
+	uint32_t module = location_module(location);
+	struct binary *binary = module ? places_binary(places, module) : NULL;
+	uint64_t start, until;
+	if (!binary || !binary_function_start(binary, location_offset(location), &start, &until))
+		return location_at(module, 0);
+	places->function_from = location;
+	places->function_until = location_at(module, MIN(until, MAX_FILE_OFFSET));
+	return places->function_start = location_at(module, start);
+}
+
+void places_tell_instructions_apart(struct places *places, location_t start)
+{
+	location_set_get(&places->hot, start);
+}
+
 uint32_t places_of_instruction(struct places *places, location_t location)
 {
-	return in_detail(places, place_with_lines(places, frame_at(places, location), location));
+	const struct frame *frame = frame_at(places, location);
+	uint32_t line = in_detail(places, place_with_lines(places, frame, location));
+	if (!places->hot.used ||
+	    !location_set_find(&places->hot, places_function_start(places, location)))
+		return line;
+	struct location_places_entry *slot = location_places_get(&places->by_instruction, location);
+	if (!slot->number)
+		slot->number =
+			add_place(places, (struct place){location, frame,
+							 places_at(places, line)->without_lines,
+							 line + 1}) +
+			1;
+	return slot->number - 1;
 }
 
 uint32_t places_of_callee(struct places *places, location_t location)
@@ -256,7 +291,10 @@ uint32_t places_of_callee(struct places *places, location_t location)
 	struct location_places_entry *slot = location_places_get(&places->by_entry, location);
 	if (!slot->number) {
 		const struct frame *frame = places_outermost(places, location);
-		slot->number = in_detail(places, place_with_lines(places, frame, location)) + 1;
+		slot->number = 1 + (frame == frame_at(places, location)
+					    ? places_of_instruction(places, location)
+					    : in_detail(places,
+							place_with_lines(places, frame, location)));
 	}
 	return slot->number - 1;
 }

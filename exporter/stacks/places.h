@@ -13,6 +13,7 @@ struct place {
 	location_t location;	   /* of its lowest instruction; NOWHERE if it is not code */
 	const struct frame *frame; /* never NULL */
 	uint32_t without_lines;	   /* the place with the same functions and no line numbers */
+	uint32_t line; /* if it is one instruction of a line, that line's place plus 1; else 0 */
 };
 
 enum detail {
@@ -28,6 +29,7 @@ struct instance {
 
 DEFINE_TABLE(module_binaries, uint32_t, module, struct binary *binary);
 DEFINE_TABLE2(frame_places, const struct frame *, frame, uint32_t, module, uint32_t number);
+DEFINE_TABLE(location_set, location_t, location);
 DEFINE_TABLE(location_places, location_t, location, uint32_t number);
 DEFINE_TABLE2(interned, const void *, first, const void *, second, const void *copy);
 DEFINE_TABLE2(nameless_frames, uint32_t, module, uint64_t, offset, const struct frame *frame);
@@ -45,6 +47,9 @@ struct places {
 	struct frame_places by_frame; /* these three hold the index of a place plus 1 */
 	struct location_places by_call_site;
 	struct location_places by_entry;
+	struct location_places by_instruction;
+	struct location_set hot; /* the starts of the functions that have those */
+	location_t function_start, function_from, function_until; /* the latest one found */
 	struct interned bare_frames;	  /* by function and caller: the frames without lines */
 	struct interned functions;	  /* by name and module: those that we made up */
 	struct nameless_frames nameless;  /* by location: the frames that are named after it */
@@ -69,9 +74,15 @@ bool places_symbol(struct places *places, location_t location, struct code_part 
 /* The frame of the function that holds `location`, and is not inlined. */
 const struct frame *places_outermost(struct places *places, location_t location);
 
+/* The start of the symbol that holds `location`, or else of its module. */
+location_t places_function_start(struct places *places, location_t location);
+
+/* From now on, each instruction of the function that has this start gets a place of its own. */
+void places_tell_instructions_apart(struct places *places, location_t start);
+
 /* Places have no lines unless the detail asks for them. */
 
-/* The place of all instructions that have this one's inline stack. */
+/* The place of all instructions that have this one's inline stack, unless they are told apart. */
 uint32_t places_of_instruction(struct places *places, location_t location);
 
 /* Likewise for the outermost frame, which is the function that a call to `location` enters. */

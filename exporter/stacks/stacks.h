@@ -53,6 +53,7 @@ enum {
 struct stacks_style {
 	enum detail detail;
 	bool by_thread;	      /* else all stacks are the first thread's */
+	bool has_addresses;   /* with lines: the instructions of hot functions are told apart */
 	bool has_line_totals; /* whose places have lines, whatever the detail of the stacks */
 
 	/*
@@ -64,6 +65,9 @@ struct stacks_style {
 
 /* What VALUE_COUNT counts: "instructions", "samples", or "events" if their periods differ. */
 const char *stacks_unit(const struct profile *profile);
+
+/* Has them told apart in the hottest, and in as many more as about `room` samples allow. */
+void choose_hot_functions(struct places *places, const struct profile *profile, size_t room);
 
 /* Fails if the profile has no stacks. The result borrows the profile and the binaries. */
 struct stacks *stacks_new(const struct profile *profile, struct binaries *binaries,

@@ -13,20 +13,30 @@ void strata_clear(struct strata *strata)
 	stratum_numbers_clear(&strata->by_functions);
 }
 
-uint32_t strata_add(struct strata *strata, uint32_t place)
+/* This and the next return an index plus 1. */
+static uint32_t add_stratum(struct strata *strata, uint32_t place)
+{
+	g_array_append_vals(strata->list, &(struct stratum){.place = place}, 1);
+	return strata->list->len;
+}
+
+static uint32_t function_stratum(struct strata *strata, uint32_t place)
 {
 	const struct frame *frame = places_at(strata->places, place)->frame;
 	struct stratum_numbers_entry *slot =
 		stratum_numbers_get(&strata->by_functions, frame->function,
 				    frame->caller ? frame_outermost(frame)->function : NULL);
-	if (!slot->number) {
-		g_array_append_vals(strata->list, &(struct stratum){.place = place}, 1);
-		slot->number = strata->list->len;
-	}
+	return slot->number = slot->number ?: add_stratum(strata, place);
+}
+
+uint32_t strata_add(struct strata *strata, uint32_t place)
+{
+	uint32_t number = places_at(strata->places, place)->line ? add_stratum(strata, place)
+								 : function_stratum(strata, place);
 	if (place >= strata->by_place->len)
 		g_array_set_size(strata->by_place, strata->places->list->len);
-	g_array_index(strata->by_place, uint32_t, place) = slot->number;
-	return slot->number - 1;
+	g_array_index(strata->by_place, uint32_t, place) = number;
+	return number - 1;
 }
 
 static uint32_t stratum_of(struct strata *strata, const GArray *samples, size_t index)

@@ -3,7 +3,7 @@
 
 #include "exporter/stacks/stacks.h"
 
-/* Of one function, where it is inlined into one other or into none. */
+/* Of one function, where it is inlined into one other or into none; or of one instruction. */
 struct stratum {
 	uint64_t totals[VALUE_KINDS];
 	uint32_t place; /* any of its own */

@@ -79,6 +79,10 @@ bool export_run(const struct export_options *options, GPtrArray *warnings, GErro
 	input.decoding.threads = options->format->has_threads;
 	input.decoding.exact_contexts = options->format->is_stored || options->context_sensitive;
 	input.decoding.flat = options->format->is_stored || !input.decoding.stacks;
+	if (options->format->has_call_graph) {
+		input.decoding.stacks = input.decoding.calls = true;
+		input.decoding.max_stacks = 0;
+	}
 	input.is_stored = options->format->is_stored;
 	if (!check_outputs(options, error))
 		return false;

@@ -70,6 +70,17 @@ static void select_by_default(const GPtrArray *ran, bool has_vmlinux, GPtrArray 
 	g_ptr_array_extend(selected, takes_kernels ? kernels : programs, NULL, NULL);
 }
 
+static void select_own(const GPtrArray *ran, GPtrArray *selected)
+{
+	for (size_t i = 0; i < ran->len; i++) {
+		struct module *module = g_ptr_array_index(ran, i);
+		if (module_kind(module) == MODULE_FILE &&
+		    !g_regex_match_simple("^/(usr/([^/]+-linux-[^/]+/)?)?(s?bin|lib[^/]*)/",
+					  module->path, G_REGEX_RAW, 0))
+			g_ptr_array_add(selected, module);
+	}
+}
+
 static bool check_only_one(const struct format *format, const GPtrArray *selected,
 			   const GPtrArray *ran, GError **error)
 {
@@ -95,16 +106,19 @@ GPtrArray *select_modules(const struct profile *profile, struct binaries *binari
 	for (size_t i = 0; i < given_count; i++)
 		if (!select_given(binaries, i, ran, selected))
 			g_ptr_array_add(warnings, explain_absence(profile, binaries, i, ran));
-	if (given_count && !selected->len && (format->is_per_binary || !format->has_stacks)) {
+	bool shows_all = format->has_stacks || format->has_call_graph;
+	if (given_count && !selected->len && !shows_all) {
 		g_autofree char *reason = g_ptr_array_steal_index(warnings, warnings->len - 1);
 		(void)fail(error, ERROR_EMPTY, "%s", reason);
 		return NULL;
 	}
 
-	bool leaves_out = format->is_per_binary || (selected->len && !format->has_stacks);
+	bool leaves_out = format->is_per_binary || (selected->len && !shows_all);
+	if (format->skips_system && !given_count)
+		select_own(ran, selected);
 	if (!takes_one && !selected->len)
 		g_ptr_array_extend(selected, ran, NULL, NULL);
-	else if (!given_count)
+	else if (takes_one && !given_count)
 		select_by_default(ran, options->input.search.vmlinux, selected);
 	/* Two builds that one name fits are never summed by chance. */
 	bool is_sum = format->can_sum && given_count > 1 && selected->len <= given_count;

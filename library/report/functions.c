@@ -118,6 +118,8 @@ static void add_totals(struct graph *graph)
 		add_total(graph, function_at(graph, total->function), total->calls,
 			  total->inclusive);
 	ARRAY_FOREACH(const struct call_total, total, graph->profile->call_totals) {
+		if (!total->calls && !total->inclusive)
+			continue;
 		uint32_t caller = function_at(graph, total->caller);
 		add_total(graph, edge_of(graph, caller, function_at(graph, total->callee)),
 			  total->calls, total->inclusive);

@@ -48,7 +48,7 @@ static struct profile *full_profile(void)
 	APPEND(profile->context_samples, struct sample_count, NOWHERE, 81, INT64_MAX, 2);
 	APPEND(profile->sampled_ranges, struct range_count, low, high, 91, ISA_X86_64, 2, 92, 93);
 	APPEND(profile->function_totals, struct function_total, low, 94, 95);
-	APPEND(profile->call_totals, struct call_total, low, high, 96, 97);
+	APPEND(profile->call_totals, struct call_total, low, high, 96, 97, 98);
 	profile->cycles_collapsed = profile->recursion_folded = true;
 	profile->event = g_strdup("cycles:u");
 	for (size_t i = 0; i < sizeof(struct stats) / sizeof(uint64_t); i++)

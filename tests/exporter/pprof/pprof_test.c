@@ -57,10 +57,12 @@ TEST(each_instruction_counts_at_its_line_under_its_call_site)
 	/* Go's compiler reads this column. */
 	CHECK_TEXT(pprof("-top -lines -sample_index samples"),
 		   replaced(top, "Type: instructions", "Type: samples"));
-	/* The two ranges that split `inner` make one sample. */
-	CHECK_CONTAINS(pprof("-traces -lines"), "\n3 inner program.c:3 (inline)\n"
-						"work program.c:8\n"
-						"main program.c:14\n");
+	/* Each of the three instructions of `inner` is one sample, though two ranges split it. */
+	CHECK_EQUAL(
+		count_matches(
+			pprof("-traces -lines"),
+			"^1 inner program.c:3 \\(inline\\)\nwork program.c:8\nmain program.c:14$"),
+		3);
 }
 
 TEST(locations_have_addresses_and_functions_have_start_lines)
@@ -251,4 +253,20 @@ TEST(sampling_keeps_own_totals_and_outer_totals)
 				 "%lu 50.00%% 100%% %lu 100%% work\n",
 				 3 * runs, 3 * runs, 3 * runs, 6 * runs));
 	CHECK_CONTAINS(top, text(" %lu 100%% main\n", 6 * runs));
+}
+
+/* With a small budget the stacks are a sample, but a hot function's instructions stay exact. */
+TEST(the_disassembly_has_the_count_of_each_instruction)
+{
+	SHELL_OK("gcc -O1 -g -no-pie '%s' -o router && trace2prof record --emulate -- ./router",
+		 source_path("tests/programs/router.c"));
+	const char *budgets[] = {"", "--max-stacks 5"};
+	for (size_t i = 0; i < G_N_ELEMENTS(budgets); i++) {
+		SHELL_OK("trace2prof export -o out %s", budgets[i]);
+		const char *listing = SHELL_OK("go tool pprof -disasm=grind router out");
+		const char *counts = captures(listing, "^ *(\\d+) +\\d+ +[0-9a-f]+: ");
+		CU_ASSERT(count_matches(counts, "^5025$") >= 4);
+		FOR_EACH(count, split_lines(counts))
+			CU_ASSERT(decimal(count) <= 5025);
+	}
 }
