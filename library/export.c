@@ -8,8 +8,7 @@
 #include "library/session.h"
 
 enum {
-	DEFAULT_MAX_STACKS = 100000, /* `go tool pprof` takes about two seconds over this many */
-	MOST_STACKS = 1 << 26,	     /* their rows still have 32-bit indexes */
+	MOST_STACKS = 1 << 26, /* their rows still have 32-bit indexes */
 };
 
 static const struct format *format_at(size_t index)

@@ -5,6 +5,10 @@
 #include "library/inputs/list.h"
 #include "library/trace2prof.h"
 
+enum {
+	DEFAULT_MAX_STACKS = 100000, /* `go tool pprof` takes about two seconds over this many */
+};
+
 /*
  * Copies what `given`, which starts with its size, shares with `zeroed`. Fails if it has more, and
  * that is not zero. Padding could hold anything, so these structs must never have any.

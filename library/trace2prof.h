@@ -142,6 +142,15 @@ enum trace2prof_status trace2prof_report(struct trace2prof_session *session,
 					 const struct trace2prof_input *input, const char *path,
 					 bool as_json);
 
+/*
+ * Does what `trace2prof diff` does. The input has two paths, the old and the new. The output's
+ * `format` is "text" (the default), "json" or "flamegraph", and its `path` is "-" by default. With
+ * `strict`, lost trace is an error. Sets `percent`, unless it is NULL, to the growth of the total.
+ */
+enum trace2prof_status trace2prof_diff(struct trace2prof_session *session,
+				       const struct trace2prof_input *input,
+				       const struct trace2prof_output *output, double *percent);
+
 /* Reading branches */
 
 enum trace2prof_branch_kind {

@@ -1,4 +1,5 @@
 suites += {
+  'library/diff/diff': [],
   'library/branches/branches': [],
   'library/branches/shared': declare_dependency(link_with: libtrace2prof),
   'library/export/depfile': [],

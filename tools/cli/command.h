@@ -7,6 +7,7 @@
 
 /* Each takes its own name as argv[0], and returns the exit status. */
 int branches_main(int argc, char **argv);
+int diff_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int inject_main(int argc, char **argv);
 int record_main(int argc, char **argv);

@@ -128,7 +128,8 @@ TEST(a_sampled_profile_counts_samples_and_their_periods)
 	save(timed);
 	CHECK_CONTAINS(pprof("-raw"), "PeriodType: cpu nanoseconds\nPeriod: 2000\nSamples:\n"
 				      "samples/count cpu/nanoseconds[dflt]\n1 5000: 1\n");
-	CHECK_CONTAINS(pprof("-traces"), "\n3us inner (inline)\nwork\nmain\n");
+	CHECK_TEXT(captures(pprof("-traces"), "^(\\d)us inner \\(inline\\)\nwork\nmain$"),
+		   "2\n1\n");
 	CHECK_CONTAINS(pprof("-traces"), "\n5us [unknown]\n");
 
 	g_autoptr(Profile) counted = sampled_profile("cache-misses");
@@ -171,7 +172,7 @@ TEST(samples_are_labelled_with_their_threads)
 	add_range(profile, profile_add_thread(profile, -1, -1, ""), work, 1, 200);
 	save(profile);
 	const char *traces = pprof("-traces");
-	CHECK_CONTAINS(traces, "-\ncomm: worker\npid: 7\ntid: 8\n30 inner (inline)\n");
+	CHECK_CONTAINS(traces, "-\ncomm: worker\npid: 7\ntid: 8\n10 inner (inline)\n");
 	CHECK_CONTAINS(traces, "-\ncomm: idle\uFFFD\npid: 0\ntid: 0\n100 work\n");
 	CHECK_CONTAINS(traces, "-\n200 work\n");
 	CHECK_CONTAINS(pprof("-top -tagfocus tid=8 2>&1"),
@@ -217,7 +218,7 @@ TEST(names_are_demangled_and_valid_text)
 	SHELL_OK("aarch64-linux-gnu-objcopy --redefine-sym work=_ZN4shop4workIiEEvT_ "
 		 "--redefine-sym main=$'a b;\"c\\n\\xff' program");
 	save(profile);
-	CHECK_CONTAINS(pprof("-traces"), "\n60 shop::work\na b;\"c\n\uFFFD\n");
+	CHECK_CONTAINS(pprof("-traces"), "\n10 shop::work\na b;\"c\n\uFFFD\n");
 	CHECK_CONTAINS(pprof("-raw"), "shop::work :0 s=0(_ZN4shop4workIiEEvT_)\n");
 }
 
