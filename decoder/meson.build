@@ -73,6 +73,7 @@ decoder = declare_dependency(
     'pt/timer.c',
     'samples/callers.c',
     'samples/choice.c',
+    'samples/deferred.c',
     'samples/event_names.c',
     'samples/branch_stacks.c',
     'samples/samples.c',

@@ -3,7 +3,8 @@
 #include "decoder/samples/user_stack.h"
 
 enum {
-	MAX_OPEN_CALLS = 32 /* Intel's LBR overwrites the outer ones beyond it */
+	MAX_OPEN_CALLS = 32,	   /* Intel's LBR overwrites the outer ones beyond it */
+	MAX_DEFERRED_FRAMES = 510, /* the kernel unwinds into 4 KiB, whatever the event's limit */
 };
 
 static void add(GArray *callers, uint64_t address)
@@ -19,6 +20,10 @@ static void add_chain(GArray *callers, const struct perf_sample *sample, uint64_
 		      uint64_t wanted)
 {
 	struct cursor chain = sample->call_chain;
+	if (wanted == PERF_CONTEXT_USER && sample->is_deferred) {
+		chain = sample->deferred_chain;
+		context = wanted;
+	}
 	for (bool is_first = true; chain.left;) {
 		uint64_t entry = cursor_u64(&chain);
 		if (entry >= PERF_CONTEXT_MAX) {
@@ -82,6 +87,9 @@ static bool add_user_frames(const struct machine *machine, const struct space *s
 		add_link(machine, space, sample, callers, first);
 	/* With --call-graph dwarf the kernel leaves the user's part of the chain to us. */
 	bool needs_unwinding = sample->user_registers.left && sample->event->exclude_callchain_user;
+	if (sample->is_deferred)
+		return sample->deferred_chain.left &&
+		       sample->deferred_chain.left / sizeof(uint64_t) != MAX_DEFERRED_FRAMES;
 	return !needs_unwinding && !reaches_depth_limit(sample);
 }
 

@@ -4,6 +4,7 @@
 #include "core/base/table.h"
 #include "decoder/samples/branch_stacks.h"
 #include "decoder/samples/callers.h"
+#include "decoder/samples/deferred.h"
 #include "decoder/samples/event_names.h"
 #include "decoder/samples/tally.h"
 
@@ -23,7 +24,7 @@ DEFINE_TABLE2(counter_totals, uint64_t, id, uint32_t, thread, uint64_t value);
 DEFINE_TABLE2(loop_table, location_t, from, location_t, to, bool is_known, is_loop);
 
 struct perf_sample_reader {
-	const struct perf_file *file;
+	struct perf_file *file;
 	const struct machine *machine;
 	GPtrArray *events;
 	bool wants_callers, wants_branches;
@@ -31,6 +32,7 @@ struct perf_sample_reader {
 	struct counter_totals totals; /* each counter's last value, by its id */
 	struct loop_table loops;      /* by a branch's two ends: whether it can follow itself */
 	GArray *callers, *branches;
+	struct deferred_chains *deferred; /* NULL until a sample needs them */
 };
 
 /* Between two branches of a filtered stack, any others may have been taken. */
@@ -100,7 +102,7 @@ static void read_branches(struct perf_sample_reader *reader, struct cursor entri
 }
 
 static void add_sample(struct perf_sample_reader *reader, const struct perf_record *record,
-		       const struct perf_sample *sample)
+		       struct perf_sample *sample)
 {
 	kernel_time_t time = perf_events_are_timed(reader->file) ? sample->time : record->time;
 	struct raw_sample raw =
@@ -115,6 +117,10 @@ static void add_sample(struct perf_sample_reader *reader, const struct perf_reco
 	if (is_host && reader->wants_branches)
 		read_branches(reader, sample->branches, &raw);
 	if (is_host && reader->wants_callers) {
+		if (sample->is_deferred) {
+			reader->deferred = reader->deferred ?: deferred_chains_read(reader->file);
+			sample->deferred_chain = deferred_chains_find(reader->deferred, sample);
+		}
 		raw.lacks_callers = !callers_find(reader->machine, raw.space, sample,
 						  mode == PERF_RECORD_MISC_KERNEL, reader->callers);
 		raw.callers = (const uint64_t *)reader->callers->data;
@@ -188,6 +194,7 @@ void samples_decode(const struct recording *recording, GPtrArray *events,
 	counter_totals_init(&reader.totals);
 	loop_table_init(&reader.loops);
 	read_samples(&reader, recording->file, options, &profile->stats);
+	g_clear_pointer(&reader.deferred, deferred_chains_free);
 	loop_table_clear(&reader.loops);
 	counter_totals_clear(&reader.totals);
 	tally_finish(tally);

@@ -4,6 +4,8 @@ enum {
 	SAMPLE_BRANCH_COUNTERS = 1 << 19 /* since Linux 6.8: a word more for each branch */
 };
 
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
 /* A count that the record cannot hold overruns it, however large. */
 static struct cursor take_items(struct cursor *body, uint64_t count, size_t size)
 {
@@ -51,6 +53,18 @@ static struct cursor take_branches(struct cursor *body, const struct perf_event_
 	return take_items(body, count, PERF_BRANCH_ENTRY_SIZE);
 }
 
+/* A deferred chain ends with a marker and a cookie. */
+static void take_cookie(struct perf_sample *sample)
+{
+	struct cursor *chain = &sample->call_chain;
+	sample->is_deferred = chain->left >= 16 &&
+			      load_u64(chain->at + chain->left - 16) == CONTEXT_USER_DEFERRED;
+	if (!sample->is_deferred)
+		return;
+	sample->cookie = load_u64(chain->at + chain->left - 8);
+	chain->left -= 16;
+}
+
 static struct cursor take_stack(struct cursor *body)
 {
 	struct cursor stack = cursor_part(body, cursor_u64(body));
@@ -88,6 +102,7 @@ static void parse_arrays(struct cursor *body, struct perf_sample *sample)
 		sample->counters = take_counters(body, event->read_format);
 	if (fields & PERF_SAMPLE_CALLCHAIN)
 		sample->call_chain = take_items(body, cursor_u64(body), 8);
+	take_cookie(sample);
 	if (fields & PERF_SAMPLE_RAW)
 		sample->raw = cursor_part(body, cursor_u32(body));
 	if (fields & PERF_SAMPLE_BRANCH_STACK)

@@ -4,7 +4,8 @@
 #include "decoder/perf/container/records.h"
 
 enum {
-	PERF_BRANCH_ENTRY_SIZE = 24
+	PERF_BRANCH_ENTRY_SIZE = 24,
+	RECORD_CALLCHAIN_DEFERRED = 22, /* since Linux 6.19 */
 };
 
 /* The cursors point into the record, and are empty for fields that it lacks. */
@@ -16,8 +17,12 @@ struct perf_sample {
 	uint64_t period;	/* at least 1 */
 	bool chain_holds_calls; /* and not return addresses */
 
+	bool is_deferred; /* the user's part of the call chain is in the record that has `cookie` */
+	uint64_t cookie;
+
 	struct cursor counters;	      /* see perf_sample_next_counter */
 	struct cursor call_chain;     /* addresses and context markers, innermost first */
+	struct cursor deferred_chain; /* the user's addresses, once that record has been found */
 	struct cursor raw;	      /* a tracepoint's fields */
 	struct cursor branches;	      /* of struct perf_branch_entry, newest first */
 	struct cursor user_registers; /* a word for each bit of the event's sample_regs_user */

@@ -8,7 +8,7 @@
 
 /* The newest that we know of. Much of it has no bearing on a profile, and is skipped silently. */
 enum {
-	LAST_KERNEL_RECORD = 21, /* AUX_OUTPUT_HW_ID; the next has callers, which would be missed */
+	LAST_KERNEL_RECORD = 22, /* CALLCHAIN_DEFERRED */
 	LAST_USER_RECORD = 86,	 /* SCHEDSTAT_DOMAIN */
 	LAST_PERF_FEATURE = 34,	 /* CLN_SIZE */
 	SAMPLE_TYPE_BITS = 25,	 /* up to WEIGHT_STRUCT */

@@ -64,6 +64,51 @@ TEST(the_kernel_runs_under_the_instruction_that_it_interrupted)
 	CHECK_TEXT(stacks_with(""), "other;[unknown]:1 outer;inner;[unknown];[unknown]:1");
 }
 
+static const uint64_t deferred = -640;
+
+static void add_deferred(int32_t tid, const uint64_t *words, size_t count)
+{
+	perf_kernel_record(22, USER, (struct origin){PID, tid, 1, 11}, words, count);
+}
+
+TEST(deferred_chains_give_the_stacks_of_plain_ones)
+{
+	begin_chains();
+	add_sample(USER, AT(inner), WORDS(4, PERF_CONTEXT_USER, AT(inner), AT(o_back), AT(m_back)));
+	for (int i = 0; i < 2; i++)
+		add_sample(KERNEL, in_kernel,
+			   WORDS(6, PERF_CONTEXT_KERNEL, in_kernel, in_kernel + 9,
+				 PERF_CONTEXT_USER, AT(other), AT(m_back)));
+	perf_save("perf.data");
+	const char *plain = stacks_with("");
+	CHECK_TEXT(plain, "main;other;[unknown];[unknown]:2 main;outer;inner:1");
+
+	/* A thread can move to a CPU whose buffer perf writes first. */
+	begin_chains();
+	add_sample(USER, AT(inner), WORDS(2, deferred, 77));
+	for (int i = 0; i < 2; i++) {
+		add_sample(KERNEL, in_kernel,
+			   WORDS(5, PERF_CONTEXT_KERNEL, in_kernel, in_kernel + 9, deferred, 78));
+		if (!i)
+			add_deferred(PID, WORDS(78, 2, AT(other), AT(m_back)));
+	}
+	add_deferred(PID, WORDS(77, 3, AT(inner), AT(o_back), AT(m_back)));
+	add_deferred(PID + 1, WORDS(77, 1, AT(other)));
+	perf_save("perf.data");
+	CHECK_TEXT(stacks_with(""), plain);
+	CHECK_LACKS(shell("trace2prof export --symfs . -f folded -o out").err, "unknown types");
+}
+
+TEST(a_gap_stands_for_a_deferred_chain_that_is_lost_or_cut)
+{
+	begin_chains();
+	add_sample(USER, AT(inner), WORDS(2, deferred, 77));
+	add_sample(USER, AT(other), WORDS(2, deferred, 78));
+	add_deferred(PID, WORDS(78, 1000, AT(other), AT(m_back)));
+	perf_save("perf.data");
+	CHECK_TEXT(stacks_with(""), "[gap];inner:1 [gap];other:1");
+}
+
 TEST(a_guests_addresses_are_not_the_hosts)
 {
 	begin_chains();
