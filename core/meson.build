@@ -20,6 +20,7 @@ core = declare_dependency(
     'isa/a64.c',
     'isa/isa.c',
     'isa/x86.c',
+    'isa/x86_extensions.c',
     'output/destination.c',
     'output/draft.c',
     'output/output.c',

@@ -2,6 +2,7 @@
 #include "core/isa/isa.h"
 
 #include "core/base/cursor.h"
+#include "core/isa/x86_extensions.h"
 
 #include <Zydis/Zydis.h>
 
@@ -115,14 +116,6 @@ static unsigned dependent_operands(uint8_t opcode, uint8_t modrm, bool is_wide)
 	return opcode >> 3 == 0xb8 >> 3 && !is_wide ? IMM32 : UNCOMMON;
 }
 
-/* With the SIB byte and the displacement. */
-static unsigned modrm_size(const uint8_t *modrm)
-{
-	unsigned mode = *modrm >> 6, has_sib = mode != 3 && (*modrm & 7) == 4;
-	bool has_no_base = !mode && (modrm[has_sib] & 7) == 5;
-	return 1 + has_sib + (mode == 1 ? 1 : mode == 2 || has_no_base ? 4 : 0);
-}
-
 static struct instruction direct_branch(const uint8_t *bytes, unsigned opcode_size, unsigned size,
 					enum flow flow, bool conditional)
 {
@@ -152,20 +145,12 @@ static struct instruction decode_common(const uint8_t *bytes)
 		operands = dependent_operands(*opcode, opcode[1], has_rex && bytes[0] & 8);
 	unsigned length = opcode - bytes + (operands & ~MODRM);
 	return (struct instruction){
-		.length = !operands ? 0 : length + (operands & MODRM ? modrm_size(opcode + 1) : 0)};
+		.length = !operands ? 0
+				    : length + (operands & MODRM ? x86_modrm_size(opcode + 1) : 0)};
 }
 
-struct instruction x86_decode(enum isa isa, const uint8_t *bytes, size_t available)
+static struct instruction ask_zydis(bool is_64, const uint8_t *bytes, size_t available)
 {
-	enum {
-		LONGEST_COMMON = 12
-	};
-	bool is_64 = isa == ISA_X86_64;
-	struct instruction common = {0};
-	if (is_64 && available >= LONGEST_COMMON)
-		common = decode_common(bytes);
-	if (common.length)
-		return common;
 	ZydisDecoder decoder;
 	ZydisDecoderInit(&decoder,
 			 is_64 ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
@@ -181,6 +166,23 @@ struct instruction x86_decode(enum isa isa, const uint8_t *bytes, size_t availab
 		instruction.displacement = decoded.length + decoded.raw.imm[0].value.s;
 	}
 	return instruction;
+}
+
+struct instruction x86_decode(enum isa isa, const uint8_t *bytes, size_t available)
+{
+	enum {
+		LONGEST_COMMON = 12
+	};
+	bool is_64 = isa == ISA_X86_64;
+	struct instruction instruction = {0};
+	if (is_64 && available >= LONGEST_COMMON)
+		instruction = decode_common(bytes);
+	if (!instruction.length)
+		instruction = ask_zydis(is_64, bytes, available);
+	if (instruction.length || !is_64 || !available)
+		return instruction;
+	uint8_t form[X86_LONGEST_INSTRUCTION];
+	return ask_zydis(true, form, x86_older_form(bytes, available, form));
 }
 
 /* RBP and RBX hold the stack pointer of a function that aligns or grows its frame. */

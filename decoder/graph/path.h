@@ -16,7 +16,8 @@ enum decode_error {
 	DECODE_OK,
 	DECODE_BAD_PACKET, /* the next packet was malformed */
 	DECODE_MISMATCH,   /* it contradicted the code */
-	DECODE_UNMAPPED,   /* it led to no mapping, which counts only beside other damage */
+	DECODE_UNMAPPED,   /* it led to no mapping or known instruction, which counts only beside
+			      other damage */
 };
 
 /* The cycles of the steps before `step`, since the previous tick or the segment's start. */
@@ -67,6 +68,7 @@ static inline bool exception_returns_to(uint64_t stop_address, uint64_t address)
 struct miss {
 	uint32_t module;
 	uint64_t count, mismatches;
+	uint64_t unknown_address, unknown_offset; /* of the last unknown instruction, or 0 */
 };
 
 enum {

@@ -349,16 +349,52 @@ const struct mapping *walk_enter(struct walk *walk)
 	return mapping;
 }
 
+/* Damaged trace can lead into the middle of an instruction, which its function's code then shows.
+ */
+static bool lies_within_instruction(const struct walk *walk, const struct region *region,
+				    uint64_t offset, enum isa isa)
+{
+	const struct code_provider *code = walk->machine->code;
+	uint64_t start;
+	if (!code->function_start(code->self, region->module, region->offset + offset, &start,
+				  NULL) ||
+	    start < region->offset)
+		return false;
+	uint64_t at = start - region->offset;
+	for (unsigned length = 1; length && at < offset; at += length)
+		length = isa_decode(isa, region->bytes + at, region->readable - at).length;
+	return at > offset;
+}
+
+void walk_stop_at_code(struct walk *walk, const struct mapping *mapping, enum isa isa)
+{
+	const struct region *region = mapping->region;
+	uint64_t offset = walk->address - mapping->extent.start, left = region->readable - offset;
+	struct miss *miss = path_misses_in(walk->path, region->module->index);
+	bool is_same = miss->unknown_address == walk->address;
+	if (left < LONGEST_INSTRUCTION) {
+		stop_at_unreadable(walk, mapping);
+	} else if (isa_decode(isa, region->bytes + offset, left).length ||
+		   (!is_same && lies_within_instruction(walk, region, offset, isa))) {
+		walk_error(walk, DECODE_MISMATCH);
+	} else {
+		miss->unknown_address = walk->address;
+		miss->unknown_offset = region->offset + offset;
+		if (came_through_exact_code(walk))
+			walk->segment.error = DECODE_UNMAPPED;
+		walk_count_loss(walk, SKIP_MISSING_CODE);
+		walk->lacked = mapping;
+		walk_stop(walk, STOP_SILENCE);
+	}
+}
+
 struct run *walk_look(struct walk *walk, uint64_t outcomes)
 {
 	const struct mapping *mapping = walk_enter(walk);
 	struct run *run = mapping ? walk_learn(walk, walk->address, outcomes, 0) : NULL;
 	if (run || !mapping)
 		return run;
-	if (mapping->extent.start + mapping->region->readable - walk->address < LONGEST_INSTRUCTION)
-		stop_at_unreadable(walk, mapping);
-	else
-		walk_error(walk, DECODE_MISMATCH);
+	walk_stop_at_code(walk, mapping, walk->format.isa);
 	return NULL;
 }
 

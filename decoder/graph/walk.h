@@ -127,6 +127,12 @@ bool walk_resolve(struct walk *walk);
  */
 const struct mapping *walk_enter(struct walk *walk);
 
+/*
+ * The walk cannot go on from its position in that mapping. The cause is the end of the code,
+ * damage, or an unknown instruction, which counts as missing code.
+ */
+void walk_stop_at_code(struct walk *walk, const struct mapping *mapping, enum isa isa);
+
 /* Like walk_to, but where the trace may restart, so an unexpected address is a gap and no error. */
 void walk_anew(struct walk *walk, uint64_t address);
 

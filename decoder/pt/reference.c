@@ -5,6 +5,7 @@
 #include "decoder/pt/engines.h"
 
 #include "core/base/array.h"
+#include "core/isa/x86_extensions.h"
 #include "decoder/pt/libipt.h"
 
 struct pt_reference {
@@ -24,6 +25,12 @@ struct pt_reference {
 	bool is_unsettled; /* it ends in a branch that has used a packet */
 };
 
+static enum isa isa_of(const struct pt_reference *reference)
+{
+	return reference->is_32_bit ? ISA_X86_32 : ISA_X86_64;
+}
+
+/* libipt gets newer instructions in a form that it knows, and must not guess at unknown ones. */
 static int read_code(uint8_t *bytes, size_t wanted, G_GNUC_UNUSED const struct pt_asid *asid,
 		     uint64_t address, void *self)
 {
@@ -32,8 +39,15 @@ static int read_code(uint8_t *bytes, size_t wanted, G_GNUC_UNUSED const struct p
 	size_t available = code ? strlen(code) : 0;
 	if (!code)
 		code = walk_peek(reference->tracker.walk, address, &available);
-	if (!code || !available)
+	if (!code || !available ||
+	    (!reference->stand_in && !x86_decode(isa_of(reference), code, available).length))
 		return -pte_nomap;
+	uint8_t form[X86_LONGEST_INSTRUCTION];
+	size_t rewritten = reference->is_32_bit ? 0 : x86_older_form(code, available, form);
+	if (rewritten) {
+		code = form;
+		available = rewritten;
+	}
 	memcpy(bytes, code, MIN(wanted, available));
 	return MIN(wanted, available);
 }
@@ -298,8 +312,11 @@ static void end_with(struct pt_reference *reference, int error, uint64_t address
 	bool has_arrived = error == -pte_eos && walk->position == POSITION_KNOWN && address;
 	if (error == -pte_nomap) {
 		confirm_held(reference);
-		walk_enter(walk);
-		walk_stop(walk, STOP_SILENCE);
+		const struct mapping *mapping = walk_enter(walk);
+		if (mapping)
+			walk_stop_at_code(walk, mapping, isa_of(reference));
+		else
+			walk_stop(walk, STOP_SILENCE);
 	} else if (returns_to_unseen_call(reference, error)) {
 		settle(reference, 0);
 		walk_miss_return(walk);

@@ -5,6 +5,8 @@
  */
 #include "decoder/workers/workers.h"
 
+#include <inttypes.h>
+
 #include "core/base/error.h"
 #include "decoder/graph/counts.h"
 #include "decoder/workers/chunk_queue.h"
@@ -17,6 +19,7 @@ enum {
 	MIN_BATCH = 64 << 10,
 	MAX_BATCH = 512 << 10,
 	BATCHES_WANTED = 128,
+	MAX_LISTED_UNKNOWN = 10,
 };
 
 struct decoded {
@@ -41,6 +44,8 @@ struct worker_pool {
 	struct profile *profile;
 	struct summary *summary;
 	struct counts counts;
+	location_t unknown[MAX_LISTED_UNKNOWN]; /* the instructions that warnings have named */
+	size_t unknown_count;
 
 	GMutex queue_lock;
 	struct chunk_queue queue;
@@ -173,6 +178,22 @@ static void add_stats(struct worker_pool *pool, const struct buffer *buffer,
 	summary_add(pool->summary, buffer->cpu, buffer->cpu == -1 ? buffer->tid : -1, stats);
 }
 
+static void warn_of_unknown(struct worker_pool *pool, const struct module *module,
+			    const struct miss *miss)
+{
+	location_t location = location_at(module->index, miss->unknown_offset);
+	for (size_t i = 0; i < pool->unknown_count; i++)
+		if (pool->unknown[i] == location)
+			return;
+	if (pool->unknown_count == MAX_LISTED_UNKNOWN)
+		return;
+	pool->unknown[pool->unknown_count++] = location;
+	warn(pool->options->warnings,
+	     "the trace cannot be followed past an unknown instruction at %#" PRIx64
+	     " (offset %#" PRIx64 " in %s); a newer trace2prof or Zydis may know it",
+	     miss->unknown_address, miss->unknown_offset, module->path);
+}
+
 static void deliver(struct worker_pool *pool, const struct batch *batch)
 {
 	struct profile *profile = pool->profile;
@@ -182,6 +203,8 @@ static void deliver(struct worker_pool *pool, const struct batch *batch)
 			struct module *module = modules_at(&profile->modules, miss->module);
 			module->code_misses += miss->count;
 			module->mismatches += miss->mismatches;
+			if (miss->unknown_address)
+				warn_of_unknown(pool, module, miss);
 		}
 		timeline_add(pool->timeline, decoded->path, decoded->horizon);
 	}

@@ -1,6 +1,8 @@
 /* x86 lengths and branch kinds, against the assembler. */
 #include "core/isa/isa.h"
+#include "core/isa/x86_extensions.h"
 #include "tests/support/shell.h"
+#include "tests/support/text.h"
 
 static const struct {
 	const char *source;
@@ -51,6 +53,55 @@ TEST(instructions_are_classified_as_the_assembler_encodes_them)
 		}
 		CHECK_EQUAL(count, examples[i].count);
 	}
+}
+
+/* Each line of the assembler's listing has one instruction's bytes. */
+TEST(newer_instructions_have_the_lengths_and_flows_that_llvm_gives_them)
+{
+	const char *listing = SHELL_OK("llvm-mc-19 -triple x86_64 -show-encoding %s",
+				       source_path("tests/core/isa/programs/newer.s"));
+	size_t count = 0;
+	FOR_EACH(line, split_lines(lines_with(listing, "encoding:"))) {
+		uint8_t bytes[32] = {0};
+		size_t size = 0;
+		FOR_EACH(byte, split_at(capture(line, "encoding: \\[(.*)]"), ","))
+			bytes[size++] = hex(byte);
+		enum flow flow = matches(line, "^\\s*jmp")    ? FLOW_INDIRECT_JUMP
+				 : matches(line, "^\\s*call") ? FLOW_INDIRECT_CALL
+				 : matches(line, "^\\s*eret") ? FLOW_EXCEPTION_RETURN
+							      : FLOW_NONE;
+		struct instruction found = x86_decode(ISA_X86_64, bytes, sizeof(bytes));
+		CHECK_TEXT(text("%s: %u %d", line, found.length, found.flow),
+			   text("%s: %zu %d", line, size, flow));
+		CHECK_EQUAL(x86_decode(ISA_X86_64, bytes, size).length, size);
+		CHECK_EQUAL(x86_decode(ISA_X86_64, bytes, size - 1).length, 0);
+		count++;
+	}
+	CU_ASSERT(count > 70);
+}
+
+/* libipt is given the older form even of what Zydis knows. */
+TEST(the_rules_of_the_opcode_maps_agree_with_zydis)
+{
+	static const char *const leads[] = {
+		"\xc4", "\xc5", "\x62", "\x66\x0f\x38", "\x66\x0f\x3a", "\x0f\x01", "\xf3\x0f\x01"};
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	size_t compared = 0, differences = 0;
+	for (size_t i = 0; i < 200000; i++) {
+		uint8_t bytes[X86_LONGEST_INSTRUCTION], form[X86_LONGEST_INSTRUCTION];
+		const char *lead = leads[i % G_N_ELEMENTS(leads)];
+		for (size_t at = 0; at < sizeof(bytes); at++)
+			bytes[at] = *lead ? (uint8_t)*lead++ : g_rand_int(random);
+		size_t size = x86_older_form(bytes, sizeof(bytes), form);
+		if (!size)
+			continue;
+		struct instruction own = x86_decode(ISA_X86_64, bytes, sizeof(bytes));
+		struct instruction older = x86_decode(ISA_X86_64, form, size);
+		compared++;
+		differences += own.length != older.length || own.flow != older.flow;
+	}
+	CU_ASSERT(compared > 100000);
+	CHECK_EQUAL(differences, 0);
 }
 
 TEST(the_mode_decides_what_is_a_prefix)

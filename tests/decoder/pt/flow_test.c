@@ -386,3 +386,67 @@ TEST(a_stray_cycle_count_adds_no_column)
 	save();
 	CHECK_LACKS(SHELL_OK("trace2prof export --symfs . -o - | gunzip | strings"), "cycles");
 }
+
+static void begin_with(const char *source)
+{
+	struct perf_map map = assemble("x86_64", "program", 0x401000, source);
+	pt_begin((struct pt_setup){0});
+	perf_exec(thread, "program");
+	perf_mmap(thread, map);
+	pt_psb(0, 0);
+}
+
+TEST(newer_instructions_are_followed)
+{
+	const char *listing = SHELL_OK("llvm-mc-19 -triple x86_64 -show-encoding %s",
+				       source_path("tests/core/isa/programs/newer.s"));
+	const char *plain = lines_without(listing, "^\\s*(jmp|call|eret)");
+	const char *bytes = replaced(captures(plain, "encoding: \\[(.*)]"), "^(?=.)", ".byte ");
+	begin_with(text("function newer\n%s"
+			"n_call: .byte 0xd5, 0x10, 0xff, 0xd0\n" /* call *%r16 */
+			"n_back: syscall\n"
+			"n_far: .byte 0xd5, 0, 0xa1; .quad n_ret\n" /* jmpabs */
+			"n_ret: ret; end newer",
+			bytes));
+	pt_enable("newer");
+	pt_tip("n_far");
+	pt_tip("n_ret");
+	pt_tnt("T");
+	pt_disable(NULL);
+	save();
+	CHECK_COUNTS("newer-n_call:1 n_call>n_far:1 n_far-n_far:1 n_far>n_ret:1 n_ret-n_ret:1 "
+		     "n_ret>n_back:1 n_back-n_back:1");
+	CHECK_EQUAL(statistic("instructions"), count_matches(plain, "encoding:") + 4);
+}
+
+static const char odd_program[] = "function odd; movl $0x06060606, %eax; u_last: nop\n"
+				  "u_odd: .byte 0x0f, 0x04; jz odd; syscall\n"
+				  "u_on: syscall; .fill 16, 1, 0x90; end odd";
+
+TEST(an_unknown_instruction_is_named_and_is_no_damage)
+{
+	begin_with(odd_program);
+	pt_enable("odd");
+	pt_tnt("N");
+	pt_disable(NULL);
+	pt_enable("u_on");
+	pt_disable(NULL);
+	save();
+	const char *warnings = CHECK_COUNTS("odd-u_last:1 u_on-u_on:1");
+	CHECK_CONTAINS(warnings, "unknown instruction at 0x401006");
+	CHECK_EQUAL(statistic("bad_packets"), 0);
+	CHECK_EQUAL(statistic("missing_code"), 1);
+}
+
+TEST(the_middle_of_an_instruction_is_no_unknown_one)
+{
+	begin_with(odd_program);
+	pt_enable("u_on");
+	pt_disable(NULL);
+	pt_psb(0, 0);
+	pt_put_address(ppt_tip_pge, address_of("odd") + 1, pt_ipc_full);
+	pt_tnt("N");
+	save();
+	CHECK_LACKS(CHECK_COUNTS("u_on-u_on:1"), "unknown instruction");
+	CHECK_EQUAL(statistic("bad_packets"), 1);
+}
