@@ -13,7 +13,13 @@ trace2prof = executable('trace2prof',
   dependencies: [public, record],
   install: true)
 
-install_data('build-systems/trace2prof-config.cmake',
+install_data(
+  'build-systems/export.cmake',
+  'build-systems/links.cmake',
+  'build-systems/profiles.cmake',
+  'build-systems/recipes.cmake',
+  'build-systems/trace2prof-config.cmake',
+  'build-systems/training.cmake',
   install_dir: get_option('datadir') / 'cmake' / 'trace2prof')
 
 install_man('cli/trace2prof.1')

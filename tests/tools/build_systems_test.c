@@ -28,7 +28,8 @@ static const char *remade_after(const char *change, const char *build)
 {
 	SHELL_OK("touch before && sleep 0.02 && %s", change);
 	write_file("log", SHELL_OK("%s 2>&1", build));
-	const char *files = SHELL_OK("find . -type f -newer before -printf '%%f\\n'");
+	const char *files =
+		SHELL_OK("find . -name training -prune -o -type f -newer before -printf '%%f\\n'");
 	const char *results = lines_with(files, "^collatz$|\\.(data|prof|exported|prof\\.d)$");
 	return text("%s\n",
 		    one_line(distinct_lines(replaced(results, "exported|prof\\.d", "export"))));
@@ -57,6 +58,8 @@ TEST(cmake_with_ninja_and_clang)
 	configure_cmake(&native_clang, "-G Ninja");
 	check_builds(&native_clang, "cmake --build 'b d'");
 	CHECK_TEXT(SHELL_OK("'b d/collatz' training.txt"), "128\n");
+	SHELL_OK("rm 'b d/collatz-training' && cmake --build 'b d' --target collatz-training");
+	CHECK_TEXT(SHELL_OK("'b d/collatz-training' training.txt"), "128\n");
 }
 
 TEST(cmake_with_make_and_a_cross_gcc)
@@ -71,7 +74,7 @@ TEST(cmake_with_a_folder_of_counts)
 	SHELL_OK("gcc -O2 -g -o released chain.c main.c && mkdir fleet && "
 		 "trace2prof record --emulate -- ./released training.txt && "
 		 "trace2prof export -f counts -o fleet/1 && rm perf.data && "
-		 "sed -i 's/ARGS.*/INPUTS fleet BINARY released)/' CMakeLists.txt && "
+		 "sed -i 's/ARGS.*/LIBRARIES chain INPUTS fleet BINARY released)/' CMakeLists.txt && "
 		 "%s cmake -B b -G Ninja -Dtrace2prof_DIR='%s'",
 		 environment, source_path("tools/build-systems"));
 	const char *all = "collatz collatz.export collatz.prof\n";

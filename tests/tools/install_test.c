@@ -23,11 +23,11 @@ TEST(the_installed_tool_records_and_exports_and_the_example_builds)
 	install();
 	CHECK_TEXT(SHELL_OK("find root ! -type d ! -path '*/docs/*' ! -name '*.so.*.*' -printf "
 			    "'%%f\\n' | LC_ALL=C sort | xargs"),
-		   "README.md build-qemu copyright example.c libtrace2prof.so libtrace2prof.so.0 "
-		   "trace2prof "
+		   "README.md build-qemu copyright example.c export.cmake libtrace2prof.so "
+		   "libtrace2prof.so.0 links.cmake profiles.cmake recipes.cmake trace2prof "
 		   "trace2prof "
 		   "trace2prof-config.cmake trace2prof-qemu.so trace2prof.1 trace2prof.h "
-		   "trace2prof.pc vdso-aarch64.so\n");
+		   "trace2prof.pc training.cmake vdso-aarch64.so\n");
 	const char *copyright = SHELL_OK("cat $(find root -name copyright)");
 	CHECK_CONTAINS(copyright, "libiberty");
 

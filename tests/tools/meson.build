@@ -16,6 +16,7 @@ if sanitizers == 'none'
   suites += {
     'tools/bench/autofdo': [],
     'tools/build_systems': [],
+    'tools/cmake': [],
     'tools/scripts': [],
   }
 endif

@@ -7,4 +7,4 @@ add_executable(collatz main.c)
 target_link_libraries(collatz PRIVATE chain)
 
 find_package(trace2prof REQUIRED)
-trace2prof_optimize(collatz LIBRARIES chain ARGS training.txt DEPENDS training.txt)
+trace2prof_optimize(collatz ARGS training.txt DEPENDS training.txt)

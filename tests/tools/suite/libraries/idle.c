@@ -1,0 +1,5 @@
+#include "libraries.h"
+
+void idle(void)
+{
+}
