@@ -151,6 +151,23 @@ enum trace2prof_status trace2prof_diff(struct trace2prof_session *session,
 				       const struct trace2prof_input *input,
 				       const struct trace2prof_output *output, double *percent);
 
+/* Checking a compiler's profile */
+
+struct trace2prof_check_input {
+	size_t size;
+	const char *profile;	       /* PROFILE: exported as "llvm", "llvm-text" or "gcc" */
+	const char *binary;	       /* --binary: a later build */
+	const char *const *debug_dirs; /* --debug-dir */
+};
+
+/*
+ * Does what `trace2prof check` does, and writes to `path` as an export would. Sets `percent` to how
+ * much of the profile still matches, from 0 to 100. Either of the two may be NULL.
+ */
+enum trace2prof_status trace2prof_check(struct trace2prof_session *session,
+					const struct trace2prof_check_input *input,
+					const char *path, bool as_json, double *percent);
+
 /* Reading branches */
 
 enum trace2prof_branch_kind {

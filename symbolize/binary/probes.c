@@ -80,6 +80,7 @@ static bool read_descriptors(struct probe_decoder *decoder)
 		struct probe_body body = {.name = own(decoder->probes, g_strndup(name, length)),
 					  .checksum = checksum};
 		slot->body = own(decoder->probes, g_memdup2(&body, sizeof(body)));
+		g_ptr_array_add(decoder->probes->functions, (void *)slot->body);
 	}
 	return !cursor.overrun;
 }
@@ -229,7 +230,8 @@ static int by_offset(const void *left, const void *right)
 struct probes *probes_read(struct binary *binary, GHashTable *wanted, GError **error)
 {
 	struct probes *probes = g_new(struct probes, 1);
-	*probes = (struct probes){ARRAY_OF(struct probe), g_ptr_array_new_with_free_func(g_free)};
+	*probes = (struct probes){ARRAY_OF(struct probe), g_ptr_array_new(),
+				  g_ptr_array_new_with_free_func(g_free)};
 	struct probe_decoder decoder = {.binary = binary, .probes = probes, .wanted = wanted};
 	descriptor_table_init(&decoder.descriptors);
 	symbol_starts_init(&decoder.starts);
@@ -256,6 +258,7 @@ struct probes *probes_read(struct binary *binary, GHashTable *wanted, GError **e
 void probes_free(struct probes *probes)
 {
 	g_array_unref(probes->all);
+	g_ptr_array_unref(probes->functions);
 	g_ptr_array_unref(probes->owned);
 	g_free(probes);
 }

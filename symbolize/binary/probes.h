@@ -25,7 +25,8 @@ struct probe {
 };
 
 struct probes {
-	GArray *all; /* of struct probe, by offset, then in the file's order */
+	GArray *all;	      /* of struct probe, by offset, then in the file's order */
+	GPtrArray *functions; /* of struct probe_body: all that were compiled, wanted or not */
 	GPtrArray *owned;
 };
 

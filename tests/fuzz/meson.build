@@ -9,6 +9,9 @@ fuzz_targets = {
   'spe': decoder,
   'counts': public,
   'ranges': public,
+  'gcc_profile': public,
+  'llvm_profile': public,
+  'llvm_text_profile': public,
   'line_table': symbolize,
   'symbol_files': symbolize,
 }

@@ -2,6 +2,8 @@ suites += {
   'library/diff/diff': [],
   'library/branches/branches': [],
   'library/branches/shared': declare_dependency(link_with: libtrace2prof),
+  'library/check/check': [],
+  'library/check/readers': public,
   'library/export/depfile': [],
   'library/export/directory': [],
   'library/export/export': [],

@@ -74,7 +74,8 @@ TEST(the_library_exports_what_its_header_declares_and_cannot_print_or_exit)
 TEST(the_commands_need_only_the_public_header_and_the_shared_library)
 {
 	SHELL_OK("here=$PWD && cd '%s' && cp --parents library/trace2prof.h "
-		 "tools/cli/{branches.c,export.c,report.c,{command,terminal}.[ch]} \"$here\"",
+		 "tools/cli/{branches.c,check.c,export.c,report.c,{command,terminal}.[ch]} "
+		 "\"$here\"",
 		 source_path("."));
 	SHELL_OK("cc -I. -Dexport_main=main tools/cli/*.c '" LIBRARY "' " SANITIZE
 		 " $(pkg-config --cflags --libs glib-2.0)");

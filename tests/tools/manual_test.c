@@ -50,7 +50,7 @@ TEST(every_quoted_message_is_one_of_the_tools)
 
 TEST(every_option_is_described)
 {
-	const char *help = SHELL_OK("for command in export report branches inject record; do "
+	const char *help = SHELL_OK("for command in check export report branches inject record; do "
 				    "trace2prof $command --help; done");
 	CHECK_CONTAINS(help, "\n  --strict");
 	FOREACH_MATCH(option, "^  (--[a-z-]+)", help)

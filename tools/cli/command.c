@@ -71,7 +71,9 @@ static bool parse(const struct command *command, const GOptionEntry *entries, ch
 	g_autoptr(GOptionContext) context = g_option_context_new(command->usage);
 	g_option_context_set_summary(context, command->summary);
 	g_option_context_set_description(context, command->description);
-	g_option_context_add_main_entries(context, entries, NULL);
+	GOptionGroup *group = g_option_group_new(NULL, NULL, NULL, command->data, NULL);
+	g_option_group_add_entries(group, entries);
+	g_option_context_set_main_group(context, group);
 	g_auto(GStrv) words = detach_job_counts(argv);
 	return g_option_context_parse_strv(context, &words, error);
 }
@@ -90,7 +92,8 @@ static void free_values(const GOptionEntry *entry)
 static int call_library(const struct command *command, struct trace2prof_input *input)
 {
 	/* To the library 0 is the default, but -j 0 is as wrong as -j -1. */
-	input->jobs = input->jobs == JOBS_NOT_GIVEN ? 0 : input->jobs ?: -1;
+	if (input)
+		input->jobs = input->jobs == JOBS_NOT_GIVEN ? 0 : input->jobs ?: -1;
 
 	/* The library leaves a blocked SIGPIPE pending, so `| head` ends us like any filter. */
 	sigset_t broken_pipe, blocked;
@@ -112,11 +115,13 @@ static int call_library(const struct command *command, struct trace2prof_input *
 
 int command_run(const struct command *command, struct trace2prof_input *input, char **argv)
 {
-	*input = (struct trace2prof_input){
-		.size = sizeof(*input), .jobs = JOBS_NOT_GIVEN, .progress = progress_bar()};
 	g_autoptr(GArray) all = g_array_new(true, true, sizeof(GOptionEntry));
 	add_entries(all, command->entries);
-	add_input_entries(all, input, command->has_one_input);
+	if (input) {
+		*input = (struct trace2prof_input){
+			.size = sizeof(*input), .jobs = JOBS_NOT_GIVEN, .progress = progress_bar()};
+		add_input_entries(all, input, command->has_one_input);
+	}
 	const GOptionEntry *entries = (GOptionEntry *)all->data;
 	g_autoptr(GError) error = NULL;
 	int status = parse(command, entries, argv, &error) ? call_library(command, input)

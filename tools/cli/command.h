@@ -7,6 +7,7 @@
 
 /* Each takes its own name as argv[0], and returns the exit status. */
 int branches_main(int argc, char **argv);
+int check_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int inject_main(int argc, char **argv);
@@ -26,5 +27,6 @@ struct command {
 /*
  * Parses the command's options and those that say how to read inputs, calls the library, which
  * checks their values, and prints its messages. Frees the values, and returns the exit status.
+ * `input` is NULL for a command that reads no recordings. Option callbacks are given `data`.
  */
 int command_run(const struct command *command, struct trace2prof_input *input, char **argv);

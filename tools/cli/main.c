@@ -23,6 +23,7 @@ static const struct subcommand {
 	{"inject", "turn a trace into a perf.data file of samples", inject_main},
 	{"record", "record a program's branch trace", record_main},
 	{"report", "say what a recording holds and what was lost", report_main},
+	{"check", "say how much of a compiler's profile still matches a binary", check_main},
 };
 
 static void print_usage(FILE *stream)

@@ -38,7 +38,8 @@ static const char *documented(const char *heading, const char *name)
 TEST(the_man_page_has_exactly_the_flags_of_each_command_and_the_formats)
 {
 	FOR_EACH(command, split_lines(commands())) {
-		const char *shared = g_str_equal(command, "record") ? "" : "|INPUT OPTIONS";
+		bool reads_inputs = !g_str_equal(command, "record") && !g_str_equal(command, "check");
+const char *shared = reads_inputs ? "|INPUT OPTIONS" : "";
 		const char *flags = documented(text(" %s$%s", command, shared), "-[-a-z]+");
 		CHECK_TEXT(sorted_lines(text("-h\n--help\n%s", flags)), flags_of(command));
 	}
