@@ -75,6 +75,7 @@ record = declare_dependency(
     'perf/native.c',
     'perf/options.c',
     'perf/sources.c',
+    'trace/file.c',
     'trace/tracer.c',
     'vdso/qemu_vdso.c',
     'recorder.c',

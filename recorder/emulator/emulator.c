@@ -236,6 +236,7 @@ static struct target *choose_target(struct session *session)
 /* After a failure the command runs on, and its trace is dropped. */
 static void pass_on_part(struct session *session, struct target *target)
 {
+	tracers_flush_siblings(target->file);
 	int part = trace_file_take_part(target->file,
 					session->part_error ? NULL : &session->part_error);
 	if (part >= 0 && target == choose_target(session) && !session->part_error) {

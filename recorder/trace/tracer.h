@@ -1,9 +1,8 @@
-/* Threads' control flow as the perf.data that `perf record -e PMU//u --per-thread` makes. */
+/* Turns threads' control flow into packets and records of a trace file. */
 #pragma once
 
-#include "exporter/perf_data/writer.h"
-#include "recorder/command/architecture.h"
 #include "recorder/plugin/ring.h"
+#include "recorder/trace/file.h"
 
 /* perf's name for memory without a file. */
 #define ANONYMOUS_PATH "//anon"
@@ -21,31 +20,8 @@ struct step {
 	uint64_t fall_through, target;
 };
 
-struct trace_file;
-
-/* One thread in it. Their times order them, so they need not be fed in step with each other. */
+/* One thread. Their times order them, so they need not be fed in step with each other. */
 struct tracer;
-
-/*
- * Nothing appears at `path` before trace_file_finish. Without a path, it is written to memory in
- * parts. The period is 0 unless it is strobed.
- */
-struct trace_file *trace_file_new(const char *path, const struct architecture *architecture,
-				  uint64_t strobe_period, GError **error);
-
-/* Whether it is written in parts, and this one is large enough to be taken. */
-bool trace_file_has_full_part(const struct trace_file *file);
-
-/* Begins another part, and returns a descriptor of the last, or -1 on failure. */
-int trace_file_take_part(struct trace_file *file, GError **error);
-
-/* These come after every thread's tracer_exit. */
-void trace_file_note_unrecorded(struct trace_file *file, uint32_t pid, unsigned threads);
-bool trace_file_finish(struct trace_file *file, GError **error);
-void trace_file_free(struct trace_file *file);
-
-typedef struct trace_file TraceFile;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(TraceFile, trace_file_free)
 
 /* Starts the first thread. */
 struct tracer *tracer_exec(struct trace_file *file, uint32_t pid, const char *name, uint64_t time);
@@ -84,3 +60,6 @@ void tracer_depart(struct tracer *tracer, enum departure why, uint64_t address);
 
 /* The thread goes on untraced until the next tracer_run. */
 void tracer_pause(struct tracer *tracer);
+
+/* Before a part is taken. Threads hand fibers to each other, so none may lag a part behind. */
+void tracers_flush_siblings(struct trace_file *file);
