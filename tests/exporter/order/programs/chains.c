@@ -3,6 +3,9 @@
 
 #define APART __attribute__((noinline))
 
+void warm_leaf(void), hot_leaf(void), never(void), warm_middle(void), hot_middle(void);
+void work(long rounds);
+
 static volatile long sink;
 
 APART void warm_leaf(void)

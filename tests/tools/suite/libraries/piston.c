@@ -1,3 +1,5 @@
+void turn(void);
+
 static volatile int sink;
 
 __attribute__((noinline)) static void stroke(void)
