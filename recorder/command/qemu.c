@@ -40,7 +40,7 @@ static bool refuse(const char *name, const char *problem, GError **error)
 	return fail(error, ERROR_UNSUPPORTED,
 		    "%s, and recording needs a %s with plugins, of release 7.2 or later:\n"
 		    "  on Debian 12, install the package qemu-user\n"
-		    "  on Debian 13 or Ubuntu, run: sudo %s /usr/local/bin\n"
+		    "  on Debian 13 or later, run: sudo %s /usr/local/bin\n"
 		    "  elsewhere, build QEMU with --enable-plugins, and put it on the PATH",
 		    problem ?: "QEMU is not on the PATH", name, quoted);
 }
