@@ -227,7 +227,7 @@ void threads_close(struct threads *threads)
 	}
 	const struct board *board = threads->following.reports->board;
 	threads->following.unfollowed->threads += board->threads_without_ring;
-	threads->following.unfollowed->failed_clone |= board->clones_after_fork;
+	threads->following.unfollowed->failed_clone |= board->clones_after_fork > 0;
 	g_ptr_array_unref(threads->followers);
 	g_hash_table_unref(threads->expected);
 	g_free(threads);

@@ -49,9 +49,8 @@ void unfollowed_warn(const struct unfollowed *unfollowed, GPtrArray *warnings)
 		warn(warnings, "a child process outlived the program, and goes on unrecorded; have "
 			       "the program wait for its children, or keep it in the foreground");
 	if (unfollowed->failed_clone)
-		warn(warnings,
-		     "a child process died while starting a thread, as QEMU 7.2 does if the "
-		     "parent had other threads when it forked; fork before starting any");
+		warn(warnings, "a child process died while starting a thread, as QEMU does if the "
+			       "parent had other threads when it forked; fork before starting any");
 	if (unfollowed->threads)
 		warn(warnings,
 		     "%u thread%s not recorded, for lack of shared memory; check the limits in "

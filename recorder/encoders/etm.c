@@ -39,16 +39,16 @@ static const uint64_t trace_info[] = {
 	(uint64_t)PMU_TYPE << 32 | 1, /* and the number of CPUs */
 	0,			      /* not snapshot mode */
 	0x4040404040404040,	      /* ETMv4 */
-	0,			      /* CPU */
-	8,			      /* the number of registers */
-	0x841,			      /* TRCCONFIGR */
-	TRACE_ID,		      /* TRCTRACEIDR */
-	0x28000ea1,		      /* TRCIDR0 */
-	0x4100f403,		      /* TRCIDR1 */
-	0x488,			      /* TRCIDR2 */
-	0,			      /* TRCIDR8 */
-	0xcc,			      /* TRCAUTHSTATUS */
-	1,			      /* timestamps are on the records' clock */
+	2047,	    /* CPU; perf 6.12 crashes on more threads than this number allows CPUs */
+	8,	    /* the number of registers */
+	0x841,	    /* TRCCONFIGR */
+	TRACE_ID,   /* TRCTRACEIDR */
+	0x28000ea1, /* TRCIDR0 */
+	0x4100f403, /* TRCIDR1 */
+	0x488,	    /* TRCIDR2 */
+	0,	    /* TRCIDR8 */
+	0xcc,	    /* TRCAUTHSTATUS */
+	1,	    /* timestamps are on the records' clock */
 };
 
 struct etm_encoder {

@@ -26,7 +26,8 @@ static _Thread_local struct event unrecorded_event;
 
 static struct board *board;
 static struct schedule *schedule;
-static uint32_t parent_pid; /* 0 in the first process */
+static uint32_t parent_pid;	  /* 0 in the first process */
+static atomic_int unborn_threads; /* this process's part of clones_after_fork */
 
 /* Waits until fewer than `capacity` of the `written` items are unread, unless in vain. */
 static bool wait_for_room(_Atomic uint64_t *read, uint64_t written, uint64_t capacity)
@@ -105,6 +106,8 @@ void report_syscall(void)
 
 static bool join_ring(void)
 {
+	if (gettid() != getpid())
+		report_cloning(false);
 	struct ring *ring = take_spare_ring();
 	if (!ring) {
 		board->threads_without_ring++;
@@ -192,8 +195,15 @@ void report_wait_for_regions(void)
 
 void report_cloning(bool has_begun)
 {
-	if (parent_pid)
-		board->clones_after_fork += has_begun ? 1 : -1;
+	if (!parent_pid)
+		return;
+	unborn_threads += has_begun ? 1 : -1;
+	board->clones_after_fork += has_begun ? 1 : -1;
+}
+
+void report_exit(void)
+{
+	board->clones_after_fork -= atomic_exchange(&unborn_threads, 0);
 }
 
 static _Thread_local uint32_t forking_pid;
@@ -206,6 +216,7 @@ static void before_fork(void)
 static void after_fork_in_child(void)
 {
 	parent_pid = forking_pid;
+	unborn_threads = 0;
 	g_private_set(&ring_until_thread_ends, NULL);
 	reporter = (struct reporter){.current = &unrecorded_event};
 }

@@ -77,5 +77,8 @@ uint32_t report_region(const struct region *region);
 /* Returns once the recorder has read the files of all regions, which may then change. */
 void report_wait_for_regions(void);
 
-/* A call that starts a thread has begun, or has returned. */
+/* A call that starts a thread has begun; or it has failed, or the thread runs. */
 void report_cloning(bool has_begun);
+
+/* The process ends by its own choice, so threads that have not run yet are no failure. */
+void report_exit(void);

@@ -142,7 +142,7 @@ struct board {
 	_Atomic int spare_ring;
 	_Atomic uint32_t threads_without_ring;
 
-	/* Calls that start a thread in a forked process, and have not returned. */
+	/* Threads that a forked process has asked for, and that have not yet run. */
 	_Atomic int32_t clones_after_fork;
 
 	/* A queue. A region is posted before any event names it. */

@@ -88,15 +88,17 @@ static void on_syscall(int64_t number, const uint64_t arguments[QEMU_SYSCALL_ARG
 		spawn_before_exit();
 	else if (call == CALL_EXECVE || call == CALL_EXECVEAT)
 		execs_follow(call == CALL_EXECVEAT, arguments);
+	if (call == CALL_EXIT)
+		report_exit();
 	if (may_change_file(call, arguments))
 		report_wait_for_regions();
 }
 
 static void note_child(bool is_thread, int64_t result)
 {
-	if (is_thread)
+	if (is_thread && result < 0)
 		report_cloning(false);
-	else
+	if (!is_thread)
 		spawn_after_clone(result);
 	if (result <= 0)
 		return;
