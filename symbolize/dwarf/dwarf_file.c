@@ -46,9 +46,13 @@ static bool decompress(struct dwarf_file *file, const struct section *section, G
 	if (!buffer ||
 	    !unpack(how.ch_type, (char *)data->d_buf + skip, data->d_size - skip, buffer, size))
 		return false;
-	data->d_buf = buffer;
-	data->d_size = size;
-	data->d_type = ELF_T_BYTE;
+	/* Newer releases of libdw ask for the raw data. */
+	Elf_Data *views[] = {data, elf_rawdata(section->handle, NULL)};
+	for (size_t i = 0; i < G_N_ELEMENTS(views) && views[i]; i++) {
+		views[i]->d_buf = buffer;
+		views[i]->d_size = size;
+		views[i]->d_type = ELF_T_BYTE;
+	}
 	return true;
 }
 
