@@ -134,6 +134,23 @@ struct psb_segment psb_segment_at(const GByteArray *chunk, size_t start, bool is
 	return segment;
 }
 
+size_t psb_segment_used(const struct psb_segment *segment, size_t offset, size_t reported)
+{
+	struct pt_parser parser = {.bytes = cursor_over(segment->bytes->data, offset)};
+	size_t used = offset;
+	while (parser.bytes.left) {
+		size_t start = offset - parser.bytes.left;
+		enum pt_kind kind = pt_parser_next(&parser).kind;
+		if (kind <= PT_BAD)
+			break;
+		if (kind == PT_OVERFLOW && start >= reported)
+			used = start;
+		else if (kind < PT_FUP)
+			used = offset;
+	}
+	return used;
+}
+
 void psb_segment_resume(struct psb_segment *segment, const struct pt_resync *resync,
 			struct pt_item next)
 {

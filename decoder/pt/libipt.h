@@ -28,6 +28,12 @@ struct psb_segment {
 /* A PSB lies at `start`. */
 struct psb_segment psb_segment_at(const GByteArray *chunk, size_t start, bool is_32_bit);
 
+/*
+ * How far a decoder that has read up to `offset` has got. From 2.1 on, libipt reads an overflow
+ * before its turn. `reported` is how far it had read when it last reported one.
+ */
+size_t psb_segment_used(const struct psb_segment *segment, size_t offset, size_t reported);
+
 /* Replaces all that `resync` has read by a PSB with the same state, and a TIP.PGE if `next` has an
  * address. */
 void psb_segment_resume(struct psb_segment *segment, const struct pt_resync *resync,

@@ -12,7 +12,8 @@ struct pt_reference {
 	struct pt_insn_decoder *decoder;
 	struct pt_tracker tracker;
 	struct pt_resync resync;
-	uint64_t event_offset; /* up to which libipt had read when it gave its latest event */
+	uint64_t event_offset;	  /* up to which libipt had read when it gave its latest event */
+	uint64_t overflow_offset; /* likewise for its latest overflow */
 	const GArray *filters;
 	const char *stand_in; /* code that libipt gets in place of the real one, or NULL */
 	bool is_32_bit;
@@ -177,6 +178,7 @@ static void on_event(struct pt_reference *reference, const struct pt_event *even
 		reference->has_moved = true;
 		break;
 	case ptev_overflow:
+		reference->overflow_offset = reference->event_offset;
 		drop_held(reference);
 		walk_overflow(walk);
 		reference->has_moved = true;
@@ -344,6 +346,8 @@ static bool skip(struct pt_reference *reference, struct psb_segment *segment, in
 	if (error == -pte_eos)
 		return false;
 	if (walk->lacks_calls) {
+		used = offset_in_chunk(
+			segment, psb_segment_used(segment, offset, reference->overflow_offset));
 		struct pt_progress progress = {used,
 					       offset_in_chunk(segment, reference->event_offset)};
 		struct pt_item next = pt_resync_next(&reference->resync, progress);
@@ -364,7 +368,7 @@ static bool decode_segment(struct pt_reference *reference, const struct pt_sessi
 			   struct psb_segment *segment)
 {
 	reference->decoder = libipt_new(session, segment->bytes, read_code, reference);
-	reference->event_offset = 0;
+	reference->event_offset = reference->overflow_offset = 0;
 	reference->has_moved = true;
 	reference->moved_at = segment->opening.time;
 	int error = decode_from_psb(reference, pt_insn_sync_set(reference->decoder, 0));
@@ -372,7 +376,10 @@ static bool decode_segment(struct pt_reference *reference, const struct pt_sessi
 	/* Tracing may be on at the next PSB without a packet to say so. */
 	uint64_t offset = 0;
 	pt_insn_get_offset(reference->decoder, &offset);
-	if (error == -pte_no_enable && offset >= segment->closing_offset)
+	bool is_on_unannounced = error == -pte_no_enable || /* or, from libipt 2.1 on: */
+				 (error == -pte_bad_status_update &&
+				  reference->tracker.walk->position != POSITION_KNOWN);
+	if (is_on_unannounced && offset >= segment->closing_offset)
 		error = -pte_eos;
 	/* Where libipt runs on to after that PSB is the next PSB segment's to confirm. */
 	const struct walk *walk = reference->tracker.walk;

@@ -223,8 +223,13 @@ TEST(a_tip_cannot_be_deferred_behind_two_packets)
 	pt_enable("handler");
 	pt_disable(NULL);
 	save();
+#if LIBIPT_VERSION < 0x201
 	CHECK_COUNTS("handler-handler:1");
 	CHECK_STACKS("[gap];handler:1");
+#else /* a newer libipt allows it */
+	CHECK_TEXT(SHELL_OK("trace2prof export --symfs . --decoder native -f folded -o -"),
+		   "[gap];handler 1\n");
+#endif
 }
 
 TEST(a_deferred_tip_can_be_lost_to_an_overflow_or_the_end)
