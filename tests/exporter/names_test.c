@@ -33,7 +33,7 @@ TEST(profiles_for_people_keep_their_structure)
 {
 	record_hostile();
 	const char *raw = SHELL_OK(EXPORT "-o out && go tool pprof -raw out");
-	CHECK_CONTAINS(raw, " " VALID " :0 s=0");
+	CHECK_CONTAINS(raw, " " VALID " :0");
 	CHECK_CONTAINS(raw, " /" VALID " ");
 	CHECK_CONTAINS(raw, "comm:[t\n\033[2J\uFFFD]");
 	CHECK_CONTAINS(SHELL_OK("go tool pprof -top out"), "of 7 total");

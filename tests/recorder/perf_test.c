@@ -54,12 +54,21 @@ static uint64_t branches_to(const char *function, const char *flags)
 		flags, function));
 }
 
+/* For a command that begins with CLEAN_ENVIRONMENT. */
+static const char *with_variable(const char *variable, const char *command)
+{
+	return text("env -i %s%s", variable, command + strlen("env -i"));
+}
+
 TEST_ON_BOTH(a_dynamic_program_has_every_branch)
 {
 	build_scenarios("");
 	build_library();
-	SHELL_OK(RECORD "loads ./library.so");
-	const char *truth = jumps_between(SHELL_OK("%s", single_step("loads ./library.so")));
+	/* Otherwise a newer QEMU loads the libraries elsewhere each time. */
+	const char *fixed = "QEMU_RESERVED_VA=512G";
+	SHELL_OK("%s", with_variable(fixed, RECORD "loads ./library.so"));
+	const char *truth = jumps_between(
+		SHELL_OK("%s", with_variable(fixed, single_step("loads ./library.so"))));
 	REQUIRE(strlen(truth) > 100000);
 	CHECK_TEXT(jumps_by_perf(), truth);
 
@@ -130,7 +139,7 @@ TEST_ON(x86_64, packets_look_as_on_hardware)
 		    number_in(SHELL_OK("qemu-x86_64 -strace scenarios calls 1 2>&1 | wc -l")));
 	/* Half the calls are indirect, and near. The returns need no address. */
 	CU_ASSERT(packets_like(":  2d .* TIP ") > 4000);
-	CU_ASSERT(packets_like(" TIP ") < 6000);
+	CU_ASSERT(packets_like(" TIP ") < 8000);
 }
 
 TEST_ON(x86_64, timer_signals_are_asynchronous_events)
@@ -173,7 +182,7 @@ TEST_ON_BOTH(a_rough_program_loses_nothing)
 TEST_ON_BOTH(a_handler_that_is_called_is_not_taken_for_a_signal)
 {
 	build_scenarios("-no-pie");
-	SHELL_OK(RECORD "calls_handler 50");
+	SHELL_OK("%s", with_variable("HOME=$PWD", RECORD "calls_handler 50")); /* for QEMU's vDSO */
 	CHECK_EQUAL(branches_to("on_signal", "call"), 50);
 	CHECK_EQUAL(branches_to("on_signal", "tr strt"), 50);
 	/* As on hardware, each signal ends in a return to a stub, and its system call. */

@@ -11,8 +11,8 @@ static const struct {
 	bool conditional;
 	int64_t displacement;
 } examples[] = {
-	{"jmp .-100; {disp32} jmp .-100; bnd jmp .-100", 3, FLOW_JUMP, false, -100},
-	{"call .+0x7ffffff0; bnd call .+0x7ffffff0", 2, FLOW_CALL, false, 0x7ffffff0},
+	{"jmp .-100; {disp32} jmp .-100; .byte 0xf2; jmp .-101", 3, FLOW_JUMP, false, -100},
+	{"call .+0x7ffffff0; .byte 0xf2; call .+0x7fffffef", 2, FLOW_CALL, false, 0x7ffffff0},
 	{"jo .+9; jg .+9; {disp32} jo .+9; {disp32} jg .+9; jne,pt .+9; loop .+9; loope .+9;"
 	 "loopne .+9; jrcxz .+9; jecxz .+9",
 	 10, FLOW_JUMP, true, 9},

@@ -23,6 +23,8 @@ TEST_ON_BOTH(each_hazard_leaves_the_true_stack)
 	const char *marks = replaced(lines_with(stacks, ";mark$"), "^.*;main;", "");
 	marks = replaced(marks, ";[_a-zA-Z]*kill;", ";kill;");
 	marks = replaced(marks, "^[^;\n]+;[^;\n]+;in_thread", "in_thread");
+	/* On AArch64, a newer glibc calls a context's function, where it used to jump there. */
+	marks = replaced(marks, "^libc[^;\n]+;", "");
 	CHECK_TEXT(sorted_lines(marks), "exceptions;guarded;mark\n"
 					"exceptions;mark\n"
 					"fibers;mark\n"
@@ -55,6 +57,8 @@ TEST_ON_BOTH(short_windows_get_true_callers_and_no_others)
 	bool has_main = false;
 	for (int period = 1009; !has_main && period < 1040; period++) {
 		const char *strobed = record_stacks(text("--strobe 300/%d ./hazards 40", period));
+		/* A template's name is shorter where only one of its instances ran. */
+		strobed = lines_without(strobed, "std::");
 		/* What follows the gap must be the end of a stack that occurred. */
 		FOR_EACH(end, split_lines(captures(strobed, "^\\[gap](;.*)")))
 			CHECK_CONTAINS(whole, text("%s\n", end));
@@ -97,6 +101,7 @@ static const char *stacks_of_workers(const char *folded)
 {
 	const char *stacks = replaced(bare_stacks(folded), ";(runtime\\.|__kernel).*|main\\.", "");
 	stacks = replaced(stacks, "(;descend)+", ";descend");
+	stacks = replaced(stacks, "gowrap", "func"); /* as Go 1.19 names them */
 	stacks = replaced(stacks, "^\\[gap];func", "func");
 	return distinct_lines(lines_with(stacks, "^(?!runtime).*(red|blue|spin|descend)"));
 }

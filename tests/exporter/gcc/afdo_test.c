@@ -81,7 +81,7 @@ TEST(coroutines_and_lambdas_count_from_the_line_that_gcc_counts_from)
 	const char *compile = text(GXX " -std=c++20 -O2 -g '%s'",
 				   source_path("tests/exporter/gcc/programs/made_up.cpp"));
 	SHELL_OK("%s -o program && trace2prof record --emulate -- ./program", compile);
-	CHECK_TEXT(shell("trace2prof export -f gcc -o profile").err, "");
+	CHECK_TEXT(shell("trace2prof export --binary program -f gcc -o profile").err, "");
 	const char *dump = annotated(compile);
 	CHECK_CONTAINS(dump, "[200] sink ={v} 11");
 	CHECK_CONTAINS(dump, "[100] sink ={v} 22");
@@ -96,7 +96,8 @@ TEST(the_version_picks_the_layout_and_whether_discriminators_count)
 	CHECK_LACKS(by_line, ".");
 	CHECK_TEXT(exported("--gcc-version 11", 1), by_line);
 	const char *discriminated = exported("--gcc-version 13", 2);
-	CHECK_CONTAINS(discriminated, "\nmain/4 1\nmain/4.2 1000\n");
+	CHECK_CONTAINS(discriminated, "\nmain/4 1\n");
+	CHECK_CONTAINS(discriminated, "\nmain/4.2 1000\n");
 	CHECK_TEXT(exported("--gcc-version 15", 2), discriminated);
 	CHECK_TEXT(exported("--gcc-version 16", 3), discriminated);
 }

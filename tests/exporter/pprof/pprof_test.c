@@ -21,7 +21,9 @@ static const char *pprof(const char *options)
 	CHECK_EQUAL(result.status, 0);
 	CHECK_TEXT(result.err, "");
 	const char *folder = until_test_ends(g_get_current_dir());
-	return unpadded(replaced(result.out, text("\\Q%s/\\E", folder), ""));
+	/* A newer pprof prints a column after the line. */
+	const char *out = replaced(result.out, "(:\\d+):0 s=", "\\1 s=");
+	return unpadded(replaced(out, text("\\Q%s/\\E", folder), ""));
 }
 
 /* `main` runs 2 instructions, and calls `work` 10 times from line 13 and once from line 14. */

@@ -9,6 +9,12 @@ static const char *printed_samples(const char *itrace)
 	return lines_without(SHELL_OK("trace2prof branches --itrace=%s", itrace), "^PERF_RECORD");
 }
 
+/* A newer perf prints one more field for each branch, on speculation. */
+static const char *branch_stacks_by_perf(const char *options)
+{
+	return replaced(SHELL_OK(PERF "script %s", options), "(/0/[A-Z_]*)/- ", "\\1 ");
+}
+
 static void record(const char *flags, const char *arguments)
 {
 	build_scenarios(flags);
@@ -38,7 +44,7 @@ TEST_ON_BOTH(skipping_ahead_gives_the_history_that_following_every_branch_gives)
 {
 	record("-static", "calls 3000");
 	SHELL_OK("trace2prof inject --itrace=i997il32b -o both.data");
-	const char *script = SHELL_OK(PERF "script -i both.data -F event,ip,brstack");
+	const char *script = branch_stacks_by_perf("-i both.data -F event,ip,brstack");
 	const char *followed = captures(script, "^ *instructions:u: *(.*)");
 	REQUIRE(strlen(followed) > 30000);
 	CHECK_TEXT(replaced(printed_samples("i997il32"), "^ +", ""), followed);
@@ -71,7 +77,7 @@ TEST_ON_BOTH(perf_and_profgen_read_the_records)
 	record("-g", "calls 20000");
 	SHELL_OK("trace2prof inject --itrace=i997il64 --strip -i perf.data -o samples.data && "
 		 "trace2prof branches --itrace=i997il64 > script");
-	CHECK_TEXT(SHELL_OK(PERF "script -i samples.data -F ip,brstack --show-mmap-events"),
+	CHECK_TEXT(branch_stacks_by_perf("-i samples.data -F ip,brstack --show-mmap-events"),
 		   read_file("script"));
 	CHECK_CONTAINS(
 		SHELL_OK("trace2prof inject --itrace=i997il64 -o - | " PERF "report -i - --stdio"),
