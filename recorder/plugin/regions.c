@@ -192,7 +192,7 @@ uint64_t regions_dynamic_entry(void)
 			bool is_head = !region.offset && g_str_has_prefix(permissions, " r");
 			entry = is_head ? entry_of(&region) : 0;
 		}
-		if (region.start <= entry && entry < region.end && permissions[3] != 'x')
+		if (entry && region.start <= entry && entry < region.end && permissions[3] != 'x')
 			return entry;
 	}
 	return 0;
