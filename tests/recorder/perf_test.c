@@ -66,7 +66,9 @@ TEST_ON_BOTH(a_dynamic_program_has_every_branch)
 	build_scenarios("");
 	build_library();
 	/* A newer QEMU loads libraries elsewhere each time, and AArch64's loader then differs. */
-	const char *fixed = machine == &aarch64 ? "QEMU_RESERVED_VA=512G" : "";
+	const char *fixed = machine == &aarch64 ? "QEMU_RESERVED_VA=512G "
+						  "QEMU_UNSET_ENV=QEMU_RESERVED_VA,QEMU_UNSET_ENV"
+						: "";
 	SHELL_OK("%s", with_variable(fixed, RECORD "loads ./library.so"));
 	const char *truth = jumps_between(
 		SHELL_OK("%s", with_variable(fixed, single_step("loads ./library.so"))));

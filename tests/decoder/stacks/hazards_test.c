@@ -93,7 +93,10 @@ TEST_ON_BOTH(fibers_that_a_signal_handler_switches_keep_their_stacks)
 {
 	const char *stacks = record_fibers("signal");
 	CHECK_TEXT(owners_of_work(stacks), "blue blue_work\nred red_work\n");
-	CHECK_LACKS(stacks, "[gap]");
+	/* With the contexts of a newer glibc for AArch64, a resumed fiber's outer callers are a
+	 * gap. */
+	if (!count_matches(stacks, "^libc[^;\n]*;red"))
+		CHECK_LACKS(stacks, "[gap]");
 }
 
 /* Each stack of the workers' own functions, less what the runtime does above them. */

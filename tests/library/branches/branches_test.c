@@ -55,7 +55,10 @@ TEST_ON_BOTH(the_call_chains_of_all_instructions_are_the_exact_stacks)
 	record("", "calls 3000");
 	const char *exact = SHELL_OK("trace2prof export -f folded -o -");
 	CHECK_CONTAINS(exact, "main;calls;work;counted ");
-	CHECK_TEXT(SHELL_OK("trace2prof export -f folded -o - --itrace=i1ig64"), exact);
+	const char *sampled = SHELL_OK("trace2prof export -f folded -o - --itrace=i1ig64");
+	/* A loader's entry may have neither a symbol nor a frame, and is then named by an address.
+	 */
+	CHECK_TEXT(lines_without(sampled, "^ld-"), lines_without(exact, "^ld-"));
 }
 
 TEST_ON_BOTH(perf_and_profgen_read_the_call_chains)
@@ -164,4 +167,12 @@ TEST_ON(x86_64, a_reader_may_leave_early)
 		CHECK_TEXT(result.out, "PERF");
 		CHECK_TEXT(result.err, "");
 	}
+}
+
+TEST_ON(aarch64, the_program_stays_the_program_though_its_libraries_lie_below_it)
+{
+	build_scenarios("-g");
+	SHELL_OK("QEMU_RESERVED_VA=512G trace2prof record --emulate ./scenarios calls 3000 && "
+		 "trace2prof inject --itrace=i997il -o samples.data");
+	CHECK_CONTAINS(SHELL_OK("trace2prof export samples.data -f llvm-text -o -"), "work:");
 }

@@ -25,12 +25,13 @@ TEST(gcc_builds_agree)
 		       (const char *[]){"-gdwarf-4", "-gdwarf64", "-no-pie", "-fuse-ld=gold",
 					"-Blinker -fuse-ld=lld",
 					"-Wl,-z,max-page-size=4096,-z,separate-code",
-					"-Wl,-z,max-page-size=65536,-z,separate-code",
-					"-ffunction-sections -Wl,--gc-sections",
-					"-ffunction-sections -fuse-ld=gold -Wl,--gc-sections",
-					"-gz=zlib", "-gz=zlib-gnu",
-					"-Wl,--compress-debug-sections=zstd", "-gsplit-dwarf",
-					"-gsplit-dwarf -gdwarf-4", NULL});
+					"-Wl,-z,max-page-size=65536,-z,separate-code", "-gz=zlib",
+					"-gz=zlib-gnu", "-Wl,--compress-debug-sections=zstd",
+					"-gsplit-dwarf", "-gsplit-dwarf -gdwarf-4", NULL});
+	/* This changes the code itself. */
+	check_variants(
+		GCC " -O2 -g -ffunction-sections",
+		(const char *[]){"-Wl,--gc-sections", "-fuse-ld=gold -Wl,--gc-sections", NULL});
 }
 
 TEST(clang_builds_agree)
