@@ -16,6 +16,8 @@ core = declare_dependency(
     'base/spans.c',
     'base/table.c',
     'base/text.c',
+    'calls/distribution.c',
+    'calls/log.c',
     'host/host.c',
     'isa/a64.c',
     'isa/isa.c',

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "decoder/branches/branches.h"
+#include "decoder/calls/guide.h"
 #include "decoder/coresight/coresight.h"
 #include "decoder/perf/recording.h"
 #include "decoder/pt/pt.h"
@@ -88,6 +89,22 @@ static bool read_later_parts(struct worker_pool *pool, struct machine *machine,
 	return true;
 }
 
+/* NULL if plain counts will do. */
+static struct sink *sink_for(const struct source *source, const struct machine *machine,
+			     const struct decode_options *options, enum trace_clock clock,
+			     struct profile *profile)
+{
+	if (!options->stacks && !follows_calls(options))
+		return NULL;
+	struct guide *guide =
+		follows_calls(options) ? calls_guide_new(machine, options, clock, profile) : NULL;
+	struct sink *sink =
+		replay_new(machine, options, buffers_size(source->buffers), guide, profile);
+	sink->wants_times = guide; /* so that threads take turns as their calls began */
+	sink->wants_stamps = guide || (options->time && clock == CLOCK_MEASURED);
+	return sink;
+}
+
 static bool decode_trace(struct source *source, const struct recording *recording,
 			 struct machine *machine, const struct decode_options *options,
 			 struct profile *profile, struct summary *summary, GError **error)
@@ -96,9 +113,15 @@ static bool decode_trace(struct source *source, const struct recording *recordin
 		return branches_decode(source, recording, machine, options, profile, summary,
 				       error) &&
 		       check_read_all(source->buffers, error);
-	struct sink *sink = options->stacks ? replay_new(machine, options,
-							 buffers_size(source->buffers), profile)
-					    : NULL;
+	enum trace_clock clock = !source->clock->valid	       ? CLOCK_NONE
+				 : summary->has_emulated_clock ? CLOCK_EMULATED
+							       : CLOCK_MEASURED;
+	if (clock == CLOCK_NONE &&
+	    (bound_is_time(options->excerpt.from) || bound_is_time(options->excerpt.to)))
+		return fail(error, ERROR_UNSUPPORTED,
+			    "the trace has no time in seconds; give --time in instructions, as in "
+			    "1000i,5000i");
+	struct sink *sink = sink_for(source, machine, options, clock, profile);
 	struct worker_pool *pool = workers_new(sink, machine, options, profile, summary);
 	bool is_read = read_source(pool, source, error) &&
 		       read_later_parts(pool, machine, options, &profile->stats, error);
@@ -114,7 +137,7 @@ static void say_what_share_was_kept(const struct recording *recording, const str
 {
 	const struct perf_event *trace = trace_event(recording);
 	if (!trace || !stats->loss[LOSS_TRUNCATED] || summary->is_filtered ||
-	    !scope_takes_all(&options->scope))
+	    !scope_takes_all(&options->scope) || !excerpt_takes_all(&options->excerpt))
 		return;
 	double ran = 0;
 	EVLIST_FOREACH(event, &recording->file->events) {
@@ -149,6 +172,14 @@ static bool decode_perf_data(const char *path, const struct decode_options *opti
 	if (events && itrace_has_samples(&options->itrace) &&
 	    !branches_check_input(recording, events, error))
 		return false;
+	if (events && (events->len || recording->trace_kind == TRACE_ARM_SPE) &&
+	    follows_calls(options))
+		return fail(
+			error, ERROR_UNSUPPORTED,
+			"samples do not show where a call begins and ends, or all that ran in a "
+			"span "
+			"of time; record a CoreSight or Intel PT trace, or use `trace2prof record "
+			"--emulate`");
 	if (events && events->len) {
 		samples_decode(recording, events, machine, options, profile, summary);
 		return true;
@@ -179,8 +210,9 @@ static bool leaves_out_nothing(const struct decode_options *options, const struc
 	for (int kind = 0; kind < LOSS_KINDS; kind++)
 		if (stats->loss[kind])
 			return false;
-	return scope_takes_all(&options->scope) && !itrace_has_samples(&options->itrace) &&
-	       !summary->is_snapshot && !summary->is_filtered && !summary->is_strobed;
+	return scope_takes_all(&options->scope) && excerpt_takes_all(&options->excerpt) &&
+	       !itrace_has_samples(&options->itrace) && !summary->is_snapshot &&
+	       !summary->is_filtered && !summary->is_strobed;
 }
 
 bool decode_recording(const char *path, const struct decode_options *options,

@@ -15,6 +15,8 @@ const struct format formats[] = {
 	 .has_calls = true, .has_threads = true},
 	{"folded", "call stacks as text, for other flame graph tools", write_folded,
 	 .has_stacks = true},
+	{"timeline", "each call of a trace, as Chrome's JSON for Perfetto or speedscope",
+	 write_timeline, .is_timeline = true},
 	{"llvm", "an LLVM sample profile of one binary, for clang and rustc", write_llvm,
 	 .is_per_binary = true, .can_sum = true, .extension = ".prof"},
 	{"llvm-text", "an LLVM sample profile of one binary, as text", write_llvm_text,

@@ -10,6 +10,7 @@ struct format {
 	bool has_calls;	  /* counts calls by their stacks too */
 	bool has_threads; /* it keeps them apart */
 	bool is_stored; /* keeps all that any other format needs, and reads no debug information */
+	bool is_timeline;    /* shows the single calls of one trace */
 	bool has_call_graph; /* it needs the totals of calls and the plain counts, but no stacks */
 	bool skips_system;   /* by default it leaves out the distribution's binaries */
 	bool is_per_binary;

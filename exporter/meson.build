@@ -63,5 +63,6 @@ exporter = declare_dependency(
     'stacks/sampling.c',
     'stacks/strata.c',
     'stacks/tree.c',
+    'timeline/timeline.c',
     flame_page,
     dependencies: exporter_needs))

@@ -8,7 +8,9 @@
 #include "library/session.h"
 
 enum {
-	MOST_STACKS = 1 << 26, /* their rows still have 32-bit indexes */
+	MOST_STACKS = 1 << 26,	    /* their rows still have 32-bit indexes */
+	DEFAULT_MAX_CALLS = 200000, /* about 25 MB, which a browser opens in seconds */
+	MOST_CALLS = 1 << 24,
 };
 
 static const struct format *format_at(size_t index)
@@ -57,6 +59,20 @@ static bool parse_max_stacks(const char *text, struct export_options *options, G
 	options->input.decoding.max_stacks = MIN(number, MOST_STACKS);
 	return is_number || fail(error, ERROR_USAGE,
 				 "--max-stacks takes a number of 1 or more, and not \"%s\"", text);
+}
+
+static bool parse_max_calls(const char *text, struct export_options *options, GError **error)
+{
+	guint64 number = DEFAULT_MAX_CALLS;
+	if (text && !options->format->is_timeline)
+		return fail(error, ERROR_USAGE,
+			    "--max-calls is only for a timeline; add -f timeline");
+	if (text && !g_ascii_string_to_unsigned(text, 10, 1, MOST_CALLS, &number, NULL))
+		return fail(error, ERROR_USAGE,
+			    "--max-calls takes a number from 1 to %d, and not \"%s\"", MOST_CALLS,
+			    text);
+	options->max_calls = number;
+	return true;
 }
 
 static bool check_output(const struct export_options *options, GError **error)
@@ -117,6 +133,7 @@ static bool export(const struct trace2prof_input *input, const struct trace2prof
 	return options.format && check_contexts(&options, error) &&
 	       parse_gcc_version(output.gcc_version, &options, error) &&
 	       parse_max_stacks(output.max_stacks, &options, error) &&
+	       parse_max_calls(output.max_calls, &options, error) &&
 	       parse_itrace(parsed.itrace, &options, error) && check_output(&options, error) &&
 	       check_stats(&options, error) && export_run(&options, warnings, error);
 }

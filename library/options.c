@@ -94,7 +94,8 @@ bool input_parse(struct parsed_input *zeroed, const struct trace2prof_input *giv
 	return count_workers(input.jobs, &decoding->workers, error) &&
 	       parse_engine(input.decoder ?: "auto", &decoding->engine, error) &&
 	       scope_parse(&decoding->scope, input.pids, input.tids, input.comms, input.cpus,
-			   error);
+			   error) &&
+	       excerpt_parse(&decoding->excerpt, input.within, input.call, input.time, error);
 }
 
 static bool check_unweighted(const struct input_options *options, GError **error)

@@ -106,6 +106,10 @@ struct trace2prof_input {
 	 */
 	const char *(*next_part)(void *data);
 	void *next_part_data;
+
+	const char *within; /* --within: a function's name */
+	const char *call;   /* --call: the number of one of its calls */
+	const char *time;   /* --time: such as "5ms,1.5s" */
 };
 
 /* Exporting */
@@ -122,6 +126,7 @@ struct trace2prof_output {
 	int context_sensitive;	 /* --context-sensitive, if not 0 */
 	int strict;		 /* --strict, if not 0: damaged trace is an error */
 	const char *max_stacks;	 /* --max-stacks: a number */
+	const char *max_calls;	 /* --max-calls: a number */
 };
 
 /*
@@ -141,6 +146,20 @@ const char *trace2prof_format_summary(size_t index);
 enum trace2prof_status trace2prof_report(struct trace2prof_session *session,
 					 const struct trace2prof_input *input, const char *path,
 					 bool as_json);
+
+/* Which calls to measure. Likewise, each field is an option. */
+struct trace2prof_calls_query {
+	size_t size;
+	const char *function; /* --function: this is needed */
+	const char *slowest;  /* --slowest: a number */
+	const char *sort;     /* --sort: "instructions", "cycles", "time" or "elapsed" */
+};
+
+/* Does what `trace2prof calls` does with one trace, and writes to `path` as an export would. */
+enum trace2prof_status trace2prof_calls(struct trace2prof_session *session,
+					const struct trace2prof_input *input,
+					const struct trace2prof_calls_query *query,
+					const char *path, bool as_json);
 
 /*
  * Does what `trace2prof diff` does. The input has two paths, the old and the new. The output's

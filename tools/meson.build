@@ -1,5 +1,6 @@
 trace2prof = executable('trace2prof',
   'cli/branches.c',
+  'cli/calls.c',
   'cli/check.c',
   'cli/command.c',
   'cli/counting.c',

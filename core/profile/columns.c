@@ -8,6 +8,7 @@ static const struct column range_columns[MAX_COLUMNS + 1] = {
 	{"count", COLUMN_AMOUNT, offsetof(struct range_count, count)},
 	{"taken", COLUMN_AMOUNT, offsetof(struct range_count, taken)},
 	{"cycles", COLUMN_AMOUNT, offsetof(struct range_count, cycles)},
+	{"nanoseconds", COLUMN_AMOUNT, offsetof(struct range_count, nanoseconds)},
 };
 
 static const struct column branch_columns[MAX_COLUMNS + 1] = {

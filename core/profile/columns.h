@@ -30,7 +30,7 @@ struct list {
 enum {
 	LIST_OF_CONTEXTS = 3,
 	LIST_COUNT = 10,
-	MAX_COLUMNS = 7,
+	MAX_COLUMNS = 8,
 };
 
 extern const struct list lists[LIST_COUNT];

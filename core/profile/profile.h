@@ -20,9 +20,10 @@ struct range_count {
 	enum isa isa;
 
 	/* These are 0 in `ranges`. */
-	uint32_t context; /* the stack under which it ran */
-	uint64_t taken;	  /* how often it ended in a taken branch */
-	uint64_t cycles;  /* its share of the trace's cycle counts */
+	uint32_t context;     /* the stack under which it ran */
+	uint64_t taken;	      /* how often it ended in a taken branch */
+	uint64_t cycles;      /* its share of the trace's cycle counts */
+	uint64_t nanoseconds; /* and of the time between its timestamps */
 };
 
 /* An instruction that was sampled `count` times. */

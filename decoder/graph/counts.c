@@ -21,17 +21,26 @@ static uint64_t *edges_of(struct counts *counts)
 	return (uint64_t *)counts->edges->data;
 }
 
+static inline void add_block(struct counts *counts, uint64_t *edges, const struct run_details *run,
+			     size_t index, uint64_t count)
+{
+	edge_t edge = run->edges[index];
+	edges[edge] += count;
+	if (edge_is_open(edge, block_of(counts->blocks, edge)))
+		target_counts_get(&counts->targets, edge, run_target(run, counts->blocks, index))
+			->count += count;
+}
+
 void counts_add_run(struct counts *counts, const struct run_details *run, uint64_t count)
 {
 	uint64_t *edges = edges_of(counts);
-	for (size_t i = 0; i < run->edge_count; i++) {
-		edge_t edge = run->edges[i];
-		edges[edge] += count;
-		if (edge_is_open(edge, block_of(counts->blocks, edge)))
-			target_counts_get(&counts->targets, edge,
-					  run_target(run, counts->blocks, i))
-				->count += count;
-	}
+	for (size_t i = 0; i < run->edge_count; i++)
+		add_block(counts, edges, run, i, count);
+}
+
+void counts_add_block(struct counts *counts, const struct run_details *run, size_t index)
+{
+	add_block(counts, edges_of(counts), run, index, 1);
 }
 
 void counts_add(struct counts *sum, const struct counts *more)

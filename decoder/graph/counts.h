@@ -17,6 +17,7 @@ void counts_init(struct counts *counts, const struct blocks *blocks);
 void counts_clear(struct counts *counts);
 
 void counts_add_run(struct counts *counts, const struct run_details *run, uint64_t count);
+void counts_add_block(struct counts *counts, const struct run_details *run, size_t index);
 void counts_add(struct counts *sum, const struct counts *more);
 
 /* Returns the number of instructions. */

@@ -7,7 +7,8 @@ struct path *path_new(void)
 	struct path *path = g_new(struct path, 1);
 	*path = (struct path){.segments = ARRAY_OF(struct segment),
 			      .misses = ARRAY_OF(struct miss),
-			      .ticks = ARRAY_OF(struct tick)};
+			      .ticks = ARRAY_OF(struct tick),
+			      .stamps = ARRAY_OF(struct stamp)};
 	return path;
 }
 
@@ -17,6 +18,7 @@ void path_free(void *pointer)
 	g_array_unref(path->segments);
 	g_array_unref(path->misses);
 	g_array_unref(path->ticks);
+	g_array_unref(path->stamps);
 	g_free(path->steps);
 	g_clear_pointer(&path->store, run_store_unref);
 	g_free(path);
@@ -49,6 +51,16 @@ void path_assign_ticks(struct path *path)
 		}
 		segment->tick_count = kept - first;
 		segment->ticks = segment->tick_count ? all + first : NULL;
+	}
+}
+
+void path_assign_stamps(struct path *path)
+{
+	size_t next = 0;
+	ARRAY_FOREACH(struct segment, segment, path->segments) {
+		if (segment->stamp_count)
+			segment->stamps = &g_array_index(path->stamps, struct stamp, next);
+		next += segment->stamp_count;
 	}
 }
 

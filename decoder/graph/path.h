@@ -26,6 +26,12 @@ struct tick {
 	uint64_t cycles;
 };
 
+/* The time before a step: a trace_time_t, until the worker converts it to a kernel_time_t. */
+struct stamp {
+	size_t step; /* counted from its segment's first */
+	uint64_t time;
+};
+
 /* How a segment follows the one before it in its thread. */
 enum join {
 	JOIN_FIRST,   /* the thread's first segment */
@@ -46,6 +52,8 @@ struct segment {
 	location_t start, end;		      /* of those; NOWHERE if unknown or unmapped */
 	const struct tick *ticks;	      /* by step, counted from the segment's first */
 	size_t tick_count;
+	const struct stamp *stamps; /* by step; those that a worker could convert */
+	size_t stamp_count;
 	enum stop stop;
 	enum decode_error error;
 	bool enters_handler; /* the trace went straight here from an exception */
@@ -81,7 +89,7 @@ struct path {
 	size_t trace_size;
 	GArray *segments;
 	GArray *misses;
-	GArray *ticks;
+	GArray *ticks, *stamps;
 	struct stats stats;
 	bool has_errors;
 };
@@ -94,6 +102,7 @@ struct miss *path_misses_in(struct path *path, uint32_t module);
 
 /* Gives each segment its ticks, which until then count steps from the path's first. */
 void path_assign_ticks(struct path *path);
+void path_assign_stamps(struct path *path);
 
 /*
  * Trace has no checksum, so damage shows only later, where a packet is malformed or contradicts the

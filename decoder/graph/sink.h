@@ -15,6 +15,7 @@ struct sink {
 
 	bool wants_times;  /* then a segment also ends at each trace timestamp */
 	bool wants_cycles; /* else segments have no ticks */
+	bool wants_stamps; /* else they have none */
 	bool looks_ahead;  /* else no segment has a `next` */
 	bool has_enough;   /* `visit` may set this, and then no more trace is read */
 };

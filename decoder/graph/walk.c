@@ -125,6 +125,21 @@ static uint32_t number_space(struct walk *walk)
 	return slot->number ?: (slot->number = 2 * walk->spaces.used);
 }
 
+/* The time that passes without a step belongs to the steps that follow. */
+static void add_stamp(struct walk *walk, struct segment *segment)
+{
+	GArray *stamps = walk->path->stamps;
+	struct stamp stamp = {walk->latest.step - segment->first_step, walk->latest.time};
+	struct stamp *last =
+		segment->stamp_count ? &g_array_index(stamps, struct stamp, stamps->len - 1) : NULL;
+	if (last && !stamp.step) {
+		*last = stamp;
+	} else if (!last || (last->step < stamp.step && last->time < stamp.time)) {
+		g_array_append_val(stamps, stamp);
+		segment->stamp_count++;
+	}
+}
+
 static void open_segment(struct walk *walk)
 {
 	walk->is_skipping = false;
@@ -139,6 +154,9 @@ static void open_segment(struct walk *walk)
 		.start = locate(walk, walk->address),
 		.enters_handler = walk->after_exception,
 	};
+	walk->awaits_end_time = false;
+	if (walk->latest.time && walk->latest.step == walk->segment.first_step)
+		add_stamp(walk, &walk->segment);
 }
 
 static void close_segment(struct walk *walk, enum stop stop)
@@ -152,7 +170,12 @@ static void close_segment(struct walk *walk, enum stop stop)
 		segment->step_count = walk->next_step - walk->steps - segment->first_step;
 		segment->stop = stop;
 		g_array_append_val(walk->path->segments, *segment);
+	} else if (segment->task) {
+		g_array_set_size(walk->path->stamps,
+				 walk->path->stamps->len - segment->stamp_count);
 	}
+	if (segment->task)
+		walk->awaits_end_time = is_kept && stop == STOP_EXCEPTION;
 	walk->last_is_undated = is_kept && stop == STOP_EXCEPTION && !walk->order_is_fresh;
 	segment->task = NULL;
 	walk->mapping = NULL;
@@ -164,6 +187,8 @@ void walk_stop(struct walk *walk, enum stop stop)
 {
 	close_segment(walk, stop);
 	walk->position = POSITION_LOST;
+	walk->latest.time = 0;
+	walk->awaits_end_time &= stop == STOP_EXCEPTION;
 	/* Calls and returns go unseen from here on, except across a traced exception. */
 	if (stop != STOP_EXCEPTION)
 		walk->returns.depth = 0;
@@ -259,8 +284,22 @@ void walk_set_time(struct walk *walk, kernel_time_t time)
 	choose_space(walk, walk->tid, time, walk->in_guest);
 }
 
+void walk_note_time(struct walk *walk, trace_time_t time)
+{
+	if (!walk->notes_times)
+		return;
+	GArray *closed = walk->path->segments;
+	walk->latest = (struct stamp){walk->next_step - walk->steps, time};
+	if (time && walk->segment.task)
+		add_stamp(walk, &walk->segment);
+	else if (time && walk->awaits_end_time)
+		add_stamp(walk, &g_array_index(closed, struct segment, closed->len - 1));
+	walk->awaits_end_time = false;
+}
+
 void walk_set_order(struct walk *walk, uint64_t order)
 {
+	walk_note_time(walk, order);
 	if (walk->splits_at_times && walk->segment.task && walk->order_is_fresh &&
 	    walk->position == POSITION_KNOWN && order > walk->order)
 		close_segment(walk, STOP_SILENCE);
@@ -299,6 +338,7 @@ struct path *walk_end(struct walk *walk)
 {
 	walk_stop(walk, STOP_SILENCE);
 	path_assign_ticks(walk->path);
+	path_assign_stamps(walk->path);
 	return g_steal_pointer(&walk->path);
 }
 

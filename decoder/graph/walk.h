@@ -50,9 +50,12 @@ struct walk {
 	struct path *path;
 	struct segment segment; /* open while it has a task */
 	uint64_t order;
-	bool splits_at_times, notes_cycles; /* see struct sink */
+	bool splits_at_times, notes_cycles, notes_times; /* see struct sink */
 	bool order_is_fresh, after_exception;
 	bool last_is_undated; /* an exception has just closed a segment that held no timestamp */
+	bool awaits_end_time; /* an exception has just closed a segment, whose end the next time
+				 dates */
+	struct stamp latest; /* by the path's steps; its time is 0 if the trace has stopped since */
 
 	enum skip skip;	  /* after the latest loss */
 	bool is_skipping; /* no code has been entered since */
@@ -79,6 +82,9 @@ void walk_set_time(struct walk *walk, kernel_time_t time);
 
 /* Gives the code around this point a timestamp, which orders a thread's segments. */
 void walk_set_order(struct walk *walk, uint64_t order);
+
+/* The trace's clock shows this time now, or 0 if that is unknown. walk_set_order does this too. */
+void walk_note_time(struct walk *walk, trace_time_t time);
 
 /* The steps since the last call took this many cycles. */
 void walk_add_cycles(struct walk *walk, uint64_t cycles);

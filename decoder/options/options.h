@@ -3,6 +3,7 @@
 
 #include "core/profile/profile.h"
 #include "core/profile/summary.h"
+#include "decoder/options/excerpt.h"
 #include "decoder/options/itrace.h"
 #include "decoder/options/scope.h"
 
@@ -20,13 +21,17 @@ struct decode_options {
 	enum engine engine;
 	bool timeless; /* ignore trace timestamps */
 	bool flat;     /* fill the profile's ranges, branches and samples, which have no stacks */
-	bool stacks;   /* fill its lists by calling context; the next three refine this */
+	bool stacks;   /* fill its lists by calling context; the next four refine this */
 	bool calls;    /* count the calls that each context makes */
 	bool threads;  /* keep each thread's contexts apart */
+	bool time;     /* weigh them by time too, where the trace has measured it */
 	bool exact_contexts; /* keep them beyond the budget too, for compilers */
 	size_t max_stacks;   /* the budget: beyond it, a trace's stacks are sampled */
 	unsigned workers;
 	struct scope scope;
+	struct excerpt excerpt;
+	struct call_log *log;		/* takes single calls; or NULL. It needs `flat` alone. */
+	struct function_filter *logged; /* the functions whose calls it takes */
 	const char *event;    /* whose samples count; NULL for the trace, or else the first */
 	struct itrace itrace; /* if it asks for samples, they stand in for the trace */
 	struct sample_listener *listener; /* takes those instead of the profile; or NULL */
@@ -37,6 +42,12 @@ struct decode_options {
 	const char *(*next_part)(void *data); /* as in trace2prof.h; or NULL */
 	void *next_part_data;
 };
+
+/* Whether every call has to be followed, which takes a trace. */
+static inline bool follows_calls(const struct decode_options *options)
+{
+	return options->log || !excerpt_takes_all(&options->excerpt);
+}
 
 static inline void tell_progress(const struct decode_options *options, uint64_t done,
 				 uint64_t total)

@@ -90,6 +90,8 @@ static void resume_with_outcomes(struct pt_native *native, uint64_t address)
 static void spend_cycles(struct pt_native *native)
 {
 	walk_add_cycles(native->flow.walk, native->cycles);
+	if (native->cycles || !native->is_tracing)
+		pt_tracker_note_time(&native->tracker, pt_timer_now(&native->timer));
 	native->cycles = 0;
 }
 

@@ -160,6 +160,7 @@ static void on_disabled(struct pt_reference *reference, const struct pt_event *e
 	if (walk->position != POSITION_LOST)
 		walk_stop(walk, STOP_SILENCE);
 	walk->after_exception = false;
+	pt_tracker_note_time(&reference->tracker, event->has_tsc ? event->tsc : 0);
 }
 
 static void on_event(struct pt_reference *reference, const struct pt_event *event)
@@ -175,6 +176,7 @@ static void on_event(struct pt_reference *reference, const struct pt_event *even
 		if (walk->position != POSITION_LOST)
 			walk_stop(walk, STOP_EXCEPTION);
 		walk->after_exception &= event->type == ptev_async_branch;
+		pt_tracker_note_time(&reference->tracker, event->has_tsc ? event->tsc : 0);
 		reference->has_moved = true;
 		break;
 	case ptev_overflow:

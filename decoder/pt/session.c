@@ -69,11 +69,19 @@ void pt_tracker_resume(const struct pt_tracker *tracker, uint64_t address, trace
 	walk_to(tracker->walk, address);
 }
 
+void pt_tracker_note_time(const struct pt_tracker *tracker, trace_time_t time)
+{
+	if (tracker->walk->notes_times)
+		walk_note_time(tracker->walk,
+			       time ? pt_stream_time(tracker->chunk->origin, time) : 0);
+}
+
 void pt_tracker_pass_time(const struct pt_tracker *tracker, trace_time_t time)
 {
 	const struct pt_stream *stream = tracker->chunk->origin;
 	const struct pt_info *info = &stream->session->info;
 	const struct walk *walk = tracker->walk;
+	pt_tracker_note_time(tracker, time);
 	/* Where only chosen tasks are traced, tracing stops at each switch. */
 	if (!(walk->address >> 63) || walk->position != POSITION_KNOWN || !time ||
 	    !stream->switches || info->switch_mode == SWITCHES_PER_TASK)

@@ -42,5 +42,8 @@ void pt_tracker_begin(struct pt_tracker *tracker, const struct chunk *chunk, str
  */
 void pt_tracker_resume(const struct pt_tracker *tracker, uint64_t address, trace_time_t time);
 
+/* Dates the code up to here, or the stop of tracing. `time` is 0 if unknown. */
+void pt_tracker_note_time(const struct pt_tracker *tracker, trace_time_t time);
+
 /* The trace's clock has reached `time`. No packet shows if a kernel has switched threads. */
 void pt_tracker_pass_time(const struct pt_tracker *tracker, trace_time_t time);

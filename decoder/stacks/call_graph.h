@@ -12,6 +12,7 @@ struct procedure {
 	struct call *opener;  /* its outermost frame on the stack that runs, or NULL */
 	bool switches_stacks; /* it has been seen to go on in another stack */
 	bool is_called;	      /* so it is no cold part */
+	uint8_t marks;	      /* for a replay's guide */
 	enum function_role role;
 	const struct block *open_call; /* its newest indirect call, until that first returns */
 	struct call *callers;	       /* a list of all its calls but those from a gap */

@@ -33,7 +33,8 @@ void rows_store(struct rows *rows, const struct blocks *blocks, struct profile *
 			block->isa,
 			store_owner(rows, row->owner, profile, root),
 			.taken = edge_is_taken(row->edge) ? row->count : 0,
-			.cycles = row->cycles,
+			.cycles = row->duration.cycles,
+			.nanoseconds = duration_nanoseconds(row->duration),
 		};
 	}
 	profile->cycles_collapsed |= rows->contexts.has_collapsed;
@@ -57,28 +58,34 @@ void context_counts_clear(struct context_counts *exact)
 	branch_counts_clear(&exact->entries);
 }
 
-static void add_entry(struct context_counts *exact, edge_t edge, location_t target, owner_t owner,
-		      uint64_t count)
+void context_counts_add_entry(struct context_counts *exact, edge_t edge, location_t target,
+			      owner_t owner, uint64_t count)
 {
-	const struct block *block = block_of(exact->effects->blocks, edge);
-	if (!edge_is_open(edge, block) || block->flow >= FLOW_RETURN)
-		return;
 	size_t index = target_counts_get(&exact->branches, edge, target) - exact->branches.entries;
 	branch_counts_get(&exact->entries, index, owner)->count += count;
 }
 
-void context_counts_add_block(struct context_counts *exact, const struct run_details *run,
-			      size_t index, owner_t owner, uint64_t count, uint64_t cycles)
+static void add_entry(struct context_counts *exact, edge_t edge, location_t target, owner_t owner,
+		      uint64_t count)
 {
-	rows_add(&exact->rows, owner, run->edges[index], count, cycles);
+	const struct block *block = block_of(exact->effects->blocks, edge);
+	if (edge_is_open(edge, block) && block->flow < FLOW_RETURN)
+		context_counts_add_entry(exact, edge, target, owner, count);
+}
+
+void context_counts_add_block(struct context_counts *exact, const struct run_details *run,
+			      size_t index, owner_t owner, uint64_t count, struct duration duration)
+{
+	rows_add(&exact->rows, owner, run->edges[index], count, duration);
 	if (index + 1 == run->edge_count)
 		add_entry(exact, run->edges[index], run->end, owner, count);
 }
 
 /* Before a run's end, every return is from a call in the same run. */
-static void spread(struct context_counts *exact, const struct effect *effect, owner_t owner,
-		   uint64_t count)
+static void spread(struct context_counts *exact, const struct run_counts_entry *counted)
 {
+	const struct effect *effect = counted->effect;
+	owner_t owner = counted->owner;
 	const struct run_details *run = effect->run;
 	const struct stack_event *event = effect->events, *end = event + effect->event_count;
 	uint32_t callers[MAX_RUN_BLOCKS], context = owner;
@@ -92,7 +99,12 @@ static void spread(struct context_counts *exact, const struct effect *effect, ow
 				context = callers[--depth];
 			}
 		}
-		context_counts_add_block(exact, run, i, owner_of(owner >> 32, context), count, 0);
+		struct duration duration = {0, counted->time_each};
+		if (duration.time)
+			duration.time *=
+				block_of(exact->effects->blocks, run->edges[i])->instructions;
+		context_counts_add_block(exact, run, i, owner_of(owner >> 32, context),
+					 counted->count, duration);
 	}
 }
 
@@ -109,6 +121,7 @@ void context_counts_count_pending(struct context_counts *exact)
 		if (G_UNLIKELY(!entry))
 			entry = run_counts_add(runs, run->effect, run->owner);
 		entry->count++;
+		entry->time_each += run->time_each;
 	}
 	exact->pending_count = 0;
 }
@@ -117,21 +130,22 @@ void context_counts_settle(struct context_counts *exact)
 {
 	context_counts_count_pending(exact);
 	TABLE_FOREACH(entry, &exact->runs)
-		spread(exact, entry->effect, entry->owner, entry->count);
+		spread(exact, entry);
 	run_counts_empty(&exact->runs);
 }
 
 void context_counts_add_plain(struct context_counts *exact, const struct counts *counts,
-			      const struct edge_cycles *cycles)
+			      const struct edge_durations *durations)
 {
 	owner_t gap = contexts_child(&exact->rows.contexts, 0, NOWHERE);
 	row_table_reserve(&exact->rows.blocks, counts->edges->len);
 	for (edge_t edge = 0; edge < counts->edges->len; edge++) {
 		uint64_t count = g_array_index(counts->edges, uint64_t, edge);
-		const struct edge_cycles_entry *spent =
-			count && cycles->used ? edge_cycles_find(cycles, edge) : NULL;
+		const struct edge_durations_entry *spent =
+			count && durations->used ? edge_durations_find(durations, edge) : NULL;
 		if (count)
-			rows_add(&exact->rows, gap, edge, count, spent ? spent->count : 0);
+			rows_add(&exact->rows, gap, edge, count,
+				 spent ? spent->duration : (struct duration){0});
 	}
 	TABLE_FOREACH(entry, &counts->targets)
 		add_entry(exact, entry->edge, entry->target, gap, entry->count);

@@ -5,6 +5,7 @@
 #include "decoder/graph/counts.h"
 #include "decoder/stacks/contexts.h"
 #include "decoder/stacks/effects.h"
+#include "decoder/stacks/pace.h"
 
 /* A thread's root in the profile, and a context of the tree that the threads share. */
 typedef uint64_t owner_t;
@@ -14,8 +15,9 @@ static inline owner_t owner_of(uint32_t root, uint32_t context)
 	return (uint64_t)root << 32 | context;
 }
 
-DEFINE_TABLE2(row_table, edge_t, edge, owner_t, owner, uint64_t count, cycles);
-DEFINE_TABLE2(run_counts, const struct effect *, effect, owner_t, owner, uint64_t count);
+DEFINE_TABLE2(row_table, edge_t, edge, owner_t, owner, uint64_t count; struct duration duration);
+/* `time_each` sums pace_time_each, and so is the time of any one instruction of the run. */
+DEFINE_TABLE2(run_counts, const struct effect *, effect, owner_t, owner, uint64_t count, time_each);
 DEFINE_TABLE2(branch_counts, size_t, branch, owner_t, owner, uint64_t count);
 
 /* Counts of blocks under stacks. */
@@ -28,11 +30,11 @@ void rows_init(struct rows *rows, size_t max_contexts);
 void rows_clear(struct rows *rows);
 
 static inline void rows_add(struct rows *rows, owner_t owner, edge_t edge, uint64_t count,
-			    uint64_t cycles)
+			    struct duration duration)
 {
 	struct row_table_entry *slot = row_table_get(&rows->blocks, edge, owner);
 	slot->count += count;
-	slot->cycles += cycles;
+	duration_add(&slot->duration, duration);
 }
 
 #define OWN_ROOTS UINT32_MAX
@@ -49,6 +51,7 @@ struct context_counts {
 	struct pending_run {
 		const struct effect *effect;
 		owner_t owner;
+		uint64_t time_each;
 	} pending[128];
 	struct target_counts branches; /* the open ones that are no returns, by edge and target */
 	struct branch_counts entries;  /* their counts, by index in that table and owner */
@@ -63,26 +66,31 @@ void context_counts_count_pending(struct context_counts *exact);
 
 /* The effect does not switch stacks, and starts in the owner's context. */
 static inline void context_counts_add_run(struct context_counts *exact, const struct effect *effect,
-					  owner_t owner)
+					  owner_t owner, uint64_t time_each)
 {
 	struct table_index index = exact->runs.index;
 	__builtin_prefetch(&index.words[run_counts_hash(effect, owner) & index.mask]);
-	exact->pending[exact->pending_count++] = (struct pending_run){effect, owner};
+	exact->pending[exact->pending_count++] = (struct pending_run){effect, owner, time_each};
 	if (G_UNLIKELY(exact->pending_count == G_N_ELEMENTS(exact->pending)))
 		context_counts_count_pending(exact);
 }
 
 void context_counts_add_block(struct context_counts *exact, const struct run_details *run,
-			      size_t index, owner_t owner, uint64_t count, uint64_t cycles);
+			      size_t index, owner_t owner, uint64_t count,
+			      struct duration duration);
+
+/* For a branch into a function, from a block that is not counted. */
+void context_counts_add_entry(struct context_counts *exact, edge_t edge, location_t target,
+			      owner_t owner, uint64_t count);
 
 /* Moves the counts of runs to the rows, after which the effects may be freed. */
 void context_counts_settle(struct context_counts *exact);
 
-DEFINE_TABLE(edge_cycles, edge_t, edge, uint64_t count);
+DEFINE_TABLE(edge_durations, edge_t, edge, struct duration duration);
 
 /* Adds counts whose callers are not known. */
 void context_counts_add_plain(struct context_counts *exact, const struct counts *counts,
-			      const struct edge_cycles *cycles);
+			      const struct edge_durations *durations);
 
 /* Stores the calls that each context makes, and its jumps to the start of a function. */
 void context_counts_store_calls(struct context_counts *exact, struct profile *profile,

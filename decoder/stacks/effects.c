@@ -182,7 +182,7 @@ struct effect *effects_add(struct effects *effects, struct run *run, struct run_
 
 	size_t size = builder.count * sizeof(struct stack_event);
 	struct effect *effect = run_store_allocate_note(store, sizeof(*effect) + size);
-	*effect = (struct effect){0, 0, details->instructions, details, builder.count};
+	*effect = (struct effect){0, 0, 0, details->instructions, details, builder.count};
 	memcpy(effect->events, builder.events, size);
 	return run->note = effect;
 }

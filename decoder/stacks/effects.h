@@ -26,7 +26,8 @@ struct stack_event {
 
 /* The events of one run, which keeps it as its `note`. */
 struct effect {
-	uint64_t count; /* for the user of this file, as is the next */
+	uint64_t count; /* for the user of this file, as are the next two */
+	uint64_t time_each;
 	uint32_t checked;
 	uint32_t instructions;
 	const struct run_details *run;

@@ -64,8 +64,9 @@ static void add_parked(struct process_stacks *process, struct saved_stack *saved
 		forget_parked(process);
 }
 
-void process_park(struct process_stacks *process, const struct stack *stack)
+void process_park(struct process_stacks *process, struct stack *stack)
 {
+	stack->switches++;
 	process->switcher = process->switcher ?: stack;
 	process->is_shared |= process->switcher != stack;
 	if (process->knows_parked)

@@ -23,7 +23,7 @@ void process_add_thread(struct process_stacks *process, struct stack *stack,
 void process_lose(struct process_stacks *process);
 
 /* Keeps a copy of a stack that its thread is leaving. */
-void process_park(struct process_stacks *process, const struct stack *stack);
+void process_park(struct process_stacks *process, struct stack *stack);
 
 /* The thread goes on at `target` in a parked stack. Extends the chain by what is known of that. */
 void process_resume(struct process_stacks *process, const struct stack *stack, location_t target,

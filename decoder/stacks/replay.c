@@ -18,6 +18,7 @@ struct replay {
 	const struct machine *machine;
 	const struct decode_options *options;
 	struct profile *profile;
+	struct guide *guide; /* or NULL */
 	struct thread_stacks stacks;
 	GHashTable *selected; /* the processes that have a thread in scope, by their `spaces` */
 	GArray *roots;	      /* by task: its root in the profile plus 1, or 0 */
@@ -25,29 +26,17 @@ struct replay {
 	struct stack *running;
 	uint64_t clock; /* the instructions that have been counted */
 	uint32_t root;	/* under which they count now */
+	struct pace pace;
 
 	GPtrArray *stores;    /* whose effects have counts */
 	struct counts counts; /* of the others */
-	struct edge_cycles cycles;
+	struct edge_durations durations;
+	struct target_counts entries; /* see replay_count_entry */
 	struct stack_sample sample;
 	struct context_counts exact;
 	bool is_sampled;      /* the exact counts have passed the budget */
 	bool counts_contexts; /* the exact counts are still kept */
 };
-
-/* Cycles, and the instructions among which they are still to be shared equally. */
-struct cycle_budget {
-	uint64_t cycles, instructions;
-};
-
-static uint64_t take_share(struct cycle_budget *budget, const struct block *block)
-{
-	uint64_t share =
-		(unsigned __int128)budget->cycles * block->instructions / budget->instructions;
-	budget->cycles -= share;
-	budget->instructions -= block->instructions;
-	return share;
-}
 
 /* Beyond the budget, exact counts are kept only for compilers, which have no use for threads. */
 static owner_t current_owner(const struct replay *replay)
@@ -55,38 +44,85 @@ static owner_t current_owner(const struct replay *replay)
 	return owner_of(replay->is_sampled ? 0 : replay->root, stack_top(replay->running)->context);
 }
 
-/* For a run whose blocks each have to be seen with their stack. `budget` may be NULL. */
-static void play_blocks(struct replay *replay, const struct segment *segment, size_t step,
-			struct cycle_budget *budget)
+static void add_duration(struct replay *replay, edge_t edge, struct duration duration)
+{
+	if (duration.cycles || duration.time)
+		duration_add(&edge_durations_get(&replay->durations, edge)->duration, duration);
+}
+
+/* For a run whose blocks each have to be seen with their stack. */
+static void play_blocks(struct replay *replay, const struct segment *segment, size_t step)
 {
 	struct effect *effect = effects_of(&replay->stacks.effects, segment, step);
 	struct trace_position at = {segment, step, effect, effect->events};
+	const struct slope *cycles = &replay->pace.cycles;
+	uint64_t time_each = pace_time_each(&replay->pace);
 	effect->count++;
+	effect->time_each += time_each;
 	const struct run_details *run = at.effect->run;
 	const struct stack_event *end = at.effect->events + at.effect->event_count;
 	bool counts_blocks = replay->counts_contexts &&
-			     (budget || effect_switches(&replay->stacks.effects, at.effect));
+			     (cycles->rate || effect_switches(&replay->stacks.effects, at.effect));
 	if (replay->counts_contexts && !counts_blocks)
-		context_counts_add_run(&replay->exact, at.effect, current_owner(replay));
+		context_counts_add_run(&replay->exact, at.effect, current_owner(replay), time_each);
 	uint64_t start = replay->clock, clock = start;
 	for (size_t i = 0; i < run->edge_count; i++) {
-		const struct block *block = block_of(replay->counts.blocks, run->edges[i]);
-		uint64_t cycles = budget ? take_share(budget, block) : 0;
-		if (cycles)
-			edge_cycles_get(&replay->cycles, run->edges[i])->count += cycles;
+		uint64_t size = block_of(replay->counts.blocks, run->edges[i])->instructions;
+		struct duration duration = {cycles->rate ? slope_rise(cycles, clock, clock + size)
+							 : 0,
+					    time_each * size};
+		add_duration(replay, run->edges[i], (struct duration){duration.cycles, 0});
 		if (counts_blocks)
 			context_counts_add_block(&replay->exact, run, i, current_owner(replay), 1,
-						 cycles);
-		if (stack_sample_wants(&replay->sample, run->edges[i], clock + block->instructions))
+						 duration);
+		if (stack_sample_wants(&replay->sample, run->edges[i], clock + size))
 			stack_sample_visit(&replay->sample, replay->running, replay->root,
-					   run->edges[i], clock, cycles);
-		clock += block->instructions;
+					   run->edges[i], clock, duration);
+		clock += size;
 		for (; at.event < end && at.event->block == i; at.event++) {
 			replay->clock = start + at.event->at;
 			thread_stacks_follow(replay->running, at);
 		}
 	}
 	replay->clock = clock;
+}
+
+void replay_count_run(struct replay *replay, struct effect *effect)
+{
+	effect->count++;
+	replay->clock += effect->instructions;
+}
+
+void replay_count_block(struct replay *replay, const struct run_details *run, size_t index,
+			struct duration duration)
+{
+	edge_t edge = run->edges[index];
+	uint64_t start = replay->clock;
+	replay->clock += block_of(replay->counts.blocks, edge)->instructions;
+	counts_add_block(&replay->counts, run, index);
+	if (!replay->options->stacks)
+		return;
+	add_duration(replay, edge, duration);
+	if (replay->counts_contexts)
+		context_counts_add_block(&replay->exact, run, index, current_owner(replay), 1,
+					 duration);
+	if (stack_sample_wants(&replay->sample, edge, replay->clock))
+		stack_sample_visit(&replay->sample, replay->running, replay->root, edge, start,
+				   duration);
+}
+
+void replay_count_entry(struct replay *replay, const struct run_details *run, size_t index)
+{
+	edge_t edge = run->edges[index];
+	location_t target = run_target(run, replay->counts.blocks, index);
+	const struct stack_frame *top = stack_top(replay->running);
+	top->call->count++;
+	target_counts_get(&replay->entries, edge, target)->count++;
+	const struct stack_frame *from =
+		top - edge_calls(edge, block_of(replay->counts.blocks, edge));
+	if (replay->counts_contexts)
+		context_counts_add_entry(&replay->exact, edge, target,
+					 owner_of(current_owner(replay) >> 32, from->context), 1);
 }
 
 /* Whether the fast loop cannot take the run. The answer can change only when another function is
@@ -140,8 +176,9 @@ G_ALWAYS_INLINE static inline void take_steps(struct replay *replay, struct trac
 	struct stack *stack = replay->running;
 	struct stack_frame *top = stack_top(stack), *last = &stack->frames[stack->capacity - 1];
 	struct run *const *steps = at->segment->steps, *const *step = steps + at->step,
-			  *const *end = steps + at->segment->step_count;
+			  *const *end = steps + replay->pace.until;
 	uint64_t clock = replay->clock, due = replay->sample.due;
+	uint64_t time_each = pace_time_each(&replay->pace);
 	uint32_t revision = replay->stacks.graph.switchers + 1;
 	owner_t root = current_owner(replay) >> 32 << 32;
 	for (at->event = NULL; step < end; step++) {
@@ -151,8 +188,10 @@ G_ALWAYS_INLINE static inline void take_steps(struct replay *replay, struct trac
 			       due < clock + effect->instructions))
 			break;
 		effect->count++;
+		effect->time_each += time_each;
 		if (contexts)
-			context_counts_add_run(&replay->exact, effect, root | top->context);
+			context_counts_add_run(&replay->exact, effect, root | top->context,
+					       time_each);
 		const struct stack_event *event =
 			take_events(replay, effect, clock, &top, last, contexts);
 		if (G_UNLIKELY(event)) {
@@ -176,6 +215,7 @@ static void play_rest_of_run(struct replay *replay, struct trace_position at)
 	replay->clock = start + at.effect->instructions;
 }
 
+/* Up to where the pace changes. */
 static void play_steps(struct replay *replay, struct trace_position at)
 {
 	for (;;) {
@@ -183,14 +223,14 @@ static void play_steps(struct replay *replay, struct trace_position at)
 			take_steps(replay, &at, &replay->exact.rows.contexts);
 		else
 			take_steps(replay, &at, NULL);
-		if (at.step == at.segment->step_count)
+		if (at.step == replay->pace.until)
 			return;
 		struct effect *effect = effects_of(&replay->stacks.effects, at.segment, at.step);
 		at.effect = effect;
 		if (at.event)
 			play_rest_of_run(replay, at);
 		else if (needs_blocks(replay, effect))
-			play_blocks(replay, at.segment, at.step, NULL);
+			play_blocks(replay, at.segment, at.step);
 		else
 			continue;
 		at.step++;
@@ -199,15 +239,16 @@ static void play_steps(struct replay *replay, struct trace_position at)
 
 static void play(struct replay *replay, const struct segment *segment)
 {
-	size_t step = 0;
-	for (const struct tick *tick = segment->ticks; tick < segment->ticks + segment->tick_count;
-	     tick++) {
-		struct cycle_budget budget = {
-			tick->cycles, instructions_in(segment->steps + step, tick->step - step)};
-		for (; step < tick->step; step++)
-			play_blocks(replay, segment, step, &budget);
+	struct pace *pace = &replay->pace;
+	pace_begin(pace, segment, replay->clock);
+	for (size_t step = 0;; pace_advance(pace, replay->clock)) {
+		for (; pace->cycles.rate && step < pace->until; step++)
+			play_blocks(replay, segment, step);
+		play_steps(replay, (struct trace_position){segment, .step = step});
+		step = pace->until;
+		if (step == segment->step_count)
+			return;
 	}
-	play_steps(replay, (struct trace_position){segment, .step = step});
 }
 
 static void run_stack(struct replay *replay, struct stack *stack, bool is_counted)
@@ -223,11 +264,18 @@ static void run_stack(struct replay *replay, struct stack *stack, bool is_counte
 	stack->counts_calls = is_counted;
 }
 
-static void count_effect(void *counts, const struct run *run)
+static void count_effect(void *self, const struct run *run)
 {
+	struct replay *replay = self;
 	const struct effect *effect = run->note;
-	if (effect && effect->count)
-		counts_add_run(counts, effect->run, effect->count);
+	if (!effect || !effect->count)
+		return;
+	counts_add_run(&replay->counts, effect->run, effect->count);
+	for (size_t i = 0; effect->time_each && i < effect->run->edge_count; i++) {
+		edge_t edge = effect->run->edges[i];
+		uint64_t size = block_of(replay->counts.blocks, edge)->instructions;
+		add_duration(replay, edge, (struct duration){0, effect->time_each * size});
+	}
 }
 
 /* Takes the counts of the runs that will not come again, and lets their memory go. */
@@ -237,7 +285,7 @@ static void release_stores(struct replay *replay)
 		if (!run_store_is_spent(replay->stores->pdata[i]))
 			continue;
 		context_counts_settle(&replay->exact);
-		run_store_foreach(replay->stores->pdata[i], count_effect, &replay->counts);
+		run_store_foreach(replay->stores->pdata[i], count_effect, replay);
 		run_store_unref(g_ptr_array_steal_index_fast(replay->stores, i));
 	}
 }
@@ -260,7 +308,7 @@ static void check_budget(struct replay *replay)
 				   exact->rows.blocks.used <= ROWS_PER_STACK * stacks))
 		return;
 	replay->is_sampled = true;
-	replay->counts_contexts = replay->options->exact_contexts;
+	replay->counts_contexts &= replay->options->exact_contexts;
 	if (!replay->counts_contexts) {
 		context_counts_clear(exact);
 		restart_context_counts(replay);
@@ -316,34 +364,57 @@ static void visit(struct sink *sink, const struct segment *segment)
 		g_ptr_array_add(replay->stores, run_store_ref(segment->store));
 	}
 	bool is_counted = scope_takes(&replay->options->scope, segment->task, segment->cpu);
-	run_stack(replay, thread_stack(&replay->stacks, segment->task), is_counted);
+	run_stack(replay, thread_stack(&replay->stacks, segment->task),
+		  is_counted && !replay->guide);
 	thread_stacks_enter(&replay->stacks, segment);
-	if (is_counted && instructions_in(segment->steps, MIN(segment->step_count, 2))) {
-		uint32_t root = root_of(replay, segment->task);
-		uint64_t start = replay->clock;
-		replay->root = replay->options->threads ? root : 0;
+	bool has_code = is_counted && instructions_in(segment->steps, MIN(segment->step_count, 2));
+	bool has_root = has_code && replay->options->stacks;
+	uint32_t root = has_root ? root_of(replay, segment->task) : 0;
+	uint64_t start = replay->clock;
+	replay->root = replay->options->threads ? root : 0;
+	if (replay->guide) {
+		replay->guide->play(replay->guide, replay, replay->running, segment, is_counted);
+	} else if (has_code) {
 		play(replay, segment);
-		thread_at(replay, root)->instructions += replay->clock - start;
 	} else {
 		/* On a CPU or in a thread that is left out, the stack is still followed. */
 		thread_stacks_advance(replay->running, &(struct trace_position){.segment = segment},
 				      segment->step_count, 0);
 	}
+	if (has_root)
+		thread_at(replay, root)->instructions += replay->clock - start;
 	stack_stop(replay->running, segment);
 	check_budget(replay);
 }
 
-static void store(struct replay *replay)
+/* A function's first count is that of the branches to it, whose sources are not in an excerpt. */
+static void store_flat(const struct replay *replay)
+{
+	counts_store(&replay->counts, replay->profile);
+	TABLE_FOREACH(entry, &replay->entries) {
+		struct branch_count branch = {NOWHERE, entry->target, entry->count};
+		g_array_append_val(replay->profile->branches, branch);
+	}
+}
+
+static void add_counts_without_callers(struct replay *replay)
+{
+	struct context_counts *exact = &replay->exact;
+	context_counts_add_plain(exact, &replay->counts, &replay->durations);
+	TABLE_FOREACH(entry, &replay->entries)
+		context_counts_add_entry(exact, entry->edge, entry->target,
+					 contexts_child(&exact->rows.contexts, 0, NOWHERE),
+					 entry->count);
+}
+
+static void store_stacks(struct replay *replay)
 {
 	struct profile *profile = replay->profile;
 	const struct blocks *blocks = replay->counts.blocks;
 	struct context_counts *exact = &replay->exact;
-	profile->stats.instructions += replay->clock;
 	call_graph_store(&replay->stacks.graph, profile);
-	if (replay->options->flat)
-		counts_store(&replay->counts, profile);
 	if (!replay->counts_contexts)
-		context_counts_add_plain(exact, &replay->counts, &replay->cycles);
+		add_counts_without_callers(replay);
 	uint32_t root = replay->is_sampled ? 0 : OWN_ROOTS;
 	if (replay->options->calls)
 		context_counts_store_calls(exact, profile, root);
@@ -365,10 +436,17 @@ static void finish(struct sink *sink)
 	g_ptr_array_unref(replay->stores);
 	check_budget(replay);
 	give_last_names(replay);
-	store(replay);
+	replay->profile->stats.instructions += replay->clock;
+	if (replay->options->flat)
+		store_flat(replay);
+	if (replay->options->stacks)
+		store_stacks(replay);
+	if (replay->guide)
+		replay->guide->finish(replay->guide);
 	context_counts_clear(&replay->exact);
 	stack_sample_clear(&replay->sample);
-	edge_cycles_clear(&replay->cycles);
+	edge_durations_clear(&replay->durations);
+	target_counts_clear(&replay->entries);
 	counts_clear(&replay->counts);
 	thread_stacks_clear(&replay->stacks);
 	g_clear_pointer(&replay->selected, g_hash_table_unref);
@@ -385,7 +463,7 @@ static void begin(struct sink *sink, const struct blocks *blocks)
 }
 
 struct sink *replay_new(const struct machine *machine, const struct decode_options *options,
-			uint64_t trace_size, struct profile *profile)
+			uint64_t trace_size, struct guide *guide, struct profile *profile)
 {
 	struct replay *replay = g_new(struct replay, 1);
 	*replay = (struct replay){
@@ -394,13 +472,16 @@ struct sink *replay_new(const struct machine *machine, const struct decode_optio
 		.options = options,
 		.profile = profile,
 		.roots = ARRAY_OF(uint32_t),
+		.guide = guide,
 		.stores = g_ptr_array_new(),
-		.counts_contexts = true,
+		.counts_contexts = options->stacks,
 	};
-	edge_cycles_init(&replay->cycles);
+	edge_durations_init(&replay->durations);
+	target_counts_init(&replay->entries);
 	uint64_t size = MAX(options->max_stacks, MIN_SAMPLE_SIZE);
-	uint64_t expected =
-		scope_takes_all(&options->scope) ? trace_size * MIN_INSTRUCTIONS_PER_BYTE : 0;
+	uint64_t expected = scope_takes_all(&options->scope) && !guide
+				    ? trace_size * MIN_INSTRUCTIONS_PER_BYTE
+				    : 0;
 	stack_sample_init(&replay->sample, size, MAX(expected / size, 1));
 	return &replay->sink;
 }

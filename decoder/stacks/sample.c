@@ -62,7 +62,7 @@ static uint32_t context_of(struct stack_sample *sample, struct stack *stack)
 }
 
 void stack_sample_visit(struct stack_sample *sample, struct stack *stack, uint32_t root,
-			edge_t edge, uint64_t clock, uint64_t cycles)
+			edge_t edge, uint64_t clock, struct duration duration)
 {
 	uint64_t size = block_of(stack->effects->blocks, edge)->instructions, weight = 0;
 	for (; sample->due < clock + size; choose_next(sample))
@@ -77,5 +77,5 @@ void stack_sample_visit(struct stack_sample *sample, struct stack *stack, uint32
 	}
 	if (count)
 		rows_add(&sample->rows, owner_of(root, context_of(sample, stack)), edge, count,
-			 count * cycles);
+			 (struct duration){count * duration.cycles, count * duration.time});
 }

@@ -35,4 +35,4 @@ static inline bool stack_sample_wants(const struct stack_sample *sample, edge_t 
 }
 
 void stack_sample_visit(struct stack_sample *sample, struct stack *stack, uint32_t root,
-			edge_t edge, uint64_t clock, uint64_t cycles);
+			edge_t edge, uint64_t clock, struct duration duration);

@@ -23,6 +23,7 @@ struct stack_frame {
 	uint32_t outer_opener; /* if it opens nothing: how far down the next frame is that does */
 	uint16_t opening;
 	bool has_returned; /* though no frame was known to take the return */
+	bool is_followed;  /* belongs to a replay's guide; false in a new frame */
 };
 
 struct stack {
@@ -34,6 +35,7 @@ struct stack {
 	bool counts_calls;
 	const struct task *task;
 	struct process_stacks *process;
+	uint32_t switches; /* how often its thread has left one stack for another */
 
 	/* How the last segment ended. */
 	enum stop stop;

@@ -133,6 +133,8 @@ static struct path *decode_chunk(struct worker *worker, const struct chunk *chun
 	path->trace_size = chunk->bytes->len;
 	if (path->has_errors)
 		path_trim_before_errors(path, walk->steps, &walk->runs);
+	ARRAY_FOREACH(struct stamp, stamp, path->stamps)
+		stamp->time = kernel_time_of(worker->pool->source->clock, stamp->time);
 	complete_segments(path->segments, chunk, worker->pool->source->clock);
 	if (worker->pool->sink)
 		walk_hand_over_steps(walk, path);
@@ -249,6 +251,7 @@ static void *work(void *self)
 	walk_init(&worker->walk, pool->machine, pool->blocks);
 	worker->walk.splits_at_times = pool->sink && pool->sink->wants_times;
 	worker->walk.notes_cycles = pool->sink && pool->sink->wants_cycles;
+	worker->walk.notes_times = pool->sink && pool->sink->wants_stamps && source->clock->valid;
 	for (struct batch *batch; (batch = take_batch(pool));) {
 		decode_batch(worker, batch);
 		finish_batch(pool, batch);

@@ -17,6 +17,7 @@ struct writer_input {
 	size_t max_stacks;	/* the budget of formats with call stacks */
 	unsigned gcc_version;	/* of the GCC that will read the profile; 0 for the binary's own */
 	bool context_sensitive; /* for LLVM: write the profile's contexts and their calls */
+	const struct call_log *calls; /* for a timeline, whose profile is not normalized */
 };
 
 /* Appends the whole file to `out`. A writer fails with ERROR_EMPTY rather than write nothing. */
@@ -33,6 +34,7 @@ writer_fn write_llvm_text;
 writer_fn write_order;
 writer_fn write_pprof;
 writer_fn write_ranges;
+writer_fn write_timeline;
 
 /* In a comment of the text of ranges. */
 #define RANGES_BUILD_ID_LABEL "build_id:"

@@ -83,6 +83,8 @@ static const char *weight_name(const struct page *page, enum value value)
 		return "taken branches";
 	case VALUE_EVENTS:
 		return has_samples ? "events" : "cycles";
+	case VALUE_TIME:
+		return "nanoseconds";
 	case VALUE_KINDS:
 		break;
 	}

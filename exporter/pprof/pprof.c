@@ -83,13 +83,15 @@ static int64_t add_sampled_columns(struct encoder *encoder, uint64_t samples, ui
 	return type.type;
 }
 
-static int64_t add_traced_columns(struct encoder *encoder, bool has_cycles)
+static int64_t add_traced_columns(struct encoder *encoder, bool has_cycles, bool has_time)
 {
 	int64_t instructions = add_column(encoder, VALUE_COUNT, "instructions", "count").type;
 	add_column(encoder, VALUE_CALLS, "calls", "count");
 	add_column(encoder, VALUE_TAKEN, "taken_branches", "count");
 	if (has_cycles)
 		add_column(encoder, VALUE_EVENTS, "cycles", "count");
+	if (has_time)
+		add_column(encoder, VALUE_TIME, "time", "nanoseconds");
 	/* Go's compiler reads only this column or CPU time. A trace samples every instruction. */
 	add_column(encoder, VALUE_COUNT, "samples", "count");
 	return instructions;
@@ -97,13 +99,14 @@ static int64_t add_traced_columns(struct encoder *encoder, bool has_cycles)
 
 static void write_sample_types(struct encoder *encoder)
 {
-	uint64_t samples = 0, events = 0;
+	uint64_t samples = 0, events = 0, time = 0;
 	ARRAY_FOREACH(const struct sample, sample, encoder->stacks->samples) {
 		samples += sample->values[VALUE_SAMPLES];
 		events += sample->values[VALUE_EVENTS];
+		time |= sample->values[VALUE_TIME];
 	}
 	int64_t shown = encoder->profile->event ? add_sampled_columns(encoder, samples, events)
-						: add_traced_columns(encoder, events);
+						: add_traced_columns(encoder, events, time);
 	EMIT(encoder, .default_sample_type = shown);
 }
 

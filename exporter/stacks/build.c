@@ -105,17 +105,20 @@ static uint64_t *line_values(struct builder *builder, uint32_t place)
 	return g_array_index(totals, struct line_total, place).values;
 }
 
-/* A trace gives cycles by range, so they are shared by instructions, and their sum kept. */
-static void add_cycles(struct builder *builder, values_fn *values_of,
-		       const struct range_count *range, const struct share *share)
+/* A trace gives cycles and time by range, so they are shared by instructions, and their sum kept.
+ */
+static void share_out(struct builder *builder, values_fn *values_of, const struct share *share,
+		      enum value value, uint64_t amount)
 {
-	uint64_t instructions = share->instructions, cycles = range->cycles;
+	uint64_t instructions = share->instructions;
 	for (const struct share *other = share; !other->is_last;)
 		instructions += (++other)->instructions;
 	for (; instructions; share++) {
-		uint64_t part = (unsigned __int128)cycles * share->instructions / instructions;
-		values_of(builder, share->place)[VALUE_EVENTS] += part;
-		cycles -= part;
+		uint64_t part = share->is_last ? amount
+					       : (unsigned __int128)amount * share->instructions /
+							 instructions;
+		values_of(builder, share->place)[value] += part;
+		amount -= part;
 		instructions -= share->instructions;
 	}
 }
@@ -131,7 +134,9 @@ static inline void add_range(struct builder *builder, values_fn *values_of,
 	} while (!share++->is_last);
 	values[VALUE_TAKEN] += range->taken;
 	if (range->cycles)
-		add_cycles(builder, values_of, range, first);
+		share_out(builder, values_of, first, VALUE_EVENTS, range->cycles);
+	if (range->nanoseconds)
+		share_out(builder, values_of, first, VALUE_TIME, range->nanoseconds);
 }
 
 /* A function can also jump to its own start, or to that of its cold half. */

@@ -13,6 +13,7 @@ enum value {
 	VALUE_CALLS,  /* how often the function was entered */
 	VALUE_TAKEN,  /* taken branches */
 	VALUE_EVENTS, /* the cycles of a whole trace, else the samples' periods */
+	VALUE_TIME,   /* in nanoseconds, where a trace has measured it */
 	VALUE_KINDS,
 	VALUE_SAMPLES = VALUE_CALLS, /* their number, as they tell of no calls */
 };

@@ -12,6 +12,7 @@ struct export_options {
 	const struct format *format;
 	bool context_sensitive; /* only for LLVM's formats */
 	bool strict;		/* fail if any trace was damaged or lacked its code */
+	size_t max_calls;	/* the budget of a timeline */
 	unsigned gcc_version;	/* as in struct writer_input */
 };
 

@@ -2,6 +2,7 @@
 #include "library/export/export.h"
 
 #include "core/base/error.h"
+#include "core/calls/log.h"
 #include "core/output/output.h"
 #include "exporter/autofdo/estimate.h"
 #include "exporter/common/losses.h"
@@ -27,7 +28,8 @@ static bool check_strictly(const struct stats *stats, GError **error)
 }
 
 static bool write_profiles(const struct export_options *options, struct profile *profile,
-			   struct binaries *binaries, GPtrArray *warnings, GError **error)
+			   const struct call_log *log, struct binaries *binaries,
+			   GPtrArray *warnings, GError **error)
 {
 	g_autoptr(GPtrArray) modules = select_modules(profile, binaries, options, warnings, error);
 	if (!modules)
@@ -37,6 +39,7 @@ static bool write_profiles(const struct export_options *options, struct profile 
 	struct writer_input input = {.profile = profile,
 				     .binaries = binaries,
 				     .modules = modules,
+				     .calls = log,
 				     .warnings = warnings,
 				     .max_stacks = options->input.decoding.max_stacks,
 				     .gcc_version = options->gcc_version,
@@ -76,7 +79,7 @@ bool export_run(const struct export_options *options, GPtrArray *warnings, GErro
 	struct input_options input = options->input;
 	input.decoding.stacks = options->format->has_stacks || options->context_sensitive;
 	input.decoding.calls = options->format->has_calls || options->context_sensitive;
-	input.decoding.threads = options->format->has_threads;
+	input.decoding.time = input.decoding.threads = options->format->has_threads;
 	input.decoding.exact_contexts = options->format->is_stored || options->context_sensitive;
 	input.decoding.flat = options->format->is_stored || !input.decoding.stacks;
 	if (options->format->has_call_graph) {
@@ -86,11 +89,15 @@ bool export_run(const struct export_options *options, GPtrArray *warnings, GErro
 	input.is_stored = options->format->is_stored;
 	if (!check_outputs(options, error))
 		return false;
+	g_autoptr(CallLog) log = input.decoding.log =
+		options->format->is_timeline
+			? call_log_new(true, options->max_calls, MEASURE_ELAPSED)
+			: NULL;
 	g_autoptr(Binaries) binaries = binaries_new(&input.search, error);
 	g_autoptr(Profile) profile = profile_new();
 	return binaries && input_decode(&input, binaries, profile, NULL, warnings, error) &&
 	       input_check_not_empty(&input, profile, error) &&
 	       write_stats(options, &profile->stats, error) &&
 	       (!options->strict || check_strictly(&profile->stats, error)) &&
-	       write_profiles(options, profile, binaries, warnings, error);
+	       write_profiles(options, profile, log, binaries, warnings, error);
 }

@@ -11,6 +11,7 @@
 #include "exporter/common/losses.h"
 #include "library/inputs/code.h"
 #include "library/inputs/file.h"
+#include "library/inputs/function_name.h"
 #include "library/inputs/modules.h"
 #include "library/inputs/ranges.h"
 
@@ -63,6 +64,7 @@ static char *selection_text(const struct decode_options *options)
 		g_string_append_printf(text, " --comm %s", names);
 	}
 	add_ids(text, "--cpu", scope->cpus);
+	excerpt_describe(&options->excerpt, text);
 	if (options->event)
 		g_string_append_printf(text, " --event %s", options->event);
 	if (itrace_has_samples(&options->itrace))
@@ -102,6 +104,11 @@ static bool check_options_apply(const struct decode_options *decoding, GError **
 		return fail(error, ERROR_UNSUPPORTED,
 			    "it holds only sums, from which no samples can be cut; name the "
 			    "recording of the trace");
+	if (follows_calls(decoding))
+		return fail(
+			error, ERROR_UNSUPPORTED,
+			"it holds only sums, with no single calls and no order in time; name the "
+			"recording of the trace");
 	return scope_takes_all(&decoding->scope) ||
 	       fail(error, ERROR_UNSUPPORTED,
 		    "it is already summed over threads and CPUs; use --pid, --tid, --comm "
@@ -218,6 +225,34 @@ static bool inputs_sum(const struct input_options *options, const struct decode_
 		    "format; export each kind on its own");
 }
 
+/* A sum would renumber the modules and threads that the log refers to. */
+static bool read_for_log(const struct input_options *options, const struct decode_options *decoding,
+			 struct profile *empty, GError **error)
+{
+	const char *path = options->paths[0];
+	if (input_kind_of(path) != INPUT_UNKNOWN && !check_options_apply(decoding, error))
+		return name_input(path, error);
+	g_autoptr(Summary) summary = summary_new();
+	g_autofree char *selection = selection_text(decoding);
+	profile_add_selection(empty, selection);
+	return decode_recording(path, decoding, empty, summary, error);
+}
+
+static bool check_calls_can_be_followed(const struct input_options *options, GError **error)
+{
+	const struct decode_options *decoding = &options->decoding;
+	if (follows_calls(decoding) && itrace_has_samples(&decoding->itrace))
+		return fail(
+			error, ERROR_USAGE,
+			"a timeline, --within and --time need the whole trace, and not samples cut "
+			"from it; use export without --itrace");
+	if ((decoding->log || decoding->excerpt.call) && options->paths[1])
+		return fail(error, ERROR_USAGE,
+			    "single calls come from one recording; name only one");
+	return !decoding->log || !options->weights || options->weights[0] == 1 ||
+	       fail(error, ERROR_USAGE, "a weight is only for inputs that are summed; drop it");
+}
+
 bool input_decode(const struct input_options *options, struct binaries *binaries,
 		  struct profile *profile, GPtrArray *summaries, GPtrArray *warnings,
 		  GError **error)
@@ -226,13 +261,20 @@ bool input_decode(const struct input_options *options, struct binaries *binaries
 	struct decode_options decoding = options->decoding;
 	decoding.code = &code;
 	decoding.warnings = warnings;
-	bool is_summed = inputs_sum(options, &decoding, binaries, profile, summaries, error);
+	g_auto(FunctionName) within = function_name_of(decoding.excerpt.within, binaries);
+	g_auto(FunctionName) logged = function_name_of(options->function, binaries);
+	decoding.excerpt.filter = within.text ? &within.filter : NULL;
+	decoding.logged = decoding.log ? &logged.filter : NULL;
+	bool is_summed = check_calls_can_be_followed(options, error) &&
+			 (decoding.log ? read_for_log(options, &decoding, profile, error)
+				       : inputs_sum(options, &decoding, binaries, profile,
+						    summaries, error));
 	if (!binaries_check_unchanged(binaries, error) || !is_summed)
 		return false;
 	losses_describe(profile, binaries, warnings);
 	g_autoptr(GPtrArray) ran = modules_that_ran(profile);
 	binaries_warn(binaries, ran, profile->stats.instructions, warnings);
-	return true;
+	return function_name_check(&within, error) && function_name_check(&logged, error);
 }
 
 bool input_check_not_empty(const struct input_options *options, const struct profile *profile,
@@ -247,6 +289,14 @@ bool input_check_not_empty(const struct input_options *options, const struct pro
 	if (stats->instructions || stats->samples || profile->ranges->len ||
 	    profile->context_ranges->len)
 		return true;
+	if (!excerpt_takes_all(&options->decoding.excerpt) && !stats->loss[LOSS_MISSING_CODE]) {
+		g_autofree char *selection = selection_text(&options->decoding);
+		return fail(
+			error, ERROR_EMPTY,
+			"nothing ran in what %s selects; `trace2prof calls` and a timeline show "
+			"what ran when",
+			selection);
+	}
 	if (!scope_takes_all(&options->decoding.scope) && !stats->loss[LOSS_MISSING_CODE])
 		return fail(error, ERROR_EMPTY,
 			    "nothing that --pid, --tid, --comm and --cpu select could be decoded; "

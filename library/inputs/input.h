@@ -11,12 +11,14 @@ struct input_options {
 	const char *const *listings; /* the lists and folders that gave the paths; or NULL */
 	bool is_stored; /* the sum will be saved as counts, so it must not depend on this machine */
 	struct binary_search search;
-	struct decode_options decoding; /* but for `code` and `warnings` */
+	struct decode_options
+		decoding;     /* but for `code`, `warnings` and the filters of functions */
+	const char *function; /* whose calls `decoding.log` takes; NULL for all */
 };
 
 /*
  * Sums every input into a new `profile`, and warns of what was lost. `summaries` is NULL,
- * or gets a struct summary for each input.
+ * or gets a struct summary for each input. With a log of calls, the one input is not normalized.
  */
 bool input_decode(const struct input_options *options, struct binaries *binaries,
 		  struct profile *profile, GPtrArray *summaries, GPtrArray *warnings,

@@ -11,7 +11,8 @@ struct node {
 	uint32_t module;
 	uint32_t caller, callee; /* of an edge, else 0 */
 	uint64_t own, inclusive, calls;
-	json_t *names; /* of a function */
+	uint64_t cycles, nanoseconds; /* of its own code */
+	json_t *names;		      /* of a function */
 };
 
 DEFINE_TABLE2(function_nodes, const struct function *, function, uint32_t, module, uint32_t node);
@@ -25,6 +26,7 @@ struct graph {
 	struct function_nodes functions;
 	struct edge_nodes edges;
 	uint32_t keys[3];
+	uint64_t cycles, nanoseconds; /* of the whole trace */
 };
 
 static struct node *node_at(const struct graph *graph, uint32_t index)
@@ -87,6 +89,14 @@ static const uint32_t *nodes_of(void *self, uint32_t caller, uint32_t place)
 	return graph->keys;
 }
 
+static void add_durations(struct graph *graph, struct node *node, const struct sample *sample)
+{
+	node->cycles += sample->values[VALUE_EVENTS];
+	node->nanoseconds += sample->values[VALUE_TIME];
+	graph->cycles += sample->values[VALUE_EVENTS];
+	graph->nanoseconds += sample->values[VALUE_TIME];
+}
+
 static void add_stacks(struct graph *graph)
 {
 	const GArray *samples = graph->stacks->samples;
@@ -96,6 +106,8 @@ static void add_stacks(struct graph *graph)
 		before[i + 1] = before[i] + sample->values[VALUE_COUNT];
 		uint32_t function = function_in(graph, sample->place);
 		node_at(graph, function)->own += sample->values[VALUE_COUNT];
+		if (!graph->profile->event)
+			add_durations(graph, node_at(graph, function), sample);
 		for (const uint32_t *key = nodes_of(graph, sample->caller, sample->place); *key;
 		     key++)
 			node_at(graph, *key)->calls += sample->values[VALUE_CALLS];
@@ -154,6 +166,15 @@ static json_t *describe(const struct graph *graph, uint32_t index, uint64_t tota
 	if (!node->caller)
 		json_object_update_new(object, json_pack("{so so}", "count", json_count(node->own),
 							 "share", json_share(node->own, total)));
+	if (!node->caller && graph->cycles)
+		json_object_update_new(object, json_pack("{so so}", "cycles",
+							 json_count(node->cycles), "cycles_share",
+							 json_share(node->cycles, graph->cycles)));
+	if (!node->caller && graph->nanoseconds)
+		json_object_update_new(
+			object,
+			json_pack("{so so}", "nanoseconds", json_count(node->nanoseconds),
+				  "time_share", json_share(node->nanoseconds, graph->nanoseconds)));
 	/* Code without symbols has no frames of its own. */
 	uint64_t inclusive = CLAMP(node->inclusive, node->own, total);
 	json_object_update_new(
@@ -196,6 +217,10 @@ void report_add_functions(json_t *report, const struct profile *profile, struct 
 	}
 	g_autoptr(Naming) naming = stacks ? naming_new(&stacks->places, true) : NULL;
 	graph.naming = naming;
+	if (graph.cycles)
+		json_object_set_new(report, "cycles", json_count(graph.cycles));
+	if (graph.nanoseconds)
+		json_object_set_new(report, "nanoseconds", json_count(graph.nanoseconds));
 	json_object_set_new(report, "functions", list_nodes(&graph, false, total));
 	json_object_set_new(report, "edges", list_nodes(&graph, true, total));
 	ARRAY_FOREACH(struct node, node, graph.nodes)

@@ -85,7 +85,7 @@ static json_t *explain_emptiness(const struct input_options *options, const stru
 json_t *report_make(const struct input_options *options, GError **error)
 {
 	struct input_options input = *options;
-	input.decoding.stacks = input.decoding.calls = true;
+	input.decoding.stacks = input.decoding.calls = input.decoding.time = true;
 	input.decoding.max_stacks = 0; /* a trace's totals need none */
 	input.decoding.is_lenient = true;
 	g_autoptr(Binaries) binaries = binaries_new(&input.search, error);

@@ -150,6 +150,35 @@ static void append_shares(GString *out, const json_t *report)
 		    HOTTEST);
 }
 
+static int compare_counts(const void *left, const void *right, void *key)
+{
+	return COMPARE(count_of(*(json_t *const *)right, key),
+		       count_of(*(json_t *const *)left, key));
+}
+
+/* A function with few instructions can take most of the time. */
+static void append_durations(GString *out, const json_t *report)
+{
+	const char *key = count_of(report, "nanoseconds") ? "nanoseconds" : "cycles";
+	const json_t *functions = json_object_get(report, "functions");
+	g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+	for (size_t i = 0; i < json_array_size(functions); i++)
+		if (count_of(json_array_get(functions, i), key))
+			g_ptr_array_add(sorted, json_array_get(functions, i));
+	g_ptr_array_sort_with_data(sorted, compare_counts, (void *)key);
+	json_auto_t *rows = json_array();
+	for (size_t i = 0; i < sorted->len; i++)
+		json_array_append(rows, sorted->pdata[i]);
+	const struct grid_column columns[] = {{"time", "time_share"},
+					      {"nanoseconds", "nanoseconds"},
+					      {"cycles", "cycles_share"},
+					      {"instructions", "share"},
+					      {"function", "name"},
+					      {"binary", "binary"},
+					      {0}};
+	grid_append(out, "Slowest functions, by their own code", columns, rows, HOTTEST);
+}
+
 /* Code that a trace missed has a warning already. */
 static json_t *list_warnings(const json_t *report)
 {
@@ -171,6 +200,7 @@ void report_write_text(const json_t *report, GString *out)
 		append_input(out, report, json_array_get(inputs, i));
 	append_totals(out, report);
 	append_shares(out, report);
+	append_durations(out, report);
 	json_auto_t *warnings = list_warnings(report);
 	append_messages(out, "Warnings", warnings);
 	append_messages(out, "To change in the recording command",

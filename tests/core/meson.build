@@ -2,6 +2,7 @@ suites += {
   'core/base/base': core,
   'core/isa/a64': core,
   'core/isa/x86': core,
+  'core/calls/log': [],
   'core/output/draft': [],
   'core/output/overwrite': [],
   'core/profile/profile': core,

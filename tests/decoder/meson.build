@@ -4,6 +4,8 @@ etm_runs = declare_dependency(
 suites += {
   'decoder/branches/samples': [],
   'decoder/branches/sorter': decoder,
+  'decoder/calls/calls': [],
+  'decoder/calls/time': [],
   'decoder/coresight/buffers': [],
   'decoder/coresight/damage': etm_runs,
   'decoder/coresight/engines': [],

@@ -28,6 +28,8 @@ suites += {
   'exporter/stacks/naming': [],
   'exporter/stacks/notes': [],
   'exporter/stacks/shared': [],
+  'exporter/timeline/firefox': [],
+  'exporter/timeline/timeline': [],
 }
 
 # The browsers take long, and run none of our C.

@@ -129,7 +129,7 @@ static inline void decode_source(struct source *source, const struct machine *ma
 {
 	g_autoptr(Summary) summary = summary_new();
 	g_autoptr(GError) error = NULL;
-	struct sink *sink = options->stacks ? replay_new(machine, options, 0, profile) : NULL;
+	struct sink *sink = options->stacks ? replay_new(machine, options, 0, NULL, profile) : NULL;
 	if (workers_decode(source, sink, machine, options, profile, summary, &error))
 		check_counts(profile);
 }

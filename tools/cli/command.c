@@ -52,6 +52,21 @@ static void add_input_entries(GArray *all, struct trace2prof_input *input, bool 
 	add_entries(all, entries);
 }
 
+static void add_excerpt_entries(GArray *all, struct trace2prof_input *input)
+{
+	const GOptionEntry entries[] = {
+		{"within", 0, 0, G_OPTION_ARG_FILENAME, &input->within,
+		 "Only what ran during calls of this function", "NAME"},
+		{"call", 0, 0, G_OPTION_ARG_STRING, &input->call,
+		 "Only this one of them, as `trace2prof calls` numbers them", "N"},
+		{"time", 0, 0, G_OPTION_ARG_STRING, &input->time,
+		 "Only what ran then: in perf's seconds, or from the start, as in 5ms,1.5s",
+		 "FROM,TO"},
+		G_OPTION_ENTRY_NULL,
+	};
+	add_entries(all, entries);
+}
+
 /* People write -j8, as they do for make, and GOption knows only -j 8. */
 static GStrv detach_job_counts(char **argv)
 {
@@ -120,6 +135,8 @@ int command_run(const struct command *command, struct trace2prof_input *input, c
 	if (input) {
 		*input = (struct trace2prof_input){
 			.size = sizeof(*input), .jobs = JOBS_NOT_GIVEN, .progress = progress_bar()};
+		if (command->takes_excerpt)
+			add_excerpt_entries(all, input);
 		add_input_entries(all, input, command->has_one_input);
 	}
 	const GOptionEntry *entries = (GOptionEntry *)all->data;

@@ -7,6 +7,7 @@
 
 /* Each takes its own name as argv[0], and returns the exit status. */
 int branches_main(int argc, char **argv);
+int calls_main(int argc, char **argv);
 int check_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
 int export_main(int argc, char **argv);
@@ -18,6 +19,7 @@ struct command {
 	const char *usage, *summary;
 	const char *description; /* follows the options; or NULL */
 	bool has_one_input;	 /* so --weight, which the library then refuses, is not listed */
+	bool takes_excerpt;	 /* --within, --call and --time */
 	const GOptionEntry *entries; /* its own options */
 	enum trace2prof_status (*call)(struct trace2prof_session *session,
 				       struct trace2prof_input *input, void *data);

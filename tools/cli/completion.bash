@@ -23,6 +23,7 @@ _trace2prof_value() {
 	FORMAT) _trace2prof_offer -W "$(sed -n '/^Formats:/,$p' <<<"$1" | _trace2prof_names)" "$3" ;;
 	ENGINE) _trace2prof_offer -W "auto native reference" "$3" ;;
 	SOURCE) _trace2prof_offer -W "coresight intel-pt branches spe timer" "$3" ;;
+	COST) _trace2prof_offer -W "instructions cycles time elapsed" "$3" ;;
 	DIR) _trace2prof_offer -d "$3" ;;
 	OUT | FILE | ELF | INPUT) _trace2prof_offer -f "$3" ;;
 	esac

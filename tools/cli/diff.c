@@ -45,6 +45,7 @@ int diff_main(G_GNUC_UNUSED int argc, char **argv)
 		"Formats:\n  text        the totals and the largest changes (the default)\n  json  "
 		"      every change\n  flamegraph  a differential flame graph, as one HTML file\n",
 		.has_one_input = true,
+		.takes_excerpt = true,
 		.entries = entries,
 		.call = compare,
 		.data = &diff};

@@ -35,6 +35,8 @@ int export_main(G_GNUC_UNUSED int argc, char **argv)
 		{"max-stacks", 0, 0, G_OPTION_ARG_STRING, &output.max_stacks,
 		 "Above this many call stacks, write a fair sample of them; by default 100000",
 		 "N"},
+		{"max-calls", 0, 0, G_OPTION_ARG_STRING, &output.max_calls,
+		 "In a timeline, keep this many of the longest calls; by default 200000", "N"},
 		{"stats", 0, 0, G_OPTION_ARG_FILENAME, &output.stats,
 		 "Write what was decoded and lost, as JSON", "FILE"},
 		{"depfile", 0, 0, G_OPTION_ARG_FILENAME, &output.depfile,
@@ -50,6 +52,7 @@ int export_main(G_GNUC_UNUSED int argc, char **argv)
 		"for\nstandard input, a CoreSight snapshot folder, counts, ranges, a folder of "
 		"those, or\n@FILE for a list of them. Several are summed.",
 		formats,
+		.takes_excerpt = true,
 		.entries = entries,
 		.call = export,
 		.data = &output};

@@ -18,6 +18,7 @@ static const struct subcommand {
 	int (*run)(int argc, char **argv);
 } commands[] = {
 	{"export", "turn recordings into a profile", export_main},
+	{"calls", "say what the calls of a function cost, and which were slowest", calls_main},
 	{"diff", "show what changed between two runs", diff_main},
 	{"branches", "print last-branch records from a trace", branches_main},
 	{"inject", "turn a trace into a perf.data file of samples", inject_main},

@@ -19,6 +19,9 @@ int report_main(G_GNUC_UNUSED int argc, char **argv)
 		"[INPUT...]",
 		"Say what inputs hold, what was lost and how to record better. An INPUT "
 		"is any that\nexport takes; the default is perf.data.",
-		.entries = entries, .call = report, .data = &as_json};
+		.takes_excerpt = true,
+		.entries = entries,
+		.call = report,
+		.data = &as_json};
 	return command_run(&command, &input, argv);
 }

@@ -53,7 +53,8 @@ TEST(lists_of_any_length_are_sorted_as_by_comparing)
 						      g_rand_boolean(random),
 						      random_key(random, 32),
 						      1,
-						      2};
+						      2,
+						      g_rand_int(random)};
 		g_autoptr(GArray) expected = g_array_copy(ranges);
 		g_array_sort(expected, compare_ranges);
 		profile_normalize(profile);
@@ -65,10 +66,12 @@ TEST(lists_of_any_length_are_sorted_as_by_comparing)
 			for (; next < end && !compare_ranges(next, range); next++) {
 				sum.count += next->count;
 				sum.taken += next->taken;
+				sum.nanoseconds += next->nanoseconds;
 				sum.cycles += next->cycles;
 			}
 			REQUIRE(range->count == sum.count && range->taken == sum.taken &&
-				range->cycles == sum.cycles);
+				range->cycles == sum.cycles &&
+				range->nanoseconds == sum.nanoseconds);
 		}
 		CU_ASSERT(next == end);
 	}

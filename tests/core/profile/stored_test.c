@@ -39,14 +39,15 @@ static struct profile *full_profile(void)
 	APPEND(profile->contexts, struct context, CONTEXT_GAP, 0, 0, NOWHERE);
 	APPEND(profile->contexts, struct context, CONTEXT_CALL, 1, 0, high);
 	for (enum isa isa = ISA_A64; isa <= ISA_X86_32; isa++)
-		APPEND(profile->ranges, struct range_count, low, high, 31, isa, 0, 0, 0);
+		APPEND(profile->ranges, struct range_count, low, high, 31, .isa = isa);
 	APPEND(profile->branches, struct branch_count, low, high, 41);
 	APPEND(profile->branches, struct branch_count, high, NOWHERE, 42);
 	APPEND(profile->samples, struct sample_count, low, 51, 52, 0);
-	APPEND(profile->context_ranges, struct range_count, low, low, 61, ISA_T32, 2, 62, 63);
+	APPEND(profile->context_ranges, struct range_count, low, low, 61, ISA_T32, 2, 62, 63, 64);
 	APPEND(profile->context_calls, struct context_call, {high, low, 71}, 1, 2);
 	APPEND(profile->context_samples, struct sample_count, NOWHERE, 81, INT64_MAX, 2);
-	APPEND(profile->sampled_ranges, struct range_count, low, high, 91, ISA_X86_64, 2, 92, 93);
+	APPEND(profile->sampled_ranges, struct range_count, low, high, 91, ISA_X86_64, 2, 92, 93,
+	       0);
 	APPEND(profile->function_totals, struct function_total, low, 94, 95);
 	APPEND(profile->call_totals, struct call_total, low, high, 96, 97, 98);
 	profile->cycles_collapsed = profile->recursion_folded = true;
@@ -128,8 +129,8 @@ TEST(protoc_reads_a_file_by_the_schema)
 				  source_path("proto")));
 	CHECK_CONTAINS(shown, "magic: \"trace2prof counts\" version: 2 event: \"cycles:u\"");
 	CHECK_CONTAINS(shown, "tables { list: RANGES key_count: 5 row_count: 5 amount_count: 1 ");
-	/* zstd leaves so few bytes as they are: context 2, one row, key 0, and 61, 62 and 63. */
-	CHECK_CONTAINS(shown, "\\004\\001\\000>?@\" } tables { list: CONTEXT_CALLS ");
+	/* zstd leaves so few bytes as they are: context 2, one row, key 0, and 61 to 64. */
+	CHECK_CONTAINS(shown, "\\004\\001\\000>?@A\" } tables { list: CONTEXT_CALLS ");
 }
 
 TEST(every_cut_and_every_flipped_bit_is_refused)
@@ -228,9 +229,9 @@ static GString *random_part(GRand *random)
 			PICK(4) ? profile_add_context(profile, parent, CONTEXT_CALL, PLACE)
 				: profile_add_context(profile, parent, CONTEXT_GAP, NOWHERE);
 		location_t at = PLACE;
-		APPEND(profile->ranges, struct range_count, at, at + PICK(2), 1, PICK(2), 0, 0, 0);
-		APPEND(profile->context_ranges, struct range_count, at, at, 3, ISA_A64, child, 2,
-		       1);
+		APPEND(profile->ranges, struct range_count, at, at + PICK(2), 1, .isa = PICK(2));
+		APPEND(profile->context_ranges, struct range_count, at, at, 3, ISA_A64, child, 2, 1,
+		       5);
 		APPEND(profile->context_calls, struct context_call, {at, PLACE, 1}, parent, child);
 	}
 	profile_make_canonical(profile, false);

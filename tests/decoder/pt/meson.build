@@ -13,4 +13,5 @@ suites += {
   'decoder/pt/recording': pt_trace,
   'decoder/pt/repetition': pt_trace,
   'decoder/pt/shared': [decoder, libipt],
+  'decoder/pt/time': pt_trace,
 }

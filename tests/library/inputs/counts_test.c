@@ -26,9 +26,11 @@ static void check_every_format(const char *recordings, const char *counts)
 		split_lines(captures(strstr(SHELL_OK(EXPORT "--help"), "\nFormats"), "^ +(\\S+)"));
 	CU_ASSERT(g_strv_length(formats) >= 8);
 	FOR_EACH(format, formats)
-		check_same_export(recordings, counts,
-				  text("-f %s %s", format,
-				       g_str_equal(format, "gcc") ? "--gcc-version 12" : ""));
+		if (!g_str_equal(format, "timeline")) /* which needs the trace */
+			check_same_export(
+				recordings, counts,
+				text("-f %s %s", format,
+				     g_str_equal(format, "gcc") ? "--gcc-version 12" : ""));
 }
 
 static const char *refusal(int status, const char *arguments)

@@ -38,9 +38,10 @@ static const char *documented(const char *heading, const char *name)
 TEST(the_man_page_has_exactly_the_flags_of_each_command_and_the_formats)
 {
 	FOR_EACH(command, split_lines(commands())) {
-		bool reads_inputs = !g_str_equal(command, "record") && !g_str_equal(command, "check");
-const char *shared = reads_inputs ? "|INPUT OPTIONS" : "";
-		const char *flags = documented(text(" %s$%s", command, shared), "-[-a-z]+");
+		bool reads_inputs =
+			!g_str_equal(command, "record") && !g_str_equal(command, "check");
+		const char *shared = reads_inputs ? "|INPUT OPTIONS" : "";
+		const char *flags = documented(text(" %s\\b%s", command, shared), "-[-a-z]+");
 		CHECK_TEXT(sorted_lines(text("-h\n--help\n%s", flags)), flags_of(command));
 	}
 	CHECK_TEXT(sorted_lines(documented("FORMATS", "[-a-z]+")), formats());
