@@ -4,7 +4,7 @@
 
 #include "core/isa/isa.h"
 
-void blocks_watch(enum isa isa);
+void blocks_watch(enum isa target);
 
 /* The program has installed a signal handler. Any thread may say so. */
 void blocks_note_handler(uint64_t address);

@@ -57,7 +57,7 @@ static bool open_writer(struct trace_file *file, const char *path, GError **erro
 struct trace_file *trace_file_new(const char *path, const struct architecture *architecture,
 				  uint64_t strobe_period, GError **error)
 {
-	g_autoptr(TraceFile) file = g_new(struct trace_file, 1);
+	struct trace_file *file = g_new(struct trace_file, 1);
 	*file = (struct trace_file){
 		.architecture = architecture,
 		.strobe_period = strobe_period,
@@ -65,7 +65,10 @@ struct trace_file *trace_file_new(const char *path, const struct architecture *a
 		.tracers = g_hash_table_new(NULL, NULL),
 		.part = -1,
 	};
-	return open_writer(file, path, error) ? g_steal_pointer(&file) : NULL;
+	if (open_writer(file, path, error))
+		return file;
+	trace_file_free(file);
+	return NULL;
 }
 
 void trace_file_note_unrecorded(struct trace_file *file, uint32_t pid, unsigned threads)

@@ -25,11 +25,16 @@ struct counting {
 	bool has_ended; /* the export, which is early if it has failed */
 };
 
+static void close_part(int part)
+{
+	if (part >= 0)
+		close(part);
+}
+
 static const char *next_part(void *self)
 {
 	struct counting *counting = self;
-	if (counting->current >= 0)
-		close(counting->current);
+	close_part(counting->current);
 	g_mutex_lock(&counting->lock);
 	while (counting->offered == NOTHING)
 		g_cond_wait(&counting->has_changed, &counting->lock);
@@ -56,9 +61,8 @@ static void *export(void *self)
 	const struct trace2prof_output output = {
 		.size = sizeof(output), .path = counting->output, .format = "counts"};
 	trace2prof_export(counting->session, &input, &output);
-	close(first_part);
-	if (counting->current >= 0)
-		close(counting->current);
+	close_part(first_part);
+	close_part(counting->current);
 
 	g_mutex_lock(&counting->lock);
 	counting->has_ended = true;
@@ -74,8 +78,7 @@ static void offer(void *self, int part)
 	g_mutex_lock(&counting->lock);
 	while (counting->offered != NOTHING && !counting->has_ended)
 		g_cond_wait(&counting->has_changed, &counting->lock);
-	if (counting->offered >= 0)
-		close(counting->offered);
+	close_part(counting->offered);
 	counting->offered = part;
 	g_cond_signal(&counting->has_changed);
 	g_mutex_unlock(&counting->lock);
