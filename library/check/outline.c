@@ -17,7 +17,8 @@ static void cut_template_arguments(char *name)
 	rest[strcspn(rest, "<[")] = '\0';
 }
 
-/* What all names of one function share. Clones get a suffix, and a constructor has variants. */
+/* What all names of one function share. Clones get a suffix, and GCC mixes a constructor's
+ * variants. */
 static char *common_name(const struct outlines *outlines, const char *name)
 {
 	g_autofree char *common = g_strdup(name);
@@ -25,7 +26,8 @@ static char *common_name(const struct outlines *outlines, const char *name)
 	cut_at(common, ".part.");
 	if (outlines->is_gcc && !is_mangled(common))
 		cut_template_arguments(common);
-	bool has_variants = is_mangled(common) && strlen(common) < DEMANGLE_RECURSION_LIMIT / 2 &&
+	bool has_variants = outlines->is_gcc && is_mangled(common) &&
+			    strlen(common) < DEMANGLE_RECURSION_LIMIT / 2 &&
 			    (is_gnu_v3_mangled_ctor(common) || is_gnu_v3_mangled_dtor(common));
 	return has_variants ? demangle(common, DEMANGLE_ALL) : g_steal_pointer(&common);
 }

@@ -79,7 +79,8 @@ static bool read_contexts(struct llvm_reader *reader)
 	for (uint64_t left = take_number(reader); left; left--) {
 		const char *name = NULL;
 		for (uint64_t frames = take_number(reader); frames; frames--) {
-			if (!(name = take_from(reader, reader->names)))
+			name = take_from(reader, reader->names);
+			if (!name)
 				return false;
 			take_site(reader);
 		}

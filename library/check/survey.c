@@ -128,7 +128,8 @@ static void add_code(struct survey *survey, uint64_t start, uint64_t end)
 	     at += instruction.length) {
 		if (at >= until) {
 			uint64_t size = end - at;
-			if ((has_frame = binary_frame_over(survey->binary, at, &size, &frame)))
+			has_frame = binary_frame_over(survey->binary, at, &size, &frame);
+			if (has_frame)
 				add_stack(survey, &frame);
 			until = at + size;
 		}

@@ -70,7 +70,7 @@ static bool judge_by_lines(struct verdict *verdict, struct binary *binary, GErro
 			    binary_path(binary));
 	const GPtrArray *functions = verdict->outlines->functions;
 	for (size_t i = 0; i < functions->len; i++)
-		if (verdict->judged[i].function->declared)
+		if (((const struct source_function *)functions->pdata[i])->declared)
 			align_function(verdict->outlines, functions->pdata[i]);
 	for (size_t i = 0; i < functions->len; i++) {
 		const struct source_function *function = functions->pdata[i];
@@ -191,10 +191,12 @@ json_t *verdict_of(const struct sample_file *file, struct binary *binary, GPtrAr
 	if (file->is_gcc)
 		survey_names(binary, names);
 	g_autoptr(Outlines) outlines = outlines_new(file, names);
-	g_autofree struct judged *judged = g_new0(struct judged, outlines->functions->len);
+	g_autoptr(GArray) judged = ARRAY_OF(struct judged);
 	for (size_t i = 0; i < outlines->functions->len; i++)
-		judged[i].function = outlines->functions->pdata[i];
-	struct verdict verdict = {.file = file, .outlines = outlines, .judged = judged};
+		g_array_append_vals(judged,
+				    &(struct judged){.function = outlines->functions->pdata[i]}, 1);
+	struct verdict verdict = {
+		.file = file, .outlines = outlines, .judged = (struct judged *)judged->data};
 	if (!(g_hash_table_size(file->checksums) ? judge_by_probes : judge_by_lines)(&verdict,
 										     binary, error))
 		return NULL;

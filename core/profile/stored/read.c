@@ -211,14 +211,17 @@ struct stored_reader *stored_open(struct cursor file, struct profile *empty, GEr
 			   "them again, or export them again from their recordings");
 		return NULL;
 	}
-	g_autoptr(StoredReader) reader = g_new0(struct stored_reader, 1);
+	struct stored_reader *reader = g_new0(struct stored_reader, 1);
 	reader->profile = empty;
 	errno = 0;
 	reader->counts = trace2prof__counts__unpack(NULL, file.left, file.at);
 	bool is_read = reader->counts	 ? read_head(reader, error)
 		       : errno == ENOMEM ? fail_for_memory(error, "these counts")
 					 : fail_as_malformed("fields", error);
-	return is_read ? g_steal_pointer(&reader) : NULL;
+	if (is_read)
+		return reader;
+	stored_close(reader);
+	return NULL;
 }
 
 void stored_close(struct stored_reader *reader)
