@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "core/base/array.h"
 #include "core/base/error.h"
 #include "core/base/table.h"
 #include "core/base/text.h"
@@ -78,7 +79,8 @@ static void warn_of_overlap(struct script *script, const struct mapping *mapping
 static void print_space(struct script *script, int32_t pid, int32_t tid, const struct space *space)
 {
 	bool is_new = g_hash_table_add(script->printed_spaces, (void *)space);
-	SPACE_FOREACH(mapping, space) {
+	g_autoptr(GArray) mappings = mappings_in_reading_order(space);
+	ARRAY_FOREACH(const struct mapping, mapping, mappings) {
 		struct printed_starts_entry *slot = printed_starts_get(
 			&script->starts, mapping->module, mapping->extent.offset);
 		bool conflicts = space_conflicts(script->layout, mapping);

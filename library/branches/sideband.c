@@ -112,12 +112,6 @@ static void write_task(struct sideband_writer *sideband, const struct raw_sample
 		announce(sideband->space_by_pid, task->pid, NULL);
 }
 
-static int program_first(const void *left, const void *right)
-{
-	const struct mapping *a = left, *b = right;
-	return COMPARE(b->module->is_program, a->module->is_program);
-}
-
 static void write_space(struct sideband_writer *sideband, struct perf_thread thread,
 			const struct space *space, const struct raw_sample *sample)
 {
@@ -128,14 +122,9 @@ static void write_space(struct sideband_writer *sideband, struct perf_thread thr
 		leave_last_sample(sideband);
 	announce(sideband->space_by_pid, thread.pid, space);
 	advance(sideband, space->since, sample);
-	/* Readers take the first for the program, which need not lie lowest. */
-	g_autoptr(GArray) mappings = g_array_new(false, false, sizeof(struct mapping));
-	SPACE_FOREACH(mapping, space)
-		g_array_append_vals(mappings, mapping, 1);
-	g_array_sort(mappings, program_first);
-	for (size_t i = 0; i < mappings->len; i++) {
-		struct perf_mapping shown = mapping_for_readers(
-			sideband->binaries, &g_array_index(mappings, struct mapping, i));
+	g_autoptr(GArray) mappings = mappings_in_reading_order(space);
+	ARRAY_FOREACH(const struct mapping, mapping, mappings) {
+		struct perf_mapping shown = mapping_for_readers(sideband->binaries, mapping);
 		perf_write_mapping(sideband->writer, thread, &shown);
 	}
 }

@@ -1,5 +1,6 @@
 #include "library/branches/stream.h"
 
+#include "core/base/array.h"
 #include "core/base/error.h"
 #include "core/base/table.h"
 #include "core/profile/kinds.h"
@@ -141,4 +142,19 @@ struct perf_mapping mapping_for_readers(struct binaries *binaries, const struct 
 	else if (kind == MODULE_KERNEL) /* the address of the symbol that ends its path */
 		result.offset = extent->start - extent->offset;
 	return result;
+}
+
+static int program_first(const void *left, const void *right)
+{
+	const struct mapping *a = left, *b = right;
+	return COMPARE(b->module->is_program, a->module->is_program);
+}
+
+GArray *mappings_in_reading_order(const struct space *space)
+{
+	GArray *mappings = ARRAY_OF(struct mapping);
+	SPACE_FOREACH(mapping, space)
+		g_array_append_vals(mappings, mapping, 1);
+	g_array_sort(mappings, program_first);
+	return mappings;
 }

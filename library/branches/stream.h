@@ -30,3 +30,6 @@ bool script_write(const struct input_options *options, FILE *stream, GPtrArray *
  */
 bool inject_write(const struct input_options *options, const char *output, GPtrArray *warnings,
 		  GError **error);
+
+/* Returns copies, the program's first: readers know it by that, and it need not lie lowest. */
+GArray *mappings_in_reading_order(const struct space *space);

@@ -28,7 +28,7 @@ static bool add_to_list(GString *list, const char *variable)
 
 /*
  * QEMU's own loader would obey LD_PRELOAD and its like, so those go into the list. So do the
- * variables before them, to keep the order.
+ * variables before them, to keep the order, except for those that QEMU itself has to see.
  */
 static GStrv pass_environment(GStrvBuilder *command, const struct qemu *qemu, char **environment)
 {
@@ -37,7 +37,8 @@ static GStrv pass_environment(GStrvBuilder *command, const struct qemu *qemu, ch
 	bool is_listing = false;
 	for (size_t i = g_strv_length(environment); i--;) {
 		is_listing |= g_str_has_prefix(environment[i], "LD_");
-		if (!is_listing || !add_to_list(list, environment[i]))
+		bool is_for_qemu = g_str_has_prefix(environment[i], "QEMU_");
+		if (!is_listing || is_for_qemu || !add_to_list(list, environment[i]))
 			g_ptr_array_insert(passed, qemu->reverses_environment ? -1 : 0,
 					   g_strdup(environment[i]));
 	}

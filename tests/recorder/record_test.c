@@ -104,7 +104,7 @@ TEST_ON(aarch64, programs_that_cannot_run_are_refused)
 	check_refusal("chmod +x scenarios; trace2prof record --emulate ./scenarios", 1,
 		      "neither an ELF program nor a script");
 	build_scenarios("-static");
-	check_refusal("QEMU_CPU=none trace2prof record --emulate ./scenarios", 1,
+	check_refusal("env QEMU_CPU=none LD_LATER=1 trace2prof record --emulate ./scenarios", 1,
 		      "QEMU ended before it recorded any");
 }
 
