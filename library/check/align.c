@@ -1,7 +1,7 @@
 /*
  * A profile by lines has no checksum, and a line that is missing from a binary proves nothing, as
  * the optimizer removes other lines in each build. An edit shows otherwise: all later lines, with
- * their calls and discriminators, fit better at another offset.
+ * their calls, loops and discriminators, fit better at another offset.
  *
  * So each line of the profile is given a shift, by Viterbi's algorithm. Every disagreement with the
  * binary has a cost, and so has every change of the shift. On the cheapest path, the lines with a
@@ -17,6 +17,8 @@ enum {
 	COST_OF_MISSING_CALL = 4,
 	COST_OF_EXTRA_LINE = 2,
 	COST_OF_DISCRIMINATOR = 2,
+	COST_OF_LEAVING_LOOP = 5,
+	COST_OF_JOINING_LOOP = 2,
 	COST_OF_LATER_RETURN = 10,
 	COST_OF_LATER_END = 5,
 	COST_OF_EARLIER_END = 3,
@@ -30,6 +32,8 @@ enum {
 	STATE_COUNT,
 
 	MAX_GAP = 1000,	 /* what follows a longer one is line 0, or from another file */
+	LOOP_FACTOR = 4, /* a line that runs this much more often than the first is in a loop */
+	FILLED_RUN = 6,
 	MAX_CALLEES = 4, /* that are compared for one line */
 };
 
@@ -38,7 +42,8 @@ struct alignment {
 	const struct source_function *function;
 	const uint32_t *lines;
 	size_t count;
-	bool is_complete; /* any line that only the binary has is suspect */
+	double entries, busiest; /* the weights of the first line and of the heaviest */
+	bool is_complete;	 /* any line that only the binary has is suspect */
 };
 
 static struct outline_lines_entry *line_in(const struct outline *outline,
@@ -92,7 +97,40 @@ static unsigned end_cost(const struct alignment *alignment, uint32_t end)
 	const struct source_function *function = alignment->function;
 	if (end < function->last_line)
 		return function->had_return ? COST_OF_LATER_RETURN : COST_OF_LATER_END;
-	return end > function->last_line && function->has_return ? COST_OF_EARLIER_END : 0;
+	return end > function->last_line && !alignment->outlines->is_gcc && function->has_return
+		       ? COST_OF_EARLIER_END
+		       : 0;
+}
+
+/*
+ * A profile for an older GCC fills the lines after those of a loop with one small count, whether or
+ * not they have code. That makes a long run of consecutive lines.
+ */
+static bool may_be_filled(const struct alignment *alignment, size_t index,
+			  const struct outline_lines_entry *line)
+{
+	if (!alignment->outlines->is_gcc || line->callees || !line->weight)
+		return false;
+	const uint32_t *lines = alignment->lines;
+	bool is_in_run = false;
+	for (size_t first = index - MIN(index, FILLED_RUN - 1);
+	     first <= index && first + FILLED_RUN <= alignment->count; first++)
+		is_in_run |= lines[first + FILLED_RUN - 1] - lines[first] == FILLED_RUN - 1;
+	const struct outline_lines_entry *above =
+		line_in(&alignment->outlines->profile, alignment, line->line - 1);
+	return is_in_run && (line->weight * LOOP_FACTOR <= alignment->busiest || !above ||
+			     above->weight >= line->weight);
+}
+
+static unsigned loop_cost(const struct alignment *alignment, const struct outline_lines_entry *line,
+			  const struct outline_lines_entry *moved)
+{
+	double repeated = LOOP_FACTOR * alignment->entries;
+	if (!alignment->function->has_loop || alignment->busiest <= repeated || !alignment->entries)
+		return 0;
+	if (line->weight > repeated)
+		return moved->is_in_loop ? 0 : COST_OF_LEAVING_LOOP;
+	return moved->is_in_loop && line->weight == alignment->entries ? COST_OF_JOINING_LOOP : 0;
 }
 
 static unsigned cost_of(const struct alignment *alignment, size_t index, size_t state)
@@ -104,10 +142,11 @@ static unsigned cost_of(const struct alignment *alignment, size_t index, size_t 
 		line_in(&alignment->outlines->profile, alignment, offset);
 	const struct outline_lines_entry *moved =
 		line_in(&alignment->outlines->binary, alignment, offset + shift);
-	unsigned cost = !moved		  ? COST_OF_MISSING_LINE
-			: moved->has_code ? discriminator_cost(alignment, line->discriminators,
-							       moved->discriminators)
-					  : 0;
+	unsigned cost = moved					? loop_cost(alignment, line, moved)
+			: may_be_filled(alignment, index, line) ? 0
+								: COST_OF_MISSING_LINE;
+	if (moved && moved->has_code)
+		cost += discriminator_cost(alignment, line->discriminators, moved->discriminators);
 	if (missing_callee(alignment, line, moved))
 		cost += COST_OF_MISSING_CALL;
 	if (!alignment->is_complete)
@@ -173,6 +212,11 @@ void align_function(struct outlines *outlines, const struct source_function *fun
 	for (uint32_t previous = 0; alignment.count < function->lines->len &&
 				    lines[alignment.count] - previous <= MAX_GAP;)
 		previous = lines[alignment.count++];
+	for (size_t index = alignment.count; index--;) {
+		double weight = line_in(&outlines->profile, &alignment, lines[index])->weight;
+		alignment.entries = weight > 0 ? weight : alignment.entries;
+		alignment.busiest = MAX(alignment.busiest, weight);
+	}
 	uint8_t(*before)[STATE_COUNT] = g_malloc_n(alignment.count, sizeof(*before));
 	size_t state = find_path(&alignment, before);
 	for (size_t index = alignment.count; index--; state = before[index][state]) {

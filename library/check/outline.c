@@ -146,9 +146,9 @@ static void outline_profile(struct outlines *outlines, const struct sample_file 
 	for (size_t i = 0; i < outlines->functions->len; i++) {
 		struct source_function *function = outlines->functions->pdata[i];
 		g_array_sort(function->lines, compare_lines);
-		/* A context, or a function at GCC's top level, can also stand for inlined copies.
+		/* A context can stand for an inlined copy, and GCC's profiles leave out some lines.
 		 */
-		if (function->was_inlined && (file->has_contexts || file->is_gcc))
+		if (file->has_contexts || file->is_gcc)
 			function->had_return = false;
 	}
 }

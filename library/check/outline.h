@@ -17,10 +17,10 @@ struct source_function {
 	/* In the profile. */
 	GArray *lines; /* of uint32_t, in order */
 	bool was_inlined;
-	bool had_return; /* it certainly had a copy that was not inlined */
+	bool had_return; /* its last line is certainly listed */
 
 	/* In the binary. */
-	bool is_present, has_return;
+	bool is_present, has_return, has_loop;
 	const struct function *declared; /* or NULL if it has no lines to compare */
 	bool has_namesakes;		 /* as static functions of two files can */
 	uint32_t last_line;
@@ -39,7 +39,7 @@ static inline bool may_leave_no_code(const struct source_function *function)
 DEFINE_TABLE2(outline_lines, uint32_t, function, uint32_t, line,
 	      uint32_t discriminators; /* a bit for each, modulo 32 */
 	      bool has_code;	       /* else only the mark of a statement is left */
-	      bool calls_indirectly, calls_unprofiled; bool is_stale; double weight;
+	      bool is_in_loop, calls_indirectly, calls_unprofiled; bool is_stale; double weight;
 	      GSList * callees /* of struct source_function */);
 DEFINE_TABLE2(outline_calls, uint64_t, site, const struct source_function *, callee, bool is_there);
 

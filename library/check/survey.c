@@ -9,6 +9,7 @@ struct survey {
 	enum isa isa;
 	bool packs_discriminators; /* as clang does, unless they are flow-sensitive */
 	bool has_dwarf;
+	bool is_in_loop;       /* the instruction in hand */
 	GHashTable *no_starts; /* for source_frame_around */
 	GArray *statements;    /* scratch */
 };
@@ -51,8 +52,12 @@ static struct outline_lines_entry *add_line(struct survey *survey, struct source
 	uint32_t line = frame->line - frame->function->line;
 	if (frame->file == frame->function->file)
 		function->last_line = MAX(function->last_line, line);
-	return outline_add_line(&survey->outlines->binary, function, line,
-				base_discriminator(survey, frame->discriminator));
+	function->has_loop |= survey->is_in_loop;
+	struct outline_lines_entry *entry =
+		outline_add_line(&survey->outlines->binary, function, line,
+				 base_discriminator(survey, frame->discriminator));
+	entry->is_in_loop |= survey->is_in_loop;
+	return entry;
 }
 
 /* `callee` is the name of what the frame's line calls, or NULL. */
@@ -114,12 +119,30 @@ static void add_statements(struct survey *survey, const struct frame *next, uint
 			frame ? outlines_find(survey->outlines, frame->function->name) : NULL;
 		if (function)
 			outline_lines_get(&survey->outlines->binary.lines, function->index,
-					  statement->line - frame->function->line);
+					  statement->line - frame->function->line)
+				->is_in_loop |= survey->is_in_loop;
 	}
+}
+
+/* Returns new sorted spans, each from the target of a backward jump to that jump. */
+static GArray *loops_of(const struct survey *survey, uint64_t start, uint64_t end)
+{
+	GArray *loops = ARRAY_OF(struct span);
+	struct instruction jump;
+	for (uint64_t at = start;
+	     at < end && (jump = binary_instruction(survey->binary, survey->isa, at)).length;
+	     at += jump.length) {
+		uint64_t target = at + jump.displacement;
+		if (jump.flow == FLOW_JUMP && target >= start && target <= at)
+			spans_add(loops, target, at + jump.length, NULL);
+	}
+	spans_sort(loops);
+	return loops;
 }
 
 static void add_code(struct survey *survey, uint64_t start, uint64_t end)
 {
+	g_autoptr(GArray) loops = loops_of(survey, start, end);
 	struct frame frame;
 	bool has_frame = false;
 	struct instruction instruction;
@@ -127,7 +150,9 @@ static void add_code(struct survey *survey, uint64_t start, uint64_t end)
 	     at < end && (instruction = binary_instruction(survey->binary, survey->isa, at)).length;
 	     at += instruction.length) {
 		if (at >= until) {
-			uint64_t size = end - at;
+			uint64_t loop_end = end;
+			survey->is_in_loop = spans_find_until(loops, at, &loop_end);
+			uint64_t size = loop_end - at;
 			has_frame = binary_frame_over(survey->binary, at, &size, &frame);
 			if (has_frame)
 				add_stack(survey, &frame);
