@@ -80,6 +80,7 @@ static bool read_later_parts(struct worker_pool *pool, struct machine *machine,
 		g_autoptr(Recording) part = recording_read(path, machine, stats, error);
 		if (!part)
 			return false;
+		recording_warn(part, options->warnings);
 		if (!part->buffers->len)
 			continue;
 		g_autoptr(Source) source = source_of(part, machine, options, error);

@@ -63,6 +63,7 @@ decoder = declare_dependency(
     'perf/recording.c',
     'perf/sideband/android.c',
     'perf/sideband/build_ids.c',
+    'perf/sideband/jit.c',
     'perf/sideband/sideband.c',
     'perf/switches.c',
     'pt/filters.c',

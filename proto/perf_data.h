@@ -81,5 +81,11 @@ enum trace_kind {
  */
 #define LOST_THREADS_ID UINT64_C(0x776f6c6c6f666e75)
 
+/*
+ * After its value, this makes a READ record say what CLOCK_MONOTONIC showed a program under our
+ * emulator at the record's time. It spells "monotone".
+ */
+#define CLOCK_READING_ID UINT64_C(0x656e6f746f6e6f6d)
+
 /* As the description of the CPU, this says that times are our emulator's, and were not measured. */
 #define EMULATED_CPU "trace2prof's emulator, at one instruction per nanosecond"

@@ -3,6 +3,7 @@
 #include "core/base/cursor.h"
 #include "core/base/error.h"
 #include "symbolize/elf/files.h"
+#include "symbolize/jit/jitdump.h"
 #include "symbolize/jit/perf_map.h"
 #include "symbolize/kernel/kernel.h"
 
@@ -12,7 +13,21 @@ struct binaries {
 	struct kernel *kernel;
 	GPtrArray *all;	       /* of struct binary; the given ones come first */
 	GHashTable *by_module; /* by build id and path; the kernel keeps its own */
+	GHashTable *jitdumps;  /* of struct jitdump, by recorded path */
 };
+
+struct jitdump {
+	struct located_binary located;
+	struct jit_code code;
+};
+
+static void jitdump_free(void *pointer)
+{
+	struct jitdump *dump = pointer;
+	g_free(dump->located.problem);
+	g_clear_pointer(&dump->code.loads, g_array_unref);
+	g_free(dump);
+}
 
 static void result_free(void *pointer)
 {
@@ -47,6 +62,7 @@ struct binaries *binaries_new(const struct binary_search *search, GError **error
 	g_autoptr(Binaries) binaries = g_new0(struct binaries, 1);
 	g_mutex_init(&binaries->lock);
 	binaries->by_module = g_hash_table_new_full(key_hash, key_equal, key_free, result_free);
+	binaries->jitdumps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, jitdump_free);
 	binaries->all = g_ptr_array_new_with_free_func((GDestroyNotify)binary_free);
 	if (!locator_init(&binaries->locator, search, error))
 		return NULL;
@@ -59,6 +75,7 @@ struct binaries *binaries_new(const struct binary_search *search, GError **error
 void binaries_free(struct binaries *binaries)
 {
 	g_hash_table_unref(binaries->by_module);
+	g_hash_table_unref(binaries->jitdumps);
 	g_clear_pointer(&binaries->kernel, kernel_free);
 	g_ptr_array_unref(binaries->all);
 	locator_clear(&binaries->locator);
@@ -83,8 +100,50 @@ static struct located_binary locate_elf(struct binaries *binaries, const struct 
 	return (struct located_binary){binaries->all->pdata[i], .problem = found.problem};
 }
 
+#define KEEP_JITDUMP "keep the file of the recorded run at that path, or under --symfs"
+
+static const struct jitdump *open_jitdump(struct binaries *binaries, const char *recorded)
+{
+	struct jitdump *dump = g_hash_table_lookup(binaries->jitdumps, recorded);
+	if (dump)
+		return dump;
+	dump = g_new0(struct jitdump, 1);
+	g_hash_table_insert(binaries->jitdumps, g_strdup(recorded), dump);
+	g_autoptr(GError) error = NULL;
+	g_autofree char *path =
+		g_build_filename(binaries->locator.search.symfs ?: "", recorded, NULL);
+	dump->located.binary = jitdump_open(path, &dump->code, &error);
+	if (dump->located.binary)
+		g_ptr_array_add(binaries->all, dump->located.binary);
+	else
+		dump->located.problem =
+			g_strdup_printf("was not read: %s; " KEEP_JITDUMP, error->message);
+	return dump;
+}
+
+const struct jit_code *binaries_read_jitdump(struct binaries *binaries, const char *path,
+					     const char **problem)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&binaries->lock);
+	const struct jitdump *dump = open_jitdump(binaries, path);
+	*problem = dump->located.problem;
+	return dump->located.binary ? &dump->code : NULL;
+}
+
+static struct located_binary locate_jitdump(struct binaries *binaries, const struct module *module)
+{
+	const struct jitdump *dump = open_jitdump(binaries, module->path);
+	if (dump->located.binary &&
+	    (!module->build_id.size || build_id_equal(&dump->code.id, &module->build_id)))
+		return dump->located;
+	return (struct located_binary){
+		.problem = g_strdup(dump->located.problem ?: "is from another run; " KEEP_JITDUMP)};
+}
+
 static struct located_binary locate(struct binaries *binaries, const struct module *module)
 {
+	if (!module->is_dump && path_names_jitdump(module->path))
+		return locate_jitdump(binaries, module);
 	if (!module->is_dump && module_kind(module) != MODULE_JIT)
 		return locate_elf(binaries, module);
 	g_autoptr(GError) error = NULL;
@@ -147,8 +206,9 @@ bool binaries_lack_patches(struct binaries *binaries, const struct module *modul
 
 const char *binaries_code_problem(struct binaries *binaries, const struct module *module)
 {
-	if (module_kind(module) == MODULE_JIT)
-		return "stands for //anon, which " NO_FILE_PROBLEM ", or take samples";
+	if (module_kind(module) == MODULE_JIT && !path_names_jitdump(module->path))
+		return "stands for //anon, which " NO_FILE_PROBLEM
+		       ", or have the compiler write a jitdump, as `node --perf-prof` does";
 	struct located_binary result = find_cached(binaries, module);
 	return result.binary && !module_is_of_kernel(module)
 		       ? "ends before code that ran, or was absent when counts were made; "

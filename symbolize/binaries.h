@@ -1,6 +1,7 @@
 /* Finds the file behind each module of a profile, once. */
 #pragma once
 
+#include "core/profile/jit_code.h"
 #include "core/profile/kinds.h"
 #include "core/profile/mapped_file.h"
 #include "symbolize/binary/binary.h"
@@ -27,6 +28,10 @@ struct binary *binaries_find(struct binaries *binaries, const struct module *mod
 
 /* Like apk_library_at for a recorded path, but the result begins with that path. */
 char *binaries_library_in_apk(const struct binaries *binaries, const char *apk, uint64_t *offset);
+
+/* Reads a recorded path once. Without a result, `problem` is a phrase to follow that path. */
+const struct jit_code *binaries_read_jitdump(struct binaries *binaries, const char *path,
+					     const char **problem);
 
 /* Why binaries_find returned NULL, and the remedy: a phrase to follow the module's path. */
 const char *binaries_problem(struct binaries *binaries, const struct module *module);

@@ -26,6 +26,8 @@ symbolize = declare_dependency(
     'elf/files.c',
     'elf/relocatable.c',
     'elf/symbols.c',
+    'jit/jit_lines.c',
+    'jit/jitdump.c',
     'jit/perf_map.c',
     'kernel/boot.c',
     'kernel/kallsyms.c',

@@ -22,7 +22,7 @@ enum module_kind {
 	MODULE_KERNEL,	 /* offsets count from the symbol in the path */
 	MODULE_LOADABLE, /* a kernel module; from its load address */
 	MODULE_KSYMBOL,	 /* a BPF program or a trampoline; from its start */
-	MODULE_JIT,	 /* a process's anonymous code; an address's low bits */
+	MODULE_JIT, /* a jitdump, by file offset; or anonymous code, by an address's low bits */
 };
 
 enum {
@@ -38,6 +38,13 @@ static inline bool path_names_loadable(const char *path)
 	return suffix && (!suffix[3] || (suffix[3] == '.' && !strchr(suffix, '/')));
 }
 
+/* A JIT compiler maps the start of this file, only so that the recording names it. */
+static inline bool path_names_jitdump(const char *path)
+{
+	const char *name = g_str_has_suffix(path, ".dump") ? strrchr(path, '/') : NULL;
+	return name && g_str_has_prefix(name, "/jit-");
+}
+
 static inline enum module_kind module_kind(const struct module *module)
 {
 	const char *path = module->path;
@@ -45,7 +52,8 @@ static inline enum module_kind module_kind(const struct module *module)
 		return MODULE_KERNEL;
 	if (g_str_has_prefix(path, KSYMBOL_PATH))
 		return MODULE_KSYMBOL;
-	if (g_str_has_prefix(path, JIT_PATH) && g_str_has_suffix(path, ".map"))
+	if ((g_str_has_prefix(path, JIT_PATH) && g_str_has_suffix(path, ".map")) ||
+	    path_names_jitdump(path))
 		return MODULE_JIT;
 	/* The text of ranges says nothing but the path and the build id. */
 	bool is_unmapped_file = !module->map_size && (*path == '/' || module->build_id.size);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/isa/registers.h"
+#include "core/profile/jit_code.h"
 #include "core/profile/kinds.h"
 #include "core/profile/mapped_file.h"
 
@@ -49,6 +50,9 @@ struct code_provider {
 
 	/* For a mapping with no build id, before its module is asked about. May be NULL. */
 	struct file_identity (*identify)(void *self, const struct mapped_file *mapped);
+
+	/* Else NULL, with a message that gives the remedy. Both outlive decoding. May be NULL. */
+	const struct jit_code *(*read_jitdump)(void *self, const char *path, const char **problem);
 
 	/* These two come before all other calls for a recording, in this order. */
 	void (*list_unrecorded)(void *self, const struct boot *so_far, kernel_part_fn *add,

@@ -55,13 +55,47 @@ static void add_kernel_part(struct machine *machine, struct sample_id who, struc
 	machine_map(machine, who, module, extent);
 }
 
+static const struct space *current_space(const struct machine *machine, struct sample_id who)
+{
+	return task_space(machine_task(machine, who.tid, who.time), who.time);
+}
+
+static bool holds_jit_code(const struct space *space, uint64_t address)
+{
+	const struct mapping *mapping = space_find(space, address);
+	return mapping && module_kind(mapping->module) == MODULE_JIT;
+}
+
+/* The kernel reports anonymous memory anew when it grows or changes its permissions, which
+ * leaves the functions of a jitdump where they are. */
+static void add_anonymous(struct machine *machine, struct sample_id who, struct extent recorded)
+{
+	g_autofree char *path = g_strdup_printf(JIT_PATH "%d.map", who.pid);
+	struct module *module = modules_intern(machine->modules, path, &no_id);
+	uint64_t end = recorded.start + MIN(recorded.size, UINT64_MAX - recorded.start);
+	machine_see(machine, who);
+	for (uint64_t at = recorded.start; at < end;) {
+		const struct mapping *kept = space_next(current_space(machine, who), at);
+		while (kept && kept->extent.start < end && !path_names_jitdump(kept->module->path))
+			kept = space_next(current_space(machine, who), mapping_end(kept));
+		/* Going through every function at each change would take quadratic time. */
+		if (at == recorded.start && kept && kept->extent.start < end &&
+		    holds_jit_code(current_space(machine, who), at) &&
+		    holds_jit_code(current_space(machine, who), end - 1))
+			return;
+		uint64_t stop = kept ? CLAMP(kept->extent.start, at, end) : end;
+		uint64_t next = kept ? mapping_end(kept) : end;
+		machine_map(machine, who, module,
+			    (struct extent){at, stop - at, at & MAX_FILE_OFFSET});
+		at = next;
+	}
+}
+
 struct module *mappings_add(struct machine *machine, struct sample_id who, const char *path,
 			    const struct build_id *id, struct extent recorded)
 {
 	if (who.pid != KERNEL_PID && is_anonymous(path)) {
-		g_autofree char *jit = g_strdup_printf(JIT_PATH "%d.map", who.pid);
-		recorded.offset = recorded.start & MAX_FILE_OFFSET;
-		machine_map(machine, who, modules_intern(machine->modules, jit, &no_id), recorded);
+		add_anonymous(machine, who, recorded);
 		return NULL;
 	}
 	if (g_str_has_prefix(path, KERNEL_PATH) && !recorded.start && !recorded.offset) {
@@ -79,6 +113,17 @@ struct module *mappings_add(struct machine *machine, struct sample_id who, const
 	else
 		machine_map(machine, who, module, recorded);
 	return module;
+}
+
+void mappings_add_jit(struct machine *machine, struct sample_id who, const char *path,
+		      const struct build_id *id, struct extent extent)
+{
+	const struct mapping *old = space_find(current_space(machine, who), extent.start);
+	const struct code_provider *code = machine->code;
+	/* V8 logs the routines that are built into its own binary too. */
+	if (!old || module_kind(old->module) != MODULE_FILE ||
+	    !code->bytes(code->self, old->module, &(size_t){0}))
+		machine_map(machine, who, modules_intern(machine->modules, path, id), extent);
 }
 
 struct completion {

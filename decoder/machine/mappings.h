@@ -7,6 +7,10 @@
 struct module *mappings_add(struct machine *machine, struct sample_id who, const char *path,
 			    const struct build_id *id, struct extent recorded);
 
+/* A function of a jitdump. It is left out where it only repeats the code of a file. */
+void mappings_add_jit(struct machine *machine, struct sample_id who, const char *path,
+		      const struct build_id *id, struct extent extent);
+
 /*
  * Once the recording's own mappings of the kernel are there, adds those that only a list of its
  * symbols shows. `id` is the kernel's.

@@ -4,6 +4,8 @@
  */
 #include "decoder/machine/space.h"
 
+#include "core/profile/kinds.h"
+
 struct space_node {
 	struct mapping mapping;
 	struct space_node *below, *above;
@@ -112,12 +114,19 @@ static bool same_code(const struct mapping *a, const struct mapping *b)
 	return a->module == b->module && mapping_offset(a, 0) == mapping_offset(b, 0);
 }
 
+/* A jitdump says what anonymous memory holds, which replaces nothing that could be read. */
+static bool explains(const struct mapping *new, const struct mapping *old)
+{
+	return path_names_jitdump(new->module->path) && module_kind(old->module) == MODULE_JIT &&
+	       !path_names_jitdump(old->module->path);
+}
+
 bool space_conflicts(const struct space *space, const struct mapping *mapping)
 {
 	for (const struct mapping *old = space_next(space, mapping->extent.start);
 	     old && old->extent.start < mapping_end(mapping);
 	     old = space_next(space, mapping_end(old)))
-		if (!same_code(old, mapping))
+		if (!same_code(old, mapping) && !explains(mapping, old))
 			return true;
 	return false;
 }

@@ -269,7 +269,7 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 	struct perf_file *file = recording->file;
 	g_autoptr(GHashTable) buffer_by_owner = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) aux_records = ARRAY_OF(struct aux_record);
-	g_autoptr(Sideband) sideband = sideband_new(file);
+	g_autoptr(Sideband) sideband = sideband_new(file, &recording->clock);
 	g_autoptr(Android) android = android_new(file, machine);
 	g_autoptr(PerfRecords) records = perf_records_new(file);
 	struct first_pass pass = {recording, stats, buffer_by_owner, aux_records,
@@ -298,7 +298,7 @@ static bool read_records(struct recording *recording, struct machine *machine, s
 	android_read_meta_info(file, stats);
 	name_trace_event(recording);
 	assign_aux_records(&pass);
-	sideband_apply(sideband, machine);
+	sideband_apply(sideband, machine, recording->warnings);
 	android_name_modules(android);
 	recording->clock.valid &= perf_events_are_timed(file);
 	stats->loss[LOSS_SIDE_BAND] += MAX(pass.lost_by_records, pass.lost_by_counters);
@@ -317,6 +317,7 @@ struct recording *recording_read(const char *path, struct machine *machine, stru
 	recording->file = file;
 	recording->hardware_ids = ARRAY_OF(struct hardware_id);
 	recording->switch_records = ARRAY_OF(struct switch_record);
+	recording->warnings = g_ptr_array_new_with_free_func(g_free);
 	recording->buffers = g_ptr_array_new_with_free_func(buffer_free);
 	return read_records(recording, machine, stats, error) ? g_steal_pointer(&recording) : NULL;
 }
@@ -330,14 +331,18 @@ static bool strobes_trace(const struct recording *recording, const struct perf_e
 	       (attr->type == trace_unit_type(recording) && !attr->freq && attr->sample_period > 1);
 }
 
+void recording_warn(const struct recording *recording, GPtrArray *warnings)
+{
+	unhandled_warn(&recording->unhandled, recording->file, warnings);
+	for (size_t i = 0; i < recording->warnings->len; i++)
+		g_ptr_array_add(warnings, g_strdup(g_ptr_array_index(recording->warnings, i)));
+}
+
 void recording_describe(const struct recording *recording, struct summary *summary,
 			GPtrArray *warnings)
 {
-	unhandled_warn(&recording->unhandled, recording->file, warnings);
-	g_autoptr(GBytes) cpu = perf_file_feature(recording->file, PERF_FEATURE_CPU_DESCRIPTION);
-	struct cursor description = cursor_over_bytes(cpu);
-	cursor_u32(&description);
-	summary->has_emulated_clock = !g_strcmp0(cursor_string(&description), EMULATED_CPU);
+	recording_warn(recording, warnings);
+	summary->has_emulated_clock = perf_file_is_emulated(recording->file);
 	summary->is_simpleperf = perf_file_is_simpleperf(recording->file);
 	EVLIST_FOREACH(event, &recording->file->events) {
 		struct event_summary entry = {.name = g_strdup(event->name),
@@ -351,6 +356,7 @@ void recording_describe(const struct recording *recording, struct summary *summa
 void recording_free(struct recording *recording)
 {
 	g_ptr_array_unref(recording->buffers);
+	g_ptr_array_unref(recording->warnings);
 	g_array_unref(recording->hardware_ids);
 	g_array_unref(recording->switch_records);
 	g_bytes_unref(recording->trace_info);

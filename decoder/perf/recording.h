@@ -35,6 +35,7 @@ struct recording {
 	bool per_thread;	/* else they are per-CPU */
 	FILE *spool;		/* holds the payloads if the file has them compressed; else NULL */
 	struct unhandled unhandled;
+	GPtrArray *warnings; /* of the first pass */
 };
 
 /* Fills and seals `machine`, and counts what the file shows to be lost. */
@@ -42,7 +43,10 @@ struct recording *recording_read(const char *path, struct machine *machine, stru
 				 GError **error);
 void recording_free(struct recording *recording);
 
-/* Lists the file's events in `summary`, in their order, and warns of what was skipped. */
+/* Warns of what was skipped. */
+void recording_warn(const struct recording *recording, GPtrArray *warnings);
+
+/* Does that too, and lists the file's events in `summary`, in their order. */
 void recording_describe(const struct recording *recording, struct summary *summary,
 			GPtrArray *warnings);
 

@@ -208,6 +208,16 @@ void perf_write_lost_threads(struct perf_writer *writer, struct perf_thread thre
 	write_kernel_record(writer, thread);
 }
 
+void perf_write_clock_reading(struct perf_writer *writer, struct perf_thread thread, uint64_t value)
+{
+	GString *record = container_begin_record(writer, PERF_RECORD_READ, 0);
+	put(record, thread.pid, 4);
+	put(record, thread.tid, 4);
+	put(record, value, 8);
+	put(record, CLOCK_READING_ID, 8);
+	write_kernel_record(writer, thread);
+}
+
 static void put_array(GString *out, const void *items, size_t count, size_t item_size)
 {
 	put(out, count, 8);

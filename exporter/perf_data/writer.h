@@ -94,6 +94,10 @@ void perf_write_trace(struct perf_writer *writer, struct perf_thread thread, con
 /* Samples have to come in time order, and to fit a record of 64 KiB. */
 void perf_write_sample(struct perf_writer *writer, const struct perf_written_sample *sample);
 
+/* Says what CLOCK_MONOTONIC showed the thread at this moment, in nanoseconds. */
+void perf_write_clock_reading(struct perf_writer *writer, struct perf_thread thread,
+			      uint64_t value);
+
 /* Says that `count` threads, or programs that they went on to, ran unrecorded. */
 void perf_write_lost_threads(struct perf_writer *writer, struct perf_thread thread, uint64_t count);
 

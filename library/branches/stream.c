@@ -137,7 +137,7 @@ struct perf_mapping mapping_for_readers(struct binaries *binaries, const struct 
 	enum module_kind kind = module_kind(module);
 	if (kind == MODULE_FILE)
 		start_at_code(&result, binaries_find(binaries, module));
-	else if (kind == MODULE_JIT)
+	else if (kind == MODULE_JIT && !path_names_jitdump(module->path))
 		result.path = "//anon";
 	else if (kind == MODULE_KERNEL) /* the address of the symbol that ends its path */
 		result.offset = extent->start - extent->offset;

@@ -72,6 +72,12 @@ static bool provide_landing_pad(void *binaries, const struct module *module, uin
 static bool provide_instruction_set(void *binaries, const struct module *module, enum isa *isa)
 {
 	const struct binary *binary = binaries_find(binaries, module);
+	if (binary && path_names_jitdump(module->path)) {
+		const struct jit_code *code =
+			binaries_read_jitdump(binaries, module->path, &(const char *){NULL});
+		*isa = code->isa;
+		return code->has_isa;
+	}
 	return binary && binary_elf(binary) && elf_file_isa(binary_elf(binary), isa);
 }
 
@@ -85,6 +91,12 @@ static enum unwound provide_unwinding(void *binaries, const struct module *modul
 static struct file_identity identify(void *binaries, const struct mapped_file *mapped)
 {
 	return binaries_identify(binaries, mapped);
+}
+
+static const struct jit_code *provide_jitdump(void *binaries, const char *path,
+					      const char **problem)
+{
+	return binaries_read_jitdump(binaries, path, problem);
 }
 
 static void provide_unrecorded(void *binaries, const struct boot *so_far, kernel_part_fn *add,
@@ -112,6 +124,7 @@ struct code_provider code_from_binaries(struct binaries *binaries)
 		.instruction_set = provide_instruction_set,
 		.unwind = provide_unwinding,
 		.identify = identify,
+		.read_jitdump = provide_jitdump,
 		.list_unrecorded = provide_unrecorded,
 		.set_boot = accept_boot,
 	};

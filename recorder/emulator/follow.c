@@ -221,7 +221,7 @@ const struct event *follow_thread(struct follower *follower)
 		if (!follow_event(follower, event))
 			break;
 		follower->reader.position++;
-		if (makes_child(event) || event->ending == ENDING_RENAME)
+		if (makes_child(event) || event->ending >= ENDING_RENAME)
 			return event;
 	}
 	return NULL;

@@ -23,6 +23,6 @@ struct follower {
 
 /*
  * Traces the available events as far as they can be understood yet, and returns NULL. Stops early
- * after an event that makes or renames a task, and returns that.
+ * after an event that makes or renames a task or concerns a jitdump, and returns that.
  */
 const struct event *follow_thread(struct follower *follower);

@@ -106,6 +106,11 @@ static void change_task(struct threads *threads, const struct follower *follower
 		expect_child(threads, follower, (struct perf_thread){pid, event->child});
 	} else if (event->ending == ENDING_RENAME) {
 		tracer_rename(follower->tracer, ring->name);
+	} else if (event->ending == ENDING_JITDUMP) {
+		tracer_map(follower->tracer,
+			   &reports_region(follower->reports, event->child)->whole);
+	} else if (event->ending == ENDING_CLOCK_READING) {
+		tracer_note_clock(follower->tracer, ring->clock_readings[event->child]);
 	}
 }
 

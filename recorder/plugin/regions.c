@@ -88,15 +88,8 @@ void regions_forget(uint64_t start, uint64_t size)
 	g_mutex_unlock(&lock);
 }
 
-static char *path_of(int descriptor)
+void regions_map(uint64_t start, uint64_t size, char *path, uint64_t offset)
 {
-	g_autofree char *link = g_strdup_printf("/proc/thread-self/fd/%d", descriptor);
-	return g_file_read_link(link, NULL);
-}
-
-void regions_map(uint64_t start, uint64_t size, int descriptor, uint64_t offset)
-{
-	g_autofree char *path = descriptor < 0 ? NULL : path_of(descriptor);
 	const struct region region = {start, start + whole_pages(size), path ? offset : 0,
 				      reporter.time, path ?: ""};
 	g_mutex_lock(&lock);

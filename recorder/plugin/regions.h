@@ -17,8 +17,8 @@ uint64_t regions_dynamic_entry(void);
 /* Returns the number by which events name the region around `address`, and posts a new one. */
 uint32_t regions_number(uint64_t address);
 
-/* The calling thread has just mapped a file, or with a descriptor of -1, memory without one. */
-void regions_map(uint64_t start, uint64_t size, int descriptor, uint64_t offset);
+/* The calling thread has just mapped a file, or with a null path, memory without one. */
+void regions_map(uint64_t start, uint64_t size, char *path, uint64_t offset);
 
 /* It has just unmapped these addresses, or put something there that only the kernel knows. */
 void regions_forget(uint64_t start, uint64_t size);

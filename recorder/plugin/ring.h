@@ -33,6 +33,8 @@ enum ending {
 	ENDING_NEW_THREAD,
 	ENDING_NEW_PROCESS,
 	ENDING_RENAME,
+	ENDING_JITDUMP, /* it mapped one, as the region whose number is in `child` */
+	ENDING_CLOCK_READING,
 };
 
 enum event_kind {
@@ -119,6 +121,10 @@ struct ring {
 
 	_Atomic uint64_t events_read; /* far from the cache line that the thread writes */
 	struct event events[RING_EVENTS];
+
+	/* What each ENDING_CLOCK_READING read, at the index in its `child`. A clock event follows
+	 * each, so they are at most half of the events. */
+	uint64_t clock_readings[RING_EVENTS / 2];
 };
 
 /* The region of QEMU's own vDSO has this path, and then that of QEMU. */

@@ -132,6 +132,13 @@ void tracer_rename(struct tracer *tracer, const char *name)
 	perf_write_name(writer_at(tracer->file, tracer_time(tracer)), tracer->thread, name, false);
 }
 
+/* Just after the system call began, so that the trace before it is earlier. */
+void tracer_note_clock(struct tracer *tracer, uint64_t monotonic)
+{
+	perf_write_clock_reading(writer_at(tracer->file, tracer_time(tracer) + 1), tracer->thread,
+				 monotonic);
+}
+
 static void put_outcomes(struct tracer *tracer)
 {
 	tracer->protocol->outcomes(tracer->encoder, tracer->outcomes);

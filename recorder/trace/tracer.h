@@ -32,6 +32,9 @@ struct tracer *tracer_fork(struct trace_file *file, struct perf_thread child,
 
 void tracer_rename(struct tracer *tracer, const char *name);
 
+/* The thread's last system call read this from CLOCK_MONOTONIC. */
+void tracer_note_clock(struct tracer *tracer, uint64_t monotonic);
+
 /* Ends the thread, and frees the tracer. */
 void tracer_exit(struct tracer *tracer);
 

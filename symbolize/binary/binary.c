@@ -29,6 +29,7 @@ struct binary {
 	GBytes *contents;     /* or NULL */
 	struct elf_file *elf; /* NULL for a dump or a list of symbols */
 	bool is_symbol_list;  /* whose addresses are offsets */
+	GArray *lines;	      /* that came with the list, or NULL */
 
 	const struct binary_search *search; /* NULL until it is set, as is the next */
 	char *recorded_path;
@@ -93,6 +94,11 @@ struct binary *binary_of_symbols(const char *path, struct symbols *symbols, cons
 	return binary;
 }
 
+void binary_set_lines(struct binary *binary, GArray *lines)
+{
+	binary->lines = lines;
+}
+
 void binary_set_bytes(struct binary *binary, GBytes *bytes)
 {
 	g_bytes_unref(binary->contents);
@@ -103,6 +109,7 @@ void binary_free(struct binary *binary)
 {
 	g_clear_pointer(&binary->symbols_by_stem, g_hash_table_unref);
 	frame_pages_clear(&binary->pages);
+	g_clear_pointer(&binary->lines, g_array_unref);
 	g_clear_pointer(&binary->debug_info, debug_info_free);
 	g_clear_pointer(&binary->frames, frames_free);
 	g_clear_pointer(&binary->landing_pads, landing_pads_free);
@@ -283,6 +290,18 @@ static struct debug_info *debug_info_of(struct binary *binary)
 	return binary->debug_info;
 }
 
+static struct statement listed_line_at(struct binary *binary, uint64_t address, uint64_t *until)
+{
+	const struct listed_line *all = (const struct listed_line *)binary->lines->data;
+	size_t next = ARRAY_PARTITION(i, binary->lines->len, all[i].start <= address);
+	if (next < binary->lines->len)
+		*until = MIN(*until, all[next].start);
+	if (!next || !*all[next - 1].file)
+		return (struct statement){.file = unknown_file};
+	return (struct statement){frames_file(binary->frames, NULL, NULL, all[next - 1].file),
+				  all[next - 1].line, 0};
+}
+
 static bool resolve(struct binary *binary, uint64_t address, struct frame *frame, uint64_t *until)
 {
 	*frame = (struct frame){.file = unknown_file};
@@ -294,6 +313,11 @@ static bool resolve(struct binary *binary, uint64_t address, struct frame *frame
 	if (!symbol || !symbol->owner)
 		return false;
 	struct function function = {.name = symbol->owner, .file = unknown_file};
+	if (binary->lines) {
+		struct statement line = listed_line_at(binary, address, until);
+		*frame = (struct frame){.file = line.file, .line = line.line};
+		function.file = listed_line_at(binary, symbol->start, &(uint64_t){0}).file;
+	}
 	frame->function = frames_function(binary->frames, &function);
 	return true;
 }

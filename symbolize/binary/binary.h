@@ -24,6 +24,16 @@ void binary_free(struct binary *binary);
 struct symbols;
 struct binary *binary_of_symbols(const char *path, struct symbols *symbols, const char *problem);
 
+/* The source line of the code from `start` up to the next one's. */
+struct listed_line {
+	uint64_t start;
+	const char *file;
+	uint32_t line;
+};
+
+/* Takes a sorted array of those, for a binary of symbols. The names must live as long as that. */
+void binary_set_lines(struct binary *binary, GArray *lines);
+
 /* For the kernel, whose code does not lie in memory as it does in a file. `bytes` may be NULL. */
 void binary_set_bytes(struct binary *binary, GBytes *bytes);
 

@@ -12,6 +12,7 @@ fuzz_targets = {
   'gcc_profile': public,
   'llvm_profile': public,
   'llvm_text_profile': public,
+  'jitdump': symbolize,
   'line_table': symbolize,
   'symbol_files': symbolize,
 }

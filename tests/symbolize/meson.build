@@ -6,6 +6,8 @@ suites += {
   'symbolize/dwarf/line_program': symbolize,
   'symbolize/dwarf/shared': symbolize,
   'symbolize/elf/functions': symbolize,
+  'symbolize/jit/executed': [],
+  'symbolize/jit/jitdump': symbolize,
   'symbolize/kernel/coresight': [],
   'symbolize/kernel/executed': [],
   'symbolize/kernel/pt': pt_trace,

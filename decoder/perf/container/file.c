@@ -318,3 +318,11 @@ void perf_file_close(struct perf_file *file)
 	evlist_clear(&file->events);
 	g_free(file);
 }
+
+bool perf_file_is_emulated(const struct perf_file *file)
+{
+	g_autoptr(GBytes) cpu = perf_file_feature(file, PERF_FEATURE_CPU_DESCRIPTION);
+	struct cursor description = cursor_over_bytes(cpu);
+	cursor_u32(&description);
+	return g_str_equal(cursor_string(&description), EMULATED_CPU);
+}

@@ -69,6 +69,9 @@ static inline bool perf_file_is_simpleperf(const struct perf_file *file)
 	return file->features[SIMPLEPERF_FEATURE_META_INFO].size;
 }
 
+/* Whether its times are those of our emulator. */
+bool perf_file_is_emulated(const struct perf_file *file);
+
 static inline struct cursor cursor_over_bytes(GBytes *bytes)
 {
 	return bytes ? cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes))

@@ -3,8 +3,10 @@
 #include <sys/stat.h>
 
 #include "core/base/array.h"
+#include "core/base/error.h"
 #include "decoder/machine/mappings.h"
 #include "decoder/perf/sideband/build_ids.h"
+#include "decoder/perf/sideband/jit.h"
 
 enum change_kind {
 	CHANGE_SEEN,
@@ -13,6 +15,7 @@ enum change_kind {
 	CHANGE_EXEC,
 	CHANGE_RENAME,
 	CHANGE_MAP,
+	CHANGE_JIT_LOAD,
 	CHANGE_KSYMBOL,
 	CHANGE_POKE,
 };
@@ -36,9 +39,10 @@ struct sideband {
 	GHashTable *seen;		     /* (pid, tid) pairs */
 	kernel_time_t first_time, last_time; /* of records; perf's own have none */
 	struct perf_env env;
+	struct jit_clock *jit_clock;
 };
 
-struct sideband *sideband_new(const struct perf_file *file)
+struct sideband *sideband_new(const struct perf_file *file, const struct time_conversion *clock)
 {
 	struct sideband *sideband = g_new0(struct sideband, 1);
 	sideband->file = file;
@@ -47,6 +51,7 @@ struct sideband *sideband_new(const struct perf_file *file)
 	sideband->names = g_string_chunk_new(4096);
 	build_ids_init(&sideband->build_ids, file);
 	sideband->seen = g_hash_table_new(NULL, NULL);
+	sideband->jit_clock = jit_clock_new(file, clock);
 	return sideband;
 }
 
@@ -57,6 +62,7 @@ void sideband_free(struct sideband *sideband)
 	g_string_chunk_free(sideband->names);
 	build_ids_clear(&sideband->build_ids);
 	g_hash_table_unref(sideband->seen);
+	jit_clock_free(sideband->jit_clock);
 	g_free(sideband);
 }
 
@@ -193,6 +199,7 @@ void sideband_add(struct sideband *sideband, const struct perf_record *record)
 	sideband->first_time = sideband->first_time ?: record->time;
 	sideband->last_time = MAX(sideband->last_time, record->time);
 	build_ids_add(&sideband->build_ids, record);
+	jit_clock_add(sideband->jit_clock, record);
 	if (parse_change(sideband, record, &body, &change) && !body.overrun) {
 		change.name = g_string_chunk_insert_const(sideband->names, change.name);
 		g_array_append_val(sideband->changes, change);
@@ -260,6 +267,9 @@ static struct file_identity identify(const struct sideband *sideband, const stru
 	if (!code->identify || is_small_vdso)
 		return (struct file_identity){.id = *listed};
 	kernel_time_t span = sideband->last_time - MAX(change->who.time, sideband->first_time);
+	/* `perf inject --jit` writes these files after the run, and makes up their generation. */
+	if (strstr(change->name, "/jitted-") && change->inode.generation == 1)
+		return (struct file_identity){.id = *listed};
 	struct mapped_file mapped = {
 		change->name, *listed, change->inode,
 		time_before_end(&sideband->env, change->inode.number ? span : 0), &sideband->env};
@@ -309,6 +319,10 @@ static void apply(struct sideband *sideband, const struct change *change, struct
 	case CHANGE_MAP:
 		apply_map(sideband, change, machine);
 		break;
+	case CHANGE_JIT_LOAD:
+		mappings_add_jit(machine, change->who, change->name, &change->build_id,
+				 change->extent);
+		break;
 	case CHANGE_KSYMBOL: {
 		g_autofree char *path = ksymbol_path(change->name, change->extent.start);
 		mappings_add(machine, change->who, path, &change->build_id, change->extent);
@@ -327,8 +341,58 @@ static int compare_times(const void *left, const void *right)
 	return COMPARE(a->who.time, b->who.time);
 }
 
-void sideband_apply(struct sideband *sideband, struct machine *machine)
+static void add_jit_loads(struct sideband *sideband, struct change marker,
+			  const struct code_provider *provider, GPtrArray *warnings)
 {
+	if (jit_clock_is_running(sideband->jit_clock, marker.who.pid)) {
+		warn(warnings,
+		     "JIT code stays unknown, as %s was not finished when the trace was decoded; "
+		     "record to a perf.data file, and export that",
+		     marker.name);
+		return;
+	}
+	const char *problem;
+	const struct jit_code *code = provider->read_jitdump(provider->self, marker.name, &problem);
+	if (!code) {
+		warn(warnings, "JIT code stays unknown, as %s %s", marker.name, problem);
+		return;
+	}
+	g_autoptr(GArray) loads =
+		jit_clock_place(sideband->jit_clock, marker.name, code, marker.who, warnings);
+	ARRAY_FOREACH(struct jit_load, load, loads) {
+		struct change change = {CHANGE_JIT_LOAD,
+					{marker.who.pid, marker.who.tid, load->time},
+					.name = marker.name,
+					.extent = {load->address, load->size, load->offset},
+					.build_id = code->id};
+		g_array_append_val(sideband->changes, change);
+	}
+}
+
+/* Each process that maps a jitdump rewrites it, so the file is that of the last to do so. */
+static void expand_jitdumps(struct sideband *sideband, const struct code_provider *provider,
+			    GPtrArray *warnings)
+{
+	g_autoptr(GArray) markers = ARRAY_OF(struct change);
+	ARRAY_FOREACH(struct change, change, sideband->changes) {
+		if (change->kind != CHANGE_MAP || change->extent.offset ||
+		    change->who.pid == KERNEL_PID || !path_names_jitdump(change->name))
+			continue;
+		g_array_append_val(markers, *change);
+		change->kind = CHANGE_SEEN;
+	}
+	g_array_sort(markers, compare_times);
+	g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
+	for (size_t i = markers->len; provider->read_jitdump && i--;) {
+		struct change marker = g_array_index(markers, struct change, i);
+		if (g_hash_table_add(paths, (char *)marker.name))
+			add_jit_loads(sideband, marker, provider, warnings);
+	}
+}
+
+void sideband_apply(struct sideband *sideband, struct machine *machine, GPtrArray *warnings)
+{
+	expand_jitdumps(sideband, machine->code, warnings);
 	/* The sort is stable, so what perf makes up, all at time 0, keeps its order. */
 	g_array_sort(sideband->changes, compare_times);
 	const struct change *changes = (const struct change *)sideband->changes->data;

@@ -7,7 +7,7 @@
 struct sideband;
 
 /* Starts with the build ids of the file's header. */
-struct sideband *sideband_new(const struct perf_file *file);
+struct sideband *sideband_new(const struct perf_file *file, const struct time_conversion *clock);
 void sideband_free(struct sideband *sideband);
 
 typedef struct sideband Sideband;
@@ -20,4 +20,4 @@ void sideband_add(struct sideband *sideband, const struct perf_record *record);
 uint64_t sideband_cost(const struct sideband *sideband);
 
 /* Builds the machine, and seals it. */
-void sideband_apply(struct sideband *sideband, struct machine *machine);
+void sideband_apply(struct sideband *sideband, struct machine *machine, GPtrArray *warnings);
