@@ -84,6 +84,12 @@ static bool repeats_newest_branch(struct perf_sample_reader *reader, const struc
 	return !loop->is_loop;
 }
 
+/* In the stacks that it makes from Arm SPE, perf also lists branches that were not taken. */
+static bool was_taken(uint64_t flags)
+{
+	return bit_field(flags, 25, 24) != WRONG_PATH && !bit_field(flags, 33, 33);
+}
+
 static void read_branches(struct perf_sample_reader *reader, struct cursor entries,
 			  struct raw_sample *raw)
 {
@@ -92,7 +98,7 @@ static void read_branches(struct perf_sample_reader *reader, struct cursor entri
 	struct raw_branch *branches = (struct raw_branch *)reader->branches->data;
 	raw->branches = branches;
 	for (const uint8_t *entry = entries.at; count--; entry += PERF_BRANCH_ENTRY_SIZE)
-		if (bit_field(load_u64(entry + 16), 25, 24) != WRONG_PATH)
+		if (was_taken(load_u64(entry + 16)))
 			branches[raw->branch_count++] = (struct raw_branch){
 				.from = load_u64(entry), .to = load_u64(entry + 8)};
 	if (repeats_newest_branch(reader, raw)) {
@@ -111,7 +117,8 @@ static void add_sample(struct perf_sample_reader *reader, const struct perf_reco
 	raw.period = sample->period;
 
 	/* The addresses of a guest or a hypervisor mean nothing in the host's mappings. */
-	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	unsigned mode = sample->is_off_cpu ? PERF_RECORD_MISC_USER
+					   : record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	bool is_host = mode <= PERF_RECORD_MISC_USER;
 	raw.address = is_host ? sample->address : 0;
 	if (is_host && reader->wants_branches)

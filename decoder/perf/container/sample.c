@@ -1,7 +1,8 @@
 #include "decoder/perf/container/sample.h"
 
 enum {
-	SAMPLE_BRANCH_COUNTERS = 1 << 19 /* since Linux 6.8: a word more for each branch */
+	SAMPLE_BRANCH_COUNTERS = 1 << 19, /* since Linux 6.8: a word more for each branch */
+	REGS_ABI_SIMD = 1 << 2,
 };
 
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
@@ -65,6 +66,19 @@ static void take_cookie(struct perf_sample *sample)
 	chain->left -= 16;
 }
 
+/* Vector and predicate registers may follow the general ones, after the number and size of each. */
+static struct cursor take_registers(struct cursor *body, uint64_t mask)
+{
+	uint64_t abi = cursor_u64(body);
+	struct cursor registers = cursor_part(body, abi ? size_of_words(mask) : 0);
+	struct cursor counts = cursor_part(body, abi & REGS_ABI_SIMD ? 4 * sizeof(uint64_t) : 0);
+	while (counts.left) {
+		uint64_t count = cursor_u64(&counts), words = cursor_u64(&counts);
+		take_items(body, count, MIN(words, UINT16_MAX) * sizeof(uint64_t));
+	}
+	return registers;
+}
+
 static struct cursor take_stack(struct cursor *body)
 {
 	struct cursor stack = cursor_part(body, cursor_u64(body));
@@ -109,10 +123,33 @@ static void parse_arrays(struct cursor *body, struct perf_sample *sample)
 		sample->branches = take_branches(body, event);
 	if (event->branch_sample_type & SAMPLE_BRANCH_COUNTERS)
 		take_items(body, sample->branches.left / PERF_BRANCH_ENTRY_SIZE, 8);
-	if (fields & PERF_SAMPLE_REGS_USER && cursor_u64(body) != PERF_SAMPLE_REGS_ABI_NONE)
-		sample->user_registers = cursor_part(body, size_of_words(event->sample_regs_user));
+	if (fields & PERF_SAMPLE_REGS_USER)
+		sample->user_registers = take_registers(body, event->sample_regs_user);
 	if (fields & PERF_SAMPLE_STACK_USER)
 		sample->user_stack = take_stack(body);
+}
+
+static bool is_off_cpu(const struct perf_event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       event->attr.config == PERF_COUNT_SW_BPF_OUTPUT &&
+	       event->attr.sample_type & PERF_SAMPLE_RAW &&
+	       g_str_has_prefix(event->name, "offcpu-time");
+}
+
+/* With --off-cpu, the sample's own fields are of whoever ran, and the raw ones of who had slept. */
+static bool parse_off_cpu(struct perf_sample *sample)
+{
+	struct cursor raw = sample->raw;
+	sample->is_off_cpu = true;
+	sample->pid = cursor_u32(&raw);
+	sample->tid = cursor_u32(&raw);
+	sample->period = cursor_u64(&raw);
+	sample->call_chain = take_items(&raw, cursor_u64(&raw), 8);
+	struct cursor chain = sample->call_chain;
+	cursor_u64(&chain); /* the marker of the user's context */
+	sample->address = cursor_u64(&chain);
+	return !raw.overrun;
 }
 
 bool perf_sample_parse(const struct perf_record *record, struct perf_sample *sample)
@@ -129,6 +166,8 @@ bool perf_sample_parse(const struct perf_record *record, struct perf_sample *sam
 				       .period = event->freq ? 1 : event->sample_period};
 	parse_words(&body, sample);
 	parse_arrays(&body, sample);
+	if (is_off_cpu(record->event) && !parse_off_cpu(sample))
+		return false;
 	sample->period = MAX(sample->period, 1);
 	return !body.overrun;
 }

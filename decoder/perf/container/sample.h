@@ -17,6 +17,7 @@ struct perf_sample {
 	uint64_t period;	/* at least 1 */
 	bool chain_holds_calls; /* and not return addresses */
 
+	bool is_off_cpu;  /* it is of user code, though the kernel's scheduler wrote it */
 	bool is_deferred; /* the user's part of the call chain is in the record that has `cookie` */
 	uint64_t cookie;
 

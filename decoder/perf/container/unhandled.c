@@ -10,12 +10,13 @@
 enum {
 	LAST_KERNEL_RECORD = 22, /* CALLCHAIN_DEFERRED */
 	LAST_USER_RECORD = 86,	 /* SCHEDSTAT_DOMAIN */
-	LAST_PERF_FEATURE = 34,	 /* CLN_SIZE */
+	LAST_PERF_FEATURE = 36,	 /* BOOT_ID */
 	SAMPLE_TYPE_BITS = 25,	 /* up to WEIGHT_STRUCT */
 	READ_FORMAT_BITS = 5,	 /* up to LOST */
 	BRANCH_TYPE_BITS = 20,	 /* up to COUNTERS */
 	ATTR_FLAG_BITS = 40,	 /* up to defer_output */
 	KNOWN_AUX_FLAGS = 0xff0f,
+	RECORD_AUXTRACE_ERROR = 72,
 };
 
 static bool is_known_record(uint32_t type)
@@ -43,6 +44,11 @@ void unhandled_note(struct unhandled *unhandled, const struct perf_record *recor
 		struct cursor body = record->body;
 		cursor_take(&body, 16);
 		unhandled->aux_flags |= cursor_u64(&body) & ~(uint64_t)KNOWN_AUX_FLAGS;
+	} else if (record->type == RECORD_AUXTRACE_ERROR) {
+		unhandled->decode_errors++;
+	} else if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) {
+		unhandled->cut_maps +=
+			(record->misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT) != 0;
 	} else if (!is_known_record(record->type)) {
 		note_type(unhandled, record->type);
 	}
@@ -106,10 +112,32 @@ static void warn_of_flags(const struct unhandled *unhandled, const struct perf_f
 		warn(warnings, "unknown flag bits were ignored (%s)" REMEDY, list->str);
 }
 
+static void warn_of_omissions(const struct unhandled *unhandled, const struct perf_file *file,
+			      GPtrArray *warnings)
+{
+	if (unhandled->decode_errors)
+		warn(warnings,
+		     "perf could not decode parts of the trace that it made these samples from "
+		     "(errors: %" PRIu64 "); give trace2prof the recording of the trace itself",
+		     unhandled->decode_errors);
+	if (unhandled->cut_maps)
+		warn(warnings,
+		     "perf gave up listing the mappings of running processes, so some code is "
+		     "unknown (processes: %" PRIu64 "); record with a larger --proc-map-timeout",
+		     unhandled->cut_maps);
+	bool has_aux_samples = false;
+	EVLIST_FOREACH(event, &file->events)
+		has_aux_samples |= event->samples && event->attr.sample_type & PERF_SAMPLE_AUX;
+	if (has_aux_samples)
+		warn(warnings, "the trace within samples is not read, only their addresses and "
+			       "callers; record without --aux-sample");
+}
+
 void unhandled_warn(const struct unhandled *unhandled, const struct perf_file *file,
 		    GPtrArray *warnings)
 {
 	warn_of_records(unhandled, warnings);
+	warn_of_omissions(unhandled, file, warnings);
 	warn_of_features(file, warnings);
 	warn_of_flags(unhandled, file, warnings);
 }

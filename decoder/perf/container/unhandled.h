@@ -1,4 +1,4 @@
-/* What a recording holds that is newer than this reader. It is skipped, counted and reported. */
+/* What a recording holds that this reader skips, and what perf left out. Both are reported. */
 #pragma once
 
 #include "decoder/perf/container/records.h"
@@ -14,6 +14,9 @@ struct unhandled {
 	size_t type_count;
 	uint64_t samples; /* of events that the file does not describe */
 	uint64_t aux_flags;
+
+	/* What perf says that it left out itself. */
+	uint64_t decode_errors, cut_maps;
 };
 
 /* Ignores a record in which all is known. */

@@ -45,6 +45,17 @@ TEST(a_repeated_newest_entry_counts_once_unless_it_is_a_loop)
 	CHECK_EQUAL(statistic("dropped_branch_pairs"), 0);
 }
 
+TEST(a_branch_that_is_listed_as_not_taken_lies_within_a_range)
+{
+	const uint64_t not_taken = UINT64_C(1) << 33;
+	begin(PERF_SAMPLE_BRANCH_ANY);
+	add_sample(USER, AT(inner),
+		   WORDS(3, BRANCH(o_call, inner), AT(o_again), AT(o_call), not_taken,
+			 BRANCH(m_call, outer)));
+	perf_save("perf.data");
+	CHECK_COUNTS("m_call>outer:1 outer-o_call:1 o_call>inner:1");
+}
+
 TEST(ranges_need_no_binary)
 {
 	begin(PERF_SAMPLE_BRANCH_ANY);

@@ -109,6 +109,46 @@ TEST(a_gap_stands_for_a_deferred_chain_that_is_lost_or_cut)
 	CHECK_TEXT(stacks_with(""), "[gap];inner:1 [gap];other:1");
 }
 
+TEST(an_off_cpu_sample_is_of_the_thread_that_slept)
+{
+	begin_process(x86_program());
+	add_event(1, "offcpu-time",
+		  (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+					   .config = PERF_COUNT_SW_BPF_OUTPUT,
+					   .sample_type = PERF_SAMPLE_RAW});
+	for (uint32_t slept = 300; slept <= 400; slept += 100) {
+		/* Its size, the thread, the time, three entries of a chain, the cgroup and padding.
+		 */
+		const uint32_t raw[16] = {60,	      PID,
+					  PID,	      slept,
+					  0,	      3,
+					  0,	      (uint32_t)PERF_CONTEXT_USER,
+					  UINT32_MAX, slept == 300 ? AT(outer) : AT(other),
+					  0,	      AT(m_back)};
+		uint64_t words[8];
+		memcpy(words, raw, sizeof(raw));
+		add_sample_by((struct origin){0, 0, 0, 10}, 1, KERNEL, in_kernel, words,
+			      G_N_ELEMENTS(words));
+	}
+	perf_save("perf.data");
+	CHECK_TEXT(stacks_with(""), "main;other:400 main;outer:300");
+}
+
+TEST(what_perf_left_out_is_named)
+{
+	begin((struct perf_event_attr){.sample_type = PERF_SAMPLE_AUX});
+	add_sample(USER, AT(inner), WORDS(8, 0));
+	perf_user_record(72, WORDS(0, 0, 0, 0));
+	perf_mmap_with(start, (struct perf_map){"/last", 0x900000, 0x1000, 0, NULL}, 5,
+		       USER | PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT);
+	perf_save("perf.data");
+	CHECK_TEXT(stacks_with(""), "inner:1");
+	const char *warnings = shell("trace2prof export --symfs . -f folded -o out").err;
+	CHECK_CONTAINS(warnings, "made these samples from (errors: 1)");
+	CHECK_CONTAINS(warnings, "--proc-map-timeout");
+	CHECK_CONTAINS(warnings, "--aux-sample");
+}
+
 TEST(a_guests_addresses_are_not_the_hosts)
 {
 	begin_chains();

@@ -72,7 +72,7 @@ static struct state run_stopped(const char *flags)
 	return state;
 }
 
-static const char *unwound(const struct state *state, size_t filled)
+static const char *unwound_with(const struct state *state, size_t filled, bool has_vectors)
 {
 	begin_process((struct perf_map){"/program", 0x400000, 0x10000, 0, NULL});
 	add_event(1, "cycles",
@@ -80,8 +80,10 @@ static const char *unwound(const struct state *state, size_t filled)
 						   PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
 					   .sample_regs_user = (UINT64_C(1) << REGISTERS) - 1});
 	g_autoptr(GArray) words = g_array_new(false, false, 8);
-	g_array_append_vals(words, WORDS(PERF_SAMPLE_REGS_ABI_64));
+	g_array_append_vals(words, WORDS(PERF_SAMPLE_REGS_ABI_64 | has_vectors << 2));
 	g_array_append_vals(words, state->registers, REGISTERS);
+	if (has_vectors) /* two of two words each, and one predicate */
+		g_array_append_vals(words, WORDS(2, 2, 1, 1, 9, 9, 9, 9, 9));
 	g_array_append_vals(words, WORDS(sizeof(state->stack)));
 	g_array_append_vals(words, state->stack, STACK_WORDS);
 	g_array_append_vals(words, WORDS(filled));
@@ -89,6 +91,18 @@ static const char *unwound(const struct state *state, size_t filled)
 		   words->len);
 	perf_save("perf.data");
 	return stacks_with("");
+}
+
+static const char *unwound(const struct state *state, size_t filled)
+{
+	return unwound_with(state, filled, false);
+}
+
+TEST(vector_registers_before_the_stack_are_stepped_over)
+{
+	struct state state = run_stopped("-fomit-frame-pointer");
+	CHECK_TEXT(unwound_with(&state, sizeof(state.stack), true),
+		   "_start;sized;descend;descend;stop:1");
 }
 
 TEST(frame_rules_lead_to_the_outermost_caller)
