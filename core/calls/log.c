@@ -5,8 +5,8 @@
 
 const char *cut_name(unsigned index)
 {
-	static const char *const names[CUT_KINDS] = {"entry",  "gap",	    "end",
-						     "switch", "selection", "untraced"};
+	static const char *const names[CUT_KINDS] = {"entry",	  "gap",      "end",	   "switch",
+						     "selection", "untraced", "tail calls"};
 	return names[index];
 }
 

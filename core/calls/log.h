@@ -35,7 +35,8 @@ enum cut {
 	CUT_SELECTION = 1 << 4, /* some of it was not selected */
 	CUT_UNTRACED =
 		1 << 5, /* it called code that is not traced, and was followed all the same */
-	CUT_KINDS = 6,
+	CUT_TAIL_CALLS = 1 << 6, /* it made one, after too many in a row */
+	CUT_KINDS = 7,
 };
 
 /* For the bit with this index, a word such as "gap". */

@@ -50,7 +50,8 @@ static void park(GArray *fibers, struct fiber new, struct call_counter *counter)
 {
 	ARRAY_FOREACH(struct fiber, fiber, fibers) {
 		if (fiber->sites->len != new.sites->len ||
-		    memcmp(fiber->sites->pdata, new.sites->pdata, new.sites->len * sizeof(void *)))
+		    memcmp(fiber->sites->pdata, new.sites->pdata,
+			   new.sites->len * sizeof(void *)) != 0)
 			continue;
 		open_calls_end(&fiber->open, counter, 0, CUT_SWITCH);
 		fiber->count++;

@@ -304,7 +304,8 @@ struct guide *calls_guide_new(const struct machine *machine, const struct decode
 	struct follower *follower = g_new(struct follower, 1);
 	*follower = (struct follower){
 		.guide = {play, finish},
-		.counter = {machine, options, options->log},
+		.counter = {machine, options, .log = options->log,
+			    .is_timeline = options->log && options->log->is_timeline},
 		.excerpt = &options->excerpt,
 		.profile = profile,
 		.threads = ARRAY_OF(struct followed_thread),

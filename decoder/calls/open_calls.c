@@ -2,6 +2,7 @@
 
 enum {
 	MAX_CALLERS = 128,
+	MAX_TAIL_CALLS = UINT8_MAX, /* in a row */
 	/* A call passes these on to its caller when it ends. */
 	INHERITED_CUTS = CUT_SELECTION | CUT_UNTRACED,
 };
@@ -83,7 +84,7 @@ void open_calls_end(struct open_calls *open, struct call_counter *counter, size_
 
 void open_calls_pause(struct open_calls *open, struct call_counter *counter)
 {
-	if (!counter->log || !counter->log->is_timeline)
+	if (!counter->is_timeline)
 		return;
 	for (struct open_call *call = open->calls; open->started; call++, open->started--) {
 		call->cuts |= CUT_SWITCH;
@@ -98,55 +99,58 @@ static void number_call(struct call_counter *counter, struct open_call *call, bo
 	bool has_number = is_entered && counter->is_in_scope;
 	if (!has_number)
 		call->cuts = CUT_ENTRY;
-	if (has_number && call->marks & MARK_LOGGED && !counter->log->is_timeline)
+	if (has_number && call->marks & MARK_LOGGED && !counter->is_timeline)
 		call->number = ++counter->logged;
 	if (has_number && call->marks & MARK_WITHIN)
 		call->is_chosen = ++counter->within == chosen;
 	call->inside |= chosen && !call->is_chosen ? call->marks & ~MARK_WITHIN : call->marks;
 }
 
+/* `continued` has the marks for which it is no new call. */
 static void begin_call(struct open_calls *open, struct call_counter *counter,
-		       const struct stack *stack, size_t frame, bool is_entered)
+		       const struct stack *stack, size_t frame, bool is_entered, unsigned continued)
 {
 	if (G_UNLIKELY(open->count == open->capacity)) {
 		open->capacity = MAX(2 * open->count, 16);
 		open->calls = g_renew(struct open_call, open->calls, open->capacity);
 	}
-	struct procedure *procedure = stack->frames[frame].call->callee;
+	const struct call *held = stack->frames[frame].call;
 	const struct open_call *caller = open->count ? &open->calls[open->count - 1] : NULL;
 	bool takes_over = caller && caller->frame == frame;
 	struct open_call *call = &open->calls[open->count++];
-	*call = (struct open_call){procedure,
-				   stack_site(stack, frame),
-				   frame,
-				   marks_of(counter, procedure),
-				   caller ? caller->inside : 0,
-				   .follows_gap = !takes_over &&
-						  stack_site(stack, frame)->kind >= SITE_UNTRACED};
-	/* A jump to another function of the same name, such as its cold part, is no new call. */
-	if (takes_over) {
-		bool logs_all = counter->log && counter->log->is_timeline;
-		unsigned name = marks_of(counter, caller->procedure);
-		call->marks &= ~(logs_all ? name & MARK_WITHIN : name);
-	}
+	*call = (struct open_call){
+		.procedure = held->callee,
+		.site = held->site,
+		.frame = frame,
+		.marks = marks_of(counter, held->callee) & ~continued,
+		.inside = caller ? caller->inside : 0,
+		.tail_calls = takes_over ? caller->tail_calls + 1 : 0,
+		.follows_gap = !takes_over && held->site->kind >= SITE_UNTRACED,
+	};
 	number_call(counter, call, is_entered);
 }
 
-/* Tail calls that come back to a function are a loop, so they end its earlier call. */
+/* The frame goes on in another function. An interpreter can do that without end. */
 static void take_over(struct open_calls *open, struct call_counter *counter,
 		      const struct stack *stack, size_t frame, bool is_entered)
 {
-	const struct procedure *procedure = stack->frames[frame].call->callee;
-	for (size_t i = open->count; i-- && open->calls[i].frame == frame;) {
-		if (open->calls[i].procedure != procedure)
-			continue;
-		while (open->count > i + !is_entered)
-			end_top(open, counter, 0);
-		if (!is_entered)
-			return;
-		break;
+	const struct open_call *top = open->count ? &open->calls[open->count - 1] : NULL;
+	if (!top || top->frame != frame) {
+		begin_call(open, counter, stack, frame, is_entered, 0);
+		return;
 	}
-	begin_call(open, counter, stack, frame, is_entered);
+	if (top->tail_calls && !is_entered &&
+	    top[-1].procedure == stack->frames[frame].call->callee) {
+		end_top(open, counter, 0); /* a cold part has jumped back */
+		return;
+	}
+	/* A jump to another function of the same name, such as its cold part, is no new call. */
+	unsigned continued = marks_of(counter, top->procedure);
+	if (counter->is_timeline)
+		continued &= MARK_WITHIN;
+	if (top->tail_calls == MAX_TAIL_CALLS)
+		end_top(open, counter, CUT_TAIL_CALLS);
+	begin_call(open, counter, stack, frame, is_entered, continued);
 }
 
 bool open_calls_follow(struct open_calls *open, struct call_counter *counter, struct stack *stack,
@@ -169,8 +173,8 @@ bool open_calls_follow(struct open_calls *open, struct call_counter *counter, st
 		take_over(open, counter, stack, kept - 1, shift.is_entry && !has_new);
 	for (size_t frame = kept; frame < stack->depth; frame++) {
 		stack->frames[frame].is_followed = true;
-		begin_call(open, counter, stack, frame,
-			   shift.is_entry && frame + 1 == stack->depth);
+		begin_call(open, counter, stack, frame, shift.is_entry && frame + 1 == stack->depth,
+			   0);
 	}
 	return shift.is_entry && (has_moved || has_new);
 }
@@ -185,7 +189,7 @@ void open_calls_spend(struct open_calls *open, struct call_counter *counter,
 		struct open_call *call = &open->calls[open->started];
 		call->start = start;
 		memcpy(call->spent, open->spent, sizeof(call->spent));
-		if (counter->log && counter->log->is_timeline)
+		if (counter->is_timeline)
 			call->number = ++counter->logged;
 	}
 	open->spent[MEASURE_INSTRUCTIONS] += selected->end.instructions - start.instructions;

@@ -22,8 +22,9 @@ struct open_call {
 	uint8_t marks;	/* of its function */
 	uint8_t inside; /* its marks and those of its callers; MARK_WITHIN only for a chosen call */
 	uint8_t cuts;
-	bool is_chosen;	  /* by --call */
-	bool follows_gap; /* its callers are not known */
+	uint8_t tail_calls; /* that have led to it in its frame */
+	bool is_chosen;	    /* by --call */
+	bool follows_gap;   /* its callers are not known */
 	uint64_t number;
 
 	/* At its first instruction that was selected. */
@@ -44,6 +45,7 @@ struct call_counter {
 	struct call_log *log;	 /* or NULL */
 	uint64_t logged, within; /* the latest numbers of each mark */
 	unsigned chosen_cuts;
+	bool is_timeline; /* it has a log of that kind */
 	bool is_in_scope; /* else calls get no numbers */
 };
 

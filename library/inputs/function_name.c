@@ -73,6 +73,38 @@ static bool is_named_by_offset(const struct module *module, uint64_t start, cons
 	return g_str_equal(name, text);
 }
 
+static bool has_trait(const char *trait, const struct module *module, uint64_t start,
+		      const struct function *function)
+{
+	g_autofree char *binary = g_path_get_basename(module->path);
+	g_autofree char *file = g_path_get_basename(function->file);
+	g_autofree char *path = g_canonicalize_filename(function->file, "/");
+	g_autofree char *line =
+		g_strdup_printf(":%" PRIu32, function->line ?: function->implied_line);
+	g_autofree char *offset = g_strdup_printf("0x%" PRIx64, start);
+	g_autofree char *bare = g_strndup(
+		trait, strlen(trait) - (g_str_has_suffix(trait, line) ? strlen(line) : 0));
+	const char *const traits[] = {module->is_kernel ? "kernel" : binary, file, path, offset,
+				      NULL};
+	return g_strv_contains(traits, bare);
+}
+
+/* As the profiles tell functions of one name apart, in "put (libshop.so, cart.c:7)". */
+static bool is_named_with_traits(const struct function *function, const struct module *module,
+				 uint64_t start, const char *text)
+{
+	const char *opening = g_str_has_suffix(text, ")") ? g_strrstr(text, " (") : NULL;
+	if (!opening)
+		return false;
+	g_autofree char *name = g_strndup(text, opening - text);
+	g_autofree char *list = g_strndup(opening + 2, strlen(opening) - 3);
+	g_auto(GStrv) traits = g_strsplit(list, ", ", 0);
+	bool is_named = symbol_is(function->name, name);
+	for (char **trait = traits; is_named && *trait; trait++)
+		is_named = has_trait(*trait, module, start, function);
+	return is_named;
+}
+
 static bool takes(struct function_filter *filter, const struct module *module, uint64_t start)
 {
 	struct function_name *name = (struct function_name *)filter;
@@ -84,9 +116,11 @@ static bool takes(struct function_filter *filter, const struct module *module, u
 	if (!name->text)
 		return !part.symbol || !g_str_has_suffix(part.symbol, "@plt");
 	const struct frame *frame = binary_frame_at(binary, start);
-	const char *shown = frame ? frame_outermost(frame)->function->name : NULL;
+	const struct function *function = frame ? frame_outermost(frame)->function : NULL;
+	const char *shown = function ? function->name : NULL;
 	bool is_meant = symbol_is(shown, name->text) || has_alias(binary, start, name->text) ||
-			is_named_by_offset(module, start, name->text);
+			is_named_by_offset(module, start, name->text) ||
+			(function && is_named_with_traits(function, module, start, name->text));
 	if (!is_meant)
 		g_array_append_vals(name->others, &(struct ran_function){binary, start, shown}, 1);
 	name->has_run |= is_meant;

@@ -54,8 +54,20 @@ static void check_recursion_and_unwinding(void)
 	CHECK_TEXT(values_at(calls_of("on_signal", ""), "calls partial"), "1 0");
 }
 
+/* Each of the first lasts until the last returns. Those after 255 in a row are cut. */
+static void check_tail_calls(void)
+{
+	const char *calls = calls_of("ping", "--slowest 2");
+	CHECK_TEXT(values_at(calls, "calls partial slowest.0.call slowest.1.call"), "201 72 1 2");
+	CU_ASSERT(number_at(calls, "slowest.0.instructions") > 1000);
+	CHECK_EQUAL(number_at(calls, "slowest.0.instructions"),
+		    number_at(calls, "instructions.total"));
+}
+
 static void check_names(void)
 {
+	CHECK_EQUAL(number_at(calls_of("handle (requests, requests.cpp)", ""), "calls"), 199);
+	check_refusal("calls --function 'handle (other.cpp)'", 1, "no function named");
 	CHECK_TEXT(strings_at(calls_of("shop::put", ""), "slowest", "function"),
 		   "shop::put(char const*)\nshop::put(int)\n");
 	CHECK_EQUAL(number_at(calls_of("shop::put(int)", ""), "calls"), 1);
@@ -73,6 +85,7 @@ TEST_ON_BOTH(each_call_has_its_number_and_its_cost)
 	record_requests("");
 	check_slow_request();
 	check_recursion_and_unwinding();
+	check_tail_calls();
 	if (machine != &x86_64)
 		return;
 	check_names();

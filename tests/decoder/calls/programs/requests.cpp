@@ -56,6 +56,21 @@ KEPT void descend(int depth)
 	sink = depth;
 }
 
+KEPT void pong(int turns);
+
+KEPT void ping(int turns)
+{
+	sink = turns;
+	if (turns)
+		pong(turns - 1);
+}
+
+KEPT void pong(int turns)
+{
+	sink = turns;
+	ping(turns);
+}
+
 static jmp_buf escape;
 
 KEPT void leave(int how)
@@ -196,6 +211,7 @@ int main(int argc, char **argv)
 	} else {
 		serve();
 		descend(4);
+		ping(200);
 		leave_in_three_ways();
 		shop::put(1);
 		shop::put("text");
