@@ -1,6 +1,7 @@
 #include "library/inputs/input.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 
 #include "core/base/error.h"
 #include "core/profile/columns.h"
@@ -16,6 +17,8 @@
 #include "library/inputs/ranges.h"
 
 enum {
+	/* One follows the calls, which takes longer than decoding. More would only take memory. */
+	WORKERS_FOR_LOG = 2,
 	ROWS_AT_ONCE = 512 /* of stored counts; they stay in the fastest cache on their way */
 };
 
@@ -235,7 +238,12 @@ static bool read_for_log(const struct input_options *options, const struct decod
 	g_autoptr(Summary) summary = summary_new();
 	g_autofree char *selection = selection_text(decoding);
 	profile_add_selection(empty, selection);
-	return decode_recording(path, decoding, empty, summary, error);
+	struct decode_options following = *decoding;
+	if (decoding->engine != ENGINE_REFERENCE)
+		following.workers = MIN(decoding->workers, WORKERS_FOR_LOG);
+	bool is_read = decode_recording(path, &following, empty, summary, error);
+	malloc_trim(0); /* a timeline's text is too large to reuse the workers' memory */
+	return is_read;
 }
 
 static bool check_calls_can_be_followed(const struct input_options *options, GError **error)

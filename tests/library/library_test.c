@@ -49,7 +49,7 @@ TEST_ON(aarch64, every_format_is_what_the_command_writes)
 			     OUTPUT(.path = "ours", .format = format), TRACE2PROF_OK);
 		CU_ASSERT(finished);
 		CU_ASSERT(*trace2prof_format_summary(count));
-		SHELL_OK("trace2prof export -f %s -o - | cmp - ours", format);
+		SHELL_OK("trace2prof export -f %s -o - | cmp - ours && rm ours", format);
 	}
 	CU_ASSERT(count >= 9);
 	CU_ASSERT(!trace2prof_format_name(SIZE_MAX) && !trace2prof_format_summary(count));
