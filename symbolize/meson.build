@@ -3,6 +3,7 @@ symbolize_needs = [
   dependency('libdeflate'),
   dependency('libdw'),
   dependency('libelf'),
+  dependency('liblzma'),
   zstd,
 ]
 
@@ -20,10 +21,15 @@ symbolize = declare_dependency(
     'dwarf/line_header.c',
     'dwarf/line_program.c',
     'dwarf/lines.c',
+    'dwarf/package.c',
+    'dwarf/ranges.c',
+    'dwarf/split_files.c',
+    'dwarf/split_unit.c',
     'dwarf/unwind.c',
     'elf/eh_frame.c',
     'elf/elf_file.c',
     'elf/files.c',
+    'elf/mini_debug_info.c',
     'elf/relocatable.c',
     'elf/symbols.c',
     'jit/jit_lines.c',

@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/table.h"
 #include "symbolize/dwarf/debug_info.h"
+#include "symbolize/dwarf/split_files.h"
 #include "symbolize/dwarf/unwind.h"
 #include "symbolize/elf/eh_frame.h"
 #include "symbolize/elf/files.h"
@@ -34,8 +35,9 @@ struct binary {
 	const struct binary_search *search; /* NULL until it is set, as is the next */
 	char *recorded_path;
 	gsize has_searched;
-	struct elf_file *debug_file; /* NULL if `elf` has the DWARF, or nothing was found */
-	struct elf_file *supplement; /* dwz's shared file, or NULL */
+	struct elf_file *debug_file;	 /* NULL if `elf` has the DWARF, or nothing was found */
+	struct elf_file *supplement;	 /* dwz's shared file, or NULL */
+	struct split_files *split_files; /* NULL without -gsplit-dwarf */
 	char *debug_problem;
 
 	struct symbols *symbols;   /* read on first use */
@@ -111,6 +113,7 @@ void binary_free(struct binary *binary)
 	frame_pages_clear(&binary->pages);
 	g_clear_pointer(&binary->lines, g_array_unref);
 	g_clear_pointer(&binary->debug_info, debug_info_free);
+	g_clear_pointer(&binary->split_files, split_files_free);
 	g_clear_pointer(&binary->frames, frames_free);
 	g_clear_pointer(&binary->landing_pads, landing_pads_free);
 	g_clear_pointer(&binary->unwinder, unwinder_free);
@@ -260,6 +263,15 @@ enum unwound binary_unwind(struct binary *binary, uint64_t offset, const struct 
 	return unwinder_step(binary->unwinder, address, stack, registers);
 }
 
+static struct split_files *open_split_files(struct binary *binary, const struct elf_file *debug)
+{
+	const struct binary_search *search = search_of(binary);
+	return split_files_new((struct split_search){
+		binary->path, symbols_of(binary)->functions, search->symfs,
+		debug_file_package_paths(search, binary->elf, debug, binary->recorded_path),
+		debug_file_dwo_folders(search, binary->elf, debug)});
+}
+
 static struct debug_info *open_debug_info(struct binary *binary)
 {
 	const struct elf_file *file = binary_debug_elf(binary);
@@ -267,7 +279,7 @@ static struct debug_info *open_debug_info(struct binary *binary)
 		return NULL;
 	binary->supplement =
 		debug_file_find_supplement(search_of(binary), file, &binary->debug_problem);
-	struct debug_sources sources = {binary->path, file, binary->supplement,
+	struct debug_sources sources = {file, binary->supplement,
 					.lacks_supplement = binary->debug_problem != NULL};
 	errno = 0;
 	struct debug_info *info = debug_info_open(&sources, binary->frames);
@@ -277,6 +289,10 @@ static struct debug_info *open_debug_info(struct binary *binary)
 			errno == ENOMEM ? TOO_LARGE_FOR_MEMORY
 				"; raise `ulimit -v`, or use a larger machine"
 					: "cannot be read; copy it again, or rebuild it");
+	if (info && debug_info_is_split(info)) {
+		binary->split_files = open_split_files(binary, file);
+		debug_info_set_split_files(info, binary->split_files);
+	}
 	return info;
 }
 
@@ -441,7 +457,7 @@ const char *binary_overwritten_path(const struct binary *binary)
 	for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
 		if (files[i] && elf_file_was_overwritten(files[i]))
 			return files[i]->path;
-	return NULL;
+	return binary->split_files ? split_files_overwritten_path(binary->split_files) : NULL;
 }
 
 const struct symbols *binary_symbols(struct binary *binary)

@@ -3,10 +3,9 @@
 #include "core/base/table.h"
 #include "symbolize/dwarf/die.h"
 #include "symbolize/dwarf/die_walk.h"
-#include "symbolize/dwarf/dwarf_file.h"
+#include "symbolize/dwarf/split_files.h"
 
 #include <dwarf.h>
-#include <stdlib.h>
 
 enum {
 	MAX_DEPTH = 1000 /* bounds recursion through damaged DWARF; real nesting stays far below */
@@ -26,6 +25,7 @@ DEFINE_TABLE(origin_functions, const void *, origin, const struct function *func
 
 struct subprogram {
 	struct die_scope scope;
+	const struct compile_unit *unit;
 	const char *name;
 	struct subprogram *same_name; /* the previous one with this name */
 	GArray *inlined; /* of struct span, owned by a struct die_scope; NULL until needed */
@@ -35,6 +35,7 @@ struct compile_unit {
 	Dwarf_Die die;
 	GArray *subprograms; /* of struct span, owned by a struct subprogram; NULL until needed */
 	struct abbrev_table *abbrevs; /* NULL until then, and if its DIEs are not to be read */
+	struct unit_ranges ranges;    /* of its split unit, once that is read */
 	bool lacks_dwo;
 };
 
@@ -46,9 +47,10 @@ struct scope_range {
 };
 
 struct debug_info {
-	const char *code_path, *debug_path;
+	const char *debug_path;
 	struct dwarf_file *file, *supplement;
-	bool lines_only;
+	struct split_files *split_files;
+	bool is_split, lines_only;
 	bool met_damaged_lines, met_damaged_dies;
 	struct compile_unit *without_dwo; /* the first such unit that was asked for an address */
 	struct frames *frames;
@@ -71,6 +73,13 @@ static void unit_clear(void *pointer)
 	g_clear_pointer(&unit->abbrevs, abbrev_table_free);
 }
 
+static void add_spans(struct debug_info *info, const struct compile_unit *unit, Dwarf_Die *die,
+		      GArray *spans, void *owner)
+{
+	info->met_damaged_dies |=
+		!ranges_add(&unit->ranges, die, spans, owner, &info->range_budget);
+}
+
 static void list_units(struct debug_info *info)
 {
 	struct compile_unit unit = {0};
@@ -84,8 +93,9 @@ static void list_units(struct debug_info *info)
 	/* Several units can claim one C++ inline function. The linker kept the first one's code. */
 	for (size_t i = info->units->len; i--;) {
 		struct compile_unit *listed = &g_array_index(info->units, struct compile_unit, i);
-		info->met_damaged_dies |=
-			!die_add_spans(&listed->die, info->unit_spans, listed, &info->range_budget);
+		listed->ranges = ranges_of_unit(info->file, &listed->die);
+		add_spans(info, listed, &listed->die, info->unit_spans, listed);
+		info->is_split |= die_is_skeleton(&listed->die);
 	}
 	spans_sort(info->unit_spans);
 }
@@ -106,7 +116,6 @@ struct debug_info *debug_info_open(const struct debug_sources *sources, struct f
 
 	struct debug_info *info = g_new(struct debug_info, 1);
 	*info = (struct debug_info){
-		.code_path = sources->code_path,
 		.debug_path = sources->debug->path,
 		.file = file,
 		.supplement = supplement,
@@ -138,19 +147,29 @@ void debug_info_free(struct debug_info *info)
 	g_free(info);
 }
 
+bool debug_info_is_split(const struct debug_info *info)
+{
+	return info->is_split;
+}
+
+void debug_info_set_split_files(struct debug_info *info, struct split_files *files)
+{
+	info->split_files = files;
+}
+
 static void add_subprogram(struct debug_info *info, struct compile_unit *unit, Dwarf_Die *die)
 {
 	const char *name = die_name(die);
 	if (!name)
 		return;
 	struct subprogram found = {.scope.die = *die,
+				   .unit = unit,
 				   .name = name,
 				   .same_name =
 					   g_hash_table_lookup(info->subprograms_by_name, name)};
 	struct subprogram *subprogram = frames_keep(info->frames, &found, sizeof(found));
 	g_hash_table_insert(info->subprograms_by_name, (void *)name, subprogram);
-	info->met_damaged_dies |=
-		!die_add_spans(die, unit->subprograms, subprogram, &info->range_budget);
+	add_spans(info, unit, die, unit->subprograms, subprogram);
 }
 
 /* Functions also lie within namespaces, classes and, as lambdas do, other functions. */
@@ -174,22 +193,20 @@ static void *owner_at(const GArray *spans, uint64_t address)
 	return owner_until(spans, address, &(uint64_t){0});
 }
 
-/* The DIE above the unit's functions. After -gsplit-dwarf, that lies in a .dwo file. */
+/* The DIE above the unit's functions. After -gsplit-dwarf, that lies in another file. */
 static Dwarf_Die root_of(struct debug_info *info, struct compile_unit *unit)
 {
-	if (!dwarf_hasattr(&unit->die, DW_AT_dwo_name) &&
-	    !dwarf_hasattr(&unit->die, DW_AT_GNU_dwo_name))
+	if (!die_is_skeleton(&unit->die))
 		return unit->die;
-	Dwarf_Die split;
-	unit->lacks_dwo = dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) ||
-			  !split.cu;
-	if (unit->lacks_dwo)
+	const struct split_unit *split =
+		split_files_find(info->split_files, info->file, &unit->die);
+	unit->lacks_dwo = !split;
+	if (!split)
 		return unit->die;
-	size_t dwo_size = 0;
-	elf_rawfile(dwarf_getelf(dwarf_cu_getdwarf(split.cu)), &dwo_size);
-	info->range_budget += dwo_size;
-	lines_join_split(info->lines, split.cu, unit->die.cu);
-	return split;
+	unit->ranges = split->ranges;
+	info->range_budget += split->size;
+	lines_join_split(info->lines, split->root.cu, unit->die.cu);
+	return split->root;
 }
 
 static const GArray *subprograms_of(struct debug_info *info, struct compile_unit *unit)
@@ -205,20 +222,19 @@ static const GArray *subprograms_of(struct debug_info *info, struct compile_unit
 }
 
 /* Returns a sorted array of struct span, each owned by a call inlined into `function`. */
-static GArray *read_inlined_calls(struct debug_info *info, struct abbrev_table *unit,
+static GArray *read_inlined_calls(struct debug_info *info, const struct compile_unit *unit,
 				  struct die_scope *function)
 {
 	GArray *spans = ARRAY_OF(struct span);
 	g_ptr_array_add(info->inlined, spans);
 	struct die_scope *outer = function;
-	struct die_walk walk = die_walk_below(unit, &function->die);
+	struct die_walk walk = die_walk_below(unit->abbrevs, &function->die);
 	while (die_walk_to_code(&walk, DW_TAG_inlined_subroutine) && walk.depth < MAX_DEPTH) {
 		while (outer->depth >= walk.shallowest)
 			outer = outer->outer;
 		struct die_scope scope = {.die = walk.die, .outer = outer, .depth = walk.depth};
 		outer = frames_keep(info->frames, &scope, sizeof(scope));
-		info->met_damaged_dies |=
-			!die_add_spans(&outer->die, spans, outer, &info->range_budget);
+		add_spans(info, unit, &outer->die, spans, outer);
 	}
 	info->met_damaged_dies |= walk.bytes.overrun;
 	spans_sort(spans);
@@ -270,7 +286,7 @@ static struct scope_range range_from(struct debug_info *info, uint64_t address)
 	if (!subprogram)
 		return range;
 	if (!subprogram->inlined)
-		subprogram->inlined = read_inlined_calls(info, unit->abbrevs, &subprogram->scope);
+		subprogram->inlined = read_inlined_calls(info, unit, &subprogram->scope);
 	range.scope = owner_until(subprogram->inlined, address, &range.end) ?: &subprogram->scope;
 	read_scope(info, range.scope);
 	return range;
@@ -300,49 +316,10 @@ void debug_info_locate(struct debug_info *info, uint64_t address, struct frame *
 	}
 }
 
-static bool exists(const char *path)
-{
-	return g_file_test(path, G_FILE_TEST_EXISTS);
-}
-
-static char *missing_dwo_problem(const struct debug_info *info)
-{
-	Dwarf_Die *skeleton = &info->without_dwo->die;
-	const char *code_path = info->code_path;
-	const char *name =
-		die_string(skeleton, DW_AT_dwo_name) ?: die_string(skeleton, DW_AT_GNU_dwo_name) ?: "";
-	/* The two places where libdw looks. */
-	g_autofree char *real_path = realpath(info->debug_path, NULL);
-	g_autofree char *folder = g_path_get_dirname(real_path ?: "/");
-	g_autofree char *beside = g_canonicalize_filename(name, folder);
-	g_autofree char *build_folder =
-		g_canonicalize_filename(die_string(skeleton, DW_AT_comp_dir) ?: "", folder);
-	g_autofree char *as_built = g_canonicalize_filename(name, build_folder);
-
-	if (exists(beside) || exists(as_built))
-		return g_strdup_printf(
-			"%s needs %s, which is from another build, damaged, compressed with zstd "
-			"or built by GCC with -fdebug-types-section; restore the .dwo files of "
-			"this build, undo zstd with objcopy --decompress-debug-sections, or build "
-			"without that option",
-			code_path, exists(beside) ? beside : as_built);
-	g_autofree char *package = g_strconcat(code_path, ".dwp", NULL);
-	if (exists(package))
-		return g_strdup_printf(
-			"%s has its debug information in %s, and .dwp packages are not "
-			"supported; restore the .dwo files, such as %s, or build "
-			"without -gsplit-dwarf",
-			code_path, package, beside);
-	return g_strdup_printf(
-		"%s has its debug information in .dwo files, and %s is missing; copy "
-		"them from the build, or build without -gsplit-dwarf",
-		code_path, beside);
-}
-
 char *debug_info_problem(const struct debug_info *info)
 {
 	if (info->without_dwo)
-		return missing_dwo_problem(info);
+		return split_files_problem(info->split_files, &info->without_dwo->die);
 	if (info->met_damaged_lines || info->met_damaged_dies)
 		return g_strdup_printf("%s has %s; copy it again, or rebuild it", info->debug_path,
 				       info->met_damaged_lines ? "a damaged line table"
@@ -379,7 +356,7 @@ void debug_info_add_code(struct debug_info *info, const char *name, GArray *span
 	struct subprogram *subprogram = g_hash_table_lookup(info->subprograms_by_name, name);
 	uint64_t budget = info->range_budget;
 	for (; subprogram; subprogram = subprogram->same_name)
-		die_add_spans(&subprogram->scope.die, spans, NULL, &budget);
+		ranges_add(&subprogram->unit->ranges, &subprogram->scope.die, spans, NULL, &budget);
 }
 
 void debug_info_add_names(struct debug_info *info, GPtrArray *names)

@@ -12,7 +12,6 @@
 struct debug_info;
 
 struct debug_sources {
-	const char *code_path;		   /* the binary's, for messages */
 	const struct elf_file *debug;	   /* the file with its DWARF */
 	const struct elf_file *supplement; /* dwz's shared file, or NULL */
 	bool lacks_supplement;		   /* then only lines are read */
@@ -24,6 +23,11 @@ struct debug_sources {
  */
 struct debug_info *debug_info_open(const struct debug_sources *sources, struct frames *frames);
 void debug_info_free(struct debug_info *info);
+
+/* After -gsplit-dwarf it must be given its other files, which outlive it, before all else. */
+struct split_files;
+bool debug_info_is_split(const struct debug_info *info);
+void debug_info_set_split_files(struct debug_info *info, struct split_files *files);
 
 /*
  * Fills in as much of the innermost frame at `address` as is known, and leaves the rest. Lowers

@@ -1,45 +1,9 @@
 #include "symbolize/dwarf/die.h"
 
-#include "core/base/spans.h"
-#include "symbolize/elf/elf_file.h"
-
 #include <dwarf.h>
 
 #define AT_GNU_DISCRIMINATOR 0x2136 /* absent from older dwarf.h */
 #define MAX_ORIGINS 16		    /* ends a cycle in damaged DWARF */
-#define RANGES_HEADER_SIZE 20	    /* in 64-bit DWARF */
-
-/* libdw 0.188 trusts the offset of a range list, and one of 64 bits can wrap around its checks. */
-static bool has_bad_ranges_offset(Dwarf_Die *die)
-{
-	Dwarf_Die unit;
-	Dwarf_Attribute attribute;
-	Dwarf_Word index, base = RANGES_HEADER_SIZE;
-	uint8_t offset_size;
-	if (!dwarf_diecu(die, &unit, NULL, &offset_size) || offset_size != sizeof(uint64_t) ||
-	    !dwarf_attr(die, DW_AT_ranges, &attribute) || attribute.form != DW_FORM_rnglistx)
-		return false;
-	if (dwarf_formudata(&attribute, &index) || index > UINT32_MAX)
-		return true;
-	dwarf_formudata(dwarf_attr(&unit, DW_AT_rnglists_base, &attribute), &base);
-	struct cursor lists =
-		section_of_dwarf(dwarf_getelf(dwarf_cu_getdwarf(die->cu)), "debug_rnglists");
-	size_t size = lists.left;
-	return !cursor_take(&lists, base) || !cursor_take(&lists, index * offset_size) ||
-	       cursor_u64(&lists) > size;
-}
-
-bool die_add_spans(Dwarf_Die *die, GArray *spans, void *owner, uint64_t *budget)
-{
-	if (has_bad_ranges_offset(die))
-		return false;
-	Dwarf_Addr base, start, end;
-	ptrdiff_t at = 0;
-	for (; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0 && *budget; --*budget)
-		if (start)
-			spans_add(spans, start, end, owner);
-	return !at;
-}
 
 /* libdw looks for the target of a DW_FORM_ref_sup4 in the wrong file. */
 static bool follow(Dwarf_Attribute *reference, Dwarf_Die *target)

@@ -3,12 +3,6 @@
 
 #include "symbolize/dwarf/lines.h"
 
-/*
- * Adds the entry's code to an array of struct span, without what the linker discarded. False if its
- * range list is damaged, or longer than `budget`, from which its length is taken.
- */
-bool die_add_spans(Dwarf_Die *die, GArray *spans, void *owner, uint64_t *budget);
-
 /* The linkage name, else the plain one, else NULL. */
 const char *die_name(Dwarf_Die *die);
 

@@ -12,11 +12,10 @@ enum {
 /* libdw would decompress these too. Variables' locations alone are often a third of all DWARF. */
 static bool is_unused(const char *name)
 {
-	static const char *const unused[] = {"debug_loc",     "debug_loclists", "debug_macro",
-					     "debug_macinfo", "debug_aranges",	"debug_pubnames",
-					     "debug_pubtypes"};
+	static const char *const unused[] = {"debug_loc",     "debug_macro",	"debug_macinfo",
+					     "debug_aranges", "debug_pubnames", "debug_pubtypes"};
 	for (size_t i = 0; i < G_N_ELEMENTS(unused); i++)
-		if (g_str_has_suffix(name, unused[i]))
+		if (strstr(name, unused[i]))
 			return true;
 	return false;
 }
@@ -43,17 +42,9 @@ static bool decompress(struct dwarf_file *file, const struct section *section, G
 		return false;
 	void *buffer = g_try_malloc(size);
 	g_ptr_array_add(file->buffers, buffer);
-	if (!buffer ||
-	    !unpack(how.ch_type, (char *)data->d_buf + skip, data->d_size - skip, buffer, size))
-		return false;
-	/* Newer releases of libdw ask for the raw data. */
-	Elf_Data *views[] = {data, elf_rawdata(section->handle, NULL)};
-	for (size_t i = 0; i < G_N_ELEMENTS(views) && views[i]; i++) {
-		views[i]->d_buf = buffer;
-		views[i]->d_size = size;
-		views[i]->d_type = ELF_T_BYTE;
-	}
-	return true;
+	return buffer &&
+	       unpack(how.ch_type, (char *)data->d_buf + skip, data->d_size - skip, buffer, size) &&
+	       section_replace(section->handle, cursor_over(buffer, size));
 }
 
 static bool prepare_sections(struct dwarf_file *file, uint64_t file_size)
@@ -62,6 +53,9 @@ static bool prepare_sections(struct dwarf_file *file, uint64_t file_size)
 		GElf_Chdr compression;
 		if (is_unused(section.name)) {
 			section.header.sh_type = SHT_NOBITS;
+		} else if (g_str_has_prefix(section.name, ".zdebug")) {
+			elf_compress_gnu(section.handle, 0, 0);
+			continue;
 		} else if (gelf_getchdr(section.handle, &compression)) {
 			if (!decompress(file, &section, compression, file_size))
 				return false;
@@ -71,9 +65,6 @@ static bool prepare_sections(struct dwarf_file *file, uint64_t file_size)
 		}
 		gelf_update_shdr(section.handle, &section.header);
 	}
-	GElf_Ehdr header;
-	if (gelf_getehdr(file->elf, &header) && header.e_type == ET_REL)
-		relocatable_link_dwarf(file->elf);
 	return true;
 }
 
@@ -82,7 +73,8 @@ static bool strings_end(Elf *elf)
 {
 	for (struct section section = {0}; section_next(elf, &section);) {
 		const char *kind = section_dwarf_name(&section);
-		if (!g_str_equal(kind, "debug_str") && !g_str_equal(kind, "debug_line_str"))
+		if (!g_str_equal(kind, "debug_str") && !g_str_equal(kind, "debug_str.dwo") &&
+		    !g_str_equal(kind, "debug_line_str"))
 			continue;
 		struct cursor bytes = section_bytes(&section);
 		if (bytes.left && bytes.at[bytes.left - 1])
@@ -91,17 +83,31 @@ static bool strings_end(Elf *elf)
 	return true;
 }
 
-struct dwarf_file *dwarf_file_open(const struct elf_file *source)
+struct dwarf_file *dwarf_file_open_sections(const struct elf_file *source)
 {
 	if (source->descriptor < 0 || elf_file_was_overwritten(source))
 		return NULL;
 	struct dwarf_file *file = g_new0(struct dwarf_file, 1);
 	file->elf = elf_map_private(source->path, source->descriptor);
 	file->buffers = g_ptr_array_new_with_free_func(g_free);
-	/* libdw learns from the open descriptor in which folder to look for .dwo files. */
-	if (file->elf && prepare_sections(file, source->status.st_size))
-		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-	if (!file->dwarf || !strings_end(file->elf) || !elf_detach(file->elf))
+	if (!file->elf || !prepare_sections(file, source->status.st_size) ||
+	    !strings_end(file->elf) || !elf_detach(file->elf))
+		g_clear_pointer(&file, dwarf_file_free);
+	return file;
+}
+
+struct dwarf_file *dwarf_file_open(const struct elf_file *source)
+{
+	struct dwarf_file *file = dwarf_file_open_sections(source);
+	if (!file)
+		return NULL;
+	if (source->header.e_type == ET_REL)
+		relocatable_link_dwarf(file->elf);
+	file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	file->addresses = section_of_dwarf(file->elf, "debug_addr");
+	file->ranges = section_of_dwarf(file->elf, "debug_ranges");
+	file->range_lists = section_of_dwarf(file->elf, "debug_rnglists");
+	if (!file->dwarf)
 		g_clear_pointer(&file, dwarf_file_free);
 	return file;
 }

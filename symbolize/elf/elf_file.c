@@ -170,8 +170,11 @@ static bool has_debug_sections(const struct elf_file *file)
 struct elf_file *elf_file_open(const char *path, GError **error)
 {
 	int fd;
-	if (!open_regular_file(path, &fd, error))
-		return NULL;
+	return open_regular_file(path, &fd, error) ? elf_file_of_descriptor(path, fd, error) : NULL;
+}
+
+struct elf_file *elf_file_of_descriptor(const char *path, int fd, GError **error)
+{
 	struct stat status = {0};
 	fstat(fd, &status);
 	struct elf_file *file = elf_file_new(path, elf_map_private(path, fd), error);
@@ -311,15 +314,26 @@ struct cursor section_bytes(const struct section *section)
 	return data ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
 }
 
+bool section_replace(Elf_Scn *section, struct cursor bytes)
+{
+	/* Which of the two libdw reads depends on its version. */
+	Elf_Data *views[] = {elf_rawdata(section, NULL), NULL};
+	views[1] = elf_getdata(section, NULL);
+	for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {
+		if (!views[i])
+			return false;
+		views[i]->d_buf = (void *)bytes.at;
+		views[i]->d_size = bytes.left;
+		views[i]->d_type = ELF_T_BYTE;
+	}
+	return true;
+}
+
 struct cursor section_of_dwarf(Elf *elf, const char *kind)
 {
 	struct cursor bytes = {0};
-	size_t length = strlen(kind);
-	for (struct section section = {0}; section_next(elf, &section);) {
-		const char *name = section_dwarf_name(&section);
-		if (!strncmp(name, kind, length) &&
-		    (!name[length] || g_str_equal(name + length, ".dwo")))
+	for (struct section section = {0}; section_next(elf, &section);)
+		if (g_str_equal(section_dwarf_name(&section), kind))
 			bytes = section_bytes(&section);
-	}
 	return bytes;
 }

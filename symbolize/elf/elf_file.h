@@ -22,8 +22,9 @@ struct elf_file {
 	int descriptor;	       /* kept for libdw if it has debug sections; else -1 */
 };
 
-/* These two fail with a message that begins with the path and gives no remedy. */
+/* These three fail with a message that begins with the path and gives no remedy. */
 struct elf_file *elf_file_open(const char *path, GError **error);
+struct elf_file *elf_file_of_descriptor(const char *path, int fd, GError **error); /* takes it */
 struct elf_file *elf_file_of_image(const char *path, GBytes *image, GError **error);
 void elf_file_unref(struct elf_file *file);
 
@@ -89,5 +90,8 @@ static inline const char *section_dwarf_name(const struct section *section)
 Elf_Data *section_data(const struct section *section);
 struct cursor section_bytes(const struct section *section);
 
-/* The section of a kind such as "debug_line", or its .dwo form, once it has been decompressed. */
+/* Makes libelf, and so libdw, find a section's contents in `bytes`, which must outlive the Elf. */
+bool section_replace(Elf_Scn *section, struct cursor bytes);
+
+/* The section of a kind such as "debug_line", once it has been decompressed. */
 struct cursor section_of_dwarf(Elf *elf, const char *kind);

@@ -3,6 +3,7 @@
 #include "core/base/cursor.h"
 #include "core/host/host.h"
 #include "core/profile/kinds.h"
+#include "symbolize/elf/mini_debug_info.h"
 
 #include <elfutils/libdwelf.h>
 #include <libdeflate.h>
@@ -116,6 +117,23 @@ static char *stripped_problem(const struct debug_lookup *lookup, const char *pat
 			       path, failure);
 }
 
+static struct elf_file *open_mini_debug_info(const struct elf_file *code, char **problem)
+{
+	struct cursor packed = elf_file_section(code, ".gnu_debugdata");
+	if (!packed.left || elf_file_section(code, ".symtab").left)
+		return NULL;
+	struct elf_file *file = mini_debug_info_open(code->path, packed);
+	if (!file) {
+		g_free(*problem);
+		*problem = g_strdup_printf(
+			"%s has no debug information, and its symbols in .gnu_debugdata are "
+			"damaged "
+			"or too large; copy it again, or name its debug file with --binary",
+			code->path);
+	}
+	return file;
+}
+
 struct elf_file *debug_file_find(const struct binary_search *search, const struct elf_file *code,
 				 const char *recorded_path, char **problem)
 {
@@ -141,7 +159,7 @@ struct elf_file *debug_file_find(const struct binary_search *search, const struc
 	try_all(&lookup, search);
 	if (!has_found_dwarf(&lookup))
 		*problem = stripped_problem(&lookup, code->path);
-	return lookup.best;
+	return lookup.best ?: open_mini_debug_info(code, problem);
 }
 
 /* DWARF 5's .debug_sup. A supplement has one too, with the same id and no name. */
@@ -207,4 +225,50 @@ struct elf_file *debug_file_find_supplement(const struct binary_search *search,
 					   debug->path, failure);
 	}
 	return lookup.best;
+}
+
+GPtrArray *debug_file_dwo_folders(const struct binary_search *search, const struct elf_file *code,
+				  const struct elf_file *debug)
+{
+	GPtrArray *folders = search_debug_folders(search);
+	if (code != debug)
+		g_ptr_array_insert(folders, 0, real_folder(code));
+	g_ptr_array_insert(folders, 0, real_folder(debug));
+	return folders;
+}
+
+/* app.dwp also serves app.debug and app.stripped. */
+static void add_package_paths(GPtrArray *paths, const char *folder, const char *file)
+{
+	g_autofree char *path = g_build_filename(folder, file, NULL);
+	g_ptr_array_add(paths, g_strconcat(path, ".dwp", NULL));
+	const char *suffix = strrchr(path, '.');
+	if (suffix && !strchr(suffix, '/'))
+		g_ptr_array_add(paths, g_strdup_printf("%.*s.dwp", (int)(suffix - path), path));
+}
+
+GPtrArray *debug_file_package_paths(const struct binary_search *search, const struct elf_file *code,
+				    const struct elf_file *debug, const char *recorded_path)
+{
+	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *real_code = realpath(code->path, NULL);
+	g_autofree char *real_debug = realpath(debug->path, NULL);
+	const char *files[] = {code->path, real_code, debug->path, real_debug, recorded_path};
+	g_autoptr(GPtrArray) folders = debug_file_dwo_folders(search, code, debug);
+	for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+		if (!files[i])
+			continue;
+		add_package_paths(paths, files[i] == recorded_path ? search->symfs ?: "" : "",
+				  files[i]);
+		g_autofree char *base = g_path_get_basename(files[i]);
+		for (size_t j = 0; j < folders->len; j++) {
+			add_package_paths(paths, folders->pdata[j], base);
+			add_package_paths(paths, folders->pdata[j], files[i]);
+		}
+	}
+	g_autoptr(GPtrArray) by_id = g_ptr_array_new_with_free_func(g_free);
+	search_add_build_id_paths(search, &code->build_id, by_id);
+	for (size_t i = 0; i < by_id->len; i++)
+		add_package_paths(paths, "", by_id->pdata[i]);
+	return paths;
 }

@@ -14,6 +14,7 @@ fuzz_targets = {
   'llvm_text_profile': public,
   'jitdump': symbolize,
   'line_table': symbolize,
+  'packaged': symbolize,
   'symbol_files': symbolize,
 }
 

@@ -5,6 +5,7 @@ suites += {
   'symbolize/dwarf/frames': symbolize,
   'symbolize/dwarf/line_program': symbolize,
   'symbolize/dwarf/shared': symbolize,
+  'symbolize/dwarf/split': [],
   'symbolize/elf/functions': symbolize,
   'symbolize/jit/executed': [],
   'symbolize/jit/jitdump': symbolize,

@@ -55,18 +55,6 @@ TEST(a_dwo_file_is_missed_only_if_its_code_ran)
 	CHECK_CONTAINS(export_error(""), ".dwo, which is from another build");
 }
 
-/* libdw reads packages from 0.191 on. */
-TEST(a_dwp_package_gives_the_same_counts_or_is_named_as_unsupported)
-{
-	const char *expected = build_and_count(GCC " -O2 -gdwarf-4 -gsplit-dwarf");
-	SHELL_OK("llvm-dwp-19 -e program -o program.dwp && rm *.dwo");
-	if (!shell("pkg-config --atleast-version 0.191 libdw").status)
-		CHECK_TEXT(line_counts(""), expected);
-	else
-		CHECK_CONTAINS(export_error(""), "/program.dwp, and .dwp packages are not "
-						 "supported; restore the .dwo files");
-}
-
 TEST(a_damaged_compressed_section_is_reported)
 {
 	build_and_count(CLANG " -O2 -g -gz=zstd");

@@ -109,6 +109,29 @@ TEST(symbols_come_from_the_debug_file)
 	CHECK_LACKS(SHELL_OK("rm kept && %s", folded), "namesake");
 }
 
+TEST(mini_debug_info_adds_the_symbols_that_dynsym_lacks)
+{
+	build_c_program(GCC " -O2 -Wl,--export-dynamic-symbol=other_unit");
+	record_program();
+	const char *folded = "trace2prof export -f folded -o -";
+	const char *expected = SHELL_OK("%s", folded);
+	CHECK_CONTAINS(expected, ";main;other_unit;namesake ");
+	const char *embed =
+		OBJCOPY " --strip-all --add-section .gnu_debugdata=mini.xz whole program";
+	SHELL_OK("cp program whole && " OBJCOPY " --only-keep-debug -N other_unit whole mini");
+	/* Android compresses it in blocks. */
+	const char *flags[] = {"", "--block-size=1024 --check=crc32"};
+	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
+		CHECK_TEXT(SHELL_OK("xz -fk %s mini && %s && %s", flags[i], embed, folded),
+			   expected);
+
+	const char *spoilers[] = {"truncate -s -40 mini.xz", "truncate -s 40M mini && xz -0f mini"};
+	for (size_t i = 0; i < G_N_ELEMENTS(spoilers); i++) {
+		CHECK_LACKS(SHELL_OK("%s && %s && %s", spoilers[i], embed, folded), "namesake");
+		CHECK_CONTAINS(export_error(""), ".gnu_debugdata are damaged or too large");
+	}
+}
+
 TEST(what_dwz_shares_is_found)
 {
 	const char *expected = build_and_count(WITH_ID);
