@@ -48,6 +48,7 @@ decoder = declare_dependency(
     'graph/walk.c',
     'machine/machine.c',
     'machine/mappings.c',
+    'machine/moved_text.c',
     'machine/pokes.c',
     'machine/space.c',
     'options/excerpt.c',

@@ -18,6 +18,12 @@ struct code_function {
 	enum function_role role;
 };
 
+/* A part of a file that is loaded as one. */
+struct load_segment {
+	uint64_t address, offset, size; /* the address is that of the link */
+	bool is_code;
+};
+
 struct code_provider {
 	void *self;
 
@@ -54,7 +60,16 @@ struct code_provider {
 	/* Else NULL, with a message that gives the remedy. Both outlive decoding. May be NULL. */
 	const struct jit_code *(*read_jitdump)(void *self, const char *path, const char **problem);
 
-	/* These two come before all other calls for a recording, in this order. */
+	/*
+	 * These two are asked only while mappings are added, and may be NULL. The first fills in at
+	 * most `room` and returns how many. The second returns the name by which others need this
+	 * library, or NULL, and adds the names that it needs to `needed` unless that is NULL.
+	 */
+	size_t (*segments)(void *self, const struct module *module, struct load_segment *segments,
+			   size_t room);
+	const char *(*list_needed)(void *self, const struct module *module, GPtrArray *needed);
+
+	/* These two come before all other calls about a recording's kernel, in this order. */
 	void (*list_unrecorded)(void *self, const struct boot *so_far, kernel_part_fn *add,
 				void *add_self);
 	void (*set_boot)(void *self, const struct boot *boot);

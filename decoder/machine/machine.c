@@ -34,6 +34,11 @@ static struct space *latest_space(const GPtrArray *spaces)
 	return spaces ? g_ptr_array_index(spaces, spaces->len - 1) : NULL;
 }
 
+const struct space *machine_latest_space(const struct machine *machine, int32_t pid)
+{
+	return latest_space(process_spaces(machine, pid));
+}
+
 static void start_process(struct machine *machine, struct sample_id who,
 			  const struct space *inherited)
 {
@@ -164,16 +169,10 @@ static struct extent representable(struct extent extent)
 	return extent;
 }
 
-static bool is_file(const struct module *module)
-{
-	return *module->path != '[' && !g_str_has_prefix(module->path, "//") &&
-	       module_kind(module) != MODULE_JIT;
-}
-
 static bool maps_a_file(const struct space *space)
 {
 	SPACE_FOREACH(mapping, space)
-		if (is_file(mapping->module))
+		if (module_is_file(mapping->module))
 			return true;
 	return false;
 }
@@ -191,7 +190,7 @@ void machine_map(struct machine *machine, struct sample_id who, struct module *m
 	module->is_kernel = who.pid == KERNEL_PID;
 	/* The kernel maps a program before its interpreter, but after an executable stack. */
 	module->is_program |=
-		!module->is_kernel && is_file(module) && !maps_a_file(latest_space(spaces));
+		!module->is_kernel && module_is_file(module) && !maps_a_file(latest_space(spaces));
 	if (!module->map_size) {
 		module->map_start = mapping.extent.start;
 		module->map_size = mapping.extent.size;

@@ -56,6 +56,15 @@ void machine_free(struct machine *machine);
 typedef struct machine Machine;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Machine, machine_free)
 
+static inline bool module_is_file(const struct module *module)
+{
+	return *module->path != '[' && !g_str_has_prefix(module->path, "//") &&
+	       module_kind(module) != MODULE_JIT;
+}
+
+/* The process's mappings after the changes so far, or NULL. */
+const struct space *machine_latest_space(const struct machine *machine, int32_t pid);
+
 /* Notes that a thread exists. */
 void machine_see(struct machine *machine, struct sample_id who);
 void machine_fork(struct machine *machine, struct sample_id child, struct sample_id parent);

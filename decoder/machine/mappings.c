@@ -1,6 +1,7 @@
 #include "decoder/machine/mappings.h"
 
 #include "core/base/array.h"
+#include "decoder/machine/moved_text.h"
 
 static const struct build_id no_id;
 
@@ -12,6 +13,26 @@ static bool is_anonymous(const char *path)
 		if (g_str_has_prefix(path, prefixes[i]))
 			return true;
 	return false;
+}
+
+/* A memfd counts as deleted, as do most files in hugetlbfs, wherever that is mounted. */
+bool mappings_may_be_copy(const char *path, const struct build_id *id)
+{
+	return !id->size &&
+	       (is_anonymous(path) || g_str_has_suffix(path, " (deleted)") ||
+		g_str_has_prefix(path, "/memfd:") || g_str_has_prefix(path, "/dev/hugepages") ||
+		g_str_has_prefix(path, "/mnt/huge"));
+}
+
+static bool is_moved_text(const struct machine *machine, int32_t pid, const char *path,
+			  const struct build_id *id, struct extent recorded)
+{
+	const struct space *space = machine_latest_space(machine, pid);
+	if (pid == KERNEL_PID || !space || !mappings_may_be_copy(path, id))
+		return false;
+	const struct mapping *old = space_find(space, recorded.start);
+	return !(old && g_str_equal(old->module->path, path)) &&
+	       moved_text_replaces(machine->code, space, recorded);
 }
 
 /* The record's offset field holds the address of the symbol in the path. Old ones start at 0. */
@@ -94,6 +115,8 @@ static void add_anonymous(struct machine *machine, struct sample_id who, struct 
 struct module *mappings_add(struct machine *machine, struct sample_id who, const char *path,
 			    const struct build_id *id, struct extent recorded)
 {
+	if (is_moved_text(machine, who.pid, path, id, recorded))
+		return NULL;
 	if (who.pid != KERNEL_PID && is_anonymous(path)) {
 		add_anonymous(machine, who, recorded);
 		return NULL;

@@ -11,6 +11,9 @@ struct module *mappings_add(struct machine *machine, struct sample_id who, const
 void mappings_add_jit(struct machine *machine, struct sample_id who, const char *path,
 		      const struct build_id *id, struct extent extent);
 
+/* Whether a process may have copied code into memory of this name; see moved_text.h. */
+bool mappings_may_be_copy(const char *path, const struct build_id *id);
+
 /*
  * Once the recording's own mappings of the kernel are there, adds those that only a list of its
  * symbols shows. `id` is the kernel's.

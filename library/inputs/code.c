@@ -99,6 +99,32 @@ static const struct jit_code *provide_jitdump(void *binaries, const char *path,
 	return binaries_read_jitdump(binaries, path, problem);
 }
 
+static const struct elf_file *elf_of(void *binaries, const struct module *module)
+{
+	const struct binary *binary = binaries_find(binaries, module);
+	return binary ? binary_elf(binary) : NULL;
+}
+
+static size_t provide_segments(void *binaries, const struct module *module,
+			       struct load_segment *segments, size_t room)
+{
+	const struct elf_file *file = elf_of(binaries, module);
+	size_t count = 0;
+	GElf_Phdr header;
+	for (int i = 0; file && count < room && gelf_getphdr(file->elf, i, &header); i++)
+		if (header.p_type == PT_LOAD)
+			segments[count++] =
+				(struct load_segment){header.p_vaddr, header.p_offset,
+						      header.p_filesz, header.p_flags & PF_X};
+	return count;
+}
+
+static const char *provide_needed(void *binaries, const struct module *module, GPtrArray *needed)
+{
+	const struct elf_file *file = elf_of(binaries, module);
+	return file ? elf_file_list_needed(file, needed) : NULL;
+}
+
 static void provide_unrecorded(void *binaries, const struct boot *so_far, kernel_part_fn *add,
 			       void *add_self)
 {
@@ -125,6 +151,8 @@ struct code_provider code_from_binaries(struct binaries *binaries)
 		.unwind = provide_unwinding,
 		.identify = identify,
 		.read_jitdump = provide_jitdump,
+		.segments = provide_segments,
+		.list_needed = provide_needed,
 		.list_unrecorded = provide_unrecorded,
 		.set_boot = accept_boot,
 	};

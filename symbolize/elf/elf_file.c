@@ -248,6 +248,24 @@ bool elf_file_has_dwarf(const struct elf_file *file)
 	       elf_file_section(file, ".zdebug_info").left;
 }
 
+const char *elf_file_list_needed(const struct elf_file *file, GPtrArray *needed)
+{
+	struct section section = {0};
+	while (section.header.sh_type != SHT_DYNAMIC)
+		if (!section_next(file->elf, &section))
+			return NULL;
+	const char *own_name = NULL;
+	GElf_Dyn entry;
+	for (int i = 0; gelf_getdyn(section_data(&section), i, &entry) && entry.d_tag; i++) {
+		const char *name = elf_strptr(file->elf, section.header.sh_link, entry.d_un.d_val);
+		if (entry.d_tag == DT_SONAME)
+			own_name = name;
+		else if (entry.d_tag == DT_NEEDED && name && needed)
+			g_ptr_array_add(needed, (void *)name);
+	}
+	return own_name;
+}
+
 bool elf_file_was_overwritten(const struct elf_file *file)
 {
 	struct stat now;

@@ -52,6 +52,9 @@ struct cursor elf_file_section(const struct elf_file *file, const char *name);
 
 bool elf_file_has_dwarf(const struct elf_file *file);
 
+/* Returns its DT_SONAME or NULL, and adds each DT_NEEDED to `needed`, unless that is NULL. */
+const char *elf_file_list_needed(const struct elf_file *file, GPtrArray *needed);
+
 /* Whether the file was written to since it was opened, which shows through its mapping. */
 bool elf_file_was_overwritten(const struct elf_file *file);
 

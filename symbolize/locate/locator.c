@@ -10,6 +10,11 @@
 	"has changed since it ran, or the file at hand is another one; supply a copy of the " \
 	"build that ran, from another folder, with --binary or --symfs, or record again"
 
+#define MEMFD_PATH "/memfd:"
+#define MEMFD_PROBLEM                                                                      \
+	"ran from memory that has no path; supply that program or library with --binary, " \
+	"unless it is a JIT compiler's output"
+
 static const char *const *copy_list(const char *const *list)
 {
 	return (const char *const *)g_strdupv((char **)list);
@@ -77,16 +82,51 @@ bool locator_given_is_named_as(const struct locator *locator, size_t index,
 		g_autofree char *name = loadable_name(path);
 		return path_names_loadable(given) && g_str_equal(given_name, name);
 	}
-	g_autofree char *recorded = g_path_get_basename(path);
+	size_t prefix = g_str_has_prefix(path, MEMFD_PATH) ? strlen(MEMFD_PATH) : 0;
+	g_autofree char *recorded = g_path_get_basename(path + prefix);
 	return g_str_equal(given, recorded);
+}
+
+/* A memfd's name is whatever its maker liked, and a file of O_TMPFILE has only a number. */
+static bool is_nameless(const struct module *module)
+{
+	return g_str_has_prefix(module->path, MEMFD_PATH) ||
+	       (g_str_has_suffix(module->path, DELETED_MARK) && strstr(module->path, "/#"));
+}
+
+/* Whether the kernel would map this file as it did the module, with pages of any usual size. */
+static bool is_mapped_as(const struct elf_file *file, const struct module *module)
+{
+	if (!file->header.e_entry || !file->code_segments->len)
+		return false;
+	const GElf_Phdr *code = &g_array_index(file->code_segments, GElf_Phdr, 0);
+	/* The first mapping reserves room for all segments. */
+	uint64_t all_end = 0;
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD)
+			all_end = segment.p_vaddr + segment.p_memsz;
+	for (uint64_t page = 4 << 10; page <= 64 << 10; page *= 4) {
+		uint64_t size = module->map_size - code->p_offset % page;
+		if (module->map_offset == code->p_offset - code->p_offset % page &&
+		    (size - code->p_filesz < page ||
+		     (!module->map_offset && size - (all_end - code->p_vaddr) < page)))
+			return true;
+	}
+	return false;
 }
 
 bool locator_given_matches(const struct locator *locator, size_t index, const struct module *module)
 {
-	const struct build_id *id = &locator_given(locator, index)->build_id;
-	if (id->size && module->build_id.size)
-		return build_id_equal(id, &module->build_id);
-	return locator_given_is_named_as(locator, index, module);
+	const struct elf_file *given = locator_given(locator, index);
+	if (given->build_id.size && module->build_id.size)
+		return build_id_equal(&given->build_id, &module->build_id);
+	if (locator_given_is_named_as(locator, index, module))
+		return true;
+	if (!is_nameless(module) || module->build_id.size)
+		return false;
+	return module->code_digest ? module->code_digest == elf_file_code_digest(given)
+				   : module->is_program && is_mapped_as(given, module);
 }
 
 /* Takes `problem`. */
@@ -259,8 +299,10 @@ static const char *pseudo_path_problem(const struct module *module)
 	if (module_kind(module) == MODULE_LOADABLE && *path == '[')
 		return "is a kernel module whose file the recording does not name; supply its .ko "
 		       "with --binary, or record with `perf record --kcore`";
-	if (*path == '[' || g_str_has_prefix(path, "//") || g_str_has_prefix(path, "/memfd:"))
+	if (*path == '[' || g_str_has_prefix(path, "//"))
 		return NO_FILE_PROBLEM;
+	if (g_str_has_prefix(path, MEMFD_PATH))
+		return MEMFD_PROBLEM;
 	/* Whatever has the name now is another file, unless a build id proves otherwise. */
 	if (g_str_has_suffix(path, DELETED_MARK) && !module->build_id.size)
 		return "was deleted or replaced while it ran; supply a copy with --binary";

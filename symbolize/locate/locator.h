@@ -45,6 +45,6 @@ static inline struct elf_file *locator_given(const struct locator *locator, size
 bool locator_given_is_named_as(const struct locator *locator, size_t index,
 			       const struct module *module);
 
-/* By build id if both have one, else by name. */
+/* By build id if both have one, else by name; a program that has none, by its code's size. */
 bool locator_given_matches(const struct locator *locator, size_t index,
 			   const struct module *module);

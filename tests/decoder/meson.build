@@ -17,6 +17,7 @@ suites += {
   'decoder/executed': [],
   'decoder/graph/runs': [],
   'decoder/machine/machine': decoder,
+  'decoder/machine/moved_text': [],
   'decoder/options/scope': [],
   'decoder/perf/apk': [],
   'decoder/perf/container': [],

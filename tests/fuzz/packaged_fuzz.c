@@ -45,6 +45,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					  ?: elf_file_open(fuzz_file(data, size), NULL);
 	if (!file)
 		return 0;
+	g_autoptr(GPtrArray) needed = g_ptr_array_new();
+	elf_file_list_needed(file, needed);
 	struct symbols *symbols = symbols_read(file, file);
 	read_units(file, symbols->functions);
 	symbols_free(symbols);

@@ -5,6 +5,7 @@
 #include "core/base/array.h"
 #include "core/base/error.h"
 #include "decoder/machine/mappings.h"
+#include "decoder/machine/moved_text.h"
 #include "decoder/perf/sideband/build_ids.h"
 #include "decoder/perf/sideband/jit.h"
 
@@ -16,6 +17,7 @@ enum change_kind {
 	CHANGE_RENAME,
 	CHANGE_MAP,
 	CHANGE_JIT_LOAD,
+	CHANGE_MAP_DATA, /* of a file, in a process that was already running */
 	CHANGE_KSYMBOL,
 	CHANGE_POKE,
 };
@@ -97,7 +99,7 @@ static void parse_identity(uint16_t misc, struct cursor *body, struct change *ch
 	change->inode.generation = cursor_u64(body);
 }
 
-/* False for a mapping that holds no code. */
+/* False for a mapping that says nothing of code. */
 static bool parse_map(const struct perf_record *record, struct cursor *body, struct change *change)
 {
 	change->kind = CHANGE_MAP;
@@ -110,7 +112,10 @@ static bool parse_map(const struct perf_record *record, struct cursor *body, str
 		cursor_u64(body);
 	}
 	change->name = cursor_string(body);
-	return !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
+	if (!(record->misc & PERF_RECORD_MISC_MMAP_DATA))
+		return true;
+	change->kind = CHANGE_MAP_DATA;
+	return !record->time && change->name[0] == '/' && change->name[1] != '/';
 }
 
 /* Code that has gone needs no change: nothing runs there until other code comes. */
@@ -276,8 +281,9 @@ static struct file_identity identify(const struct sideband *sideband, const stru
 	return code->identify(code->self, &mapped);
 }
 
-static void apply_map(struct sideband *sideband, const struct change *change,
-		      struct machine *machine)
+/* Returns a new path for the mapping's module. */
+static char *name_module(struct sideband *sideband, const struct change *change,
+			 const struct code_provider *code, struct file_identity *identity)
 {
 	const struct build_id *id = &change->build_id;
 	bool is_kernel = change->who.pid == KERNEL_PID;
@@ -287,13 +293,78 @@ static void apply_map(struct sideband *sideband, const struct change *change,
 		id = build_ids_find(&sideband->build_ids, change->name, change->extent.start);
 	if (id->size && g_str_has_prefix(change->name, KERNEL_PATH))
 		sideband->env.kernel = *id;
-	struct file_identity identity = is_kernel || change->build_id.size
-						? (struct file_identity){.id = *id}
-						: identify(sideband, change, id, machine->code);
-	g_autofree char *marked =
-		identity.is_replaced ? g_strconcat(change->name, REPLACED_MARK, NULL) : NULL;
-	struct module *module = mappings_add(machine, change->who, marked ?: change->name,
-					     &identity.id, change->extent);
+	*identity = is_kernel || change->build_id.size ? (struct file_identity){.id = *id}
+						       : identify(sideband, change, id, code);
+	return g_strconcat(change->name, identity->is_replaced ? REPLACED_MARK : "", NULL);
+}
+
+/* The nearest mapping of another name in one direction, as perf lists them by address; or NULL. */
+static const struct change *neighbour_of(const struct sideband *sideband,
+					 const struct change *change, int direction)
+{
+	const size_t farthest = 1024; /* huge pages may be listed one by one */
+	const struct change *all = (const struct change *)sideband->changes->data;
+	size_t at = change - all + direction;
+	for (size_t step = 0; at < sideband->changes->len && step < farthest;
+	     step++, at += direction) {
+		const struct change *other = &all[at];
+		if ((other->kind != CHANGE_MAP && other->kind != CHANGE_MAP_DATA) ||
+		    other->who.pid != change->who.pid || other->who.time)
+			break;
+		if (other->name != change->name)
+			return other;
+	}
+	return NULL;
+}
+
+static bool is_code_of(struct sideband *sideband, const struct change *other,
+		       const struct code_provider *code, struct extent *memory)
+{
+	struct file_identity identity;
+	g_autofree char *path = name_module(sideband, other, code, &identity);
+	if (!identity.id.size && g_str_has_prefix(path, "/memfd:"))
+		return false; /* only its own module will tell which file that is */
+	const struct module module = {.path = path,
+				      .build_id = identity.id,
+				      .code_digest = identity.code_digest,
+				      .map_size = other->extent.size};
+	struct neighbour neighbour = {&module, other->extent, other->kind == CHANGE_MAP};
+	return module_is_file(&module) && moved_text_is_beside(code, &neighbour, memory);
+}
+
+/*
+ * If a process moved its code before the recording began, only the mappings around it show the
+ * file. Returns the one that does, and narrows `extent` to the code; else returns `change`.
+ */
+static const struct change *find_origin(struct sideband *sideband, const struct change *change,
+					const struct machine *machine, struct extent *extent)
+{
+	const struct space *space = machine_latest_space(machine, change->who.pid);
+	if (change->who.time || change->who.pid == KERNEL_PID ||
+	    !mappings_may_be_copy(change->name, &change->build_id) ||
+	    (space && space_find(space, extent->start)))
+		return change;
+	const struct change *below = neighbour_of(sideband, change, -1);
+	const struct change *above = neighbour_of(sideband, change, 1);
+	/* A file's data follows its code, so data that lies only below is the end of another file.
+	 */
+	if (below && below->kind == CHANGE_MAP_DATA && !(above && above->name == below->name))
+		below = NULL;
+	if (below && is_code_of(sideband, below, machine->code, extent))
+		return below;
+	if (above && is_code_of(sideband, above, machine->code, extent))
+		return above;
+	return change;
+}
+
+static void apply_map(struct sideband *sideband, const struct change *change,
+		      struct machine *machine)
+{
+	struct extent extent = change->extent;
+	const struct change *origin = find_origin(sideband, change, machine, &extent);
+	struct file_identity identity;
+	g_autofree char *path = name_module(sideband, origin, machine->code, &identity);
+	struct module *module = mappings_add(machine, change->who, path, &identity.id, extent);
 	if (module && module->index)
 		module->code_digest = identity.code_digest;
 }
@@ -322,6 +393,8 @@ static void apply(struct sideband *sideband, const struct change *change, struct
 	case CHANGE_JIT_LOAD:
 		mappings_add_jit(machine, change->who, change->name, &change->build_id,
 				 change->extent);
+		break;
+	case CHANGE_MAP_DATA:
 		break;
 	case CHANGE_KSYMBOL: {
 		g_autofree char *path = ksymbol_path(change->name, change->extent.start);

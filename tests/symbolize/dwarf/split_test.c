@@ -87,12 +87,12 @@ TEST(a_package_of_another_build_is_refused_even_if_its_unit_has_the_same_id)
 	SHELL_OK("mv program.dwp other-id");
 	CHECK_TEXT(build_package("sum++, sum++"), id);
 	record_program();
-	const char *expected = line_counts("");
+	const char *expected = line_counts("--binary program");
 	SHELL_OK("mkdir right && mv program.dwp right && head -c 200 same-id >damaged");
 	const char *others[] = {"same-id", "other-id", "damaged"};
 	for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
 		SHELL_OK("cp %s program.dwp", others[i]);
 		CHECK_CONTAINS(export_error(""), "/program.dwp is from another build");
-		CHECK_TEXT(line_counts("--debug-dir right"), expected);
+		CHECK_TEXT(line_counts("--binary program --debug-dir right"), expected);
 	}
 }
