@@ -16,7 +16,7 @@ struct unit_ranges {
 	uint8_t address_size, offset_size;
 };
 
-struct unit_ranges ranges_of_unit(const struct dwarf_file *file, Dwarf_Die *unit);
+struct unit_ranges ranges_of_unit(const struct dwarf_file *file, Dwarf_Die *die);
 
 /* `own_lists` is the split unit's part of .debug_rnglists.dwo, which DWARF 4 lacks. */
 struct unit_ranges ranges_of_split_unit(const struct dwarf_file *file, Dwarf_Die *skeleton,

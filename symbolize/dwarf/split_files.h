@@ -19,9 +19,9 @@ void split_files_free(struct split_files *files);
 
 bool die_is_skeleton(Dwarf_Die *unit);
 
-/* The unit of this build that a skeleton in `file` stands for, which `files` owns; or NULL. */
+/* The unit of this build that the skeleton `die` stands for, which `files` owns; or NULL. */
 struct split_unit *split_files_find(struct split_files *files, const struct dwarf_file *file,
-				    Dwarf_Die *skeleton);
+				    Dwarf_Die *die);
 
 /* Returns a new message on why that gave NULL. */
 char *split_files_problem(const struct split_files *files, Dwarf_Die *skeleton);

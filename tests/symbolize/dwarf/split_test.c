@@ -73,8 +73,9 @@ TEST(a_package_is_found_wherever_a_debug_file_is)
 
 static const char *build_package(const char *body)
 {
-	write_file("app.c",
-		   text("volatile int sum;\nint main(void)\n{\n%s;\nreturn 0;\n}\n", body));
+	write_file("app.c", text("volatile int sum;\nint main(void)\n{\n"
+				 "while (sum < 50000) {\n%s;\n}\n}\n",
+				 body));
 	SHELL_OK(CLANG " -O2 -g -gsplit-dwarf app.c -o program && " LLVM_DWP);
 	return capture(SHELL_OK("llvm-dwarfdump-19 program"), "DWO_id = (\\w+)");
 }
@@ -83,16 +84,16 @@ TEST(a_package_of_another_build_is_refused_even_if_its_unit_has_the_same_id)
 {
 	const char *id = build_package("sum++");
 	SHELL_OK("mv program.dwp same-id");
-	build_package("volatile int other = sum");
+	build_package("volatile int other = sum++");
 	SHELL_OK("mv program.dwp other-id");
 	CHECK_TEXT(build_package("sum++, sum++"), id);
 	record_program();
-	const char *expected = line_counts("--binary program");
+	const char *expected = line_counts("");
 	SHELL_OK("mkdir right && mv program.dwp right && head -c 200 same-id >damaged");
 	const char *others[] = {"same-id", "other-id", "damaged"};
 	for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
 		SHELL_OK("cp %s program.dwp", others[i]);
 		CHECK_CONTAINS(export_error(""), "/program.dwp is from another build");
-		CHECK_TEXT(line_counts("--binary program --debug-dir right"), expected);
+		CHECK_TEXT(line_counts("--debug-dir right"), expected);
 	}
 }

@@ -2,6 +2,8 @@
 #define TEXT(name) #name
 #define SECTION(name) ".text." TEXT(name)
 
+long CRUNCH(long count);
+
 __attribute__((noinline, section(SECTION(CRUNCH)), aligned(1 << 16))) long CRUNCH(long count)
 {
 	unsigned long sum = 1;
