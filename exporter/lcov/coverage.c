@@ -35,10 +35,16 @@ static int compare_lines(const void *a, const void *b, G_GNUC_UNUSED void *unuse
 	return COMPARE(GPOINTER_TO_UINT(a), GPOINTER_TO_UINT(b));
 }
 
+static int compare_branches(const void *left, const void *right, G_GNUC_UNUSED void *unused)
+{
+	const struct covered_branch *a = left, *b = right;
+	return strcmp(a->function, b->function) ?: COMPARE(a->offset, b->offset);
+}
+
 static void free_line(void *pointer)
 {
 	struct covered_line *line = pointer;
-	g_clear_pointer(&line->branches, g_array_unref);
+	g_clear_pointer(&line->branches, g_tree_unref);
 	g_free(line);
 }
 
@@ -112,7 +118,7 @@ static uint64_t count_runs(const GArray *blocks, const GArray *members)
 {
 	const uint32_t *member = (const uint32_t *)members->data;
 	uint32_t first = member[0], last = member[members->len - 1];
-	g_autofree uint64_t *counted = g_new0(uint64_t, last - first + 1);
+	uint64_t *counted = g_new0(uint64_t, last - first + 1);
 	uint64_t runs = 0;
 	for (uint32_t i = first; i <= last; i++) {
 		const struct flow_block *block = &g_array_index(blocks, struct flow_block, i);
@@ -127,6 +133,7 @@ static uint64_t count_runs(const GArray *blocks, const GArray *members)
 			member++;
 		}
 	}
+	g_free(counted);
 	return runs;
 }
 
@@ -158,8 +165,10 @@ static void add_entry(struct sweep *sweep, const struct frame *frame)
 	ARRAY_FOREACH(const struct flow_edge, edge, current_block(sweep)->arrivals)
 		if (edge->from >= sweep->block && jumps_within(sweep, edge->from, frame))
 			calls -= MIN(calls, edge->count);
-	if (function)
-		function->calls += calls;
+	if (!function)
+		return;
+	function->calls += calls;
+	line_at(sweep, frame->function->file, function->line)->calls += calls;
 }
 
 /* An inlined call has no entry of its own, so the first of its blocks that ran stands for one. */
@@ -189,32 +198,33 @@ static void add_branch(struct sweep *sweep, const struct frame *frame)
 	struct covered_line *line = frame ? line_at(sweep, frame->file, frame->line) : NULL;
 	if (!line)
 		return;
-	line->branches = line->branches ?: ARRAY_OF(struct covered_branch);
-	struct covered_branch branch = {block->count - block->taken, block->taken};
-	g_array_append_val(line->branches, branch);
+	line->branches = line->branches ?: g_tree_new_full(compare_branches, NULL, g_free, NULL);
+	const struct covered_branch key = {frame_outermost(frame)->function->name,
+					   .offset = block->last - block->part->start};
+	struct covered_branch *branch = g_tree_lookup(line->branches, &key);
+	if (!branch) {
+		branch = g_memdup2(&key, sizeof(key));
+		g_tree_insert(line->branches, branch, branch);
+	}
+	branch->not_taken += block->count - block->taken;
+	branch->taken += block->taken;
 }
 
 /* Compilers split `f.cold` and `f.part.0` off a function that has been entered already. */
-static bool is_entry(const GArray *parts, uint64_t offset)
+static bool is_entry(const struct flow_block *block)
 {
-	ARRAY_FOREACH(const struct code_part, part, parts)
-		if (part->start == offset)
-			return !part->symbol ||
-			       !(strstr(part->symbol, ".cold") || strstr(part->symbol, ".part."));
-	return false;
+	const char *symbol = block->part->symbol ?: "";
+	return block->start == block->part->start && !strstr(symbol, ".cold") &&
+	       !strstr(symbol, ".part.");
 }
 
-static void add_block(struct sweep *sweep, const GArray *parts)
+static void add_block(struct sweep *sweep)
 {
 	struct binary *binary = sweep->source.code->binary;
 	const struct flow_block *block = current_block(sweep);
 	const struct frame *first = binary_frame_at(binary, block->start), *latest = NULL;
-	if (first && is_entry(parts, block->start)) {
-		const struct function *function = frame_outermost(first)->function;
+	if (first && is_entry(block))
 		add_entry(sweep, frame_outermost(first));
-		/* As in gcov, the line that declares a function counts its calls. */
-		add_to_line(sweep, line_at(sweep, function->file, function->line), NULL);
-	}
 	for (uint64_t at = block->start; at < block->end; at++) {
 		const struct frame *frame = binary_frame_at(binary, at);
 		if (frame != latest)
@@ -230,9 +240,9 @@ static void add_function(struct sweep *sweep, const GArray *parts)
 	line_copies_init(&sweep->copies);
 	inlined_calls_init(&sweep->inlined);
 	for (sweep->block = 0; sweep->block < blocks->len; sweep->block++)
-		add_block(sweep, parts);
+		add_block(sweep);
 	TABLE_FOREACH(copy, &sweep->copies) {
-		copy->line->count += count_runs(blocks, copy->blocks);
+		copy->line->runs += count_runs(blocks, copy->blocks);
 		g_array_unref(copy->blocks);
 	}
 	line_copies_clear(&sweep->copies);

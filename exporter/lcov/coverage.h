@@ -3,14 +3,17 @@
 
 #include "exporter/autofdo/executed.h"
 
-/* A conditional branch instruction. */
+/* A conditional branch instruction, summed over all binaries that have it in the same place. */
 struct covered_branch {
+	const char *function;
+	uint64_t offset; /* in its part of that function */
 	uint64_t not_taken, taken;
 };
 
 struct covered_line {
-	uint64_t count;
-	GArray *branches; /* of struct covered_branch; or NULL */
+	uint64_t runs;	 /* of its code */
+	uint64_t calls;	 /* of the functions that it declares */
+	GTree *branches; /* the set of struct covered_branch; or NULL */
 };
 
 struct covered_function {

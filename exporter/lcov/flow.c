@@ -56,7 +56,7 @@ static void add_blocks(const struct flow_source *source, const struct code_part 
 	for (uint64_t at = part->start; at < part->end; at = block->end) {
 		uint64_t count = count_at(source, at);
 		if (!block || count != block->count || leaders_find(leaders, at)) {
-			struct flow_block new = {at, .count = count,
+			struct flow_block new = {at, .part = part, .count = count,
 						 .arrivals = ARRAY_OF(struct flow_edge)};
 			g_array_append_val(blocks, new);
 			block = &g_array_index(blocks, struct flow_block, blocks->len - 1);
@@ -78,9 +78,10 @@ static void add_edge(GArray *blocks, const struct leaders *leaders, uint64_t to,
 			edge);
 }
 
-static void add_edges(const struct executed *code, GArray *blocks, const struct leaders *leaders,
-		      uint32_t from)
+static void add_edges(const struct flow_source *source, GArray *blocks,
+		      const struct leaders *leaders, uint32_t from)
 {
+	const struct executed *code = source->code;
 	struct flow_block *block = &g_array_index(blocks, struct flow_block, from);
 	bool jumps = ends_block(block->exit);
 	BRANCHES_FOREACH(branch, code, block->last)
@@ -94,6 +95,10 @@ static void add_edges(const struct executed *code, GArray *blocks, const struct 
 	if (!jumps || block->exit.conditional)
 		add_edge(blocks, leaders, block->end,
 			 (struct flow_edge){from, block->count - block->taken});
+	uint64_t returns = MIN(count_at(source, block->end), block->count), pad;
+	if (flow_is_call(block->exit.flow) && returns < block->count &&
+	    binary_landing_pad(code->binary, block->last, &pad))
+		add_edge(blocks, leaders, pad, (struct flow_edge){from, block->count - returns});
 }
 
 static void clear_block(void *block)
@@ -116,7 +121,7 @@ GArray *flow_blocks(const struct flow_source *source, const GArray *parts)
 			add_blocks(source, part, &leaders, blocks);
 	}
 	for (uint32_t i = 0; i < blocks->len; i++)
-		add_edges(source->code, blocks, &leaders, i);
+		add_edges(source, blocks, &leaders, i);
 	leaders_clear(&leaders);
 	return blocks;
 }

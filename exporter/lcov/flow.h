@@ -6,6 +6,7 @@
 /* Its instructions run together, though they may call other functions. */
 struct flow_block {
 	uint64_t start, last, end; /* file offsets; `end` is exclusive */
+	const struct code_part *part;
 	uint64_t count;
 	uint64_t taken; /* by the jump at `last` */
 	struct instruction exit;

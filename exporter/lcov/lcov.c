@@ -35,16 +35,17 @@ static gboolean put_function(void *symbol, void *value, void *self)
 static gboolean put_branches(void *number, void *value, void *self)
 {
 	struct tracefile *file = self;
-	const GArray *branches = ((const struct covered_line *)value)->branches;
-	for (unsigned i = 0; branches && i < branches->len; i++) {
-		struct covered_branch branch = g_array_index(branches, struct covered_branch, i);
-		const uint64_t counts[] = {branch.not_taken, branch.taken};
+	GTree *branches = ((const struct covered_line *)value)->branches;
+	GTreeNode *node = branches ? g_tree_node_first(branches) : NULL;
+	for (unsigned i = 0; node; node = g_tree_node_next(node), i++) {
+		const struct covered_branch *branch = g_tree_node_value(node);
+		const uint64_t counts[] = {branch->not_taken, branch->taken};
 		for (unsigned way = 0; way < G_N_ELEMENTS(counts); way++) {
 			if (!take(file, counts[way]))
 				continue;
 			g_string_append_printf(file->out, "BRDA:%u,%u,%u,",
 					       GPOINTER_TO_UINT(number), i, way);
-			if (branch.not_taken || branch.taken)
+			if (branch->not_taken || branch->taken)
 				g_string_append_printf(file->out, "%" PRIu64 "\n", counts[way]);
 			else
 				g_string_append(file->out, "-\n");
@@ -56,7 +57,9 @@ static gboolean put_branches(void *number, void *value, void *self)
 static gboolean put_line(void *number, void *value, void *self)
 {
 	struct tracefile *file = self;
-	uint64_t count = ((const struct covered_line *)value)->count;
+	const struct covered_line *line = value;
+	/* As in gcov, the line that declares a function runs with each call. */
+	uint64_t count = MAX(line->runs, line->calls);
 	if (take(file, count))
 		g_string_append_printf(file->out, "DA:%u,%" PRIu64 "\n", GPOINTER_TO_UINT(number),
 				       count);
@@ -110,8 +113,7 @@ bool write_lcov(const struct writer_input *input, GString *out, GError **error)
 	if (profile->event)
 		return fail(error, ERROR_UNSUPPORTED,
 			    "samples cannot tell how often a line ran; record a trace, for example "
-			    "with "
-			    "`trace2prof record --emulate`");
+			    "with `trace2prof record --emulate`");
 	g_autoptr(GTree) files = coverage_new();
 	for (size_t i = 0; i < input->modules->len; i++)
 		add_binary(files, input, g_ptr_array_index(input->modules, i));
@@ -123,8 +125,7 @@ bool write_lcov(const struct writer_input *input, GString *out, GError **error)
 			"--binary");
 	if (!profile->is_whole)
 		warn(input->warnings, "the trace is not whole, so only what was seen to run is "
-				      "listed, and counts can be "
-				      "too low; for all that never ran, record from start to end "
-				      "and select nothing");
+				      "listed, and counts can be too low; for all that never ran, "
+				      "record from start to end and select nothing");
 	return true;
 }

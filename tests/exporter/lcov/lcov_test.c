@@ -88,3 +88,39 @@ TEST(a_program_without_lines_is_refused)
 	CHECK_EQUAL(result.status, 1);
 	CHECK_CONTAINS(result.err, "build with -g");
 }
+
+TEST(programs_that_share_a_source_share_its_branches)
+{
+	write_file("sign.c", "int sign(int x) { if (x < 0) return -1; return 1; }\n");
+	write_file("a.c", "int sign(int);\nint main(void) { return sign(-5) + 1; }\n");
+	write_file("b.c", "int sign(int);\nint main(void) { return sign(5) - sign(6); }\n");
+	const char *info =
+		SHELL_OK("gcc -g -c sign.c && gcc a.c sign.o -o a && gcc sign.o b.c -o b && "
+			 "trace2prof record --emulate -- sh -c './a && ./b' && "
+			 "trace2prof export -f lcov -o -");
+	CHECK_TEXT(lines_with(info, "^BR"), "BRDA:1,0,0,1\nBRDA:1,0,1,2\nBRF:2\nBRH:2\n");
+}
+
+TEST(the_line_that_declares_a_function_counts_its_inlined_calls)
+{
+	write_file("a.c", "volatile int sink;\n"
+			  "void add(int x)\n"
+			  "{ sink += x; }\n"
+			  "int main(void) { for (int i = 0; sink < 10; i++) add(i); }\n");
+	const char *info = SHELL_OK("gcc -g -O2 a.c -o a && trace2prof record --emulate -- ./a && "
+				    "trace2prof export -f lcov -o -");
+	CHECK_CONTAINS(info, "\nFNDA:5,add\n");
+	CHECK_CONTAINS(info, "\nDA:2,5\n");
+}
+
+TEST(a_caught_exception_adds_no_turn_to_its_loop)
+{
+	write_file("a.cpp", "void fail() { throw 1; }\n"
+			    "int main() {\n"
+			    "  for (int i = 0; i < 10; i++)\n"
+			    "    try { fail(); } catch (int) {}\n"
+			    "}\n");
+	CHECK_CONTAINS(SHELL_OK("clang++-19 -g a.cpp -o a && trace2prof record --emulate -- ./a && "
+				"trace2prof export -f lcov -o -"),
+		       "\nDA:3,11\n");
+}
