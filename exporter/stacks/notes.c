@@ -67,7 +67,8 @@ GStrv stacks_omissions(const struct writer_input *input)
 	struct writer_input quiet = *input;
 	quiet.warnings = clauses;
 	diagnose_missing_binaries(&quiet);
-	if (profile->stats.gaps)
+	/* The gaps of a whole trace are the jumps to signal handlers and back. */
+	if (profile->stats.gaps && !profile->is_whole)
 		warn(clauses,
 		     "the trace has gaps, and what ran in them is not counted (gaps: %" PRIu64 ")",
 		     profile->stats.gaps);

@@ -74,3 +74,14 @@ TEST(samples_count_for_each_function_on_their_stacks_once)
 	CHECK_EQUAL(count_matches(exact, pattern), 3);
 	CHECK_TEXT(lines_with(functions("--inclusive=yes", "sampled"), pattern), exact);
 }
+
+TEST(a_signal_is_not_noted_as_lost_work)
+{
+	write_file("a.c", "#include <signal.h>\n"
+			  "static void handle(int number) {}\n"
+			  "int main(void) { signal(SIGUSR1, handle); return raise(SIGUSR1); }\n");
+	const char *file = SHELL_OK("gcc -g a.c -o a && trace2prof record --emulate -- ./a && "
+				    "trace2prof export -f callgrind -o -");
+	CHECK_CONTAINS(file, ") handle\n");
+	CHECK_LACKS(file, "not counted");
+}
