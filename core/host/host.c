@@ -63,3 +63,10 @@ char *perf_cache_path(const struct build_id *id, const char *kind)
 	return g_strdup_printf("%s/.debug/.build-id/%.2s/%s/%s", g_get_home_dir(), hex, hex + 2,
 			       kind);
 }
+
+struct build_id perf_cache_key(const struct build_id *id, uint64_t code_digest)
+{
+	const uint64_t bytes = GUINT64_TO_BE(code_digest);
+	return id->size || !code_digest ? *id
+					: build_id_from((const uint8_t *)&bytes, sizeof(bytes));
+}

@@ -26,10 +26,24 @@ static struct totals totals_of(const struct diff_side *side)
 	return totals;
 }
 
+static json_int_t scaled(json_int_t amount, double scale)
+{
+	return scale == 1 ? amount : (json_int_t)((double)amount * scale + 0.5);
+}
+
 static json_int_t amount_of(const json_t *object, const char *key, double scale)
 {
-	json_int_t amount = json_integer_value(json_object_get(object, key));
-	return scale == 1 ? amount : (json_int_t)((double)amount * scale + 0.5);
+	return scaled(json_integer_value(json_object_get(object, key)), scale);
+}
+
+/* Threads know how much they ran, even where a function's cost is estimated without its binary. */
+static json_int_t total_of(const struct totals *totals)
+{
+	const json_t *threads = json_object_get(totals->shares, "threads");
+	json_int_t total = 0;
+	for (size_t i = 0; i < json_array_size(threads); i++)
+		total += amount_of(json_array_get(threads, i), "count", 1);
+	return scaled(total, totals->scale);
 }
 
 static const char *text_of(const json_t *object, const char *key)
@@ -153,8 +167,7 @@ json_t *diff_make(const struct diff_side *old, const struct diff_side *new, GErr
 		return NULL;
 	}
 	const struct totals totals[] = {totals_of(old), totals_of(new)};
-	json_int_t before = amount_of(totals[0].shares, "total", totals[0].scale),
-		   after = amount_of(totals[1].shares, "total", totals[1].scale);
+	json_int_t before = total_of(&totals[0]), after = total_of(&totals[1]);
 	json_t *diff = json_pack("{so so so so sf so}", "old", json_text(old->path), "new",
 				 json_text(new->path), "unit", json_text(event ?: "instructions"),
 				 "total", describe_change(before, after), "percent",

@@ -34,8 +34,19 @@ static bool make_entry(const char *file, const char *path, const struct build_id
 
 static bool has_id(const char *path, const struct build_id *id)
 {
-	const struct build_id found = file_build_id(path);
+	struct build_id found = file_build_id(path);
+	found = perf_cache_key(&found, found.size ? 0 : file_code_digest(path));
 	return build_id_equal(&found, id);
+}
+
+static bool is_current(const char *file, const struct stat *ran, const struct build_id *id)
+{
+	struct stat kept;
+	/* A smaller file with the same id has been stripped. */
+	if (stat(file, &kept) || kept.st_size < ran->st_size || kept.st_nlink != 1)
+		return false;
+	/* A later build can have the same code, and so the same digest, on other lines. */
+	return (kept.st_mtime > ran->st_mtime || file_build_id(file).size) && has_id(file, id);
 }
 
 static bool copy(int from, int to, off_t size)
@@ -50,14 +61,8 @@ static bool copy(int from, int to, off_t size)
 static void keep_copy(int source, const char *path, const struct build_id *id)
 {
 	g_autofree char *file = perf_cache_path(id, "elf");
-	struct stat ran, kept;
-	if (fstat(source, &ran))
-		return;
-	/* A smaller file with the same id has been stripped. */
-	if (!stat(file, &kept) && kept.st_size >= ran.st_size && kept.st_nlink == 1 &&
-	    has_id(file, id))
-		return;
-	if (!make_entry(file, path, id))
+	struct stat ran;
+	if (fstat(source, &ran) || is_current(file, &ran, id) || !make_entry(file, path, id))
 		return;
 	struct draft draft;
 	if (draft_open(&draft, file) && copy(source, fileno(draft.file), ran.st_size)) {

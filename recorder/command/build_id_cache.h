@@ -4,8 +4,8 @@
 #include "core/profile/module.h"
 
 /*
- * Copies the file at `source`, which is known as `path`, if it still has that build id. Without a
- * HOME that can be written, or with TRACE2PROF_KEEP_BINARIES=0, nothing is kept.
+ * Copies the file at `source`, which is known as `path`, if it still has that perf_cache_key.
+ * Without a HOME that can be written, or with TRACE2PROF_KEEP_BINARIES=0, nothing is kept.
  */
 void build_id_cache_add(const char *source, const char *path, const struct build_id *id);
 

@@ -1,6 +1,7 @@
 #include "recorder/emulator/reports.h"
 
 #include "core/base/error.h"
+#include "core/host/host.h"
 #include "recorder/command/build_id_cache.h"
 #include "recorder/command/program.h"
 #include "recorder/command/support_files.h"
@@ -105,7 +106,8 @@ void reports_take_regions(struct reports *reports)
 		};
 		if (!mapping.build_id.size)
 			mapping.code_digest = file_code_digest(file);
-		build_id_cache_add(file, posted->path, &mapping.build_id);
+		const struct build_id key = perf_cache_key(&mapping.build_id, mapping.code_digest);
+		build_id_cache_add(file, posted->path, &key);
 		if (g_str_has_prefix(posted->path, VDSO_PATH)) {
 			mapping.build_id = qemu_vdso_keep(posted->path + strlen(VDSO_PATH));
 			/* Without an id, a reader would take it for this machine's. */

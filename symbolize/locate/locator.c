@@ -116,17 +116,24 @@ static bool is_mapped_as(const struct elf_file *file, const struct module *modul
 	return false;
 }
 
+/* Whether the digest of a module without a build id vouches for the file. */
+static bool has_code_of(const struct locator *locator, const char *path,
+			const struct module *module)
+{
+	return !module->build_id.size && module->code_digest &&
+	       local_file_code_digest(locator->local_files, path) == module->code_digest;
+}
+
 bool locator_given_matches(const struct locator *locator, size_t index, const struct module *module)
 {
 	const struct elf_file *given = locator_given(locator, index);
 	if (given->build_id.size && module->build_id.size)
 		return build_id_equal(&given->build_id, &module->build_id);
-	if (locator_given_is_named_as(locator, index, module))
+	if (locator_given_is_named_as(locator, index, module) ||
+	    has_code_of(locator, given->path, module))
 		return true;
-	if (!is_nameless(module) || module->build_id.size)
-		return false;
-	return module->code_digest ? module->code_digest == elf_file_code_digest(given)
-				   : module->is_program && is_mapped_as(given, module);
+	return is_nameless(module) && !module->build_id.size && !module->code_digest &&
+	       module->is_program && is_mapped_as(given, module);
 }
 
 /* Takes `problem`. */
@@ -269,6 +276,10 @@ static void try_file(struct module_lookup *lookup, const char *path, bool was_na
 static void try_given(struct module_lookup *lookup)
 {
 	const struct locator *locator = lookup->locator;
+	/* Two builds without an id can have one name, so the code decides first. */
+	for (size_t i = 0; i < locator->given->len && !has_found_code(lookup); i++)
+		if (has_code_of(locator, locator_given(locator, i)->path, lookup->module))
+			consider(&lookup->result, locator_given(locator, i), true, lookup->module);
 	for (size_t i = 0; i < locator->given->len && !has_found_code(lookup); i++) {
 		struct elf_file *given = locator_given(locator, i);
 		bool is_module = locator_given_matches(locator, i, lookup->module);
@@ -309,6 +320,16 @@ static const char *pseudo_path_problem(const struct module *module)
 	return NULL;
 }
 
+/* Returns the path of what `record` kept of a module without a build id, or NULL. */
+static char *copy_with_code_of(const struct locator *locator, const struct module *module)
+{
+	if (module->build_id.size || !module->code_digest)
+		return NULL;
+	const struct build_id key = perf_cache_key(&module->build_id, module->code_digest);
+	g_autofree char *path = perf_cache_path(&key, "elf");
+	return has_code_of(locator, path, module) ? g_steal_pointer(&path) : NULL;
+}
+
 static void try_recorded_path(struct module_lookup *lookup)
 {
 	const char *problem = pseudo_path_problem(lookup->module);
@@ -319,7 +340,10 @@ static void try_recorded_path(struct module_lookup *lookup)
 	g_autofree char *original = module_recorded_path(lookup->module);
 	g_autofree char *path =
 		g_build_filename(lookup->locator->search.symfs ?: "", original, NULL);
-	try_file(lookup, path, false);
+	g_autofree char *copy = has_code_of(lookup->locator, path, lookup->module)
+					? NULL
+					: copy_with_code_of(lookup->locator, lookup->module);
+	try_file(lookup, copy ?: path, false);
 }
 
 static void try_other_paths(struct module_lookup *lookup)

@@ -78,6 +78,40 @@ TEST(a_run_that_lacks_its_binary_passes_no_gate)
 	CHECK_CONTAINS(result.err, "cannot be held to a threshold");
 }
 
+TEST(counts_have_their_exact_total_without_their_binary)
+{
+	record_both(KEEPING);
+	const char *exact = SHELL_OK(KEEPING "trace2prof diff 0.data 1.data --json");
+	SHELL_OK(KEEPING "trace2prof export 0.data -f counts -o 0.counts && rm -r .debug");
+	CHECK_TEXT(values_at(SHELL_OK(KEEPING "trace2prof diff 0.counts 1.data --json"), "total"),
+		   values_at(exact, "total"));
+}
+
+TEST(a_program_without_a_build_id_outlives_its_rebuild)
+{
+	for (int rounds = 1; rounds <= 2; rounds++) {
+		write_file("a.c", text("void step(void) {}\n"
+				       "int main(void) { for (int i = 0; i < %d; i++) step(); }\n",
+				       rounds));
+		SHELL_OK("gcc -Wl,--build-id=none a.c -o a && cp a a%d && " KEEPING
+			 "trace2prof record --emulate -o %d.data -- ./a && "
+			 "trace2prof export %d.data -f counts -o %d.counts",
+			 rounds, rounds, rounds, rounds);
+	}
+	const char *const commands[] = {
+		"trace2prof diff 1.data 2.data",
+		"trace2prof diff 1.counts 2.counts",
+		"trace2prof diff 1.data 2.data --binary a",
+		"rm -r .debug && trace2prof diff 1.data 2.data --binary a1",
+		"trace2prof diff 1.counts 2.counts --binary a --binary a1",
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		CHECK_TEXT(
+			row_of(SHELL_OK("export HOME=$PWD; %s --json --fail-above 9", commands[i]),
+			       "step", "calls.old calls.new"),
+			"1 2");
+}
+
 TEST(wrong_usage_is_explained)
 {
 	write_file("a", "1\n");
