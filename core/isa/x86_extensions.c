@@ -119,8 +119,8 @@ static size_t write_filler(uint8_t *form, size_t length, const char *ending)
 	if (length > X86_LONGEST_INSTRUCTION || length < size)
 		return 0;
 	memset(form, NULL_PREFIX, length - size);
-	memcpy(form + length - size, ending,
-	       size); /* NOLINT(bugprone-not-null-terminated-result) */
+	for (uint8_t *at = form + length - size; *ending;)
+		*at++ = *ending++;
 	return length;
 }
 

@@ -9,8 +9,10 @@
 /* What a function does with stacks that its code does not show. */
 enum function_role {
 	ROLE_PLAIN,
-	ROLE_LEAVES_STACK, /* it never returns, and runs on a stack of the runtime's own */
-	ROLE_INJECTED,	   /* a signal handler makes its victim call it */
+	ROLE_LEAVES_STACK,	   /* it never returns, and runs on a stack of the runtime's own */
+	ROLE_REPLACES_CALLER,	   /* it may return into a newly compiled form of its caller */
+	ROLE_REPLACES_INTERPRETER, /* likewise, of the function whose bytecode handler called it */
+	ROLE_INJECTED,		   /* a signal handler makes its victim call it */
 };
 
 struct code_function {

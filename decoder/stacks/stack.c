@@ -174,6 +174,16 @@ static bool returns_to_stub(struct stack *stack, const struct block *from, locat
 	       !effects_stack_change(stack->effects, from);
 }
 
+/* V8 moves a running loop to faster code by overwriting a return address. */
+static bool replace_on_stack(struct stack *stack, location_t target)
+{
+	enum function_role role = stack_top(stack)->call->callee->role;
+	size_t dropped = role == ROLE_REPLACES_INTERPRETER ? 2 : role == ROLE_REPLACES_CALLER;
+	return dropped && stack->depth > dropped && top_is(stack, SITE_CALL) &&
+	       stack_site(stack, stack->depth - dropped)->kind == SITE_CALL &&
+	       resume(stack, stack->depth - dropped, target);
+}
+
 static bool follow_return(struct stack *stack, const struct block *from, location_t target)
 {
 	bool leaves_handler = from->flow == FLOW_EXCEPTION_RETURN;
@@ -182,7 +192,7 @@ static bool follow_return(struct stack *stack, const struct block *from, locatio
 	if (target != NOWHERE &&
 	    ((leaves_handler && return_from_interrupt(stack, target)) ||
 	     restart_interrupted(stack, target) || leave_retpoline(stack, from, target) ||
-	     stack_catch(stack, target)))
+	     stack_catch(stack, target) || replace_on_stack(stack, target)))
 		return true;
 	if (target != NOWHERE && !returns_to_stub(stack, from, target))
 		return false;

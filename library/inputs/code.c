@@ -41,6 +41,10 @@ static enum function_role role_of(const char *symbol)
 		{"runtime.mcall", ROLE_LEAVES_STACK},
 		{"runtime.morestack", ROLE_LEAVES_STACK},
 		{"runtime.asyncPreempt", ROLE_INJECTED},
+		{"Builtins_BaselineOnStackReplacement", ROLE_REPLACES_CALLER},
+		{"Builtins_MaglevOnStackReplacement", ROLE_REPLACES_CALLER},
+		{"Builtins_InterpreterOnStackReplacement_ToBaseline", ROLE_REPLACES_CALLER},
+		{"Builtins_InterpreterOnStackReplacement", ROLE_REPLACES_INTERPRETER},
 	};
 	for (size_t i = 0; symbol && i < G_N_ELEMENTS(roles); i++) {
 		const char *rest = g_str_has_prefix(symbol, roles[i].name)

@@ -455,3 +455,29 @@ TEST(the_middle_of_an_instruction_is_no_unknown_one)
 	CHECK_LACKS(CHECK_COUNTS("u_on-u_on:1"), "unknown instruction");
 	CHECK_EQUAL(statistic("bad_packets"), 1);
 }
+
+TEST(code_that_v8_replaces_on_the_stack_keeps_its_callers)
+{
+	begin_with("function script; call interpreter; s_back: syscall; end script\n"
+		   "function interpreter; call bytecode; hlt; end interpreter\n"
+		   "function bytecode; call Builtins_InterpreterOnStackReplacement; hlt\n"
+		   "end bytecode\n"
+		   "function baseline; nop; b_loop: call Builtins_BaselineOnStackReplacement; hlt\n"
+		   "end baseline\n"
+		   "function optimized; nop; o_loop: nop; ret; end optimized\n"
+		   ".fill 32, 1, 0xcc\n" /* or the returns below would pass for retpolines */
+		   "function Builtins_InterpreterOnStackReplacement; ret\n"
+		   "end Builtins_InterpreterOnStackReplacement\n"
+		   "function Builtins_BaselineOnStackReplacement; ret\n"
+		   "end Builtins_BaselineOnStackReplacement");
+	pt_enable("script");
+	pt_tip("b_loop");
+	pt_tip("o_loop");
+	pt_tip("s_back");
+	pt_disable(NULL);
+	save();
+	CHECK_STACKS("script:2 script;interpreter:1 script;interpreter;bytecode:1 "
+		     "script;interpreter;bytecode;Builtins_InterpreterOnStackReplacement:1 "
+		     "script;baseline:1 script;baseline;Builtins_BaselineOnStackReplacement:1 "
+		     "script;optimized:2");
+}
