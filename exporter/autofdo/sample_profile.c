@@ -69,6 +69,14 @@ const char *sample_profile_name(struct sample_profile *profile, const char *name
 	return g_string_chunk_insert_const(profile->names, name);
 }
 
+struct sample_function *sample_profile_find(const struct sample_profile *profile,
+					    struct sample_function *caller, struct sample_site site,
+					    const char *name)
+{
+	struct sample_function wanted = {.name = name, .caller = caller, .site = site};
+	return g_hash_table_lookup(profile->all_functions, &wanted);
+}
+
 struct sample_function *sample_profile_function(struct sample_profile *profile,
 						struct sample_function *caller,
 						struct sample_site site, const char *name)

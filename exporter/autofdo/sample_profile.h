@@ -25,6 +25,11 @@ struct sample_line {
 	struct sample_site site;
 	uint64_t count;
 	GArray *targets; /* of struct sample_target; NULL if the line calls nothing */
+
+	/* Only in a profile for GCC. */
+	uint64_t doubtful;   /* the part of `count` from code where the line is better left out */
+	uint64_t loop_count; /* of a loop around it that GCC might vectorize, or 0 */
+	bool is_counted;     /* it has code or a statement mark */
 };
 
 /* A top-level function, or an inlined copy of one. */
@@ -70,7 +75,10 @@ struct sample_line *sample_profile_line(struct sample_profile *profile,
 					struct sample_function *function, struct sample_site site);
 struct sample_target *sample_line_target(struct sample_line *line, const char *name);
 
-/* Returns NULL rather than add the line. */
+/* These return NULL rather than add anything. */
+struct sample_function *sample_profile_find(const struct sample_profile *profile,
+					    struct sample_function *caller, struct sample_site site,
+					    const char *name);
 struct sample_line *sample_function_find_line(const struct sample_function *function,
 					      struct sample_site site);
 

@@ -7,6 +7,8 @@ static void add_line(struct sample_profile *sum, struct sample_function *functio
 {
 	struct sample_line *total = sample_profile_line(sum, function, line->site);
 	total->count += line->count;
+	total->is_counted |= line->is_counted;
+	total->loop_count += line->loop_count;
 	if (!line->targets)
 		return;
 	ARRAY_FOREACH(const struct sample_target, target, line->targets)

@@ -3,6 +3,7 @@
 #include "exporter/autofdo/sum.h"
 #include "exporter/autofdo/summary.h"
 #include "exporter/common/diagnosis.h"
+#include "exporter/gcc/completion.h"
 #include "exporter/gcc/samples.h"
 #include "exporter/gcc/version.h"
 
@@ -23,6 +24,7 @@ enum {
 
 struct afdo_writer {
 	unsigned layout;
+	bool marks_fillers;
 	GPtrArray *names;
 	GHashTable *indexes; /* into `names`, by the sample profile's copy of a name */
 };
@@ -73,7 +75,10 @@ static void put_site(GString *out, struct sample_site site)
 
 static void put_line(struct afdo_writer *writer, GString *out, const struct sample_line *line)
 {
-	put_site(out, line->site);
+	struct sample_site site = line->site;
+	if (writer->marks_fillers && !line->is_counted)
+		site.discriminator = GCC_FILLER_DISCRIMINATOR;
+	put_site(out, site);
 	put32(out, line->targets ? line->targets->len : 0);
 	put64(out, line->count);
 	if (!line->targets)
@@ -149,11 +154,18 @@ static void put_unused_sections(GString *out)
 	put_section(out, TAG_WORKING_SET, working_set);
 }
 
-static void put_file(GString *out, const struct sample_profile *samples, unsigned layout)
+static unsigned layout_for(unsigned version)
 {
+	return 1 + (version >= GCC_WITH_LAYOUT_2) + (version >= GCC_WITH_LAYOUT_3);
+}
+
+static void put_file(GString *out, const struct sample_profile *samples, unsigned consumer)
+{
+	const unsigned layout = layout_for(consumer);
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	g_autoptr(GHashTable) indexes = g_hash_table_new(NULL, NULL);
-	struct afdo_writer writer = {layout, names, indexes};
+	struct afdo_writer writer = {layout, consumer < GCC_MATCHING_DISCRIMINATORS, names,
+				     indexes};
 	g_ptr_array_add(names, ""); /* a call to name 0 crashes GCC */
 
 	g_autoptr(GString) functions = g_string_new("");
@@ -169,11 +181,6 @@ static void put_file(GString *out, const struct sample_profile *samples, unsigne
 	put_names(&writer, out);
 	put_section(out, TAG_FUNCTIONS, functions);
 	put_unused_sections(out);
-}
-
-static unsigned layout_for(unsigned version)
-{
-	return 1 + (version >= GCC_WITH_LAYOUT_2) + (version >= GCC_WITH_LAYOUT_3);
 }
 
 enum {
@@ -236,7 +243,9 @@ bool write_gcc(const struct writer_input *input, GString *out, GError **error)
 {
 	unsigned consumer = input->gcc_version;
 	g_autoptr(SampleProfile) samples = sum_of_binaries(input, samples_of, &consumer, error);
+	if (samples && consumer < GCC_WITH_LAYOUT_3)
+		cool_rare_lines(samples);
 	if (samples)
-		put_file(out, samples, layout_for(consumer));
+		put_file(out, samples, consumer);
 	return samples;
 }

@@ -26,19 +26,19 @@ bool position_is_loop_head(const struct executed *code, const struct branch_coun
 	       executed_flow(code, branch) == FLOW_JUMP;
 }
 
-static bool has_suffix(const struct position *position, const char *suffix)
+bool source_is_cold(const struct code_part *part)
 {
-	return position->symbol.symbol && strstr(position->symbol.symbol, suffix);
+	return part->symbol && strstr(part->symbol, ".cold");
 }
 
 bool position_is_entry(const struct position *position, uint64_t offset)
 {
-	return offset == position->symbol.start && !has_suffix(position, ".cold");
+	return offset == position->symbol.start && !source_is_cold(&position->symbol);
 }
 
 bool position_is_split_part(const struct position *position)
 {
-	return has_suffix(position, ".part.");
+	return position->symbol.symbol && strstr(position->symbol.symbol, ".part.");
 }
 
 const struct function *position_function(const struct position *position)
@@ -143,10 +143,10 @@ uint32_t source_multiplicity(struct gcc_versions versions, const struct frame *f
 	return unpack(versions, frame->discriminator).multiplicity;
 }
 
-uint64_t source_copy(struct gcc_versions versions, const struct position *position)
+uint64_t source_copy(struct gcc_versions versions, const struct frame *frame)
 {
-	uint64_t copy = position->symbol.start;
-	for (const struct frame *frame = position->frame; frame; frame = frame->caller)
+	uint64_t copy = source_multiplicity(versions, frame);
+	for (; frame; frame = frame->caller)
 		copy = copy * 0x100000001b3 + unpack(versions, frame->discriminator).copy;
 	return copy;
 }

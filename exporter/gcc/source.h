@@ -42,8 +42,11 @@ struct sample_site source_site(struct gcc_versions versions, GHashTable *starts,
 /* How many iterations of the source one execution stands for. */
 uint32_t source_multiplicity(struct gcc_versions versions, const struct frame *frame);
 
-/* A hash that tells apart the copies of a line that cloning and unrolling made. */
-uint64_t source_copy(struct gcc_versions versions, const struct position *position);
+/* A hash that tells apart the copies of a line that unrolling made. */
+uint64_t source_copy(struct gcc_versions versions, const struct frame *frame);
+
+/* Whether it is the `f.cold` that GCC moved out of `f`. */
+bool source_is_cold(const struct code_part *part);
 
 /* Whether an inlined frame is only a split part, back in its own function. */
 bool source_is_rejoined_part(const struct frame *frame);

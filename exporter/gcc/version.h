@@ -8,10 +8,15 @@ enum {
 	GCC_WITH_AUTOFDO = 5,
 	GCC_WITH_LAYOUT_2 = 12,
 	GCC_MATCHING_DISCRIMINATORS = 13,
+	GCC_VECTORIZING_SAFELY = 14, /* see loops.h */
+	GCC_DISCRIMINATING_MARKS = 16,
 	GCC_WITH_LAYOUT_3 = 16,
 	GCC_MATCHING_BASE_CONSTRUCTORS = 16,
 	GCC_PACKING_DISCRIMINATORS = 16,
 };
+
+/* Marks a line that has a count but no code, for the releases that ignore discriminators. */
+#define GCC_FILLER_DISCRIMINATOR 0xffff
 
 /* Major versions of GCC. */
 struct gcc_versions {

@@ -151,7 +151,8 @@ static unsigned cost_of(const struct alignment *alignment, size_t index, size_t 
 		cost += COST_OF_MISSING_CALL;
 	if (!alignment->is_complete)
 		return cost;
-	if (is_extra(alignment, offset + 1, shift))
+	/* A profile for GCC leaves out the lines whose blocks GCC had better infer. */
+	if (!alignment->outlines->is_gcc && is_extra(alignment, offset + 1, shift))
 		cost += COST_OF_EXTRA_LINE;
 	if (index + 1 == alignment->count)
 		cost += end_cost(alignment, offset + shift);

@@ -124,7 +124,8 @@ static void outline_profile(struct outlines *outlines, const struct sample_file 
 	struct outline *profile = &outlines->profile;
 	ARRAY_FOREACH(const struct function_copy, copy, file->copies) {
 		struct source_function *function = function_named(outlines, copy->name);
-		function->had_return |= copy->caller == NO_CALLER;
+		/* For GCC, the copies of a function that only ran inlined are summed at the top. */
+		function->had_return |= copy->caller == NO_CALLER && !outlines->is_gcc;
 		function->was_inlined |= copy->caller != NO_CALLER || file->has_contexts;
 		if (copy->caller != NO_CALLER)
 			outline_add_call(profile, function_of(outlines, file, copy->caller),

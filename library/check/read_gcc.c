@@ -1,5 +1,6 @@
 /* GCC's AutoFDO file, in the three layouts that exporter/gcc/afdo.c writes. */
 #include "core/base/error.h"
+#include "exporter/gcc/version.h"
 #include "library/check/readers.h"
 
 #define MAGIC 0x67636461
@@ -76,8 +77,9 @@ static bool read_line(struct gcc_reader *reader, uint32_t copy)
 {
 	struct cursor *bytes = &reader->bytes;
 	uint32_t site = cursor_u32(bytes), targets = cursor_u32(bytes);
-	sample_file_add_count(reader->file, (struct copy_count){copy, site >> 16, site & 0xffff,
-								cursor_u64(bytes)});
+	struct copy_count count = {copy, site >> 16, site & 0xffff, cursor_u64(bytes)};
+	if (count.discriminator != GCC_FILLER_DISCRIMINATOR)
+		sample_file_add_count(reader->file, count);
 	for (; targets; targets--) {
 		cursor_u32(bytes); /* the kind of histogram */
 		const char *callee = name_at(reader, cursor_u64(bytes));

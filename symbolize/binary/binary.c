@@ -465,6 +465,14 @@ const struct symbols *binary_symbols(struct binary *binary)
 	return binary->elf ? symbols_of(binary) : NULL;
 }
 
+const void *binary_unit_at(struct binary *binary, uint64_t offset)
+{
+	uint64_t address;
+	return address_of(binary, offset, &address) && debug_info_of(binary)
+		       ? debug_info_unit(binary->debug_info, address)
+		       : NULL;
+}
+
 const char *binary_producer_at(struct binary *binary, uint64_t offset)
 {
 	uint64_t address;

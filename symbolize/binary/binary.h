@@ -129,6 +129,9 @@ bool binary_landing_pad(struct binary *binary, uint64_t offset, uint64_t *pad);
 /* The compiler that DWARF names for the code at `offset`, with its version and flags; or NULL. */
 const char *binary_producer_at(struct binary *binary, uint64_t offset);
 
+/* Stands for the compilation unit of the code at `offset`, only to be compared; or is NULL. */
+const void *binary_unit_at(struct binary *binary, uint64_t offset);
+
 /* The file that has what stripping removes: the separate debug file, else binary_elf. */
 const struct elf_file *binary_debug_elf(struct binary *binary);
 

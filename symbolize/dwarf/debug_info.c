@@ -334,6 +334,11 @@ void debug_info_add_statements(struct debug_info *info, uint64_t address, GArray
 		lines_add_statements(info->lines, unit->die.cu, address, statements);
 }
 
+const void *debug_info_unit(struct debug_info *info, uint64_t address)
+{
+	return owner_at(info->unit_spans, address);
+}
+
 const char *debug_info_producer(struct debug_info *info, uint64_t address)
 {
 	struct compile_unit *unit = owner_at(info->unit_spans, address);

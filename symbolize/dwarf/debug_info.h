@@ -42,6 +42,9 @@ char *debug_info_problem(const struct debug_info *info);
 /* Adds each struct statement that begins at `address`. */
 void debug_info_add_statements(struct debug_info *info, uint64_t address, GArray *statements);
 
+/* Stands for the unit that holds `address`, or is NULL. */
+const void *debug_info_unit(struct debug_info *info, uint64_t address);
+
 /* DW_AT_producer of the unit that holds `address`, or NULL. */
 const char *debug_info_producer(struct debug_info *info, uint64_t address);
 

@@ -34,6 +34,76 @@ TEST(gcc_12_gives_its_blocks_our_counts)
 	CU_ASSERT(g_regex_match_simple("^\\[0\\] \\S+ = -x", dump, G_REGEX_MULTILINE, 0));
 }
 
+/* Returns the command that compiles it. */
+static const char *record_habits(void)
+{
+	const char *compile =
+		text(GCC " -O2 -g '%s'", source_path("tests/exporter/gcc/programs/habits.c"));
+	SHELL_OK("%s -o habits && trace2prof record --emulate -- ./habits", compile);
+	return compile;
+}
+
+static uint64_t size_of(const char *function, const char *file)
+{
+	return decimal(captures(SHELL_OK("llvm-nm-19 -S -t d %s", file),
+				text("^\\d+ (\\d+) T %s$", function)));
+}
+
+TEST(only_a_whole_trace_has_gcc_keep_an_unused_function_small)
+{
+	const char *compile = record_habits();
+	CHECK_LACKS(exported("--comm habits", 2), "\nunused");
+	CHECK_CONTAINS(exported("", 2), "\nunused head 0\n");
+	SHELL_OK("%s -c -fauto-profile=profile", compile);
+	CU_ASSERT(size_of("unused", "habits.o") <= size_of("unused", "habits"));
+}
+
+TEST(gcc_infers_the_true_counts_of_blocks_that_share_a_line)
+{
+	const char *compile = record_habits();
+	exported("", 2);
+	const char *dump = annotated(compile);
+	CHECK_CONTAINS(dump, "[40000] sink ={v} 1;");
+	CHECK_CONTAINS(dump, "[0] sink ={v} 2;");
+	CHECK_CONTAINS(dump, "[40000] sink ={v} 3;");
+	CHECK_CONTAINS(dump, "[30] sink ={v} 4;");
+	CHECK_CONTAINS(dump, "[1500] sink ={v} 5;");
+	CHECK_CONTAINS(dump, "[30] sink ={v} 6;");
+}
+
+TEST(gcc_12_survives_vectorizing_loops_with_an_arm_that_has_no_count)
+{
+	const char *compile = record_habits();
+	exported("", 2);
+	const char *notes = SHELL_OK("%s -c -fauto-profile=profile -fopt-info-vec=stdout", compile);
+	CHECK_CONTAINS(notes, "habits.c:32:20: optimized: loop vectorized");
+	CHECK_CONTAINS(notes, "habits.c:44:20: optimized: loop vectorized");
+	CHECK_CONTAINS(notes, "habits.c:53:20: optimized: loop vectorized");
+}
+
+TEST(a_hot_call_is_inlined_with_its_counts_and_a_rare_one_is_not_hot)
+{
+	const char *compile = record_habits();
+	REQUIRE(strstr(SHELL_OK("llvm-objdump-19 -d --disassemble-symbols=calls_often habits"),
+		       "<large>"));
+	const char *profile = exported("", 2);
+	CHECK_CONTAINS(profile, "\ncalls_often/2:large/2 40000\n");
+	CHECK_LACKS(profile, "\ncalls_seldom/2:large");
+	CHECK_CONTAINS(profile, "\ncalls_seldom head 1\n");
+	CHECK_CONTAINS(exported("--gcc-version 16", 3), "\ncalls_seldom head 3\n");
+	exported("", 2);
+	CHECK_CONTAINS(SHELL_OK("%s -c -fauto-profile=profile -fopt-info-inline=stdout", compile),
+		       " into calls_often/");
+}
+
+TEST(a_function_that_ran_only_inlined_has_the_sum_of_its_copies)
+{
+	record_shop(GCC " -O2 -g");
+	const char *profile = exported("", 2);
+	CHECK_CONTAINS(profile, "\ninlined head 1000\n");
+	CHECK_CONTAINS(profile, "\ninlined/3 40\n");
+}
+
 TEST(clones_and_split_parts_rejoin_their_function)
 {
 	record_shop(GCC " -O3 -g");
@@ -42,9 +112,9 @@ TEST(clones_and_split_parts_rejoin_their_function)
 	const char *profile = exported("", 2);
 	CHECK_CONTAINS(profile, "\ncloned head 20\n");
 	CHECK_CONTAINS(profile, "\ncloned/5 20\n");
-	CHECK_CONTAINS(profile, "\nuses_split/2:split/5 75\n");
-	CHECK_CONTAINS(profile, "\nmain/11:split/5 30\n");
-	CHECK_LACKS(profile, "\nsplit");
+	CHECK_CONTAINS(profile, "\nuses_split/2:split/6 75\n");
+	CHECK_CONTAINS(profile, "\nmain/11:split/6 30\n");
+	CHECK_LACKS(profile, "part");
 }
 
 TEST(heads_count_calls_from_any_binary_and_no_loops)
@@ -92,13 +162,13 @@ TEST(the_version_picks_the_layout_and_whether_discriminators_count)
 {
 	record_shop(GCC " -O2 -g");
 	const char *by_line = exported("--gcc-version 12.2.0", 2);
-	CHECK_CONTAINS(by_line, "\nmain/4 1000\n");
-	CHECK_LACKS(by_line, ".");
+	CHECK_CONTAINS(by_line, "\nmain/8 1000");
+	CU_ASSERT(!g_regex_match_simple("\\.(?!65535 )", by_line, 0, 0));
 	CHECK_TEXT(exported("--gcc-version 11", 1), by_line);
-	const char *discriminated = exported("--gcc-version 13", 2);
+	CHECK_CONTAINS(exported("--gcc-version 13", 2), "\nmain/4.2 1000\n");
+	const char *discriminated = exported("--gcc-version 15", 2);
 	CHECK_CONTAINS(discriminated, "\nmain/4 1\n");
 	CHECK_CONTAINS(discriminated, "\nmain/4.2 1000\n");
-	CHECK_TEXT(exported("--gcc-version 15", 2), discriminated);
 	CHECK_TEXT(exported("--gcc-version 16", 3), discriminated);
 }
 
