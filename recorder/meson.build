@@ -43,7 +43,7 @@ support_dir_from_bindir = run_command('realpath', '--canonicalize-missing', '--n
   '--relative-to', bindir, get_option('prefix') / support_dir,
   check: true).stdout().strip()
 
-record_needs = [core, decoder, perf_writer, dependency('libelf'), dependency('libdw')]
+record_needs = [core, perf_writer, dependency('libelf'), dependency('libdw')]
 record = declare_dependency(
   dependencies: record_needs,
   link_with: static_library('record',

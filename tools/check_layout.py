@@ -15,7 +15,7 @@ MAY_USE = {
     "symbolize": ("proto/", "core/"),
     "exporter": ("proto/", "core/", "symbolize/"),
     "library": ("proto/", "core/", "decoder/", "symbolize/", "exporter/"),
-    "recorder": ("proto/", "core/", "decoder/perf/container/", "exporter/perf_data/"),
+    "recorder": ("proto/", "core/", "exporter/perf_data/"),
     "tools": ("library/trace2prof.h", "recorder/recorder.h"),
 }
 MOST_FILES = 15

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "core/base/error.h"
+#include "core/perf_data/format.h"
 #include "core/profile/stored/stored.h"
-#include "proto/perf_data.h"
 
 /* In the header of perf.data. */
 enum {

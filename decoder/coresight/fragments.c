@@ -1,8 +1,8 @@
 #include "decoder/coresight/fragments.h"
 
 #include "core/base/array.h"
+#include "core/perf_data/format.h"
 #include "decoder/coresight/frames.h"
-#include "proto/perf_data.h"
 
 static int compare_payloads(const void *a, const void *b)
 {

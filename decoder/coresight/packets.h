@@ -1,9 +1,9 @@
 /* The packet syntax of ETMv4 and ETE instruction trace. */
 #pragma once
 
+#include "core/perf_data/clock.h"
 #include "decoder/coresight/units.h"
 #include "decoder/graph/runs.h"
-#include "decoder/machine/clock.h"
 
 enum packet_kind {
 	PACKET_END, /* of the bytes, perhaps inside a packet */

@@ -1,8 +1,8 @@
 /* An address space: which module's code lies at which address. */
 #pragma once
 
+#include "core/perf_data/clock.h"
 #include "core/profile/module.h"
-#include "decoder/machine/clock.h"
 
 struct extent {
 	uint64_t start, size;

@@ -6,7 +6,7 @@
 #include "core/base/array.h"
 #include "core/base/error.h"
 #include "core/base/memory.h"
-#include "decoder/perf/container/file.h"
+#include "core/perf_data/file.h"
 
 struct buffer *buffer_new(int descriptor, int32_t cpu, int32_t tid)
 {

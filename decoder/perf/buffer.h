@@ -4,8 +4,8 @@
 #include <glib.h>
 #include <stdio.h>
 
+#include "core/perf_data/clock.h"
 #include "core/profile/stats.h"
-#include "decoder/machine/clock.h"
 
 /* Only a damaged record claims more, and sums of such claims must not overflow. */
 #define MAX_TRACE_SIZE (UINT64_C(1) << 44)

@@ -4,10 +4,10 @@
  */
 #pragma once
 
+#include "core/perf_data/unhandled.h"
 #include "core/profile/summary.h"
 #include "decoder/machine/machine.h"
 #include "decoder/perf/buffer.h"
-#include "decoder/perf/container/unhandled.h"
 
 /* An AUX_OUTPUT_HW_ID record. */
 struct hardware_id {

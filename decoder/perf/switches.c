@@ -2,7 +2,7 @@
 
 #include "core/base/array.h"
 #include "core/base/error.h"
-#include "decoder/perf/container/sample.h"
+#include "core/perf_data/sample.h"
 
 /* Where sched_switch has kept next_pid on x86-64, for recordings that do not say. */
 enum {

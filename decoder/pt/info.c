@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "core/base/error.h"
-#include "decoder/perf/container/records.h"
+#include "core/perf_data/records.h"
 
 #define DAMAGED "; the file is damaged, so record again"
 

@@ -1,8 +1,8 @@
 #include "decoder/pt/spans.h"
 
 #include "core/base/array.h"
+#include "core/perf_data/format.h"
 #include "decoder/pt/packets.h"
-#include "proto/perf_data.h"
 
 enum {
 	MAX_PADDING = 7,

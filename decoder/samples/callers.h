@@ -1,8 +1,8 @@
 /* A sample's call stack, from whichever of perf's three kinds it was recorded with. */
 #pragma once
 
+#include "core/perf_data/sample.h"
 #include "decoder/machine/machine.h"
-#include "decoder/perf/container/sample.h"
 
 /*
  * Fills an array of uint64_t with return addresses, innermost first. Code that was interrupted, and

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "decoder/perf/container/sample.h"
+#include "core/perf_data/sample.h"
 
 /* Makes a pass over the file. Each distinct chain is kept once. */
 struct deferred_chains *deferred_chains_read(struct perf_file *file);

@@ -1,8 +1,8 @@
 /* Finds callers from the user registers and the copy of the stack that a sample brings. */
 #pragma once
 
+#include "core/perf_data/sample.h"
 #include "decoder/machine/machine.h"
-#include "decoder/perf/container/sample.h"
 
 /*
  * Appends return addresses to an array of uint64_t, innermost first. The first is one past the

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/cursor.h"
-#include "decoder/machine/clock.h"
+#include "core/perf_data/clock.h"
 
 struct spe_record {
 	uint64_t address;

@@ -6,8 +6,8 @@
 
 #include <stdio.h>
 
+#include "core/perf_data/format.h"
 #include "core/profile/module.h"
-#include "proto/perf_data.h"
 
 struct perf_writer;
 

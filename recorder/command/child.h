@@ -15,7 +15,8 @@ enum {
 
 /*
  * Runs perf's `command` with our standard streams. From here on, signals that ask us to stop go to
- * it, so that the recording can still be finished. It gets them as SIGTERM, as it survives no other.
+ * it, so that the recording can still be finished. It gets them as SIGTERM, as it survives no
+ * other.
  */
 bool child_start(struct child *child, char **command, GError **error);
 

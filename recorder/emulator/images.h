@@ -1,6 +1,7 @@
 /*
- * An image is one program as an exec loaded it into QEMU, with the processes that it forks. Each has
- * its own shared memory, so that addresses and signal handlers of different programs never meet.
+ * An image is one program as an exec loaded it into QEMU, with the processes that it forks. Each
+ * has its own shared memory, so that addresses and signal handlers of different programs never
+ * meet.
  */
 #pragma once
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "core/host/host.h"
-#include "decoder/perf/container/records.h"
+#include "core/perf_data/records.h"
 #include "recorder/command/build_id_cache.h"
 
 struct file_header {

@@ -1,6 +1,7 @@
 /*
- * On AArch64 a signal handler returns to two instructions in the kernel's vDSO. Before 8.2, QEMU keeps them in
- * anonymous memory, where no decoder finds code, so recordings name this ELF file in their place.
+ * On AArch64 a signal handler returns to two instructions in the kernel's vDSO. Before 8.2, QEMU
+ * keeps them in anonymous memory, where no decoder finds code, so recordings name this ELF file in
+ * their place.
  */
 #pragma once
 

@@ -19,7 +19,8 @@ static char *find_image(GMappedFile *file, size_t *size)
 		memcpy(&header, at, sizeof(header));
 		*size = header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr);
 		if (header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_type == ET_DYN &&
-		    header.e_phoff == sizeof(header) && header.e_shoff >= sizeof(header) && header.e_shoff < LARGEST_IMAGE && *size <= (size_t)(end - at))
+		    header.e_phoff == sizeof(header) && header.e_shoff >= sizeof(header) &&
+		    header.e_shoff < LARGEST_IMAGE && *size <= (size_t)(end - at))
 			return g_memdup2(at, *size);
 	}
 	return NULL;

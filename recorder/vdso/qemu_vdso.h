@@ -4,7 +4,7 @@
 #include "core/profile/module.h"
 
 /*
- * Takes it out of QEMU's executable, and keeps it where readers look for a [vdso]. Returns its build
- * id, whose size is 0 if there is none.
+ * Takes it out of QEMU's executable, and keeps it where readers look for a [vdso]. Returns its
+ * build id, whose size is 0 if there is none.
  */
 struct build_id qemu_vdso_keep(const char *qemu_path);

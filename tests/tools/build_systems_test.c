@@ -74,7 +74,8 @@ TEST(cmake_with_a_folder_of_counts)
 	SHELL_OK("gcc -O2 -g -o released chain.c main.c && mkdir fleet && "
 		 "trace2prof record --emulate -- ./released training.txt && "
 		 "trace2prof export -f counts -o fleet/1 && rm perf.data && "
-		 "sed -i 's/ARGS.*/LIBRARIES chain INPUTS fleet BINARY released)/' CMakeLists.txt && "
+		 "sed -i 's/ARGS.*/LIBRARIES chain INPUTS fleet BINARY released)/' CMakeLists.txt "
+		 "&& "
 		 "%s cmake -B b -G Ninja -Dtrace2prof_DIR='%s'",
 		 environment, source_path("tools/build-systems"));
 	const char *all = "collatz collatz.export collatz.prof\n";

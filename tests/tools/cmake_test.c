@@ -81,7 +81,8 @@ TEST(each_library_gets_the_counts_of_all_who_call_it)
 
 TEST(ctest_trains_with_make_and_gcc_in_any_folder)
 {
-	configure_well(ODD, "trace2prof_optimize(tool CTEST EXCLUDE idle)", GCC "-DCMAKE_BUILD_TYPE=Release");
+	configure_well(ODD, "trace2prof_optimize(tool CTEST EXCLUDE idle)",
+		       GCC "-DCMAKE_BUILD_TYPE=Release");
 	CHECK_LACKS(SHELL_OK("cd \"" ODD "\" && cmake --build b -j 2 2>&1"), "profile of idle");
 	const char *common = SHELL_OK("cat bob*/b/libraries/CMakeFiles/common.dir/*.afdo");
 	CHECK_CONTAINS(common, "[count: 370]");

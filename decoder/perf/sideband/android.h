@@ -1,9 +1,9 @@
 /* What a recording from Android adds: libraries inside APKs, and simpleperf's own features. */
 #pragma once
 
+#include "core/perf_data/records.h"
 #include "core/profile/stats.h"
 #include "decoder/machine/machine.h"
-#include "decoder/perf/container/records.h"
 
 struct android;
 

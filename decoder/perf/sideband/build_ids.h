@@ -1,8 +1,8 @@
 /* The build ids that a recording lists by path, and the choice of one for each mapping. */
 #pragma once
 
+#include "core/perf_data/records.h"
 #include "core/profile/module.h"
-#include "decoder/perf/container/records.h"
 
 struct build_ids {
 	GHashTable *by_path;

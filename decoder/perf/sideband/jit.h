@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "core/perf_data/records.h"
 #include "decoder/machine/machine.h"
-#include "decoder/perf/container/records.h"
 
 /* Both arguments must outlive it, and are not read before jit_clock_place. */
 struct jit_clock *jit_clock_new(const struct perf_file *file, const struct time_conversion *ticks);

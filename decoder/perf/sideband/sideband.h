@@ -1,8 +1,8 @@
 /* The records about threads and mappings: collected in file order, applied in time order. */
 #pragma once
 
+#include "core/perf_data/records.h"
 #include "decoder/machine/machine.h"
-#include "decoder/perf/container/records.h"
 
 struct sideband;
 

@@ -1,7 +1,7 @@
 /* The Intel PT recordings with known answers. */
 #include <intel-pt.h>
 
-#include "decoder/perf/container/records.h"
+#include "core/perf_data/records.h"
 #include "decoder/pt/packets.h"
 #include "tests/support/labels.h"
 #include "tests/support/reference.h"

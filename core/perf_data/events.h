@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/cursor.h"
-#include "proto/perf_data.h"
+#include "core/perf_data/format.h"
 
 struct perf_event {
 	struct perf_event_attr attr;

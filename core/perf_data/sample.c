@@ -1,4 +1,4 @@
-#include "decoder/perf/container/sample.h"
+#include "core/perf_data/sample.h"
 
 enum {
 	SAMPLE_BRANCH_COUNTERS = 1 << 19, /* since Linux 6.8: a word more for each branch */

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "decoder/perf/container/events.h"
+#include "core/perf_data/events.h"
 
 struct perf_section {
 	uint64_t offset, size;

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "decoder/machine/clock.h"
-#include "decoder/perf/container/file.h"
+#include "core/perf_data/clock.h"
+#include "core/perf_data/file.h"
 
 struct perf_record {
 	uint32_t type;

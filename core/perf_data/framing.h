@@ -1,7 +1,7 @@
 /* Where one record ends and the next begins, even after damage. */
 #pragma once
 
-#include "decoder/perf/container/file.h"
+#include "core/perf_data/file.h"
 
 /* The bytes that follow a record beyond the size in its header. */
 uint64_t framing_payload_size(uint32_t type, uint16_t misc, struct cursor body);

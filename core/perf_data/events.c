@@ -1,4 +1,4 @@
-#include "decoder/perf/container/events.h"
+#include "core/perf_data/events.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "decoder/perf/container/file.h"
+#include "core/perf_data/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* What a recording holds that this reader skips, and what perf left out. Both are reported. */
 #pragma once
 
-#include "decoder/perf/container/records.h"
+#include "core/perf_data/records.h"
 
 enum {
 	MAX_LISTED_TYPES = 8

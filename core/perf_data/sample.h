@@ -1,7 +1,7 @@
 /* A SAMPLE record, whose layout each event chooses. */
 #pragma once
 
-#include "decoder/perf/container/records.h"
+#include "core/perf_data/records.h"
 
 enum {
 	PERF_BRANCH_ENTRY_SIZE = 24,

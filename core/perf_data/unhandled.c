@@ -1,4 +1,4 @@
-#include "decoder/perf/container/unhandled.h"
+#include "core/perf_data/unhandled.h"
 
 #include <inttypes.h>
 

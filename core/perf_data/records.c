@@ -1,9 +1,9 @@
-#include "decoder/perf/container/records.h"
+#include "core/perf_data/records.h"
 
 #include <unistd.h>
 #include <zstd.h>
 
-#include "decoder/perf/container/framing.h"
+#include "core/perf_data/framing.h"
 
 enum {
 	HEADER_SIZE = sizeof(struct perf_event_header),

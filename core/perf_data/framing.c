@@ -1,4 +1,4 @@
-#include "decoder/perf/container/framing.h"
+#include "core/perf_data/framing.h"
 
 #include <unistd.h>
 
