@@ -2,6 +2,7 @@
 
 #include "core/base/array.h"
 #include "core/base/table.h"
+#include "exporter/gcc/loops.h"
 
 /* These were chosen with tools/bench/panel. */
 enum {
@@ -14,6 +15,7 @@ enum {
 	LEAST_BUDGET = 512,	   /* bytes, so that a tiny program can inline too */
 	BYTES_PER_HOT_COUNT = 160, /* larger callees need more calls in proportion */
 	LEAST_HOT_COUNT = 500,	   /* for inlining, after a short run */
+	SMALL_CALLEE = 512,	   /* bytes */
 	MAX_DEPTH = 16,
 };
 
@@ -139,6 +141,33 @@ static uint64_t calls_at(const struct sample_function *caller, struct sample_sit
 	return 0;
 }
 
+/* The count of the loop around a call, if GCC might vectorize it with the callee inlined; or 0. */
+static uint64_t loop_count_at(const struct sample_function *caller, struct sample_site site)
+{
+	const struct sample_line *line = sample_function_find_line(caller, site);
+	return line ? line->loop_count : 0;
+}
+
+/* Gives a count to every line of a copy that is now part of such a loop; see loops.h. */
+static void fill_copy(struct sample_profile *samples, struct sample_function *copy, uint64_t least,
+		      uint64_t loop_count)
+{
+	/* A new line goes after the one that calls for it, so the earlier ones keep their places.
+	 */
+	for (size_t i = copy->lines->len; i--;) {
+		struct sample_site site = ((struct sample_line *)copy->lines->pdata[i])->site;
+		for (unsigned k = 0; k <= LOOP_LONGEST_ARM && site.line_offset <= UINT16_MAX;
+		     k++, site.line_offset++) {
+			struct sample_line *line = sample_profile_line(samples, copy, site);
+			line->count = MAX(line->count - MIN(line->count, line->doubtful), least);
+			line->doubtful = 0;
+			line->loop_count = loop_count;
+		}
+	}
+	for (size_t i = 0; i < copy->inlinees->len; i++)
+		fill_copy(samples, g_ptr_array_index(copy->inlinees, i), least, loop_count);
+}
+
 /* Adds an inlined copy with the calls' share of the counts of `model`, unless there is one. */
 static bool inline_call(struct sample_profile *samples, struct sample_function *caller,
 			struct sample_site site, const struct sample_function *model)
@@ -148,8 +177,11 @@ static bool inline_call(struct sample_profile *samples, struct sample_function *
 	if (!scale.times || !scale.over || is_within(caller, model->name) ||
 	    sample_profile_find(samples, caller, site, model->name))
 		return false;
-	add_copy(samples, sample_profile_function(samples, caller, site, model->name), model,
-		 scale);
+	struct sample_function *copy = sample_profile_function(samples, caller, site, model->name);
+	add_copy(samples, copy, model, scale);
+	uint64_t loop_count = loop_count_at(caller, site);
+	if (loop_count)
+		fill_copy(samples, copy, MAX(scale.times / LOOP_SMALL_SHARE, 1), loop_count);
 	return true;
 }
 
@@ -170,7 +202,8 @@ static const char *outermost_name(const struct sample_function *function)
 
 void inline_hot_calls(struct sample_profile *samples, GArray *calls, uint64_t running_bytes)
 {
-	const uint64_t hot = MAX(highest_count(samples) / HOT_FRACTION, LEAST_HOT_COUNT);
+	const uint64_t highest = highest_count(samples);
+	const uint64_t hot = MAX(highest / HOT_FRACTION, LEAST_HOT_COUNT);
 	uint64_t budget = MAX(running_bytes * GROWTH_PERCENT / 100, LEAST_BUDGET);
 	struct growth_table growth;
 	growth_table_init(&growth);
@@ -181,10 +214,16 @@ void inline_hot_calls(struct sample_profile *samples, GArray *calls, uint64_t ru
 		uint64_t cost = bytes * (1 + growth_table_get(&growth, caller)->copies);
 		const struct sample_function *callee =
 			sample_profile_find(samples, NULL, (struct sample_site){0}, call->callee);
-		if (!callee || cost > budget || call->count <= hot * cost / BYTES_PER_HOT_COUNT ||
+		bool pays = cost <= budget && call->count > hot * cost / BYTES_PER_HOT_COUNT;
+		/* GCC might inline this by itself, and then with the zeros of the callee's record.
+		 */
+		bool needs_filling =
+			bytes <= SMALL_CALLEE &&
+			loop_count_at(call->caller, call->site) > highest / HOT_FRACTION;
+		if (!callee || !(pays || needs_filling) ||
 		    !inline_call(samples, call->caller, call->site, callee))
 			continue;
-		budget -= cost;
+		budget -= MIN(budget, cost);
 		growth_table_get(&growth, caller)->bytes += bytes;
 		growth_table_get(&growth, call->callee)->copies++;
 	}

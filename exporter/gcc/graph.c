@@ -43,15 +43,21 @@ static bool starts_at(const struct executed *code, const struct branch_count *br
 	return branch < code->branches_end && location_offset(branch->from) == offset;
 }
 
-void graph_learn_noreturn(struct graph_source *source, enum isa isa, const struct code_part *part)
+void graph_learn_callees(struct graph_source *source, enum isa isa, const struct code_part *part)
 {
+	bool is_simple = busiest_within(source, part->start, part->end) <=
+			 busiest_within(source, part->start, part->start + 1);
 	struct instruction next;
 	for (uint64_t at = part->start;
 	     at < part->end && (next = binary_instruction(source->code->binary, isa, at)).length;
-	     at += next.length)
+	     at += next.length) {
 		if (next.flow == FLOW_CALL && at + next.length == part->end)
 			g_hash_table_add(source->noreturn,
 					 GSIZE_TO_POINTER(at + next.displacement));
+		is_simple &= !flow_is_call(next.flow) && next.flow != FLOW_INDIRECT_JUMP;
+	}
+	if (is_simple)
+		g_hash_table_add(source->simple, GSIZE_TO_POINTER(part->start));
 }
 
 /* An instruction that calls, or that ends a block. */
@@ -199,7 +205,11 @@ static void add_edges_of(struct graph_builder *builder, uint32_t index)
 	for (size_t i = ARRAY_PARTITION(j, count, all[j].at < block->start);
 	     i < count && all[i].at < block->end; i++) {
 		enum flow flow = all[i].instruction.flow;
-		block->has_call |= flow_is_call(flow);
+		uint64_t callee = all[i].at + all[i].instruction.displacement;
+		block->has_call |=
+			flow == FLOW_INDIRECT_CALL ||
+			(flow == FLOW_CALL &&
+			 !g_hash_table_contains(builder->source->simple, GSIZE_TO_POINTER(callee)));
 		goes_on = all[i].goes_on;
 		if (!flow_is_call(flow)) {
 			uint64_t taken = add_jump_edges(builder, index, &all[i]);

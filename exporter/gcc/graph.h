@@ -18,8 +18,8 @@ enum graph_side {
 struct graph_block {
 	uint64_t start, end, count;
 	uint32_t first[2], degree[2]; /* its part of `incident`, by enum graph_side */
-	bool is_entry; /* it ran or begins the function, and no edge need lead to it */
-	bool has_call;
+	bool is_entry;	 /* it ran or begins the function, and no edge need lead to it */
+	bool has_call;	 /* of anything but a simple function */
 	bool is_padding; /* as far as one can tell; it takes the line of the code before it */
 	bool is_fallen_into, is_table_target;
 };
@@ -38,10 +38,11 @@ struct graph_source {
 	const struct executed *code;
 	const GArray *counts; /* from executed_blocks */
 	GHashTable *noreturn; /* a set of offsets of functions */
+	GHashTable *simple;   /* likewise, of those that neither call nor loop */
 };
 
-/* If the part ends in a call, this adds the callee to `noreturn`. */
-void graph_learn_noreturn(struct graph_source *source, enum isa isa, const struct code_part *part);
+/* Adds to `noreturn` the callee of a call that ends the part, and the part to `simple` if it is. */
+void graph_learn_callees(struct graph_source *source, enum isa isa, const struct code_part *part);
 
 /* `parts` holds the function's struct code_part. Any cold part that it jumps to is added. */
 void graph_init(struct graph *graph, const struct graph_source *source, enum isa isa,

@@ -220,10 +220,9 @@ static void add_copy(struct line_counter *counter, const struct line_copy *copy)
  */
 static void fill_lines_after(struct line_counter *counter, const struct line_copy *copy)
 {
-	const unsigned longest_arm = 8;
 	ARRAY_FOREACH(struct home, home, copy->body->homes) {
 		struct sample_site site = copy->site;
-		for (unsigned i = 0; i < longest_arm && site.line_offset < UINT16_MAX; i++) {
+		for (unsigned i = 0; i < LOOP_LONGEST_ARM && site.line_offset < UINT16_MAX; i++) {
 			site.line_offset++;
 			struct sample_line *line = line_at(counter, copy->frame, site, home);
 			if (line->is_counted)

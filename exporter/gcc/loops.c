@@ -2,7 +2,6 @@
 
 enum {
 	MAX_BLOCKS = 48, /* GCC would have to turn all their branches into selections */
-	SMALL_SHARE = 16,
 };
 
 struct loop {
@@ -80,7 +79,7 @@ struct loop_counts *loops_find(const struct graph *graph)
 		/* More than its entries would inflate the code around it, where lines reach that.
 		 */
 		uint64_t entries = header->count - MIN(header->count, repeats);
-		uint64_t count = MAX(MIN(entries, header->count / SMALL_SHARE), 1);
+		uint64_t count = MAX(MIN(entries, header->count / LOOP_SMALL_SHARE), 1);
 		for (uint32_t i = 0; i < loop.size; i++) {
 			struct loop_counts *counts = &all[loop.blocks[i]];
 			counts->least = MAX(counts->least, count);

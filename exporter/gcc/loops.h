@@ -6,6 +6,11 @@
 
 #include "exporter/gcc/graph.h"
 
+enum {
+	LOOP_SMALL_SHARE = 16, /* of a loop's count, for a line that must have some */
+	LOOP_LONGEST_ARM = 8,  /* lines that may have left no code */
+};
+
 struct loop_counts {
 	uint64_t least; /* for its lines: too small to mislead GCC */
 	uint64_t header;

@@ -116,11 +116,12 @@ static void build(struct gcc_builder *builder, const GArray *blocks)
 {
 	const struct executed *code = builder->code;
 	g_autoptr(GHashTable) noreturn = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) simple = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) running = running_parts(code, blocks);
-	struct graph_source source = {code, blocks, noreturn};
+	struct graph_source source = {code, blocks, noreturn, simple};
 	uint64_t running_bytes = 0;
 	ARRAY_FOREACH(struct running_part, each, running) {
-		graph_learn_noreturn(&source, each->isa, &each->part);
+		graph_learn_callees(&source, each->isa, &each->part);
 		running_bytes += each->part.end - each->part.start;
 	}
 

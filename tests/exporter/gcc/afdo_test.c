@@ -79,6 +79,7 @@ TEST(gcc_12_survives_vectorizing_loops_with_an_arm_that_has_no_count)
 	CHECK_CONTAINS(notes, "habits.c:32:20: optimized: loop vectorized");
 	CHECK_CONTAINS(notes, "habits.c:44:20: optimized: loop vectorized");
 	CHECK_CONTAINS(notes, "habits.c:53:20: optimized: loop vectorized");
+	CHECK_CONTAINS(notes, "habits.c:76:20: optimized: loop vectorized");
 }
 
 TEST(a_hot_call_is_inlined_with_its_counts_and_a_rare_one_is_not_hot)

@@ -58,6 +58,25 @@ ALONE void takes_one_arm(int count)
 	}
 }
 
+int mix(int v)
+{
+	int w = (v ^ 3) + (v >> 2) - (v << 4) + (v | 77) + (v >> 7) + (v & 1234) + (v >> 9) + (v ^ 991);
+	w += (w >> 3) ^ (w << 2) ^ (w >> 11) ^ (v >> 5) ^ (w + 17) ^ (w >> 13) ^ (w << 9);
+	if (v < 0)
+		w = 7;
+	else
+		w ^= 9;
+	if (v > 100)
+		w = (w >> 4) + (w << 3) + (v ^ 5) + (w >> 8) + (v >> 1) + (w | 12) + (w >> 15);
+	return w;
+}
+
+ALONE void calls_with_arms(int count)
+{
+	for (int i = 0; i < count; i++)
+		results[i] = mix(numbers[i]);
+}
+
 #define FIVE(statement) statement; statement; statement; statement; statement
 
 static void large(int x)
@@ -92,6 +111,7 @@ int main(int argc, char **argv)
 		selects(900 + i);
 		selects_on_one_line(900 + i);
 		takes_one_arm(900 + i);
+		calls_with_arms(900 + i);
 	}
 	for (int i = 0; i < 3 * argc; i++)
 		calls_seldom(i);
