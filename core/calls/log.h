@@ -61,8 +61,9 @@ struct logged_gap {
 
 struct call_log {
 	/*
-	 * A timeline has the calls of all functions, without callers or distributions. Each stretch
-	 * of a fiber's call is a call of its own, and so are those that were found running.
+	 * A timeline has the calls of all functions, without callers or distributions. Each
+	 * interval of a fiber's call is a call of its own, and so are those that were found
+	 * running.
 	 */
 	bool is_timeline;
 	size_t budget;

@@ -14,7 +14,7 @@ struct followed_thread {
 	uint32_t switches; /* as its stack last had them */
 };
 
-struct follower {
+struct call_follower {
 	struct guide guide;
 	struct call_counter counter;
 	const struct excerpt *excerpt;
@@ -32,12 +32,12 @@ struct follower {
 	struct followed_thread *thread;
 	struct pace pace;
 	uint64_t position;	/* the instructions so far, in all threads */
-	struct moment since;	/* the start of the stretch that is not yet spent */
+	struct moment since;	/* the start of the interval that is not yet spent */
 	uint64_t cycles_before; /* that start */
-	bool is_selected;	/* that stretch */
+	bool is_selected;	/* that interval */
 };
 
-static struct moment now(const struct follower *follower)
+static struct moment now(const struct call_follower *follower)
 {
 	uint64_t time = follower->clock != CLOCK_NONE
 				? slope_at(&follower->pace.time, follower->position)
@@ -45,7 +45,7 @@ static struct moment now(const struct follower *follower)
 	return (struct moment){follower->position, time};
 }
 
-static bool has_reached(const struct follower *follower, struct bound bound)
+static bool has_reached(const struct call_follower *follower, struct bound bound)
 {
 	if (bound.kind == BOUND_INSTRUCTIONS)
 		return follower->position >= bound.value;
@@ -54,7 +54,7 @@ static bool has_reached(const struct follower *follower, struct bound bound)
 }
 
 /* Whether the block that starts now counts. */
-static bool selects(const struct follower *follower)
+static bool selects(const struct call_follower *follower)
 {
 	const struct excerpt *excerpt = follower->excerpt;
 	return follower->counter.is_in_scope &&
@@ -63,25 +63,25 @@ static bool selects(const struct follower *follower)
 	       (!excerpt->to.kind || !has_reached(follower, excerpt->to));
 }
 
-static void end_stretch(struct follower *follower)
+static void end_interval(struct call_follower *follower)
 {
 	if (follower->position == follower->since.instructions)
 		return;
 	uint64_t cycles = slope_at(&follower->pace.cycles, follower->position);
-	struct stretch stretch = {follower->since, now(follower), cycles - follower->cycles_before,
-				  0};
-	stretch.nanoseconds = stretch.end.time - stretch.start.time;
+	struct interval interval = {follower->since, now(follower),
+				    cycles - follower->cycles_before, 0};
+	interval.nanoseconds = interval.end.time - interval.start.time;
 	if (follower->is_selected) {
-		open_calls_spend(&follower->thread->open, &follower->counter, &stretch);
-		follower->selected += stretch.end.instructions - stretch.start.instructions;
+		open_calls_spend(&follower->thread->open, &follower->counter, &interval);
+		follower->selected += interval.end.instructions - interval.start.instructions;
 	} else {
 		open_calls_cut(&follower->thread->open, CUT_SELECTION);
 	}
-	follower->since = stretch.end;
+	follower->since = interval.end;
 	follower->cycles_before = cycles;
 }
 
-static void follow_switch(struct follower *follower, location_t target)
+static void follow_switch(struct call_follower *follower, location_t target)
 {
 	struct stack *stack = follower->stack;
 	GArray *fibers = g_hash_table_lookup(follower->fibers, stack->process);
@@ -100,11 +100,11 @@ static bool leads_to_entry(const struct stack *stack, const struct stack_event *
 }
 
 /* Returns whether the event has entered a function. */
-static bool follow_event(struct follower *follower, struct trace_position at)
+static bool follow_event(struct call_follower *follower, struct trace_position at)
 {
 	struct stack *stack = follower->stack;
 	const struct stack_event *event = at.event;
-	end_stretch(follower);
+	end_interval(follower);
 	struct stack_shift shift = {.is_return = event->kind == EVENT_RETURN};
 	/* A plain return is the commonest event, and can follow a call that never returns. */
 	shift.is_entry = !frame_returns(stack_top(stack), event) && leads_to_entry(stack, event);
@@ -116,7 +116,7 @@ static bool follow_event(struct follower *follower, struct trace_position at)
 }
 
 /* Where every instruction counts. */
-static void play_run(struct follower *follower, struct trace_position at)
+static void play_run(struct call_follower *follower, struct trace_position at)
 {
 	const struct effect *effect = at.effect;
 	uint64_t start = follower->position;
@@ -127,7 +127,7 @@ static void play_run(struct follower *follower, struct trace_position at)
 	follower->position = start + effect->instructions;
 }
 
-static struct duration duration_since(const struct follower *follower, uint64_t start)
+static struct duration duration_since(const struct call_follower *follower, uint64_t start)
 {
 	const struct pace *pace = &follower->pace;
 	uint64_t time = follower->clock == CLOCK_MEASURED
@@ -137,7 +137,7 @@ static struct duration duration_since(const struct follower *follower, uint64_t 
 				 time << TIME_FRACTION_BITS};
 }
 
-static void play_blocks(struct follower *follower, struct trace_position at)
+static void play_blocks(struct call_follower *follower, struct trace_position at)
 {
 	const struct run_details *run = at.effect->run;
 	const struct stack_event *end = at.effect->events + at.effect->event_count;
@@ -145,7 +145,7 @@ static void play_blocks(struct follower *follower, struct trace_position at)
 		uint64_t start = follower->position;
 		bool is_selected = selects(follower);
 		if (is_selected != follower->is_selected)
-			end_stretch(follower);
+			end_interval(follower);
 		follower->is_selected = is_selected;
 		follower->position +=
 			block_of(follower->stack->effects->blocks, run->edges[i])->instructions;
@@ -158,7 +158,7 @@ static void play_blocks(struct follower *follower, struct trace_position at)
 	}
 }
 
-static void play_steps(struct follower *follower, const struct segment *segment)
+static void play_steps(struct call_follower *follower, const struct segment *segment)
 {
 	const struct excerpt *excerpt = follower->excerpt;
 	bool takes_all = excerpt_takes_all(excerpt) && follower->counter.is_in_scope;
@@ -179,11 +179,11 @@ static void play_steps(struct follower *follower, const struct segment *segment)
 			follower->position += effect->instructions;
 		}
 	}
-	end_stretch(follower);
+	end_interval(follower);
 }
 
 /* The stack has been brought to the segment's start, and still says how the last one stopped. */
-static void join(struct follower *follower, const struct segment *segment)
+static void join(struct call_follower *follower, const struct segment *segment)
 {
 	struct followed_thread *thread = follower->thread;
 	struct stack *stack = follower->stack;
@@ -200,7 +200,7 @@ static void join(struct follower *follower, const struct segment *segment)
 						     thread->open.thread, is_lost});
 }
 
-static void note_times(struct follower *follower, const struct segment *segment)
+static void note_times(struct call_follower *follower, const struct segment *segment)
 {
 	struct call_log *log = follower->counter.log;
 	if (!follower->has_begun)
@@ -214,7 +214,7 @@ static void note_times(struct follower *follower, const struct segment *segment)
 static void play(struct guide *guide, struct replay *replay, struct stack *stack,
 		 const struct segment *segment, bool is_in_scope)
 {
-	struct follower *follower = (struct follower *)guide;
+	struct call_follower *follower = (struct call_follower *)guide;
 	const struct task *task = segment->task;
 	if (task->index >= follower->threads->len)
 		g_array_set_size(follower->threads, task->index + 1);
@@ -243,7 +243,7 @@ static void play(struct guide *guide, struct replay *replay, struct stack *stack
 	follower->last_time = MAX(follower->last_time, thread->stop.time);
 }
 
-static void warn_of_span(const struct follower *follower, GPtrArray *warnings)
+static void warn_of_span(const struct call_follower *follower, GPtrArray *warnings)
 {
 	const uint64_t second = 1000000000;
 	uint64_t first = follower->first_time, last = follower->last_time;
@@ -259,7 +259,7 @@ static void warn_of_span(const struct follower *follower, GPtrArray *warnings)
 	     follower->selected ? "all" : "none", follower->position, times);
 }
 
-static void warn_of_excerpt(const struct follower *follower, GPtrArray *warnings)
+static void warn_of_excerpt(const struct call_follower *follower, GPtrArray *warnings)
 {
 	const struct excerpt *excerpt = follower->excerpt;
 	const struct call_counter *counter = &follower->counter;
@@ -278,7 +278,7 @@ static void warn_of_excerpt(const struct follower *follower, GPtrArray *warnings
 
 static void finish(struct guide *guide)
 {
-	struct follower *follower = (struct follower *)guide;
+	struct call_follower *follower = (struct call_follower *)guide;
 	struct call_counter *counter = &follower->counter;
 	ARRAY_FOREACH(struct followed_thread, thread, follower->threads) {
 		open_calls_end(&thread->open, counter, 0, CUT_END);
@@ -301,8 +301,8 @@ static void finish(struct guide *guide)
 struct guide *calls_guide_new(const struct machine *machine, const struct decode_options *options,
 			      enum trace_clock clock, struct profile *profile)
 {
-	struct follower *follower = g_new(struct follower, 1);
-	*follower = (struct follower){
+	struct call_follower *follower = g_new(struct call_follower, 1);
+	*follower = (struct call_follower){
 		.guide = {play, finish},
 		.counter = {machine, options, .log = options->log,
 			    .is_timeline = options->log && options->log->is_timeline},

@@ -180,7 +180,7 @@ bool open_calls_follow(struct open_calls *open, struct call_counter *counter, st
 }
 
 void open_calls_spend(struct open_calls *open, struct call_counter *counter,
-		      const struct stretch *selected)
+		      const struct interval *selected)
 {
 	/* Timestamps of different CPUs can be a little out of step. */
 	struct moment start = {selected->start.instructions,

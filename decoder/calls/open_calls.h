@@ -32,8 +32,8 @@ struct open_call {
 	uint64_t spent[MEASURE_ELAPSED];
 };
 
-/* A stretch of code in which no call begins or ends. */
-struct stretch {
+/* An interval of code in which no call begins or ends. */
+struct interval {
 	struct moment start, end;
 	uint64_t cycles, nanoseconds;
 };
@@ -73,11 +73,11 @@ bool open_calls_follow(struct open_calls *open, struct call_counter *counter, st
 void open_calls_end(struct open_calls *open, struct call_counter *counter, size_t frame,
 		    unsigned cuts);
 
-/* Their stack stops running for now, which ends their stretches of a timeline. */
+/* Their stack stops running for now, which ends their intervals of a timeline. */
 void open_calls_pause(struct open_calls *open, struct call_counter *counter);
 
 void open_calls_spend(struct open_calls *open, struct call_counter *counter,
-		      const struct stretch *selected);
+		      const struct interval *selected);
 
 /* Marks every open call. */
 static inline void open_calls_cut(struct open_calls *open, enum cut cut)

@@ -46,7 +46,7 @@ enum flow executed_flow(const struct executed *code, const struct branch_count *
 }
 
 /* A place where the execution count changes. */
-struct step {
+struct count_change {
 	uint64_t offset;
 	uint64_t change; /* modulo 2^64 */
 	enum isa isa;
@@ -55,17 +55,17 @@ struct step {
 
 static int compare_steps(const void *left, const void *right)
 {
-	const struct step *a = left, *b = right;
+	const struct count_change *a = left, *b = right;
 	return COMPARE(a->offset, b->offset);
 }
 
 GArray *executed_blocks(const struct executed *code)
 {
-	g_autoptr(GArray) steps = ARRAY_OF(struct step);
+	g_autoptr(GArray) steps = ARRAY_OF(struct count_change);
 	for (const struct range_count *range = code->ranges; range < code->ranges_end; range++) {
 		uint64_t last = location_offset(range->last);
 		uint64_t end = last + binary_instruction(code->binary, range->isa, last).length;
-		struct step pair[] = {
+		struct count_change pair[] = {
 			{location_offset(range->first), range->count, range->isa, true},
 			{end, -range->count, range->isa, false},
 		};
@@ -75,7 +75,7 @@ GArray *executed_blocks(const struct executed *code)
 
 	GArray *blocks = ARRAY_OF(struct counted_block);
 	struct counted_block block = {0};
-	ARRAY_FOREACH(struct step, step, steps) {
+	ARRAY_FOREACH(struct count_change, step, steps) {
 		block.end = step->offset;
 		if (block.count && block.start < block.end)
 			g_array_append_val(blocks, block);

@@ -49,7 +49,7 @@ static uint64_t scaled(uint64_t count, struct scale scale)
 static void add_line(struct sample_line *sum, const struct sample_line *line, struct scale scale)
 {
 	sum->count += scaled(line->count, scale);
-	sum->doubtful += scaled(line->doubtful, scale);
+	sum->uncertain += scaled(line->uncertain, scale);
 	sum->loop_count += scaled(line->loop_count, scale);
 	sum->is_counted |= line->is_counted;
 	if (line->targets)
@@ -159,8 +159,8 @@ static void fill_copy(struct sample_profile *samples, struct sample_function *co
 		for (unsigned k = 0; k <= LOOP_LONGEST_ARM && site.line_offset <= UINT16_MAX;
 		     k++, site.line_offset++) {
 			struct sample_line *line = sample_profile_line(samples, copy, site);
-			line->count = MAX(line->count - MIN(line->count, line->doubtful), least);
-			line->doubtful = 0;
+			line->count = MAX(line->count - MIN(line->count, line->uncertain), least);
+			line->uncertain = 0;
 			line->loop_count = loop_count;
 		}
 	}
@@ -255,7 +255,7 @@ static void drop_lines_of(void *pointer, G_GNUC_UNUSED void *unused)
 	int kept = 0;
 	for (size_t i = 0; i < function->lines->len; i++) {
 		struct sample_line *line = g_ptr_array_index(function->lines, i);
-		if ((!line->is_counted && !line->count) || line->doubtful > line->count / 2)
+		if ((!line->is_counted && !line->count) || line->uncertain > line->count / 2)
 			g_clear_pointer(&line->targets, g_array_unref);
 		else
 			function->lines->pdata[kept++] = line;
@@ -264,7 +264,7 @@ static void drop_lines_of(void *pointer, G_GNUC_UNUSED void *unused)
 	g_ptr_array_foreach(function->inlinees, drop_lines_of, NULL);
 }
 
-void drop_doubtful_lines(struct sample_profile *samples)
+void drop_uncertain_lines(struct sample_profile *samples)
 {
 	g_ptr_array_foreach(samples->functions, drop_lines_of, NULL);
 }

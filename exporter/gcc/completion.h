@@ -26,8 +26,8 @@ void inline_hot_calls(struct sample_profile *samples, GArray *calls, uint64_t ru
 /* What is inlined in a function comes along wherever that is inlined, and needs counts there. */
 void complete_inlined_copies(struct sample_profile *samples);
 
-/* Removes the lines whose count is mostly doubtful, so that GCC infers their blocks. */
-void drop_doubtful_lines(struct sample_profile *samples);
+/* Removes the lines whose count is mostly uncertain, so that GCC infers their blocks. */
+void drop_uncertain_lines(struct sample_profile *samples);
 
 /* Before layout 3, GCC takes every count above 1 for hot. This lowers the rare ones to 1. */
 void cool_rare_lines(struct sample_profile *samples);

@@ -210,7 +210,7 @@ static void add_copy(struct line_counter *counter, const struct line_copy *copy)
 		struct sample_line *line = line_at(counter, copy->frame, copy->site, home);
 		uint64_t share = homes_share(count, copy->body, home);
 		line->count += share;
-		line->doubtful += chosen->is_listed ? 0 : share;
+		line->uncertain += chosen->is_listed ? 0 : share;
 		line->loop_count = MAX(line->loop_count, copy->loop.header);
 		line->is_counted = true;
 	}

@@ -134,7 +134,7 @@ static void build(struct gcc_builder *builder, const GArray *blocks)
 	complete_inlined_copies(builder->samples);
 	if (code->is_whole && running->len)
 		add_functions_that_never_ran(builder, &source);
-	drop_doubtful_lines(builder->samples);
+	drop_uncertain_lines(builder->samples);
 	sample_profile_sort(builder->samples);
 }
 

@@ -9,7 +9,7 @@ DEFINE_TABLE(node_numbers, uint64_t, start, uint32_t index);
 DEFINE_TABLE(stub_targets, uint64_t, start, location_t target);
 DEFINE_TABLE2(call_counts, uint32_t, caller, uint32_t, callee, uint64_t count);
 
-struct call_graph {
+struct order_graph {
 	struct executed code;
 	GArray *nodes;	  /* of struct call_node */
 	GPtrArray *names; /* of each node */
@@ -40,7 +40,8 @@ static bool fits_a_line(const char *name)
 	       !g_ascii_isspace(name[strlen(name) - 1]);
 }
 
-static enum code_kind code_at(const struct call_graph *graph, location_t at, struct code_part *part)
+static enum code_kind code_at(const struct order_graph *graph, location_t at,
+			      struct code_part *part)
 {
 	if (location_module(at) != graph->code.module->index ||
 	    !binary_symbol_at(graph->code.binary, location_offset(at), part) || !part->symbol ||
@@ -49,12 +50,12 @@ static enum code_kind code_at(const struct call_graph *graph, location_t at, str
 	return is_stub(part->symbol) ? CODE_STUB : CODE_FUNCTION;
 }
 
-static struct call_node *node_at(const struct call_graph *graph, uint32_t index)
+static struct call_node *node_at(const struct order_graph *graph, uint32_t index)
 {
 	return &g_array_index(graph->nodes, struct call_node, index);
 }
 
-static uint32_t node_of(struct call_graph *graph, const struct code_part *function)
+static uint32_t node_of(struct order_graph *graph, const struct code_part *function)
 {
 	const struct node_numbers_entry *known =
 		node_numbers_find(&graph->numbers, function->start);
@@ -68,7 +69,7 @@ static uint32_t node_of(struct call_graph *graph, const struct code_part *functi
 }
 
 /* Code without a branch at its end runs on into the next function. */
-static void add_work(struct call_graph *graph, const struct counted_block *block)
+static void add_work(struct order_graph *graph, const struct counted_block *block)
 {
 	for (uint64_t at = block->start, end; at < block->end; at = end) {
 		struct code_part part;
@@ -87,7 +88,7 @@ static void add_work(struct call_graph *graph, const struct counted_block *block
 }
 
 /* A shared library calls its own exported functions through stubs. */
-static void find_stub_targets(struct call_graph *graph)
+static void find_stub_targets(struct order_graph *graph)
 {
 	const struct executed *code = &graph->code;
 	struct code_part from, to;
@@ -98,7 +99,7 @@ static void find_stub_targets(struct call_graph *graph)
 			stub_targets_get(&graph->stubs, from.start)->target = branch->to;
 }
 
-static bool find_callee(const struct call_graph *graph, location_t at, struct code_part *callee)
+static bool find_callee(const struct order_graph *graph, location_t at, struct code_part *callee)
 {
 	enum code_kind kind = code_at(graph, at, callee);
 	const struct stub_targets_entry *stub =
@@ -109,7 +110,7 @@ static bool find_callee(const struct call_graph *graph, location_t at, struct co
 }
 
 /* A tail call counts too, and so does a jump to the start of a function's cold part. */
-static void add_call(struct call_graph *graph, const struct branch_count *branch)
+static void add_call(struct order_graph *graph, const struct branch_count *branch)
 {
 	struct code_part from, to;
 	if (code_at(graph, branch->from, &from) != CODE_FUNCTION ||
@@ -125,7 +126,7 @@ static void add_call(struct call_graph *graph, const struct branch_count *branch
 	}
 }
 
-static void build(struct call_graph *graph)
+static void build(struct order_graph *graph)
 {
 	const struct executed *code = &graph->code;
 	node_numbers_init(&graph->numbers);
@@ -147,7 +148,7 @@ bool write_order(const struct writer_input *input, GString *out, GError **error)
 {
 	g_autoptr(GArray) nodes = ARRAY_OF(struct call_node);
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
-	struct call_graph graph = {.nodes = nodes, .names = names};
+	struct order_graph graph = {.nodes = nodes, .names = names};
 	if (!executed_open(&graph.code, input, error))
 		return false;
 	build(&graph);

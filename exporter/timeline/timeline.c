@@ -15,13 +15,13 @@ enum {
 };
 
 /* A call on the axis. */
-struct span {
+struct timeline_span {
 	const struct logged_call *call;
 	const struct thread *thread;
 	uint64_t start, end;
 };
 
-struct timeline {
+struct timeline_writer {
 	const struct call_log *log;
 	const struct profile *profile;
 	struct places places;
@@ -29,7 +29,7 @@ struct timeline {
 	GString *out;
 };
 
-static const struct thread *thread_at(const struct timeline *timeline, uint32_t index)
+static const struct thread *thread_at(const struct timeline_writer *timeline, uint32_t index)
 {
 	return &g_array_index(timeline->profile->threads, struct thread, index);
 }
@@ -39,7 +39,7 @@ static bool has_time(const struct call_log *log)
 	return log->clock != CLOCK_NONE;
 }
 
-static uint64_t on_axis(const struct timeline *timeline, struct moment moment)
+static uint64_t on_axis(const struct timeline_writer *timeline, struct moment moment)
 {
 	return has_time(timeline->log) ? moment.time : moment.instructions;
 }
@@ -52,17 +52,18 @@ static int compare_tracks(const struct thread *a, const struct thread *b)
 
 static int compare_spans(const void *left, const void *right)
 {
-	const struct span *a = left, *b = right;
+	const struct timeline_span *a = left, *b = right;
 	return compare_tracks(a->thread, b->thread) ?: COMPARE(a->call->number, b->call->number);
 }
 
 /* Returns them by track, and each before those that it encloses. */
-static GArray *list_spans(const struct timeline *timeline)
+static GArray *list_spans(const struct timeline_writer *timeline)
 {
-	GArray *spans = ARRAY_OF(struct span);
+	GArray *spans = ARRAY_OF(struct timeline_span);
 	ARRAY_FOREACH(const struct logged_call, call, timeline->log->calls) {
-		struct span span = {call, thread_at(timeline, call->thread),
-				    on_axis(timeline, call->start), on_axis(timeline, call->end)};
+		struct timeline_span span = {call, thread_at(timeline, call->thread),
+					     on_axis(timeline, call->start),
+					     on_axis(timeline, call->end)};
 		g_array_append_val(spans, span);
 	}
 	g_array_sort(spans, compare_spans);
@@ -74,7 +75,7 @@ static void move_past(uint64_t *time, uint64_t *latest)
 	*time = *latest = MAX(*time, *latest + 1 + (*latest >> EXACT_BITS));
 }
 
-static bool encloses(const struct span *outer, const struct span *inner)
+static bool encloses(const struct timeline_span *outer, const struct timeline_span *inner)
 {
 	return outer->thread == inner->thread && outer->call->depth < inner->call->depth &&
 	       inner->call->end.instructions <= outer->call->end.instructions;
@@ -87,12 +88,12 @@ static bool encloses(const struct span *outer, const struct span *inner)
 static void separate(GArray *spans)
 {
 	g_autoptr(GPtrArray) open = g_ptr_array_new();
-	struct span *all = (struct span *)spans->data;
+	struct timeline_span *all = (struct timeline_span *)spans->data;
 	uint64_t latest = 0;
 	for (size_t i = 0; i <= spans->len; i++) {
 		while (open->len &&
 		       (i == spans->len || !encloses(open->pdata[open->len - 1], &all[i]))) {
-			struct span *ended = g_ptr_array_steal_index(open, open->len - 1);
+			struct timeline_span *ended = g_ptr_array_steal_index(open, open->len - 1);
 			move_past(&ended->end, &latest);
 		}
 		if (i == spans->len)
@@ -123,7 +124,8 @@ static void append_number(GString *out, const char *before, uint64_t number)
 }
 
 /* The format's unit is the microsecond, for which an instruction stands where there is no time. */
-static void append_length(const struct timeline *timeline, const char *before, uint64_t length)
+static void append_length(const struct timeline_writer *timeline, const char *before,
+			  uint64_t length)
 {
 	GString *out = timeline->out;
 	append_number(out, before, has_time(timeline->log) ? length / 1000 : length);
@@ -133,7 +135,7 @@ static void append_length(const struct timeline *timeline, const char *before, u
 	}
 }
 
-static void begin_event(const struct timeline *timeline, const char *phase, const char *name,
+static void begin_event(const struct timeline_writer *timeline, const char *phase, const char *name,
 			const struct thread *thread)
 {
 	GString *out = timeline->out;
@@ -143,7 +145,7 @@ static void begin_event(const struct timeline *timeline, const char *phase, cons
 	append_number(out, ",\"tid\":", MAX(thread->tid, 0));
 }
 
-static void write_name(const struct timeline *timeline, const char *kind,
+static void write_name(const struct timeline_writer *timeline, const char *kind,
 		       const struct thread *thread)
 {
 	g_autofree char *name = dump(json_text(*thread->name ? thread->name : "[unknown]"));
@@ -151,9 +153,9 @@ static void write_name(const struct timeline *timeline, const char *kind,
 	g_string_append_printf(timeline->out, ",\"args\":{\"name\":%s}}", name);
 }
 
-static void write_tracks(const struct timeline *timeline, const GArray *spans)
+static void write_tracks(const struct timeline_writer *timeline, const GArray *spans)
 {
-	const struct span *all = (const struct span *)spans->data;
+	const struct timeline_span *all = (const struct timeline_span *)spans->data;
 	bool has_named_process = false;
 	for (size_t i = 0; i < spans->len; i++) {
 		const struct thread *thread = all[i].thread;
@@ -167,13 +169,14 @@ static void write_tracks(const struct timeline *timeline, const GArray *spans)
 	}
 }
 
-static const struct function *function_of(struct timeline *timeline, const struct logged_call *call)
+static const struct function *function_of(struct timeline_writer *timeline,
+					  const struct logged_call *call)
 {
 	uint32_t place = places_of_callee(&timeline->places, call->function);
 	return places_at(&timeline->places, place)->frame->function;
 }
 
-static void name_functions(struct timeline *timeline)
+static void name_functions(struct timeline_writer *timeline)
 {
 	ARRAY_FOREACH(const struct logged_call, call, timeline->log->calls)
 		function_of(timeline, call);
@@ -186,7 +189,7 @@ static void name_functions(struct timeline *timeline)
 	}
 }
 
-static void write_call(struct timeline *timeline, const struct span *span)
+static void write_call(struct timeline_writer *timeline, const struct timeline_span *span)
 {
 	const struct logged_call *call = span->call;
 	GString *out = timeline->out;
@@ -209,7 +212,7 @@ static void write_call(struct timeline *timeline, const struct span *span)
 	g_string_append(out, call->cuts ? "\"}}" : "}}");
 }
 
-static void write_gap(const struct timeline *timeline, const struct logged_gap *gap)
+static void write_gap(const struct timeline_writer *timeline, const struct logged_gap *gap)
 {
 	begin_event(timeline, "i", "\"[gap]\"", thread_at(timeline, gap->thread));
 	append_length(timeline, ",\"ts\":", on_axis(timeline, gap->start));
@@ -268,8 +271,9 @@ bool write_timeline(const struct writer_input *input, GString *out, GError **err
 			    "no function is known in the code that ran; supply its binaries with "
 			    "--symfs or --binary");
 	diagnose_missing_binaries(input);
-	struct timeline timeline = {input->calls, input->profile, .out = out,
-				    .names = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+	struct timeline_writer timeline = {input->calls, input->profile, .out = out,
+					   .names =
+						   g_hash_table_new_full(NULL, NULL, NULL, g_free)};
 	places_init(&timeline.places, &input->profile->modules, input->binaries, DETAIL_FUNCTIONS);
 	name_functions(&timeline);
 	g_autoptr(GArray) spans = list_spans(&timeline);
@@ -278,7 +282,7 @@ bool write_timeline(const struct writer_input *input, GString *out, GError **err
 
 	write_header(input, out);
 	write_tracks(&timeline, spans);
-	ARRAY_FOREACH(const struct span, span, spans)
+	ARRAY_FOREACH(const struct timeline_span, span, spans)
 		write_call(&timeline, span);
 	ARRAY_FOREACH(const struct logged_gap, gap, input->calls->gaps)
 		write_gap(&timeline, gap);

@@ -11,14 +11,14 @@ enum {
 };
 
 /* A report's totals, in the unit that both sides share. */
-struct totals {
+struct side_totals {
 	json_t *shares;
 	double scale; /* runs can have different periods, so samples are compared as events */
 };
 
-static struct totals totals_of(const struct diff_side *side)
+static struct side_totals totals_of(const struct diff_side *side)
 {
-	struct totals totals = {json_object(), 1};
+	struct side_totals totals = {json_object(), 1};
 	report_add_shares(totals.shares, side->profile, side->binaries);
 	json_int_t total = json_integer_value(json_object_get(totals.shares, "total"));
 	if (side->profile->event && side->profile->periods && total)
@@ -37,7 +37,7 @@ static json_int_t amount_of(const json_t *object, const char *key, double scale)
 }
 
 /* Threads know how much they ran, even where a function's cost is estimated without its binary. */
-static json_int_t total_of(const struct totals *totals)
+static json_int_t total_of(const struct side_totals *totals)
 {
 	const json_t *threads = json_object_get(totals->shares, "threads");
 	json_int_t total = 0;
@@ -105,7 +105,7 @@ static json_int_t change_of(const json_t *function, const char *measure)
 }
 
 /* One of the two functions may be NULL. */
-static void add_function(GPtrArray *changed, const struct totals totals[2], const json_t *old,
+static void add_function(GPtrArray *changed, const struct side_totals totals[2], const json_t *old,
 			 const json_t *new)
 {
 	const json_t *named = new ?: old;
@@ -134,7 +134,7 @@ static int compare_changes(const void *left, const void *right, void *measure)
 	return COMPARE(ABS(change_of(b, measure)), ABS(change_of(a, measure)));
 }
 
-static json_t *list_changes(const struct totals totals[2])
+static json_t *list_changes(const struct side_totals totals[2])
 {
 	const json_t *old = json_object_get(totals[0].shares, "functions"),
 		     *new = json_object_get(totals[1].shares, "functions");
@@ -166,7 +166,7 @@ json_t *diff_make(const struct diff_side *old, const struct diff_side *new, GErr
 			event ?: "traced instructions");
 		return NULL;
 	}
-	const struct totals totals[] = {totals_of(old), totals_of(new)};
+	const struct side_totals totals[] = {totals_of(old), totals_of(new)};
 	json_int_t before = total_of(&totals[0]), after = total_of(&totals[1]);
 	json_t *diff = json_pack("{so so so so sf so}", "old", json_text(old->path), "new",
 				 json_text(new->path), "unit", json_text(event ?: "instructions"),

@@ -9,7 +9,7 @@ enum {
 };
 
 /* What is at hand of one module. */
-struct image {
+struct code_image {
 	const uint8_t *bytes; /* or NULL */
 	size_t size;
 	enum isa isa;
@@ -17,9 +17,9 @@ struct image {
 
 static GArray *find_images(const struct modules *modules, const struct code_provider *code)
 {
-	GArray *images = g_array_set_size(ARRAY_OF(struct image), modules->list->len);
+	GArray *images = g_array_set_size(ARRAY_OF(struct code_image), modules->list->len);
 	for (uint32_t i = 1; i < images->len; i++) {
-		struct image *image = &g_array_index(images, struct image, i);
+		struct code_image *image = &g_array_index(images, struct code_image, i);
 		if (code->instruction_set(code->self, modules_at(modules, i), &image->isa))
 			image->bytes =
 				code->bytes(code->self, modules_at(modules, i), &image->size);
@@ -28,7 +28,7 @@ static GArray *find_images(const struct modules *modules, const struct code_prov
 }
 
 /* Returns 0 unless the instructions from the range's first lead to its last. */
-static uint64_t count_instructions(const struct image *image, const struct range_count *range)
+static uint64_t count_instructions(const struct code_image *image, const struct range_count *range)
 {
 	uint64_t at = location_offset(range->first), last = location_offset(range->last);
 	if (!isa_is_x86(range->isa) && at % (range->isa == ISA_T32 ? 2 : 4))
@@ -44,7 +44,8 @@ static uint64_t count_instructions(const struct image *image, const struct range
 }
 
 /* Gives the range its instruction set, and returns whether it can be true. */
-static bool fit_range(const struct image *image, struct range_count *range, uint64_t *instructions)
+static bool fit_range(const struct code_image *image, struct range_count *range,
+		      uint64_t *instructions)
 {
 	*instructions = 0;
 	if (range->first > range->last || range->last - range->first > MAX_RANGE_BYTES)
@@ -69,7 +70,7 @@ static bool fit_ranges(struct profile *profile, const struct code_provider *code
 	ARRAY_FOREACH(struct range_count, range, profile->ranges) {
 		uint64_t each, all;
 		uint32_t module = location_module(range->first);
-		if (!fit_range(&g_array_index(images, struct image, module), range, &each)) {
+		if (!fit_range(&g_array_index(images, struct code_image, module), range, &each)) {
 			stats->loss[LOSS_BAD_PACKET]++;
 			continue;
 		}

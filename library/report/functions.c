@@ -18,7 +18,7 @@ struct node {
 DEFINE_TABLE2(function_nodes, const struct function *, function, uint32_t, module, uint32_t node);
 DEFINE_TABLE2(edge_nodes, uint32_t, caller, uint32_t, callee, uint32_t node);
 
-struct graph {
+struct function_graph {
 	const struct profile *profile;
 	struct stacks *stacks;
 	const struct naming *naming;
@@ -29,12 +29,12 @@ struct graph {
 	uint64_t cycles, nanoseconds; /* of the whole trace */
 };
 
-static struct node *node_at(const struct graph *graph, uint32_t index)
+static struct node *node_at(const struct function_graph *graph, uint32_t index)
 {
 	return &g_array_index(graph->nodes, struct node, index);
 }
 
-static uint32_t add_node(struct graph *graph, uint32_t *index, struct node node)
+static uint32_t add_node(struct function_graph *graph, uint32_t *index, struct node node)
 {
 	if (!*index) {
 		*index = graph->nodes->len;
@@ -43,7 +43,7 @@ static uint32_t add_node(struct graph *graph, uint32_t *index, struct node node)
 	return *index;
 }
 
-static uint32_t function_in(struct graph *graph, uint32_t index)
+static uint32_t function_in(struct function_graph *graph, uint32_t index)
 {
 	const struct place *place = places_at(&graph->stacks->places, index);
 	struct node node = {frame_outermost(place->frame)->function,
@@ -53,32 +53,32 @@ static uint32_t function_in(struct graph *graph, uint32_t index)
 			node);
 }
 
-static uint32_t function_at(struct graph *graph, location_t location)
+static uint32_t function_at(struct function_graph *graph, location_t location)
 {
 	return function_in(graph, places_of_callee(&graph->stacks->places, location));
 }
 
-static uint32_t edge_of(struct graph *graph, uint32_t caller, uint32_t callee)
+static uint32_t edge_of(struct function_graph *graph, uint32_t caller, uint32_t callee)
 {
 	return add_node(graph, &edge_nodes_get(&graph->edges, caller, callee)->node,
 			(struct node){.caller = caller, .callee = callee});
 }
 
 /* Samples, ranges and counts of version 1 have no totals, so their stacks have to give them. */
-static bool has_totals(const struct graph *graph, uint32_t caller)
+static bool has_totals(const struct function_graph *graph, uint32_t caller)
 {
 	uint32_t thread = stacks_caller(graph->stacks, caller)->thread;
 	return g_array_index(graph->profile->threads, struct thread, thread).instructions;
 }
 
-static bool is_code(const struct graph *graph, uint32_t place)
+static bool is_code(const struct function_graph *graph, uint32_t place)
 {
 	return places_at(&graph->stacks->places, place)->location != NOWHERE;
 }
 
 static const uint32_t *nodes_of(void *self, uint32_t caller, uint32_t place)
 {
-	struct graph *graph = self;
+	struct function_graph *graph = self;
 	memset(graph->keys, 0, sizeof(graph->keys));
 	if (has_totals(graph, caller) || !is_code(graph, place))
 		return graph->keys;
@@ -89,7 +89,8 @@ static const uint32_t *nodes_of(void *self, uint32_t caller, uint32_t place)
 	return graph->keys;
 }
 
-static void add_durations(struct graph *graph, struct node *node, const struct sample *sample)
+static void add_durations(struct function_graph *graph, struct node *node,
+			  const struct sample *sample)
 {
 	node->cycles += sample->values[VALUE_EVENTS];
 	node->nanoseconds += sample->values[VALUE_TIME];
@@ -97,7 +98,7 @@ static void add_durations(struct graph *graph, struct node *node, const struct s
 	graph->nanoseconds += sample->values[VALUE_TIME];
 }
 
-static void add_stacks(struct graph *graph)
+static void add_stacks(struct function_graph *graph)
 {
 	const GArray *samples = graph->stacks->samples;
 	g_autofree uint64_t *before = g_new0(uint64_t, samples->len + 1);
@@ -118,13 +119,14 @@ static void add_stacks(struct graph *graph)
 			before[extent->end] - before[extent->first];
 }
 
-static void add_total(struct graph *graph, uint32_t node, uint64_t calls, uint64_t inclusive)
+static void add_total(struct function_graph *graph, uint32_t node, uint64_t calls,
+		      uint64_t inclusive)
 {
 	node_at(graph, node)->calls += calls;
 	node_at(graph, node)->inclusive += inclusive;
 }
 
-static void add_totals(struct graph *graph)
+static void add_totals(struct function_graph *graph)
 {
 	ARRAY_FOREACH(const struct function_total, total, graph->profile->function_totals)
 		add_total(graph, function_at(graph, total->function), total->calls,
@@ -138,7 +140,7 @@ static void add_totals(struct graph *graph)
 	}
 }
 
-static json_t *names_of(const struct graph *graph, uint32_t function)
+static json_t *names_of(const struct function_graph *graph, uint32_t function)
 {
 	struct node *node = node_at(graph, function);
 	if (!node->names) {
@@ -156,7 +158,7 @@ static json_t *json_share(uint64_t count, uint64_t total)
 	return json_real(total ? (double)count / (double)total : 0);
 }
 
-static json_t *describe(const struct graph *graph, uint32_t index, uint64_t total)
+static json_t *describe(const struct function_graph *graph, uint32_t index, uint64_t total)
 {
 	const struct node *node = node_at(graph, index);
 	json_t *object = node->caller
@@ -191,7 +193,7 @@ static int compare_nodes(const void *left, const void *right, void *graph)
 	return COMPARE(b->own, a->own) ?: COMPARE(b->inclusive, a->inclusive);
 }
 
-static json_t *list_nodes(struct graph *graph, bool are_edges, uint64_t total)
+static json_t *list_nodes(struct function_graph *graph, bool are_edges, uint64_t total)
 {
 	g_autoptr(GArray) order = ARRAY_OF(uint32_t);
 	for (uint32_t i = 1; i < graph->nodes->len; i++)
@@ -208,7 +210,8 @@ static json_t *list_nodes(struct graph *graph, bool are_edges, uint64_t total)
 void report_add_functions(json_t *report, const struct profile *profile, struct stacks *stacks,
 			  uint64_t total)
 {
-	struct graph graph = {profile, stacks, .nodes = g_array_set_size(ARRAY_OF(struct node), 1)};
+	struct function_graph graph = {profile, stacks,
+				       .nodes = g_array_set_size(ARRAY_OF(struct node), 1)};
 	function_nodes_init(&graph.functions);
 	edge_nodes_init(&graph.edges);
 	if (stacks) {

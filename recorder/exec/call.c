@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 enum {
-	/* It divides every page size, so an aligned piece is readable as a whole or not at all. */
-	PIECE_SIZE = 1024,
+	/* It divides every page size, so an aligned chunk is readable as a whole or not at all. */
+	CHUNK_SIZE = 1024,
 };
 
 /* The program's pointers may be wrong, so the kernel does the reading. */
@@ -29,12 +29,12 @@ static char *read_string(struct memory *memory, uint64_t address)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	while (memory->bytes_read < MAX_EXEC_BYTES) {
-		char piece[PIECE_SIZE];
-		size_t size = PIECE_SIZE - (address + text->len) % PIECE_SIZE;
-		if (!read_bytes(memory, address + text->len, piece, size))
+		char chunk[CHUNK_SIZE];
+		size_t size = CHUNK_SIZE - (address + text->len) % CHUNK_SIZE;
+		if (!read_bytes(memory, address + text->len, chunk, size))
 			return NULL;
-		size_t length = strnlen(piece, size);
-		g_string_append_len(text, piece, length);
+		size_t length = strnlen(chunk, size);
+		g_string_append_len(text, chunk, length);
 		memory->bytes_read += MIN(length + 1, size);
 		if (length < size)
 			return g_string_free(g_steal_pointer(&text), false);

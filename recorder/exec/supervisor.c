@@ -76,7 +76,7 @@ static struct cmsghdr *handover_init(struct handover *handover)
 	return (struct cmsghdr *)handover->control;
 }
 
-struct start {
+struct supervised_start {
 	const struct exec_call *call;
 	int socket;
 };
@@ -84,7 +84,7 @@ struct start {
 /* In the child. It makes the exec itself, as we could not answer before it has. */
 static void exec_with_filter(void *data)
 {
-	const struct start *start = data;
+	const struct supervised_start *start = data;
 	int listener = add_filter(FILTER_WAITS_KILLABLY);
 	if (listener < 0 && errno == EINVAL)
 		listener = add_filter(0);
@@ -121,7 +121,7 @@ struct supervisor *supervisor_start(struct child *child, const struct exec_call 
 	int sockets[2] = {-1, -1};
 	socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, sockets);
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	struct start start = {call, sockets[1]};
+	struct supervised_start start = {call, sockets[1]};
 	bool has_started = child_start_by(child, exec_with_filter, &start, error);
 	const struct supervisor supervisor = {.listener = receive_listener(sockets[0])};
 	if (has_started && supervisor.listener < 0)

@@ -10,7 +10,7 @@ enum {
 	HIGHEST_USABLE_PARANOID = 2,
 };
 
-struct candidate {
+struct source_candidate {
 	const struct perf_source *source;
 	struct offer offer;
 };
@@ -114,14 +114,14 @@ static char *gist_of(const char *complaint)
 	return g_strdup("it gave no reason");
 }
 
-static void pass_over(struct choice *choice, const struct candidate *candidate, const char *prefix,
-		      const char *reason)
+static void pass_over(struct choice *choice, const struct source_candidate *candidate,
+		      const char *prefix, const char *reason)
 {
 	g_string_append_printf(choice->reasons, "\n  %s: %s%s", candidate->source->name, prefix,
 			       reason);
 }
 
-static bool consider(struct choice *choice, const struct candidate *candidate)
+static bool consider(struct choice *choice, const struct source_candidate *candidate)
 {
 	const struct offer *offer = &candidate->offer;
 	bool has_aux = candidate->source->has_aux;
@@ -146,15 +146,15 @@ static bool must_give_up(const struct choice *choice)
 
 /* A source that keeps only a part of the run waits until those that sample all of it have failed.
  */
-static bool find_best(struct choice *choice, struct candidate *best)
+static bool find_best(struct choice *choice, struct source_candidate *best)
 {
 	const struct perf_options *options = choice->options;
-	struct candidate waiting = {0};
+	struct source_candidate waiting = {0};
 	for (const struct perf_source *source = perf_sources; source->key && !must_give_up(choice);
 	     source++) {
 		if (options->source && options->source != source)
 			continue;
-		*best = (struct candidate){source, source->find(options->snapshot)};
+		*best = (struct source_candidate){source, source->find(options->snapshot)};
 		if (best->offer.yields_to && !options->source) {
 			waiting = *best;
 			continue;
@@ -234,7 +234,7 @@ bool choose_plan(struct plan *plan, const struct request *request,
 {
 	g_autoptr(GString) reasons = g_string_new(NULL);
 	struct choice choice = {options, .may_run_perf = !request->dry_run, .reasons = reasons};
-	struct candidate best;
+	struct source_candidate best;
 	bool is_chosen = find_best(&choice, &best) || refuse(&choice, error);
 	if (is_chosen) {
 		announce(&choice, &best.offer, request);

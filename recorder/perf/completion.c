@@ -47,16 +47,16 @@ static void add_entry(GString *table, const char *path, const struct build_id *i
 	g_string_append_len(table, (const char[8]){0}, path_size - strlen(path));
 }
 
-struct mapping {
+struct mapped_binary {
 	uint64_t start;
 	struct build_id id;
 	const char *path;
 };
 
-static struct mapping parse_mapping(struct perf_record *record)
+static struct mapped_binary parse_mapping(struct perf_record *record)
 {
 	struct cursor *body = &record->body;
-	struct mapping mapping = {0};
+	struct mapped_binary mapping = {0};
 	cursor_u64(body); /* pid and tid */
 	mapping.start = cursor_u64(body);
 	cursor_take(body, 2 * sizeof(uint64_t)); /* size and offset */
@@ -82,7 +82,7 @@ static GString *cache_and_list_binaries(const char *path)
 	for (struct perf_record record; perf_records_next(records, &record);) {
 		if (record.type != PERF_RECORD_MMAP2)
 			continue;
-		const struct mapping mapping = parse_mapping(&record);
+		const struct mapped_binary mapping = parse_mapping(&record);
 		/* A 32-bit process has another vdso than ours, under the same name. */
 		if (g_str_equal(mapping.path, "[vdso]") && mapping.start <= UINT32_MAX)
 			vdso.size = 0;

@@ -23,7 +23,7 @@ struct process {
 };
 
 /* A ring, of which the `depth` entries up to `top` are on every decoder's stack too. */
-struct return_stack {
+struct encoded_returns {
 	uint64_t addresses[RETURN_STACK_DEPTH];
 	unsigned top, depth;
 };
@@ -45,7 +45,7 @@ struct tracer {
 	uint64_t time;
 	uint64_t wait;	   /* what is to be added to it, once the trace can show that */
 	uint64_t earliest; /* the thread has run code that was not mapped before */
-	struct return_stack returns;
+	struct encoded_returns returns;
 };
 
 static struct process *find_process(const struct trace_file *file, uint32_t pid)
@@ -289,7 +289,7 @@ void tracer_run(struct tracer *tracer, uint64_t address, unsigned size, unsigned
 }
 
 /* At an uncompressed return perf pops its stack and libipt does not, so nothing older is safe. */
-static inline bool compresses_return(struct return_stack *returns, const struct step *step)
+static inline bool compresses_return(struct encoded_returns *returns, const struct step *step)
 {
 	if (step->flow == FLOW_RETURN) {
 		bool matches =
@@ -360,12 +360,12 @@ void tracer_step(struct tracer *tracer, const struct step *step)
 }
 
 /* What the next block has to be for the fast path to go on. */
-struct bounds {
+struct trace_bounds {
 	const struct event *last;
 	uint64_t status, start, size;
 };
 
-static inline bool leads_on(const struct event *block, const struct bounds *bounds)
+static inline bool leads_on(const struct event *block, const struct trace_bounds *bounds)
 {
 	return block < bounds->last && event_is_plain(block + 1, bounds->status) &&
 	       block[1].address - bounds->start < bounds->size;
@@ -374,7 +374,7 @@ static inline bool leads_on(const struct event *block, const struct bounds *boun
 /* Most blocks end in a direct jump or in none, and add an outcome at most. Returns the next other.
  */
 static inline const struct event *run_jumps(struct tracer *tracer, const struct event *block,
-					    const struct bounds *bounds)
+					    const struct trace_bounds *bounds)
 {
 	const uint32_t exits = tracer->exits_with_outcomes;
 	uint64_t outcomes = tracer->outcomes, time = tracer->time;
@@ -395,8 +395,8 @@ size_t tracer_run_plain_blocks(struct tracer *tracer, const struct event *blocks
 	if (tracer->is_off || tracer->wait || is_sync_due(tracer))
 		return 0;
 	const struct perf_mapping *code = &tracer->code->mapping;
-	struct bounds bounds = {blocks + count - 1, plain_status(blocks->region), code->start,
-				code->size};
+	struct trace_bounds bounds = {blocks + count - 1, plain_status(blocks->region), code->start,
+				      code->size};
 	const struct event *block = blocks;
 	for (; block = run_jumps(tracer, block, &bounds), leads_on(block, &bounds); block++) {
 		const struct step step = {event_flow(block), event_is_conditional(block),

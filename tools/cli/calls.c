@@ -1,7 +1,7 @@
 /* trace2prof calls */
 #include "tools/cli/command.h"
 
-struct request {
+struct calls_request {
 	struct trace2prof_calls_query query;
 	gboolean as_json;
 };
@@ -9,14 +9,14 @@ struct request {
 static enum trace2prof_status list_calls(struct trace2prof_session *session,
 					 struct trace2prof_input *input, void *data)
 {
-	const struct request *request = data;
+	const struct calls_request *request = data;
 	return trace2prof_calls(session, input, &request->query, "-", request->as_json);
 }
 
 int calls_main(G_GNUC_UNUSED int argc, char **argv)
 {
 	struct trace2prof_input input;
-	struct request request = {.query.size = sizeof(request.query)};
+	struct calls_request request = {.query.size = sizeof(request.query)};
 	const GOptionEntry entries[] = {
 		{"function", 0, 0, G_OPTION_ARG_FILENAME, &request.query.function,
 		 "The function whose calls to measure", "NAME"},

@@ -8,7 +8,7 @@ enum {
 };
 
 /* Where reading stands. Its loop keeps a copy in registers. */
-struct position {
+struct table_cursor {
 	struct cursor numbers;
 	uint64_t context, left_in_group, key, reference;
 };
@@ -18,7 +18,7 @@ struct table_reader {
 	struct table_key *keys;
 	size_t key_count, context_count, rows_left;
 	uint8_t *plain;
-	struct position position;
+	struct table_cursor position;
 };
 
 static inline uint64_t take_number(struct cursor *numbers)
@@ -126,7 +126,7 @@ void table_reader_free(struct table_reader *reader)
 	g_free(reader);
 }
 
-static inline bool begin_group(const struct table_reader *reader, struct position *at)
+static inline bool begin_group(const struct table_reader *reader, struct table_cursor *at)
 {
 	at->context += take_difference(&at->numbers);
 	at->left_in_group = take_number(&at->numbers);
@@ -134,7 +134,7 @@ static inline bool begin_group(const struct table_reader *reader, struct positio
 	return at->context < reader->context_count && at->left_in_group;
 }
 
-static inline uint64_t take_amount(struct position *at)
+static inline uint64_t take_amount(struct table_cursor *at)
 {
 	/* Which of the three it is cannot be predicted, so this has no branch. */
 	uint64_t number = take_number(&at->numbers);
@@ -142,7 +142,7 @@ static inline uint64_t take_amount(struct position *at)
 	       (at->reference & -(uint64_t)(number == AMOUNT_SAME));
 }
 
-static inline bool read_row(const struct table_reader *reader, struct position *at, char *row)
+static inline bool read_row(const struct table_reader *reader, struct table_cursor *at, char *row)
 {
 	const struct row_shape *shape = &reader->shape;
 	if (!at->left_in_group && !begin_group(reader, at))
@@ -176,7 +176,7 @@ bool table_read(struct table_reader *reader, GArray *rows, size_t count)
 {
 	size_t size = reader->shape.size, start = rows->len;
 	char *row = g_array_set_size(rows, start + count)->data + start * size;
-	struct position at = reader->position;
+	struct table_cursor at = reader->position;
 	for (const char *end = row + count * size; row < end; row += size)
 		if (!read_row(reader, &at, row))
 			return false;
