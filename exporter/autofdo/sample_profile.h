@@ -27,7 +27,7 @@ struct sample_line {
 	GArray *targets; /* of struct sample_target; NULL if the line calls nothing */
 
 	/* Only in a profile for GCC. */
-	uint64_t doubtful;   /* the part of `count` from code where the line is better left out */
+	uint64_t uncertain;  /* the part of `count` from code where the line is better left out */
 	uint64_t loop_count; /* of a loop around it that GCC might vectorize, or 0 */
 	bool is_counted;     /* it has code or a statement mark */
 };

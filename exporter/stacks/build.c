@@ -338,8 +338,8 @@ static bool is_first_use(uint32_t *latest_callers, uint32_t place, uint32_t call
 
 static bool fits_budget(const struct stacks *stacks, size_t budget)
 {
-	g_autofree uint32_t *of_functions = g_new0(uint32_t, stacks->places.list->len);
-	g_autofree uint32_t *of_lines = g_new0(uint32_t, stacks->places.list->len);
+	uint32_t *of_functions = g_new0(uint32_t, stacks->places.list->len);
+	uint32_t *of_lines = g_new0(uint32_t, stacks->places.list->len);
 	size_t functions = 0, lines = 0;
 	ARRAY_FOREACH(const struct sample, sample, stacks->samples) {
 		const struct place *place = places_at(&stacks->places, sample->place);
@@ -347,6 +347,8 @@ static bool fits_budget(const struct stacks *stacks, size_t budget)
 		lines += is_first_use(of_lines, place->line ? place->line - 1 : sample->place,
 				      sample->caller);
 	}
+	g_free(of_functions);
+	g_free(of_lines);
 	return functions <= budget && lines / LINES_PER_STACK <= budget;
 }
 
