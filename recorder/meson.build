@@ -7,7 +7,7 @@ vdso = custom_target(
   install: true,
   install_dir: support_dir)
 
-configure_file(input: 'build-qemu', output: 'build-qemu', copy: true,
+qemu_builder = import('fs').copyfile('build-qemu', install: true,
   install_dir: support_dir, install_mode: 'rwxr-xr-x')
 
 # QEMU loads it, and has no sanitizer runtime, so it has its own build of core/isa.
@@ -30,7 +30,7 @@ plugin = shared_module('trace2prof-qemu',
   name_prefix: '',
   include_directories: root,
   dependencies: core_needs,
-  link_depends: vdso, # so that one target builds all that recording needs
+  link_depends: [vdso, qemu_builder], # so that one target builds all that recording needs
   gnu_symbol_visibility: 'hidden',
   override_options: ['b_sanitize=none'],
   install: true,

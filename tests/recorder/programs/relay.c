@@ -12,11 +12,11 @@ enum {
 
 static volatile int sink;
 
-#define MARK(name, value)                       \
-	__attribute__((noipa)) void name(void); \
-	__attribute__((noipa)) void name(void)  \
-	{                                       \
-		sink = (value);                 \
+#define MARK(name, value)                          \
+	__attribute__((noinline)) void name(void); \
+	__attribute__((noinline)) void name(void)  \
+	{                                          \
+		sink = (value);                    \
 	}
 MARK(ping, 1)
 MARK(pong, 2)
@@ -24,7 +24,7 @@ MARK(even, 3)
 MARK(odd, 4)
 
 /* Its calls are indirect and change their target, which makes much trace. */
-__attribute__((noipa)) static void work(int count)
+__attribute__((noinline, used)) static void work(int count)
 {
 	static void (*volatile const targets[])(void) = {even, odd};
 	for (int i = 0; i < count; i++)
