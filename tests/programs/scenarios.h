@@ -44,8 +44,20 @@ static const struct machine *machine;
 #define TEST_ON_BOTH(name) REGISTER_ON(aarch64, name) TEST_ON(x86_64, name)
 
 /* The same environment and path every time, so that QEMU executes the same instructions. */
-#define CLEAN_ENVIRONMENT "env -i PATH=\"$PATH\" "
+#define CLEAN_ENVIRONMENT "env -i PATH=\"$PATH\" TRACE2PROF_KEEP_BINARIES=0 "
 #define RECORD CLEAN_ENVIRONMENT "trace2prof record --emulate -- $PWD/scenarios "
+
+/*
+ * For a command that begins with CLEAN_ENVIRONMENT. A newer QEMU loads libraries elsewhere each
+ * time, and AArch64's loader then runs other instructions to align them.
+ */
+static inline const char *at_fixed_addresses(const char *command)
+{
+	const char *variables =
+		"QEMU_RESERVED_VA=512G QEMU_UNSET_ENV=QEMU_RESERVED_VA,QEMU_UNSET_ENV";
+	return text("env -i %s%s", machine == &aarch64 ? variables : "",
+		    command + strlen("env -i"));
+}
 
 /*
  * A command that prints the address of each instruction executed, in hex, without our plugin's

@@ -44,8 +44,10 @@ static uint64_t length_of(const char *function)
 
 static void check_total(const char *arguments)
 {
-	record_and_export(arguments);
-	uint64_t truth = number_in(SHELL_OK("%s | wc -l", single_step(arguments)));
+	SHELL_OK("%s %s", at_fixed_addresses(RECORD), arguments);
+	export_with_each_engine();
+	uint64_t truth =
+		number_in(SHELL_OK("%s | wc -l", at_fixed_addresses(single_step(arguments))));
 	for (size_t i = 0; i < G_N_ELEMENTS(engines); i++)
 		CHECK_EQUAL(number_in(SHELL_OK("jq .instructions %s.json", engines[i])), truth);
 }

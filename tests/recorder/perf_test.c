@@ -55,23 +55,13 @@ static uint64_t branches_to(const char *function, const char *flags)
 		flags, function));
 }
 
-/* For a command that begins with CLEAN_ENVIRONMENT. */
-static const char *with_variable(const char *variable, const char *command)
-{
-	return text("env -i %s%s", variable, command + strlen("env -i"));
-}
-
 TEST_ON_BOTH(a_dynamic_program_has_every_branch)
 {
 	build_scenarios("");
 	build_library();
-	/* A newer QEMU loads libraries elsewhere each time, and AArch64's loader then differs. */
-	const char *fixed = machine == &aarch64 ? "QEMU_RESERVED_VA=512G "
-						  "QEMU_UNSET_ENV=QEMU_RESERVED_VA,QEMU_UNSET_ENV"
-						: "";
-	SHELL_OK("%s", with_variable(fixed, RECORD "loads ./library.so"));
+	SHELL_OK("%s", at_fixed_addresses(RECORD "loads ./library.so"));
 	const char *truth = jumps_between(
-		SHELL_OK("%s", with_variable(fixed, single_step("loads ./library.so"))));
+		SHELL_OK("%s", at_fixed_addresses(single_step("loads ./library.so"))));
 	REQUIRE(strlen(truth) > 100000);
 	const char *page = "\\w+(?=\\w{3})";
 	CHECK_TEXT(replaced(jumps_by_perf(), page, ""), replaced(truth, page, ""));

@@ -15,6 +15,7 @@ static volatile int sink;
 // Each round has the same number of instructions.
 KEPT void spin(int rounds)
 {
+#pragma GCC unroll 1
 	for (int i = 0; i < rounds; i++)
 		sink = i;
 }
