@@ -162,6 +162,23 @@ static bool is_speculated(const struct line_counter *counter, const struct line_
 	return true;
 }
 
+/* GCC 14 can leave the mark of an arm ahead of its test, while the code follows that. */
+static bool is_marked_early(const struct line_counter *counter, const struct line_copy *copy)
+{
+	const struct graph_block *blocks = counter->graph->blocks;
+	uint32_t mark = copy->busiest_mark;
+	if (counter->builder->versions.producer < GCC_HOISTING_MARKS || mark == NO_BLOCK)
+		return false;
+	bool follows = false;
+	ARRAY_FOREACH(uint32_t, block, copy->coded) {
+		if (blocks[*block].count >= blocks[mark].count)
+			return false;
+		follows |= *block == mark + 1 && blocks[*block].is_fallen_into &&
+			   blocks[*block].degree[GRAPH_IN] == 1;
+	}
+	return follows;
+}
+
 /* A switch is one block to GCC until it becomes a tree of tests, and so is a discriminator. */
 static bool is_one_block(const struct line_counter *counter, const struct line_copy *copy)
 {
@@ -182,6 +199,8 @@ static bool place_copy(struct line_counter *counter, struct line_copy *copy)
 	if (!copy->loop.least && is_speculated(counter, copy))
 		return false;
 	chosen->is_one_block = is_one_block(counter, copy);
+	if (is_marked_early(counter, copy))
+		g_array_index(g_array_set_size(chosen->blocks, 1), uint32_t, 0) = ++mark;
 	/* Each copy of a block has its marks, which are all that `blocks` holds so far. */
 	if (chosen->is_one_block && !copy->has_table_jump &&
 	    counter->builder->versions.producer >= GCC_DISCRIMINATING_MARKS)

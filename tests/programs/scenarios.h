@@ -47,16 +47,18 @@ static const struct machine *machine;
 #define CLEAN_ENVIRONMENT "env -i PATH=\"$PATH\" TRACE2PROF_KEEP_BINARIES=0 "
 #define RECORD CLEAN_ENVIRONMENT "trace2prof record --emulate -- $PWD/scenarios "
 
-/*
- * For a command that begins with CLEAN_ENVIRONMENT. A newer QEMU loads libraries elsewhere each
- * time, and AArch64's loader then runs other instructions to align them.
- */
+/* These two are for a command that begins with CLEAN_ENVIRONMENT. */
+static inline const char *with_variable(const char *variable, const char *command)
+{
+	return text("env -i %s%s", variable, command + strlen("env -i"));
+}
+
+/* A newer QEMU loads libraries elsewhere each time, and AArch64's loader then differs. */
 static inline const char *at_fixed_addresses(const char *command)
 {
 	const char *variables =
 		"QEMU_RESERVED_VA=512G QEMU_UNSET_ENV=QEMU_RESERVED_VA,QEMU_UNSET_ENV";
-	return text("env -i %s%s", machine == &aarch64 ? variables : "",
-		    command + strlen("env -i"));
+	return with_variable(machine == &aarch64 ? variables : "", command);
 }
 
 /*

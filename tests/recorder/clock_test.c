@@ -48,7 +48,7 @@ TEST_ON(x86_64, perf_sees_that_order_too)
 
 static uint64_t time_of_exit(const char *count)
 {
-	SHELL_OK(RECORD_RELAY("") "alone %s", count);
+	SHELL_OK("%s alone %s", at_fixed_addresses(RECORD_RELAY("")), count);
 	return number_in(SHELL_OK("HOME=$PWD perf report -D | grep 'PERF_RECORD_EXIT('"));
 }
 
@@ -75,7 +75,7 @@ TEST_ON_BOTH(processes_that_race_give_the_same_ranges_every_time)
 	build_relay();
 	const char *ranges[2];
 	for (size_t i = 0; i < G_N_ELEMENTS(ranges); i++) {
-		SHELL_OK(RECORD_RELAY("") "side_by_side 500000");
+		SHELL_OK("%s", at_fixed_addresses(RECORD_RELAY("") "side_by_side 500000"));
 		ranges[i] = SHELL_OK("trace2prof export --strict -f ranges -o -");
 	}
 	CHECK_TEXT(ranges[0], ranges[1]);

@@ -48,17 +48,22 @@ TEST_ON_BOTH(each_hazard_leaves_the_true_stack)
 	CHECK_LACKS(stacks, "@plt;");
 }
 
+/* A name is shorter in a profile that lacks its namesakes. */
+static const char *with_plain_names(const char *stacks)
+{
+	return replaced(stacks, " ?[<(][^;\\n]*", "");
+}
+
 TEST_ON_BOTH(short_windows_get_true_callers_and_no_others)
 {
 	build_hazards();
-	const char *whole = replaced(record_stacks("./hazards 40"), "^", ";");
+	const char *whole = replaced(with_plain_names(record_stacks("./hazards 40")), "^", ";");
 	/* Where the windows fall depends on the loader, so periods are tried until one falls well.
 	 */
 	bool has_main = false;
 	for (int period = 1009; !has_main && period < 1040; period++) {
 		const char *strobed = record_stacks(text("--strobe 300/%d ./hazards 40", period));
-		/* A template's name is shorter where only one of its instances ran. */
-		strobed = lines_without(strobed, "std::");
+		strobed = with_plain_names(lines_without(strobed, "std::|__gnu_cxx::"));
 		/* What follows the gap must be the end of a stack that occurred. */
 		FOR_EACH(end, split_lines(captures(strobed, "^\\[gap](;.*)")))
 			CHECK_CONTAINS(whole, text("%s\n", end));
