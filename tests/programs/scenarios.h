@@ -44,7 +44,7 @@ static const struct machine *machine;
 #define TEST_ON_BOTH(name) REGISTER_ON(aarch64, name) TEST_ON(x86_64, name)
 
 /* The same environment and path every time, so that QEMU executes the same instructions. */
-#define CLEAN_ENVIRONMENT "env -i PATH=\"$PATH\" TRACE2PROF_KEEP_BINARIES=0 "
+#define CLEAN_ENVIRONMENT "env -i PATH=\"$PATH\" "
 #define RECORD CLEAN_ENVIRONMENT "trace2prof record --emulate -- $PWD/scenarios "
 
 /* These two are for a command that begins with CLEAN_ENVIRONMENT. */

@@ -54,7 +54,9 @@ static void check_perf_agrees(uint64_t expected_calls)
 
 static void check_runs_as_usual(const char *recorder, const char *command, uint64_t runs)
 {
-	const char *setting = "exec 7< /dev/null; trap '' HUP PIPE;";
+	/* Beside a variable for the loader, one of the user's with a comma would change its place.
+	 */
+	const char *setting = "unset ${!LD_@}; exec 7< /dev/null; trap '' HUP PIPE;";
 	struct result usual = shell("%s timeout 100 %s", setting, command);
 	struct result recorded = shell("%s %s%s", setting, recorder, command);
 	CHECK_TEXT(recorded.out, usual.out);
