@@ -8,6 +8,7 @@ import subprocess
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
@@ -86,7 +87,7 @@ class Browser(ABC):
 
     def label(self, element: dict[str, str]) -> str:
         """The name that a screen reader is given."""
-        return str(self.send("GetComputedLabel", id=next(iter(element.values()))))
+        return str(self.send("GetComputedLabel", id=next(iter(element.values())))).strip()
 
     def screenshot(self, path: Path) -> None:
         path.write_bytes(base64.b64decode(self.send("TakeScreenshot", full=False)))
@@ -193,7 +194,8 @@ class Firefox(Browser):
 
     def quit(self) -> None:
         try:
-            self.send("Marionette:Quit")
+            with suppress(ValueError, OSError):  # it may be gone before it answers
+                self.send("Marionette:Quit")
             self.process.wait(PATIENCE)
         finally:
             self.process.kill()

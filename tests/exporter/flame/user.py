@@ -236,6 +236,8 @@ def test_the_address_holds_the_view(user: User) -> None:
 
 def test_the_keyboard_does_everything(user: User) -> None:
     user.open("two.html", "#select=work")
+    # Where a new page's first Tab starts from is up to the browser.
+    user.browser.run("document.body.tabIndex = -1; document.body.focus()")
     names = []
     while "Copy name" not in names:
         user.press("Tab")
