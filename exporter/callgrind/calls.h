@@ -1,6 +1,7 @@
 /* The calls of a profile by their sites, as callgrind sees them. */
 #pragma once
 
+#include "exporter/common/diagnosis.h"
 #include "exporter/stacks/places.h"
 
 /*
@@ -16,9 +17,3 @@ struct site_call {
 
 /* Returns a new array of struct site_call, in an order that follows from the profile alone. */
 GArray *site_calls(const struct profile *profile, struct places *places);
-
-/* What an event costs: samples weigh as many events as they stand for. */
-static inline uint64_t sample_cost(const struct sample_count *sample)
-{
-	return sample->period ?: sample->count;
-}

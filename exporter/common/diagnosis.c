@@ -122,8 +122,7 @@ GArray *module_weights(const struct profile *profile)
 		weights[location_module(range->first)] += bytes_run(range);
 	if (!ranges->len)
 		ARRAY_FOREACH(const struct sample_count, sample, samples)
-			weights[location_module(sample->at)] +=
-				(double)(sample->period ?: sample->count);
+			weights[location_module(sample->at)] += (double)sample_cost(sample);
 	return array;
 }
 

@@ -30,3 +30,9 @@ static inline double bytes_run(const struct range_count *range)
 
 /* Returns a new array of double: how much ran in each module, in bytes of code or in events. */
 GArray *module_weights(const struct profile *profile);
+
+/* Samples weigh as many events as they stand for. */
+static inline uint64_t sample_cost(const struct sample_count *sample)
+{
+	return sample->period ?: sample->count;
+}

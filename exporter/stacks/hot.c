@@ -35,7 +35,7 @@ void choose_hot_functions(struct places *places, const struct profile *profile, 
 		add_load(&loads, places, range->first, bytes_run(range),
 			 (range->last - range->first) / BYTES_PER_INSTRUCTION + 1);
 	ARRAY_FOREACH(const struct sample_count, sample, profile->context_samples)
-		add_load(&loads, places, sample->at, (double)(sample->period ?: sample->count), 0);
+		add_load(&loads, places, sample->at, (double)sample_cost(sample), 0);
 	g_autoptr(GArray) ranked = ARRAY_OF(struct function_loads_entry);
 	double total = 0;
 	TABLE_FOREACH(load, &loads) {

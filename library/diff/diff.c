@@ -46,11 +46,6 @@ static json_int_t total_of(const struct side_totals *totals)
 	return scaled(total, totals->scale);
 }
 
-static const char *text_of(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
-
 /*
  * Functions are paired by as much as they still share. A binary can be renamed, a name depends on
  * the others in its profile, and a symbol changes with the parameters.

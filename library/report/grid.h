@@ -18,3 +18,9 @@ void grid_append(GString *out, const char *heading, const struct grid_column *co
 
 /* Returns a new list such as "overflows 2, bad packets 1" of the counts that are not 0. */
 char *counts_in_words(const json_t *counts);
+
+/* NULL if the object has no such text. */
+static inline const char *text_of(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}

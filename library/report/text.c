@@ -9,11 +9,6 @@ enum {
 	MAX_ROWS = 256,
 };
 
-static const char *text_of(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
-
 static json_int_t count_of(const json_t *object, const char *key)
 {
 	return json_integer_value(json_object_get(object, key));
